@@ -1,0 +1,1 @@
+//! Records decoded into columns: feature specifications and batches of samples.

@@ -1,0 +1,1 @@
+//! Indexes, manifests and random access to records.

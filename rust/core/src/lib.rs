@@ -1,0 +1,27 @@
+//! The engine of fastrec. Each module uses only those listed before it.
+
+// The order is the layering, so rustfmt must not sort it: blank lines keep the groups apart.
+mod error;
+
+pub mod pipeline;
+pub mod proto;
+pub mod record;
+pub mod rng;
+
+pub mod image;
+pub mod storage;
+
+pub mod sample;
+
+pub mod dataset;
+
+pub mod batch;
+
+pub mod events;
+pub mod loader;
+pub mod write;
+
+pub use error::{Error, IoContext, Result};
+
+/// The version of fastrec that this is.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

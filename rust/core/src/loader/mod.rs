@@ -1,0 +1,1 @@
+//! Training batches: their order, transforms and prefetching.

@@ -1,0 +1,13 @@
+//! Parallel work: an ordered map bounded in bytes, cancellation, progress and trace spans.
+
+mod control;
+mod ordered;
+pub mod trace;
+
+pub use control::Control;
+pub use ordered::{Limits, ordered_map};
+
+/// The number of cores that this process may use.
+pub fn available_threads() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}

@@ -1,0 +1,165 @@
+//! Reading Example and SequenceExample, with protobuf's own rules for repeated and unknown fields.
+
+use super::wire::{Field, Fields, Malformed, read_varint};
+
+/// Which list a Feature holds. The values are its field numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Bytes = 1,
+    Float = 2,
+    Int64 = 3,
+}
+
+/// A Feature whose values are decoded on demand. Asking for another kind gives no values.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Feature<'a> {
+    kind: Option<Kind>,
+    /// The message from where its final kind begins: earlier kinds are overridden.
+    lists: &'a [u8],
+}
+
+impl<'a> Feature<'a> {
+    pub fn parse(message: &'a [u8]) -> Result<Self, Malformed> {
+        let mut feature = Self::default();
+        let mut fields = Fields::new(message);
+        loop {
+            let lists = fields.rest();
+            let kind = match fields.next().transpose()? {
+                None => return Ok(feature),
+                Some((1, Field::Bytes(_))) => Some(Kind::Bytes),
+                Some((2, Field::Bytes(_))) => Some(Kind::Float),
+                Some((3, Field::Bytes(_))) => Some(Kind::Int64),
+                Some(_) => continue,
+            };
+            if feature.kind != kind {
+                feature = Self { kind, lists };
+            }
+        }
+    }
+
+    pub fn kind(&self) -> Option<Kind> {
+        self.kind
+    }
+
+    fn for_each_value(
+        &self,
+        kind: Kind,
+        mut visit: impl FnMut(Field<'a>) -> Result<(), Malformed>,
+    ) -> Result<(), Malformed> {
+        for_each_message(self.lists, kind as u32, |list| {
+            Fields::new(list).try_for_each(|field| match field? {
+                (1, value) => visit(value),
+                _ => Ok(()),
+            })
+        })
+    }
+
+    /// Appends the byte strings to `out`.
+    pub fn bytes(&self, out: &mut Vec<&'a [u8]>) -> Result<(), Malformed> {
+        self.for_each_value(Kind::Bytes, |value| {
+            if let Field::Bytes(bytes) = value {
+                out.push(bytes);
+            }
+            Ok(())
+        })
+    }
+
+    /// Appends the floats to `out`.
+    pub fn floats(&self, out: &mut Vec<f32>) -> Result<(), Malformed> {
+        self.for_each_value(Kind::Float, |value| {
+            match value {
+                Field::Fixed32(bits) => out.push(f32::from_bits(bits)),
+                Field::Bytes(packed) => match packed.as_chunks() {
+                    (floats, []) => out.extend(floats.iter().map(|&f| f32::from_le_bytes(f))),
+                    _ => return Err(Malformed("a float list ends inside a float")),
+                },
+                _ => {}
+            }
+            Ok(())
+        })
+    }
+
+    /// Appends the integers to `out`.
+    pub fn int64s(&self, out: &mut Vec<i64>) -> Result<(), Malformed> {
+        self.for_each_value(Kind::Int64, |value| {
+            match value {
+                Field::Varint(bits) => out.push(bits as i64),
+                Field::Bytes(mut packed) => {
+                    while !packed.is_empty() {
+                        out.push(read_varint(&mut packed)? as i64);
+                    }
+                }
+                _ => {}
+            }
+            Ok(())
+        })
+    }
+}
+
+/// An Example, or a SequenceExample: the first is the second without feature lists.
+#[derive(Clone, Debug, Default)]
+pub struct Example<'a> {
+    /// Sorted by key, each key once.
+    pub features: Vec<(&'a str, Feature<'a>)>,
+    /// Sorted by key, each key once.
+    pub feature_lists: Vec<(&'a str, Vec<Feature<'a>>)>,
+}
+
+impl<'a> Example<'a> {
+    pub fn parse(record: &'a [u8]) -> Result<Self, Malformed> {
+        Ok(Self {
+            features: parse_map(record, 1, Feature::parse)?,
+            feature_lists: parse_map(record, 2, parse_feature_list)?,
+        })
+    }
+
+    pub fn get(&self, key: &str) -> Option<Feature<'a>> {
+        let at = self.features.binary_search_by_key(&key, |(key, _)| key).ok()?;
+        Some(self.features[at].1)
+    }
+}
+
+fn for_each_message<'a>(
+    message: &'a [u8],
+    wanted: u32,
+    mut visit: impl FnMut(&'a [u8]) -> Result<(), Malformed>,
+) -> Result<(), Malformed> {
+    Fields::new(message).try_for_each(|field| match field? {
+        (number, Field::Bytes(inner)) if number == wanted => visit(inner),
+        _ => Ok(()),
+    })
+}
+
+fn parse_feature_list(message: &[u8]) -> Result<Vec<Feature<'_>>, Malformed> {
+    let mut steps = Vec::new();
+    for_each_message(message, 1, |step| Feature::parse(step).map(|step| steps.push(step)))?;
+    Ok(steps)
+}
+
+fn parse_map<'a, T>(
+    record: &'a [u8],
+    number: u32,
+    parse_value: impl Fn(&'a [u8]) -> Result<T, Malformed>,
+) -> Result<Vec<(&'a str, T)>, Malformed> {
+    let mut entries = Vec::new();
+    for_each_message(record, number, |map| {
+        for_each_message(map, 1, |entry| {
+            let (mut key, mut value): (&[u8], &[u8]) = (&[], &[]);
+            for field in Fields::new(entry) {
+                match field? {
+                    (1, Field::Bytes(bytes)) => key = bytes,
+                    (2, Field::Bytes(bytes)) => value = bytes,
+                    _ => {}
+                }
+            }
+            let key = str::from_utf8(key).map_err(|_| Malformed("a key is not UTF-8"))?;
+            entries.push((key, parse_value(value)?));
+            Ok(())
+        })
+    })?;
+    // Of equal keys the last wins, and `dedup` keeps the first.
+    entries.reverse();
+    entries.sort_by_key(|(key, _)| *key);
+    entries.dedup_by_key(|(key, _)| *key);
+    Ok(entries)
+}

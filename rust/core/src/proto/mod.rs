@@ -1,0 +1,9 @@
+//! The few protobuf messages that fastrec needs, read without copying.
+
+mod decode;
+mod encode;
+pub mod wire;
+
+pub use decode::{Example, Feature, Kind};
+pub use encode::{Values, encode_example, encode_feature, encode_sequence_example};
+pub use wire::Malformed;

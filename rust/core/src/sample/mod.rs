@@ -1,0 +1,1 @@
+//! An image with its label, mask and boxes: geometry and feature layouts.

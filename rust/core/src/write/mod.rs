@@ -1,0 +1,3 @@
+//! Writing datasets: the plan, one shard, publishing.
+
+pub mod inputs;

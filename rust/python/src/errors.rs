@@ -1,0 +1,57 @@
+//! The one place that chooses a Python exception for each error.
+
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
+use fastrec_core::Error;
+use pyo3::exceptions::{PyIndexError, PyKeyboardInterrupt, PyOSError, PyValueError};
+use pyo3::prelude::*;
+
+mod python {
+    pyo3::import_exception!(fastrec._errors, Error);
+    pyo3::import_exception!(fastrec._errors, ImageError);
+    pyo3::import_exception!(fastrec._errors, CorruptRecordError);
+}
+
+pub fn to_py(error: Error) -> PyErr {
+    match error {
+        Error::Image { path, reason } => {
+            python::ImageError::new_err((path.into_os_string(), reason))
+        }
+        Error::Corrupt { path, offset, reason } => {
+            python::CorruptRecordError::new_err((path.into_os_string(), offset, reason))
+        }
+        Error::Io { path, source } => os_error(&path, &source),
+        Error::Data(message) => python::Error::new_err(message),
+        Error::Value(message) => PyValueError::new_err(message),
+        Error::Index { .. } => PyIndexError::new_err(error.to_string()),
+        Error::Cancelled => PyKeyboardInterrupt::new_err(()),
+        Error::Caller(inner) => match inner.downcast::<PyErr>() {
+            Ok(raised) => *raised,
+            Err(other) => python::Error::new_err(other.to_string()),
+        },
+    }
+}
+
+/// Carries a Python exception through the engine; [`to_py`] gives it back unchanged.
+pub fn from_py(raised: PyErr) -> Error {
+    Error::Caller(Box::new(raised))
+}
+
+/// Given an errno, `OSError` picks its own subclass, such as `FileNotFoundError`.
+fn os_error(path: &Path, source: &io::Error) -> PyErr {
+    let errno = source.raw_os_error().unwrap_or(match source.kind() {
+        ErrorKind::NotFound => libc::ENOENT,
+        ErrorKind::AlreadyExists => libc::EEXIST,
+        ErrorKind::PermissionDenied => libc::EACCES,
+        ErrorKind::IsADirectory => libc::EISDIR,
+        ErrorKind::NotADirectory => libc::ENOTDIR,
+        ErrorKind::StorageFull => libc::ENOSPC,
+        ErrorKind::ResourceBusy => libc::EBUSY,
+        ErrorKind::OutOfMemory => libc::ENOMEM,
+        _ => libc::EIO,
+    });
+    let text = source.to_string();
+    let message = text.strip_suffix(&format!(" (os error {errno})")).unwrap_or(&text);
+    PyOSError::new_err((errno, message.to_owned(), path.as_os_str().to_owned()))
+}

@@ -1,0 +1,51 @@
+//! Long calls that release the GIL and answer Ctrl-C.
+
+use std::panic::resume_unwind;
+use std::sync::Mutex;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::thread;
+use std::time::Duration;
+
+use fastrec_core::pipeline::Control;
+use pyo3::prelude::*;
+
+use crate::errors::to_py;
+
+const TICK: Duration = Duration::from_millis(50);
+
+/// Runs `work` on a thread of its own, while this one handles signals and calls
+/// `on_progress(done, total)` at each tick and once at the end. An exception from either cancels
+/// the work, which has stopped by the time this returns.
+pub fn interruptible<T: Send>(
+    py: Python<'_>,
+    on_progress: Option<&Bound<'_, PyAny>>,
+    work: impl FnOnce(&Control) -> fastrec_core::Result<T> + Send,
+) -> PyResult<T> {
+    let control = &Control::default();
+    let report = || on_progress.map_or(Ok(()), |call| call.call1(control.progress()).map(drop));
+    // Nothing is ever sent: dropping the sender ends the wait, after a panic too.
+    let (running, finished) = channel::<()>();
+    let finished = Mutex::new(finished);
+    let still_running = || {
+        finished.lock().is_ok_and(|end| end.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout))
+    };
+    thread::scope(|scope| {
+        let worker =
+            thread::Builder::new().name("fastrec".into()).spawn_scoped(scope, move || {
+                let _running = running;
+                work(control)
+            })?;
+        let mut watched = Ok(());
+        while watched.is_ok() && py.detach(still_running) {
+            watched = py.check_signals().and_then(|()| report());
+        }
+        if watched.is_err() {
+            control.cancel();
+        }
+        let result = py.detach(|| worker.join()).unwrap_or_else(|panic| resume_unwind(panic));
+        watched?;
+        let value = result.map_err(to_py)?;
+        report()?;
+        Ok(value)
+    })
+}

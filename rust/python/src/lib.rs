@@ -1,0 +1,30 @@
+//! Python bindings: convert, release the GIL, call the engine, convert back.
+
+// Each area is a Rust module that holds the Python submodule of the same name.
+#![allow(clippy::module_inception)]
+
+mod batch;
+mod errors;
+mod events;
+mod example;
+mod inputs;
+mod interrupt;
+mod loader;
+mod records;
+mod storage;
+mod write;
+mod writer;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::{
+        batch::batch, events::events, example::example, inputs::inputs, loader::loader,
+        records::records, write::write, writer::writer,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = fastrec_core::VERSION;
+}
