@@ -1,0 +1,87 @@
+"""Races between fastrec and its peers, and the one table that reports them."""
+
+import os
+import shutil
+import statistics
+import time
+from pathlib import Path
+
+import pytest
+
+# Before TensorFlow, which would load the system's libstdc++: conda's torch needs its own.
+import torch  # noqa: F401
+from corpus import build_corpus
+from table import Race, format_table
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+RACES = []
+FIGURES = []
+
+
+def pytest_addoption(parser):
+    parser.addoption("--images", type=Path, help="a folder of small photographs")
+    parser.addoption("--large-images", type=Path, help="a folder of large photographs")
+    parser.addoption("--rounds", type=int, default=5, help="timed runs of each contender")
+
+
+@pytest.fixture(scope="session")
+def images(request, tmp_path_factory):
+    """A folder of photographs of about 500x375."""
+    given = request.config.getoption("--images")
+    return given or build_corpus(tmp_path_factory.mktemp("images"), 500, (500, 375))
+
+
+@pytest.fixture(scope="session")
+def large_images(request, tmp_path_factory):
+    """A folder of photographs of several megapixels."""
+    given = request.config.getoption("--large-images")
+    return given or build_corpus(tmp_path_factory.mktemp("large"), 24, (3600, 2400), 3)
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    """Benchmarks write gigabytes, and pytest would keep them."""
+    monkeypatch.setenv("FASTREC_CACHE", str(tmp_path / "cache"))
+    yield
+    shutil.rmtree(tmp_path)
+
+
+@pytest.fixture
+def race(benchmark, request):
+    """race(work, items, ours, peers, before=None): time `ours()` against each named peer.
+
+    Every contender handles `items` items a call, and runs once untimed first. They then take turns,
+    so that a noisy moment hits all alike. `before()` runs, untimed, ahead of every call.
+    """
+
+    def run(work, items, ours, peers, before=lambda: None):
+        for contender in (*peers.values(), ours):
+            before()
+            contender()
+        seconds = {name: [] for name in peers}
+
+        def let_peers_run():
+            for name, peer in peers.items():
+                before()
+                start = time.perf_counter()
+                peer()
+                seconds[name].append(time.perf_counter() - start)
+            before()
+
+        benchmark.pedantic(ours, setup=let_peers_run, rounds=request.config.getoption("--rounds"))
+        rates = {name: items / statistics.median(times) for name, times in seconds.items()}
+        benchmark.extra_info["peers"] = rates
+        RACES.append(Race(work, items / benchmark.stats["median"], rates))
+
+    return run
+
+
+@pytest.fixture
+def figure():
+    """figure(what, value): report a measurement that has no peer, such as peak memory."""
+    return lambda what, value: FIGURES.append((what, value))
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    terminalreporter.write_line(format_table(RACES, FIGURES, config.getoption("--rounds")))

@@ -1,0 +1,47 @@
+"""Checks that several public functions make of their arguments."""
+
+import operator
+import os
+import re
+from collections.abc import Collection
+from typing import Any, TypeVar
+
+StrPath = str | os.PathLike[str]
+
+_Choice = TypeVar("_Choice")
+_SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?", re.IGNORECASE)
+
+
+def one_of(name: str, value: _Choice, choices: Collection[object]) -> _Choice:
+    if not isinstance(value, str | None) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
+def integer(name: str, value: Any, low: int | None = None, high: int | None = None) -> int:
+    """`value` as an int from `low` to `high`, both included."""
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    number = operator.index(value)
+    if low is not None and number < low:
+        raise ValueError(f"{name} must be at least {low}, not {number}")
+    if high is not None and number > high:
+        raise ValueError(f"{name} must be at most {high}, not {number}")
+    return number
+
+
+def seed_value(seed: Any) -> int:
+    """Any integer, as the 64 bits that the generator takes."""
+    return integer("seed", seed) % 2**64
+
+
+def byte_size(name: str, value: int | str) -> int:
+    """A positive number of bytes, from an int or from text such as "256MB" or "1.5GiB"."""
+    if isinstance(value, str):
+        match = _SIZE.fullmatch(value.strip())
+        if not match:
+            raise ValueError(f"{name} must be a size such as '256MB' or '1GiB', not {value!r}")
+        number, prefix, binary = match.groups()
+        power = "kmgt".index(prefix.lower()) + 1 if prefix else 0
+        value = int(float(number) * (1024 if binary else 1000) ** power)
+    return integer(name, value, 1, 2**63 - 1)

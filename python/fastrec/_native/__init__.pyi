@@ -1,0 +1,10 @@
+from . import batch as batch
+from . import events as events
+from . import example as example
+from . import inputs as inputs
+from . import loader as loader
+from . import records as records
+from . import write as write
+from . import writer as writer
+
+VERSION: str

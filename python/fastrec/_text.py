@@ -1,0 +1,28 @@
+"""Text for people to read."""
+
+
+def printable(text: str) -> str:
+    """Escape control characters and undecodable bytes, so a name cannot act on a terminal."""
+    return "".join(char if char.isprintable() else _escape(char) for char in text)
+
+
+def _escape(char: str) -> str:
+    if "\udc80" <= char <= "\udcff":  # A byte that os.fsdecode could not decode.
+        return f"\\x{ord(char) - 0xDC00:02x}"
+    return char.encode("unicode_escape").decode()
+
+
+def format_size(size: float) -> str:
+    """A number of bytes in decimal units, such as "38.7 MB"."""
+    if size < 1000:
+        return f"{size:.0f} B"
+    for unit in ("kB", "MB", "GB"):
+        size /= 1000
+        if size < 999.95:
+            return f"{size:.1f} {unit}"
+    return f"{size / 1000:.1f} TB"
+
+
+def count_of(number: int, noun: str, plural: str | None = None) -> str:
+    """A number with its noun, such as "1 shard" or "1,200 shards"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -1,0 +1,58 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+# Seeded and quick. No deadline: timing belongs in the benchmarks.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=50,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+REAL_DATA = Path(os.environ.get("FASTREC_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real photographs, records and logs, which is not part of the project."""
+    if not REAL_DATA.is_dir():
+        pytest.skip(f"no real data at {REAL_DATA}; set FASTREC_DATA")
+    return REAL_DATA
+
+
+@pytest.fixture(scope="session")
+def tf():
+    import tensorflow
+
+    return tensorflow
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keep the indexes of foreign files out of the user's own cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FASTREC_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Run `fastrec ARGUMENTS` in a new process."""
+
+    def run(*arguments, **options):
+        command = [sys.executable, "-m", "fastrec", *map(str, arguments)]
+        result = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+        assert "Traceback" not in result.stderr, result.stderr
+        return result
+
+    return run
