@@ -10,6 +10,7 @@ import pytest
 
 # Before TensorFlow, which would load the system's libstdc++: conda's torch needs its own.
 import torch  # noqa: F401
+
 from corpus import build_corpus
 from table import Race, format_table
 

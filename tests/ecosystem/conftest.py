@@ -1,2 +1,2 @@
-# Before TensorFlow, which would load the system's libstdc++: conda's torch needs its own, newer one.
+# Before TensorFlow, which would load the system's libstdc++: conda's torch needs its own.
 import torch  # noqa: F401

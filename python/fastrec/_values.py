@@ -1,0 +1,105 @@
+"""Any value as one of the three lists that an Example can hold."""
+
+import numbers
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+FeatureValue = NDArray[np.int64] | NDArray[np.float32] | list[bytes]
+
+_INT64 = np.iinfo(np.int64)
+_STRINGS = (bytes, bytearray, memoryview, str, os.PathLike)
+_MAX_DEPTH = 32
+
+
+def flatten(key: str, value: object) -> FeatureValue:
+    """The values of a scalar, an array or an evenly nested sequence, in row-major order."""
+    if is_tensor(value):
+        array = to_array(key, value)
+        if array.dtype.kind in "biuf":
+            return to_numbers(key, array).ravel()
+        if array.dtype.kind in "SUT":
+            return [_to_bytes(key, item) for item in array.ravel().tolist()]
+    leaves: list[Any] = []
+    _collect(key, value, leaves, 0)
+    if all(isinstance(leaf, _STRINGS) for leaf in leaves):
+        return [_to_bytes(key, leaf) for leaf in leaves]
+    for leaf in leaves:
+        if isinstance(leaf, _STRINGS):
+            raise TypeError(f"feature {key!r} mixes strings with other values")
+        if not isinstance(leaf, numbers.Real):
+            raise _cannot_hold(key, "None" if leaf is None else f"a {type(leaf).__name__}")
+        if isinstance(leaf, int) and not _INT64.min <= leaf <= _INT64.max:
+            raise _out_of_range(key, leaf, "int64")
+    integral = all(isinstance(leaf, int) for leaf in leaves)
+    return to_numbers(key, np.array(leaves, np.int64 if integral else np.float64))
+
+
+def is_tensor(value: object) -> bool:
+    """Whether `value` is a numpy value, or another library's that converts to one."""
+    return hasattr(value, "__array__") and not isinstance(value, _STRINGS)
+
+
+def to_array(key: str, tensor: Any) -> NDArray[Any]:
+    if np.ma.is_masked(tensor):
+        raise _cannot_hold(key, "masked values")
+    # PyTorch refuses to convert a tensor that has a gradient or is on another device.
+    array = np.asarray(tensor.detach().cpu() if hasattr(tensor, "detach") else tensor)
+    if array.dtype.kind not in "biufSUTO":
+        raise _cannot_hold(key, f"{array.dtype} values")
+    return array
+
+
+def to_numbers(key: str, array: NDArray[Any]) -> NDArray[np.int64] | NDArray[np.float32]:
+    """A numeric array as contiguous, aligned int64 or float32, refusing what does not fit."""
+    if array.dtype.kind != "f":
+        if not np.can_cast(array.dtype, np.int64) and int(array.max(initial=0)) > _INT64.max:
+            raise _out_of_range(key, array.max(), "int64")
+        return np.require(array, np.int64, "CA")
+    with np.errstate(over="ignore"):
+        floats = np.require(array, np.float32, "CA")
+    if array.dtype.itemsize > 4 and (overflowed := np.isinf(floats) & np.isfinite(array)).any():
+        raise _out_of_range(key, array[overflowed][0], "float32")
+    return floats
+
+
+def _collect(key: str, value: object, leaves: list[Any], depth: int) -> tuple[int, ...]:
+    """Append the leaves of a nest, and return its shape."""
+    if is_tensor(value):
+        value = to_array(key, value).tolist()
+    if isinstance(value, _STRINGS) or not isinstance(value, Sequence):
+        leaves.append(value)
+        return ()
+    if depth == _MAX_DEPTH:
+        raise ValueError(f"feature {key!r} is nested more than {_MAX_DEPTH} deep")
+    shapes = {_collect(key, item, leaves, depth + 1) for item in value}
+    if len(shapes) > 1:
+        raise ValueError(
+            f"feature {key!r} is ragged, and an Example holds only flat lists; store its values "
+            "and its row lengths as two features, or use encode_sequence_example"
+        )
+    return (len(value), *next(iter(shapes), ()))
+
+
+def _to_bytes(key: str, string: Any) -> bytes:
+    if isinstance(string, os.PathLike):
+        return os.fsencode(string)
+    if not isinstance(string, _STRINGS):
+        raise _cannot_hold(key, "a missing string")
+    try:
+        return string.encode() if isinstance(string, str) else bytes(string)  # type: ignore[arg-type]
+    except UnicodeEncodeError:
+        raise ValueError(f"feature {key!r}: {string!a} is not valid text; pass bytes") from None
+
+
+def _cannot_hold(key: str, what: str) -> TypeError:
+    return TypeError(f"feature {key!r}: an Example holds integers, floats and strings, not {what}")
+
+
+def _out_of_range(key: str, value: Any, dtype: str) -> ValueError:
+    # Python refuses to print an integer of thousands of digits.
+    shown = "an integer" if isinstance(value, int) and value.bit_length() > 256 else value
+    return ValueError(f"feature {key!r}: {shown} does not fit in {dtype}")
