@@ -1,1 +1,2 @@
 //! Indexes, manifests and random access to records.
+pub mod settle;
