@@ -1,1 +1,15 @@
-//! An image with its label, mask and boxes: geometry and feature layouts.
+//! An image with its label, mask and boxes: its geometry, and the features that store it.
+
+mod converter;
+mod layout;
+mod recipe;
+mod side_files;
+mod source;
+mod view;
+
+pub use converter::Converter;
+pub use layout::Layout;
+pub use recipe::{Encoding, Fit, MaskValue, Recipe};
+pub use side_files::{Contents, side_files};
+pub use source::{Annotation, Failure, Note, Object, Part, Source};
+pub use view::{Boxes, StoredImage, View, label_of};

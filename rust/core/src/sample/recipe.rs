@@ -1,0 +1,175 @@
+//! Every option that shapes a record.
+
+use serde::{Deserialize, Serialize};
+
+use super::Layout;
+use crate::image::{self, Color, Filter, MAX_PIXELS, Size};
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Fit {
+    Stretch,
+    Crop,
+    Pad,
+    Shorter,
+    Longer,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Encoding {
+    Raw,
+    Jpeg,
+    Png,
+    Keep,
+}
+
+/// What a mask file holds at one pixel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum MaskValue {
+    /// A grey value or a palette index.
+    Stored(u16),
+    Color([u8; 3]),
+}
+
+/// The fields are `write_dir`'s arguments, and those left out of the JSON take its defaults.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Recipe {
+    /// Height, then width.
+    pub size: Option<[u32; 2]>,
+    pub fit: Fit,
+    pub filter: Filter,
+    pub antialias: bool,
+    pub exact: bool,
+    pub encoding: Option<Encoding>,
+    pub quality: u8,
+    pub color: Color,
+    /// Red, green and blue, whatever `color` is.
+    pub background: [u8; 3],
+    pub orient: bool,
+    pub mask_values: Option<Vec<(MaskValue, u16)>>,
+    pub mask_fill: u16,
+    pub layout: Layout,
+}
+
+impl Default for Recipe {
+    fn default() -> Self {
+        Self {
+            size: None,
+            fit: Fit::Stretch,
+            filter: Filter::Bilinear,
+            antialias: true,
+            exact: false,
+            encoding: None,
+            quality: 90,
+            color: Color::Rgb,
+            background: [255; 3],
+            orient: true,
+            mask_values: None,
+            mask_fill: 255,
+            layout: Layout::Default,
+        }
+    }
+}
+
+impl Recipe {
+    /// Refuses options that conflict and spells out defaults, so that equal recipes compare equal.
+    pub fn resolve(mut self) -> Result<Self> {
+        if let Some(conflict) = self.size_conflict().or_else(|| self.storage_conflict()) {
+            return Err(Error::Value(conflict));
+        }
+        self.encoding = Some(self.encoding());
+        self.mask_values.iter_mut().for_each(|values| values.sort_unstable());
+        Ok(self)
+    }
+
+    pub fn encoding(&self) -> Encoding {
+        self.encoding.unwrap_or(match self.size {
+            None => Encoding::Keep,
+            Some(_) if self.fixed_size().is_some() && self.layout == Layout::Default => {
+                Encoding::Raw
+            }
+            Some(_) => Encoding::Jpeg,
+        })
+    }
+
+    /// The size of every stored image, if they all have one.
+    pub fn fixed_size(&self) -> Option<Size> {
+        let [height, width] = self.size?;
+        (!matches!(self.fit, Fit::Shorter | Fit::Longer)).then_some(Size::new(width, height))
+    }
+
+    /// A guess at a record's size for planning: from the options and the file's size alone.
+    pub fn estimate_record_len(&self, file_len: u64) -> u64 {
+        const OTHER_FEATURES: u64 = 200;
+        // A photograph takes about 2 bits a pixel as a file, and has sides of 4 to 3.
+        let pixels = match (self.size.map(|size| size.map(u64::from)), self.fit) {
+            (None, _) => file_len.saturating_mul(4).min(MAX_PIXELS),
+            (Some([side, _]), Fit::Shorter) => side * side * 4 / 3,
+            (Some([side, _]), Fit::Longer) => side * side * 3 / 4,
+            (Some([height, width]), _) => height * width,
+        };
+        let raw = pixels * self.color.channels() as u64;
+        OTHER_FEATURES
+            + match self.encoding() {
+                Encoding::Raw => raw,
+                Encoding::Png => raw * 6 / 10,
+                Encoding::Jpeg if self.size.is_some() => {
+                    raw * 3 / (125 - u64::from(self.quality.min(100))).min(60) * 3 / 2
+                }
+                Encoding::Jpeg | Encoding::Keep => file_len,
+            }
+    }
+
+    /// The fewest bytes that any record takes, for refusing what cannot fit a disk.
+    pub fn least_record_len(&self) -> u64 {
+        let size = self.fixed_size().filter(|_| self.encoding() == Encoding::Raw);
+        size.map_or(0, |size| (size.pixels() * self.color.channels()) as u64)
+    }
+
+    pub fn decode_options(&self) -> image::Options {
+        let &Self { filter, antialias, exact, color, background, orient, .. } = self;
+        image::Options { filter, antialias, exact, color, background, orient }
+    }
+
+    fn size_conflict(&self) -> Option<String> {
+        let fit = name(self.fit);
+        let Some([height, width]) = self.size else {
+            return (self.fit != Fit::Stretch).then(|| format!("fit={fit} needs a size"));
+        };
+        Some(if Size::new(width, height).check().is_err() {
+            let limit = MAX_PIXELS / 1_000_000;
+            format!("size must be from 1 pixel to {limit} megapixels, not ({height}, {width})")
+        } else if self.fixed_size().is_none() && height != width {
+            format!("fit={fit} sets one side, so size must be one number, not ({height}, {width})")
+        } else if self.encoding() == Encoding::Keep {
+            "encoding=\"keep\" cannot resize; leave out size, or choose \"raw\", \"jpeg\" or \"png\""
+                .into()
+        } else if self.encoding() == Encoding::Jpeg && height.max(width) > 65_500 {
+            "a JPEG's side is at most 65500 pixels; choose encoding=\"raw\" or \"png\"".into()
+        } else {
+            return None;
+        })
+    }
+
+    fn storage_conflict(&self) -> Option<String> {
+        let (layout, is_standard) = (name(self.layout), self.layout != Layout::Default);
+        Some(if !(1..=100).contains(&self.quality) {
+            format!("quality must be from 1 to 100, not {}", self.quality)
+        } else if is_standard && self.encoding() == Encoding::Raw {
+            format!("layout={layout} holds encoded images; choose \"jpeg\", \"png\" or \"keep\"")
+        } else if is_standard && self.color == Color::Bgr {
+            format!("pipelines read layout={layout} as RGB; choose color=\"rgb\" or \"gray\"")
+        } else {
+            return None;
+        })
+    }
+}
+
+/// An option's value as the caller spells it, in quotes.
+fn name(value: impl std::fmt::Debug) -> String {
+    format!("\"{value:?}\"").to_lowercase()
+}

@@ -1,0 +1,77 @@
+//! What goes into one record, and what there is to say about it afterwards.
+
+use serde::{Deserialize, Serialize};
+
+use crate::image::{Reason, Size};
+
+/// One input, with its files already read.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Source<'a> {
+    /// The path to store.
+    pub path: &'a [u8],
+    pub bytes: &'a [u8],
+    /// Stored unchanged, in every layout.
+    pub label: i64,
+    pub class_name: Option<&'a str>,
+    /// The bytes of the mask's file.
+    pub mask: Option<&'a [u8]>,
+    /// Present, if empty, for every image of a dataset with boxes.
+    pub annotation: Option<&'a Annotation>,
+    /// Names with Feature messages from [`crate::proto::encode_feature`].
+    pub extra: &'a [(&'a str, &'a [u8])],
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Annotation {
+    /// The size that the annotation says the image has.
+    pub size: Option<Size>,
+    /// The annotation's own name for the image, such as COCO's id.
+    pub source_id: Option<String>,
+    pub objects: Vec<Object>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Object {
+    /// `xmin, ymin, xmax, ymax` in pixels as annotated: not yet checked or clipped.
+    pub corners: [f64; 4],
+    /// Stored unchanged, in every layout.
+    pub label: i64,
+    pub name: String,
+    pub difficult: bool,
+    pub truncated: bool,
+    pub crowd: bool,
+    /// PASCAL VOC's pose.
+    pub view: String,
+}
+
+/// Which of a source's files is at fault.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Image,
+    Mask,
+    Boxes,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    pub part: Part,
+    pub reason: Reason,
+}
+
+/// Something about a written record that the report should know.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Note {
+    /// This many boxes reached past the image's edge.
+    ClippedBoxes(usize),
+    /// A box was left out, because it is empty, inverted or off the image. Worth a warning.
+    DroppedBox(Reason),
+    /// The mask or boxes have the size of the upright photograph, and were taken to be drawn on it.
+    UprightAnnotation,
+    /// The mask holds only 0 and 255 (or one of them), and padding is 255 too.
+    BinaryMask,
+    /// The mask is stored with 16 bits.
+    WideMask,
+    /// The file's own bytes could not be kept.
+    Reencoded,
+}
