@@ -36,3 +36,7 @@ class CorruptRecordError(Error):
 
     def __str__(self) -> str:
         return printable(f"{self.path}: at byte {self.offset}: {self.reason}")
+
+
+class MismatchError(Error, ValueError):
+    """Data that is not what the arguments say it is. Either may be at fault, hence both bases."""

@@ -19,6 +19,9 @@ pub enum Error {
     /// Stored data that is intact but unusable, such as a newer format.
     #[error("{0}")]
     Data(String),
+    /// A record that is not what the caller said it holds.
+    #[error("{0}")]
+    Mismatch(String),
     /// An argument with a wrong value.
     #[error("{0}")]
     Value(String),

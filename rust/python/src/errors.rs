@@ -11,6 +11,7 @@ mod python {
     pyo3::import_exception!(fastrec._errors, Error);
     pyo3::import_exception!(fastrec._errors, ImageError);
     pyo3::import_exception!(fastrec._errors, CorruptRecordError);
+    pyo3::import_exception!(fastrec._errors, MismatchError);
 }
 
 pub fn to_py(error: Error) -> PyErr {
@@ -23,6 +24,7 @@ pub fn to_py(error: Error) -> PyErr {
         }
         Error::Io { path, source } => os_error(&path, &source),
         Error::Data(message) => python::Error::new_err(message),
+        Error::Mismatch(message) => python::MismatchError::new_err(message),
         Error::Value(message) => PyValueError::new_err(message),
         Error::Index { .. } => PyIndexError::new_err(error.to_string()),
         Error::Cancelled => PyKeyboardInterrupt::new_err(()),
