@@ -58,9 +58,9 @@ def to_numbers(key: str, array: NDArray[Any]) -> NDArray[np.int64] | NDArray[np.
     if array.dtype.kind != "f":
         if not np.can_cast(array.dtype, np.int64) and int(array.max(initial=0)) > _INT64.max:
             raise _out_of_range(key, array.max(), "int64")
-        return np.require(array, np.int64, "CA")
+        return np.require(array, np.int64, ("C", "A"))
     with np.errstate(over="ignore"):
-        floats = np.require(array, np.float32, "CA")
+        floats = np.require(array, np.float32, ("C", "A"))
     if array.dtype.itemsize > 4 and (overflowed := np.isinf(floats) & np.isfinite(array)).any():
         raise _out_of_range(key, array[overflowed][0], "float32")
     return floats

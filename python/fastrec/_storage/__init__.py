@@ -1,0 +1,65 @@
+"""From what a user names to a path and the storage that holds it."""
+
+import errno
+import os
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .._arguments import StrPath
+
+if TYPE_CHECKING:
+    from .store import Store
+
+StorageOptions = Mapping[str, Any] | None
+
+_SCHEMES = ("s3", "s3a", "gs", "az", "azure", "abfs", "abfss", "adl", "http", "https")
+_HOSTLESS_SCHEMES = ("file", "memory")
+# One slash is enough after a known scheme, because pathlib turns "s3://bucket" into "s3:/bucket".
+_URL = re.compile(r"([A-Za-z][A-Za-z0-9+]+):(/+)(.*)", re.DOTALL)
+
+
+class Location(NamedTuple):
+    path: str
+    #: What the native module takes as `store`: None for local files. It pickles.
+    store: "Store | None"
+
+    def read_bytes(self) -> bytes:
+        if self.store is None:
+            with open(self.path, "rb") as file:
+                return file.read()
+        (content,) = self.store.call("read_files", [self.path])
+        if content is None:
+            raise FileNotFoundError(errno.ENOENT, "No such object", self.path)
+        return bytes(content)
+
+
+def locate(path: StrPath, storage_options: StorageOptions = None) -> Location:
+    """Recognise a URL. `storage_options` are ignored for a local path, as one call may mix both."""
+    if not isinstance(storage_options, Mapping | None):
+        raise TypeError(f"storage_options must be a dict, not {type(storage_options).__name__}")
+    text = os.fsdecode(path)
+    url = _as_url(text)
+    if url is None:
+        return Location(text, None)
+    from .store import Store
+
+    return Location(url, Store(dict(storage_options or {})))
+
+
+def _as_url(text: str) -> str | None:
+    match = _URL.fullmatch(text)
+    if not match:
+        return None
+    scheme, slashes, rest = match[1].lower(), match[2], match[3]
+    if scheme in _HOSTLESS_SCHEMES:
+        return f"{scheme}:///{rest}"
+    if scheme not in _SCHEMES:
+        if slashes == "/":
+            return None
+        known = ", ".join(_SCHEMES + _HOSTLESS_SCHEMES)
+        raise ValueError(f"unknown URL scheme {scheme!r}; the known ones are {known}")
+    # These would be repeated in every message that names the file, so the URL is not shown.
+    if re.match(r"[^/]*:.*@", rest) or (scheme.startswith("http") and "?" in rest):
+        raise ValueError("a URL must not hold a password or a query; use storage_options")
+    return f"{scheme}://{rest}"

@@ -1,0 +1,61 @@
+"""obstore's errors as short messages that hold no credentials."""
+
+import errno
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+_SECRET_NAME = re.compile(r"key|secret|token|password|credential|sas|authorization", re.IGNORECASE)
+_CLOUD_VARIABLE = re.compile(r"AWS_|AZURE_|GOOGLE_")
+_STATUS = re.compile(r"status code: (\d{3}[\w ]*)")
+_CODE = re.compile(r"<Code>(\w+)</Code>")
+_URL_SECRETS = re.compile(r"(?<=://)[^/\s@]*@|\?\S+")
+
+
+def status_of(error: BaseException) -> int | None:
+    match = _STATUS.search(str(error))
+    return int(match[1][:3]) if match else None
+
+
+def is_missing_object(error: BaseException) -> bool:
+    return isinstance(error, FileNotFoundError) and not _is_missing_bucket(error)
+
+
+def _is_missing_bucket(error: BaseException) -> bool:
+    return bool(re.search("<Code>(NoSuchBucket|ContainerNotFound)<", str(error)))
+
+
+def explain(error: Exception, url: str, options: Mapping[str, Any]) -> Exception:
+    """The exception to raise in place of `error`, which must not be chained to it."""
+    # Servers repeat key ids and signed headers in their answers, so only the code is kept of those.
+    text = str(error).partition("\n\nDebug source")[0]
+    status, code = _STATUS.search(text), _CODE.search(text)
+    if status:
+        cause = status[1].strip() + (f" ({code[1]})" if code else "")
+    else:
+        cause = _URL_SECRETS.sub("", text)
+        for secret in sorted(_secrets(options), key=len, reverse=True):
+            cause = cause.replace(secret, "***")
+
+    kind = type(error).__name__
+    if _is_missing_bucket(error):
+        return OSError(errno.ENOENT, "The bucket does not exist; create it or check its name", url)
+    if status_of(error) in (401, 403) or kind in ("PermissionDeniedError", "UnauthenticatedError"):
+        advice = "check the credentials and their permissions"
+        return OSError(errno.EACCES, f"Access was denied: {cause}; {advice}", url)
+    if isinstance(error, TypeError | ValueError) or kind == "UnknownConfigurationKeyError":
+        return ValueError(f"{url}: the URL or storage_options are not valid: {cause}")
+    number = errno.ENOENT if isinstance(error, FileNotFoundError) else errno.EIO
+    return OSError(number, f"The object store failed: {cause}", url)
+
+
+def _secrets(options: Mapping[str, Any]) -> Iterator[str]:
+    environment = {key: value for key, value in os.environ.items() if _CLOUD_VARIABLE.match(key)}
+    pending = [*options.items(), *environment.items()]
+    while pending:
+        key, value = pending.pop()
+        if isinstance(value, Mapping):
+            pending += value.items()
+        elif isinstance(value, str) and value and _SECRET_NAME.search(str(key)):
+            yield value
