@@ -1,0 +1,134 @@
+"""A folder of photographs to 227x227 records."""
+
+import io
+import statistics
+import sys
+from functools import partial
+
+import numpy as np
+import pytest
+import simplejpeg
+from PIL import Image
+
+import convert_peers as peers
+import fastrec
+from measure import emptier, peak_megabytes
+
+SIDE = peers.SIDE
+RAW_PEERS = {
+    "one thread: OpenCV, TFRecordWriter": partial(peers.one_thread, peers.opencv),
+    "pool: Pillow with draft": partial(peers.pool, peers.pillow),
+    "pool: OpenCV": partial(peers.pool, peers.opencv),
+    "pool: OpenCV, reduced decode": partial(peers.pool, peers.opencv_reduced),
+    "pool: simplejpeg, scaled decode": partial(peers.pool, peers.simplejpeg_raw),
+    "tf.data, reduced decode": peers.tf_data,
+}
+FULL_DECODE_PEERS = {
+    "pool: Pillow, full decode": partial(peers.pool, partial(peers.pillow, draft=False)),
+    "pool: OpenCV": partial(peers.pool, peers.opencv),
+    "pool: simplejpeg, full decode": partial(
+        peers.pool, partial(peers.simplejpeg_raw, scaled=False)
+    ),
+}
+JPEG_PEERS = {"pool: simplejpeg both ways": partial(peers.pool, peers.simplejpeg_both_ways)}
+
+
+def convert(src, dst, **options):
+    return fastrec.write_dir(src, dst, size=SIDE, progress=False, **options)
+
+
+@pytest.fixture
+def convert_race(race, tmp_path):
+    out = tmp_path / "out"
+
+    def run(work, src, contenders, **options):
+        race(
+            work,
+            len(peers.list_images(src)),
+            partial(convert, src, out / "records", **options),
+            {name: partial(peer, src, out / "peer.tfrecord") for name, peer in contenders.items()},
+            before=emptier(out),
+        )
+
+    return run
+
+
+def test_small_to_raw(convert_race, images):
+    convert_race("photographs to raw", images, RAW_PEERS)
+
+
+def test_large_to_raw(convert_race, large_images):
+    convert_race("large photographs to raw", large_images, RAW_PEERS)
+
+
+def test_small_to_jpeg(convert_race, images):
+    convert_race("photographs to JPEG, quality 90", images, JPEG_PEERS, encoding="jpeg")
+
+
+def test_small_to_raw_exactly(convert_race, images):
+    convert_race("photographs to raw, exact=True", images, FULL_DECODE_PEERS, exact=True)
+
+
+def test_two_threads_against_one(convert_race, images):
+    one = {"fastrec, one thread": partial(convert, threads=1)}
+    convert_race("photographs to raw, two threads", images, one, threads=2)
+
+
+def test_ten_times_the_images(race, images, tmp_path):
+    paths, out = peers.list_images(images), tmp_path / "out"
+
+    def ten_runs():
+        for run in range(10):
+            convert(paths, out / str(run))
+
+    work = "ten times the photographs in one call"
+    ours = partial(convert, paths * 10, out / "all")
+    race(work, len(paths) * 10, ours, {"fastrec, ten calls": ten_runs}, before=emptier(out))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_peak_memory(figure, images, large_images, tmp_path):
+    program = """
+import fastrec, sys
+listing, dst, exact = sys.argv[1:]
+paths = open(listing).read().splitlines()
+fastrec.write_dir(paths, dst, size=227, threads=2, exact=exact == "True", if_exists="overwrite")
+"""
+    for what, src, times, exact in (
+        ("photographs", images, 1, False),
+        ("ten times the photographs", images, 10, False),
+        ("large photographs", large_images, 1, False),
+        ("large photographs, exact=True", large_images, 1, True),
+    ):
+        listing = tmp_path / "listing.txt"
+        listing.write_text("\n".join(peers.list_images(src) * times))
+        peak = peak_megabytes(program, listing, tmp_path / "out", exact)
+        figure(f"peak memory, two threads: {what}", f"{peak:.0f} MB")
+
+
+def test_jpeg_size_at_equal_quality(figure, images, tmp_path):
+    """Both encoders get the same pixels, and the peer's size is interpolated to our PSNR."""
+
+    def psnr(jpeg, pixels):
+        decoded = np.asarray(Image.open(io.BytesIO(jpeg)).convert("RGB"), np.float32)
+        return 10 * np.log10(255**2 / max(np.mean((decoded - pixels) ** 2), 1e-6))
+
+    def curve_point(jpegs):
+        return statistics.mean(map(psnr, jpegs, originals)), sum(map(len, jpegs))
+
+    paths = peers.list_images(images)[:250]
+    convert(paths, tmp_path / "raw", shuffle=False)
+    convert(paths, tmp_path / "jpeg", shuffle=False, encoding="jpeg")
+    originals = fastrec.Dataset(tmp_path / "raw")[:]["image"]
+    stored = [fastrec.decode_example(r)["image"][0] for r in fastrec.Records(tmp_path / "jpeg")]
+    our_psnr, our_size = curve_point(stored)
+    for subsampling in ("420", "444"):
+        encode = partial(simplejpeg.encode_jpeg, colorsubsampling=subsampling, fastdct=True)
+        curve = [
+            curve_point([encode(pixels, quality) for pixels in originals])
+            for quality in (70, 80, 84, 87, 89, 90, 91, 92, 94, 96, 98)
+        ]
+        ratio = our_size / np.interp(our_psnr, *zip(*curve, strict=True), left=np.nan, right=np.nan)
+        figure(
+            f"JPEG size against simplejpeg ({subsampling}) at {our_psnr:.1f} dB", f"{ratio:.3f}x"
+        )
