@@ -1,0 +1,129 @@
+//! An index while it is being built, and its encoding.
+
+use std::io::Write;
+
+use flate2::write::DeflateEncoder;
+use xxhash_rust::xxh3::Xxh3;
+
+use super::layout::{Checkpoint, Gap, Header, PAGE_LEN, SEAL_LEN};
+use crate::dataset::Digest;
+use crate::record::MaskedCrc;
+
+#[derive(Debug, Default)]
+pub struct Table {
+    /// Little-endian, as stored.
+    offsets: Vec<[u8; 8]>,
+    crcs: Vec<[u8; 4]>,
+    /// Of the last record.
+    end: u64,
+    /// Stored only if there is one for every record.
+    pub labels: Vec<i64>,
+    pub gaps: Vec<Gap>,
+    pub checkpoints: Checkpoints,
+}
+
+#[derive(Debug, Default)]
+pub struct Checkpoints {
+    pub points: Vec<Checkpoint>,
+    /// One for each point, deflated.
+    windows: Vec<Vec<u8>>,
+    windows_len: u64,
+}
+
+impl Checkpoints {
+    pub fn push(&mut self, plain: u64, file: u64, bits: u8, window: &[u8]) {
+        let (start, mut deflated) = (self.windows_len, Vec::new());
+        if !window.is_empty() {
+            let mut encoder = DeflateEncoder::new(&mut deflated, flate2::Compression::fast());
+            encoder.write_all(window).and_then(|()| encoder.finish()).expect("a Vec takes it all");
+            self.windows_len += deflated.len() as u64 + SEAL_LEN;
+        }
+        self.points.push(Checkpoint { plain, file, bits, window: start..self.windows_len });
+        self.windows.push(deflated);
+    }
+}
+
+impl Table {
+    /// `len` includes the frame.
+    #[inline]
+    pub fn push(&mut self, offset: u64, len: u64, crc: MaskedCrc) {
+        self.offsets.push(offset.to_le_bytes());
+        self.crcs.push(crc.to_bytes());
+        self.end = offset + len;
+    }
+
+    /// Adds the records and gaps of a later part of the same plain file.
+    pub fn extend(&mut self, later: Self) {
+        self.offsets.extend(later.offsets);
+        self.crcs.extend(later.crcs);
+        self.gaps.extend(later.gaps);
+        self.end = self.end.max(later.end);
+    }
+
+    pub fn records(&self) -> u64 {
+        self.crcs.len() as u64
+    }
+
+    /// Where the last record ends.
+    pub fn end(&self) -> u64 {
+        self.end
+    }
+
+    /// `about` describes the file; the rest of the header comes from the table.
+    pub fn encode(mut self, about: Header) -> (Header, Vec<u8>) {
+        self.offsets.push(self.end.to_le_bytes());
+        let gaps = serde_json::to_vec(&self.gaps).expect("a gap has no map");
+        let header = Header {
+            digest: self.digest(),
+            records: self.records(),
+            has_labels: self.labels.len() == self.crcs.len(),
+            checkpoints: self.checkpoints.points.len() as u64,
+            gaps_len: if self.gaps.is_empty() { 0 } else { gaps.len() as u64 + SEAL_LEN },
+            windows_len: self.checkpoints.windows_len,
+            ..about
+        };
+        let mut bytes = header.to_bytes();
+        bytes.reserve_exact(header.labels().end() as usize - bytes.len());
+        if !self.gaps.is_empty() {
+            append_block(&header, &mut bytes, &gaps);
+        }
+        append_column(&header, &mut bytes, &self.offsets);
+        append_column(&header, &mut bytes, &self.crcs);
+        let points: Vec<u8> =
+            self.checkpoints.points.iter().flat_map(Checkpoint::to_bytes).collect();
+        append_block(&header, &mut bytes, &points);
+        for window in self.checkpoints.windows.iter().filter(|window| !window.is_empty()) {
+            append_block(&header, &mut bytes, window);
+        }
+        if header.has_labels {
+            append_labels(&header, &mut bytes, &self.labels);
+        }
+        (header, bytes)
+    }
+
+    fn digest(&self) -> Digest {
+        let mut hasher = Xxh3::new();
+        hasher.update(self.offsets.as_flattened());
+        hasher.update(self.crcs.as_flattened());
+        Digest(hasher.digest128())
+    }
+}
+
+pub fn append_labels(header: &Header, bytes: &mut Vec<u8>, labels: &[i64]) {
+    for page in labels.chunks(PAGE_LEN as usize) {
+        let page: Vec<_> = page.iter().map(|label| label.to_le_bytes()).collect();
+        append_block(header, bytes, page.as_flattened());
+    }
+}
+
+fn append_column<const N: usize>(header: &Header, bytes: &mut Vec<u8>, values: &[[u8; N]]) {
+    for page in values.chunks(PAGE_LEN as usize) {
+        append_block(header, bytes, page.as_flattened());
+    }
+}
+
+fn append_block(header: &Header, bytes: &mut Vec<u8>, content: &[u8]) {
+    let seal = header.seal(bytes.len() as u64, content);
+    bytes.extend_from_slice(content);
+    bytes.extend_from_slice(&seal);
+}

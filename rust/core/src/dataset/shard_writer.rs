@@ -1,0 +1,91 @@
+//! Writing one record file together with its index.
+
+use std::ffi::OsStr;
+
+use super::ShardEntry;
+use super::fingerprint::Sampler;
+use super::index::{Header, Table};
+use crate::Result;
+use crate::pipeline::Control;
+use crate::record::{Block, Compression, Deflater};
+use crate::storage::Upload;
+
+/// The bytes written depend on the records alone: not on their grouping into blocks, nor on threads.
+pub struct ShardWriter {
+    output: Output,
+    compression: Compression,
+    deflater: Option<Deflater>,
+    table: Table,
+}
+
+pub struct WrittenShard {
+    pub entry: ShardEntry,
+    /// The content of [`sidecar::index`](super::sidecar::index).
+    pub index: Vec<u8>,
+    /// Complete but not committed, so that the sidecars can be stored first.
+    pub upload: Box<dyn Upload>,
+}
+
+struct Output {
+    upload: Box<dyn Upload>,
+    sampler: Sampler,
+}
+
+impl Output {
+    fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.sampler.update(bytes);
+        self.upload.write(bytes)
+    }
+}
+
+impl ShardWriter {
+    /// `threads` is how many may compress at once.
+    pub fn new(upload: Box<dyn Upload>, compression: Compression, threads: usize) -> Self {
+        Self {
+            output: Output { upload, sampler: Sampler::default() },
+            compression,
+            deflater: (compression != Compression::None)
+                .then(|| Deflater::new(compression, threads)),
+            table: Table::default(),
+        }
+    }
+
+    /// After an error the shard is lost, and the writer must be dropped.
+    pub fn append(&mut self, block: &Block, control: &Control) -> Result<()> {
+        for record in block.records() {
+            self.table.push(self.table.end(), record.len as u64, record.crc);
+            self.table.labels.extend(record.label);
+        }
+        match &mut self.deflater {
+            Some(deflater) => {
+                deflater.append(block, control, &mut |bytes| self.output.write(bytes))
+            }
+            None => self.output.write(block.bytes()),
+        }
+    }
+
+    pub fn records(&self) -> u64 {
+        self.table.records()
+    }
+
+    /// The size so far, before compression.
+    pub fn plain_len(&self) -> u64 {
+        self.table.end()
+    }
+
+    /// `name` is the file's, without its folder.
+    pub fn finish(self, name: &OsStr, control: &Control) -> Result<WrittenShard> {
+        let Self { mut output, compression, deflater, mut table } = self;
+        if let Some(deflater) = deflater {
+            for point in deflater.finish(control, &mut |bytes| output.write(bytes))? {
+                table.checkpoints.push(point.plain, point.file, 0, &[]);
+            }
+        }
+        let (size, fingerprint) = (output.sampler.size(), output.sampler.fingerprint());
+        let about = Header { compression, size, fingerprint, checked: true, ..Header::default() };
+        let (Header { records, digest, .. }, index) = table.encode(about);
+        let name = name.to_string_lossy().into_owned();
+        let entry = ShardEntry { name, records, size, compression, fingerprint, digest };
+        Ok(WrittenShard { entry, index, upload: output.upload })
+    }
+}

@@ -1,0 +1,85 @@
+//! Records that one thread frames and checksums, for another to append to a file.
+
+use super::{FOOTER_LEN, HEADER_LEN, MAX_RECORD_LEN, MaskedCrc, header};
+use crate::{Error, Result};
+
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    bytes: Vec<u8>,
+    records: Vec<BlockRecord>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct BlockRecord {
+    /// With its frame.
+    pub len: usize,
+    pub crc: MaskedCrc,
+    pub label: Option<i64>,
+}
+
+impl Block {
+    pub fn push(&mut self, payload: &[u8], label: Option<i64>) -> Result<()> {
+        check_len(payload.len())?;
+        self.push_with(label, |out| {
+            out.reserve(payload.len() + FOOTER_LEN);
+            out.extend_from_slice(payload);
+            Ok(())
+        })
+    }
+
+    /// Adds the record whose payload `append` appends to its argument. On an error the block stays
+    /// as it was.
+    pub fn push_with(
+        &mut self,
+        label: Option<i64>,
+        append: impl FnOnce(&mut Vec<u8>) -> Result<()>,
+    ) -> Result<()> {
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(&[0; HEADER_LEN]);
+        append(&mut self.bytes)
+            .and_then(|()| check_len(self.bytes.len() - start - HEADER_LEN))
+            .inspect_err(|_| self.bytes.truncate(start))?;
+        let (head, payload) = self.bytes[start..].split_at_mut(HEADER_LEN);
+        head.copy_from_slice(&header(payload.len() as u64));
+        let crc = MaskedCrc::of(payload);
+        self.bytes.extend_from_slice(&crc.to_bytes());
+        self.records.push(BlockRecord { len: self.bytes.len() - start, crc, label });
+        Ok(())
+    }
+
+    pub fn len(&self) -> usize {
+        self.records.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.records.is_empty()
+    }
+
+    /// The size of the records with their frames.
+    pub fn byte_len(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// Empties the block and keeps its memory.
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.records.clear();
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub fn records(&self) -> &[BlockRecord] {
+        &self.records
+    }
+}
+
+fn check_len(len: usize) -> Result<()> {
+    if len as u64 > MAX_RECORD_LEN {
+        return Err(Error::Value(format!(
+            "a record of {len} bytes is over the limit of 2 GiB; split it into several"
+        )));
+    }
+    Ok(())
+}
