@@ -1,4 +1,16 @@
+//! Listing images, and filling in their table from Python.
+
+mod listing;
+mod table;
+
 use pyo3::prelude::*;
 
+pub use table::PyInputs;
+
 #[pymodule]
-pub mod inputs {}
+pub mod inputs {
+    #[pymodule_export]
+    use super::listing::{list_files, list_folder, list_paths};
+    #[pymodule_export]
+    use super::table::{PyInputs, reserves_background, reserves_key};
+}

@@ -1,1 +1,15 @@
-//! What a conversion reads: the listing, with each image's label and annotations.
+//! What a conversion reads: listing a folder, and the table of images that results.
+
+mod boxes;
+mod column;
+mod folder;
+mod names;
+mod probe;
+mod serial;
+mod table;
+mod walk;
+
+pub use boxes::Boxes;
+pub use column::Column;
+pub use folder::{Listing, list_files, list_folder, list_paths};
+pub use table::{File, Files, Inputs};

@@ -1,0 +1,103 @@
+"""Giving class names their ids."""
+
+import os
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
+from typing import Any
+
+from .._arguments import StrPath
+from .._storage import StorageOptions, locate
+from .images import is_path
+from .problems import some_of
+from .text import decode_text
+
+Classes = StrPath | Iterable[str] | Mapping[str, int] | None
+
+_BACKGROUNDS = ("background", "__background__", "_background_")
+
+
+@dataclass(frozen=True)
+class Numbering:
+    """What decides the ids: the user's list, if any, and whether the layout keeps 0 free."""
+
+    given: list[str] | None
+    reserves_background: bool
+
+    def assign(self, names: Sequence[str], used: Collection[int]) -> tuple[list[int], list[str]]:
+        """The id of each of `names`, which are in their default order, and the list of classes.
+
+        `used` holds the positions of the names that occur. Any other may be unknown, and gets -1.
+        """
+        classes = list(names) if self.given is None else self.given
+        if self.reserves_background and classes and not self._starts_with_background(classes, used):
+            free = next((name for name in _BACKGROUNDS if name not in classes), "(background)")
+            classes = [free, *classes]
+        ids = {_composed(name): position for position, name in enumerate(classes)}
+        ids |= {name: position for position, name in enumerate(classes)}
+        found = [ids.get(name, ids.get(_composed(name), -1)) for name in names]
+        if unknown := [names[position] for position in sorted(used) if found[position] < 0]:
+            raise ValueError(
+                f"the inputs have the class{'es' * (len(unknown) > 1)} {some_of(unknown)}, "
+                f"but classes holds only {some_of(self.given or [], 10)}"
+            )
+        return found, classes
+
+    def _starts_with_background(self, classes: Sequence[str], used: Collection[int]) -> bool:
+        return classes[0].lower() in _BACKGROUNDS and (self.given is not None or 0 not in used)
+
+
+def _composed(name: str) -> str:
+    return unicodedata.normalize("NFC", name)
+
+
+def read_classes(
+    classes: Classes, options: StorageOptions
+) -> tuple[list[str] | None, list[str] | None]:
+    """The image classes that `classes` gives, and the box classes where it gives those apart."""
+    if classes is None:
+        return None, None
+    if not is_path(classes):
+        return _checked(classes), None
+    path = os.fsdecode(classes)  # type: ignore[arg-type]
+    if path.lower().endswith((".txt", ".names")):
+        lines = decode_text(locate(path, options).read_bytes(), path).splitlines()
+        return _checked([line.strip() for line in lines if line.strip()]), None
+    return _classes_of_dataset(path, options)
+
+
+def _classes_of_dataset(path: str, options: StorageOptions) -> tuple[list[str], list[str] | None]:
+    from .._records import Records
+
+    records = Records(path, storage_options=options)._set
+    if not records.classes and not records.box_classes:
+        raise ValueError(f"classes: the dataset {path} has no class names")
+    return list(records.classes or records.box_classes), list(records.box_classes) or None
+
+
+def _checked(classes: Any) -> list[str]:
+    if isinstance(classes, Set) or not isinstance(classes, Iterable):
+        raise TypeError(
+            "classes must be a list of names in id order, or the path of a dataset, "
+            f"not {type(classes).__name__}"
+        )
+    if isinstance(classes, Mapping):
+        if set(classes.values()) != set(range(len(classes))):
+            raise ValueError("classes as a mapping must give the names the ids 0, 1, 2 and so on")
+        classes = sorted(classes, key=classes.__getitem__)
+    names = []
+    for name in classes:
+        if not isinstance(name, str) and not hasattr(name, "__index__"):
+            raise TypeError(f"classes must hold names, not {name!r}")
+        names.append(storable(str(name)))
+    if not names:
+        raise ValueError("classes is empty; leave it out to take the names from the inputs")
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"classes holds {some_of(repeated)} more than once")
+    return names
+
+
+def storable(name: str) -> str:
+    """A name as a class folder of that name gives it: bytes that are not UTF-8 become escapes."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")

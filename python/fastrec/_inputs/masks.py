@@ -1,0 +1,157 @@
+"""Pairing each image with its mask."""
+
+import os
+import posixpath
+import re
+
+import numpy as np
+
+from .._native import inputs as native
+from .._storage import Location
+from .images import Images
+from .matching import Entries, match_stems, normal, pair, stem
+from .problems import InputError
+
+STEM = "{stem}"
+
+
+def is_template(masks: str) -> bool:
+    if STEM in masks:
+        return True
+    if re.search(r"\{\w*\}", masks) and not os.path.isdir(masks):
+        raise ValueError(f"masks={masks!r}: a template must hold {STEM}, as in '{STEM}_gt.png'")
+    return False
+
+
+def pair_from_folder(images: Images, folder: Location) -> None:
+    """Pair by stem with the files of another folder."""
+    if images.root is not None and os.path.realpath(images.root) == os.path.realpath(folder.path):
+        raise ValueError(
+            "masks is the folder of the images; give a template that tells the two apart, "
+            f"such as masks='{STEM}.png'"
+        )
+    leave_out = [images.root] if images.root else []
+    masks, faults, unreadable, ignored = native.list_folder(*folder, leave_out, None)
+    if not masks and not unreadable:
+        raise InputError(f"{folder.path}: there are no masks in this folder")
+    images.ignored += ignored
+    for problem in unreadable:
+        images.report(*problem)
+    paths = masks.paths()
+    if images.root is None:
+        _remove_listed(images, set(map(os.path.abspath, map(masks.location, range(len(masks))))))
+    missing = f"it has no mask: nothing in {folder.path} has its stem"
+    entries = Entries(masks.location, lambda mask: f"the mask {paths[mask]}", missing)
+    _set_masks(images, masks, faults, pair(images, match_stems(images, paths), entries))
+
+
+def _remove_listed(images: Images, masks: set[str]) -> None:
+    rows = {row for row, path in enumerate(images.paths) if os.path.abspath(path) in masks}
+    if len(rows) == len(images):
+        raise ValueError(
+            "every path in src is in the folder of masks; give a template that tells the two "
+            f"apart, such as masks='{STEM}.png'"
+        )
+    images.remove(rows)
+
+
+def pair_by_template(images: Images, template: str) -> None:
+    """Pair each image with the file that `template` names, starting from the image's folder."""
+    looks_like_mask = _pattern(template).search
+    listed, paths, faults = images.table, images.paths, images.rejected
+    found = {row for row, path in enumerate(paths) if looks_like_mask(normal(path))}
+    if len(found) == len(images):
+        raise InputError(f"every file fits masks={template!r}, so there are no images to convert")
+    _remove_masks(images, found)
+    wanted = [_mask_path(path, template) for path in images.paths]
+    _reject_shared(images, wanted)
+    if images.root is None or _is_outside(template):
+        masks, missing, *_ = native.list_paths(images.root or "", images.store, wanted)
+        _set_masks(images, masks, missing, list(range(len(masks))))
+        orphans = _unwanted_elsewhere(images, wanted, template) if images.root else []
+        taken = set(wanted)
+        orphans += [paths[row] for row in sorted(found) if _tidy(paths[row]) not in taken]
+    else:
+        rows = {normal(paths[row]).lower(): row for row in sorted(found)}
+        rows |= {paths[row]: row for row in found}
+        picks = [rows.get(path, rows.get(normal(path).lower(), -1)) for path in wanted]
+        for row in (row for row, pick in enumerate(picks) if pick < 0):
+            images.reject(row, f"it has no mask: there is no {wanted[row]}")
+        _set_masks(images, listed, list(faults.items()), picks)
+        orphans = [paths[row] for row in sorted(found.difference(picks))]
+    root = images.root or ""
+    images.report_orphans(
+        [(os.path.join(root, o), "there is no image for this mask") for o in orphans]
+    )
+
+
+def _pattern(template: str) -> re.Pattern[str]:
+    """Matches the end of any path that the template can give."""
+    tail = re.sub(r"^(\.\./)+", "", normal(template))
+    parts = map(re.escape, tail.split(STEM))
+    return re.compile(f"(?:^|/){'[^/]+'.join(parts)}$", re.IGNORECASE)
+
+
+def _mask_path(image: str, template: str) -> str:
+    folder, name = posixpath.split(image)
+    mask = template.replace(STEM, stem(name))
+    return _tidy(mask if "://" in mask else posixpath.join(folder, mask))
+
+
+def _tidy(path: str) -> str:
+    scheme, separator, rest = path.rpartition("://")
+    return scheme + separator + posixpath.normpath(rest)
+
+
+def _remove_masks(images: Images, rows: set[int]) -> None:
+    """A folder that held only masks is no class."""
+    before = images.table.labels()
+    images.remove(rows)
+    labels, classes = images.table.labels(), images.table.classes
+    emptied = (
+        np.setdiff1d(before, np.append(labels, -1)) if (labels >= 0).any() else range(len(classes))
+    )
+    gone = set(emptied)
+    kept = [name for label, name in enumerate(classes) if label not in gone]
+    images.table.set_labels(labels - np.searchsorted(emptied, labels), kept)
+
+
+def _reject_shared(images: Images, wanted: list[str]) -> None:
+    owners: dict[str, int] = {}
+    for row, mask in enumerate(wanted):
+        owner = owners.setdefault(mask, row)
+        if images.paths[owner] != images.paths[row]:
+            for one, other in ((row, owner), (owner, row)):
+                images.reject(one, f"the mask {mask} fits {images.paths[other]} too; rename one")
+
+
+def _unwanted_elsewhere(images: Images, wanted: list[str], template: str) -> list[str]:
+    """The masks without an image in the folders outside src that the template leads to."""
+    looks_like_mask, taken, unwanted = (
+        _pattern(posixpath.basename(template)).search,
+        set(wanted),
+        [],
+    )
+    for folder in sorted({posixpath.dirname(path) for path in wanted if _is_outside(path)}):
+        try:
+            names = native.list_files(posixpath.join(images.root or "", folder), images.store)[0]
+        except FileNotFoundError:
+            continue  # Each image that needs this folder is reported.
+        paths = (f"{folder}/{name}" for name in names.paths() if "/" not in name)
+        unwanted += [path for path in paths if looks_like_mask(path) and path not in taken]
+    return unwanted
+
+
+def _is_outside(path: str) -> bool:
+    return path.startswith(("/", "../")) or "://" in path
+
+
+def _set_masks(
+    images: Images, masks: native.Inputs, faults: list[tuple[int, str]], picks: list[int]
+) -> None:
+    reasons = dict(faults)
+    for row, pick in enumerate(picks):
+        if pick in reasons:
+            images.reject(row, f"its mask {masks.location(pick)} is {reasons[pick]}")
+    # An image without a mask is rejected, so any row will do in its place.
+    images.table.set_masks(masks.take(np.maximum(picks, 0).astype(np.uintp)))

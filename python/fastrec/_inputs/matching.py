@@ -1,0 +1,207 @@
+"""Finding the image that an annotation names, however it spells the name."""
+
+import os
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from .images import Images
+from .problems import some_of
+
+Fold = Callable[[str], str]
+
+#: The rows of one image: a sequence may repeat it.
+Rows = tuple[int, ...]
+
+
+class Ambiguous(list[str]):
+    """The paths of the several images that one name fits."""
+
+
+class Entries(NamedTuple):
+    """How to speak of the rows, files or items that are paired with images."""
+
+    #: The path that a report gives for an entry without an image.
+    path: Callable[[int], str]
+    #: Such as "line 7 of labels.csv".
+    describe: Callable[[int], str]
+    #: What is wrong with an image that has no entry.
+    missing: str
+    #: Whether two entries for one image say the same.
+    agree: Callable[[int, int], bool] = lambda one, other: False
+
+
+def normal(path: str) -> str:
+    """A path with forward slashes, composed accents, and no empty or "." parts."""
+    if not path.isascii():
+        path = unicodedata.normalize("NFC", path)
+    path = path.replace("\\", "/")
+    if path.startswith((".", "/")) or "//" in path or "/./" in path:
+        path = "/".join(part for part in path.split("/") if part not in ("", "."))
+    return path
+
+
+def stem(path: str) -> str:
+    """A path without its last extension."""
+    before, _, after = path.rpartition(".")
+    return before if before and "/" not in after else path
+
+
+def _same(path: str) -> str:
+    return path
+
+
+def _lower_stem(path: str) -> str:
+    return stem(path).lower()
+
+
+def _number(name: str) -> str:
+    """Spreadsheets save the name 0042 as 42, and data frames may save it as 42.0."""
+    digits = name.removesuffix(".0")
+    return (digits.lstrip("0") or "0") if digits.isdigit() else ""
+
+
+def _numeric_stem(path: str) -> str:
+    return _number(stem(path).rpartition("/")[2])
+
+
+#: How to fold an image's path and a name before comparing them, strictest first.
+_BY_STEM: list[tuple[Fold, Fold]] = [(stem, _same), (_lower_stem, str.lower)]
+_BY_NAME: list[tuple[Fold, Fold]] = [(_same, _same), (stem, _same), (str.lower, str.lower)]
+_BY_NAME += [(_lower_stem, str.lower), (_numeric_stem, _number)]
+
+
+def match_names(images: Images, names: Iterable[str]) -> list[Rows | Ambiguous]:
+    """The image that each name means: its rows, none at all, or several candidates.
+
+    A name may have fewer or more folders than the image's path, and may lack the extension.
+    """
+    return _match(images, names, _BY_NAME)
+
+
+def match_stems(images: Images, paths: Iterable[str]) -> list[Rows | Ambiguous]:
+    """Like `match_names`, for files that share their image's stem and have their own extension."""
+    return _match(images, map(stem, paths), _BY_STEM)
+
+
+def _match(
+    images: Images, names: Iterable[str], folds: Sequence[tuple[Fold, Fold]]
+) -> list[Rows | Ambiguous]:
+    base, paths = _relative_paths(images)
+    indexes = [_Index(paths, *pair) for pair in folds]
+    found: list[Rows | Ambiguous] = []
+    # Many names may fit the same many images, and judging those once keeps the time linear.
+    verdicts: dict[int, Rows | Ambiguous] = {}
+    outer_folders: dict[str, list[int]] = {}
+    for name in map(normal, names):
+        rows: Rows = ()
+        for index in indexes:
+            rows, outer = index.find(name)
+            if rows:
+                if outer:
+                    outer_folders.setdefault(outer, []).append(len(found))
+                break
+        if len(rows) > 1 and id(rows) not in verdicts:
+            candidates = sorted({images.paths[row] for row in rows})
+            verdicts[id(rows)] = Ambiguous(candidates) if len(candidates) > 1 else rows
+        found.append(verdicts[id(rows)] if len(rows) > 1 else rows)
+    # Where one file covers train/ and val/, val/1.jpg must not be taken for train/1.jpg.
+    agreement = {outer: _shared_tail(outer, base) for outer in outer_folders}
+    best = max(agreement.values(), default=0)
+    for outer, positions in outer_folders.items():
+        if agreement[outer] < best:
+            for position in positions:
+                found[position] = ()
+    return found
+
+
+def _relative_paths(images: Images) -> tuple[str, list[str]]:
+    """The deepest folder known to hold every image, and each image's path under it."""
+    paths = list(map(normal, images.paths))
+    if images.root is not None:
+        return normal(os.path.abspath(images.root)), paths
+    shared = os.path.commonprefix(paths).rpartition("/")[0]
+    if not shared:
+        return normal(os.getcwd()), paths
+    is_relative = not os.path.isabs(images.paths[0])
+    base = os.path.abspath(shared) if is_relative else shared
+    return normal(base), [path[len(shared) + 1 :] for path in paths]
+
+
+def _shared_tail(one: str, other: str) -> int:
+    """How many folders two paths have in common at their ends."""
+    parts = [path.lower().split("/")[::-1] for path in (one, other)]
+    return len(os.path.commonprefix(parts))
+
+
+class _Index:
+    """The images by one folding of their paths. Each table is built when it is first needed."""
+
+    def __init__(self, paths: list[str], fold_path: Fold, fold_name: Fold) -> None:
+        self._paths, self._fold_path, self._fold_name = paths, fold_path, fold_name
+
+    def find(self, name: str) -> tuple[Rows, str]:
+        """The rows that fit, and the folders that the name has in front of their path."""
+        name = self._fold_name(name)
+        if not name:
+            return (), ""
+        if rows := self._whole.get(name) or self._tails.get(name):
+            return rows, ""
+        slash = 0
+        while slash := name.find("/", slash) + 1:
+            if rows := self._whole.get(name[slash:]):
+                return rows, name[: slash - 1]
+        return (), ""
+
+    @cached_property
+    def _whole(self) -> dict[str, Rows]:
+        return _group(zip(map(self._fold_path, self._paths), range(len(self._paths)), strict=True))
+
+    @cached_property
+    def _tails(self) -> dict[str, Rows]:
+        def tails() -> Iterable[tuple[str, int]]:
+            for row, path in enumerate(map(self._fold_path, self._paths)):
+                while path := path.partition("/")[2]:
+                    yield path, row
+
+        return _group(tails())
+
+
+def _group(pairs: Iterable[tuple[str, int]]) -> dict[str, Rows]:
+    groups: dict[str, Rows] = {}
+    repeats: dict[str, list[int]] = {}
+    for key, row in pairs:
+        if key in groups:
+            repeats.setdefault(key, []).append(row)
+        else:
+            groups[key] = (row,)
+    for key, rows in repeats.items():
+        groups[key] += tuple(rows)
+    return groups
+
+
+def pair(images: Images, matches: Sequence[Rows | Ambiguous], entries: Entries) -> list[int]:
+    """The one entry that belongs to each image, or -1. Whatever does not pair up is reported."""
+    picks = [-1] * len(images)
+    orphans = []
+    for entry, rows in enumerate(matches):
+        if isinstance(rows, Ambiguous):
+            orphan = f"{entries.describe(entry)} fits several images, {some_of(rows, 3)}"
+            images.report(entries.path(entry), f"{orphan}; give its folder or extension too")
+        elif not rows:
+            orphans.append(
+                (entries.path(entry), f"there is no image for {entries.describe(entry)}")
+            )
+        elif (earlier := picks[rows[0]]) < 0:
+            for row in rows:
+                picks[row] = entry
+        elif not entries.agree(earlier, entry) and rows[0] not in images.rejected:
+            both = f"{entries.describe(earlier)} and {entries.describe(entry)}"
+            for row in rows:
+                images.reject(row, f"{both} conflict: both are for this image")
+    images.report_orphans(orphans)
+    for row, entry in enumerate(picks):
+        if entry < 0:
+            images.reject(row, entries.missing)
+    return picks

@@ -1,0 +1,29 @@
+"""Telling the user what is wrong with the inputs."""
+
+import inspect
+import warnings
+from collections.abc import Sequence
+
+from .._errors import Error
+from .._text import printable
+
+
+class InputError(Error, ValueError):
+    """A folder or an annotation file that cannot be used at all, so skipping does not help."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
+
+
+def warn(message: str) -> None:
+    """Warn from the user's own line."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "fastrec":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(printable(message), stacklevel=level)
+
+
+def some_of(names: Sequence[object], limit: int = 5) -> str:
+    """The first few names, quoted, and how many more there are."""
+    listed = ", ".join(map(repr, names[:limit]))
+    return listed if len(names) <= limit else f"{listed} and {len(names) - limit:,} more"

@@ -1,0 +1,140 @@
+//! From a folder, or a sequence of paths, to the table of its images.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use super::names::class_name;
+use super::probe::{Fault, find_other_content, stat_all};
+use super::walk::{Tree, walk};
+use super::{Column, Files, Inputs};
+use crate::Result;
+use crate::image::has_image_extension;
+use crate::pipeline::Control;
+use crate::storage::Storage;
+
+#[derive(Debug, Default)]
+pub struct Listing {
+    /// The first folder under the root is each image's class.
+    pub inputs: Inputs,
+    /// Rows that are known not to be readable. They stay in the table, so that it remains parallel
+    /// to a sequence, and so that their masks and labels are not taken for orphans.
+    pub faults: Vec<Fault>,
+    /// Folders that cannot be listed, with the cause.
+    pub unreadable: Vec<(PathBuf, String)>,
+    /// What is not an image, sorted, and relative to the root.
+    pub ignored: Column,
+}
+
+/// Lists the images at any depth under `root`, sorted by path.
+///
+/// A file with an image's extension is taken unread, so that a broken one is reported rather than
+/// ignored. Any other is taken if its first bytes are an image's. `control` counts the files found.
+pub fn list_folder(
+    storage: &dyn Storage,
+    root: &Path,
+    leave_out: &[PathBuf],
+    control: &Control,
+) -> Result<Listing> {
+    let Tree { mut files, mut ignored, folders, datasets, mut unreadable } =
+        walk(storage, root, leave_out, control)?;
+    files.keep(&files.paths.sorted_rows(control)?, control)?;
+    let mut faults = Vec::new();
+    if storage.is_local() {
+        faults = stat_all(storage, &mut files, control)?;
+    }
+    let others = find_others(storage, &files, &mut faults, control)?;
+    if !others.is_empty() {
+        others.iter().for_each(|&row| ignored.push(files.paths.get(row)));
+        remove(&mut files, &mut faults, &others, control)?;
+    }
+    unreadable.sort();
+    Ok(Listing {
+        inputs: label_by_folder(files, &folders, &datasets),
+        faults,
+        unreadable,
+        ignored: ignored.take(ignored.sorted_rows(control)?.into_iter()),
+    })
+}
+
+/// Takes every one of `paths`, which are relative to `root`, for an image, in that order.
+pub fn list_paths(
+    storage: &dyn Storage,
+    root: &Path,
+    paths: Column,
+    control: &Control,
+) -> Result<Listing> {
+    let (sizes, modified) = (vec![0; paths.len()], vec![0; paths.len()]);
+    let mut files = Files { root: root.into(), paths, sizes, modified };
+    let faults = stat_all(storage, &mut files, control)?;
+    Ok(Listing { inputs: Inputs::unlabelled(files), faults, ..Listing::default() })
+}
+
+/// The files of any kind under `root`, sorted and without the clutter.
+pub fn list_files(storage: &dyn Storage, root: &Path, control: &Control) -> Result<Listing> {
+    let Tree { mut files, mut unreadable, .. } = walk(storage, root, &[], control)?;
+    files.keep(&files.paths.sorted_rows(control)?, control)?;
+    let mut faults = Vec::new();
+    if storage.is_local() {
+        faults = stat_all(storage, &mut files, control)?;
+    }
+    unreadable.sort();
+    Ok(Listing { inputs: Inputs::unlabelled(files), faults, unreadable, ..Listing::default() })
+}
+
+/// The sorted rows that are not images by name or by content. Their faults no longer count.
+fn find_others(
+    storage: &dyn Storage,
+    files: &Files,
+    faults: &mut Vec<Fault>,
+    control: &Control,
+) -> Result<Vec<usize>> {
+    let unknown = |&row: &usize| !has_image_extension(files.paths.get(row));
+    let (mut others, readable): (Vec<_>, Vec<_>) = (0..files.len())
+        .filter(unknown)
+        .partition(|row| faults.binary_search_by_key(row, |fault| fault.0).is_ok());
+    faults.retain(|(row, _)| !unknown(row));
+    others.extend(find_other_content(storage, files, &readable, control)?);
+    others.sort_unstable();
+    Ok(others)
+}
+
+fn remove(
+    files: &mut Files,
+    faults: &mut [Fault],
+    rows: &[usize],
+    control: &Control,
+) -> Result<()> {
+    for (row, _) in faults {
+        *row -= rows.partition_point(|removed| removed < row);
+    }
+    let mut removed = rows.iter().copied().peekable();
+    let kept: Vec<_> = (0..files.len()).filter(|row| removed.next_if_eq(row).is_none()).collect();
+    files.keep(&kept, control)
+}
+
+/// An empty folder is a class too, unless no folder holds an image or it is a dataset of ours.
+fn label_by_folder(
+    images: Files,
+    folders: &BTreeSet<Vec<u8>>,
+    datasets: &BTreeSet<Vec<u8>>,
+) -> Inputs {
+    let folder_of = |row| {
+        let path = images.paths.get(row);
+        memchr::memchr(b'/', path).map(|end| &path[..end])
+    };
+    let mut used: Vec<&[u8]> = Vec::new();
+    for folder in (0..images.len()).filter_map(folder_of) {
+        if used.last() != Some(&folder) {
+            used.push(folder);
+        }
+    }
+    if used.is_empty() {
+        return Inputs::unlabelled(images);
+    }
+    let empty = folders.difference(datasets).map(Vec::as_slice);
+    let classes: BTreeSet<&[u8]> = used.into_iter().chain(empty).collect();
+    let ids: HashMap<&[u8], i64> = classes.iter().copied().zip(0..).collect();
+    let labels = (0..images.len()).map(|row| folder_of(row).map_or(-1, |name| ids[name])).collect();
+    let classes = classes.into_iter().map(class_name).collect();
+    Inputs { images, labels, classes, ..Inputs::default() }
+}

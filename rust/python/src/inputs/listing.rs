@@ -1,0 +1,57 @@
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use fastrec_core::write::inputs::{self, Column, Listing};
+use pyo3::prelude::*;
+
+use super::PyInputs;
+use crate::interrupt::interruptible;
+use crate::storage::storage_for;
+
+/// The table, its faulty rows, the folders that cannot be listed, and the paths ignored.
+type Listed = (PyInputs, Vec<(usize, String)>, Vec<(OsString, String)>, Vec<OsString>);
+
+fn convert(Listing { inputs, faults, unreadable, ignored }: Listing) -> Listed {
+    let root = &inputs.images.root;
+    let ignored = (0..ignored.len()).map(|row| root.join(ignored.path(row)).into()).collect();
+    let unreadable = unreadable.into_iter().map(|(path, reason)| (path.into(), reason)).collect();
+    (inputs.into(), faults, unreadable, ignored)
+}
+
+#[pyfunction]
+pub fn list_folder(
+    py: Python<'_>,
+    root: PathBuf,
+    store: Option<Py<PyAny>>,
+    leave_out: Vec<PathBuf>,
+    on_progress: Option<&Bound<'_, PyAny>>,
+) -> PyResult<Listed> {
+    let storage = storage_for(store);
+    interruptible(py, on_progress, |control| {
+        inputs::list_folder(&*storage, &root, &leave_out, control).map(convert)
+    })
+}
+
+#[pyfunction]
+pub fn list_files(py: Python<'_>, root: PathBuf, store: Option<Py<PyAny>>) -> PyResult<Listed> {
+    let storage = storage_for(store);
+    interruptible(py, None, |control| inputs::list_files(&*storage, &root, control).map(convert))
+}
+
+#[pyfunction]
+pub fn list_paths(
+    py: Python<'_>,
+    root: PathBuf,
+    store: Option<Py<PyAny>>,
+    paths: &Bound<'_, PyAny>,
+) -> PyResult<Listed> {
+    let mut column = Column::default();
+    for path in paths.try_iter()? {
+        py.check_signals()?;
+        column.push_path(&path?.extract::<PathBuf>()?);
+    }
+    let storage = storage_for(store);
+    interruptible(py, None, |control| {
+        inputs::list_paths(&*storage, &root, column, control).map(convert)
+    })
+}

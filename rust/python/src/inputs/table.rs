@@ -1,0 +1,123 @@
+use std::ffi::OsString;
+use std::sync::Arc;
+
+use fastrec_core::sample::Layout;
+use fastrec_core::write::inputs::{Column, Inputs};
+use numpy::{PyArray1, PyReadonlyArray1};
+use pyo3::exceptions::{PyIndexError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::PyList;
+
+use crate::example::append_feature;
+
+/// The table of a conversion's images. Every column that is set has one value for each row.
+#[pyclass(name = "Inputs", module = "fastrec._native.inputs")]
+pub struct PyInputs {
+    pub table: Arc<Inputs>,
+}
+
+impl From<Inputs> for PyInputs {
+    fn from(inputs: Inputs) -> Self {
+        Self { table: Arc::new(inputs) }
+    }
+}
+
+#[pymethods]
+impl PyInputs {
+    fn __len__(&self) -> usize {
+        self.table.len()
+    }
+
+    #[getter]
+    fn classes(&self) -> &[String] {
+        &self.table.classes
+    }
+
+    #[getter]
+    fn box_classes(&self) -> &[String] {
+        self.table.box_classes()
+    }
+
+    fn labels<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<i64>> {
+        PyArray1::from_slice(py, &self.table.labels)
+    }
+
+    /// The paths that records store.
+    fn paths<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
+        let images = &self.table.images;
+        PyList::new(py, (0..images.len()).map(|row| images.get(row).path.as_os_str()))
+    }
+
+    /// Where one image is read.
+    fn location(&self, row: usize) -> PyResult<OsString> {
+        check_rows(&[row], self.table.len())?;
+        Ok(self.table.images.location(row).into())
+    }
+
+    fn take(&self, py: Python<'_>, rows: PyReadonlyArray1<'_, usize>) -> PyResult<Self> {
+        let rows = check_rows(rows.as_slice()?, self.table.len())?;
+        Ok(py.detach(|| self.table.take(rows.iter().copied()).into()))
+    }
+
+    fn set_labels(
+        &mut self,
+        labels: PyReadonlyArray1<'_, i64>,
+        classes: Vec<String>,
+    ) -> PyResult<()> {
+        let labels = labels.as_slice()?.to_vec();
+        let table = self.with_column(labels.len())?;
+        (table.labels, table.classes) = (labels, classes);
+        Ok(())
+    }
+
+    /// Takes the files that `masks` lists for the masks.
+    fn set_masks(&mut self, masks: &Self) -> PyResult<()> {
+        self.with_column(masks.table.len())?.masks = Some(masks.table.images.clone());
+        Ok(())
+    }
+
+    fn add_extra(&mut self, key: String, values: &Bound<'_, PyAny>) -> PyResult<()> {
+        let mut features = Column::default();
+        for value in values.try_iter()? {
+            values.py().check_signals()?;
+            features.push_with(|out| append_feature(&key, &value?, out))?;
+        }
+        self.with_column(features.len())?.extra.push((key, features));
+        Ok(())
+    }
+}
+
+impl PyInputs {
+    /// The table, to be given a column of `len` values.
+    pub(super) fn with_column(&mut self, len: usize) -> PyResult<&mut Inputs> {
+        let rows = self.table.len();
+        if len != rows {
+            return Err(PyValueError::new_err(format!(
+                "{len} values were given for {rows} images"
+            )));
+        }
+        Ok(Arc::make_mut(&mut self.table))
+    }
+}
+
+pub(super) fn check_rows(rows: &[usize], len: usize) -> PyResult<&[usize]> {
+    match rows.iter().find(|&&row| row >= len) {
+        Some(row) => Err(PyIndexError::new_err(format!("there is no row {row} among {len}"))),
+        None => Ok(rows),
+    }
+}
+
+#[pyfunction]
+pub fn reserves_background(layout: &str) -> PyResult<bool> {
+    Ok(parse_layout(layout)?.reserves_background())
+}
+
+#[pyfunction]
+pub fn reserves_key(layout: &str, key: &str) -> PyResult<bool> {
+    Ok(parse_layout(layout)?.reserves_key(key))
+}
+
+fn parse_layout(name: &str) -> PyResult<Layout> {
+    serde_json::from_value(name.into())
+        .map_err(|error| PyValueError::new_err(format!("layout: {error}")))
+}
