@@ -45,3 +45,13 @@ def byte_size(name: str, value: int | str) -> int:
         power = "kmgt".index(prefix.lower()) + 1 if prefix else 0
         value = int(float(number) * (1024 if binary else 1000) ** power)
     return integer(name, value, 1, 2**63 - 1)
+
+
+def compression_for(dst: str, compression: str | None) -> str | None:
+    """The compression to write with: a name ending in `.gz` implies gzip."""
+    one_of("compression", compression, (None, "gzip", "zlib"))
+    if not dst.lower().endswith((".tfrecord.gz", ".tfrecords.gz")):
+        return compression
+    if compression == "zlib":
+        raise ValueError(f"{dst!r} ends in .gz, which means gzip, but compression is 'zlib'")
+    return "gzip"
