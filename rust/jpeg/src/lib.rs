@@ -1,21 +1,19 @@
 //! Many JPEGs in, small pixels out.
+//!
+//! An entropy decoder (`baseline` or `progressive`) turns the scans that `syntax` found into
+//! records of coefficients (`layout`), and a pixel stage (`scaled` or `full`) turns those into
+//! the output. Whatever is unusual or damaged is declined, for a general decoder to judge.
 
+mod baseline;
+mod decoder;
+mod full;
 mod job;
+mod layout;
+mod pixels;
+mod progressive;
+mod scaled;
+mod simd;
+mod syntax;
 
+pub use decoder::Decoder;
 pub use job::{Color, Filter, Job, Options, Rect, Region};
-
-/// One worker's reusable buffers.
-#[derive(Default)]
-pub struct Decoder {}
-
-impl Decoder {
-    /// Fills the output of each job it can. `false` hands that job to a general decoder.
-    pub fn decode_group(&mut self, jobs: &mut [Job<'_>], _options: &Options) -> Vec<bool> {
-        vec![false; jobs.len()]
-    }
-
-    /// Whether each file is known to decode whole. `false` leaves the verdict to a general decoder.
-    pub fn check_group(&mut self, files: &[&[u8]]) -> Vec<bool> {
-        vec![false; files.len()]
-    }
-}

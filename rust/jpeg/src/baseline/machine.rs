@@ -1,0 +1,193 @@
+//! A sequential scan's grammar as a state machine, so that decoding needs no branch.
+//!
+//! A *position* is a block of the MCU and the coefficient that comes next, `block * ROW + k`.
+//! A step looks the next bits up in a table, adds the entry's advance to the position, and so
+//! reaches a *landing*. The landing says where the value goes, and which table and position come
+//! next. Ends of blocks, changes of component and unwanted coefficients are all just landings.
+
+use super::tables::{self, END_OF_BLOCK, Entry, MAX_LEAD, STALL};
+use crate::layout::Layout;
+use crate::syntax::{Frame, Huffman, HuffmanSpec, Scan};
+
+pub const ROW: usize = 256;
+/// The position after a run that overshoots its block: the row after the tenth block's.
+pub const FAULT: usize = 10 * ROW;
+
+const DC_BITS: usize = 9;
+const AC_BITS: usize = 11;
+const SKIP_BITS: usize = 11;
+/// Each table starts less than 64 entries after the end of the one before.
+const ENTRIES: usize = 3 * ((1 << DC_BITS) + (1 << AC_BITS) + (1 << SKIP_BITS)) + 10 * 64;
+/// A table of one bit, whose two entries stall.
+const STALLING_TABLE: u16 = 63;
+
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(8))]
+pub struct Landing {
+    /// Where the next table starts. Modulo 64 it is also the shift that makes a word its index.
+    pub table: u16,
+    pub position: u16,
+    /// Where in the record the value goes.
+    pub slot: u16,
+    /// The length of a record at the end of an MCU, or else 0.
+    pub stride: u16,
+}
+
+/// All that the fast loop reads, behind one pointer.
+///
+/// Every landing that landing 0 leads to, whatever the bits, has its table inside `entries`, a
+/// position of at most `FAULT`, a slot below the record's length and a stride of at most that.
+pub struct Transitions {
+    pub landings: [Landing; FAULT + ROW],
+    pub entries: [Entry; ENTRIES],
+}
+
+pub struct Machine {
+    transitions: Box<Transitions>,
+    record_len: usize,
+    /// By component, DC and AC: for the symbols that stall.
+    codes: Vec<[Huffman; 2]>,
+    /// The component of each block.
+    components: Vec<usize>,
+    narrower: Vec<Entry>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Dc,
+    Ac,
+    Skip,
+}
+
+/// The tables built so far for a scan, which components often share.
+type Built<'a> = Vec<(Kind, HuffmanSpec<'a>, u16)>;
+
+/// What a block's positions look their bits up in.
+#[derive(Clone, Copy)]
+struct BlockTables {
+    dc: u16,
+    ac: u16,
+    skip: u16,
+    /// The first coefficient after the last wanted one.
+    skip_from: usize,
+}
+
+impl Default for Machine {
+    fn default() -> Self {
+        let transitions =
+            Transitions { landings: [Landing::default(); _], entries: [Entry::STALLED; _] };
+        Self {
+            transitions: Box::new(transitions),
+            record_len: 0,
+            codes: Vec::new(),
+            components: Vec::new(),
+            narrower: Vec::new(),
+        }
+    }
+}
+
+impl Machine {
+    pub fn build(&mut self, frame: &Frame, scan: &Scan<'_>, layout: &Layout) -> Option<()> {
+        let specs: Vec<_> =
+            scan.members.iter().map(|m| Some([m.dc?, m.ac?])).collect::<Option<_>>()?;
+        self.record_len = layout.record_len;
+        self.codes.clear();
+        self.components.clear();
+        let (mut built, mut blocks) = (Built::new(), Vec::new());
+        for (index, &[dc, ac]) in specs.iter().enumerate() {
+            self.codes.push([Huffman::new(dc), Huffman::new(ac)]);
+            let skip_from = 64 - layout.parts[index].mask().leading_zeros() as usize;
+            let dc = self.table(&mut built, Kind::Dc, dc);
+            let decode = self.table(&mut built, Kind::Ac, ac);
+            let skip = if skip_from + MAX_LEAD < 64 {
+                self.table(&mut built, Kind::Skip, ac)
+            } else {
+                decode
+            };
+            for block in 0..frame.components[index].block_count() {
+                self.components.push(index);
+                blocks.push((
+                    BlockTables { dc, ac: decode, skip, skip_from },
+                    layout.slots(index, block),
+                ));
+            }
+        }
+
+        let dump = layout.dump() as u16;
+        let fault =
+            Landing { table: STALLING_TABLE, position: FAULT as u16, slot: dump, stride: 0 };
+        self.transitions.landings[FAULT + usize::from(STALL)] = fault;
+        for (block, (tables, slots)) in blocks.iter().enumerate() {
+            let next = (block + 1) % blocks.len();
+            let stride = if next == 0 { layout.record_len as u16 } else { 0 };
+            let end = Landing {
+                table: blocks[next].0.dc,
+                position: (next * ROW) as u16,
+                slot: dump,
+                stride,
+            };
+            let row = &mut self.transitions.landings[block * ROW..][..ROW];
+            for k in 0..64 {
+                let stay = Landing {
+                    table: tables.at(k),
+                    position: (block * ROW + k) as u16,
+                    slot: dump,
+                    stride: 0,
+                };
+                row[k] = Landing { slot: k.checked_sub(1).map_or(dump, |k| slots[k]), ..stay };
+                row[usize::from(STALL) + k] = stay;
+            }
+            row[64] = Landing { slot: slots[63], ..end };
+            row[65..usize::from(END_OF_BLOCK)].fill(fault);
+            row[usize::from(END_OF_BLOCK)..usize::from(STALL)].fill(end);
+        }
+        Some(())
+    }
+
+    /// Finds or builds a table, and returns it as a landing names it.
+    fn table<'a>(&mut self, built: &mut Built<'a>, kind: Kind, spec: HuffmanSpec<'a>) -> u16 {
+        if let Some(&(.., start)) = built.iter().find(|table| (table.0, table.1) == (kind, spec)) {
+            return start;
+        }
+        let last = usize::from(built.last().map_or(STALLING_TABLE, |table| table.2));
+        let free = last + (1 << (64 - last % 64));
+        let width = match kind {
+            Kind::Dc => DC_BITS,
+            Kind::Ac => AC_BITS,
+            Kind::Skip => SKIP_BITS,
+        };
+        let start = (free + width).next_multiple_of(64) - width;
+        let table = &mut self.transitions.entries[start..start + (1 << width)];
+        match kind {
+            Kind::Dc | Kind::Ac => tables::fill_decoding(table, spec, kind == Kind::Dc),
+            Kind::Skip => tables::fill_skipping(table, spec, &mut self.narrower),
+        }
+        built.push((kind, spec, start as u16));
+        start as u16
+    }
+
+    pub fn transitions(&self) -> &Transitions {
+        &self.transitions
+    }
+
+    pub fn record_len(&self) -> usize {
+        self.record_len
+    }
+
+    /// The code in force at a position; none at `FAULT`.
+    pub fn code_at(&self, position: usize) -> Option<&Huffman> {
+        let is_ac = !position.is_multiple_of(ROW);
+        Some(&self.codes[*self.components.get(position / ROW)?][usize::from(is_ac)])
+    }
+}
+
+impl BlockTables {
+    fn at(self, k: usize) -> u16 {
+        match k {
+            0 => self.dc,
+            // Near its end a block may fill up, and the next symbol would be the next block's DC.
+            _ if k >= self.skip_from && k + MAX_LEAD < 64 => self.skip,
+            _ => self.ac,
+        }
+    }
+}

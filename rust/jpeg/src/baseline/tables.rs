@@ -1,0 +1,113 @@
+//! Look-up tables from the next bits of a stream to everything that one step does.
+
+use crate::syntax::{Code, HuffmanSpec, nibbles};
+
+/// The most bits that an entry may consume.
+pub const MAX_STEP_BITS: usize = 14;
+/// The advance of an end of block: more than any run can overshoot a block by.
+pub const END_OF_BLOCK: u8 = 80;
+/// The advance of an entry that cannot tell what comes next, and consumes nothing.
+pub const STALL: u8 = 192;
+/// The most that the symbols of a skipping entry advance before the last of them.
+pub const MAX_LEAD: usize = 7;
+
+#[derive(Clone, Copy)]
+#[repr(C, align(4))]
+pub struct Entry {
+    /// Bits consumed: the code and the magnitude after it.
+    pub bits: u8,
+    /// Coefficients passed.
+    pub advance: u8,
+    /// Added to the consumed bits, gives the coefficient. In a skipping table, holds the lead.
+    pub bias: i16,
+}
+
+impl Entry {
+    pub const STALLED: Self = Self { bits: 0, advance: STALL, bias: 0 };
+}
+
+/// The advance and the magnitude bits of a symbol, if 8-bit sequential files may have it.
+#[inline(always)]
+pub fn meaning(symbol: u8, is_dc: bool) -> Option<(u8, usize)> {
+    match nibbles(symbol) {
+        (0, size @ 0..=11) if is_dc => Some((1, size)),
+        _ if is_dc => None,
+        (0, 0) => Some((END_OF_BLOCK, 0)),
+        (run @ 15, size @ 0) | (run, size @ 1..=10) => Some((run as u8 + 1, size)),
+        _ => None,
+    }
+}
+
+/// The codes that a step can take, each with its magnitude bits and an entry without a bias.
+fn steps(
+    spec: HuffmanSpec<'_>,
+    is_dc: bool,
+    width: usize,
+) -> impl Iterator<Item = (Code, usize, Entry)> {
+    spec.codes().take_while(move |code| code.length <= width).filter_map(move |code| {
+        let (advance, size) = meaning(code.symbol, is_dc)?;
+        let entry = Entry { bits: (code.length + size) as u8, advance, bias: 0 };
+        (code.length + size <= MAX_STEP_BITS).then_some((code, size, entry))
+    })
+}
+
+/// Fills a table whose entries decode one coefficient.
+///
+/// Only the code and the sign need lie within the index: the bias cancels the code and extends
+/// the sign, whatever the rest of the magnitude is.
+pub fn fill_decoding(table: &mut [Entry], spec: HuffmanSpec<'_>, is_dc: bool) {
+    let width = table.len().ilog2() as usize;
+    table.fill(Entry::STALLED);
+    for (code, size, entry) in steps(spec, is_dc, width) {
+        let spare = width - code.length;
+        if size > 0 && spare == 0 {
+            continue;
+        }
+        let entries = &mut table[code.bits << spare..(code.bits + 1) << spare];
+        let (negative, positive) = entries.split_at_mut(entries.len() / 2);
+        let bias = -((code.bits << size) as i16);
+        negative.fill(Entry { bias: bias - ((1 << size) - 1), ..entry });
+        positive.fill(Entry { bias, ..entry });
+    }
+}
+
+/// Fills a table whose entries pass over as many AC symbols as the index shows.
+///
+/// What follows a first symbol is an entry of a narrower table, so all widths are built in turn.
+pub fn fill_skipping(table: &mut [Entry], spec: HuffmanSpec<'_>, narrower: &mut Vec<Entry>) {
+    let width = table.len().ilog2() as usize;
+    let steps: Vec<_> = steps(spec, false, width).collect();
+    // The table of width `w` lies at `1 << w`.
+    narrower.resize(table.len(), Entry::STALLED);
+    for width in 1..width {
+        let (narrower, rest) = narrower.split_at_mut(1 << width);
+        fill_from_narrower(&mut rest[..1 << width], &steps, narrower);
+    }
+    fill_from_narrower(table, &steps, narrower);
+}
+
+fn fill_from_narrower(table: &mut [Entry], steps: &[(Code, usize, Entry)], narrower: &[Entry]) {
+    let width = table.len().ilog2() as usize;
+    table.fill(Entry::STALLED);
+    for &(code, size, first) in steps.iter().take_while(|(code, ..)| code.length <= width) {
+        let spare = width - code.length;
+        let entries = &mut table[code.bits << spare..(code.bits + 1) << spare];
+        if spare <= size || usize::from(first.advance) > MAX_LEAD {
+            entries.fill(first);
+            continue;
+        }
+        let len = 1 << (spare - size);
+        for (entry, rest) in entries.iter_mut().zip(&narrower[len..2 * len]) {
+            let both = Entry {
+                bits: first.bits + rest.bits,
+                advance: first.advance + rest.advance,
+                bias: i16::from(first.advance) + rest.bias,
+            };
+            let fits = usize::from(both.bits) <= MAX_STEP_BITS && both.bias <= MAX_LEAD as i16;
+            *entry = if fits && rest.bits > 0 { both } else { first };
+        }
+        for doubling in 0..size {
+            entries.copy_within(..len << doubling, len << doubling);
+        }
+    }
+}

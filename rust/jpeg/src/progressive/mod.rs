@@ -1,0 +1,100 @@
+//! Progressive files. The scans that the output needs advance side by side, a row of MCUs at a
+//! time, so the image's coefficients are never all in memory.
+
+mod blocks;
+mod reader;
+
+use reader::ScanReader;
+
+use crate::layout::{Layout, SLACK, Sink, deliver};
+use crate::simd::{Simd, scratch};
+use crate::syntax::{Jpeg, Scan, Stream, ZIGZAG};
+
+/// When shrinking, a coefficient known to within this step is not refined. Its error is then well
+/// under one level of a pixel, and refining means decoding its whole band.
+const FINE_ENOUGH: u32 = 16;
+
+/// Which scans to decode.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// All of them, to check them.
+    Everything,
+    /// Those that bear on a kept coefficient.
+    Exact,
+    /// Those that bear visibly on a kept coefficient.
+    Visible,
+}
+
+#[derive(Default)]
+pub struct Progressive {
+    streams: Vec<Stream>,
+    records: Vec<i16>,
+    nonzero: [Vec<u64>; 3],
+}
+
+impl Progressive {
+    pub fn decode<S: Simd>(
+        &mut self,
+        simd: S,
+        jpeg: &Jpeg<'_>,
+        layout: &Layout,
+        detail: Detail,
+        sink: Sink<'_>,
+    ) -> Option<()> {
+        let frame = &jpeg.frame;
+        let scans = choose_scans(jpeg, layout, detail);
+        self.streams.resize_with(scans.len(), Stream::default);
+        let mut readers = Vec::with_capacity(scans.len());
+        for (scan, stream) in scans.into_iter().zip(&mut self.streams) {
+            readers.push(ScanReader::new(simd, frame, layout, scan, stream)?);
+        }
+
+        let width = frame.mcus[0];
+        let records = scratch(&mut self.records, width * layout.record_len + SLACK);
+        for row in 0..layout.rows {
+            records.fill(0);
+            for (nonzero, component) in self.nonzero.iter_mut().zip(&frame.components) {
+                nonzero.clear();
+                nonzero.resize(width * component.block_count(), 0);
+            }
+            for reader in &mut readers {
+                reader.decode_row(simd, row, records, &mut self.nonzero)?;
+            }
+            deliver(frame, layout, row * width..(row + 1) * width, records, sink);
+        }
+        Some(())
+    }
+}
+
+/// A refinement can be read only knowing which coefficients of its band are already nonzero, so
+/// choosing one chooses every earlier scan of that band.
+fn choose_scans<'a>(jpeg: &'a Jpeg<'a>, layout: &Layout, detail: Detail) -> Vec<&'a Scan<'a>> {
+    let mut prerequisites = [0; 3];
+    let mut chosen = Vec::new();
+    for scan in jpeg.scans.iter().rev() {
+        let band = blocks::between(scan.first, scan.last);
+        let is_needed = scan.members.iter().any(|member| {
+            let quant = &jpeg.frame.components[member.component].quant;
+            let kept = band & layout.parts[member.component].mask();
+            let is_coarse = |k: usize| {
+                u32::from(quant[usize::from(ZIGZAG[k])]) << (scan.low_bit + 1) > FINE_ENOUGH
+            };
+            let matters = match detail {
+                Detail::Everything => true,
+                Detail::Visible if scan.refines && scan.first > 0 => {
+                    (0..64).any(|k| kept >> k & 1 == 1 && is_coarse(k))
+                }
+                Detail::Exact | Detail::Visible => kept != 0,
+            };
+            matters || prerequisites[member.component] & band != 0
+        });
+        if is_needed {
+            chosen.push(scan);
+            for member in scan.members.iter().filter(|_| scan.refines) {
+                prerequisites[member.component] |= band;
+            }
+        }
+    }
+    chosen.reverse();
+    chosen
+}

@@ -1,0 +1,227 @@
+//! Resized pixels straight from DCT coefficients.
+//!
+//! The inverse DCT, chroma upsampling and resampling are all linear and separable, so along each
+//! axis they multiply out to one banded matrix. No image at the source's size ever exists, and
+//! the frequencies that the filter would remove are not even stored.
+
+mod filter;
+mod kernels;
+mod plane;
+mod taps;
+
+use std::iter::zip;
+use std::ops::Range;
+
+pub use filter::Axis;
+use filter::PixelWeights;
+use plane::Plane;
+use taps::Taps;
+
+use crate::job::{Color, Filter, Options};
+use crate::layout::{Layout, Run};
+use crate::pixels::write_row;
+use crate::simd::{Simd, WIDTH, chunk, scratch};
+use crate::syntax::{Frame, require};
+
+/// Dequantised coefficients need twelve bits, which leaves these.
+const FRACTION_BITS: u32 = 4;
+/// Output rows made at a time.
+const STRIP: usize = 64;
+/// Past this many coefficients, a full-size decode and a resize take less memory.
+const MAX_COEFFICIENTS: usize = 32 << 20;
+
+#[derive(Default)]
+pub struct Scaled {
+    pixels: [PixelWeights; 2],
+    planes: [Plane; 3],
+    taps: [[Taps; 2]; 3],
+    /// By component: whose taps it uses.
+    taps_of: [usize; 3],
+    work: [Vec<i16>; 2],
+    strips: [Vec<i16>; 3],
+}
+
+impl Scaled {
+    /// Decides what to keep of an image, and makes ready to receive it.
+    pub fn prepare<S: Simd>(
+        &mut self,
+        simd: S,
+        frame: &Frame,
+        axes: &[Axis; 2],
+        options: &Options,
+    ) -> Option<Layout> {
+        for (pixels, axis) in zip(&mut self.pixels, axes) {
+            pixels.compute(axis, options.filter)?;
+        }
+        let components = &frame.components[..frame.components.len().min(options.color.channels())];
+        let kept: Vec<_> = components
+            .iter()
+            .enumerate()
+            .map(|(index, c)| {
+                [0, 1].map(|axis| {
+                    frequencies(&axes[axis], c.subsampling[axis], options.filter, index)
+                })
+            })
+            .collect();
+        let window = Layout::window_around(frame, self.pixels.each_ref().map(PixelWeights::extent));
+        let layout = Layout::new(frame, &kept, window);
+        require(
+            layout.window[0].len() * layout.window[1].len() * layout.record_len <= MAX_COEFFICIENTS,
+        )?;
+
+        for (index, component) in components.iter().enumerate() {
+            self.planes[index].prepare(Plane::size(component, layout.parts[index], &layout));
+            let is_alike = |&other: &usize| {
+                (components[other].blocks, kept[other]) == (component.blocks, kept[index])
+            };
+            self.taps_of[index] = (0..index).find(is_alike).unwrap_or(index);
+            for axis in (0..2).filter(|_| self.taps_of[index] == index) {
+                let origin = layout.window[axis].start * component.blocks[axis];
+                let (taps, pixels) = (&mut self.taps[index][axis], &self.pixels[axis]);
+                simd.run(
+                    #[inline(always)]
+                    || taps.compute(pixels, component, axis, kept[index][axis], origin),
+                );
+            }
+        }
+        Some(layout)
+    }
+
+    pub fn put<S: Simd>(&mut self, simd: S, frame: &Frame, layout: &Layout, run: &Run<'_>) {
+        for (plane, (component, &part)) in
+            zip(&mut self.planes, zip(&frame.components, &layout.parts))
+        {
+            simd.run(
+                #[inline(always)]
+                || plane.put(component, part, layout.record_len, run),
+            );
+        }
+    }
+
+    /// Writes the output, once every MCU has been put.
+    pub fn finish<S: Simd>(&mut self, simd: S, frame: &Frame, color: Color, out: &mut [u8]) {
+        let components = frame.components.len().min(color.channels());
+        let width = self.pixels[0].spans.len();
+        let (stride, row_len) = (width.next_multiple_of(WIDTH), width * color.channels());
+        for (strip, out) in out.chunks_mut(STRIP * row_len).enumerate() {
+            for component in 0..components {
+                self.resample(simd, component, strip * STRIP..strip * STRIP + out.len() / row_len);
+            }
+            let [luma, blue, red] = self.strips.each_ref().map(Vec::as_slice);
+            simd.run(
+                #[inline(always)]
+                || {
+                    for (y, out) in out.chunks_exact_mut(row_len).enumerate() {
+                        if components == 1 {
+                            write_row(
+                                simd,
+                                color,
+                                out,
+                                #[inline(always)]
+                                |x| [to_level(simd, simd.load(chunk(luma, y * stride + x))); 3],
+                            );
+                        } else {
+                            write_row(
+                                simd,
+                                color,
+                                out,
+                                #[inline(always)]
+                                |x| {
+                                    let at = y * stride + x;
+                                    to_rgb(
+                                        simd,
+                                        simd.load(chunk(luma, at)),
+                                        simd.load(chunk(blue, at)),
+                                        simd.load(chunk(red, at)),
+                                    )
+                                },
+                            );
+                        }
+                    }
+                },
+            );
+        }
+    }
+
+    /// Fills a component's strip with these output rows. Combining whole rows vectorises best, so
+    /// the horizontal pass is done on the transpose.
+    fn resample<S: Simd>(&mut self, simd: S, component: usize, rows: Range<usize>) {
+        let (plane, [across, down]) =
+            (&self.planes[component], &self.taps[self.taps_of[component]]);
+        let columns = self.pixels[0].spans.len();
+        let (width, height) = (columns.next_multiple_of(WIDTH), rows.len().next_multiple_of(WIDTH));
+        let [sums, turned] = &mut self.work;
+        let sums = scratch(sums, plane.width.max(width) * height);
+        let turned = scratch(turned, plane.width * height);
+        let strip = scratch(&mut self.strips[component], width * height);
+
+        simd.run(
+            #[inline(always)]
+            || {
+                for (y, out) in zip(rows, sums.chunks_exact_mut(plane.width)) {
+                    let (first, weights) = down.of(y);
+                    kernels::combine(
+                        simd,
+                        &plane.values[first * plane.stride..],
+                        plane.stride,
+                        weights,
+                        out,
+                    );
+                }
+            },
+        );
+        simd.run(
+            #[inline(always)]
+            || kernels::transpose(simd, &sums[..turned.len()], plane.width, turned),
+        );
+        simd.run(
+            #[inline(always)]
+            || {
+                for (x, out) in zip(0..columns, sums.chunks_exact_mut(height)) {
+                    let (first, weights) = across.of(x);
+                    kernels::combine(simd, &turned[first * height..], height, weights, out);
+                }
+            },
+        );
+        simd.run(
+            #[inline(always)]
+            || kernels::transpose(simd, &sums[..strip.len()], height, strip),
+        );
+    }
+}
+
+/// How many of a block's eight frequencies still show after resampling along an axis.
+fn frequencies(axis: &Axis, subsampling: usize, filter: Filter, index: usize) -> usize {
+    // Filters let some of what lies above the output's Nyquist frequency through; a box, a lot.
+    let margin = if filter == Filter::Area {
+        2.0
+    } else if index == 0 {
+        1.2
+    } else {
+        1.0
+    };
+    let outputs_per_block = (8 * subsampling * axis.outputs) as f64 / axis.length;
+    ((margin * outputs_per_block).ceil() as usize).clamp(1, 8)
+}
+
+/// From a fixed-point sample around zero to a whole level.
+#[inline(always)]
+fn to_level<S: Simd>(simd: S, sample: S::Vector) -> S::Vector {
+    simd.add(simd.mul_fraction(sample, simd.splat(1 << (15 - FRACTION_BITS))), simd.splat(128))
+}
+
+/// JFIF's conversion; whole multiples are split off so that the rest are fractions.
+#[inline(always)]
+fn to_rgb<S: Simd>(simd: S, luma: S::Vector, blue: S::Vector, red: S::Vector) -> [S::Vector; 3] {
+    let to_red = simd.add(red, simd.mul_fraction(red, simd.splat(13173)));
+    let to_green = simd.add(
+        simd.mul_fraction(blue, simd.splat(-11277)),
+        simd.mul_fraction(red, simd.splat(-23401)),
+    );
+    let to_blue = simd.add(blue, simd.mul_fraction(blue, simd.splat(25297)));
+    [
+        to_level(simd, simd.add(luma, to_red)),
+        to_level(simd, simd.add(luma, to_green)),
+        to_level(simd, simd.add(luma, to_blue)),
+    ]
+}

@@ -1,0 +1,113 @@
+//! The few vector operations that the kernels are written in, with one implementation per
+//! instruction set. All are integer operations, so every implementation gives the same bytes.
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+mod portable;
+
+#[cfg(target_arch = "x86_64")]
+pub use avx2::Avx2;
+pub use portable::Portable;
+
+/// Values in a vector.
+pub const WIDTH: usize = 16;
+
+/// Proof that an instruction set is available. Arithmetic wraps unless stated otherwise.
+pub trait Simd: Copy {
+    /// Sixteen `i16`.
+    type Vector: Copy;
+    /// Sixteen `i32`.
+    type Wide: Copy;
+
+    /// Runs `kernel` compiled for this instruction set. Only what is inlined into it benefits.
+    fn run<R>(self, kernel: impl FnOnce() -> R) -> R;
+
+    fn splat(self, value: i16) -> Self::Vector;
+    /// Repeats a pair, which unlike `splat` needs no shuffle.
+    fn splat_pair(self, pair: &[i16; 2]) -> Self::Vector;
+    fn load(self, values: &[i16; WIDTH]) -> Self::Vector;
+    fn load_halves(self, low: &[i16; 8], high: &[i16; 8]) -> Self::Vector;
+    fn load_bytes(self, bytes: &[u8; WIDTH]) -> Self::Vector;
+    fn store(self, vector: Self::Vector, out: &mut [i16; WIDTH]);
+    /// Clamps to 0..=255.
+    fn store_bytes(self, vector: Self::Vector, out: &mut [u8; WIDTH]);
+    /// Clamps to 0..=255 and interleaves three channels.
+    fn store_pixels(self, channels: [Self::Vector; 3], out: &mut [u8; 3 * WIDTH]);
+
+    fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn mul(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// `a * b / 32768`, rounded.
+    fn mul_fraction(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// Transposes the 8×8 matrix in the low halves, and the one in the high halves.
+    fn transpose_halves(self, rows: [Self::Vector; 8]) -> [Self::Vector; 8];
+
+    /// `a * weights[0] + b * weights[1]`.
+    fn dot(self, a: Self::Vector, b: Self::Vector, weights: [i16; 2]) -> Self::Wide;
+    fn add_wide(self, a: Self::Wide, b: Self::Wide) -> Self::Wide;
+    fn sub_wide(self, a: Self::Wide, b: Self::Wide) -> Self::Wide;
+    fn splat_wide(self, value: i32) -> Self::Wide;
+    /// Shifts right and clamps to `i16`.
+    fn narrow<const SHIFT: i32>(self, wide: Self::Wide) -> Self::Vector;
+
+    /// The position of the first 0xFF, or 32.
+    fn find_ff(self, bytes: &[u8; 32]) -> usize;
+}
+
+/// The `N` values that start at `at`.
+#[inline(always)]
+pub fn chunk<T, const N: usize>(values: &[T], at: usize) -> &[T; N] {
+    values[at..at + N].try_into().expect("the range has N values")
+}
+
+#[inline(always)]
+pub fn chunk_mut<T, const N: usize>(values: &mut [T], at: usize) -> &mut [T; N] {
+    (&mut values[at..at + N]).try_into().expect("the range has N values")
+}
+
+/// The first `len` values of a reusable buffer, whatever an earlier image left in them.
+pub fn scratch<T: Copy + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
+    if buffer.len() < len {
+        *buffer = vec![T::default(); len];
+    }
+    &mut buffer[..len]
+}
+
+/// An instruction set chosen at run time.
+#[derive(Clone, Copy)]
+pub enum InstructionSet {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Avx2(Avx2),
+}
+
+impl Default for InstructionSet {
+    /// The best that the CPU has, unless `FASTREC_PORTABLE=1`.
+    fn default() -> Self {
+        static IS_FORCED: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+            std::env::var_os("FASTREC_PORTABLE").is_some_and(|value| value == "1")
+        });
+        if *IS_FORCED {
+            return Self::Portable;
+        }
+        #[cfg(target_arch = "x86_64")]
+        if let Some(avx2) = Avx2::detect() {
+            return Self::Avx2(avx2);
+        }
+        Self::Portable
+    }
+}
+
+/// Evaluates `$body` with `$simd` bound to the `Simd` that an `InstructionSet` stands for.
+macro_rules! dispatch {
+    ($set:expr, $simd:ident => $body:expr) => {
+        match $set {
+            $crate::simd::InstructionSet::Portable => {
+                let $simd = $crate::simd::Portable;
+                $body
+            }
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::InstructionSet::Avx2($simd) => $body,
+        }
+    };
+}
+pub(crate) use dispatch;
