@@ -2,10 +2,12 @@
 
 mod control;
 mod ordered;
+mod per_process;
 pub mod trace;
 
 pub use control::Control;
 pub use ordered::{Limits, ordered_map};
+pub(crate) use per_process::PerProcess;
 
 /// The number of cores that this process may use.
 pub fn available_threads() -> usize {
