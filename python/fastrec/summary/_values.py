@@ -1,0 +1,146 @@
+"""From numbers, arrays and any framework's tensors to what an event stores."""
+
+import inspect
+import reprlib
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_STEPS = range(-(2**63), 2**63)
+
+
+def as_step(step: Any) -> int:
+    if type(step) is not int:
+        array = _as_array(step)
+        if array.dtype.kind not in "iu":
+            raise TypeError(f"step must be an integer, not {reprlib.repr(step)}")
+        if array.size != 1:
+            raise ValueError(f"step must be one integer, not an array of shape {array.shape}")
+        step = array.item()
+    if step not in _STEPS:
+        raise ValueError(f"step must fit in 64 bits, which {step} does not")
+    return step  # type: ignore[no-any-return]
+
+
+def as_scalar(tag: str, data: Any) -> float:
+    if isinstance(data, float):
+        return data
+    if isinstance(data, (int, np.floating, np.integer)):
+        return float(data)
+    array = _as_numbers(tag, data)
+    if array.ndim:
+        raise ValueError(
+            f"{tag!r}: a scalar must have shape (), not {array.shape}; "
+            "reduce it first, or use summary.histogram"
+        )
+    return float(array)
+
+
+def as_floats(tag: str, data: Any) -> NDArray[np.floating[Any]]:
+    """The values in any order, as one contiguous run of float32 or float64."""
+    array = _as_numbers(tag, data)
+    dtype = np.float32 if np.can_cast(array.dtype, np.float32) else np.float64
+    return np.require(array.ravel(order="K"), dtype, ["C", "A"])
+
+
+def as_images(tag: str, data: Any, limit: int) -> NDArray[np.uint8]:
+    array = _as_numbers(tag, data)
+    if array.ndim != 4 or not 1 <= array.shape[3] <= 4 or 0 in array.shape[1:]:
+        hint = "; use data[None] for one image" if array.ndim == 3 else ""
+        if array.ndim == 4 and array.shape[1] <= 4 < array.shape[3]:
+            hint = "; move the channels to the last axis"
+        raise ValueError(
+            f"{tag!r}: images must have shape (count, height, width, 1 to 4 channels), "
+            f"not {array.shape}{hint}"
+        )
+    return np.ascontiguousarray(_scaled_to_bytes(tag, array[:limit]), np.uint8)
+
+
+def as_strings(tag: str, data: Any) -> tuple[tuple[int, ...], list[bytes]]:
+    """The shape of some text, and its strings in row-major order."""
+    # Not numpy's own string types, which would drop trailing zeros and turn numbers into text.
+    is_plain = isinstance(data, (str, bytes, list, tuple))
+    array = np.array(data, dtype=object) if is_plain else _as_array(data)
+    return array.shape, [_as_utf8(tag, string) for string in array.flat]
+
+
+def serialized(message: Any, kind: str) -> bytes:
+    """A protobuf message of type `kind`, given as bytes, an object or a string tensor."""
+    if hasattr(message, "numpy"):
+        message = message.numpy()
+    if isinstance(message, np.ndarray) and message.size == 1:
+        message = message.item()
+    if isinstance(message, (bytes, bytearray, memoryview)):
+        return bytes(message)
+    found = getattr(getattr(message, "DESCRIPTOR", None), "name", kind)
+    if found != kind or not hasattr(message, "SerializeToString"):
+        raise TypeError(f"expected a {kind} or its bytes, not {type(message).__name__}")
+    return bytes(message.SerializeToString())
+
+
+def serialized_graph(graph: Any) -> bytes:
+    if hasattr(graph, "as_graph_def"):
+        # With shapes, TensorBoard labels the edges.
+        has_shapes = "add_shapes" in inspect.signature(graph.as_graph_def).parameters
+        graph = graph.as_graph_def(add_shapes=True) if has_shapes else graph.as_graph_def()
+    return serialized(graph, "GraphDef")
+
+
+def _as_array(data: Any) -> NDArray[Any]:
+    if hasattr(data, "detach"):  # PyTorch, perhaps on a GPU or with a gradient.
+        data = data.detach().cpu()
+        if data.is_floating_point() and data.element_size() < 4:
+            data = data.float()
+        data = data.numpy()
+    elif hasattr(data, "__cuda_array_interface__") and hasattr(data, "get"):  # CuPy.
+        data = data.get()
+    elif isinstance(data, (list, tuple)) and data and hasattr(data[0], "detach"):
+        data = [_as_array(item) for item in data]
+    return np.asarray(data)
+
+
+def _as_numbers(tag: str, data: Any) -> NDArray[Any]:
+    array = _as_array(data)
+    if array.dtype.isbuiltin == 2 and np.can_cast(array.dtype, np.float32):  # Such as bfloat16.
+        return array.astype(np.float32)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{tag!r}: expected real numbers, not {reprlib.repr(data)}")
+    return array
+
+
+def _scaled_to_bytes(tag: str, images: NDArray[Any]) -> NDArray[Any]:
+    """Pixels from 0 to 255, scaled as `tf.image.convert_image_dtype` scales them."""
+    if images.dtype == np.uint8 or not images.size:
+        return images
+    if images.dtype.kind == "b":
+        return images * np.uint8(255)
+    if images.dtype.kind == "f":
+        # Unlike `clip`, `fmax` also turns NaN into 0.
+        return np.asarray(np.minimum(np.fmax(images, 0), 1) * images.dtype.type(255.5))
+    images = np.maximum(images, 0)
+    bits, brightest = int(np.iinfo(images.dtype).max).bit_length(), int(images.max())
+    if bits < 8:
+        return images.astype(np.uint8) * np.uint8(2)
+    # Scaled by the range of int32 or int64, 8-bit pixels would all be black.
+    if bits > 16 and brightest <= 255:
+        return images
+    if brightest and not brightest >> (bits - 8):
+        warnings.warn(
+            f"{tag!r}: scaled by the range of {images.dtype}, these images are black; "
+            "pass uint8, or floats from 0 to 1",
+            stacklevel=4,
+        )
+    return images >> (bits - 8)
+
+
+def _as_utf8(tag: str, string: object) -> bytes:
+    if isinstance(string, str):
+        return string.encode(errors="backslashreplace")
+    if isinstance(string, bytes):
+        return string
+    raise TypeError(
+        f"{tag!r}: text must be a string or a rectangular array of strings, "
+        f"but it holds {reprlib.repr(string)}"
+    )
