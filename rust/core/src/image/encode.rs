@@ -1,8 +1,36 @@
 //! Pixels to PNG and JPEG.
 
-use png::{BitDepth, ColorType, Compression};
+use jpeg_encoder::SamplingFactor;
+use png::{BitDepth, ColorType, Compression, Filter};
 
-use super::{Reason, Size};
+use super::{Mask, Reason, Size};
+
+/// The longest side that libjpeg, and so TensorFlow, reads.
+pub const MAX_JPEG_SIDE: u32 = 65_500;
+
+/// Appends a JPEG of one or three channels.
+pub fn encode_jpeg(
+    pixels: &[u8],
+    size: Size,
+    quality: u8,
+    out: &mut Vec<u8>,
+) -> Result<(), Reason> {
+    if size.width.max(size.height) > MAX_JPEG_SIDE {
+        return Err(format!(
+            "too large: a JPEG cannot hold {size} pixels; choose encoding=\"png\""
+        ));
+    }
+    let is_gray = pixels.len() == size.pixels();
+    let color = if is_gray { jpeg_encoder::ColorType::Luma } else { jpeg_encoder::ColorType::Rgb };
+    let mut encoder = jpeg_encoder::Encoder::new(out, quality);
+    // At high qualities, halving the colour's resolution would be the largest loss.
+    let sampling = if quality < 90 { SamplingFactor::F_2_2 } else { SamplingFactor::F_1_1 };
+    encoder.set_sampling_factor(sampling);
+    encoder.set_chroma_subsampling_method(jpeg_encoder::ChromaSubsamplingMethod::Average);
+    encoder
+        .encode(pixels, size.width as u16, size.height as u16, color)
+        .map_err(|error| format!("cannot be stored as JPEG: {error}"))
+}
 
 /// Appends a PNG of 1 to 4 channels: grey, grey and alpha, RGB or RGBA.
 pub fn encode_png(
@@ -20,10 +48,30 @@ pub fn encode_png(
     };
     let mut encoder = png::Encoder::new(out, size.width, size.height);
     encoder.set_color(color);
-    encoder.set_depth(BitDepth::Eight);
     encoder.set_compression(Compression::Fast);
+    write_png(encoder, pixels)
+}
+
+impl Mask {
+    /// Appends a grey PNG of the ids.
+    pub fn encode(&self, out: &mut Vec<u8>) -> Result<(), Reason> {
+        let mut encoder = png::Encoder::new(out, self.size.width, self.size.height);
+        encoder.set_compression(Compression::Fast);
+        // Most of a mask's row is the row above, which this turns to runs of zeros.
+        encoder.set_filter(Filter::Up);
+        let samples: Vec<u8> = if self.wide {
+            encoder.set_depth(BitDepth::Sixteen);
+            self.ids.iter().flat_map(|id| id.to_be_bytes()).collect()
+        } else {
+            self.ids.iter().map(|&id| id as u8).collect()
+        };
+        write_png(encoder, &samples)
+    }
+}
+
+fn write_png(encoder: png::Encoder<'_, &mut Vec<u8>>, samples: &[u8]) -> Result<(), Reason> {
     encoder
         .write_header()
-        .and_then(|mut writer| writer.write_image_data(pixels).and_then(|()| writer.finish()))
+        .and_then(|mut writer| writer.write_image_data(samples).and_then(|()| writer.finish()))
         .map_err(|error| format!("cannot be stored as PNG: {error}"))
 }

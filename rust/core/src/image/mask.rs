@@ -1,6 +1,9 @@
 //! Images of class ids, which must never be blended or rescaled.
 
-use super::{Reason, Region, Size};
+use serde::{Deserialize, Serialize};
+
+use super::raster::{Raster, Samples};
+use super::{Format, Orientation, Reason, Region, Size, codecs, probe, resize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Mask {
@@ -11,14 +14,133 @@ pub struct Mask {
     pub wide: bool,
 }
 
+/// What a mask file holds at one pixel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum MaskValue {
+    /// A grey value or a palette index.
+    Stored(u16),
+    Color([u8; 3]),
+}
+
 impl Mask {
     /// Decodes a file as stored: grey values and palette indices are the ids.
-    pub fn decode(_bytes: &[u8]) -> Result<Self, Reason> {
-        Err("not built yet".into())
+    pub fn decode(bytes: &[u8]) -> Result<Self, Reason> {
+        Self::decode_mapped(bytes, &[])
+    }
+
+    /// Decodes a file as stored, through a sorted mapping to ids.
+    pub fn decode_mapped(bytes: &[u8], mapping: &[(MaskValue, u16)]) -> Result<Self, Reason> {
+        let info = probe(bytes)?;
+        let Raster { samples, size, channels, palette, .. } = codecs::read(bytes, &info)?;
+        let (values, wide) = match samples {
+            Samples::Narrow(values) => (values.into_iter().map(u16::from).collect(), false),
+            Samples::Wide(values) => (values, true),
+            Samples::Real(values) | Samples::Whole(values) => (whole_numbers(&values)?, true),
+        };
+        let has_colors = matches!(mapping.last(), Some((MaskValue::Color(_), _)));
+        let has_values = matches!(mapping.first(), Some((MaskValue::Stored(_), _)));
+        let is_colored = channels >= 3 || palette.is_some();
+        // With `{255: 1}` the zeros are meant to stay. But a table of colours is meant to be whole,
+        // and a JPEG's stray values are only noise.
+        let is_whole = (has_colors && (is_colored || !has_values))
+            || (has_values && info.format == Format::Jpeg);
+        let table = Table { mapping, palette: palette.as_deref(), wide, is_whole };
+        let ids = table.apply(values, channels, size)?;
+        Ok(Self { ids, size, wide: wide || mapping.iter().any(|&(_, id)| id > 255) })
     }
 
     /// Stretches `region` over `size` by nearest neighbour.
-    pub fn resize(&self, _region: Region, _size: Size) -> Self {
-        self.clone()
+    pub fn resize(&self, region: Region, size: Size) -> Self {
+        let mut ids = vec![0; size.pixels()];
+        resize::nearest(&self.ids, self.size, region, &mut ids, size);
+        Self { ids, size, wide: self.wide }
     }
+
+    pub fn turn(self, orientation: Orientation) -> Self {
+        if orientation == Orientation::UPRIGHT {
+            return self;
+        }
+        let mut ids = vec![0; self.ids.len()];
+        orientation.turn(&self.ids, self.size, &mut ids);
+        Self { ids, size: orientation.size(self.size), wide: self.wide }
+    }
+}
+
+fn whole_numbers(values: &[f32]) -> Result<Vec<u16>, Reason> {
+    let id = |&value: &f32| match value as u16 {
+        id if f32::from(id) == value => Ok(id),
+        _ => Err(format!("the mask holds {value}, but a class id is a whole number up to 65535")),
+    };
+    values.iter().map(id).collect()
+}
+
+/// From one file's pixels to ids.
+struct Table<'a> {
+    mapping: &'a [(MaskValue, u16)],
+    palette: Option<&'a [[u8; 4]]>,
+    wide: bool,
+    /// Whether a value that the mapping lacks is an error, rather than its own id.
+    is_whole: bool,
+}
+
+impl Table<'_> {
+    fn apply(&self, values: Vec<u16>, channels: usize, size: Size) -> Result<Vec<u16>, Reason> {
+        if channels == 1 && self.mapping.is_empty() {
+            return Ok(values);
+        }
+        let color_len = if channels < 3 { 1 } else { 3 };
+        let pixels = || values.chunks_exact(channels).map(|pixel| pixel.split_at(color_len));
+        let (mut color, first_alpha) = values[..channels].split_at(color_len);
+        if pixels().all(|pixel| pixel.0 == color) && pixels().any(|pixel| pixel.1 != first_alpha) {
+            return Err("the mask is drawn in its alpha channel alone; save it as grey".into());
+        }
+        // Masks are long runs of one class, so a look-up is rare.
+        let mut ids = Vec::with_capacity(size.pixels());
+        let mut id = self.id_of(color);
+        for (next, _) in pixels() {
+            if next[0] != color[0] || (color_len == 3 && next[1..] != color[1..]) {
+                (color, id) = (next, self.id_of(next));
+            }
+            ids.push(id.ok_or_else(|| self.unmapped(color, ids.len(), size))?);
+        }
+        Ok(ids)
+    }
+
+    fn id_of(&self, pixel: &[u16]) -> Option<u16> {
+        let find = |value| {
+            let at = self.mapping.binary_search_by_key(&value, |&(value, _)| value).ok()?;
+            Some(self.mapping[at].1)
+        };
+        let stored = gray_level(pixel);
+        stored
+            .and_then(|value| find(MaskValue::Stored(value)))
+            .or_else(|| find(MaskValue::Color(self.color_of(pixel)?)))
+            .or(stored.filter(|_| !self.is_whole))
+    }
+
+    fn color_of(&self, pixel: &[u16]) -> Option<[u8; 3]> {
+        let narrow = |level: u16| if self.wide { level >> 8 } else { level } as u8;
+        match (self.palette, pixel) {
+            (Some(palette), &[index]) => palette.get(usize::from(index))?.first_chunk().copied(),
+            (_, &[r, g, b]) => Some([r, g, b].map(narrow)),
+            _ => (!self.wide).then_some([narrow(pixel[0]); 3]),
+        }
+    }
+
+    fn unmapped(&self, pixel: &[u16], index: usize, size: Size) -> Reason {
+        let what = match self.color_of(pixel) {
+            Some([r, g, b]) if pixel.len() == 3 || self.palette.is_some() => {
+                format!("colour ({r}, {g}, {b})")
+            }
+            _ => format!("value {}", pixel[0]),
+        };
+        let (x, y) = (index % size.width as usize, index / size.width as usize);
+        format!("the mask's {what} at x={x}, y={y} has no class id; give it one in mask_values")
+    }
+}
+
+/// The one value of a pixel that has one channel, or three equal ones.
+fn gray_level(pixel: &[u16]) -> Option<u16> {
+    pixel.iter().all(|&level| level == pixel[0]).then_some(pixel[0])
 }

@@ -1,19 +1,24 @@
 //! Pixels: recognising, decoding, orienting, resizing and encoding images and masks.
 
+mod codecs;
+mod color;
 mod decoder;
 mod encode;
 mod format;
 mod mask;
 mod orientation;
-mod probe;
+mod raster;
+mod resize;
 
-pub use decoder::{Decoder, Options};
-pub use encode::encode_png;
+pub use codecs::probe;
+pub use color::convert_color;
+pub use decoder::{Decoder, Options, Portability};
+pub use encode::{MAX_JPEG_SIDE, encode_jpeg, encode_png};
 pub use fastrec_jpeg::{Color, Filter, Job, Rect, Region};
 pub use format::{Format, SNIFF_LEN, Verdict, classify, has_image_extension};
-pub use mask::Mask;
+pub use mask::{Mask, MaskValue};
 pub use orientation::Orientation;
-pub use probe::{Info, probe};
+pub use raster::reserve;
 
 /// Why an image cannot be used, worded to follow its path and a colon.
 pub type Reason = String;
@@ -60,6 +65,24 @@ impl std::fmt::Display for Size {
     }
 }
 
+/// What a file's headers say, with no pixel decoded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Info {
+    pub format: Format,
+    /// The size before any orientation.
+    pub stored: Size,
+    pub orientation: Orientation,
+    /// Of the decoded picture: 1 grey, 2 grey and alpha, 3 RGB, 4 RGBA.
+    pub channels: usize,
+}
+
+impl Info {
+    /// The size as shown, or with `orient` off as stored.
+    pub fn size(&self, orient: bool) -> Size {
+        if orient { self.orientation.size(self.stored) } else { self.stored }
+    }
+}
+
 /// Borrowed 8-bit pixels, row-major.
 #[derive(Clone, Copy, Debug)]
 pub struct Pixels<'a> {
@@ -78,7 +101,13 @@ pub struct Picture {
 
 impl Picture {
     /// Decodes a file with the channels it has, as stored: no orientation, no background.
-    pub fn decode(_bytes: &[u8]) -> Result<Self, Reason> {
-        Err("not built yet".into())
+    pub fn decode(bytes: &[u8]) -> Result<Self, Reason> {
+        codecs::read(bytes, &probe(bytes)?)?.into_picture()
     }
+}
+
+/// The same bytes every time, with no pattern for a faulty kernel to hide in.
+#[cfg(test)]
+fn noise(len: usize) -> Vec<u8> {
+    (0..len).map(|index| xxhash_rust::xxh3::xxh3_64(&index.to_le_bytes()) as u8).collect()
 }

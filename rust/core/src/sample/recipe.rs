@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Layout;
-use crate::image::{self, Color, Filter, MAX_PIXELS, Size};
+use crate::image::{self, Color, Filter, MAX_JPEG_SIDE, MAX_PIXELS, MaskValue, Size};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,15 +23,6 @@ pub enum Encoding {
     Jpeg,
     Png,
     Keep,
-}
-
-/// What a mask file holds at one pixel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum MaskValue {
-    /// A grey value or a palette index.
-    Stored(u16),
-    Color([u8; 3]),
 }
 
 /// The fields are `write_dir`'s arguments, and those left out of the JSON take its defaults.
@@ -148,8 +139,8 @@ impl Recipe {
         } else if self.encoding() == Encoding::Keep {
             "encoding=\"keep\" cannot resize; leave out size, or choose \"raw\", \"jpeg\" or \"png\""
                 .into()
-        } else if self.encoding() == Encoding::Jpeg && height.max(width) > 65_500 {
-            "a JPEG's side is at most 65500 pixels; choose encoding=\"raw\" or \"png\"".into()
+        } else if self.encoding() == Encoding::Jpeg && height.max(width) > MAX_JPEG_SIDE {
+            format!("a JPEG's side is at most {MAX_JPEG_SIDE} pixels; choose encoding=\"png\"")
         } else {
             return None;
         })

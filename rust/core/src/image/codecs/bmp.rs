@@ -1,0 +1,81 @@
+//! BMP, with palette indices left as they are stored.
+
+use std::io::Cursor;
+
+use image::ImageDecoder;
+use image::codecs::bmp::BmpDecoder;
+
+use super::{from_image_crate, truncated};
+use crate::image::Format::Bmp;
+use crate::image::raster::{Raster, Samples, zeroed};
+use crate::image::{Info, Orientation, Reason, Size};
+
+pub fn probe(bytes: &[u8]) -> Result<Info, Reason> {
+    let decoder = BmpDecoder::new(Cursor::new(bytes)).map_err(reason)?;
+    let (width, height) = decoder.dimensions();
+    let stored = Size::new(width, height).check()?;
+    if plain_depth(bytes).is_some_and(|bits| stored.pixels() * bits / 8 > bytes.len()) {
+        return Err(truncated(Bmp));
+    }
+    let channels = decoder.color_type().channel_count().into();
+    Ok(Info { format: Bmp, stored, orientation: Orientation::UPRIGHT, channels })
+}
+
+pub fn read(bytes: &[u8]) -> Result<Raster, Reason> {
+    let mut decoder = BmpDecoder::new(Cursor::new(bytes)).map_err(reason)?;
+    let (width, height) = decoder.dimensions();
+    let size = Size::new(width, height);
+    let colors = decoder.get_palette().map(<[_]>::to_vec);
+    let mut channels = decoder.color_type().channel_count().into();
+    let mut indexed = Vec::new();
+    if let Some(colors) = &colors {
+        // The library keeps indices only at some depths. A palette of greys keeps them at all.
+        indexed = with_counting_palette(bytes, colors.len());
+        decoder = BmpDecoder::new(Cursor::new(&indexed[..])).map_err(reason)?;
+    }
+    let mut pixels = zeroed(size.pixels() * channels)?;
+    decoder.read_image(&mut pixels).map_err(reason)?;
+    if !indexed.is_empty() {
+        pixels = pixels.into_iter().step_by(channels).collect();
+        channels = 1;
+    } else if channels == 4 && pixels.iter().skip(3).step_by(4).all(|&alpha| alpha == 0) {
+        // Many programs declare an alpha channel and leave it blank.
+        pixels.iter_mut().skip(3).step_by(4).for_each(|alpha| *alpha = 255);
+    }
+    let palette = colors.map(|colors| colors.iter().map(|&[r, g, b]| [r, g, b, 255]).collect());
+    let samples = Samples::Narrow(pixels);
+    Ok(Raster { samples, size, channels, bits: 8, palette, transparent: None })
+}
+
+/// A copy of the file in which colour `i` of the palette is the grey `i`.
+fn with_counting_palette(bytes: &[u8], colors: usize) -> Vec<u8> {
+    let mut copy = bytes.to_vec();
+    let header_len = field(bytes, 14).unwrap_or(0);
+    let (start, end) = (14 + header_len, field(bytes, 10).unwrap_or(0));
+    let entry_len = if header_len == 12 { 3 } else { 4 };
+    let entries = copy.get_mut(start..end).unwrap_or(&mut []).chunks_exact_mut(entry_len);
+    entries.take(colors).zip(0..=255).for_each(|(entry, index)| entry[..3].fill(index));
+    copy
+}
+
+/// TensorFlow ignores palettes, bit masks and compression, and wants the length exact.
+pub fn is_portable(bytes: &[u8]) -> bool {
+    let expected_len = || {
+        let row = (field(bytes, 18)? * 3).next_multiple_of(4);
+        row.checked_mul(field(bytes, 22)?)?.checked_add(field(bytes, 10)?)
+    };
+    plain_depth(bytes) == Some(24) && expected_len() == Some(bytes.len())
+}
+
+/// The bits a pixel of an uncompressed file with a Windows header.
+fn plain_depth(bytes: &[u8]) -> Option<usize> {
+    (field(bytes, 14)? >= 40 && field(bytes, 30)? == 0).then_some(field(bytes, 26)? >> 16)
+}
+
+fn field(bytes: &[u8], at: usize) -> Option<usize> {
+    Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize)
+}
+
+fn reason(error: image::ImageError) -> Reason {
+    from_image_crate(Bmp, error)
+}

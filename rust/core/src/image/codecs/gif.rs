@@ -1,0 +1,64 @@
+//! The first frame of a GIF, as palette indices.
+
+use gif::{DecodeOptions, Decoder, DecodingError};
+
+use super::{corrupt, from_io, truncated};
+use crate::image::Format::Gif;
+use crate::image::raster::{Raster, zeroed};
+use crate::image::{Info, Orientation, Reason, Size};
+
+/// The first frame's header, and a decoder about to read its pixels.
+struct Opened<'a> {
+    decoder: Decoder<&'a [u8]>,
+    frame: gif::Frame<'static>,
+    size: Size,
+}
+
+fn open(bytes: &[u8]) -> Result<Opened<'_>, Reason> {
+    let mut options = DecodeOptions::new();
+    options.allow_unknown_blocks(true);
+    let mut decoder = options.read_info(bytes).map_err(reason)?;
+    let frame = decoder.next_frame_info().map_err(reason)?.cloned();
+    let frame = frame.ok_or_else(|| corrupt(Gif, "it has no frame"))?;
+    // Browsers grow the canvas to hold the frame.
+    let side = |canvas: u16, start: u16, len: u16| {
+        u32::from(canvas).max(u32::from(start) + u32::from(len))
+    };
+    let width = side(decoder.width(), frame.left, frame.width);
+    let height = side(decoder.height(), frame.top, frame.height);
+    Size::new(frame.width.into(), frame.height.into()).check()?;
+    Ok(Opened { decoder, frame, size: Size::new(width, height) })
+}
+
+pub fn probe(bytes: &[u8]) -> Result<Info, Reason> {
+    let Opened { frame, size, .. } = open(bytes)?;
+    let channels = 3 + usize::from(frame.transparent.is_some());
+    Ok(Info { format: Gif, stored: size, orientation: Orientation::UPRIGHT, channels })
+}
+
+pub fn read(bytes: &[u8]) -> Result<Raster, Reason> {
+    let Opened { mut decoder, frame, size } = open(bytes)?;
+    let colors = decoder.palette().map_err(reason)?.as_chunks().0.iter();
+    let mut palette: Vec<_> = colors.map(|&[r, g, b]| [r, g, b, 255]).collect();
+    palette.resize(256, [0, 0, 0, 255]);
+    if let Some(index) = frame.transparent {
+        palette[usize::from(index)][3] = 0;
+    }
+    let mut indices = zeroed(decoder.buffer_size())?;
+    decoder.read_into_buffer(&mut indices).map_err(reason)?;
+    let mut canvas = zeroed(size.pixels())?;
+    canvas.fill(frame.transparent.unwrap_or(0));
+    let rows = canvas.chunks_exact_mut(size.width as usize).skip(frame.top.into());
+    for (row, part) in rows.zip(indices.chunks_exact(frame.width.into())) {
+        row[frame.left.into()..][..part.len()].copy_from_slice(part);
+    }
+    Ok(Raster { palette: Some(palette), ..Raster::bytes(canvas, size, 1) })
+}
+
+fn reason(error: DecodingError) -> Reason {
+    match error {
+        DecodingError::Io(error) => from_io(Gif, error),
+        DecodingError::UnexpectedEof => truncated(Gif),
+        other => corrupt(Gif, other),
+    }
+}

@@ -1,0 +1,280 @@
+//! JPEG through zune-jpeg: every kind that the fused path declines, and every error.
+//!
+//! The library is either strict about harmless untidiness or silent about missing data. So it runs
+//! strictly, on a copy of the file from which the harmless faults have been removed.
+
+use zune_jpeg::JpegDecoder;
+use zune_jpeg::zune_core::bytestream::ZCursor;
+use zune_jpeg::zune_core::colorspace::ColorSpace;
+use zune_jpeg::zune_core::options::DecoderOptions;
+
+use super::ifd::exif_orientation;
+use super::jpeg_markers::{self as markers, Frame, Segment, Segments};
+use super::{corrupt, truncated, unsupported};
+use crate::image::Format::Jpeg;
+use crate::image::raster::{Raster, zeroed};
+use crate::image::{Info, MAX_JPEG_SIDE, Reason, Size};
+
+pub const END_MARKER: [u8; 2] = [0xff, markers::EOI];
+
+/// What precedes the first scan.
+struct Header<'a> {
+    frame: Frame<'a>,
+    exif: Option<&'a [u8]>,
+    has_huffman_tables: bool,
+    has_adobe_marker: bool,
+}
+
+impl<'a> Header<'a> {
+    fn parse(bytes: &'a [u8]) -> Result<Self, Reason> {
+        let (mut frame, mut exif) = (None, None);
+        let (mut has_huffman_tables, mut has_adobe_marker) = (false, false);
+        for segment @ Segment { marker, body } in Segments::new(bytes) {
+            match marker {
+                markers::APP1 if body.starts_with(b"Exif\0") => exif = exif.or(Some(body)),
+                markers::APP14 => has_adobe_marker |= body.starts_with(b"Adobe"),
+                markers::DHT => has_huffman_tables = true,
+                markers::SOS => {
+                    let frame = frame.ok_or_else(|| corrupt(Jpeg, "it has no frame header"))?;
+                    return Ok(Self { frame, exif, has_huffman_tables, has_adobe_marker });
+                }
+                0xf7 => return Err(unsupported(Jpeg, "JPEG-LS")),
+                _ if markers::is_frame(marker) => frame = Frame::parse(segment),
+                _ => {}
+            }
+        }
+        Err(damaged(bytes, "it has no image data"))
+    }
+
+    fn size(&self) -> Size {
+        Size::new(self.frame.width.into(), self.frame.height.into())
+    }
+}
+
+pub fn probe(bytes: &[u8]) -> Result<Info, Reason> {
+    let header = Header::parse(bytes)?;
+    let frame = header.frame;
+    if frame.precision != 8 {
+        return Err(unsupported(Jpeg, format_args!("{} bits a sample", frame.precision)));
+    }
+    if frame.marker & 4 != 0 {
+        return Err(unsupported(Jpeg, "hierarchical"));
+    }
+    if frame.height == 0 {
+        return Err(unsupported(Jpeg, "its header states no height"));
+    }
+    let channels = match frame.components.len() {
+        1 => 1,
+        3 | 4 => 3,
+        count => return Err(unsupported(Jpeg, format_args!("{count} components"))),
+    };
+    let stored = header.size().check()?;
+    // A Huffman code spends at least one bit on each block of 64 pixels.
+    if !frame.is_arithmetic() && stored.pixels() / 64 / 8 > bytes.len() {
+        return Err(truncated(Jpeg));
+    }
+    let orientation = header.exif.map(exif_orientation).unwrap_or_default();
+    Ok(Info { format: Jpeg, stored, orientation, channels })
+}
+
+/// With `prefer_gray`, colour is left undecoded where the file stores it apart from brightness.
+pub fn read(bytes: &[u8], prefer_gray: bool) -> Result<Raster, Reason> {
+    decode(bytes, prefer_gray, DecoderOptions::default())
+}
+
+fn decode(bytes: &[u8], prefer_gray: bool, options: DecoderOptions) -> Result<Raster, Reason> {
+    let header = Header::parse(bytes)?;
+    let tidy = tidy(bytes, &header)?;
+    let failed = |error| damaged(bytes, error);
+    let side = u16::MAX.into();
+    let options = options.set_strict_mode(true).set_max_width(side).set_max_height(side);
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&tidy), options);
+    decoder.decode_headers().map_err(failed)?;
+    let (space, channels) = match decoder.input_colorspace() {
+        Some(ColorSpace::Luma) => (ColorSpace::Luma, 1),
+        Some(ColorSpace::YCbCr) if prefer_gray => (ColorSpace::Luma, 1),
+        _ => (ColorSpace::RGB, 3),
+    };
+    decoder.set_options(options.jpeg_set_out_colorspace(space));
+    let mut pixels = zeroed(header.size().pixels() * channels)?;
+    decoder.decode_into(&mut pixels).map_err(failed)?;
+    Ok(Raster::bytes(pixels, header.size(), channels))
+}
+
+/// The first image alone, without metadata or stray bytes, and with an end marker.
+fn tidy(bytes: &[u8], header: &Header<'_>) -> Result<Vec<u8>, Reason> {
+    let mut out = Vec::with_capacity(bytes.len() + 16);
+    out.extend([0xff, markers::SOI]);
+    if !header.has_huffman_tables && !header.frame.is_arithmetic() {
+        // This marks a Motion-JPEG frame, for which the library supplies the standard tables.
+        Segment { marker: markers::APP0, body: b"AVI1\0" }.write(&mut out);
+    }
+    let mut coverage = Coverage::new(header.frame);
+    let mut segments = Segments::new(without_zero_fill(bytes));
+    while let Some(segment @ Segment { marker, .. }) = segments.next() {
+        if markers::is_reserved(marker) {
+            return Err(corrupt(Jpeg, format_args!("it has an unknown marker, 0x{marker:02x}")));
+        } else if marker == markers::SOS {
+            coverage.add_scan(segment.body);
+            write_scan_header(segment, header.frame, &mut out);
+            out.extend(segments.take_data());
+        } else if markers::is_frame(marker) || is_needed(marker) {
+            segment.write(&mut out);
+        }
+    }
+    if !coverage.is_enough(segments.ended) {
+        return Err(damaged(bytes, "some of its scans are missing"));
+    }
+    out.extend(END_MARKER);
+    Ok(out)
+}
+
+fn is_needed(marker: u8) -> bool {
+    use markers::{APP0, APP14, DAC, DHT, DQT, DRI};
+    matches!(marker, APP0 | APP14 | DAC | DHT | DQT | DRI)
+}
+
+/// Some phones put zeros in the progression fields of a sequential scan, where they mean nothing.
+fn write_scan_header(segment: Segment<'_>, frame: Frame<'_>, out: &mut Vec<u8>) {
+    segment.write(out);
+    if !frame.is_progressive() && !frame.is_lossless() && segment.body.len() > 3 {
+        out.truncate(out.len() - 3);
+        out.extend([0, 63, 0]);
+    }
+}
+
+/// An interrupted copy can leave zeros where the rest should be, and zeros are valid coded data.
+pub fn without_zero_fill(bytes: &[u8]) -> &[u8] {
+    let zeros = bytes.iter().rev().take_while(|&&byte| byte == 0).count();
+    if zeros < 32 {
+        return bytes;
+    }
+    let end = bytes.len() - zeros;
+    let is_stuffing = bytes[..end].ends_with(&[0xff]);
+    &bytes[..end + usize::from(is_stuffing)]
+}
+
+/// Which coefficients the scans have delivered, to catch a file cut between two of them.
+struct Coverage<'a> {
+    frame: Frame<'a>,
+    /// For each component, a bit for each coefficient: begun, and finished to its last bit.
+    begun: [u64; 4],
+    finished: [u64; 4],
+}
+
+impl<'a> Coverage<'a> {
+    fn new(frame: Frame<'a>) -> Self {
+        Self { frame, begun: [0; 4], finished: [0; 4] }
+    }
+
+    fn add_scan(&mut self, header: &[u8]) {
+        let [_, ref members @ .., first, last, bits] = *header else { return };
+        let is_progressive = self.frame.is_progressive();
+        let band = (u64::MAX << first.min(63)) & (u64::MAX >> (63 - last.min(63)));
+        let band = if is_progressive { band } else { u64::MAX };
+        for (index, [id, ..]) in self.frame.components.iter().enumerate().take(4) {
+            if members.iter().step_by(2).any(|member| member == id) {
+                self.begun[index] |= band;
+                if !is_progressive || bits & 15 == 0 {
+                    self.finished[index] |= band;
+                }
+            }
+        }
+    }
+
+    /// An encoder may stop refining early, but only its end marker shows that it meant to.
+    fn is_enough(&self, has_end_marker: bool) -> bool {
+        let mut components = 0..self.frame.components.len().min(4);
+        if has_end_marker {
+            components.all(|index| self.begun[index] & 1 != 0)
+        } else {
+            // Any prefix of arithmetic-coded data decodes to something.
+            !self.frame.is_arithmetic() && components.all(|index| self.finished[index] == u64::MAX)
+        }
+    }
+}
+
+pub fn has_end_marker(bytes: &[u8]) -> bool {
+    let mut segments = Segments::new(bytes);
+    segments.by_ref().for_each(drop);
+    segments.ended
+}
+
+/// Words a failure to decode: as a cut if the file has no end, which is then the likely cause.
+fn damaged(bytes: &[u8], cause: impl std::fmt::Display) -> Reason {
+    if has_end_marker(bytes) || bytes.ends_with(&END_MARKER) {
+        corrupt(Jpeg, cause)
+    } else {
+        truncated(Jpeg)
+    }
+}
+
+/// Whether every build of libjpeg reads it, given an end marker.
+pub fn is_portable(bytes: &[u8]) -> bool {
+    let Ok(header) = Header::parse(bytes) else { return false };
+    let (frame, size) = (header.frame, header.size());
+    let divides_evenly = [0, 1].into_iter().all(|axis| {
+        let mut factors = frame.sampling().map(|factors| factors[axis]);
+        let most = factors.clone().max().unwrap_or(1);
+        factors.all(|factor| most.checked_rem(factor) == Some(0))
+    });
+    let blocks: u32 = frame.sampling().map(|[across, down]| u32::from(across * down)).sum();
+    frame.marker <= 0xc2
+        && header.has_huffman_tables
+        && size.width.max(size.height) <= MAX_JPEG_SIDE
+        && divides_evenly
+        && (blocks <= 10 || frame.components.len() == 1)
+        // Without the marker TensorFlow takes the inks the other way round from viewers.
+        && (header.has_adobe_marker || frame.components.len() < 4)
+}
+
+#[cfg(test)]
+mod tests {
+    use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
+
+    use super::*;
+    use crate::image::noise;
+
+    fn encode(size: Size, sampling: SamplingFactor, progressive: bool, restarts: u16) -> Vec<u8> {
+        let mut file = Vec::new();
+        let mut encoder = Encoder::new(&mut file, 85);
+        encoder.set_sampling_factor(sampling);
+        encoder.set_progressive(progressive);
+        encoder.set_restart_interval(restarts);
+        let (width, height) = (size.width as u16, size.height as u16);
+        encoder.encode(&noise(size.pixels() * 3), width, height, ColorType::Rgb).unwrap();
+        file
+    }
+
+    #[test]
+    fn pixels_do_not_depend_on_vector_instructions() {
+        use SamplingFactor::{F_1_1, F_1_2, F_2_1, F_2_2, F_4_1};
+        for sampling in [F_1_1, F_2_1, F_1_2, F_2_2, F_4_1] {
+            for (width, height) in [(1, 1), (15, 17), (33, 40), (131, 67)] {
+                let file = encode(Size::new(width, height), sampling, width == 33, 0);
+                let scalar = DecoderOptions::default().set_use_unsafe(false);
+                assert!(read(&file, false) == decode(&file, false, scalar), "{sampling:?} {width}");
+            }
+        }
+    }
+
+    #[test]
+    fn every_cut_is_truncated_unless_it_takes_only_the_end_marker() {
+        for (progressive, restarts) in [(false, 0), (false, 2), (true, 0), (true, 2)] {
+            let file = encode(Size::new(24, 40), SamplingFactor::F_2_2, progressive, restarts);
+            let whole = read(&file, false).unwrap();
+            for len in 3..file.len() {
+                let zero_filled = [&file[..len], &vec![0; file.len()]].concat();
+                for cut in [&file[..len], &zero_filled] {
+                    match read(cut, false) {
+                        Ok(raster) => assert!(raster == whole, "{progressive} {len}"),
+                        Err(reason) => {
+                            assert!(len < file.len() - 2, "{progressive} {len}: {reason}");
+                            assert!(reason.starts_with("truncated"), "{len}: {reason}");
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
