@@ -1,9 +1,9 @@
 //! Groups of files to pixels: the fused JPEG path where it applies, libraries for the rest.
 
 use super::codecs::{self, guard, jpeg};
-use super::raster::zeroed;
+use super::raster::{resized, zeroed};
 use super::resize::{Resizer, Window};
-use super::{Color, Filter, Format, Info, Job, Orientation, Pixels, Reason, probe};
+use super::{Color, Filter, Format, Info, Job, Orientation, Picture, Pixels, Reason, Size, probe};
 
 /// What the jobs of one group share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +33,13 @@ impl Default for Options {
     }
 }
 
+impl Options {
+    fn fused(&self) -> fastrec_jpeg::Options {
+        let &Self { filter, antialias, exact, color, .. } = self;
+        fastrec_jpeg::Options { filter, antialias, exact, color }
+    }
+}
+
 /// What it takes for TensorFlow to show a sound file as we do, orientation aside.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Portability {
@@ -47,6 +54,8 @@ pub enum Portability {
 pub struct Decoder {
     fused: fastrec_jpeg::Decoder,
     resizer: Resizer,
+    /// The latest image that was decoded at its own size.
+    whole: Picture,
     /// For each job of a group, its output before it is turned upright.
     unturned: Vec<Vec<u8>>,
 }
@@ -69,9 +78,8 @@ impl Plan {
 
     fn suits_fused_path(&self, bytes: &[u8], filter: Filter) -> bool {
         // These two filters meet ties between pixels, so turning does not commute with them.
-        let has_ties = filter == Filter::Nearest
-            || (filter == Filter::Area && self.turn != Orientation::UPRIGHT);
-        is_plain_jpeg(bytes) && (!has_ties || self.window.is_copy())
+        let has_ties = matches!(filter, Filter::Nearest | Filter::Area) && !self.window.is_copy();
+        is_plain_jpeg(bytes) && !(has_ties && self.turn != Orientation::UPRIGHT)
     }
 
     /// The job as it applies to the stored image, writing to `unturned` if it needs turning.
@@ -107,7 +115,7 @@ impl Decoder {
         let finish = |(index, (job, plan)): (usize, (&mut Job<'_>, Result<Plan, Reason>))| {
             let plan = plan?;
             if !done[index] {
-                return self.decode_with_library(job, plan, options);
+                return guard(|| self.decode_then_resize(job, plan, options));
             }
             if plan.turn != Orientation::UPRIGHT {
                 let size = plan.turn.size(plan.window.out);
@@ -132,7 +140,8 @@ impl Decoder {
     /// Whether each file's bytes can be kept. Those that can have been decoded to their end.
     pub fn check_group(&mut self, files: &[&[u8]]) -> Vec<Result<Portability, Reason>> {
         let jpegs: Vec<_> = files.iter().copied().filter(|bytes| is_plain_jpeg(bytes)).collect();
-        let mut verdicts = self.with_fused(|fused| fused.check_group(&jpegs)).into_iter();
+        let mut verdicts =
+            with_fused(&mut self.fused, |fused| fused.check_group(&jpegs)).into_iter();
         let check = |&bytes: &&[u8]| {
             let is_sound = is_plain_jpeg(bytes) && verdicts.next() == Some(true);
             let info = probe(bytes)?;
@@ -171,47 +180,66 @@ impl Decoder {
                 offered.push(plan.stored_job(job, buffer));
             }
         }
-        let &Options { filter, antialias, exact, color, .. } = options;
-        let options = fastrec_jpeg::Options { filter, antialias, exact, color };
-        let verdicts = self.with_fused(|fused| fused.decode_group(&mut offered, &options));
+        let options = options.fused();
+        let verdicts =
+            with_fused(&mut self.fused, |fused| fused.decode_group(&mut offered, &options));
         indices.into_iter().zip(verdicts).for_each(|(index, verdict)| done[index] = verdict);
         self.unturned = unturned;
         done
     }
 
-    /// A panic gives no verdicts, which leaves the whole group to the libraries.
-    fn with_fused(
-        &mut self,
-        run: impl FnOnce(&mut fastrec_jpeg::Decoder) -> Vec<bool>,
-    ) -> Vec<bool> {
-        guard(|| Ok(run(&mut self.fused))).unwrap_or_else(|_| {
-            self.fused = fastrec_jpeg::Decoder::default();
-            Vec::new()
-        })
-    }
-
-    fn decode_with_library(
+    /// For the filters that the fused path lacks, and the files that it declines.
+    fn decode_then_resize(
         &mut self,
         job: &mut Job<'_>,
         Plan { info, turn, window }: Plan,
         options: &Options,
     ) -> Result<(), Reason> {
-        guard(|| {
-            let raster = match info.format {
-                Format::Jpeg => jpeg::read(job.bytes, options.color == Color::Gray),
-                _ => codecs::read(job.bytes, &info),
-            };
-            let mut picture = raster?.into_picture()?;
-            let stored = picture.flatten(options.background);
-            if turn == Orientation::UPRIGHT {
-                return self.resizer.resize(stored, window, job.out, options);
-            }
-            let mut data = zeroed(stored.data.len())?;
-            turn.turn_bytes(stored.data, stored.size, &mut data);
-            let upright = Pixels { data: &data, size: turn.size(stored.size), ..stored };
-            self.resizer.resize(upright, window, job.out, options)
-        })
+        self.decode_whole(job.bytes, &info, options.color == Color::Gray)?;
+        let stored = self.whole.flatten(options.background);
+        if turn == Orientation::UPRIGHT {
+            return self.resizer.resize(stored, window, job.out, options);
+        }
+        let mut data = zeroed(stored.data.len())?;
+        turn.turn_bytes(stored.data, stored.size, &mut data);
+        let upright = Pixels { data: &data, size: turn.size(stored.size), ..stored };
+        self.resizer.resize(upright, window, job.out, options)
     }
+
+    fn decode_whole(&mut self, bytes: &[u8], info: &Info, prefer_gray: bool) -> Result<(), Reason> {
+        if is_plain_jpeg(bytes) {
+            let color = if prefer_gray || info.channels == 1 { Color::Gray } else { Color::Rgb };
+            let (size @ Size { width, height }, channels) = (info.stored, color.channels());
+            (self.whole.size, self.whole.channels) = (size, channels);
+            let out = resized(&mut self.whole.data, size.pixels() * channels)?;
+            let job = Job { bytes, region: None, bounds: None, width, height, out };
+            let options = Options { color, ..Options::default() }.fused();
+            if with_fused(&mut self.fused, |fused| fused.decode_group(&mut [job], &options))
+                == [true]
+            {
+                return Ok(());
+            }
+        }
+        // Freed first, so that two large pictures are never held at once.
+        self.whole = Picture::default();
+        let raster = match info.format {
+            Format::Jpeg => jpeg::read(bytes, prefer_gray),
+            _ => codecs::read(bytes, info),
+        };
+        self.whole = raster?.into_picture()?;
+        Ok(())
+    }
+}
+
+/// A panic gives no verdicts, which leaves the whole group to the libraries.
+fn with_fused(
+    fused: &mut fastrec_jpeg::Decoder,
+    run: impl FnOnce(&mut fastrec_jpeg::Decoder) -> Vec<bool>,
+) -> Vec<bool> {
+    guard(|| Ok(run(fused))).unwrap_or_else(|_| {
+        *fused = fastrec_jpeg::Decoder::default();
+        Vec::new()
+    })
 }
 
 fn is_plain_jpeg(bytes: &[u8]) -> bool {

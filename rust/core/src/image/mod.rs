@@ -18,7 +18,7 @@ pub use fastrec_jpeg::{Color, Filter, Job, Rect, Region};
 pub use format::{Format, SNIFF_LEN, Verdict, classify, has_image_extension};
 pub use mask::{Mask, MaskValue};
 pub use orientation::Orientation;
-pub use raster::reserve;
+pub use raster::{reserve, resized};
 
 /// Why an image cannot be used, worded to follow its path and a colon.
 pub type Reason = String;

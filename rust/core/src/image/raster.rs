@@ -103,7 +103,13 @@ pub fn unpack_rows(rows: Vec<u8>, width: usize, bits: u8) -> Vec<u8> {
 /// A buffer whose size a file has chosen: lack of memory is that file's error.
 pub fn zeroed(len: usize) -> Result<Vec<u8>, Reason> {
     let mut buffer = Vec::new();
-    reserve(&mut buffer, len)?;
+    resized(&mut buffer, len)?;
+    Ok(buffer)
+}
+
+/// Gives a reused buffer `len` bytes of any value, if memory allows.
+pub fn resized(buffer: &mut Vec<u8>, len: usize) -> Result<&mut [u8], Reason> {
+    reserve(buffer, len.saturating_sub(buffer.len()))?;
     buffer.resize(len, 0);
     Ok(buffer)
 }
@@ -111,5 +117,5 @@ pub fn zeroed(len: usize) -> Result<Vec<u8>, Reason> {
 /// Makes room for `len` more bytes, if memory allows.
 pub fn reserve(buffer: &mut Vec<u8>, len: usize) -> Result<(), Reason> {
     let no_memory = |_| format!("too large: there is no memory for its {} MB", len / 1_000_000);
-    buffer.try_reserve(len).map_err(no_memory)
+    buffer.try_reserve_exact(len).map_err(no_memory)
 }

@@ -202,9 +202,7 @@ fn output<'a>(
         return raw_record(&task.sample, record);
     }
     let len = task.placement.content().pixels() * task.sample.color.channels();
-    image::reserve(pixels, len.saturating_sub(pixels.len()))?;
-    pixels.resize(len, 0);
-    Ok(pixels)
+    image::resized(pixels, len)
 }
 
 /// Writes a raw record, and lends the place of its pixels.
