@@ -24,6 +24,8 @@ class Numbering:
 
     given: list[str] | None
     reserves_background: bool
+    #: Whether the list is for something else unless the labels are names.
+    names_only: bool = False
 
     def assign(self, names: Sequence[str], used: Collection[int]) -> tuple[list[int], list[str]]:
         """The id of each of `names`, which are in their default order, and the list of classes.

@@ -10,7 +10,7 @@ import numpy as np
 from .._arguments import StrPath
 from .._errors import ImageError
 from .._native import inputs as native
-from .._storage import Location, StorageOptions, locate
+from .._storage import StorageOptions, locate
 from .._text import count_of
 from .problems import InputError, some_of, warn
 
@@ -25,7 +25,7 @@ def is_path(value: object) -> bool:
 class Images:
     """A table of images, with what is wrong with any of them.
 
-    A rejected image keeps its row until `finish`, so that its annotations are not taken for orphans.
+    A rejected image keeps its row until `finish`, so that its annotations are no orphans.
     """
 
     def __init__(self, root: str | None, store: Any, listed: "native._Listed") -> None:
@@ -89,6 +89,18 @@ class Images:
         }
         self._positions = kept
 
+    def forget_folders(self, names: Set[str]) -> None:
+        """Those of these folders that hold no image are not classes: they have another purpose."""
+        labels, classes = self.table.labels(), self.table.classes
+        used = set(np.unique(labels).tolist()) - {-1}
+        gone = [
+            label
+            for label, name in enumerate(classes)
+            if not used or (name in names and label not in used)
+        ]
+        kept = np.delete(np.array(classes, object), gone).tolist()
+        self.table.set_labels(labels - np.searchsorted(gone, labels), kept)
+
     def reject(self, row: int, reason: str) -> None:
         self.rejected.setdefault(row, reason)
 
@@ -141,24 +153,10 @@ def _locate_all(src: Any, options: StorageOptions) -> tuple[list[str], Any]:
         paths.sort()
     if not paths:
         return paths, None
-    first = locate(paths[0], options)
-    if first.store is None and first.path == paths[0]:
-        return paths, None
-    return [locate_beside(first, "src", path, options).path for path in paths], first.store
-
-
-def locate_beside(
-    images: Location, argument: str, path: StrPath, options: StorageOptions
-) -> Location:
-    """Locate files that are read together with the images, through the same storage."""
-    found = locate(path, options)
-    if _store_name(found) != _store_name(images):
-        raise ValueError(
-            f"{argument} must be on the same storage as the images, "
-            f"but {found.path} and {images.path} are not"
-        )
-    return found
-
-
-def _store_name(location: Location) -> list[str]:
-    return [] if location.store is None else location.path.split("/", 3)[:3]
+    store = locate(paths[0], options).store
+    for path in paths:
+        if ("://" in path) != (store is not None) and (locate(path, options).store is None) != (
+            store is None
+        ):
+            raise ValueError(f"src mixes local files and object store URLs: {paths[0]}, {path}")
+    return paths, store

@@ -1,6 +1,7 @@
 """Labels from a CSV file."""
 
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass
 
 from .._arguments import StrPath
@@ -23,7 +24,8 @@ class LabelFile:
             feature names to columns renames them.
 
     Example:
-        fastrec.write_dir("photos", "records", labels=LabelFile("a.csv", label="breed", extra=["age"]))
+        labels = fastrec.LabelFile("pets.csv", label="breed", extra=["age"])
+        fastrec.write_dir("photos/", "records/", labels=labels)
     """
 
     path: StrPath
@@ -31,3 +33,20 @@ class LabelFile:
     image: Column | None = None
     label: Column | None = None
     extra: str | Iterable[str] | Mapping[str, Column] | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.path, str | os.PathLike):
+            raise TypeError(f"LabelFile needs the path of a CSV file, not {self.path!r}")
+        if isinstance(self.extra, Iterator):
+            object.__setattr__(self, "extra", list(self.extra))
+        for column in (self.image, self.label, *extra_columns(self).values()):
+            if isinstance(column, bool) or not isinstance(column, str | int | None):
+                raise TypeError(f"a column is a header or a position from 0, not {column!r}")
+
+
+def extra_columns(file: LabelFile) -> dict[str, Column]:
+    """Each extra feature's name with its column."""
+    if isinstance(file.extra, Mapping):
+        return dict(file.extra)
+    names = [file.extra] if isinstance(file.extra, str) else file.extra or []
+    return {name: name for name in names}

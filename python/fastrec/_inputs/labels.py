@@ -14,7 +14,7 @@ from .._text import count_of
 from .classes import Numbering, storable
 from .images import Images, is_path
 from .label_file import LabelFile
-from .matching import Ambiguous, match_names
+from .matching import Ambiguous, Matcher
 from .problems import some_of, warn
 
 PerImage = Iterable[Any] | Mapping[Any, Any] | Callable[[str], Any]
@@ -31,7 +31,7 @@ def label_by_folder(images: Images, numbering: Numbering) -> None:
     """Give ids to the folders that the listing took for classes."""
     folders, labels = images.table.classes, images.table.labels()
     if not folders:
-        images.table.set_labels(labels, numbering.assign([], [])[1])
+        images.table.set_labels(labels, [] if numbering.names_only else numbering.assign([], [])[1])
         return
     counts = np.bincount(labels + 1, minlength=len(folders) + 1)
     splits = [name for name in folders if _SPLIT.fullmatch(name)]
@@ -89,7 +89,7 @@ def _look_up(images: Images, argument: str, mapping: Mapping[Any, Any]) -> list[
 
 def _match_keys(images: Images, argument: str, keys: dict[str, Any], found: dict[int, Any]) -> None:
     settled = set(found)
-    for (name, key), rows in zip(keys.items(), match_names(images, keys), strict=True):
+    for (name, key), rows in zip(keys.items(), Matcher(images).match(keys), strict=True):
         for row in () if isinstance(rows, Ambiguous) else rows:
             if row not in settled and found.setdefault(row, key) is not key:
                 both = f"{os.fsdecode(found[row])!r} and {name!r}"
@@ -140,7 +140,7 @@ def _label(images: Images, row: int, value: Any) -> int | str | None:
 
 
 def _set_integers(images: Images, labels: NDArray[np.int64], numbering: Numbering) -> None:
-    classes = numbering.given or []
+    classes = [] if numbering.names_only else numbering.given or []
     if classes and (outside := np.flatnonzero((labels < -1) | (labels >= len(classes)))).size:
         raise ValueError(
             f"the label of {images.paths[outside[0]]!r} is {labels[outside[0]]}, but classes names "
@@ -160,12 +160,12 @@ def check_extra_keys(keys: Sequence[Any], layout: str) -> None:
 
 
 def add_extra(images: Images, key: str, values: Any) -> None:
-    """Encode one extra feature. Its type must be the same in every record for readers to parse it."""
+    """Encode one extra feature."""
     if isinstance(values, np.ndarray) and values.dtype != object:
         images.table.add_extra(key, values)
         return
     for row, value in enumerate(values):
         if value is None:
             images.reject(row, f"its value for extra[{key!r}] is None")
-    values = [b"" if row in images.rejected else value for row, value in enumerate(values)]
+    values = [() if row in images.rejected else value for row, value in enumerate(values)]
     images.table.add_extra(key, values)

@@ -9,7 +9,7 @@ import numpy as np
 from .._native import inputs as native
 from .._storage import Location
 from .images import Images
-from .matching import Entries, match_stems, normal, pair, stem
+from .matching import Entries, Matcher, normal, pair, stem
 from .problems import InputError
 
 STEM = "{stem}"
@@ -42,7 +42,9 @@ def pair_from_folder(images: Images, folder: Location) -> None:
         _remove_listed(images, set(map(os.path.abspath, map(masks.location, range(len(masks))))))
     missing = f"it has no mask: nothing in {folder.path} has its stem"
     entries = Entries(masks.location, lambda mask: f"the mask {paths[mask]}", missing)
-    _set_masks(images, masks, faults, pair(images, match_stems(images, paths), entries))
+    _set_masks(
+        images, masks, faults, pair(images, Matcher(images).match(map(stem, paths)), entries)
+    )
 
 
 def _remove_listed(images: Images, masks: set[str]) -> None:
@@ -62,7 +64,8 @@ def pair_by_template(images: Images, template: str) -> None:
     found = {row for row, path in enumerate(paths) if looks_like_mask(normal(path))}
     if len(found) == len(images):
         raise InputError(f"every file fits masks={template!r}, so there are no images to convert")
-    _remove_masks(images, found)
+    images.remove(found)
+    images.forget_folders({paths[row].partition("/")[0] for row in found})
     wanted = [_mask_path(path, template) for path in images.paths]
     _reject_shared(images, wanted)
     if images.root is None or _is_outside(template):
@@ -101,19 +104,6 @@ def _mask_path(image: str, template: str) -> str:
 def _tidy(path: str) -> str:
     scheme, separator, rest = path.rpartition("://")
     return scheme + separator + posixpath.normpath(rest)
-
-
-def _remove_masks(images: Images, rows: set[int]) -> None:
-    """A folder that held only masks is no class."""
-    before = images.table.labels()
-    images.remove(rows)
-    labels, classes = images.table.labels(), images.table.classes
-    emptied = (
-        np.setdiff1d(before, np.append(labels, -1)) if (labels >= 0).any() else range(len(classes))
-    )
-    gone = set(emptied)
-    kept = [name for label, name in enumerate(classes) if label not in gone]
-    images.table.set_labels(labels - np.searchsorted(emptied, labels), kept)
 
 
 def _reject_shared(images: Images, wanted: list[str]) -> None:

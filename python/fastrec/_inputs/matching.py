@@ -4,6 +4,7 @@ import os
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from .images import Images
@@ -67,53 +68,56 @@ def _numeric_stem(path: str) -> str:
 
 
 #: How to fold an image's path and a name before comparing them, strictest first.
-_BY_STEM: list[tuple[Fold, Fold]] = [(stem, _same), (_lower_stem, str.lower)]
-_BY_NAME: list[tuple[Fold, Fold]] = [(_same, _same), (stem, _same), (str.lower, str.lower)]
-_BY_NAME += [(_lower_stem, str.lower), (_numeric_stem, _number)]
+_FOLDS: list[tuple[Fold, Fold]] = [
+    (_same, _same),
+    (stem, _same),
+    (str.lower, str.lower),
+    (_lower_stem, str.lower),
+]
 
 
-def match_names(images: Images, names: Iterable[str]) -> list[Rows | Ambiguous]:
-    """The image that each name means: its rows, none at all, or several candidates.
+class Matcher:
+    """Finds images by names that may have fewer or more folders, no extension, or another case."""
 
-    A name may have fewer or more folders than the image's path, and may lack the extension.
-    """
-    return _match(images, names, _BY_NAME)
+    def __init__(self, images: Images, by_number: bool = False) -> None:
+        self._images = images
+        self._base, paths = _relative_paths(images)
+        folds = [*_FOLDS, (_numeric_stem, _number)] if by_number else _FOLDS
+        self._indexes = [_Index(paths, *pair) for pair in folds]
+        # Many names may fit the same many images, and judging those once keeps the time linear.
+        self._verdicts: dict[int, Rows | Ambiguous] = {}
 
+    def knows(self, name: str) -> bool:
+        return bool(self._find(name)[0])
 
-def match_stems(images: Images, paths: Iterable[str]) -> list[Rows | Ambiguous]:
-    """Like `match_names`, for files that share their image's stem and have their own extension."""
-    return _match(images, map(stem, paths), _BY_STEM)
-
-
-def _match(
-    images: Images, names: Iterable[str], folds: Sequence[tuple[Fold, Fold]]
-) -> list[Rows | Ambiguous]:
-    base, paths = _relative_paths(images)
-    indexes = [_Index(paths, *pair) for pair in folds]
-    found: list[Rows | Ambiguous] = []
-    # Many names may fit the same many images, and judging those once keeps the time linear.
-    verdicts: dict[int, Rows | Ambiguous] = {}
-    outer_folders: dict[str, list[int]] = {}
-    for name in map(normal, names):
-        rows: Rows = ()
-        for index in indexes:
-            rows, outer = index.find(name)
-            if rows:
-                if outer:
-                    outer_folders.setdefault(outer, []).append(len(found))
-                break
-        if len(rows) > 1 and id(rows) not in verdicts:
-            candidates = sorted({images.paths[row] for row in rows})
-            verdicts[id(rows)] = Ambiguous(candidates) if len(candidates) > 1 else rows
-        found.append(verdicts[id(rows)] if len(rows) > 1 else rows)
-    # Where one file covers train/ and val/, val/1.jpg must not be taken for train/1.jpg.
-    agreement = {outer: _shared_tail(outer, base) for outer in outer_folders}
-    best = max(agreement.values(), default=0)
-    for outer, positions in outer_folders.items():
-        if agreement[outer] < best:
-            for position in positions:
+    def match(self, names: Iterable[str]) -> list[Rows | Ambiguous]:
+        """The image that each name means: its rows, none at all, or several candidates."""
+        found: list[Rows | Ambiguous] = []
+        outer_folders: dict[str, list[int]] = {}
+        for rows, outer in map(self._find, names):
+            if outer:
+                outer_folders.setdefault(outer, []).append(len(found))
+            found.append(self._judge(rows) if len(rows) > 1 else rows)
+        # Where one file covers train/ and val/, val/1.jpg must not be taken for train/1.jpg.
+        agreement = {outer: _shared_tail(outer, self._base) for outer in outer_folders}
+        best = max(agreement.values(), default=0)
+        for outer, positions in outer_folders.items():
+            for position in positions if agreement[outer] < best else ():
                 found[position] = ()
-    return found
+        return found
+
+    def _find(self, name: str) -> tuple[Rows, str]:
+        name = normal(name)
+        for index in self._indexes:
+            if (found := index.find(name))[0]:
+                break
+        return found
+
+    def _judge(self, rows: Rows) -> Rows | Ambiguous:
+        if id(rows) not in self._verdicts:
+            candidates = sorted({self._images.paths[row] for row in rows})
+            self._verdicts[id(rows)] = Ambiguous(candidates) if len(candidates) > 1 else rows
+        return self._verdicts[id(rows)]
 
 
 def _relative_paths(images: Images) -> tuple[str, list[str]]:
@@ -121,7 +125,7 @@ def _relative_paths(images: Images) -> tuple[str, list[str]]:
     paths = list(map(normal, images.paths))
     if images.root is not None:
         return normal(os.path.abspath(images.root)), paths
-    shared = os.path.commonprefix(paths).rpartition("/")[0]
+    shared = "/".join(_shared_start(min(paths).split("/")[:-1], max(paths).split("/")[:-1]))
     if not shared:
         return normal(os.getcwd()), paths
     is_relative = not os.path.isabs(images.paths[0])
@@ -131,8 +135,11 @@ def _relative_paths(images: Images) -> tuple[str, list[str]]:
 
 def _shared_tail(one: str, other: str) -> int:
     """How many folders two paths have in common at their ends."""
-    parts = [path.lower().split("/")[::-1] for path in (one, other)]
-    return len(os.path.commonprefix(parts))
+    return len(_shared_start(*(path.lower().split("/")[::-1] for path in (one, other))))
+
+
+def _shared_start(one: list[str], other: list[str]) -> list[str]:
+    return [a for a, _ in takewhile(lambda both: both[0] == both[1], zip(one, other, strict=False))]
 
 
 class _Index:

@@ -1,6 +1,7 @@
 """Text files in the encodings that editors and spreadsheets save."""
 
 import codecs
+import unicodedata
 
 from .problems import InputError
 
@@ -11,6 +12,7 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_INVISIBLE = "\ufeff\u200b\u200e\u200f\u202a\u202c\u2060"
 _NOT_TEXT = {
     b"PK\x03\x04": "a workbook or a zip archive; save it as CSV, or unpack it",
     b"\xd0\xcf\x11\xe0": "an Excel workbook; save it as CSV",
@@ -45,3 +47,10 @@ def _wide_encoding(content: bytes) -> str | None:
     if head.count(0) * 4 > len(head):
         return "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
     return None
+
+
+def clean(text: str) -> str:
+    """A value without the spaces and invisible marks around it, and with its accents composed."""
+    if text.isascii():
+        return text.strip()
+    return unicodedata.normalize("NFC", text.strip().strip(_INVISIBLE).strip())

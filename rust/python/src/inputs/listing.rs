@@ -1,6 +1,7 @@
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use fastrec_core::Error;
 use fastrec_core::write::inputs::{self, Column, Listing};
 use pyo3::prelude::*;
 
@@ -54,4 +55,31 @@ pub fn list_paths(
     interruptible(py, None, |control| {
         inputs::list_paths(&*storage, &root, column, control).map(convert)
     })
+}
+
+/// Reads many small files in one batch. One that cannot be read gives the reason instead.
+#[pyfunction]
+pub fn read_files(
+    py: Python<'_>,
+    paths: Vec<PathBuf>,
+    store: Option<Py<PyAny>>,
+) -> PyResult<Vec<Content>> {
+    let storage = storage_for(store);
+    interruptible(py, None, |_| {
+        let paths: Vec<&Path> = paths.iter().map(PathBuf::as_path).collect();
+        let mut contents = vec![Vec::new(); paths.len()];
+        let results = storage.read_files(&paths, &mut contents);
+        let judge = |(result, content)| match result {
+            Ok(()) => Ok(Content::Read(content)),
+            Err(Error::Io { source, .. }) => Ok(Content::Unreadable(source.to_string())),
+            Err(other) => Err(other),
+        };
+        results.into_iter().zip(contents).map(judge).collect()
+    })
+}
+
+#[derive(IntoPyObject)]
+pub enum Content {
+    Read(Vec<u8>),
+    Unreadable(String),
 }

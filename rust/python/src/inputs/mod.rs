@@ -1,5 +1,6 @@
 //! Listing images, and filling in their table from Python.
 
+mod boxes;
 mod listing;
 mod table;
 
@@ -10,7 +11,9 @@ pub use table::PyInputs;
 #[pymodule]
 pub mod inputs {
     #[pymodule_export]
-    use super::listing::{list_files, list_folder, list_paths};
+    use super::boxes::{PyBoxes, read_coco};
+    #[pymodule_export]
+    use super::listing::{list_files, list_folder, list_paths, read_files};
     #[pymodule_export]
     use super::table::{PyInputs, reserves_background, reserves_key};
 }

@@ -2,12 +2,13 @@ use std::ffi::OsString;
 use std::sync::Arc;
 
 use fastrec_core::sample::Layout;
-use fastrec_core::write::inputs::{Column, Inputs};
+use fastrec_core::write::inputs::{Column, Inputs, unify_kinds};
 use numpy::{PyArray1, PyReadonlyArray1};
-use pyo3::exceptions::{PyIndexError, PyValueError};
+use pyo3::exceptions::{PyIndexError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 
+use super::boxes::PyBoxes;
 use crate::example::append_feature;
 
 /// The table of a conversion's images. Every column that is set has one value for each row.
@@ -76,20 +77,42 @@ impl PyInputs {
         Ok(())
     }
 
+    /// Gives each image its row of `boxes`. `labels` holds the label of each class number there.
+    fn set_boxes(
+        &mut self,
+        boxes: &PyBoxes,
+        rows: PyReadonlyArray1<'_, usize>,
+        labels: Vec<i64>,
+        classes: Vec<String>,
+    ) -> PyResult<()> {
+        let rows = check_rows(rows.as_slice()?, boxes.0.len())?;
+        let mut taken = boxes.0.take(rows.iter().copied());
+        (taken.labels, taken.classes) = (labels, classes);
+        self.with_column(rows.len())?.boxes = Some(taken);
+        Ok(())
+    }
+
     fn add_extra(&mut self, key: String, values: &Bound<'_, PyAny>) -> PyResult<()> {
         let mut features = Column::default();
         for value in values.try_iter()? {
             values.py().check_signals()?;
             features.push_with(|out| append_feature(&key, &value?, out))?;
         }
-        self.with_column(features.len())?.extra.push((key, features));
+        let table = self.with_column(features.len())?;
+        let features = unify_kinds(features).map_err(|(strings, numbers)| {
+            let [strings, numbers] = [strings, numbers].map(|row| table.images.get(row).path);
+            PyTypeError::new_err(format!(
+                "extra {key:?} must have one type, but is text for {strings:?} and numeric for {numbers:?}"
+            ))
+        })?;
+        table.extra.push((key, features));
         Ok(())
     }
 }
 
 impl PyInputs {
     /// The table, to be given a column of `len` values.
-    pub(super) fn with_column(&mut self, len: usize) -> PyResult<&mut Inputs> {
+    fn with_column(&mut self, len: usize) -> PyResult<&mut Inputs> {
         let rows = self.table.len();
         if len != rows {
             return Err(PyValueError::new_err(format!(
@@ -100,7 +123,7 @@ impl PyInputs {
     }
 }
 
-pub(super) fn check_rows(rows: &[usize], len: usize) -> PyResult<&[usize]> {
+fn check_rows(rows: &[usize], len: usize) -> PyResult<&[usize]> {
     match rows.iter().find(|&&row| row >= len) {
         Some(row) => Err(PyIndexError::new_err(format!("there is no row {row} among {len}"))),
         None => Ok(rows),

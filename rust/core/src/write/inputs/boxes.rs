@@ -34,6 +34,14 @@ impl Boxes {
         });
     }
 
+    pub fn len(&self) -> usize {
+        self.packed.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.packed.is_empty()
+    }
+
     pub fn get(&self, row: usize) -> Annotation {
         let mut annotation = self.unpacked(row);
         for object in &mut annotation.objects {

@@ -22,7 +22,7 @@ pub struct Tree {
     pub ignored: Column,
     /// The folders directly under the root.
     pub folders: BTreeSet<Vec<u8>>,
-    /// Those of them that hold a dataset of fastrec's.
+    /// Those of them that hold, at some depth, a dataset of ours or something left out.
     pub datasets: BTreeSet<Vec<u8>>,
     /// Folders that cannot be listed, with the cause.
     pub unreadable: Vec<(PathBuf, String)>,
@@ -78,12 +78,12 @@ fn walk_store(
 
 impl Tree {
     fn note_folder_of(&mut self, path: &[u8]) {
-        let mut parts = path.split(|&byte| byte == b'/');
-        let (Some(first), Some(second)) = (parts.next(), parts.next()) else { return };
+        let Some(end) = memchr::memchr(b'/', path) else { return };
+        let (first, rest) = path.split_at(end);
         if !self.folders.contains(first) && !is_clutter(first) {
             self.folders.insert(first.into());
         }
-        if second == SIDECARS.as_bytes() {
+        if rest.split(|&byte| byte == b'/').any(|name| name == SIDECARS.as_bytes()) {
             self.datasets.insert(first.into());
         }
     }
@@ -146,6 +146,9 @@ impl<'a> LocalWalk<'a> {
             return Ok(());
         }
         self.tree.note_folder_of(folder.join("").as_os_str().as_bytes());
+        if self.leave_out.iter().any(|(parent, _)| *parent == here) {
+            self.tree.datasets.extend(folder.iter().next().map(|first| first.as_bytes().into()));
+        }
         for entry in fs::read_dir(&location).at(&location)? {
             self.control.check()?;
             let entry = entry.at(&location)?;

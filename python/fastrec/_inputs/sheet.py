@@ -1,0 +1,212 @@
+"""A CSV file as people save it: finding its delimiter, its header and its column of images."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from .label_file import Column
+from .matching import Matcher
+from .problems import InputError, some_of
+from .text import clean
+
+Row = list[str]
+
+_DELIMITERS = ",;\t| "
+_SAMPLE = 200
+_DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
+_FILE_NAME = re.compile(r"\.(jpe?g|jfif|png|webp|bmp|gif|tiff?|heic)$", re.IGNORECASE)
+_IMAGE_HEADER = re.compile(r"(image|img|photo|picture|pic)?(file)?s?(name|path|id)?s?(?<=.)")
+LABEL_HEADER = re.compile(r"(label|class(es|label)?|category|target)s?(name|id|index|idx)?|y")
+
+
+def header_key(name: str) -> str:
+    """A header without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+class Sheet:
+    """The rows below the header, with the line on which each starts."""
+
+    def __init__(
+        self, path: str, text: str, matcher: Matcher, image: Column | None, named: Sequence[str]
+    ) -> None:
+        """`named` holds the other headers that the user has said are there."""
+        self.path = path
+        self._matcher = matcher
+        self._named = {header_key(name) for name in (*named, image) if isinstance(name, str)}
+        self.lines: list[int] = []
+        self.rows: list[Row] = []
+        self._read(text)
+        self._sample = self.rows[:: len(self.rows) // _SAMPLE + 1] + self.rows[:_SAMPLE]
+        self.header: Row = []
+        self._header_line = 0
+        fits = self._columns_naming_images()
+        self._cut_header(fits)
+        self.image = self._choose_image(fits) if image is None else self.find("image", image)
+        self._drop_remarks()
+        self.width = len(self.header) or _usual_width(self._sample)
+
+    def find(self, argument: str, column: Column) -> int:
+        """The position of a column that the user has named."""
+        if isinstance(column, int):
+            if not 0 <= column < max(map(len, [self.header, *self._sample])):
+                raise InputError(f"{self.path}: {argument}={column}, but there is no such column")
+            return column
+        found = [at for at, name in enumerate(self.header) if name == clean(column)] or [
+            at for at, name in enumerate(self.header) if header_key(name) == header_key(column)
+        ]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            cause = f"line {self._header_line} has several such columns; give a position from 0"
+        elif self.header:
+            cause = f"the header on line {self._header_line} has only {some_of(self.header, 20)}"
+        else:
+            cause = "no line is a header with that name; give the column's position, from 0"
+        raise InputError(f"{self.path}: {argument}={column!r}, but {cause}")
+
+    def column(self, position: int) -> list[str]:
+        return [row[position] if position < len(row) else "" for row in self.rows]
+
+    def name_of(self, position: int) -> Column:
+        return self.header[position] or position if position < len(self.header) else position
+
+    def ambiguous(self, argument: str, positions: Sequence[int]) -> InputError:
+        names = [self.name_of(position) for position in positions]
+        return InputError(
+            f"{self.path}: line {self._header_line or self.lines[0]}: the {argument} could be in "
+            f"any of the columns {some_of(names, 10)}; choose one, as in "
+            f"fastrec.LabelFile(path, {argument}={names[-1]!r})"
+        )
+
+    def _read(self, text: str) -> None:
+        if declared := _DECLARED_DELIMITER.match(text):
+            delimiter, text = declared[1], text[declared.end() :]
+        else:
+            delimiter = max(_DELIMITERS, key=lambda one: self._merit(text[: 1 << 16], one))
+        for line, row in _parse(self.path, text, delimiter):
+            self.lines.append(line)
+            self.rows.append(row)
+        if not self.rows:
+            raise InputError(f"{self.path}: the file has no rows")
+
+    def _merit(self, text: str, delimiter: str) -> tuple[int, bool, int]:
+        """The right delimiter sets the images' names apart, and gives the rows one width."""
+        rows = [row for _, row in islice(_parse(self.path, text, delimiter), _SAMPLE)]
+        rows = [row for row in rows if len(row) > 1]
+        naming = sum(any(map(self._names_image, row)) for row in rows)
+        even = max(Counter(map(len, rows)).values(), default=0)
+        return naming, even > 1 and delimiter != " ", even
+
+    def _names_image(self, cell: str) -> bool:
+        return self._matcher.knows(cell)
+
+    def _columns_naming_images(self) -> list[int]:
+        """The columns that name the most images, those with whole file names first."""
+        for rows in (self._sample, self.rows):
+            cells = {(at, cell) for row in rows for at, cell in enumerate(row)}
+            known = [(at, cell) for at, cell in cells if self._names_image(cell)]
+            counts = Counter(at for at, cell in known if _FILE_NAME.search(cell))
+            if counts := counts or Counter(at for at, _ in known):
+                most = max(counts.values())
+                return sorted(at for at, count in counts.items() if 2 * count > most)
+        shown = some_of(self.rows[min(1, len(self.rows) - 1)])
+        raise InputError(f"{self.path}: no row names any of the images; one row holds {shown}")
+
+    def _cut_header(self, fits: list[int]) -> None:
+        """Above the data may stand titles, then a header."""
+        start = next(at for at, row in enumerate(self.rows) if self._is_data(row, fits))
+        above = [at for at in range(start) if len(self.rows[at]) > max(1, fits[0])]
+        if above:
+            at = max(above, key=lambda at: (self._header_words(self.rows[at]), at))
+            self.header, self._header_line = self.rows[at], self.lines[at]
+            start = at + 1
+        del self.rows[:start], self.lines[:start]
+        self._sample = self.rows[:: len(self.rows) // _SAMPLE + 1]
+
+    def _is_data(self, row: Row, fits: list[int]) -> bool:
+        """A row whose image is missing is still data, and must not pass for a header."""
+        cells = [row[at] for at in fits if at < len(row)]
+        if any(_FILE_NAME.search(cell) for cell in cells if len(row) > 1):
+            return True
+        if self._header_words(row) > 1:
+            return False
+        if any(map(self._names_image, cells)):
+            return True
+        # A header's words do not come again in their columns, as a class does.
+        others = [(at, cell) for at, cell in enumerate(row) if cell and at not in fits]
+        if not cells or not others or self._header_words(row):
+            return False
+        return all(cell.isdigit() or self._recurs(row, at) for at, cell in others)
+
+    def _recurs(self, row: Row, at: int) -> bool:
+        return any(other != row and other[at : at + 1] == [row[at]] for other in self._sample)
+
+    def _header_words(self, row: Row) -> int:
+        return sum(
+            2 * (key in self._named)
+            or bool(_IMAGE_HEADER.fullmatch(key) or LABEL_HEADER.fullmatch(key))
+            for key in map(header_key, row)
+        )
+
+    def _choose_image(self, fits: list[int]) -> int:
+        keys = dict(enumerate(map(header_key, self.header)))
+        fits = (
+            [at for at in fits if _IMAGE_HEADER.fullmatch(keys.get(at, ""))]
+            or [at for at in fits if len(fits) == 1 or not LABEL_HEADER.fullmatch(keys.get(at, ""))]
+            or fits
+        )
+        if len(fits) == 1:
+            return fits[0]
+        matches = {at: self._matcher.match(self.column(at)) for at in fits}
+        sound = {
+            at: len({rows for rows in matches[at] if isinstance(rows, tuple) and rows})
+            for at in fits
+        }
+        best = [at for at in fits if sound[at] == max(sound.values())]
+        if any(matches[at] != matches[best[0]] for at in best):
+            raise self.ambiguous("image", best)
+        return best[0]
+
+    def _drop_remarks(self) -> None:
+        """Comments, and the header again where files were joined."""
+        header = list(map(str.casefold, self.header))
+        remarks = {
+            at
+            for at, row in enumerate(self.rows)
+            if (
+                row[0].startswith("#") and not self._names_image(row[min(self.image, len(row) - 1)])
+            )
+            or (
+                header
+                and row[-1].casefold() == header[-1]
+                and list(map(str.casefold, row)) == header
+            )
+        }
+        if remarks:
+            self.rows = [row for at, row in enumerate(self.rows) if at not in remarks]
+            self.lines = [line for at, line in enumerate(self.lines) if at not in remarks]
+
+
+def _usual_width(rows: list[Row]) -> int:
+    return max(Counter(map(len, rows)).items(), key=lambda item: (item[1], -item[0]))[0]
+
+
+def _parse(path: str, text: str, delimiter: str) -> Iterator[tuple[int, Row]]:
+    """The rows that are not blank, without their empty cells at the end."""
+    tidy = str.strip if text.isascii() else clean
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            row = list(map(tidy, cells))
+            while row and not row[-1]:
+                row.pop()
+            if row:
+                yield line, row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}: line {line}: {error}; is a quotation mark unclosed?") from None
