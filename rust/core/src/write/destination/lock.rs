@@ -1,0 +1,92 @@
+//! One writer for each destination.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use rustix::fs::{FlockOperation, fcntl_lock};
+use rustix::io::Errno;
+
+use crate::{Error, IoContext, Result};
+
+/// POSIX locks do not exclude the threads of one process, so each process also lists its own.
+static HELD: Mutex<Vec<(u32, PathBuf)>> = Mutex::new(Vec::new());
+
+fn held() -> MutexGuard<'static, Vec<(u32, PathBuf)>> {
+    HELD.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A POSIX record lock. Unlike `flock` it ends with its process even where forked workers live on.
+/// Dropping it removes the file, and the folder if that is then empty.
+pub struct Lock {
+    owner: (u32, PathBuf),
+    file: Option<File>,
+}
+
+impl Lock {
+    pub const NAME: &str = "lock";
+
+    /// Locks `folder`, making it if need be. Errors name `destination`, which the user knows.
+    pub fn acquire(folder: &Path, destination: &Path) -> Result<Self> {
+        let owner = (std::process::id(), folder.join(Self::NAME));
+        let mut held = held();
+        if held.contains(&owner) {
+            return Err(busy(destination));
+        }
+        loop {
+            match try_lock(folder, &owner.1) {
+                Ok(None) => {}
+                Ok(file) => {
+                    held.push(owner.clone());
+                    return Ok(Self { owner, file });
+                }
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                    return Err(busy(destination));
+                }
+                Err(error) => return Err(error).at(destination),
+            }
+        }
+    }
+
+    /// False in a forked child, which must leave its parent's work alone.
+    pub fn is_ours(&self) -> bool {
+        self.owner.0 == std::process::id()
+    }
+}
+
+pub fn busy(destination: &Path) -> Error {
+    let message = "another writer is writing to it; wait for that one, or choose another dst";
+    Error::io(destination, ErrorKind::ResourceBusy, message)
+}
+
+/// `None` if the last holder removed the file meanwhile.
+fn try_lock(folder: &Path, path: &Path) -> io::Result<Option<File>> {
+    fs::create_dir_all(folder)?;
+    let file = match File::options().write(true).create(true).truncate(false).open(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        other => other?,
+    };
+    match fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive) {
+        Err(Errno::AGAIN | Errno::ACCESS) => return Err(ErrorKind::WouldBlock.into()),
+        // Some network file systems have no locks, and their users still need to write.
+        Ok(()) | Err(Errno::NOLCK | Errno::NOSYS | Errno::OPNOTSUPP) => {}
+        Err(other) => return Err(other.into()),
+    }
+    let inode = file.metadata()?.ino();
+    Ok(fs::metadata(path).is_ok_and(|now| now.ino() == inode).then_some(file))
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        if !self.is_ours() {
+            return;
+        }
+        let path = &self.owner.1;
+        let _ = fs::remove_file(path);
+        self.file = None;
+        let _ = path.parent().map(fs::remove_dir);
+        held().retain(|owner| *owner != self.owner);
+    }
+}

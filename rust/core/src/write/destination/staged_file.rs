@@ -1,0 +1,89 @@
+//! A local file in a stage, sent to the disk while it is still being written.
+
+use std::fs::{self, File};
+use std::hash::{BuildHasher, RandomState};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use crate::storage::Upload;
+use crate::{IoContext, Result};
+
+pub const PARTIAL: &str = "partial";
+/// The final sync waits for no more than about this much.
+const WRITE_BACK_STEP: u64 = 2 << 20;
+
+pub struct StagedFile {
+    file: File,
+    /// Unique, because a task may run twice at once. `None` once committed.
+    temporary: Option<PathBuf>,
+    target: PathBuf,
+    /// The name that the user knows, for errors.
+    shown: PathBuf,
+    process: u32,
+    written: u64,
+    sent: u64,
+}
+
+impl StagedFile {
+    pub fn create(target: &Path, shown: PathBuf) -> Result<Self> {
+        let process = std::process::id();
+        let unique = RandomState::new().hash_one(process);
+        let temporary = target.with_file_name(format!("{unique:016x}.{PARTIAL}"));
+        let file = File::create_new(&temporary).at(&temporary)?;
+        let (temporary, target) = (Some(temporary), target.into());
+        Ok(Self { file, temporary, target, shown, process, written: 0, sent: 0 })
+    }
+
+    /// Gives the file its name without waiting for the disk.
+    pub fn reveal(&mut self) -> Result<()> {
+        let Some(temporary) = &self.temporary else { return Ok(()) };
+        fs::rename(temporary, &self.target).at(&self.shown)?;
+        self.temporary = None;
+        Ok(())
+    }
+}
+
+impl Upload for StagedFile {
+    fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.file.write_all(bytes).at(&self.shown)?;
+        self.written += bytes.len() as u64;
+        // Whole steps only: a page that is written to again would have to wait for the disk.
+        let whole = self.written - self.written % WRITE_BACK_STEP;
+        if whole > self.sent {
+            start_write_back(&self.file, self.sent, whole - self.sent);
+            self.sent = whole;
+        }
+        Ok(())
+    }
+
+    fn commit(mut self: Box<Self>) -> Result<()> {
+        self.file.sync_data().at(&self.shown)?;
+        self.reveal()
+    }
+}
+
+impl Drop for StagedFile {
+    fn drop(&mut self) {
+        // A forked child must leave its parent's file alone.
+        if self.process == std::process::id() {
+            let _ = self.temporary.as_ref().map(fs::remove_file);
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn start_write_back(file: &File, offset: u64, len: u64) {
+    use std::ffi::{c_int, c_uint};
+    use std::os::fd::AsRawFd;
+
+    const SYNC_FILE_RANGE_WRITE: c_uint = 2;
+    // SAFETY: this is the signature in sync_file_range(2). The call touches no memory of ours.
+    unsafe extern "C" {
+        safe fn sync_file_range(fd: c_int, offset: i64, len: i64, flags: c_uint) -> c_int;
+    }
+    // Only a hint: the sync at commit reports any failure.
+    sync_file_range(file.as_raw_fd(), offset as i64, len as i64, SYNC_FILE_RANGE_WRITE);
+}
+
+#[cfg(not(target_os = "linux"))]
+fn start_write_back(_: &File, _: u64, _: u64) {}
