@@ -1,4 +1,15 @@
+//! Converting images to records.
+
+mod conversion;
+mod report;
+mod task;
+
 use pyo3::prelude::*;
 
 #[pymodule]
-pub mod write {}
+pub mod write {
+    #[pymodule_export]
+    use super::conversion::{PyConversion, names_one_file};
+    #[pymodule_export]
+    use super::task::run_task;
+}

@@ -1,0 +1,156 @@
+"""fastrec write SRC DST"""
+
+import argparse
+import dataclasses
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, get_args
+
+from .._inputs import LabelFile
+from .._text import printable
+from .._write import options, write_dir
+from ._flags import add_storage_options
+
+_SWITCH = argparse.BooleanOptionalAction
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    # A flag that is not given is left out, so that the defaults are write_dir's own.
+    parser.argument_default = argparse.SUPPRESS
+    parser.add_argument("src", metavar="SRC", help="a folder of images, searched recursively")
+    parser.add_argument("dst", metavar="DST", help="a folder, or one file ending in .tfrecord")
+    _add_pixels(parser.add_argument_group("pixels").add_argument)
+    _add_annotations(parser.add_argument_group("labels, masks and boxes").add_argument)
+    _add_files(parser.add_argument_group("files").add_argument)
+    _add_running(parser.add_argument_group("running").add_argument)
+    add_storage_options(parser)
+
+
+def _add_pixels(add: Any) -> None:
+    add("--size", type=_numbers, help="227, or HEIGHTxWIDTH (default: keep each image's size)")
+    add("--fit", choices=get_args(options.Fit), help="how to reach that size (default: stretch)")
+    add("--filter", choices=get_args(options.Filter), help="how to resample (default: bilinear)")
+    add("--antialias", action=_SWITCH, help="on matches Pillow, off matches OpenCV (default: on)")
+    add("--exact", action=_SWITCH, help="decode every pixel before resizing (default: off)")
+    add(
+        "--encoding",
+        choices=get_args(options.Encoding),
+        help="(default: raw with --size, else keep)",
+    )
+    add("--quality", type=int, metavar="N", help="of JPEGs, from 1 to 100 (default: 90)")
+    add("--color", choices=get_args(options.Color), help="the channels to store (default: rgb)")
+    add(
+        "--background",
+        type=_numbers,
+        metavar="R,G,B",
+        help="behind transparency and padding (default: white)",
+    )
+    add("--orient", action=_SWITCH, help="apply EXIF orientation (default: on)")
+
+
+def _add_annotations(add: Any) -> None:
+    add("--labels", metavar="auto|index|CSV", help="(default: auto, the first folder is the class)")
+    add("--image-column", metavar="NAME", help="the column of the CSV file that names the images")
+    add("--label-column", metavar="NAME", help="the column of the CSV file that holds the labels")
+    add("--extra", type=_names, action="extend", metavar="NAME,...", help="more columns to store")
+    add(
+        "--classes",
+        metavar="NAME,...|PATH",
+        help="names in id order, a text file of them, or a dataset",
+    )
+    add("--masks", metavar="FOLDER|TEMPLATE", help="a template is a name such as '{stem}_gt.png'")
+    add(
+        "--mask-values",
+        type=_mask_values,
+        action="extend",
+        metavar="VALUE=ID",
+        help="such as '0=0 255=1' or 128,0,0=1; may be repeated",
+    )
+    add("--mask-fill", type=int, metavar="ID", help="the class id of padding (default: 255)")
+    add("--boxes", metavar="PATH", help="a folder of PASCAL VOC XML, or a COCO JSON file")
+    add("--layout", choices=get_args(options.Layout), help="whose feature names to use")
+
+
+def _add_files(add: Any) -> None:
+    add("--shuffle", action=_SWITCH, help="off sorts by path (default: on)")
+    add("--seed", type=int, metavar="N", help="chooses the shuffled order (default: 0)")
+    add("--shards", type=int, metavar="N", help="the exact number of shards")
+    add("--shard-size", metavar="SIZE", help="or else a target size (default: 256MB)")
+    add(
+        "--compression",
+        choices=get_args(options.Compression),
+        help="of whole files (default: none)",
+    )
+    add("--if-exists", choices=get_args(options.IfExists), help="(default: error)")
+
+
+def _add_running(add: Any) -> None:
+    add("--on-error", choices=get_args(options.OnError), help="at a bad image (default: raise)")
+    add("--threads", type=int, metavar="N", help="(default: every core; one per task on a cluster)")
+    add("--progress", action=_SWITCH, help="show a bar (default: on a terminal)")
+    add("--scheduler", metavar="ADDRESS", help="have this Dask cluster write the shards")
+    add("--json", action="store_true", help="print the whole report as JSON")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    keywords = {name: value for name, value in vars(arguments).items() if name != "run"}
+    as_json = keywords.pop("json", False)
+    _choose_columns(keywords)
+    if "mask_values" in keywords:
+        keywords["mask_values"] = dict(keywords["mask_values"])
+    if "," in keywords.get("classes", "") and not os.path.exists(keywords["classes"]):
+        keywords["classes"] = _names(keywords["classes"])
+    with _cluster(keywords.pop("scheduler", None)) as executor:
+        report = write_dir(**keywords, executor=executor)
+    if as_json:
+        print(json.dumps(dataclasses.asdict(report), indent=2))
+    else:
+        print(printable(f"{arguments.dst}: {report}"))
+    return 0
+
+
+def _choose_columns(keywords: dict[str, Any]) -> None:
+    flags = {"image": "image_column", "label": "label_column", "extra": "extra"}
+    columns = {name: keywords.pop(flag) for name, flag in flags.items() if flag in keywords}
+    if not columns:
+        return
+    if keywords.get("labels", "auto") in ("auto", "index"):
+        raise ValueError("--image-column, --label-column and --extra need a CSV file in --labels")
+    keywords["labels"] = LabelFile(keywords["labels"], **columns)
+
+
+@contextmanager
+def _cluster(address: str | None) -> Iterator[Any]:
+    if address is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ImportError("--scheduler needs Dask: pip install 'dask[distributed]'") from None
+    with Client(address, set_as_default=False) as client:
+        yield client
+
+
+def _numbers(text: str) -> int | tuple[int, ...]:
+    try:
+        numbers = tuple(int(part) for part in re.split("[xX,]", text))
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not one number, or several joined by x or commas"
+        ) from None
+    return numbers[0] if len(numbers) == 1 else numbers
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def _mask_values(text: str) -> list[tuple[int | tuple[int, ...], int]]:
+    pairs = [re.fullmatch(r"([\d,]+)[=:](\d+)", pair) for pair in text.split()]
+    if not all(pairs):
+        raise argparse.ArgumentTypeError(f"{text!r} is not VALUE=ID or R,G,B=ID")
+    return [(_numbers(pair[1]), int(pair[2])) for pair in pairs if pair]

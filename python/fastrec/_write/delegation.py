@@ -1,0 +1,61 @@
+"""Having an executor write the shards."""
+
+import os
+from collections.abc import Iterable
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from itertools import islice
+from typing import Any, NamedTuple
+
+from .._native import write as native
+from .._progress import OnProgress
+
+#: Enough to keep a large cluster busy. Each holds its inputs, so the rest are made as these finish.
+MOST_TASKS_AT_ONCE = 4096
+
+
+class Setting(NamedTuple):
+    """What every task of a conversion shares."""
+
+    src_store: Any
+    dst_store: Any
+    threads: int
+
+
+def as_executor(executor: Any) -> Executor | None:
+    if hasattr(executor, "get_executor"):  # A Dask client, whose own futures are of another kind.
+        executor = executor.get_executor()
+    if executor is not None and not isinstance(executor, Executor):
+        raise TypeError(f"executor must be a concurrent.futures.Executor, not {executor!r}")
+    return executor
+
+
+def write_shard(task: tuple[bytes, bytes], setting: Setting, _run: bytes) -> bytes:
+    """Runs in a worker. `_run` keeps an engine from answering with an earlier call's result."""
+    return native.run_task(*task, *setting)
+
+
+def delegate(
+    conversion: native.Conversion,
+    shards: Iterable[int],
+    executor: Executor,
+    setting: Setting,
+    on_progress: OnProgress | None,
+) -> None:
+    done, total = conversion.progress()
+    waiting, run = iter(shards), os.urandom(16)
+    running: set[Future[bytes]] = set()
+    try:
+        while True:
+            for shard in islice(waiting, MOST_TASKS_AT_ONCE - len(running)):
+                running.add(executor.submit(write_shard, conversion.task(shard), setting, run))
+            if not running:
+                return
+            # With a timeout, since Ctrl-C may be delivered to another thread than this one.
+            for future in wait(running, 0.25, FIRST_COMPLETED).done:
+                running.remove(future)
+                done += conversion.accept(future.result())
+            if on_progress:
+                on_progress(done, total)
+    finally:
+        for future in running:
+            future.cancel()

@@ -1,0 +1,107 @@
+"""Checking `write_dir`'s arguments, before any work."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from .._arguments import byte_size, compression_for, integer, one_of
+from .._native import write as native
+from .._storage import Location
+
+Fit = Literal["stretch", "crop", "pad", "shorter", "longer"]
+Filter = Literal["bilinear", "nearest", "bicubic", "lanczos", "area"]
+Encoding = Literal["raw", "jpeg", "png", "keep"]
+Color = Literal["rgb", "bgr", "gray"]
+Layout = Literal["default", "imagenet", "detection", "deeplab", "tfds"]
+Compression = Literal["gzip", "zlib"]
+OnError = Literal["raise", "skip"]
+IfExists = Literal["error", "overwrite", "append"]
+MaskValues = Mapping[int, int] | Mapping[tuple[int, int, int], int]
+
+LARGEST_MASK_ID = 2**16 - 1
+MOST_THREADS = 1024
+
+
+def choice(name: str, value: Any, kind: Any, *, optional: bool = False) -> Any:
+    """`value`, if the Literal type `kind` allows it."""
+    return one_of(name, value, (None,) * optional + get_args(kind))
+
+
+def flag(name: str, value: Any) -> bool:
+    # Text is refused because "false" is true.
+    if isinstance(value, Iterable) or value not in (True, False):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def image_size(size: Any) -> list[int] | None:
+    if size is None:
+        return None
+    return _integers("size", size, 2, "one integer or (height, width)", 1, 2**31 - 1)
+
+
+def rgb(name: str, value: Any) -> list[int]:
+    return _integers(name, value, 3, "one integer or (red, green, blue)", 0, 255)
+
+
+def _integers(name: str, value: Any, count: int, form: str, low: int, high: int) -> list[int]:
+    """`count` integers, from as many or from one."""
+    if isinstance(value, str | bytes | Mapping | set):
+        raise TypeError(f"{name} must be {form}, not {value!r}")
+    several = isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
+    values = list(value) if several else [value] * count
+    if len(values) != count:
+        raise ValueError(f"{name} must be {form}, not {value!r}")
+    return [integer(name, one, low, high) for one in values]
+
+
+def mask_mapping(mask_values: Any, masks: object) -> list[tuple[int | list[int], int]] | None:
+    if mask_values is None:
+        return None
+    if not isinstance(mask_values, Mapping):
+        raise TypeError(f"mask_values must be a mapping such as {{255: 1}}, not {mask_values!r}")
+    if masks is None:
+        raise ValueError("mask_values needs masks")
+    name = "a key of mask_values"
+    return [
+        (
+            rgb(name, key) if isinstance(key, tuple) else integer(name, key, 0, LARGEST_MASK_ID),
+            integer("a class id in mask_values", class_id, 0, LARGEST_MASK_ID),
+        )
+        for key, class_id in mask_values.items()
+    ]
+
+
+def container(
+    dst: str, compression: Any, shards: Any, shard_size: Any, layout: str
+) -> dict[str, Any]:
+    """The options that shape the files, which the name of `dst` has a say in."""
+    compression = compression_for(dst, compression)
+    shards = None if shards is None else integer("shards", shards, 1, 2**32)
+    one_file = native.names_one_file(dst)
+    if one_file and shards not in (None, 1):
+        raise ValueError(f"{dst} is one file, but shards is {shards}; write to a folder")
+    if layout == "tfds" and (one_file or compression):
+        raise ValueError(
+            "layout='tfds' needs a folder as dst and no compression: TFDS reads no other"
+        )
+    return {
+        "compression": compression,
+        "shards": 1 if one_file else shards,
+        "shard_size": byte_size("shard_size", shard_size),
+    }
+
+
+def refuse_inputs_within(dst: Location, inputs: Iterable[object]) -> None:
+    """Those of `inputs` that are paths may not be `dst` or lie in it."""
+    spell = os.path.realpath if dst.store is None else str
+    target = Path(spell(dst.path))
+    for given in inputs:
+        if isinstance(given, str | os.PathLike):
+            path = os.fsdecode(given)
+            exists = dst.store is not None or os.path.exists(path)
+            if exists and Path(spell(path)).is_relative_to(target):
+                raise ValueError(
+                    f"dst {dst.path} is or contains the input {path}; choose another dst"
+                )

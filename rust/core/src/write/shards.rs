@@ -1,0 +1,168 @@
+//! Writing shards. Workers convert groups across the shards' boundaries, whoever finishes the next
+//! group in order appends it, and one more thread waits for the disk.
+
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::{Mutex, PoisonError};
+use std::{mem, panic, thread};
+
+use super::destination::Staging;
+use super::groups::{self, Group};
+use super::inputs::Inputs;
+use super::plan::{Options, Plan};
+use super::receipt::{Findings, Receipt};
+use super::sources;
+use super::worker::{Output, Worker};
+use crate::dataset::{ShardEntry, ShardWriter, WrittenShard};
+use crate::pipeline::trace::{Stage, span};
+use crate::pipeline::{Control, Limits, ordered_map};
+use crate::storage::Storage;
+use crate::{Error, IoContext, Result, VERSION};
+
+/// Records that may wait for their turn, for each thread.
+const BUFFERED_BYTES: usize = 16 << 20;
+
+/// What to convert, and how.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub inputs: &'a Inputs,
+    pub source: &'a dyn Storage,
+    pub options: &'a Options,
+    pub plan: &'a Plan,
+}
+
+/// One shard to write.
+pub struct Order<'a> {
+    pub number: usize,
+    pub name: &'a Path,
+    pub positions: std::ops::Range<usize>,
+}
+
+/// Makes a written shard durable, with its index.
+pub type Store<'a> = dyn FnMut(&Path, WrittenShard) -> Result<ShardEntry> + Send + 'a;
+
+struct Finished {
+    number: usize,
+    name: PathBuf,
+    shard: WrittenShard,
+    origins: Vec<u8>,
+    findings: Findings,
+}
+
+/// Writes each shard into `staging`. Those that were finished before a failure keep their receipts.
+pub fn write_shards(
+    job: &Job<'_>,
+    orders: &[Order<'_>],
+    staging: &Staging,
+    store: &mut Store<'_>,
+    threads: usize,
+    control: &Control,
+) -> Result<Vec<Receipt>> {
+    let (finished, to_store) = sync_channel(0);
+    thread::scope(|scope| {
+        let storing = thread::Builder::new()
+            .name("fastrec".into())
+            .spawn_scoped(scope, || store_each(to_store, staging, store))
+            .at(Path::new("a new thread"))?;
+        let appender = Appender { job, orders, staging, threads, control, open: None, finished };
+        let converted = convert(appender);
+        // A failure to store also stops the conversion, and is the real cause.
+        let receipts = storing.join().unwrap_or_else(|payload| panic::resume_unwind(payload))?;
+        converted.map(|()| receipts)
+    })
+}
+
+fn convert(mut appender: Appender<'_>) -> Result<()> {
+    let Appender { job, orders, threads, control, .. } = appender;
+    let shards: Vec<_> = orders.iter().map(|order| order.positions.clone()).collect();
+    let groups = groups::cut(job, &shards, threads, control)?;
+    // Reusing outputs spares the page faults of fresh memory.
+    let spare = Mutex::new(Vec::<Output>::new());
+    let spare = || spare.lock().unwrap_or_else(PoisonError::into_inner);
+    // With a store, one worker of each pair waits for the network while the other converts.
+    let threads = if job.source.is_local() { threads } else { threads * 2 };
+    ordered_map(
+        groups.len(),
+        Limits { threads, buffered_bytes: threads * BUFFERED_BYTES },
+        control,
+        || Worker::new(job),
+        |worker, number| {
+            let group = &groups[number];
+            let mut output = spare().pop().unwrap_or_default();
+            let offset = group.positions.start - shards[group.shard].start;
+            worker.convert(group.positions.clone(), offset, &mut output, control)?;
+            let bytes = output.block.byte_len();
+            Ok(((group, output), bytes))
+        },
+        |(group, mut output)| {
+            appender.append(group, &mut output)?;
+            if output.block.byte_len() <= BUFFERED_BYTES {
+                output.block.clear();
+                spare().push(output);
+            }
+            Ok(())
+        },
+    )
+}
+
+struct Appender<'a> {
+    job: &'a Job<'a>,
+    orders: &'a [Order<'a>],
+    staging: &'a Staging,
+    threads: usize,
+    control: &'a Control,
+    open: Option<OpenShard>,
+    finished: SyncSender<Finished>,
+}
+
+struct OpenShard {
+    writer: ShardWriter,
+    origins: Vec<u8>,
+    findings: Findings,
+}
+
+impl Appender<'_> {
+    fn append(&mut self, group: &Group, output: &mut Output) -> Result<()> {
+        let _span = span(Stage::WriteStore);
+        let order = &self.orders[group.shard];
+        let mut open = self.open.take().map_or_else(|| self.start(order), Ok)?;
+        open.writer.append(&output.block, self.control)?;
+        open.origins.append(&mut output.origins);
+        open.findings.absorb(mem::take(&mut output.findings));
+        if group.positions.end < order.positions.end {
+            self.open = Some(open);
+            return Ok(());
+        }
+        let OpenShard { writer, origins, findings } = open;
+        let shard = writer.finish(order.name.as_os_str(), self.control)?;
+        let done =
+            Finished { number: order.number, name: order.name.into(), shard, origins, findings };
+        self.finished.send(done).map_err(|_| Error::Cancelled)
+    }
+
+    fn start(&self, order: &Order<'_>) -> Result<OpenShard> {
+        let upload = self.staging.put(order.name)?;
+        let writer = ShardWriter::new(upload, self.job.options.compression(), self.threads);
+        Ok(OpenShard { writer, origins: Vec::new(), findings: Findings::default() })
+    }
+}
+
+fn store_each(
+    finished: Receiver<Finished>,
+    staging: &Staging,
+    store: &mut Store<'_>,
+) -> Result<Vec<Receipt>> {
+    let store_one = |Finished { number, name, shard, origins, findings }| {
+        let _span = span(Stage::WriteStore);
+        // Nothing is ever appended to a single file.
+        if !staging.is_one_file() {
+            staging.put_file(&sources::name(&shard.entry), &sources::encode(&origins))?;
+        }
+        let entry = store(&name, shard)?;
+        let (version, plan) = (VERSION.into(), staging.plan().into());
+        let receipt = Receipt { version, plan, shard: number, entry, findings };
+        staging.put_receipt(number, &receipt.to_bytes())?;
+        Ok(receipt)
+    };
+    finished.into_iter().map(store_one).collect()
+}

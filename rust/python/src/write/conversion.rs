@@ -1,0 +1,140 @@
+use std::ffi::OsString;
+use std::mem;
+use std::path::PathBuf;
+
+use fastrec_core::pipeline::available_threads;
+use fastrec_core::write::{self, Conversion, Destination, Options};
+use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict};
+use std::sync::{Mutex, PoisonError};
+
+use super::report::report_to_dict;
+use crate::errors::to_py;
+use crate::inputs::PyInputs;
+use crate::interrupt::interruptible;
+use crate::storage::storage_for;
+
+/// One call of `write_dir`. It holds the destination's lock until it is published or closed.
+#[pyclass(name = "Conversion", module = "fastrec._native.write")]
+pub struct PyConversion {
+    /// A Python class must be `Sync`, and an upload is not. `&mut self` spares the locking.
+    state: Mutex<State>,
+    threads: usize,
+}
+
+#[derive(Default)]
+enum State {
+    Open(Box<(Destination, Options)>),
+    Planned(Box<Conversion>),
+    #[default]
+    Closed,
+}
+
+#[pymethods]
+impl PyConversion {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        dst: PathBuf,
+        store: Option<Py<PyAny>>,
+        if_exists: &str,
+        options: &str,
+        threads: Option<usize>,
+    ) -> PyResult<Self> {
+        let mut options: Options = serde_json::from_str(options)
+            .map_err(|error| PyValueError::new_err(error.to_string()))?;
+        options.recipe = options.recipe.resolve().map_err(to_py)?;
+        let (storage, if_exists) = (storage_for(store), if_exists.parse().map_err(to_py)?);
+        let destination = interruptible(py, None, |_| Destination::open(storage, &dst, if_exists))?;
+        let state = Mutex::new(State::Open(Box::new((destination, options))));
+        Ok(Self { state, threads: threads.unwrap_or_else(available_threads) })
+    }
+
+    /// What a listing of inputs must pass over.
+    fn own_paths(&mut self) -> PyResult<Vec<OsString>> {
+        let State::Open(open) = self.state() else { return Err(out_of_turn()) };
+        Ok(open.0.own_paths().into_iter().map(PathBuf::into_os_string).collect())
+    }
+
+    /// Returns whether the finished shards of another plan were given up.
+    fn plan(
+        &mut self,
+        py: Python<'_>,
+        inputs: PyRef<'_, PyInputs>,
+        store: Option<Py<PyAny>>,
+    ) -> PyResult<bool> {
+        let State::Open(open) = mem::take(self.state()) else { return Err(out_of_turn()) };
+        let (destination, options) = *open;
+        let (inputs, source, threads) = (inputs.table.clone(), storage_for(store), self.threads);
+        let conversion = interruptible(py, None, |control| {
+            Conversion::plan(destination, inputs, source, options, threads, control)
+        })?;
+        let restarted = conversion.restarted;
+        *self.state() = State::Planned(Box::new(conversion));
+        Ok(restarted)
+    }
+
+    /// The images that are done, and those that there are.
+    fn progress(&mut self) -> PyResult<(u64, u64)> {
+        Ok(self.planned()?.progress())
+    }
+
+    fn write(&mut self, py: Python<'_>, on_progress: Option<Bound<'_, PyAny>>) -> PyResult<()> {
+        let threads = self.threads;
+        let conversion = self.planned()?;
+        interruptible(py, on_progress.as_ref(), |control| conversion.write(threads, control))
+    }
+
+    /// The pending shards, if another process could write them.
+    fn delegable(&mut self) -> PyResult<Option<Vec<usize>>> {
+        let conversion = self.planned()?;
+        Ok(conversion.can_delegate().then(|| conversion.pending().collect()))
+    }
+
+    /// The first two arguments of `run_task`.
+    fn task<'py>(
+        &mut self,
+        py: Python<'py>,
+        shard: usize,
+    ) -> PyResult<(Bound<'py, PyBytes>, Bound<'py, PyBytes>)> {
+        let conversion = self.planned()?;
+        let task = py.detach(move || conversion.task(shard)).map_err(to_py)?;
+        Ok((PyBytes::new(py, &task.instructions), PyBytes::new(py, &task.inputs)))
+    }
+
+    /// Takes what `run_task` returned, and returns the number of images that it covers.
+    fn accept(&mut self, receipt: &[u8]) -> PyResult<u64> {
+        self.planned()?.accept(receipt).map_err(to_py)
+    }
+
+    fn publish<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let State::Planned(conversion) = mem::take(self.state()) else { return Err(out_of_turn()) };
+        report_to_dict(py, interruptible(py, None, |_| conversion.publish())?)
+    }
+
+    fn close(&mut self, py: Python<'_>) {
+        let state = mem::take(self.state());
+        py.detach(|| drop(state));
+    }
+}
+
+impl PyConversion {
+    fn state(&mut self) -> &mut State {
+        self.state.get_mut().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn planned(&mut self) -> PyResult<&mut Conversion> {
+        let State::Planned(conversion) = self.state() else { return Err(out_of_turn()) };
+        Ok(conversion)
+    }
+}
+
+fn out_of_turn() -> PyErr {
+    PyRuntimeError::new_err("a conversion is opened, planned, written and published, in that order")
+}
+
+#[pyfunction]
+pub fn names_one_file(dst: PathBuf) -> bool {
+    write::names_one_file(&dst)
+}

@@ -1,0 +1,20 @@
+use fastrec_core::write::Task;
+use pyo3::prelude::*;
+
+use crate::interrupt::interruptible;
+use crate::storage::storage_for;
+
+/// Writes one shard, and returns its receipt.
+#[pyfunction]
+pub fn run_task(
+    py: Python<'_>,
+    instructions: &[u8],
+    inputs: &[u8],
+    src_store: Option<Py<PyAny>>,
+    dst_store: Option<Py<PyAny>>,
+    threads: usize,
+) -> PyResult<Vec<u8>> {
+    let task = Task { instructions: instructions.into(), inputs: inputs.into() };
+    let (source, destination) = (storage_for(src_store), storage_for(dst_store));
+    interruptible(py, None, |control| task.run(&*source, destination, threads, control))
+}
