@@ -50,7 +50,7 @@ def byte_size(name: str, value: int | str) -> int:
 def compression_for(dst: str, compression: str | None) -> str | None:
     """The compression to write with: a name ending in `.gz` implies gzip."""
     one_of("compression", compression, (None, "gzip", "zlib"))
-    if not dst.lower().endswith((".tfrecord.gz", ".tfrecords.gz")):
+    if not dst.lower().endswith(".gz"):
         return compression
     if compression == "zlib":
         raise ValueError(f"{dst!r} ends in .gz, which means gzip, but compression is 'zlib'")
