@@ -73,12 +73,7 @@ fn put_attributes(node: &mut Vec<u8>, total: Total, whole: Duration) {
 pub fn chrome_trace(trace: &Trace) -> String {
     let pid = process::id();
     let micros = |time: Duration| time.as_nanos() as f64 / 1000.0;
-    let is_callers = |stage| {
-        matches!(
-            stage,
-            Stage::WriteList | Stage::WritePublish | Stage::LoadWait | Stage::LoadCaller
-        )
-    };
+    let is_callers = |stage| matches!(stage, Stage::LoadWait | Stage::LoadCaller);
     let callers: BTreeSet<u32> =
         trace.spans.iter().filter(|span| is_callers(span.stage)).map(|span| span.thread).collect();
     let mut json = format!(

@@ -1,5 +1,6 @@
 //! Spans that show where a conversion or a loader spends its time.
 
+use std::cell::Cell;
 use std::process;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -61,6 +62,7 @@ impl Stage {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Total {
     pub spans: u64,
+    /// Without the spans nested in them, so that no moment of a thread counts twice.
     pub time: Duration,
 }
 
@@ -98,12 +100,12 @@ impl Trace {
         self.totals().map(|(_, total)| total.spans).sum::<u64>() - self.spans.len() as u64
     }
 
-    fn add(&mut self, stage: Stage, began: Instant, time: Duration) {
+    fn add(&mut self, stage: Stage, began: Instant, time: Duration, nested: Duration) {
         // A span may outlive the trace in which it began.
         let Some(start) = began.checked_duration_since(self.began) else { return };
         let total = &mut self.totals[stage as usize];
         total.spans += 1;
-        total.time += time;
+        total.time += time.saturating_sub(nested);
         if self.spans.len() < MAX_SPANS {
             self.spans.push(TimedSpan { stage, thread: thread_number(), start, time });
         }
@@ -146,27 +148,45 @@ pub fn stop() -> Option<Trace> {
 
 /// Times its stage until dropped.
 #[must_use]
-pub struct Span(Option<(Stage, Instant)>);
+pub struct Span(Option<Begun>);
+
+struct Begun {
+    stage: Stage,
+    at: Instant,
+    timed_before: Duration,
+}
+
+thread_local! {
+    /// How much of this thread's time its finished spans cover.
+    static TIMED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
 
 #[inline]
 pub fn span(stage: Stage) -> Span {
-    Span(is_on().then(|| (stage, Instant::now())))
+    Span(is_on().then(|| Begun { stage, at: Instant::now(), timed_before: TIMED.get() }))
 }
 
 impl Drop for Span {
     #[inline]
     fn drop(&mut self) {
-        if let Some((stage, began)) = self.0 {
-            record(stage, began);
+        if let Some(begun) = &self.0 {
+            begun.finish();
         }
     }
 }
 
-#[cold]
-fn record(stage: Stage, began: Instant) {
-    let time = began.elapsed();
-    if let Some(trace) = current().as_mut() {
-        trace.add(stage, began, time);
+impl Begun {
+    #[cold]
+    fn finish(&self) {
+        let time = self.at.elapsed();
+        let nested = match self.stage {
+            // It outlives the call that began it, so it may overlap others, or change threads.
+            Stage::LoadCaller => Duration::ZERO,
+            _ => TIMED.replace(self.timed_before + time).saturating_sub(self.timed_before),
+        };
+        if let Some(trace) = current().as_mut() {
+            trace.add(self.stage, self.at, time, nested);
+        }
     }
 }
 
@@ -181,7 +201,7 @@ mod tests {
         let mut trace = Trace::new();
         let count = MAX_SPANS as u32 + 7;
         for _ in 0..count {
-            trace.add(Stage::LoadRead, trace.began, TICK);
+            trace.add(Stage::LoadRead, trace.began, TICK, Duration::ZERO);
         }
         assert_eq!((trace.spans.len(), trace.dropped_spans()), (MAX_SPANS, 7));
         let totals: Vec<_> = trace.totals().map(|(stage, total)| (stage, total.time)).collect();
@@ -191,7 +211,7 @@ mod tests {
     #[test]
     fn a_span_from_an_earlier_trace_is_left_out() {
         let mut trace = Trace::new();
-        trace.add(Stage::LoadCaller, trace.began - TICK, TICK);
+        trace.add(Stage::LoadCaller, trace.began - TICK, TICK, Duration::ZERO);
         assert_eq!(trace.totals().count(), 0);
     }
 }
