@@ -60,18 +60,16 @@ def as_images(tag: str, data: Any, limit: int) -> NDArray[np.uint8]:
 
 def as_strings(tag: str, data: Any) -> tuple[tuple[int, ...], list[bytes]]:
     """The shape of some text, and its strings in row-major order."""
-    # Not numpy's own string types, which would drop trailing zeros and turn numbers into text.
-    is_plain = isinstance(data, (str, bytes, list, tuple))
+    # Left to choose a type, numpy would turn the numbers in a list into text.
+    is_plain = isinstance(data, (str, list, tuple))
     array = np.array(data, dtype=object) if is_plain else _as_array(data)
     return array.shape, [_as_utf8(tag, string) for string in array.flat]
 
 
 def serialized(message: Any, kind: str) -> bytes:
     """A protobuf message of type `kind`, given as bytes, an object or a string tensor."""
-    if hasattr(message, "numpy"):
-        message = message.numpy()
-    if isinstance(message, np.ndarray) and message.size == 1:
-        message = message.item()
+    if hasattr(message, "__array__") and (array := _as_array(message)).size == 1:
+        message = array.item()
     if isinstance(message, (bytes, bytearray, memoryview)):
         return bytes(message)
     found = getattr(getattr(message, "DESCRIPTOR", None), "name", kind)
@@ -94,11 +92,14 @@ def _as_array(data: Any) -> NDArray[Any]:
         if data.is_floating_point() and data.element_size() < 4:
             data = data.float()
         data = data.numpy()
+    elif hasattr(data, "numpy"):  # TensorFlow and Keras.
+        data = data.numpy()
     elif hasattr(data, "__cuda_array_interface__") and hasattr(data, "get"):  # CuPy.
         data = data.get()
     elif isinstance(data, (list, tuple)) and data and hasattr(data[0], "detach"):
         data = [_as_array(item) for item in data]
-    return np.asarray(data)
+    # Not numpy's own type for bytes, which would drop trailing zeros.
+    return np.asarray(data, object if isinstance(data, bytes) else None)
 
 
 def _as_numbers(tag: str, data: Any) -> NDArray[Any]:
@@ -110,7 +111,7 @@ def _as_numbers(tag: str, data: Any) -> NDArray[Any]:
     return array
 
 
-def _scaled_to_bytes(tag: str, images: NDArray[Any]) -> NDArray[Any]:
+def _scaled_to_bytes(tag: str, images: NDArray[Any]) -> Any:
     """Pixels from 0 to 255, scaled as `tf.image.convert_image_dtype` scales them."""
     if images.dtype == np.uint8 or not images.size:
         return images
@@ -118,7 +119,7 @@ def _scaled_to_bytes(tag: str, images: NDArray[Any]) -> NDArray[Any]:
         return images * np.uint8(255)
     if images.dtype.kind == "f":
         # Unlike `clip`, `fmax` also turns NaN into 0.
-        return np.asarray(np.minimum(np.fmax(images, 0), 1) * images.dtype.type(255.5))
+        return np.minimum(np.fmax(images, 0), 1) * images.dtype.type(255.5)
     images = np.maximum(images, 0)
     bits, brightest = int(np.iinfo(images.dtype).max).bit_length(), int(images.max())
     if bits < 8:
