@@ -17,7 +17,7 @@ pub enum Compression {
     Zlib = 2,
 }
 
-pub(super) const GZIP_MAGIC: [u8; 3] = [0x1f, 0x8b, 0x08];
+pub const GZIP_MAGIC: [u8; 3] = [0x1f, 0x8b, 0x08];
 
 impl Compression {
     /// Tells from a file's first twelve bytes. Some record lengths imitate either magic number, so

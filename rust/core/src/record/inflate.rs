@@ -17,11 +17,16 @@ pub enum Stop {
         bits: u8,
     },
     End,
+    /// Every block inflated, but not to what the trailer describes.
+    BadTrailer,
     Invalid,
 }
 
-/// Boxed, because zlib may hold on to the stream's address.
-pub struct Inflater(Box<z::z_stream>);
+pub struct Inflater {
+    /// Boxed, because zlib may hold on to its address.
+    stream: Box<z::z_stream>,
+    at_trailer: bool,
+}
 
 // SAFETY: the stream owns its state, and points at the caller's buffers only during a call.
 unsafe impl Send for Inflater {}
@@ -39,13 +44,13 @@ impl Inflater {
         // SAFETY: the stream is new, and the version and size are the library's own.
         let status = unsafe { z::inflateInit2_(&mut *stream, window_bits, z::zlibVersion(), size) };
         assert_eq!(status, z::Z_OK, "out of memory for an inflate stream");
-        Self(stream)
+        Self { stream, at_trailer: false }
     }
 
     /// Starts at a block that begins with the top `bits` (below 8) of `byte`, after `window`.
     pub fn resume(window: &[u8], bits: u8, byte: u8) -> Self {
         let mut inflater = Self::new(Compression::None);
-        let (stream, bits) = (&mut *inflater.0, i32::from(bits));
+        let (stream, bits) = (&mut *inflater.stream, i32::from(bits));
         // SAFETY: the stream is initialised, and the pointer and length are those of one slice.
         unsafe {
             z::inflatePrime(stream, bits, i32::from(byte) >> (8 - bits));
@@ -58,7 +63,7 @@ impl Inflater {
     pub fn inflate(&mut self, input: &mut &[u8], out: &mut Vec<u8>, limit: usize) -> Stop {
         let (offered, room) = (input.len().min(1 << 30), limit.min(1 << 30));
         out.reserve(room);
-        let stream = &mut *self.0;
+        let stream = &mut *self.stream;
         (stream.next_in, stream.avail_in) = (input.as_ptr(), offered as u32);
         (stream.next_out, stream.avail_out) =
             (out.spare_capacity_mut().as_mut_ptr().cast(), room as u32);
@@ -74,9 +79,12 @@ impl Inflater {
         match status {
             z::Z_STREAM_END => Stop::End,
             z::Z_OK | z::Z_BUF_ERROR if between_blocks == 0 => Stop::Starved,
-            // After the last block only the trailer is left.
-            z::Z_OK | z::Z_BUF_ERROR if in_last_block != 0 => self.inflate(input, out, 0),
+            z::Z_OK | z::Z_BUF_ERROR if in_last_block != 0 => {
+                self.at_trailer = true;
+                self.inflate(input, out, 0)
+            }
             z::Z_OK | z::Z_BUF_ERROR => Stop::Boundary { bits: (stream.data_type & 7) as u8 },
+            _ if self.at_trailer => Stop::BadTrailer,
             _ => Stop::Invalid,
         }
     }
@@ -99,7 +107,7 @@ impl Inflater {
     pub fn window(&self) -> Vec<u8> {
         let (mut window, mut len) = (vec![0; WINDOW_LEN], 0);
         // SAFETY: the stream is initialised, and the buffer holds the largest window.
-        unsafe { z::inflateGetDictionary(&*self.0, window.as_mut_ptr(), &mut len) };
+        unsafe { z::inflateGetDictionary(&*self.stream, window.as_mut_ptr(), &mut len) };
         window.truncate(len as usize);
         window
     }
@@ -108,6 +116,6 @@ impl Inflater {
 impl Drop for Inflater {
     fn drop(&mut self) {
         // SAFETY: the stream is initialised and is not used again.
-        unsafe { z::inflateEnd(&mut *self.0) };
+        unsafe { z::inflateEnd(&mut *self.stream) };
     }
 }

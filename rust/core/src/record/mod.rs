@@ -9,7 +9,7 @@ mod scanner;
 mod sniff;
 
 pub use block::Block;
-pub use compression::Compression;
+pub use compression::{Compression, GZIP_MAGIC};
 pub use deflate::{Deflater, FlushPoint};
 pub use frame::{FOOTER_LEN, FRAME_LEN, HEADER_LEN, MAX_RECORD_LEN, MaskedCrc};
 pub use frame::{append_record, header, parse_header};

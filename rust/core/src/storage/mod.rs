@@ -1,11 +1,14 @@
 //! The one door to I/O. An object's path is its whole URL, such as `s3://bucket/key`.
 
 mod local;
+mod local_file;
+mod local_map;
 mod local_upload;
 
 use std::path::{Path, PathBuf};
 
 pub use local::Local;
+pub use local_file::LocalFile;
 
 use crate::Result;
 

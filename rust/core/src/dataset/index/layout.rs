@@ -174,6 +174,13 @@ impl Header {
     }
 }
 
+impl Gap {
+    /// In an uncompressed file.
+    pub fn new(range: Range<u64>, reason: impl ToString) -> Self {
+        Self { plain: range.clone(), file: range, reason: reason.to_string() }
+    }
+}
+
 impl Checkpoint {
     pub fn to_bytes(&self) -> impl Iterator<Item = u8> + use<> {
         let sizes = (self.window.end - self.window.start) | u64::from(self.bits) << 32;

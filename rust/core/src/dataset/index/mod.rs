@@ -3,5 +3,222 @@
 mod layout;
 mod table;
 
-pub use layout::Header;
-pub use table::Table;
+use std::borrow::Cow;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use layout::{CHECKPOINT_LEN, Column, HEADER_LEN, PAGE_LEN, Unusable};
+pub use layout::{Checkpoint, FORMAT_VERSION, Gap, Header};
+use once_cell::race::OnceBox;
+pub use table::{Checkpoints, Table};
+
+use super::manifest::newer_format;
+use crate::record::{Compression, FRAME_LEN, Inflater, MAX_RECORD_LEN, MaskedCrc, WINDOW_LEN};
+use crate::storage::{RangeRead, Storage};
+use crate::{Error, Result};
+
+/// Opening reads the header. Each page is read, and checked, when a record in it is first wanted.
+pub struct Index {
+    pub header: Header,
+    /// In the order of the stream.
+    pub gaps: Vec<Gap>,
+    path: PathBuf,
+    content: Content,
+    pages: Box<[OnceBox<Vec<Entry>>]>,
+    checkpoints: OnceBox<Vec<Checkpoint>>,
+}
+
+enum Content {
+    Memory(Vec<u8>),
+    Stored(Arc<dyn Storage>),
+}
+
+/// The offset and checksum columns side by side, so that a lookup misses the cache once.
+#[derive(Clone, Copy)]
+struct Entry {
+    offset: [u8; 8],
+    crc: [u8; 4],
+}
+
+/// One record with its frame, in the uncompressed stream.
+#[derive(Clone, Copy, Debug)]
+pub struct Placed {
+    pub start: u64,
+    pub len: usize,
+    pub crc: MaskedCrc,
+}
+
+impl Index {
+    /// `path` is for messages.
+    pub fn from_bytes(path: &Path, bytes: Vec<u8>) -> Result<Self> {
+        let header = parse_header(path, &bytes, bytes.len() as u64)?;
+        Self::new(header, path, Content::Memory(bytes))
+    }
+
+    pub fn open(storage: &Arc<dyn Storage>, path: &Path, size: u64) -> Result<Self> {
+        let mut head = vec![0; size.min(HEADER_LEN) as usize];
+        storage.read_ranges(&mut [RangeRead { path, offset: 0, into: &mut head }])?;
+        Self::new(parse_header(path, &head, size)?, path, Content::Stored(storage.clone()))
+    }
+
+    fn new(header: Header, path: &Path, content: Content) -> Result<Self> {
+        let pages = (0..header.offsets().pages()).map(|_| OnceBox::new()).collect();
+        let (gaps, checkpoints) = (Vec::new(), OnceBox::new());
+        let mut index = Self { header, gaps, path: path.into(), content, pages, checkpoints };
+        if header.gaps_len > 0 {
+            let gaps = serde_json::from_slice(&index.block(header.gaps())?);
+            index.gaps = gaps.map_err(|_| damaged(path))?;
+        }
+        Ok(index)
+    }
+
+    /// `record` must be below the header's count.
+    #[inline]
+    pub fn place(&self, record: u64) -> Result<Placed> {
+        let entry = self.entry(record)?;
+        let start = u64::from_le_bytes(entry.offset);
+        let mut end = u64::from_le_bytes(self.entry(record + 1)?.offset);
+        if !self.gaps.is_empty() {
+            let next = self.gaps.partition_point(|gap| gap.plain.start <= start);
+            end = self.gaps.get(next).map_or(end, |gap| end.min(gap.plain.start));
+        }
+        let inside = end <= self.header.size || self.header.compression != Compression::None;
+        match end.checked_sub(start).and_then(|len| len.checked_sub(FRAME_LEN as u64)) {
+            Some(len) if len <= MAX_RECORD_LEN && inside => {
+                let crc = MaskedCrc::from_bytes(entry.crc);
+                Ok(Placed { start, len: len as usize + FRAME_LEN, crc })
+            }
+            _ => Err(damaged(&self.path)),
+        }
+    }
+
+    /// Whether [`Self::place`] would have to wait for a read.
+    pub fn is_pending(&self, record: u64) -> bool {
+        matches!(self.content, Content::Stored(_))
+            && self.pages[(record / PAGE_LEN) as usize].get().is_none()
+    }
+
+    /// In the order of the stream, and each inside the file.
+    pub fn checkpoints(&self) -> Result<&[Checkpoint]> {
+        let load = || {
+            let block = self.block(self.header.checkpoints())?;
+            let points: Result<Vec<_>, _> =
+                block.chunks(CHECKPOINT_LEN as usize).map(Checkpoint::parse).collect();
+            let in_order = |a: &Checkpoint, b: &Checkpoint| a.plain <= b.plain && a.file <= b.file;
+            let inside = |point: &Checkpoint| {
+                point.file <= self.header.size && point.window.end <= self.header.windows_len
+            };
+            let sound = |all: &Vec<_>| all.is_sorted_by(in_order) && all.iter().all(inside);
+            points.ok().filter(sound).map(Box::new).ok_or_else(|| damaged(&self.path))
+        };
+        Ok(self.checkpoints.get_or_try_init(load)?)
+    }
+
+    /// The output that precedes a checkpoint.
+    pub fn window(&self, point: &Checkpoint) -> Result<Vec<u8>> {
+        let (base, mut window) = (self.header.windows_start(), Vec::new());
+        if !point.window.is_empty() {
+            let deflated = self.block(base + point.window.start..base + point.window.end)?;
+            Inflater::new(Compression::None).fill(&deflated, &mut window, WINDOW_LEN);
+        }
+        Ok(window)
+    }
+
+    /// Empty unless the header says that it has labels.
+    pub fn labels(&self) -> Result<Vec<i64>> {
+        self.column(self.header.labels(), i64::from_le_bytes)
+    }
+
+    pub fn crcs(&self) -> Result<Vec<MaskedCrc>> {
+        self.column(self.header.crcs(), MaskedCrc::from_bytes)
+    }
+
+    /// Reads and checks every block.
+    pub fn validate(&self) -> Result<()> {
+        (0..self.header.records).try_for_each(|record| self.place(record).map(drop))?;
+        self.checkpoints()?.iter().try_for_each(|point| self.window(point).map(drop))?;
+        self.labels().map(drop)
+    }
+
+    /// The bytes of this index with another stamp, and one label for each record.
+    pub fn with_labels(&self, stamp: u64, labels: &[i64]) -> Result<Vec<u8>> {
+        let header = Header { stamp, has_labels: true, ..self.header };
+        let mut bytes = header.to_bytes();
+        bytes.extend_from_slice(&self.read(HEADER_LEN..header.labels().start)?);
+        table::append_labels(&header, &mut bytes, labels);
+        Ok(bytes)
+    }
+
+    #[inline]
+    fn entry(&self, at: u64) -> Result<Entry> {
+        let page = at / PAGE_LEN;
+        let entries = self.pages[page as usize].get_or_try_init(|| self.load_page(page))?;
+        Ok(entries[(at % PAGE_LEN) as usize])
+    }
+
+    #[cold]
+    #[allow(clippy::box_collection, reason = "what a OnceBox holds")]
+    fn load_page(&self, page: u64) -> Result<Box<Vec<Entry>>> {
+        let (offsets, crcs) = (self.header.offsets(), self.header.crcs());
+        let offsets = self.block(offsets.page(page))?;
+        // The end of the last record has no checksum, and may have a page to itself.
+        let crcs = if page < crcs.pages() { self.block(crcs.page(page))? } else { [].into() };
+        let crcs = crcs.as_chunks().0.iter().chain([&[0; 4]]);
+        let pairs = offsets.as_chunks().0.iter().zip(crcs);
+        Ok(Box::new(pairs.map(|(&offset, &crc)| Entry { offset, crc }).collect()))
+    }
+
+    fn column<T, const N: usize>(&self, column: Column, parse: fn([u8; N]) -> T) -> Result<Vec<T>> {
+        let bytes = self.read(column.start..column.end())?;
+        let mut values = Vec::with_capacity(column.values as usize);
+        for page in (0..column.pages()).map(|page| column.page(page)) {
+            let block = (page.start - column.start) as usize..(page.end - column.start) as usize;
+            let content = self.header.unseal(page.start, &bytes[block]);
+            let content = content.ok_or_else(|| damaged(&self.path))?;
+            values.extend(content.as_chunks().0.iter().map(|&value| parse(value)));
+        }
+        Ok(values)
+    }
+
+    fn block(&self, range: Range<u64>) -> Result<Vec<u8>> {
+        let mut block = self.read(range.clone())?.into_owned();
+        let content = self.header.unseal(range.start, &block).ok_or_else(|| damaged(&self.path))?;
+        block.truncate(content.len());
+        Ok(block)
+    }
+
+    /// Every range comes from the header, which was checked against the index's size.
+    fn read(&self, range: Range<u64>) -> Result<Cow<'_, [u8]>> {
+        match &self.content {
+            Content::Memory(bytes) => Ok(bytes[range.start as usize..range.end as usize].into()),
+            Content::Stored(_) if range.is_empty() => Ok(Cow::default()),
+            Content::Stored(storage) => {
+                let (path, offset) = (&*self.path, range.start);
+                let mut bytes = vec![0; (range.end - offset) as usize];
+                storage.read_ranges(&mut [RangeRead { path, offset, into: &mut bytes }])?;
+                Ok(bytes.into())
+            }
+        }
+    }
+}
+
+fn parse_header(path: &Path, head: &[u8], size: u64) -> Result<Header> {
+    match Header::parse(head) {
+        Ok(header) if header.labels().end() == size => Ok(header),
+        Err(Unusable::Newer(found)) => Err(newer_format(path, found.into(), FORMAT_VERSION.into())),
+        _ => Err(damaged(path)),
+    }
+}
+
+pub fn damaged(path: &Path) -> Error {
+    Error::corrupt(path, 0, "the index is damaged")
+}
+
+/// Takes an index that is damaged or cannot be read for none, since it can be rebuilt.
+pub fn if_usable<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Error::Corrupt { .. } | Error::Io { .. }) => Ok(None),
+        other => other.map(Some),
+    }
+}

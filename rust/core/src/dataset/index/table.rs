@@ -69,6 +69,12 @@ impl Table {
         self.end
     }
 
+    /// The first start of a record from `plain` on, or the end of the last.
+    pub fn boundary_from(&self, plain: u64) -> u64 {
+        let at = self.offsets.partition_point(|&offset| u64::from_le_bytes(offset) < plain);
+        self.offsets.get(at).map_or(self.end.max(plain), |&offset| u64::from_le_bytes(offset))
+    }
+
     /// `about` describes the file; the rest of the header comes from the table.
     pub fn encode(mut self, about: Header) -> (Header, Vec<u8>) {
         self.offsets.push(self.end.to_le_bytes());

@@ -1,0 +1,194 @@
+"""Random access to the raw records of any TFRecord files."""
+
+import itertools
+import operator
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, SupportsIndex, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._arguments import StrPath, one_of
+from ._errors import Error
+from ._storage import StorageOptions, locate
+from ._text import count_of, printable
+
+Paths = StrPath | Iterable[StrPath]
+Indices = slice | Sequence[int] | NDArray[np.integer[Any]] | NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Damage: the `length` bytes of `path` from `offset` on give no record, because of `reason`."""
+
+    __module__ = "fastrec"
+
+    path: str
+    offset: int
+    length: int
+    reason: str
+
+    def __str__(self) -> str:
+        span = f"bytes {self.offset} to {self.offset + self.length}"
+        return printable(f"{self.path}: {span}: {self.reason}")
+
+
+class Records:
+    """The records of TFRecord files, as a sequence of `bytes`.
+
+    Files that another tool wrote are indexed on first use, and the index is cached. Instances
+    pickle cheaply and are safe across threads and forks.
+
+    Args:
+        path: A file, a folder, a glob, or a list of these, which keeps its order. Compression is
+            detected.
+        mmap: Map local uncompressed files into memory, which makes small reads faster.
+        check: Compute each record's checksum as it is read.
+        on_error: "skip" checks every record on opening, leaves damage out and lists it in
+            `problems`.
+        storage_options: Settings for the object store, if `path` is a URL.
+
+    Raises:
+        CorruptRecordError: A file is damaged, or is not what its dataset's manifest describes.
+
+    Example:
+        records = fastrec.Records("train-*.tfrecord")
+        len(records), records[-1], records[[3, 1, 4]]
+    """
+
+    __module__ = "fastrec"
+
+    def __init__(
+        self,
+        path: Paths,
+        *,
+        mmap: bool = False,
+        check: bool = True,
+        on_error: Literal["raise", "skip"] = "raise",
+        storage_options: StorageOptions = None,
+    ) -> None:
+        self._paths, self._store = locate_all(path, storage_options)
+        self._options = {
+            "mmap": bool(mmap),
+            "check": bool(check),
+            "skip_damage": one_of("on_error", on_error, ("raise", "skip")) == "skip",
+        }
+        relative = self._store is None and not all(map(os.path.isabs, self._paths))
+        self._base = os.getcwd() if relative else None
+        self._open(self._paths, None)
+        for warning in self._set.warnings:
+            warnings.warn(warning, stacklevel=2)
+        if problems := self.problems:
+            count = count_of(len(problems), "problem")
+            warnings.warn(f"skipped {count}, listed in .problems: {problems[0]}", stacklevel=2)
+
+    def _open(self, paths: list[str], max_files: int | None) -> None:
+        self._set = _native.records.RecordSet(
+            paths, self._store, max_files=max_files, **self._options
+        )
+        self._read = self._set.read
+
+    @property
+    def files(self) -> list[str]:
+        """The record files, in the order of their records."""
+        return [path for path, *_ in self._set.shards]
+
+    @property
+    def problems(self) -> list[Problem]:
+        """The damage that `on_error="skip"` left out."""
+        return [Problem(*problem) for problem in self._set.problems]
+
+    def __len__(self) -> int:
+        return len(self._set)
+
+    @overload
+    def __getitem__(self, key: int | np.integer[Any]) -> bytes: ...
+    @overload
+    def __getitem__(self, key: Indices) -> list[bytes]: ...
+    def __getitem__(self, key: Any) -> bytes | list[bytes]:
+        """One record, or a list for a slice, a sequence of indices or a boolean mask."""
+        try:
+            if type(key) is int:
+                return self._read(key)
+            if isinstance(key, np.integer) or _is_one_index(key):
+                return self._read(operator.index(key))
+            return self._set.read_batch(_index_array(key, len(self)))
+        except OverflowError:
+            raise IndexError(f"an index is out of range for {len(self)} records") from None
+
+    def __getitems__(self, indices: Indices) -> list[bytes]:
+        """A batch in one call, under the name that PyTorch's DataLoader looks for."""
+        return self[indices]
+
+    def __iter__(self) -> Iterator[bytes]:
+        return itertools.chain.from_iterable(self._runs())
+
+    def _runs(self) -> Iterator[list[bytes]]:
+        start = 0
+        while run := self._set.read_run(start):
+            start += len(run)
+            yield run
+
+    def __repr__(self) -> str:
+        # Grain compares this across processes, so it holds no address and no path.
+        records, files = count_of(len(self), "record"), count_of(len(self.files), "file")
+        return f"<fastrec.Records: {records} in {files}, id {self._set.id[:16]}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {key: value for key, value in vars(self).items() if key not in ("_set", "_read")}
+        return {**state, "_opened": (self._set.id, self._set.files_listed)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        content_id, files = vars(self).pop("_opened")
+        paths = self._paths
+        if self._base not in (None, self._base and os.getcwd()):
+            paths = [os.path.join(str(self._base), path) for path in paths]
+        self._open(paths, files)
+        if self._set.id != content_id:
+            raise Error(f"{paths[0]}: the records have changed since they were pickled")
+
+
+def locate_all(path: Paths, storage_options: StorageOptions) -> tuple[list[str], Any]:
+    """The paths that `path` names, and the one store that holds them."""
+    named = [path] if isinstance(path, str | bytes | os.PathLike) else path
+    if not isinstance(named, Iterable):
+        raise TypeError(f"path must be a path, a glob or a list of them, not {path!r}")
+    located = [locate(each, storage_options) for each in named]
+    if not located:
+        raise ValueError("path is an empty list; name at least one file")
+    if len({location.store is None for location in located}) > 1:
+        raise ValueError("path mixes local files and URLs; open them separately")
+    return [location.path for location in located], located[0].store
+
+
+def _is_one_index(key: Any) -> bool:
+    """An array has `__index__` too, whatever its shape."""
+    return (
+        isinstance(key, SupportsIndex)
+        and not isinstance(key, bool | np.bool_)
+        and getattr(key, "ndim", 0) == 0
+    )
+
+
+def _index_array(key: Any, length: int) -> NDArray[np.int64]:
+    if isinstance(key, slice):
+        return np.arange(*key.indices(length), dtype=np.int64)
+    array = np.asarray(key)
+    if array.ndim == 1 and array.dtype == np.bool_:
+        if len(array) != length:
+            raise IndexError(f"a mask of {len(array)} values does not fit {length} records")
+        return np.flatnonzero(array)
+    if array.ndim == 1 and array.dtype.kind not in "i":
+        # Unsigned or huge integers must overflow here, not wrap round to count from the end.
+        return np.array([operator.index(index) for index in array.tolist()], dtype=np.int64)
+    if array.ndim != 1:
+        raise TypeError(
+            "an index must be an integer, a slice, or a flat sequence of integers or booleans, "
+            f"not {type(key).__name__}"
+        )
+    return array.astype(np.int64, copy=False)

@@ -1,0 +1,85 @@
+//! Every record's label: from the indexes, or else once from the records.
+
+use super::{RecordSet, Scratch};
+use crate::Result;
+use crate::pipeline::{Control, Limits, available_threads, ordered_map};
+use crate::proto::Example;
+use crate::sample::label_of;
+
+pub const NO_LABEL: i64 = -1;
+const RECORDS_PER_TASK: u64 = 8192;
+
+impl RecordSet {
+    /// [`NO_LABEL`] for a record without one.
+    pub fn labels(&self, control: &Control) -> Result<Vec<i64>> {
+        let mut labels = Vec::with_capacity(self.len() as usize);
+        let cores = available_threads();
+        let threads = if self.is_local() { cores } else { cores.max(8) };
+        let within = if self.shards().len() > 4 * threads { 1 } else { threads };
+        let of_shard = |(): &mut (), position| {
+            let labels = self.shard_labels(position, within, control)?;
+            let bytes = size_of_val(&labels[..]);
+            Ok((labels, bytes))
+        };
+        let collect = |part: Vec<i64>| {
+            labels.extend(part);
+            Ok(())
+        };
+        let limits = Limits { threads, buffered_bytes: 64 << 20 };
+        ordered_map(self.shards().len(), limits, control, || (), of_shard, collect)?;
+        Ok(labels)
+    }
+
+    pub(super) fn shard_labels(
+        &self,
+        position: usize,
+        threads: usize,
+        control: &Control,
+    ) -> Result<Vec<i64>> {
+        let shard = &self.shards()[position];
+        let whole = |labels: &Vec<i64>| labels.len() as u64 == shard.records();
+        if let Some(labels) = Some(shard.ask(|index| index.labels())?).filter(whole) {
+            return Ok(labels);
+        }
+        let (cache, index) = (&shard.file.cache, shard.index());
+        let with_gaps = !index.gaps.is_empty();
+        let cached = cache.load(with_gaps).filter(|it| it.header.digest == index.header.digest);
+        if let Some(labels) = cached.and_then(|it| it.labels().ok()).filter(whole) {
+            return Ok(labels);
+        }
+        let labels = self.read_labels(position, threads, control)?;
+        cache.store(with_gaps, &shard.ask(|index| index.with_labels(cache.stamp, &labels))?);
+        Ok(labels)
+    }
+
+    fn read_labels(&self, position: usize, threads: usize, control: &Control) -> Result<Vec<i64>> {
+        let (records, mut labels) = (self.records_of(position), Vec::new());
+        let read_part = |scratch: &mut Scratch, task: usize| {
+            let start = records.start + task as u64 * RECORDS_PER_TASK;
+            let mut part = Vec::new();
+            self.read_range(
+                start..records.end.min(start + RECORDS_PER_TASK),
+                scratch,
+                control,
+                |record| {
+                    part.push(label_in(record));
+                    Ok(())
+                },
+            )?;
+            Ok((part, 0))
+        };
+        let collect = |part: Vec<i64>| {
+            labels.extend(part);
+            Ok(())
+        };
+        let tasks = (records.end - records.start).div_ceil(RECORDS_PER_TASK) as usize;
+        let limits = Limits { threads, buffered_bytes: 0 };
+        ordered_map(tasks, limits, control, Scratch::default, read_part, collect)?;
+        Ok(labels)
+    }
+}
+
+/// The label that an index stores for a record.
+pub fn label_in(record: &[u8]) -> i64 {
+    Example::parse(record).ok().and_then(|example| label_of(&example)).unwrap_or(NO_LABEL)
+}

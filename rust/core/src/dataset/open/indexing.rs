@@ -1,0 +1,218 @@
+//! Finding or building each file's index, and holding it against what the manifest says.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use super::OnDamage;
+use super::identify::{Identified, Origin, anchored};
+use crate::dataset::index::{Index, if_usable};
+use crate::dataset::problem::SALVAGE;
+use crate::dataset::{Problem, sidecar};
+use crate::pipeline::Control;
+use crate::{Error, Result};
+
+const MISSING: &str = "The dataset's manifest lists this shard, but it is missing";
+
+/// The outcome for one file.
+#[derive(Default)]
+pub struct Indexed {
+    /// `None` leaves the file out.
+    pub index: Option<Index>,
+    pub problems: Vec<Problem>,
+    /// Whether the file is what its origin describes, if perhaps damaged.
+    pub is_ours: bool,
+}
+
+impl Identified {
+    /// The index beside the file that may be taken without a scan, and its size.
+    pub fn sidecar_index(&self) -> Option<(PathBuf, u64)> {
+        let file = &self.file;
+        let written = self.origin.as_ref().filter(|it| it.doubtful.is_none());
+        let path = match written {
+            Some(Origin { entry, .. }) if entry.fingerprint != file.fingerprint => return None,
+            Some(origin) => origin.index.clone(),
+            None => sidecar::index(&file.shown, file.fingerprint),
+        };
+        let size = self.sidecars.files.get(&path).filter(|_| self.metadata.is_some())?.size;
+        Some((path, size))
+    }
+
+    /// `content` is that of the sidecar index, where it has been read already.
+    pub fn stored_index(
+        &self,
+        on_damage: OnDamage,
+        content: Option<Vec<u8>>,
+    ) -> Result<Option<Index>> {
+        let (cache, fingerprint) = (&self.file.cache, self.file.fingerprint);
+        let cached =
+            |with_gaps| cache.load(with_gaps).filter(|it| it.header.fingerprint == fingerprint);
+        Ok(match on_damage {
+            OnDamage::Raise => self.load_sidecar(content)?.or_else(|| cached(false)),
+            OnDamage::Skip => cached(false).filter(|it| it.header.checked).or_else(|| cached(true)),
+            OnDamage::Salvage => None,
+        })
+    }
+
+    fn load_sidecar(&self, content: Option<Vec<u8>>) -> Result<Option<Index>> {
+        let Some((path, size)) = self.sidecar_index() else { return Ok(None) };
+        let index = match content {
+            Some(bytes) => Index::from_bytes(&path, bytes),
+            None => self.open_index(&path, size),
+        };
+        let written = self.origin.as_ref().filter(|it| it.doubtful.is_none());
+        Ok(if_usable(index)?.filter(|index| {
+            let header = &index.header;
+            (header.size, header.fingerprint) == (self.file.size, self.file.fingerprint)
+                && written.map_or(!self.changed_since(&path, header.stamp), |origin| {
+                    origin.entry.digest == header.digest
+                })
+        }))
+    }
+
+    fn open_index(&self, path: &Path, size: u64) -> Result<Index> {
+        Index::open(&self.file.storage, &anchored(&*self.file.storage, path)?, size)
+    }
+
+    /// Copying gives files new dates in any order, so dates count only in the folder where
+    /// `fastrec index` ran, whose inode is the index's stamp.
+    fn changed_since(&self, index: &Path, stamp: u64) -> bool {
+        let storage = &self.file.storage;
+        let in_place =
+            || storage.stat(&sidecar::beside(&self.file.path)).is_ok_and(|it| it.identity == stamp);
+        let (file, index) = (self.metadata.unwrap_or_default(), self.sidecars.files[index]);
+        storage.is_local() && file.modified > index.modified && in_place()
+    }
+
+    /// Scans the file unless `stored` is its index.
+    pub fn index(
+        &self,
+        stored: Option<Index>,
+        on_damage: OnDamage,
+        threads: usize,
+        control: &Control,
+    ) -> Result<Indexed> {
+        if self.metadata.is_none() {
+            return self.missing(on_damage);
+        }
+        let scan = |thorough| self.scan(thorough, on_damage, threads, control);
+        let mut index = stored.map_or_else(|| scan(on_damage != OnDamage::Raise), Ok)?;
+        let differs = self.origin.as_ref().is_some_and(|it| it.entry.digest != index.header.digest);
+        if differs && !index.header.checked && index.gaps.is_empty() {
+            // A damaged checksum would otherwise pass for another record.
+            index = scan(true)?;
+        }
+        let mut indexed = self.judge(index, on_damage)?;
+        match indexed.problems.first() {
+            Some(_) if on_damage == OnDamage::Raise => Err(self.raise(indexed.problems.remove(0))),
+            _ => Ok(indexed),
+        }
+    }
+
+    fn missing(&self, on_damage: OnDamage) -> Result<Indexed> {
+        if on_damage == OnDamage::Raise {
+            let message = format!("{MISSING}; restore it, or {SALVAGE}");
+            return Err(Error::io(&self.file.shown, ErrorKind::NotFound, message));
+        }
+        let size = self.origin.as_ref().map_or(0, |origin| origin.entry.size);
+        let problems = vec![self.problem(0..size, MISSING.to_lowercase())];
+        Ok(Indexed { index: None, problems, is_ours: true })
+    }
+
+    fn scan(
+        &self,
+        thorough: bool,
+        on_damage: OnDamage,
+        threads: usize,
+        control: &Control,
+    ) -> Result<Index> {
+        let (file, cache) = (&self.file, &self.file.cache);
+        let (header, bytes) = file.scan(thorough, threads, control)?;
+        let with_gaps = header.gaps_len > 0;
+        let complete = thorough || !with_gaps;
+        // From the cache, only the pages in use take memory.
+        let stored = on_damage != OnDamage::Salvage && complete && cache.store(with_gaps, &bytes);
+        match stored.then(|| cache.load(with_gaps)).flatten() {
+            Some(index) if index.header == header => Ok(index),
+            _ => Index::from_bytes(&file.shown, bytes),
+        }
+    }
+
+    fn judge(&self, index: Index, on_damage: OnDamage) -> Result<Indexed> {
+        let mut problems: Vec<_> =
+            index.gaps.iter().map(|gap| gap.problem(&self.file.shown)).collect();
+        if let Some(first) = problems.first_mut().filter(|_| index.gaps[0].plain.start == 0)
+            && let Some(kind) = self.file.looks_like()?
+        {
+            (first.range.start, first.reason) = (0, format!("{NOT_RECORDS} {kind}"));
+        }
+        let mut indexed = Indexed { index: None, problems, is_ours: self.origin.is_some() };
+        let mut keep = true;
+        if let Some(origin) =
+            self.origin.as_ref().filter(|it| it.entry.digest != index.header.digest)
+        {
+            if self.is_remnant(origin, &index)? {
+                indexed.problems.extend(self.shortfall(origin, &index));
+            } else if origin.doubtful.is_some() {
+                indexed.is_ours = false;
+            } else {
+                indexed.problems.push(self.swapped(origin, &index));
+                keep = on_damage == OnDamage::Salvage;
+            }
+        }
+        indexed.index = keep.then_some(index);
+        Ok(indexed)
+    }
+
+    /// Whether the file's records are some of those that were written, in their order.
+    fn is_remnant(&self, origin: &Origin, index: &Index) -> Result<bool> {
+        let listed = self.sidecars.files.get(&origin.index);
+        let written = listed.map(|it| if_usable(self.open_index(&origin.index, it.size)?.crcs()));
+        let written = if_usable(written.transpose())?.flatten().flatten();
+        let fewer = index.header.records < origin.entry.records;
+        let (Some(written), Some(found)) = (written, if_usable(index.crcs())?) else {
+            return Ok(fewer && origin.doubtful.is_none());
+        };
+        if index.gaps.is_empty() {
+            return Ok(fewer && written.starts_with(&found));
+        }
+        let mut written = written.iter();
+        Ok(found.iter().all(|crc| written.any(|it| it == crc)))
+    }
+
+    /// The end that a file has lost, unless damage at its end has been reported already.
+    fn shortfall(&self, origin: &Origin, index: &Index) -> Option<Problem> {
+        let (size, entry) = (self.file.size, &origin.entry);
+        let reported =
+            index.gaps.last().is_some_and(|gap| gap.file.end >= size || size >= entry.size);
+        let mut reason = format!(
+            "the file is cut short: it was written with {} records in {} bytes, and has {} in {size}",
+            entry.records, entry.size, index.header.records
+        );
+        if let Some(manifest) = &origin.doubtful {
+            reason += &format!(" (if that was meant, delete {})", manifest.display());
+        }
+        (!reported).then(|| self.problem(size..entry.size.max(size), reason))
+    }
+
+    fn swapped(&self, Origin { entry, .. }: &Origin, index: &Index) -> Problem {
+        let reason = format!(
+            "this is not the file that its manifest describes: it has other records ({} in {} \
+             bytes, where {} in {} were written)",
+            index.header.records, self.file.size, entry.records, entry.size
+        );
+        self.problem(0..self.file.size, reason)
+    }
+
+    fn problem(&self, range: std::ops::Range<u64>, reason: String) -> Problem {
+        Problem { path: self.file.shown.clone(), range, reason }
+    }
+
+    fn raise(&self, problem: Problem) -> Error {
+        if problem.reason.starts_with(NOT_RECORDS) {
+            return Error::corrupt(&problem.path, 0, problem.reason);
+        }
+        problem.into_error(SALVAGE)
+    }
+}
+
+const NOT_RECORDS: &str = "this is not a TFRecord file: it looks like";

@@ -1,0 +1,129 @@
+//! From the files, folders and globs that a user names to record files.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::folders::{Folders, Sidecars, parent};
+use super::{glob, names};
+use crate::dataset::settle;
+use crate::pipeline::Control;
+use crate::record::{SNIFF_LEN, starts_with_record};
+use crate::storage::{Metadata, RangeRead};
+use crate::{Error, Result};
+
+pub struct Listed {
+    pub path: PathBuf,
+    /// `None` for a shard that a manifest lists and that is missing.
+    pub metadata: Option<Metadata>,
+    pub sidecars: Arc<Sidecars>,
+}
+
+pub struct Lister<'a, 'b> {
+    pub folders: &'b mut Folders<'a>,
+    /// Whether a folder may hold several splits.
+    pub mixed: bool,
+    pub control: &'b Control,
+    pub files: Vec<Listed>,
+    pub warnings: Vec<String>,
+}
+
+impl Lister<'_, '_> {
+    pub fn add(&mut self, path: &Path, among_many: bool) -> Result<()> {
+        self.control.check()?;
+        if self.folders.storage.is_local() {
+            settle::complete(path)?;
+        }
+        match self.folders.stat(path, among_many)? {
+            Some(metadata) if metadata.is_folder => self.add_folder(path),
+            None if glob::is_pattern(path) => self.add_glob(path),
+            metadata => self.add_file(path, metadata),
+        }
+    }
+
+    fn add_file(&mut self, path: &Path, metadata: Option<Metadata>) -> Result<()> {
+        let absent = || Error::io(path, ErrorKind::NotFound, "No such file or directory");
+        let sidecars = match self.folders.sidecars(parent(path)) {
+            Err(_) if metadata.is_none() => return Err(absent()),
+            other => other?,
+        };
+        if metadata.is_none() && sidecars.entry(path).is_none() {
+            return Err(absent());
+        }
+        self.files.push(Listed { path: path.into(), metadata, sidecars });
+        Ok(())
+    }
+
+    fn add_glob(&mut self, pattern: &Path) -> Result<()> {
+        let mut matches = glob::expand(self.folders, pattern, self.control)?;
+        if !matches.iter().all(|path| names::is_companion(path)) {
+            matches.retain(|path| !names::is_companion(path));
+        }
+        if matches.is_empty() {
+            return Err(Error::io(pattern, ErrorKind::NotFound, "No file matches this pattern"));
+        }
+        matches.iter().try_for_each(|path| match self.folders.stat(path, true)? {
+            Some(metadata) if metadata.is_folder => self.add(path, true),
+            metadata => self.add_file(path, metadata),
+        })
+    }
+
+    fn add_folder(&mut self, folder: &Path) -> Result<()> {
+        let sidecars = self.folders.sidecars(folder)?;
+        let listing = self.folders.listing(folder)?;
+        let paths = match &sidecars.shards {
+            Some(shards) => shards.iter().map(|shard| folder.join(&shard.name)).collect(),
+            None => self.record_files(folder)?,
+        };
+        self.files.extend(paths.into_iter().map(|path| Listed {
+            metadata: listing.get(&path).copied(),
+            path,
+            sidecars: sidecars.clone(),
+        }));
+        Ok(())
+    }
+
+    /// Those named as record files, and those that start as one.
+    fn record_files(&mut self, folder: &Path) -> Result<Vec<PathBuf>> {
+        let listing = self.folders.listing(folder)?;
+        let candidates = listing.iter().filter(|(path, metadata)| {
+            !metadata.is_folder && !names::is_hidden(path) && !names::is_companion(path)
+        });
+        let (named, others): (Vec<_>, Vec<_>) =
+            candidates.partition(|(path, _)| names::is_named_as_records(path));
+        let mut files: Vec<PathBuf> = named.into_iter().map(|(path, _)| path.clone()).collect();
+        for group in others.chunks(256) {
+            self.control.check()?;
+            files.extend(self.starting_with_records(group)?);
+        }
+        if !files.iter().all(|path| names::is_event_log(path)) {
+            files.retain(|path| !names::is_event_log(path));
+        }
+        files.sort();
+        if files.is_empty() {
+            let message = "No TFRecord files directly in this folder; name the folder or glob \
+                           that holds them, or make some from images with `write_dir`";
+            return Err(Error::io(folder, ErrorKind::NotFound, message));
+        }
+        if !self.mixed {
+            names::refuse_mixed_splits(folder, &files)?;
+        }
+        self.warnings.extend(names::incomplete_series(folder, &files));
+        Ok(files)
+    }
+
+    fn starting_with_records(&self, files: &[(&PathBuf, &Metadata)]) -> Result<Vec<PathBuf>> {
+        let storage = self.folders.storage;
+        // A dangling link has a size, but nothing to read.
+        let readable = |path: &Path| !storage.is_local() || path.is_file();
+        let mut heads: Vec<_> = (files.iter())
+            .filter(|(path, metadata)| metadata.size > 0 && readable(path))
+            .map(|&(path, metadata)| (path, vec![0; metadata.size.min(SNIFF_LEN as u64) as usize]))
+            .collect();
+        let mut reads: Vec<_> =
+            heads.iter_mut().map(|(path, into)| RangeRead { path, offset: 0, into }).collect();
+        storage.read_ranges(&mut reads)?;
+        let records = heads.into_iter().filter(|(_, head)| starts_with_record(head));
+        Ok(records.map(|(path, _)| path.clone()).collect())
+    }
+}

@@ -1,0 +1,162 @@
+//! Opening: list the files, identify them, then find or build their indexes.
+
+mod folders;
+mod glob;
+mod identify;
+mod indexing;
+mod listing;
+mod names;
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use self::folders::Folders;
+use self::identify::{Identified, WAITING_THREADS, identify};
+use self::indexing::Indexed;
+use self::listing::Lister;
+use super::index::Index;
+use super::{Description, Problem, Shard};
+use crate::pipeline::{Control, Limits, available_threads, ordered_map};
+use crate::storage::Storage;
+use crate::{Error, Result};
+
+/// Up to this size a store's indexes are fetched on opening, so that a read is then one request.
+const EAGER_INDEX_BYTES: u64 = 64 << 20;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OnDamage {
+    #[default]
+    Raise,
+    /// Check every record, or take an earlier check of the unchanged file, and leave damage out.
+    Skip,
+    /// Check every record now, and keep each intact one whatever a manifest says.
+    Salvage,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct OpenOptions {
+    /// Has no effect in an object store.
+    pub mmap: bool,
+    /// Whether each read computes the payload's checksum.
+    pub check: bool,
+    pub on_damage: OnDamage,
+    /// Whether the files may belong to several splits, or have different classes.
+    pub mixed: bool,
+    /// Takes only the first files, to open a dataset as it was before it was appended to.
+    pub max_files: usize,
+}
+
+impl Default for OpenOptions {
+    fn default() -> Self {
+        let on_damage = OnDamage::Raise;
+        Self { mmap: false, check: true, on_damage, mixed: false, max_files: usize::MAX }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Opened {
+    pub shards: Vec<Shard>,
+    /// One for each shard; `None` for those that others wrote.
+    pub descriptions: Vec<Option<Arc<Description>>>,
+    pub problems: Vec<Problem>,
+    pub warnings: Vec<String>,
+    /// With those that were left out.
+    pub files_listed: usize,
+}
+
+pub(super) fn open(
+    storage: &Arc<dyn Storage>,
+    paths: &[PathBuf],
+    options: OpenOptions,
+    control: &Control,
+) -> Result<Opened> {
+    if paths.is_empty() || paths.iter().any(|path| path.as_os_str().is_empty()) {
+        return Err(Error::Value("path is empty; name a file, a folder or a glob".into()));
+    }
+    let folders = &mut Folders::new(&**storage, options.on_damage != OnDamage::Raise);
+    let (files, warnings) = (Vec::new(), Vec::new());
+    let mut lister = Lister { folders, mixed: options.mixed, control, files, warnings };
+    paths.iter().try_for_each(|path| lister.add(path, paths.len() > 4))?;
+    let Lister { mut files, warnings, .. } = lister;
+    files.truncate(options.max_files);
+
+    let files = identify(storage, folders, files, control)?;
+    let indexed = index_all(&**storage, &files, options.on_damage, control)?;
+    let problems = std::mem::take(&mut folders.problems);
+    let mut opened = Opened { problems, warnings, files_listed: files.len(), ..Opened::default() };
+    for (Identified { file, origin, .. }, indexed) in files.into_iter().zip(indexed) {
+        opened.problems.extend(indexed.problems);
+        if let Some(index) = indexed.index {
+            opened.shards.push(Shard::new(file, index));
+            opened.descriptions.push(origin.filter(|_| indexed.is_ours).map(|it| it.description));
+        }
+    }
+    Ok(opened)
+}
+
+fn index_all(
+    storage: &dyn Storage,
+    files: &[Identified],
+    on_damage: OnDamage,
+    control: &Control,
+) -> Result<Vec<Indexed>> {
+    let contents = fetch_indexes(storage, files, on_damage)?;
+    let waiting = WAITING_THREADS.min(files.len().div_ceil(16));
+    let load = |file: &Identified, content| file.stored_index(on_damage, content);
+    let stored = map_files(files, contents, waiting, control, load)?;
+
+    let unindexed = || files.iter().zip(&stored).filter(|(_, index)| index.is_none());
+    let (count, bytes) = (unindexed().count(), unindexed().map(|(it, _)| it.file.size).sum());
+    control.set_total(bytes);
+    let cores = if count == 0 { 1 } else { available_threads() };
+    let threads = if storage.is_local() { cores } else { WAITING_THREADS }.min(count).max(1);
+    // Files differ in size, so each may use every core until they are many.
+    let within = if count > 4 * cores { 1 } else { cores };
+    let index =
+        |file: &Identified, stored: Option<Index>| file.index(stored, on_damage, within, control);
+    map_files(files, stored, threads, control, index)
+}
+
+/// The sidecar indexes of a store in one batch, if they are small.
+fn fetch_indexes(
+    storage: &dyn Storage,
+    files: &[Identified],
+    on_damage: OnDamage,
+) -> Result<Vec<Option<Vec<u8>>>> {
+    let mut fetched = vec![None; files.len()];
+    if storage.is_local() || on_damage != OnDamage::Raise {
+        return Ok(fetched);
+    }
+    let located = |(at, file): (usize, &Identified)| Some((at, file.sidecar_index()?));
+    let wanted: Vec<_> = files.iter().enumerate().filter_map(located).collect();
+    if (1..=EAGER_INDEX_BYTES).contains(&wanted.iter().map(|(_, (_, size))| size).sum()) {
+        let paths: Vec<_> = wanted.iter().map(|(_, (path, _))| &**path).collect();
+        let mut contents = vec![Vec::new(); paths.len()];
+        let outcomes = storage.read_files(&paths, &mut contents);
+        for (((at, _), content), outcome) in wanted.iter().zip(contents).zip(outcomes) {
+            fetched[*at] = super::index::if_usable(outcome)?.map(|()| content);
+        }
+    }
+    Ok(fetched)
+}
+
+/// Runs `work` on each file with its own input, in parallel, and keeps the order.
+fn map_files<I: Send, T: Send>(
+    files: &[Identified],
+    inputs: Vec<Option<I>>,
+    threads: usize,
+    control: &Control,
+    work: impl Fn(&Identified, Option<I>) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let (inputs, mut results) = (Mutex::new(inputs), Vec::with_capacity(files.len()));
+    let run = |(): &mut (), task: usize| {
+        let input = inputs.lock().unwrap_or_else(PoisonError::into_inner)[task].take();
+        Ok((work(&files[task], input)?, 0))
+    };
+    let collect = |result| {
+        results.push(result);
+        Ok(())
+    };
+    ordered_map(files.len(), Limits { threads, buffered_bytes: 0 }, control, || (), run, collect)?;
+    Ok(results)
+}

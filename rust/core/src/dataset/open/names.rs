@@ -1,0 +1,89 @@
+//! What the names of files say about them.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use crate::{Error, Result};
+
+const COMPANION_EXTENSIONS: &[&str] = &[
+    "crc", "csv", "idx", "index", "json", "lock", "log", "md", "md5", "partial", "pbtxt", "py",
+    "sha256", "tfindex", "tmp", "txt", "yaml", "yml",
+];
+const SPLITS: &[&[&str]] =
+    &[&["train", "training"], &["val", "valid", "validation", "dev", "eval"], &["test", "testing"]];
+
+fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub fn is_hidden(path: &Path) -> bool {
+    name_of(path).starts_with('.')
+}
+
+/// What tools leave beside record files, often under the same stem.
+pub fn is_companion(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    COMPANION_EXTENSIONS.contains(&&*extension)
+}
+
+/// A file named like this counts even if it is damaged, so that the damage is an error.
+pub fn is_named_as_records(path: &Path) -> bool {
+    let name = name_of(path).to_lowercase();
+    name.contains(".tfrec") || name.contains(".record") || shard_of(&name).is_some()
+}
+
+pub fn is_event_log(path: &Path) -> bool {
+    name_of(path).contains("tfevents")
+}
+
+/// From `train-00003-of-00008.gz`: the name without its number, and 8.
+fn shard_of(name: &str) -> Option<(String, usize)> {
+    let (before, after) = name.rsplit_once("-of-")?;
+    let stem = before.trim_end_matches(|c: char| c.is_ascii_digit());
+    let total = after.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
+    (stem.len() < before.len()).then(|| (format!("{stem}*-of-{after}"), total))
+}
+
+/// Warnings about `*-of-N` series that have fewer than N files.
+pub fn incomplete_series(folder: &Path, files: &[PathBuf]) -> Vec<String> {
+    let mut series = BTreeMap::new();
+    for key in files.iter().filter_map(|file| shard_of(&name_of(file))) {
+        *series.entry(key).or_insert(0) += 1;
+    }
+    let warning = |((pattern, total), found): ((String, usize), usize)| {
+        let pattern = folder.join(pattern);
+        (found < total).then(|| format!("{}: only {found} of {total} shards", pattern.display()))
+    };
+    series.into_iter().filter_map(warning).collect()
+}
+
+/// Refuses a folder whose files belong to several splits.
+pub fn refuse_mixed_splits(folder: &Path, files: &[PathBuf]) -> Result<()> {
+    let mut globs = BTreeMap::new();
+    for (split, start) in files.iter().filter_map(|file| split_of(&name_of(file))) {
+        globs.entry(split).or_insert_with(|| folder.join(start + "*"));
+    }
+    if globs.len() < 2 {
+        return Ok(());
+    }
+    let globs: Vec<_> = globs.values().map(|glob| format!("\"{}\"", glob.display())).collect();
+    Err(Error::Value(format!(
+        "{} mixes splits; open one of them with a glob: {}",
+        folder.display(),
+        globs.join(" or ")
+    )))
+}
+
+/// The last word that names a split, and the name up to that word's end.
+fn split_of(name: &str) -> Option<(usize, String)> {
+    let (mut found, mut end) = (None, 0);
+    for piece in name.split_inclusive(|c: char| !c.is_alphabetic()) {
+        let word = piece.trim_end_matches(|c: char| !c.is_alphabetic());
+        let lower = word.to_lowercase();
+        if let Some(split) = SPLITS.iter().position(|words| words.contains(&&*lower)) {
+            found = Some((split, name[..end + word.len()].to_owned()));
+        }
+        end += piece.len();
+    }
+    found
+}

@@ -1,0 +1,268 @@
+//! Reading many records: in the order of the files, with neighbours merged into one read.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use once_cell::race::OnceNonZeroUsize;
+
+use super::{Record, Scratch};
+use crate::dataset::source::grow;
+use crate::dataset::{RecordSet, Shard};
+use crate::pipeline::{Control, Limits, available_threads, ordered_map};
+use crate::storage::RangeRead;
+use crate::{Error, Result};
+
+/// What is cheaper to read and drop than to ask for separately, and how large one read may grow.
+struct Merging {
+    gap: u64,
+    len: u64,
+}
+
+const LOCAL: Merging = Merging { gap: 2 << 10, len: 256 << 10 };
+const REMOTE: Merging = Merging { gap: 64 << 10, len: 8 << 20 };
+/// What one call to a store may bring into memory.
+const REMOTE_CALL_LEN: u64 = 256 << 20;
+const REMOTE_INDEX_THREADS: usize = 32;
+
+/// Work below this does not repay the start of a thread.
+const WORTH_A_THREAD: Duration = Duration::from_micros(250);
+/// A read that takes this long for each 64 KiB waits for a disk, and others can wait meanwhile.
+const WAITING_READ: Duration = Duration::from_micros(60);
+const WAITING_THREADS: usize = 16;
+
+/// A record, and its position in the batch.
+type Wanted<'a> = (Record<'a>, usize);
+
+/// Records that one read fetches.
+struct Run<'a, 'b> {
+    shard: &'a Shard,
+    extent: Range<u64>,
+    records: &'b [Wanted<'a>],
+}
+
+/// Records that have been found, in the order of the files.
+pub struct Batch<'a> {
+    set: &'a RecordSet,
+    wanted: Vec<Wanted<'a>>,
+}
+
+impl RecordSet {
+    pub fn find_batch(&self, indices: &[u64]) -> Result<Batch<'_>> {
+        if !self.is_local() {
+            self.load_index_pages(indices)?;
+        }
+        let mut order: Vec<_> = indices.iter().copied().zip(0..).collect();
+        order.sort_unstable();
+        let mut wanted = Vec::with_capacity(order.len());
+        for (index, position) in order {
+            wanted.push((self.find(index)?, position));
+        }
+        Ok(Batch { set: self, wanted })
+    }
+
+    /// The records from `start` on that make up a good sequential read: at least one, and none
+    /// from `stop` on.
+    pub fn find_run(&self, start: u64, stop: u64) -> Result<Batch<'_>> {
+        let budget = if self.is_local() { LOCAL.len } else { 4 * REMOTE.len } as usize;
+        let (mut wanted, mut bytes) = (Vec::new(), 0);
+        for index in start..stop {
+            let record = self.find(index)?;
+            bytes += record.placed.len;
+            if bytes > budget && index > start {
+                break;
+            }
+            wanted.push((record, wanted.len()));
+        }
+        Ok(Batch { set: self, wanted })
+    }
+
+    /// A large index in a store is read by pages, which must not be waited for one by one.
+    fn load_index_pages(&self, indices: &[u64]) -> Result<()> {
+        let mut pending: Vec<u64> =
+            indices.iter().copied().filter(|&index| self.is_pending(index)).collect();
+        pending.sort_unstable();
+        pending.dedup_by_key(|index| *index / 1024);
+        let limits = Limits { threads: REMOTE_INDEX_THREADS, buffered_bytes: 0 };
+        let load = |(): &mut (), task: usize| self.find(pending[task]).map(|_| ((), 0));
+        ordered_map(pending.len(), limits, &Control::default(), || (), load, Ok)
+    }
+}
+
+impl<'a> Batch<'a> {
+    pub fn len(&self) -> usize {
+        self.wanted.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.wanted.is_empty()
+    }
+
+    /// Whether even a few records can take long, because they are inflated.
+    pub fn is_slow(&self) -> bool {
+        self.wanted.iter().any(|(record, _)| !record.points.is_empty())
+    }
+
+    /// Each record with its position in the batch.
+    pub fn records(&self) -> impl Iterator<Item = (usize, &Record<'a>)> {
+        self.wanted.iter().map(|(record, position)| (*position, record))
+    }
+
+    /// Calls `visit(position, payload)` for each record on this thread, in the order of the files.
+    pub fn read(
+        &self,
+        scratch: &mut Scratch,
+        mut visit: impl FnMut(usize, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        if self.set.is_local() {
+            return read_local(&self.wanted, scratch, &mut visit);
+        }
+        let runs: Vec<_> = runs(&self.wanted, &REMOTE).collect();
+        let mut rest = &runs[..];
+        while !rest.is_empty() {
+            let mut bytes = 0;
+            let fits = |run: &&Run| {
+                bytes += run.len() as u64;
+                bytes <= REMOTE_CALL_LEN
+            };
+            let (call, later) = rest.split_at(rest.iter().take_while(fits).count().max(1));
+            self.read_remote(call, scratch, &mut visit)?;
+            rest = later;
+        }
+        Ok(())
+    }
+
+    /// As [`Self::read`], on as many threads as the time of the first reads calls for.
+    pub fn read_in_parallel(
+        &self,
+        scratch: &mut Scratch,
+        control: &Control,
+        visit: impl Fn(usize, &[u8]) + Sync,
+    ) -> Result<()> {
+        let visit = |position, payload: &[u8]| {
+            visit(position, payload);
+            control.check()
+        };
+        if !self.set.is_local() {
+            return self.read(scratch, visit);
+        }
+        let (first, rest) = self.wanted.split_at(self.len().div_ceil(16).min(64));
+        let started = Instant::now();
+        read_local(first, scratch, &mut &visit)?;
+        let threads = threads_for(first, started.elapsed(), rest.len());
+        if threads == 1 {
+            return read_local(rest, scratch, &mut &visit);
+        }
+        let parts: Vec<_> = rest.chunks(rest.len().div_ceil(threads * 4)).collect();
+        let read_part = |scratch: &mut Scratch, task: usize| {
+            read_local(parts[task], scratch, &mut &visit).map(|()| ((), 0))
+        };
+        let limits = Limits { threads, buffered_bytes: 0 };
+        ordered_map(parts.len(), limits, control, Scratch::default, read_part, Ok)
+    }
+
+    fn read_remote(
+        &self,
+        runs: &[Run],
+        scratch: &mut Scratch,
+        visit: &mut impl FnMut(usize, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        grow(&mut scratch.input, runs.iter().map(Run::len).sum(), runs[0].shard.path())?;
+        let (mut free, mut reads) = (&mut scratch.input[..], Vec::with_capacity(runs.len()));
+        for run in runs {
+            let into;
+            (into, free) = free.split_at_mut(run.len());
+            reads.push(RangeRead { path: &run.shard.file.path, offset: run.extent.start, into });
+        }
+        self.set.storage().read_ranges(&mut reads).map_err(|error| {
+            let failed = |run: &&Run| matches!(&error, Error::Io { path, .. } if *path == run.shard.file.path);
+            let run = runs.iter().rfind(failed).unwrap_or(&runs[0]);
+            crate::dataset::scan::shortened(error, run.shard.path(), run.extent.start)
+        })?;
+        for (run, read) in runs.iter().zip(reads) {
+            run.decode(read.into, &mut scratch.inflated, visit)?;
+        }
+        Ok(())
+    }
+}
+
+fn threads_for(timed: &[Wanted], took: Duration, remaining: usize) -> usize {
+    /// Asking reads several files under /proc and /sys.
+    static CORES: OnceNonZeroUsize = OnceNonZeroUsize::new();
+    let expected = took.mul_f64(remaining as f64 / timed.len().max(1) as f64);
+    let useful = expected.div_duration_f64(WORTH_A_THREAD) as usize;
+    if useful < 2 {
+        return 1;
+    }
+    let cores = CORES.get_or_init(|| available_threads().try_into().expect("at least one")).get();
+    let units: usize = timed.iter().map(|(record, _)| record.placed.len.div_ceil(64 << 10)).sum();
+    let inflates = timed.iter().any(|(record, _)| !record.points.is_empty());
+    let waits = !inflates && took > WAITING_READ.mul_f64(units as f64);
+    useful.min(if waits { cores.max(WAITING_THREADS) } else { cores })
+}
+
+fn read_local(
+    wanted: &[Wanted],
+    scratch: &mut Scratch,
+    visit: &mut impl FnMut(usize, &[u8]) -> Result<()>,
+) -> Result<()> {
+    for run in runs(wanted, &LOCAL) {
+        let first = &run.records[0].0;
+        // A compressed file's neighbours share the inflated span instead.
+        let merged = run.records.len() > 1 && first.points.is_empty() && !first.is_mapped();
+        if merged {
+            grow(&mut scratch.input, run.len(), run.shard.path())?;
+            let input = &mut scratch.input[..run.len()];
+            // If this fails, single reads find the first record that does.
+            if run.shard.read_at(run.extent.start, input).is_ok() {
+                run.decode(input, &mut scratch.inflated, visit)?;
+                continue;
+            }
+        }
+        for (record, position) in run.records {
+            record.read(scratch, |payload| visit(*position, payload))??;
+        }
+    }
+    Ok(())
+}
+
+fn runs<'a, 'b>(
+    mut rest: &'b [Wanted<'a>],
+    merging: &Merging,
+) -> impl Iterator<Item = Run<'a, 'b>> {
+    std::iter::from_fn(move || {
+        let (first, _) = rest.first()?;
+        let (shard, mut extent) = (first.shard, first.extent());
+        let joins = |(record, _): &&Wanted| {
+            let next = record.extent();
+            let near = std::ptr::eq(record.shard, shard)
+                && (extent.start..=extent.end + merging.gap).contains(&next.start)
+                && next.end <= extent.end.max(extent.start + merging.len);
+            if near {
+                extent.end = extent.end.max(next.end);
+            }
+            near
+        };
+        let records;
+        (records, rest) = rest.split_at(1 + rest[1..].iter().take_while(joins).count());
+        Some(Run { shard, extent, records })
+    })
+}
+
+impl Run<'_, '_> {
+    fn len(&self) -> usize {
+        (self.extent.end - self.extent.start) as usize
+    }
+
+    fn decode(
+        &self,
+        input: &[u8],
+        inflated: &mut super::Inflated,
+        visit: &mut impl FnMut(usize, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        self.records.iter().try_for_each(|(record, position)| {
+            let Range { start, end } = record.extent();
+            let own = (start - self.extent.start) as usize..(end - self.extent.start) as usize;
+            visit(*position, record.decode(&input[own], inflated)?)
+        })
+    }
+}

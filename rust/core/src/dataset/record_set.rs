@@ -1,0 +1,220 @@
+//! The records of many files, numbered as one sequence.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::manifest::content_id;
+use super::open::{Opened, open};
+use super::{Description, Digest, OpenOptions, Problem, Record, Scratch, Shard};
+use crate::pipeline::Control;
+use crate::storage::Storage;
+use crate::{Error, Result};
+
+/// Safe to share between threads, and to use on both sides of a fork: nothing in it waits for a lock.
+pub struct RecordSet {
+    storage: Arc<dyn Storage>,
+    options: OpenOptions,
+    opened: Opened,
+    /// The number of each shard's first record, then the total.
+    starts: Vec<u64>,
+    description: Description,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Location<'a> {
+    pub path: &'a Path,
+    /// In the file; if that is compressed, where inflating starts.
+    pub offset: u64,
+    /// Of the payload.
+    pub len: u64,
+}
+
+impl RecordSet {
+    /// Each path is a file, a folder or a glob. `control` counts the bytes that have to be scanned.
+    pub fn open(
+        storage: Arc<dyn Storage>,
+        paths: &[PathBuf],
+        options: OpenOptions,
+        control: &Control,
+    ) -> Result<Self> {
+        let opened = open(&storage, paths, options, control)?;
+        let description = match common_description(&opened) {
+            Err(_) if options.mixed => Description::default(),
+            other => other?,
+        };
+        let mut starts = vec![0];
+        for shard in &opened.shards {
+            starts.push(starts[starts.len() - 1] + shard.records());
+        }
+        Ok(Self { storage, options, opened, starts, description })
+    }
+
+    pub fn len(&self) -> u64 {
+        self.starts[self.starts.len() - 1]
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Depends on the records and their division into files, not on where the files are.
+    pub fn id(&self) -> Digest {
+        content_id(self.shards().iter().map(|shard| shard.index().header.digest))
+    }
+
+    pub fn shards(&self) -> &[Shard] {
+        &self.opened.shards
+    }
+
+    /// The numbers of the records in the shard at `position`.
+    pub fn records_of(&self, position: usize) -> Range<u64> {
+        self.starts[position]..self.starts[position + 1]
+    }
+
+    pub fn files(&self) -> Vec<&Path> {
+        self.shards().iter().map(Shard::path).collect()
+    }
+
+    /// What [`OpenOptions::max_files`] must be to open the same files again.
+    pub fn files_listed(&self) -> usize {
+        self.opened.files_listed
+    }
+
+    /// What holds for every file. Empty for files that others wrote.
+    pub fn description(&self) -> &Description {
+        &self.description
+    }
+
+    /// Whether a manifest describes the shard at `position`.
+    pub fn is_ours(&self, position: usize) -> bool {
+        self.opened.descriptions[position].is_some()
+    }
+
+    pub fn problems(&self) -> &[Problem] {
+        &self.opened.problems
+    }
+
+    /// What looks wrong but may be meant.
+    pub fn warnings(&self) -> &[String] {
+        &self.opened.warnings
+    }
+
+    pub fn storage(&self) -> &Arc<dyn Storage> {
+        &self.storage
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.storage.is_local()
+    }
+
+    /// A negative index counts from the end.
+    #[inline]
+    pub fn resolve(&self, index: i64) -> Result<u64> {
+        let len = self.len();
+        let resolved = if index < 0 { len.wrapping_add_signed(index) } else { index as u64 };
+        if resolved < len { Ok(resolved) } else { Err(Error::Index { index, len }) }
+    }
+
+    #[inline]
+    pub(super) fn split(&self, index: u64) -> Result<(&Shard, u64)> {
+        let position = self.starts.partition_point(|&start| start <= index) - 1;
+        match self.shards().get(position) {
+            Some(shard) => Ok((shard, index - self.starts[position])),
+            None => Err(Error::Index { index: index as i64, len: self.len() }),
+        }
+    }
+
+    /// Whether [`Self::find`] would have to read from the index's file.
+    #[inline]
+    pub fn is_pending(&self, index: u64) -> bool {
+        self.split(index).is_ok_and(|(shard, record)| shard.index().is_pending(record))
+    }
+
+    #[inline]
+    pub fn find(&self, index: u64) -> Result<Record<'_>> {
+        let (shard, record) = self.split(index)?;
+        Record::find(shard, record, &self.options)
+    }
+
+    pub fn locate(&self, index: u64) -> Result<Location<'_>> {
+        let record = self.find(index)?;
+        let (path, len) = (record.shard().path(), record.payload_len() as u64);
+        Ok(Location { path, offset: record.offset(), len })
+    }
+
+    /// See [`Record::read`].
+    #[inline]
+    pub fn read<T>(
+        &self,
+        index: u64,
+        scratch: &mut Scratch,
+        visit: impl FnOnce(&[u8]) -> T,
+    ) -> Result<T> {
+        self.find(index)?.read(scratch, visit)
+    }
+
+    /// Calls `visit(position in indices, payload)` on this thread, in the order of the files.
+    pub fn read_batch(
+        &self,
+        indices: &[u64],
+        scratch: &mut Scratch,
+        visit: impl FnMut(usize, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        self.find_batch(indices)?.read(scratch, visit)
+    }
+
+    /// Visits consecutive records in order, with large reads.
+    pub fn read_range(
+        &self,
+        mut range: Range<u64>,
+        scratch: &mut Scratch,
+        control: &Control,
+        mut visit: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        while !range.is_empty() {
+            control.check()?;
+            let run = self.find_run(range.start, range.end)?;
+            run.read(scratch, |_, payload| visit(payload))?;
+            range.start += run.len() as u64;
+        }
+        Ok(())
+    }
+}
+
+/// Class ids mean nothing across different lists, so those must agree. The rest is kept if it does.
+fn common_description(opened: &Opened) -> Result<Description> {
+    let files = opened.shards.iter().zip(&opened.descriptions);
+    let mut ours: Vec<_> = files.filter_map(|(shard, it)| Some((shard, it.as_ref()?))).collect();
+    let all_ours = ours.len() == opened.shards.len();
+    ours.dedup_by(|a, b| Arc::ptr_eq(a.1, b.1));
+    let Some(&(first_shard, first)) = ours.first() else { return Ok(Description::default()) };
+    let mut common = Description::clone(first);
+    for (shard, other) in ours {
+        if (&other.classes, &other.box_classes) != (&first.classes, &first.box_classes) {
+            return Err(different_classes(first_shard.path(), shard.path()));
+        }
+        if !all_ours || other.image_shape != first.image_shape {
+            common.image_shape = None;
+        }
+        if !all_ours || other.options != first.options {
+            common.options = serde_json::Value::Null;
+        }
+    }
+    Ok(common)
+}
+
+fn different_classes(first: &Path, other: &Path) -> Error {
+    let alone = if first.parent() == other.parent() {
+        first.into()
+    } else {
+        first.with_file_name("*.tfrecord*")
+    };
+    Error::Value(format!(
+        "{} and {} have different class lists, so their labels mean different things; open one \
+         dataset alone, such as \"{}\", or write one with classes= set to the other",
+        first.display(),
+        other.display(),
+        alone.display()
+    ))
+}

@@ -1,0 +1,141 @@
+//! One record file with its index.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use once_cell::race::OnceBox;
+
+use super::Digest;
+use super::cache::CacheSlot;
+use super::index::{Header, Index, if_usable};
+use super::scan::{Scan, shortened};
+use crate::pipeline::{Control, available_threads};
+use crate::record::{Compression, looks_like};
+use crate::storage::{LocalFile, RangeRead, Storage};
+use crate::{Error, IoContext, Result};
+
+/// A record file as it was found.
+#[derive(Clone)]
+pub(super) struct RecordFile {
+    pub storage: Arc<dyn Storage>,
+    /// As the user named it.
+    pub shown: PathBuf,
+    /// Unmoved by a change of working directory.
+    pub path: PathBuf,
+    pub size: u64,
+    pub fingerprint: Digest,
+    pub compression: Compression,
+    pub cache: CacheSlot,
+}
+
+impl RecordFile {
+    /// The encoded index of a fresh scan, and its header.
+    pub fn scan(
+        &self,
+        thorough: bool,
+        threads: usize,
+        control: &Control,
+    ) -> Result<(Header, Vec<u8>)> {
+        let Self { size, fingerprint, compression, .. } = *self;
+        let (storage, path) = (&*self.storage, &*self.path);
+        let scan = Scan { storage, path, size, compression, thorough, threads, control };
+        let (checked, stamp) = (scan.checks_payloads(), self.cache.stamp);
+        let about = Header { compression, checked, stamp, size, fingerprint, ..Header::default() };
+        Ok(scan.run()?.encode(about))
+    }
+
+    /// What the file seems to be, if not a TFRecord.
+    pub fn looks_like(&self) -> Result<Option<&'static str>> {
+        let mut head = vec![0; self.size.min(crate::record::SNIFF_LEN as u64) as usize];
+        if !head.is_empty() {
+            let read = RangeRead { path: &self.path, offset: 0, into: &mut head };
+            self.storage.read_ranges(&mut [read])?;
+        }
+        Ok(looks_like(&head))
+    }
+}
+
+pub struct Shard {
+    pub(super) file: RecordFile,
+    /// Unique in this process.
+    pub(super) serial: u64,
+    local: Option<LocalFile>,
+    index: Index,
+    /// Takes over if a block of `index` turns out to be damaged or gone.
+    rebuilt: OnceBox<Index>,
+}
+
+impl Shard {
+    pub(super) fn new(file: RecordFile, index: Index) -> Self {
+        static SERIAL: AtomicU64 = AtomicU64::new(0);
+        let local = file.storage.is_local().then(|| LocalFile::new(file.path.clone()));
+        Self { file, serial: SERIAL.fetch_add(1, Relaxed), local, index, rebuilt: OnceBox::new() }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.file.shown
+    }
+
+    pub fn records(&self) -> u64 {
+        self.index.header.records
+    }
+
+    /// Of the file, in bytes.
+    pub fn size(&self) -> u64 {
+        self.file.size
+    }
+
+    pub fn compression(&self) -> Compression {
+        self.file.compression
+    }
+
+    pub(super) fn index(&self) -> &Index {
+        self.rebuilt.get().unwrap_or(&self.index)
+    }
+
+    /// Asks the index, and a rebuilt one if that fails.
+    #[inline]
+    pub(super) fn ask<'a, T>(&'a self, ask: impl Fn(&'a Index) -> Result<T>) -> Result<T> {
+        match if_usable(ask(self.index()))? {
+            Some(answer) => Ok(answer),
+            None => ask(self.rebuilt.get_or_try_init(|| self.rebuild().map(Box::new))?),
+        }
+    }
+
+    #[cold]
+    fn rebuild(&self) -> Result<Index> {
+        let (file, with_gaps) = (&self.file, !self.index.gaps.is_empty());
+        let digest = self.index.header.digest;
+        if let Some(index) =
+            file.cache.load_whole(with_gaps).filter(|it| it.header.digest == digest)
+        {
+            return Ok(index);
+        }
+        let (header, bytes) = file.scan(with_gaps, available_threads(), &Control::default())?;
+        if header.digest != digest {
+            let reason = "its index is damaged or gone, and the file no longer holds the records \
+                          that it described; check it with `fastrec verify`";
+            return Err(Error::corrupt(&file.shown, 0, reason));
+        }
+        if (header.gaps_len > 0) == with_gaps {
+            file.cache.store(with_gaps, &bytes);
+        }
+        Index::from_bytes(&file.shown, bytes)
+    }
+
+    #[inline]
+    pub(super) fn mapped(&self) -> Option<&[u8]> {
+        self.local.as_ref()?.mapped()
+    }
+
+    #[inline]
+    pub(super) fn read_at(&self, offset: u64, into: &mut [u8]) -> Result<()> {
+        let RecordFile { storage, shown, path, .. } = &self.file;
+        match &self.local {
+            Some(local) => local.read_at(offset, into).at(shown),
+            None => storage.read_ranges(&mut [RangeRead { path, offset, into }]),
+        }
+        .map_err(|error| shortened(error, shown, offset))
+    }
+}

@@ -1,0 +1,135 @@
+//! An open set of record files.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use fastrec_core::dataset::{OnDamage, OpenOptions, Problem, RecordSet, Shard};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use super::payloads;
+use crate::errors::to_py;
+use crate::interrupt::interruptible;
+use crate::storage::storage_for;
+
+/// `(path, offset, length, reason)`
+pub type PyProblem = (std::ffi::OsString, u64, u64, String);
+
+pub fn problems_to_py(problems: &[Problem]) -> Vec<PyProblem> {
+    let convert = |Problem { path, range, reason }: &Problem| {
+        (path.into(), range.start, range.end.saturating_sub(range.start), reason.clone())
+    };
+    problems.iter().map(convert).collect()
+}
+
+#[pyclass(frozen, name = "RecordSet", module = "fastrec._native.records")]
+pub struct PyRecordSet {
+    pub set: Arc<RecordSet>,
+}
+
+#[pymethods]
+impl PyRecordSet {
+    #[new]
+    #[pyo3(signature = (paths, store, *, mmap, check, skip_damage, max_files=None))]
+    fn new(
+        py: Python<'_>,
+        paths: Vec<PathBuf>,
+        store: Option<Py<PyAny>>,
+        mmap: bool,
+        check: bool,
+        skip_damage: bool,
+        max_files: Option<usize>,
+    ) -> PyResult<Self> {
+        let on_damage = if skip_damage { OnDamage::Skip } else { OnDamage::Raise };
+        let max_files = max_files.unwrap_or(usize::MAX);
+        let options = OpenOptions { mmap, check, on_damage, mixed: false, max_files };
+        let storage = storage_for(store);
+        let set =
+            interruptible(py, None, |control| RecordSet::open(storage, &paths, options, control))?;
+        Ok(Self { set: set.into() })
+    }
+
+    fn __len__(&self) -> usize {
+        self.set.len() as usize
+    }
+
+    #[getter]
+    fn id(&self) -> String {
+        self.set.id().to_string()
+    }
+
+    /// `(path, records, size, compression)` of each file.
+    #[getter]
+    fn shards(&self) -> Vec<(&OsStr, u64, u64, Option<&'static str>)> {
+        fn describe(shard: &Shard) -> (&OsStr, u64, u64, Option<&'static str>) {
+            (shard.path().as_os_str(), shard.records(), shard.size(), shard.compression().name())
+        }
+        self.set.shards().iter().map(describe).collect()
+    }
+
+    #[getter]
+    fn files_listed(&self) -> usize {
+        self.set.files_listed()
+    }
+
+    #[getter]
+    fn classes(&self) -> &[String] {
+        &self.set.description().classes
+    }
+
+    #[getter]
+    fn box_classes(&self) -> &[String] {
+        &self.set.description().box_classes
+    }
+
+    #[getter]
+    fn image_shape(&self) -> Option<(u32, u32, u32)> {
+        self.set.description().image_shape.map(Into::into)
+    }
+
+    /// As JSON.
+    #[getter]
+    fn options(&self) -> String {
+        self.set.description().options.to_string()
+    }
+
+    #[getter]
+    fn problems(&self) -> Vec<PyProblem> {
+        problems_to_py(self.set.problems())
+    }
+
+    #[getter]
+    fn warnings(&self) -> &[String] {
+        self.set.warnings()
+    }
+
+    fn labels<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<i64>>> {
+        Ok(interruptible(py, None, |control| self.set.labels(control))?.into_pyarray(py))
+    }
+
+    fn read<'py>(&self, py: Python<'py>, index: i64) -> PyResult<Bound<'py, PyBytes>> {
+        let index = self.set.resolve(index).map_err(to_py)?;
+        let find = || self.set.find(index);
+        let record = if self.set.is_pending(index) { py.detach(find) } else { find() };
+        payloads::read_one(py, record.map_err(to_py)?)
+    }
+
+    fn read_batch<'py>(
+        &self,
+        py: Python<'py>,
+        indices: PyReadonlyArray1<'py, i64>,
+    ) -> PyResult<Vec<Bound<'py, PyBytes>>> {
+        let indices: Result<Vec<_>, _> =
+            indices.as_array().iter().map(|&index| self.set.resolve(index)).collect();
+        let batch = py.detach(|| self.set.find_batch(&indices?)).map_err(to_py)?;
+        payloads::read_batch(py, &batch)
+    }
+
+    /// Some records from `start` on; none only at the end.
+    fn read_run<'py>(&self, py: Python<'py>, start: u64) -> PyResult<Vec<Bound<'py, PyBytes>>> {
+        let run = py.detach(|| self.set.find_run(start, self.set.len())).map_err(to_py)?;
+        payloads::read_run(py, &run)
+    }
+}
