@@ -6,6 +6,7 @@
 
 mod baseline;
 mod decoder;
+mod encode;
 mod full;
 mod job;
 mod layout;
@@ -16,4 +17,5 @@ mod simd;
 mod syntax;
 
 pub use decoder::Decoder;
+pub use encode::{Picture, Quality, encode};
 pub use job::{Color, Filter, Job, Options, Rect, Region};

@@ -5,6 +5,7 @@
 //! it begins an MCU at the very bit where the true decoding does, and from there on it is right.
 //! The lane before it runs on until that bit is found, so nothing is taken on trust.
 
+mod interleave;
 mod lane;
 mod machine;
 mod tables;
@@ -62,7 +63,7 @@ impl Baseline {
         while pass.mcu < pass.wanted_mcus() {
             let pieces = pass.plan(lanes);
             let lanes = &mut lanes[..pieces.len()];
-            lane::advance(simd, machine, stream.bytes(), lanes);
+            interleave::advance(simd, machine, stream.bytes(), lanes);
             pass.collect(lanes, &pieces)?;
             lanes.iter_mut().for_each(|lane| lane.clear(machine));
         }

@@ -3,7 +3,7 @@
 use crate::syntax::{Code, HuffmanSpec, nibbles};
 
 /// The most bits that an entry may consume.
-pub const MAX_STEP_BITS: usize = 14;
+pub const MAX_STEP_BITS: usize = 18;
 /// The advance of an end of block: more than any run can overshoot a block by.
 pub const END_OF_BLOCK: u8 = 80;
 /// The advance of an entry that cannot tell what comes next, and consumes nothing.

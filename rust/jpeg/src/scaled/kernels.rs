@@ -2,10 +2,7 @@
 
 use std::iter::zip;
 
-use crate::simd::{Simd, WIDTH, chunk, chunk_mut};
-
-/// Sums accumulate in this many vectors at once.
-const GROUP: usize = 4;
+use crate::simd::{Simd, Strided, WIDTH};
 
 /// Sets `out`, a whole number of vectors, to the weighted sum of the leading `rows`.
 #[inline(always)]
@@ -16,33 +13,37 @@ pub fn combine<S: Simd>(
     weights: &[[i16; 2]],
     out: &mut [i16],
 ) {
-    for (group, out) in out.as_chunks_mut().0.chunks_mut(GROUP).enumerate() {
-        let rows = &rows[group * GROUP * WIDTH..];
-        match out.len() {
-            GROUP => combine_group::<S, GROUP>(simd, rows, stride, weights, out),
-            3 => combine_group::<S, 3>(simd, rows, stride, weights, out),
-            2 => combine_group::<S, 2>(simd, rows, stride, weights, out),
-            _ => combine_group::<S, 1>(simd, rows, stride, weights, out),
-        }
+    let (groups, rest) = out.as_chunks_mut::<{ 4 * WIDTH }>();
+    for (index, group) in groups.iter_mut().enumerate() {
+        combine_group::<S, { 4 * WIDTH }>(simd, &rows[index * 4 * WIDTH..], stride, weights, group);
+    }
+    let rows = &rows[groups.len() * 4 * WIDTH..];
+    match rest.len() / WIDTH {
+        3 => combine_group::<S, { 3 * WIDTH }>(simd, rows, stride, weights, rest),
+        2 => combine_group::<S, { 2 * WIDTH }>(simd, rows, stride, weights, rest),
+        1 => combine_group::<S, WIDTH>(simd, rows, stride, weights, rest),
+        _ => {}
     }
 }
 
+/// Sums `N` columns, up to four vectors, in registers.
 #[inline(always)]
 fn combine_group<S: Simd, const N: usize>(
     simd: S,
     rows: &[i16],
     stride: usize,
     weights: &[[i16; 2]],
-    out: &mut [[i16; WIDTH]],
+    out: &mut [i16],
 ) {
-    let mut sums = [simd.splat(0); N];
+    let rows = Strided::<_, N>::new(rows, stride, weights.len());
+    let mut sums = [simd.splat(0); 4];
     for (index, weight) in weights.iter().enumerate() {
-        let (row, weight) = (&rows[index * stride..][..N * WIDTH], simd.splat_pair(weight));
-        for (sum, values) in zip(&mut sums, row.as_chunks().0) {
+        let weight = simd.splat_pair(weight);
+        for (sum, values) in zip(&mut sums, rows.get(index).as_chunks().0) {
             *sum = simd.add(*sum, simd.mul_fraction(simd.load(values), weight));
         }
     }
-    for (sum, out) in zip(sums, out) {
+    for (sum, out) in zip(sums, out[..N].as_chunks_mut().0) {
         simd.store(sum, out);
     }
 }
@@ -53,13 +54,14 @@ pub fn transpose<S: Simd>(simd: S, matrix: &[i16], width: usize, out: &mut [i16]
     let height = matrix.len() / width;
     for top in (0..height).step_by(WIDTH) {
         for left in (0..width).step_by(8) {
+            let rows = Strided::new(&matrix[top * width + left..], width, WIDTH);
+            let mut columns = Strided::new_mut(&mut out[left * height + top..], height, 8);
             let mut tile = [simd.splat(0); 8];
             for (y, vector) in tile.iter_mut().enumerate() {
-                let at = (top + y) * width + left;
-                *vector = simd.load_halves(chunk(matrix, at), chunk(matrix, at + 8 * width));
+                *vector = simd.load_halves(rows.get(y), rows.get(y + 8));
             }
             for (x, vector) in simd.transpose_halves(tile).into_iter().enumerate() {
-                simd.store(vector, chunk_mut(out, (left + x) * height + top));
+                simd.store(vector, columns.get_mut(x));
             }
         }
     }

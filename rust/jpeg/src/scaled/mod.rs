@@ -59,7 +59,7 @@ impl Scaled {
             .enumerate()
             .map(|(index, c)| {
                 [0, 1].map(|axis| {
-                    frequencies(&axes[axis], c.subsampling[axis], options.filter, index)
+                    frequencies(&axes[axis], c.subsampling[axis], options.filter, index == 0)
                 })
             })
             .collect();
@@ -191,14 +191,13 @@ impl Scaled {
 }
 
 /// How many of a block's eight frequencies still show after resampling along an axis.
-fn frequencies(axis: &Axis, subsampling: usize, filter: Filter, index: usize) -> usize {
-    // Filters let some of what lies above the output's Nyquist frequency through; a box, a lot.
-    let margin = if filter == Filter::Area {
-        2.0
-    } else if index == 0 {
-        1.2
-    } else {
-        1.0
+fn frequencies(axis: &Axis, subsampling: usize, filter: Filter, is_luma: bool) -> usize {
+    // Filters let through some of what lies above the output's Nyquist frequency, and a box a lot.
+    // Chroma has little there.
+    let margin = match filter {
+        Filter::Area => 2.0,
+        _ if is_luma => 1.2,
+        _ => 1.0,
     };
     let outputs_per_block = (8 * subsampling * axis.outputs) as f64 / axis.length;
     ((margin * outputs_per_block).ceil() as usize).clamp(1, 8)

@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use super::FRACTION_BITS;
 use crate::layout::{Layout, Part, Run};
-use crate::simd::{WIDTH, chunk, chunk_mut, scratch};
+use crate::simd::{Strided, WIDTH, scratch};
 use crate::syntax::Component;
 
 #[derive(Default)]
@@ -38,20 +38,35 @@ impl Plane {
                 let y = (run.row * down + line) * kept_down + v;
                 let row = &mut self.values[y * self.stride + run.column * across * kept_across..];
                 let records = &run.records[part.block(line * across) + v * kept_across..];
-                // All eight values are copied; the next block overwrites those that are not kept.
-                let mut copy = |mcu: usize, column: usize| {
-                    let values: &[i16; 8] =
-                        chunk(records, mcu * record_len + column * kept_across * kept_down);
-                    *chunk_mut(row, (mcu * across + column) * kept_across) =
-                        from_fn::<_, 8, _>(|u| values[u].wrapping_mul(steps[u]));
-                };
+                let strides = [record_len, kept_across * kept_down, kept_across];
                 match across {
-                    1 => (0..run.count).for_each(|mcu| copy(mcu, 0)),
-                    2 => (0..run.count).for_each(|mcu| (0..2).for_each(|column| copy(mcu, column))),
-                    _ => (0..run.count)
-                        .for_each(|mcu| (0..across).for_each(|column| copy(mcu, column))),
+                    1 => dequantise::<1>(records, &steps, run.count, strides, row),
+                    2 => dequantise::<2>(records, &steps, run.count, strides, row),
+                    3 => dequantise::<3>(records, &steps, run.count, strides, row),
+                    _ => dequantise::<4>(records, &steps, run.count, strides, row),
                 }
             }
+        }
+    }
+}
+
+/// Gathers one row from each of `BLOCKS` neighbouring blocks in each record. Eight values are
+/// always copied, and the next block overwrites those that are not kept.
+#[inline(always)]
+fn dequantise<const BLOCKS: usize>(
+    records: &[i16],
+    steps: &[i16; 8],
+    mcus: usize,
+    [record_len, block_len, kept]: [usize; 3],
+    out: &mut [i16],
+) {
+    let blocks: [Strided<_, 8>; BLOCKS] =
+        from_fn(|block| Strided::new(&records[block * block_len..], record_len, mcus));
+    let mut out = Strided::<_, 8>::new_mut(out, kept, mcus * BLOCKS);
+    for mcu in 0..mcus {
+        for (block, rows) in blocks.iter().enumerate() {
+            let values = *rows.get(mcu);
+            *out.get_mut(mcu * BLOCKS + block) = from_fn(|u| values[u].wrapping_mul(steps[u]));
         }
     }
 }

@@ -27,6 +27,18 @@ const INTERLEAVE: [[i8; 16]; 4] = [
     [-1, 5, -1, -1, 6, -1, -1, 7, -1, -1, -1, -1, -1, -1, -1, -1],
 ];
 
+/// By channel, byte shuffles that widen its first four values, and its last four.
+const SEPARATE: [[[i8; 16]; 2]; 3] = {
+    let mut masks = [[[-1; 16]; 2]; 3];
+    let mut byte = 0;
+    while byte < 24 {
+        let (pixel, channel) = (byte / 3, byte % 3);
+        masks[channel][pixel / 4][2 * pixel] = (byte - pixel / 4 * 8) as i8;
+        byte += 1;
+    }
+    masks
+};
+
 impl Simd for Avx2 {
     type Vector = __m256i;
     /// In the order that unpacking gives and packing undoes.
@@ -73,6 +85,29 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
+    fn load_pixels(self, bytes: &[u8; 3 * WIDTH]) -> [__m256i; 3] {
+        // SAFETY: `self` proves AVX2; each mask has 16 bytes, and the loads end at byte 48.
+        unsafe {
+            let bytes = bytes.as_ptr();
+            // Each half takes eight pixels: their bytes 0..16 in `head` and 8..24 in `tail`.
+            let head = _mm256_loadu2_m128i(bytes.add(24).cast(), bytes.cast());
+            let tail = _mm256_loadu2_m128i(bytes.add(32).cast(), bytes.add(8).cast());
+            let mut channels = [head; 3];
+            for (channel, [from_head, from_tail]) in channels.iter_mut().zip(&SEPARATE) {
+                let from_head =
+                    _mm256_broadcastsi128_si256(_mm_loadu_si128(from_head.as_ptr().cast()));
+                let from_tail =
+                    _mm256_broadcastsi128_si256(_mm_loadu_si128(from_tail.as_ptr().cast()));
+                *channel = _mm256_or_si256(
+                    _mm256_shuffle_epi8(head, from_head),
+                    _mm256_shuffle_epi8(tail, from_tail),
+                );
+            }
+            channels
+        }
+    }
+
+    #[inline(always)]
     fn store(self, vector: __m256i, out: &mut [i16; WIDTH]) {
         // SAFETY: `self` proves AVX2, and the unaligned access spans the array.
         unsafe { _mm256_storeu_si256(out.as_mut_ptr().cast(), vector) }
@@ -112,6 +147,12 @@ impl Simd for Avx2 {
     fn add(self, a: __m256i, b: __m256i) -> __m256i {
         // SAFETY: `self` proves AVX2.
         unsafe { _mm256_add_epi16(a, b) }
+    }
+
+    #[inline(always)]
+    fn sub(self, a: __m256i, b: __m256i) -> __m256i {
+        // SAFETY: `self` proves AVX2.
+        unsafe { _mm256_sub_epi16(a, b) }
     }
 
     #[inline(always)]
@@ -177,6 +218,16 @@ impl Simd for Avx2 {
         unsafe {
             _mm256_packs_epi32(_mm256_srai_epi32::<SHIFT>(low), _mm256_srai_epi32::<SHIFT>(high))
         }
+    }
+
+    #[inline(always)]
+    fn nonzero(self, vector: __m256i) -> [u8; 2] {
+        // SAFETY: `self` proves AVX2.
+        let zeros = unsafe {
+            let bytes = _mm256_packs_epi16(vector, vector);
+            _mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, _mm256_setzero_si256()))
+        };
+        [!zeros as u8, !(zeros >> 16) as u8]
     }
 
     #[inline(always)]

@@ -4,10 +4,12 @@
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 mod portable;
+mod strided;
 
 #[cfg(target_arch = "x86_64")]
 pub use avx2::Avx2;
 pub use portable::Portable;
+pub use strided::Strided;
 
 /// Values in a vector.
 pub const WIDTH: usize = 16;
@@ -28,6 +30,8 @@ pub trait Simd: Copy {
     fn load(self, values: &[i16; WIDTH]) -> Self::Vector;
     fn load_halves(self, low: &[i16; 8], high: &[i16; 8]) -> Self::Vector;
     fn load_bytes(self, bytes: &[u8; WIDTH]) -> Self::Vector;
+    /// Separates three interleaved channels.
+    fn load_pixels(self, bytes: &[u8; 3 * WIDTH]) -> [Self::Vector; 3];
     fn store(self, vector: Self::Vector, out: &mut [i16; WIDTH]);
     /// Clamps to 0..=255.
     fn store_bytes(self, vector: Self::Vector, out: &mut [u8; WIDTH]);
@@ -35,6 +39,7 @@ pub trait Simd: Copy {
     fn store_pixels(self, channels: [Self::Vector; 3], out: &mut [u8; 3 * WIDTH]);
 
     fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn sub(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn mul(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// `a * b / 32768`, rounded.
     fn mul_fraction(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
@@ -49,6 +54,8 @@ pub trait Simd: Copy {
     /// Shifts right and clamps to `i16`.
     fn narrow<const SHIFT: i32>(self, wide: Self::Wide) -> Self::Vector;
 
+    /// For each half, one bit for each value that is not zero.
+    fn nonzero(self, vector: Self::Vector) -> [u8; 2];
     /// The position of the first 0xFF, or 32.
     fn find_ff(self, bytes: &[u8; 32]) -> usize;
 }

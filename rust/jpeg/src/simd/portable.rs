@@ -45,6 +45,11 @@ impl Simd for Portable {
     }
 
     #[inline(always)]
+    fn load_pixels(self, bytes: &[u8; 3 * WIDTH]) -> [Vector; 3] {
+        from_fn(|channel| from_fn(|i| bytes[3 * i + channel].into()))
+    }
+
+    #[inline(always)]
     fn store(self, vector: Vector, out: &mut Vector) {
         *out = vector;
     }
@@ -68,6 +73,11 @@ impl Simd for Portable {
     #[inline(always)]
     fn add(self, a: Vector, b: Vector) -> Vector {
         from_fn(|i| a[i].wrapping_add(b[i]))
+    }
+
+    #[inline(always)]
+    fn sub(self, a: Vector, b: Vector) -> Vector {
+        from_fn(|i| a[i].wrapping_sub(b[i]))
     }
 
     #[inline(always)]
@@ -113,6 +123,11 @@ impl Simd for Portable {
     #[inline(always)]
     fn narrow<const SHIFT: i32>(self, wide: Wide) -> Vector {
         from_fn(|i| (wide[i] >> SHIFT).clamp(i16::MIN.into(), i16::MAX.into()) as i16)
+    }
+
+    #[inline(always)]
+    fn nonzero(self, vector: Vector) -> [u8; 2] {
+        (0..WIDTH).fold(0, |bits, i| bits | u16::from(vector[i] != 0) << i).to_le_bytes()
     }
 
     #[inline(always)]

@@ -6,8 +6,8 @@ use super::require;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct HuffmanSpec<'a> {
     /// How many codes have 1, 2, ... 16 bits.
-    counts: &'a [u8; 16],
-    symbols: &'a [u8],
+    pub counts: &'a [u8; 16],
+    pub symbols: &'a [u8],
 }
 
 #[derive(Clone, Copy)]
@@ -51,19 +51,24 @@ const LOOKUP_BITS: usize = 9;
 pub struct Huffman {
     /// Length and symbol by the next bits; length 0 where the code is longer.
     short: [[u8; 2]; 1 << LOOKUP_BITS],
-    /// By length: the code after the last, and the index in `symbols` after its symbol's.
-    ends: [(u16, u16); 17],
+    /// For each longer length: the first 16 bits that begin with no code of that length or less.
+    limits: [u16; 16 - LOOKUP_BITS],
+    /// For each longer length: what takes a code to its symbol's index, modulo 256.
+    offsets: [u8; 16 - LOOKUP_BITS],
     symbols: [u8; 256],
 }
 
 impl Huffman {
     pub fn new(spec: HuffmanSpec<'_>) -> Self {
-        let mut table = Self { short: [[0; 2]; _], ends: [(0, 0); _], symbols: [0; _] };
+        let mut table =
+            Self { short: [[0; 2]; _], limits: [0; _], offsets: [0; _], symbols: [0; _] };
         for (index, Code { bits, length, symbol }) in spec.codes().enumerate() {
-            table.symbols[index] = symbol;
-            table.ends[length] = (bits as u16 + 1, index as u16 + 1);
             if let Some(spare) = LOOKUP_BITS.checked_sub(length) {
                 table.short[bits << spare..(bits + 1) << spare].fill([length as u8, symbol]);
+            } else {
+                table.symbols[index] = symbol;
+                table.limits[length - LOOKUP_BITS - 1..].fill(((bits + 1) << (16 - length)) as u16);
+                table.offsets[length - LOOKUP_BITS - 1] = index.wrapping_sub(bits) as u8;
             }
         }
         table
@@ -78,12 +83,12 @@ impl Huffman {
         }
     }
 
-    #[cold]
+    #[inline(always)]
     fn decode_long(&self, window: u64) -> Option<(usize, u8)> {
-        (LOOKUP_BITS + 1..=16).find_map(|length| {
-            let (code, (end, index)) = ((window >> (64 - length)) as u16, self.ends[length]);
-            (code < end).then(|| (length, self.symbols[usize::from(index - (end - code))]))
-        })
+        let longer = self.limits.iter().filter(|&&limit| (window >> 48) as u16 >= limit).count();
+        let (length, offset) = (LOOKUP_BITS + 1 + longer, self.offsets.get(longer)?);
+        let index = offset.wrapping_add((window >> (64 - length)) as u8);
+        Some((length, self.symbols[usize::from(index)]))
     }
 }
 

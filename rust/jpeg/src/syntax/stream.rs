@@ -1,5 +1,6 @@
 //! A scan's bits with stuffing and restart markers taken out, so that reading needs no branch.
 
+use std::iter::zip;
 use std::ops::Range;
 
 use super::{Scan, marker, require};
@@ -104,8 +105,9 @@ pub(super) fn scan_length<S: Simd>(simd: S, data: &[u8]) -> Option<usize> {
             #[inline(always)]
             || {
                 while let Some(bytes) = data[start..].first_chunk::<{ STEP + 1 }>() {
-                    let after_ff = (0..STEP)
-                        .fold(0, |any, i| any | if bytes[i] == 0xFF { bytes[i + 1] } else { 0 });
+                    let pairs = zip(&bytes[..STEP], &bytes[1..]);
+                    let after_ff = pairs
+                        .fold(0, |any, (&byte, &next)| any | if byte == 0xFF { next } else { 0 });
                     if after_ff != 0 {
                         break;
                     }
