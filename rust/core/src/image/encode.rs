@@ -1,6 +1,6 @@
 //! Pixels to PNG and JPEG.
 
-use jpeg_encoder::SamplingFactor;
+use fastrec_jpeg::{Picture, Quality};
 use png::{BitDepth, ColorType, Compression, Filter};
 
 use super::{Mask, Reason, Size};
@@ -20,16 +20,10 @@ pub fn encode_jpeg(
             "too large: a JPEG cannot hold {size} pixels; choose encoding=\"png\""
         ));
     }
-    let is_gray = pixels.len() == size.pixels();
-    let color = if is_gray { jpeg_encoder::ColorType::Luma } else { jpeg_encoder::ColorType::Rgb };
-    let mut encoder = jpeg_encoder::Encoder::new(out, quality);
+    let picture = Picture { pixels, width: size.width as u16, height: size.height as u16 };
     // At high qualities, halving the colour's resolution would be the largest loss.
-    let sampling = if quality < 90 { SamplingFactor::F_2_2 } else { SamplingFactor::F_1_1 };
-    encoder.set_sampling_factor(sampling);
-    encoder.set_chroma_subsampling_method(jpeg_encoder::ChromaSubsamplingMethod::Average);
-    encoder
-        .encode(pixels, size.width as u16, size.height as u16, color)
-        .map_err(|error| format!("cannot be stored as JPEG: {error}"))
+    fastrec_jpeg::encode(picture, Quality { level: quality, halve_chroma: quality < 90 }, out);
+    Ok(())
 }
 
 /// Appends a PNG of 1 to 4 channels: grey, grey and alpha, RGB or RGBA.
