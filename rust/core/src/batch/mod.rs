@@ -1,1 +1,27 @@
-//! Records decoded into columns: feature specifications and batches of samples.
+//! Records to arrays. One path serves a single sample, a batch, a column and the loader.
+//!
+//! A [`Reader`] cuts a [`Request`] into the parts of an [`Assembly`]. A [`Worker`] fills each part,
+//! writing arrays straight into the batch's memory where they are to be stacked.
+
+mod assembly;
+mod buffer;
+mod edit;
+mod fault;
+mod features;
+mod fill;
+mod fill_images;
+mod images;
+mod pixels;
+mod reader;
+mod spec;
+mod stack;
+mod value;
+
+pub use assembly::{Assembly, Batch, Cells, Request};
+pub use buffer::{Buffer, Pool};
+pub use edit::{Border, Edit, Editor, Margins, Resampling, whole};
+pub use fill::Worker;
+pub use pixels::Finish;
+pub use reader::{Division, Reader};
+pub use spec::Schema;
+pub use value::{Array, Dtype, Form, Value};

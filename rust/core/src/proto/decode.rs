@@ -64,6 +64,11 @@ impl<'a> Feature<'a> {
         })
     }
 
+    /// The little-endian bytes of the floats, if they are stored the usual way: as one packed run.
+    pub fn packed_floats(&self) -> Option<&'a [u8]> {
+        only_field(only_field(self.lists, Kind::Float as u32)?, 1)
+    }
+
     /// Appends the floats to `out`.
     pub fn floats(&self, out: &mut Vec<f32>) -> Result<(), Malformed> {
         self.for_each_value(Kind::Float, |value| {
@@ -116,6 +121,23 @@ impl<'a> Example<'a> {
     pub fn get(&self, key: &str) -> Option<Feature<'a>> {
         let at = self.features.binary_search_by_key(&key, |(key, _)| key).ok()?;
         Some(self.features[at].1)
+    }
+
+    pub fn get_list(&self, key: &str) -> Option<&[Feature<'a>]> {
+        let at = self.feature_lists.binary_search_by_key(&key, |(key, _)| key).ok()?;
+        Some(&self.feature_lists[at].1)
+    }
+}
+
+/// The content of a message that is one length-delimited field, `wanted`, and nothing else.
+#[inline]
+fn only_field(message: &[u8], wanted: u32) -> Option<&[u8]> {
+    let mut fields = Fields::new(message);
+    match fields.next()? {
+        Ok((number, Field::Bytes(inner))) if number == wanted && fields.rest().is_empty() => {
+            Some(inner)
+        }
+        _ => None,
     }
 }
 

@@ -1,4 +1,107 @@
+//! Reading samples and batches.
+
+mod arrays;
+mod output;
+
+use std::sync::{Arc, Mutex};
+
+use fastrec_core::batch::{Batch, Reader, Request, Schema, Worker};
+use fastrec_core::pipeline::{Control, available_threads};
+use numpy::PyReadonlyArray1;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+pub use self::output::Output;
+use crate::errors::to_py;
+use crate::interrupt::interruptible;
+use crate::records::PyRecordSet;
+
+/// A read of local files that is shorter than this is over before anyone could interrupt it.
+const WATCHED_FROM: usize = 2 << 20;
+
+#[pyclass(frozen, name = "Reader", module = "fastrec._native.batch")]
+pub struct PyReader {
+    pub reader: Arc<Reader>,
+    pub output: Output,
+    /// Spares single reads their allocations. Whoever finds it busy brings their own.
+    worker: Mutex<Worker>,
+    cores: usize,
+}
+
+#[pymethods]
+impl PyReader {
+    /// `schema` is JSON. `container` is "dict", "tuple", or "value" for the one field alone.
+    #[new]
+    fn new(records: &Bound<'_, PyRecordSet>, schema: &str, container: &str) -> PyResult<Self> {
+        let schema: Schema = serde_json::from_str(schema).map_err(bad_json)?;
+        let output = Output::new(records.py(), &schema, container)?;
+        let reader = Reader::new(records.get().set.clone(), schema);
+        Ok(Self { reader, output, worker: Mutex::default(), cores: available_threads() })
+    }
+
+    fn sample<'py>(&self, py: Python<'py>, record: u64) -> PyResult<Bound<'py, PyAny>> {
+        let read = || match self.worker.try_lock() {
+            Ok(mut worker) => self.reader.read_one(record, &mut worker),
+            Err(_) => self.reader.read_one(record, &mut Worker::default()),
+        };
+        let is_local = self.reader.records().is_local();
+        let batch = if is_local {
+            py.detach(read).map_err(to_py)?
+        } else {
+            interruptible(py, None, |_| read())?
+        };
+        self.output.samples(py, batch, 1)?.get_item(0)
+    }
+
+    /// A list of separate samples.
+    #[pyo3(signature = (records, threads=None))]
+    fn samples<'py>(
+        &self,
+        records: PyReadonlyArray1<'py, i64>,
+        threads: Option<usize>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, records) = (records.py(), record_numbers(&records));
+        let count = records.len();
+        let batch = self.read(py, Request { records, ..Request::default() }, threads)?;
+        self.output.samples(py, batch, count).map(Bound::into_any)
+    }
+
+    fn batch<'py>(&self, records: PyReadonlyArray1<'py, i64>) -> PyResult<Bound<'py, PyAny>> {
+        let (py, records) = (records.py(), record_numbers(&records));
+        let batch =
+            self.read(py, Request { records, collate: true, ..Request::default() }, None)?;
+        self.output.batch(py, batch)
+    }
+
+    fn names_in(&self, py: Python<'_>, record: u64) -> PyResult<Vec<String>> {
+        interruptible(py, None, |_| self.reader.names_in(record))
+    }
+}
+
+impl PyReader {
+    fn read(&self, py: Python<'_>, request: Request, threads: Option<usize>) -> PyResult<Batch> {
+        let division =
+            py.detach(|| self.reader.divide(&request.records, threads.unwrap_or(self.cores)));
+        let read = |control: &Control| self.reader.read(request, division, control);
+        if self.reader.records().is_local() && division.bytes < WATCHED_FROM {
+            py.detach(|| read(&Control::default())).map_err(to_py)
+        } else {
+            interruptible(py, None, read)
+        }
+    }
+}
+
+/// Python has resolved negative indices; any that is left is out of range as a `u64` too.
+pub fn record_numbers(records: &PyReadonlyArray1<'_, i64>) -> Vec<u64> {
+    records.as_array().iter().map(|&record| record as u64).collect()
+}
+
+pub fn bad_json(error: serde_json::Error) -> PyErr {
+    PyValueError::new_err(error.to_string())
+}
+
 #[pymodule]
-pub mod batch {}
+pub mod batch {
+    #[pymodule_export]
+    use super::PyReader;
+}

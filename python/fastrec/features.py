@@ -1,0 +1,226 @@
+"""How `Dataset(path, features=...)` reads each feature of an Example.
+
+Example:
+    features = {
+        "image": Raw("uint8", (227, 227, 3), key="img_raw"),
+        "label": Fixed("int64"),
+        "tokens": Ragged("int64"),
+    }
+
+A feature is looked up under its name in the mapping, unless it has a `key`.
+"""
+
+import abc
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ._arguments import integer, one_of
+from ._example import encode_example
+
+__all__ = ["Feature", "Fixed", "Image", "Mask", "Ragged", "Raw", "Sequence"]
+
+_Shape = int | Iterable[int]
+_INTEGERS = ("int64", "int32", "int16", "int8", "uint64", "uint32", "uint16", "uint8", "bool")
+_NUMBERS = ("float32", "float64", *_INTEGERS)
+_STRINGS = ("bytes", "str")
+_ALIASES = {"string": "bytes", "float": "float32", "int": "int64"}
+
+
+class Feature(abc.ABC):
+    """The base of the classes in this module."""
+
+    def __init__(self, key: str | None) -> None:
+        if not isinstance(key, str | None):
+            raise TypeError(f"key must be a string, not {key!r}")
+        self.key = key
+
+    def __repr__(self) -> str:
+        given = (f"{name}={value!r}" for name, value in vars(self).items() if value is not None)
+        return f"{type(self).__name__}({', '.join(given)})"
+
+    @abc.abstractmethod
+    def _spec(self) -> dict[str, Any]:
+        """What the engine takes."""
+
+    def _stacks(self) -> bool:
+        """Whether a batch always holds it as one array."""
+        return False
+
+    def _is_picture(self) -> bool:
+        """Whether transforms apply to it."""
+        return False
+
+
+class Fixed(Feature):
+    """Values of one `shape` in every record. A batch of numbers is one array.
+
+    Args:
+        dtype: "int64", "float32", "bytes", or "str" for UTF-8 text. Other integer types, "bool" and
+            "float64" convert the stored values; one that does not fit is an error.
+        shape: () for a single value. Strings come as nested lists.
+        default: For a record where the feature is missing or empty; broadcast to `shape`.
+    """
+
+    def __init__(
+        self, dtype: Any, shape: _Shape = (), default: Any = None, *, key: str | None = None
+    ) -> None:
+        self.dtype = _dtype_name(dtype, _NUMBERS + _STRINGS)
+        self.shape = _shape(shape)
+        self.default = default
+        super().__init__(key)
+        self._encoded_default()
+
+    def _encoded_default(self) -> list[int] | None:
+        if self.default is None:
+            return None
+        try:
+            values = _convert(self.default, self.dtype)
+            if values.size == math.prod(self.shape):
+                values = values.reshape(self.shape)
+            values = np.broadcast_to(values, self.shape).ravel()
+            return list(encode_example({"": values.tolist() if values.dtype == object else values}))
+        except (TypeError, ValueError, OverflowError) as error:
+            wanted = f"{self.dtype} of shape {self.shape}"
+            raise ValueError(f"default {self.default!r} is not {wanted}: {error}") from None
+
+    def _spec(self) -> dict[str, Any]:
+        default = self._encoded_default()
+        if self.dtype in _STRINGS:
+            return {
+                "strings": {"text": self.dtype == "str", "shape": self.shape, "default": default}
+            }
+        return {"fixed": {"form": {"dtype": self.dtype, "shape": self.shape}, "default": default}}
+
+    def _stacks(self) -> bool:
+        return self.dtype not in _STRINGS
+
+
+class Ragged(Feature):
+    """Any number of values of `dtype`, as for `Fixed`; none where missing. A batch is a list."""
+
+    def __init__(self, dtype: Any, *, key: str | None = None) -> None:
+        self.dtype = _dtype_name(dtype, _NUMBERS + _STRINGS)
+        super().__init__(key)
+
+    def _spec(self) -> dict[str, Any]:
+        if self.dtype in _STRINGS:
+            return {"strings": {"text": self.dtype == "str"}}
+        return {"ragged": {"dtype": self.dtype}}
+
+
+class Raw(Feature):
+    """An array stored as one string of little-endian bytes, as `tf.io.decode_raw` reads it.
+
+    With no `shape` it is flat and of any length, and a batch is a list. A uint8 array of shape
+    (height, width, 1 or 3) is an image, to which a loader's transforms apply.
+    """
+
+    def __init__(self, dtype: Any, shape: _Shape | None = None, *, key: str | None = None) -> None:
+        self.dtype = _dtype_name(dtype, (*_NUMBERS, "float16"))
+        self.shape = None if shape is None else _shape(shape)
+        super().__init__(key)
+
+    def _spec(self) -> dict[str, Any]:
+        if self.shape is None:
+            return {"ragged_raw": {"dtype": self.dtype}}
+        form = {"dtype": self.dtype, "shape": self.shape}
+        return {"raw": {"form": form, "image": self._is_picture()}}
+
+    def _stacks(self) -> bool:
+        return self.shape is not None
+
+    def _is_picture(self) -> bool:
+        shape = self.shape or ()
+        return self.dtype == "uint8" and shape[2:] in ((1,), (3,)) and 0 not in shape
+
+
+class Image(Feature):
+    """An image file, decoded to uint8 (height, width, channels) in `color`: "rgb", "bgr" or "gray".
+
+    Pixels come as stored: like TensorFlow, this applies no EXIF orientation.
+    """
+
+    def __init__(self, key: str | None = None, *, color: str = "rgb") -> None:
+        super().__init__(key)
+        self.color = one_of("color", color, ("rgb", "bgr", "gray"))
+
+    def _spec(self) -> dict[str, Any]:
+        return {"image": {"color": self.color}}
+
+    def _is_picture(self) -> bool:
+        return True
+
+
+class Mask(Feature):
+    """An image file of class ids, as (height, width). Transforms move it and never blend it."""
+
+    def __init__(self, key: str | None = None) -> None:
+        super().__init__(key)
+
+    def _spec(self) -> dict[str, Any]:
+        return {"mask": {}}
+
+    def _is_picture(self) -> bool:
+        return True
+
+
+class Sequence(Feature):
+    """A feature list of a SequenceExample, with each step read as `spec` says.
+
+    Steps of `Fixed` numbers or `Raw` make one array, (steps, *shape); others make a list. A batch is
+    a list of those.
+    """
+
+    def __init__(self, spec: Feature, *, key: str | None = None) -> None:
+        if not isinstance(spec, Feature) or isinstance(spec, Sequence):
+            raise TypeError(f"a step must be a Fixed, Ragged, Raw, Image or Mask, not {spec!r}")
+        self.spec = spec
+        super().__init__(spec.key if key is None else key)
+
+    def _spec(self) -> dict[str, Any]:
+        return self.spec._spec()
+
+    def _is_picture(self) -> bool:
+        return self.spec._is_picture()
+
+
+def _dtype_name(dtype: Any, choices: tuple[str, ...]) -> str:
+    """The name of a string, a Python or numpy type, or a TensorFlow or PyTorch dtype."""
+    if isinstance(dtype, np.dtype) and not dtype.isnative:
+        raise ValueError(f"dtype must be little-endian, not {dtype!r}")
+    name = getattr(dtype, "name", None) or getattr(dtype, "__name__", None) or str(dtype)
+    name = name.removeprefix("torch.").removesuffix("_")
+    return one_of("dtype", _ALIASES.get(name, name), choices)
+
+
+def _shape(shape: _Shape) -> tuple[int, ...]:
+    sides = tuple(shape) if isinstance(shape, Iterable) else (shape,)
+    if any(side is None or side == -1 for side in sides):
+        raise ValueError(f"shape {sides} must be fully known; use Ragged, or Raw with no shape")
+    sides = tuple(integer("a side of shape", side, 0, 2**31) for side in sides)
+    if len(sides) > 30 or math.prod(side or 1 for side in sides) > 2**31:
+        raise ValueError(f"shape {sides} is larger than a record can be")
+    return sides
+
+
+def _convert(default: Any, dtype: str) -> np.ndarray[Any, Any]:
+    if dtype in _STRINGS:
+        values = np.array(default, dtype=object)
+        if not all(isinstance(value, str | bytes) for value in values.flat):
+            raise TypeError("it holds something else than strings")
+        return values
+    given = np.asarray(default)
+    if given.dtype.kind not in "biuf":
+        raise TypeError("it holds something else than numbers")
+    with np.errstate(invalid="ignore"):
+        values = given.astype(dtype)
+    if dtype in _INTEGERS and (values != given).any():
+        raise ValueError("converting would change it")
+    return values
+
+
+def __dir__() -> list[str]:
+    return __all__

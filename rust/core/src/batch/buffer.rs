@@ -1,0 +1,147 @@
+//! The memory of arrays, and its reuse.
+
+use std::io::ErrorKind;
+use std::ops::{Deref, DerefMut};
+use std::path::Path;
+use std::sync::{Arc, Mutex, Weak};
+
+use memmap2::MmapMut;
+
+use crate::{Error, Result};
+
+/// From this size a buffer is mapped, where huge pages spare it most of its page faults.
+const MAPPED_FROM: usize = 2 << 20;
+
+/// The unit of a small buffer, which aligns it for any element type.
+type Word = u128;
+
+/// Bytes aligned for any element type.
+#[derive(Debug, Default)]
+pub struct Buffer {
+    memory: Memory,
+    len: usize,
+    home: Weak<Pool>,
+}
+
+#[derive(Debug)]
+enum Memory {
+    Heap(Vec<Word>),
+    Mapped(MmapMut),
+}
+
+impl Default for Memory {
+    fn default() -> Self {
+        Self::Heap(Vec::new())
+    }
+}
+
+impl Buffer {
+    pub fn zeroed(len: usize) -> Result<Self> {
+        let memory = if len < MAPPED_FROM {
+            Memory::Heap(vec![0; len.div_ceil(size_of::<Word>())])
+        } else {
+            // Linux aligns a mapping to huge pages only if its length is a whole number of them.
+            let rounded = len.checked_next_multiple_of(MAPPED_FROM).unwrap_or(len);
+            let map = MmapMut::map_anon(rounded).map_err(|_| {
+                let message = format!("no memory for an array of {len} bytes; read fewer at once");
+                Error::io(Path::new(""), ErrorKind::OutOfMemory, message)
+            })?;
+            #[cfg(target_os = "linux")]
+            let _ = map.advise(memmap2::Advice::HugePage);
+            Memory::Mapped(map)
+        };
+        Ok(Self { memory, len, home: Weak::new() })
+    }
+
+    pub fn copy_of(bytes: &[u8]) -> Result<Self> {
+        let mut buffer = Self::zeroed(bytes.len())?;
+        buffer.copy_from_slice(bytes);
+        Ok(buffer)
+    }
+}
+
+impl Deref for Buffer {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match &self.memory {
+            // SAFETY: every byte of a word is an initialised `u8`.
+            Memory::Heap(words) => unsafe { &words.align_to().1[..self.len] },
+            Memory::Mapped(map) => &map[..self.len],
+        }
+    }
+}
+
+impl DerefMut for Buffer {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        match &mut self.memory {
+            // SAFETY: any bytes make a valid word, and the reverse.
+            Memory::Heap(words) => unsafe { &mut words.align_to_mut().1[..self.len] },
+            Memory::Mapped(map) => &mut map[..self.len],
+        }
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if let Some(pool) = self.home.upgrade() {
+            pool.keep(std::mem::take(&mut self.memory), self.len);
+        }
+    }
+}
+
+/// Buffers whose owners have dropped them. Filling one again costs no page faults.
+///
+/// Nobody waits for the lock: after a `fork`, its holder may no longer exist.
+#[derive(Debug)]
+pub struct Pool {
+    spare: Mutex<Vec<(Memory, usize)>>,
+    capacity: usize,
+}
+
+impl Pool {
+    /// A pool that holds on to at most `capacity` buffers.
+    pub fn new(capacity: usize) -> Arc<Self> {
+        Arc::new(Self { spare: Mutex::default(), capacity })
+    }
+
+    /// A buffer with arbitrary content.
+    pub(super) fn take(self: &Arc<Self>, len: usize) -> Result<Buffer> {
+        /// The allocator serves smaller buffers without going to the system.
+        const WORTH_KEEPING: usize = 64 << 10;
+        if len < WORTH_KEEPING {
+            return Buffer::zeroed(len);
+        }
+        let reused = self.spare.try_lock().ok().and_then(|mut spare| {
+            let at = spare.iter().rposition(|(_, spare_len)| *spare_len == len)?;
+            Some(Buffer { memory: spare.remove(at).0, len, home: Weak::new() })
+        });
+        let mut buffer = reused.map_or_else(|| Buffer::zeroed(len), Ok)?;
+        buffer.home = Arc::downgrade(self);
+        Ok(buffer)
+    }
+
+    fn keep(&self, memory: Memory, len: usize) {
+        if let Ok(mut spare) = self.spare.try_lock() {
+            spare.push((memory, len));
+            if spare.len() > self.capacity {
+                spare.remove(0);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_buffer_is_reused_only_after_it_is_dropped() {
+        let pool = Pool::new(2);
+        let mut first = pool.take(MAPPED_FROM).unwrap();
+        first.fill(7);
+        assert_eq!(pool.take(MAPPED_FROM).unwrap()[0], 0);
+        drop(first);
+        assert_eq!(pool.take(MAPPED_FROM).unwrap()[0], 7);
+    }
+}

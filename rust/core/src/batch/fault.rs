@@ -1,0 +1,57 @@
+//! Why a record cannot be read, before it is known which record and feature to blame.
+
+use crate::Error;
+use crate::dataset::RecordSet;
+use crate::proto::Malformed;
+
+#[derive(Debug)]
+pub(super) enum Fault {
+    /// The record is not what was asked for.
+    Mismatch(String),
+    /// An image or mask in it does not decode.
+    Image(String),
+    Other(Error),
+}
+
+pub(super) type Outcome<T = ()> = Result<T, Fault>;
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::Other(error)
+    }
+}
+
+impl From<Malformed> for Fault {
+    fn from(cause: Malformed) -> Self {
+        Self::Mismatch(format!(
+            "not an Example ({cause}); fastrec.Records reads any record as bytes"
+        ))
+    }
+}
+
+impl Fault {
+    pub fn in_feature(self, key: &str) -> Self {
+        self.within(&format!("feature '{key}'"))
+    }
+
+    pub fn within(self, place: &str) -> Self {
+        match self {
+            Self::Mismatch(reason) => Self::Mismatch(format!("{place}: {reason}")),
+            Self::Image(reason) => Self::Image(format!("{place}: {reason}")),
+            other => other,
+        }
+    }
+
+    pub fn in_record(self, records: &RecordSet, record: u64) -> Error {
+        match (self, records.locate(record)) {
+            (Self::Other(error), _) | (_, Err(error)) => error,
+            (Self::Mismatch(reason), Ok(at)) => {
+                Error::Mismatch(format!("{}: record {record}: {reason}", at.path.display()))
+            }
+            (Self::Image(reason), Ok(at)) => {
+                let reason = format!("record {record}: {reason}");
+                Error::Image { path: at.path.to_path_buf(), reason }
+            }
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! A set of records with a schema, and reading batches from it on request.
+
+use std::sync::Arc;
+
+use super::assembly::{Assembly, Batch, Request};
+use super::fault::Fault;
+use super::fill::Worker;
+use super::spec::{Schema, Source};
+use crate::dataset::{RecordSet, Scratch};
+use crate::pipeline::{Control, Limits, ordered_map};
+use crate::proto::Example;
+use crate::{Error, Result};
+
+/// A part is about this much of the file: long enough to hide its overhead, short enough to share.
+const PART_BYTES: usize = 1 << 20;
+/// Less than this is not worth waking a second thread for.
+const SHARED_FROM: usize = 128 << 10;
+/// An object store answers slowly, so its speed is the number of records asked for at once.
+const REQUESTS_IN_FLIGHT: usize = 256;
+const MOST_WAITING_THREADS: usize = 64;
+
+pub struct Reader {
+    pub(super) records: Arc<RecordSet>,
+    pub(super) schema: Schema,
+    /// Whether any field needs the record to be an Example.
+    pub(super) parses: bool,
+    /// Whether any field needs an image layout.
+    pub(super) recognises: bool,
+}
+
+/// How to share out a batch.
+#[derive(Clone, Copy, Debug)]
+pub struct Division {
+    pub part_len: usize,
+    /// How many parts are worth working on at once.
+    pub threads: usize,
+    /// About how much there is to read.
+    pub bytes: usize,
+}
+
+impl Reader {
+    pub fn new(records: Arc<RecordSet>, schema: Schema) -> Arc<Self> {
+        let sources = || schema.fields.iter().map(|field| &field.source);
+        let parses = schema.rest || sources().any(|source| !matches!(source, Source::Record));
+        let recognises = sources().any(|source| matches!(source, Source::Part(_)));
+        Arc::new(Self { records, schema, parses, recognises })
+    }
+
+    pub fn records(&self) -> &RecordSet {
+        &self.records
+    }
+
+    pub fn divide(&self, records: &[u64], cores: usize) -> Division {
+        let probes = records.iter().step_by(records.len().div_ceil(4).max(1));
+        // A record that cannot be located fails when it is read, at its own batch.
+        let len_of = |&record: &u64| self.records.locate(record).map_or(0, |at| at.len as usize);
+        let record_len = (probes.clone().map(len_of).sum::<usize>() / probes.len().max(1)).max(1);
+        let bytes = record_len.saturating_mul(records.len());
+        // The JPEG decoder is fastest with several files at hand.
+        let fewest = (8 * PART_BYTES / record_len).clamp(1, 4);
+        let most = (PART_BYTES / record_len).clamp(fewest, 2048);
+        let mut parts = records.len().div_ceil(most).max(1);
+        if bytes >= SHARED_FROM {
+            parts = parts.max(cores.min(records.len() / fewest));
+        }
+        let part_len = records.len().div_ceil(parts).max(1);
+        let waiting = REQUESTS_IN_FLIGHT.div_ceil(part_len).min(MOST_WAITING_THREADS);
+        let threads = if self.records.is_local() { cores } else { cores.max(waiting) };
+        Division { part_len, threads, bytes }
+    }
+
+    /// Reads a batch with threads that end with the call.
+    pub fn read(
+        self: &Arc<Self>,
+        request: Request,
+        division: Division,
+        control: &Control,
+    ) -> Result<Batch> {
+        let assembly = Assembly::new(self.clone(), request, division.part_len);
+        let mut parts = Vec::with_capacity(assembly.parts());
+        let limits = Limits { threads: division.threads, buffered_bytes: usize::MAX };
+        let fill = |worker: &mut Worker, part| Ok((assembly.fill(part, worker, control)?, 0));
+        let keep = |cells| {
+            parts.push(cells);
+            Ok(())
+        };
+        ordered_map(assembly.parts(), limits, control, Worker::default, fill, keep)?;
+        assembly.finish(parts)
+    }
+
+    /// Reads one record on this thread.
+    pub fn read_one(self: &Arc<Self>, record: u64, worker: &mut Worker) -> Result<Batch> {
+        let request = Request { records: vec![record], ..Request::default() };
+        let assembly = Assembly::new(self.clone(), request, 1);
+        let cells = assembly.fill(0, worker, &Control::default())?;
+        assembly.finish([cells])
+    }
+
+    /// The names that a field can have to be found in `record`, with nothing decoded.
+    pub fn names_in(&self, record: u64) -> Result<Vec<String>> {
+        let names = |payload: &[u8]| -> Result<Vec<String>, Fault> {
+            let example = Example::parse(payload)?;
+            let parts = crate::sample::View::of(&example).map_err(Fault::Mismatch)?.map(|view| {
+                let boxes = view.boxes.as_ref();
+                [
+                    ("image", true),
+                    ("label", view.label.is_some()),
+                    ("path", view.path.is_some()),
+                    ("class_name", view.class_name.is_some()),
+                    ("mask", view.mask.is_some()),
+                    ("boxes", boxes.is_some()),
+                    ("box_labels", boxes.is_some_and(|b| b.labels.len() == b.corners.len())),
+                ]
+            });
+            let parts = parts.into_iter().flatten().filter(|(_, present)| *present);
+            let features = example.features.iter().map(|(key, _)| *key);
+            let lists = example.feature_lists.iter().map(|(key, _)| *key);
+            Ok(parts.map(|(name, _)| name).chain(features).chain(lists).map(String::from).collect())
+        };
+        let names = self.records.read(record, &mut Scratch::default(), names)?;
+        names.map_err(|fault| fault.in_record(&self.records, record))
+    }
+
+    /// Adds the record's number to an error about damage in one of `records`.
+    pub(super) fn name_record(&self, error: Error, records: &[u64]) -> Error {
+        let Error::Corrupt { path, offset, reason } = error else { return error };
+        let is_there = |&&record: &&u64| {
+            self.records.locate(record).is_ok_and(|at| at.path == path && at.offset == offset)
+        };
+        let name = records.iter().find(is_there).map(|record| format!("record {record}"));
+        let reason = match name {
+            Some(name) if !reason.contains(&name) => format!("{name}: {reason}"),
+            _ => reason,
+        };
+        Error::Corrupt { path, offset, reason }
+    }
+}

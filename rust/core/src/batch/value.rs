@@ -1,0 +1,119 @@
+//! What a feature is read into.
+
+use serde::Deserialize;
+
+use super::Buffer;
+use crate::Result;
+
+/// The types of array elements, under numpy's names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Dtype {
+    Bool,
+    Int8,
+    Int16,
+    Int32,
+    Int64,
+    Uint8,
+    Uint16,
+    Uint32,
+    Uint64,
+    Float16,
+    Float32,
+    Float64,
+}
+
+impl Dtype {
+    pub fn size(self) -> usize {
+        match self {
+            Self::Bool | Self::Int8 | Self::Uint8 => 1,
+            Self::Int16 | Self::Uint16 | Self::Float16 => 2,
+            Self::Int32 | Self::Uint32 | Self::Float32 => 4,
+            Self::Int64 | Self::Uint64 | Self::Float64 => 8,
+        }
+    }
+
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+/// The element type and shape of an array.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+pub struct Form {
+    pub dtype: Dtype,
+    pub shape: Vec<usize>,
+}
+
+impl Form {
+    pub fn new(dtype: Dtype, shape: &[usize]) -> Self {
+        Self { dtype, shape: shape.to_vec() }
+    }
+
+    /// Saturates, so that an absurd shape fails where it is allocated.
+    pub fn bytes(&self) -> usize {
+        self.shape.iter().fold(self.dtype.size(), |bytes, &side| bytes.saturating_mul(side))
+    }
+
+    /// The form of `count` such arrays, stacked.
+    pub fn times(&self, count: usize) -> Self {
+        Self { dtype: self.dtype, shape: [&[count], &self.shape[..]].concat() }
+    }
+}
+
+/// Elements in row-major order, little-endian.
+#[derive(Debug)]
+pub struct Array {
+    pub form: Form,
+    pub data: Buffer,
+}
+
+impl Array {
+    pub fn zeroed(form: Form) -> Result<Self> {
+        Ok(Self { data: Buffer::zeroed(form.bytes())?, form })
+    }
+
+    pub(super) fn of<const N: usize>(
+        form: Form,
+        elements: impl IntoIterator<Item = [u8; N]>,
+    ) -> Result<Self> {
+        let mut array = Self::zeroed(form)?;
+        put(&mut array.data, elements);
+        Ok(array)
+    }
+}
+
+#[inline]
+pub(super) fn put<const N: usize>(out: &mut [u8], elements: impl IntoIterator<Item = [u8; N]>) {
+    for (slot, element) in out.as_chunks_mut().0.iter_mut().zip(elements) {
+        *slot = element;
+    }
+}
+
+/// One feature of one record, or of a whole batch.
+#[derive(Debug, Default)]
+pub enum Value {
+    #[default]
+    Absent,
+    Int(i64),
+    /// UTF-8, apart from file names that are not.
+    Text(Vec<u8>),
+    Bytes(Vec<u8>),
+    Array(Array),
+    List(Vec<Value>),
+}
+
+impl Value {
+    pub fn is_absent(&self) -> bool {
+        matches!(self, Self::Absent)
+    }
+}
+
+/// As numpy shows it, such as `(227, 227, 3) uint8`.
+impl std::fmt::Display for Form {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let sides: Vec<String> = self.shape.iter().map(usize::to_string).collect();
+        let comma = if sides.len() == 1 { "," } else { "" };
+        write!(f, "({}{comma}) {}", sides.join(", "), self.dtype.name())
+    }
+}

@@ -1,0 +1,61 @@
+//! The engine's arrays as numpy's, without a copy.
+
+use std::ptr::null_mut;
+
+use fastrec_core::batch::{Array, Buffer, Dtype};
+use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NPY_TYPES, NpyTypes, PY_ARRAY_API, npy_intp};
+use pyo3::prelude::*;
+
+/// Keeps an array's memory until the last view of it is gone.
+#[pyclass(frozen, module = "fastrec._native.batch")]
+struct Memory {
+    _buffer: Buffer,
+}
+
+pub fn to_numpy(py: Python<'_>, array: Array) -> PyResult<Bound<'_, PyAny>> {
+    let Array { form, mut data } = array;
+    assert_eq!(form.bytes(), data.len());
+    let mut shape: Vec<npy_intp> = form.shape.iter().map(|&side| side as npy_intp).collect();
+    let start = data.as_mut_ptr();
+    let memory = Bound::new(py, Memory { _buffer: data })?;
+    // SAFETY: `start` points to as many aligned bytes as the shape and type need. They do not move
+    // with the buffer, no Rust code touches them again, and the array's base keeps them alive.
+    // numpy takes over the references to the descriptor and the base.
+    unsafe {
+        let array = PY_ARRAY_API.PyArray_NewFromDescr(
+            py,
+            npyffi::get_type_object(py, NpyTypes::PyArray_Type),
+            PY_ARRAY_API.PyArray_DescrFromType(py, type_number(form.dtype) as _),
+            shape.len() as _,
+            shape.as_mut_ptr(),
+            null_mut(),
+            start.cast(),
+            NPY_ARRAY_WRITEABLE,
+            null_mut(),
+        );
+        let array = Bound::from_owned_ptr_or_err(py, array)?;
+        match PY_ARRAY_API.PyArray_SetBaseObject(py, array.as_ptr().cast(), memory.into_ptr()) {
+            0 => Ok(array),
+            _ => Err(PyErr::fetch(py)),
+        }
+    }
+}
+
+/// `long` has 64 bits on every system that fastrec runs on.
+fn type_number(dtype: Dtype) -> NPY_TYPES {
+    const _: () = assert!(size_of::<std::ffi::c_long>() == 8);
+    match dtype {
+        Dtype::Bool => NPY_TYPES::NPY_BOOL,
+        Dtype::Int8 => NPY_TYPES::NPY_BYTE,
+        Dtype::Int16 => NPY_TYPES::NPY_SHORT,
+        Dtype::Int32 => NPY_TYPES::NPY_INT,
+        Dtype::Int64 => NPY_TYPES::NPY_LONG,
+        Dtype::Uint8 => NPY_TYPES::NPY_UBYTE,
+        Dtype::Uint16 => NPY_TYPES::NPY_USHORT,
+        Dtype::Uint32 => NPY_TYPES::NPY_UINT,
+        Dtype::Uint64 => NPY_TYPES::NPY_ULONG,
+        Dtype::Float16 => NPY_TYPES::NPY_HALF,
+        Dtype::Float32 => NPY_TYPES::NPY_FLOAT,
+        Dtype::Float64 => NPY_TYPES::NPY_DOUBLE,
+    }
+}
