@@ -1,0 +1,55 @@
+from collections.abc import Sequence
+from typing import Any, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .batch import Reader
+
+__all__ = ["Classes", "Order", "Pool", "Prefetcher", "Weights", "split"]
+
+@final
+class Order:
+    @staticmethod
+    def sequential() -> Order: ...
+    @staticmethod
+    def shuffled(length: int, seed: int, epoch: int) -> Order: ...
+    @staticmethod
+    def uniform(length: int, seed: int, epoch: int) -> Order: ...
+    def between(self, start: int, stop: int) -> NDArray[np.int64]: ...
+
+@final
+class Weights:
+    def __new__(cls, weights: NDArray[np.float64]) -> Weights: ...
+    def order(self, count: int, replace: bool, seed: int, epoch: int) -> Order: ...
+
+@final
+class Classes:
+    def __new__(cls, labels: NDArray[np.int64]) -> Classes: ...
+    def balanced_limit(self) -> int: ...
+    def order(self, count: int, replace: bool, seed: int, epoch: int) -> Order: ...
+
+@final
+class Pool:
+    def __new__(cls, capacity: int) -> Pool: ...
+
+@final
+class Prefetcher:
+    def __new__(
+        cls,
+        reader: Reader,
+        collate: bool,
+        transforms: str,
+        randomness: tuple[int, int],
+        threads: int | None,
+        depth: int,
+        pool: Pool,
+    ) -> Prefetcher: ...
+    def submit(self, records: NDArray[np.int64], position: int) -> bool: ...
+    def wait(self) -> None: ...
+    def take(self, count: int) -> tuple[Any, bool]: ...
+    def close(self) -> None: ...
+
+def split(
+    sizes: NDArray[np.int64], strata: NDArray[np.int64], targets: Sequence[int], seed: int
+) -> NDArray[np.uint32]: ...

@@ -1,4 +1,14 @@
+//! Orders, splits and reading ahead.
+
+mod order;
+mod prefetch;
+
 use pyo3::prelude::*;
 
 #[pymodule]
-pub mod loader {}
+pub mod loader {
+    #[pymodule_export]
+    use super::order::{PyClasses, PyOrder, PyWeights, split};
+    #[pymodule_export]
+    use super::prefetch::{PyPool, PyPrefetcher};
+}

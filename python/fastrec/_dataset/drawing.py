@@ -1,0 +1,50 @@
+"""Choosing records at random."""
+
+import os
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._arguments import seed_value
+from .._native import loader as _native
+from .indices import Indices
+
+
+def as_weights(weights: Any) -> NDArray[np.float64]:
+    array = np.array(weights.tolist() if hasattr(weights, "detach") else weights, dtype=np.float64)
+    if array.ndim != 1:
+        raise ValueError(f"weights must hold one number for each record, not shape {array.shape}")
+    return array
+
+
+def require_labels(labels: Indices, purpose: str) -> Indices:
+    if len(labels) and labels.max() == labels.min() == -1:
+        raise ValueError(f"{purpose} needs labels, and these records have none")
+    return labels
+
+
+def seed_or_entropy(seed: int | None) -> int:
+    # From the system rather than from a generator, which forked workers would share.
+    return int.from_bytes(os.urandom(8)) if seed is None else seed_value(seed)
+
+
+def draw(count: int, length: int, seed: int, replace: bool, weights: Any) -> Indices:
+    if weights is None:
+        order = (_native.Order.uniform if replace else _native.Order.shuffled)(length, seed, 0)
+    elif len(weights := as_weights(weights)) == length:
+        order = _native.Weights(weights).order(count, replace, seed, 0)
+    else:
+        raise ValueError(f"weights has {len(weights)} values but there are {length} records")
+    return order.between(0, count)
+
+
+def draw_balanced(count: int, classes: _native.Classes, seed: int, replace: bool) -> Indices:
+    if not replace and count > classes.balanced_limit():
+        warnings.warn(
+            f"the smallest class has too few records for a balanced sample of {count}, so other "
+            "classes make up the rest; pass replace=True to repeat its records",
+            stacklevel=3,
+        )
+    return classes.order(count, replace, seed, 0).between(0, count)

@@ -1,0 +1,105 @@
+"""Which features a view of a dataset reads, and in what form."""
+
+import dataclasses
+import json
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from .._native import batch as _native
+from .._records import Records
+from ..features import Feature, Image, Mask, Sequence
+
+#: What the image layouts hold, under the names that samples use.
+PARTS = ("image", "label", "path", "class_name", "mask", "boxes", "box_labels")
+PICTURES = ("image", "mask")
+#: Not a name that a feature is likely to have.
+IS_BGR = "\0is_bgr"
+_IMAGE_KEYS = ("image", "image/encoded")
+
+
+@dataclasses.dataclass(frozen=True)
+class Selection:
+    #: None recognises the image layouts, and returns other features as they are stored.
+    features: Mapping[str, Feature] | None
+    #: None is every feature.
+    names: tuple[str, ...] | None = None
+    container: Literal["dict", "tuple", "value"] = "dict"
+    #: Whether a batch's images and masks are stacked because the dataset fixes their size.
+    fixed_size: bool = False
+    #: Whether they are stacked in any case, as a loader does.
+    stack_pictures: bool = False
+
+    def selected(self) -> tuple[str, ...]:
+        """The names known in advance."""
+        if self.names is not None:
+            return self.names
+        return PARTS if self.features is None else tuple(self.features)
+
+    def stacks(self, name: str) -> bool:
+        """Whether a batch holds the arrays of `name` as one."""
+        if self.features is None:
+            return name in PICTURES and (self.fixed_size or self.stack_pictures)
+        feature = self.features[name]
+        if not isinstance(feature, Image | Mask):
+            return feature._stacks()
+        return self.stack_pictures or (self.fixed_size and (feature.key or name) in _IMAGE_KEYS)
+
+    def is_declared(self, name: str) -> bool:
+        """Whether `features` or a layout says what `name` is."""
+        return name in (PARTS if self.features is None else self.features)
+
+    def has_pictures(self) -> bool:
+        """Whether transforms have anything to apply to."""
+        if self.features is None:
+            return any(name in (*PICTURES, "boxes") for name in self.selected())
+        return any(self.features[name]._is_picture() for name in self.selected())
+
+    def reader(self, records: Records) -> _native.Reader:
+        fields = [
+            {"name": name, "source": self._source(name), "stack": self.stacks(name)}
+            for name in self.selected()
+        ]
+        rest = self.features is None and self.names is None
+        return _reader(records, fields, rest, self.container)
+
+    def _source(self, name: str) -> Any:
+        if self.features is None:
+            is_part = name in (*PARTS, IS_BGR)
+            return {"part": name.lstrip("\0")} if is_part else "undeclared"
+        feature = self.features[name]
+        kind = "feature_list" if isinstance(feature, Sequence) else "feature"
+        return {
+            kind: {"key": name if feature.key is None else feature.key, "spec": feature._spec()}
+        }
+
+
+def bytes_reader(records: Records) -> _native.Reader:
+    """Reads each record as it is stored."""
+    return _reader(
+        records, [{"name": "record", "source": "record", "stack": False}], False, "value"
+    )
+
+
+def _reader(
+    records: Records, fields: list[Any], rest: bool, container: Literal["dict", "tuple", "value"]
+) -> _native.Reader:
+    required = container == "tuple"
+    wide_masks = bool((json.loads(records._set.options) or {}).get("wide_masks"))
+    schema = {"fields": fields, "rest": rest, "required": required, "wide_masks": wide_masks}
+    return _native.Reader(records._set, json.dumps(schema), container)
+
+
+def checked_features(features: Any) -> dict[str, Feature] | None:
+    if features is None:
+        return None
+    if not isinstance(features, Mapping):
+        raise TypeError(f"features must map names to fastrec.features, not {features!r}")
+    if not features:
+        raise ValueError("features is empty; leave it out to read every feature")
+    for name, feature in features.items():
+        if not isinstance(name, str) or not isinstance(feature, Feature):
+            raise TypeError(
+                f"features[{name!r}] is {feature!r}; it must be a Fixed, Ragged, Raw, Image, Mask "
+                "or Sequence from fastrec.features, under a string"
+            )
+    return dict(features)

@@ -1,0 +1,57 @@
+"""Dividing a dataset's records into parts."""
+
+import math
+import numbers
+from typing import Any
+
+import numpy as np
+
+from .._native import loader as _native
+from .indices import Indices
+
+
+def part_sizes(sizes: tuple[Any, ...], length: int) -> list[int]:
+    """Numbers of records that add up to `length`, from fractions or from such numbers."""
+    if not sizes or not all(isinstance(size, numbers.Real) for size in sizes):
+        raise TypeError(f"split takes the size of each part, as in split(0.8, 0.2), not {sizes!r}")
+    if not all(size >= 0 for size in sizes):
+        raise ValueError(f"the sizes of the parts must not be negative: {sizes}")
+    if all(isinstance(size, numbers.Integral) for size in sizes) and sum(sizes) == length:
+        return [int(size) for size in sizes]
+    if not math.isclose(sum(sizes), 1, abs_tol=1e-6):
+        raise ValueError(
+            f"the sizes {sizes} must be fractions that add up to 1, or numbers of records that add "
+            f"up to {length}"
+        )
+    shares = np.array(sizes, dtype=np.float64) / sum(sizes) * length
+    counts = np.floor(shares).astype(np.int64)
+    by_remainder = np.argsort(counts - shares, kind="stable")
+    counts[by_remainder[: length - counts.sum()]] += 1
+    return list(map(int, counts))
+
+
+def split_indices(
+    targets: list[int], seed: int, labels: Indices | None, groups: Any
+) -> list[Indices]:
+    length = sum(targets)
+    strata = np.zeros(length, np.int64) if labels is None else labels
+    if groups is None:
+        parts = _native.split(np.ones(length, np.int64), strata, targets, seed)
+    else:
+        group_of = _number_groups(groups, length)
+        _, first_members, sizes = np.unique(group_of, return_index=True, return_counts=True)
+        if len(sizes) < (wanted := np.count_nonzero(targets)):
+            raise ValueError(f"cannot make {wanted} parts out of {len(sizes)} group(s)")
+        parts = _native.split(sizes, strata[first_members], targets, seed)[group_of]
+    return [np.flatnonzero(parts == part) for part in range(len(targets))]
+
+
+def _number_groups(groups: Any, length: int) -> Indices:
+    """Each record's group, numbered in order of appearance."""
+    groups = groups.tolist() if hasattr(groups, "tolist") else list(groups)
+    if len(groups) != length:
+        raise ValueError(f"groups has {len(groups)} values but there are {length} records")
+    numbers: dict[Any, int] = {}
+    # A column holds an undeclared feature as an array or a list, which cannot be a key.
+    keys = (tuple(group) if isinstance(group, list | np.ndarray) else group for group in groups)
+    return np.fromiter((numbers.setdefault(key, len(numbers)) for key in keys), np.int64, length)

@@ -1,0 +1,196 @@
+//! Threads that read batches ahead of the caller, and deliver them in order.
+
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use crate::batch::{Assembly, Batch, Cells, Reader, Request, Worker};
+use crate::pipeline::Control;
+use crate::{Error, Result};
+
+/// All threads work on the earliest batch that has parts left, so few batches are in memory however
+/// many threads there are. Dropping the prefetcher ends them.
+pub struct Prefetcher {
+    reader: Arc<Reader>,
+    shared: Arc<Shared>,
+    cores: usize,
+    depth: usize,
+    wanted_threads: usize,
+    threads: Vec<JoinHandle<()>>,
+    /// For when there are no threads, and the caller does the work.
+    own_worker: Worker,
+}
+
+#[derive(Default)]
+struct Shared {
+    state: Mutex<State>,
+    work_added: Condvar,
+    batch_done: Condvar,
+    control: Control,
+}
+
+#[derive(Default)]
+struct State {
+    batches: VecDeque<InFlight>,
+    /// The number of batches delivered, which is the serial number of the first in flight.
+    delivered: usize,
+    /// The serial number and part of each task that no thread has taken.
+    tasks: VecDeque<(usize, usize)>,
+    parts_in_flight: usize,
+}
+
+struct InFlight {
+    assembly: Arc<Assembly>,
+    parts: Vec<Option<Result<Cells>>>,
+    unfinished: usize,
+}
+
+impl Prefetcher {
+    /// Keeps `depth` batches in flight, or more where that many cannot occupy the threads. With no
+    /// `cores`, nothing is read ahead.
+    pub fn new(reader: Arc<Reader>, cores: usize, depth: usize) -> Self {
+        let (shared, own_worker) = (Arc::default(), Worker::default());
+        Self {
+            reader,
+            shared,
+            cores,
+            depth,
+            wanted_threads: cores,
+            threads: Vec::new(),
+            own_worker,
+        }
+    }
+
+    pub fn submit(&mut self, request: Request) {
+        let division = self.reader.divide(&request.records, self.cores.max(1));
+        let assembly = Arc::new(Assembly::new(self.reader.clone(), request, division.part_len));
+        let parts = assembly.parts();
+        let mut state = self.shared.lock();
+        let serial = state.delivered + state.batches.len();
+        state.tasks.extend((0..parts).map(|part| (serial, part)));
+        state.batches.push_back(InFlight {
+            assembly,
+            parts: (0..parts).map(|_| None).collect(),
+            unfinished: parts,
+        });
+        state.parts_in_flight += parts.max(1);
+        let in_flight = state.parts_in_flight;
+        drop(state);
+        if parts == 1 {
+            self.shared.work_added.notify_one();
+        } else {
+            self.shared.work_added.notify_all();
+        }
+        if self.cores > 0 {
+            self.wanted_threads = division.threads;
+            self.start_threads(division.threads.min(in_flight));
+        }
+    }
+
+    /// Whether another batch should be submitted now.
+    pub fn has_room(&self) -> bool {
+        let state = self.shared.lock();
+        let (batches, parts) = (state.batches.len(), state.parts_in_flight);
+        let wanted_parts = self.depth.saturating_mul(self.wanted_threads);
+        batches == 0 || (self.cores > 0 && (batches < self.depth || parts < wanted_parts))
+    }
+
+    fn start_threads(&mut self, wanted: usize) {
+        while self.threads.len() < wanted {
+            let shared = self.shared.clone();
+            match thread::Builder::new().name("fastrec-loader".into()).spawn(move || shared.serve())
+            {
+                Ok(thread) => self.threads.push(thread),
+                // Where the system refuses a thread, the others or the caller do its share.
+                Err(_) => return,
+            }
+        }
+    }
+
+    /// Whether the earliest batch is done, after waiting for it for about `patience` at most.
+    pub fn wait(&mut self, patience: Duration) -> bool {
+        let unfinished =
+            |state: &mut State| state.batches.front().is_some_and(|batch| batch.unfinished > 0);
+        let mut state = self.shared.lock();
+        state = if self.threads.is_empty() {
+            self.shared.do_task(state, &mut self.own_worker)
+        } else {
+            let waited = self.shared.batch_done.wait_timeout_while(state, patience, unfinished);
+            waited.unwrap_or_else(PoisonError::into_inner).0
+        };
+        !unfinished(&mut state)
+    }
+
+    /// The earliest batch, once it is done. Its error is that of its earliest part.
+    pub fn take(&mut self) -> Result<Batch> {
+        let mut state = self.shared.lock();
+        let is_done = state.batches.front().is_some_and(|batch| batch.unfinished == 0);
+        let InFlight { assembly, parts, .. } =
+            (is_done.then(|| state.batches.pop_front()).flatten())
+                .ok_or_else(|| Error::Value("no batch is ready".into()))?;
+        state.delivered += 1;
+        state.parts_in_flight -= parts.len().max(1);
+        drop(state);
+        let assembly =
+            Arc::into_inner(assembly).expect("threads let go of a batch before it is done");
+        assembly.finish(parts.into_iter().flatten().collect::<Result<Vec<Cells>>>()?)
+    }
+}
+
+impl Drop for Prefetcher {
+    fn drop(&mut self) {
+        // Under the lock, so that no thread is between its check and its wait.
+        let state = self.shared.lock();
+        self.shared.control.cancel();
+        drop(state);
+        self.shared.work_added.notify_all();
+        // Python's collector may drop the prefetcher on one of its threads, inside a store's call.
+        let others = self.threads.drain(..).filter(|it| it.thread().id() != thread::current().id());
+        others.for_each(|thread| drop(thread.join()));
+    }
+}
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn serve(&self) {
+        let mut worker = Worker::default();
+        let mut state = self.lock();
+        while self.control.check().is_ok() {
+            state = if state.tasks.is_empty() {
+                self.work_added.wait(state).unwrap_or_else(PoisonError::into_inner)
+            } else {
+                self.do_task(state, &mut worker)
+            };
+        }
+    }
+
+    /// Fills the earliest waiting part, if any, with the lock released meanwhile.
+    fn do_task<'a>(
+        &'a self,
+        mut state: MutexGuard<'a, State>,
+        worker: &mut Worker,
+    ) -> MutexGuard<'a, State> {
+        let Some((serial, part)) = state.tasks.pop_front() else { return state };
+        let assembly = state.batches[serial - state.delivered].assembly.clone();
+        drop(state);
+        // A part that never finished would leave the caller waiting for ever.
+        let filled = catch_unwind(AssertUnwindSafe(|| assembly.fill(part, worker, &self.control)));
+        let panicked =
+            |_| Err(Error::Data("a loader thread failed; this is a bug in fastrec".into()));
+        drop(assembly);
+        let mut state = self.lock();
+        let at = serial - state.delivered;
+        let batch = &mut state.batches[at];
+        batch.parts[part] = Some(filled.unwrap_or_else(panicked));
+        batch.unfinished -= 1;
+        if at == 0 && batch.unfinished == 0 {
+            self.batch_done.notify_one();
+        }
+        state
+    }
+}

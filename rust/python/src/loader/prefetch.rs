@@ -1,0 +1,149 @@
+//! The threads of one pass over a loader.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use fastrec_core::batch::{Editor, Pool, Request};
+use fastrec_core::loader::{Epoch, Prefetcher, Transform, Transforms};
+use fastrec_core::pipeline::available_threads;
+use fastrec_core::pipeline::trace::{Span, Stage, span};
+use numpy::PyReadonlyArray1;
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+
+use crate::batch::{PyReader, bad_json, record_numbers};
+use crate::errors::to_py;
+
+const TICK: Duration = Duration::from_millis(50);
+
+/// The memory of batches that the caller has dropped, kept from one epoch to the next.
+#[pyclass(frozen, name = "Pool", module = "fastrec._native.loader")]
+pub struct PyPool(Arc<Pool>);
+
+#[pymethods]
+impl PyPool {
+    #[new]
+    fn new(capacity: usize) -> Self {
+        Self(Pool::new(capacity))
+    }
+}
+
+#[pyclass(frozen, name = "Prefetcher", module = "fastrec._native.loader")]
+pub struct PyPrefetcher {
+    reader: Py<PyReader>,
+    collate: bool,
+    editor: Option<Arc<dyn Editor>>,
+    pool: Arc<Pool>,
+    /// The process that has the threads. A forked child must neither lock nor join.
+    process: u32,
+    running: Mutex<Option<Running>>,
+}
+
+struct Running {
+    prefetcher: Prefetcher,
+    /// Times the caller's own loop, from one batch's delivery to the wait for the next.
+    caller: Option<Span>,
+}
+
+#[pymethods]
+impl PyPrefetcher {
+    /// `transforms` is JSON, and `randomness` their seed and epoch.
+    #[new]
+    fn new(
+        reader: Py<PyReader>,
+        collate: bool,
+        transforms: &str,
+        randomness: (u64, u64),
+        threads: Option<usize>,
+        depth: usize,
+        pool: &PyPool,
+    ) -> PyResult<Self> {
+        let list: Vec<Transform> = serde_json::from_str(transforms).map_err(bad_json)?;
+        let epoch = Epoch { seed: randomness.0, number: randomness.1 };
+        let editor = (!list.is_empty()).then(|| Arc::new(Transforms::new(list, epoch)) as _);
+        let cores = threads.unwrap_or_else(available_threads);
+        let prefetcher = Prefetcher::new(reader.get().reader.clone(), cores, depth);
+        let running = Mutex::new(Some(Running { prefetcher, caller: None }));
+        Ok(Self {
+            reader,
+            collate,
+            editor,
+            pool: pool.0.clone(),
+            process: std::process::id(),
+            running,
+        })
+    }
+
+    /// Queues a batch, and says whether there is room for another.
+    fn submit(&self, records: PyReadonlyArray1<'_, i64>, position: u64) -> PyResult<bool> {
+        let request = Request {
+            records: record_numbers(&records),
+            collate: self.collate,
+            editor: self.editor.clone(),
+            position,
+            pool: Some(self.pool.clone()),
+        };
+        self.with(records.py(), |Running { prefetcher, .. }| {
+            prefetcher.submit(request);
+            prefetcher.has_room()
+        })
+    }
+
+    /// Waits for the earliest batch. A signal's exception leaves it in its place.
+    fn wait(&self, py: Python<'_>) -> PyResult<()> {
+        let _span = span(Stage::LoadWait);
+        let wait = |running: &mut Running| {
+            running.caller = None;
+            running.prefetcher.wait(TICK)
+        };
+        while !self.with(py, wait)? {
+            py.check_signals()?;
+        }
+        Ok(())
+    }
+
+    /// The earliest batch, of `count` records, and whether there is now room for another.
+    fn take<'py>(&self, py: Python<'py>, count: usize) -> PyResult<(Bound<'py, PyAny>, bool)> {
+        let (batch, has_room) = self.with(py, |running| {
+            let batch = running.prefetcher.take();
+            running.caller = Some(span(Stage::LoadCaller));
+            (batch, running.prefetcher.has_room())
+        })?;
+        let (batch, output) = (batch.map_err(to_py)?, &self.reader.get().output);
+        let batch = if self.collate {
+            output.batch(py, batch)?
+        } else {
+            output.samples(py, batch, count)?.into_any()
+        };
+        Ok((batch, has_room))
+    }
+
+    /// Ends the threads.
+    fn close(&self, py: Python<'_>) {
+        if self.process == std::process::id() {
+            py.detach(|| drop(self.running.lock().unwrap_or_else(PoisonError::into_inner).take()));
+        }
+    }
+}
+
+impl PyPrefetcher {
+    fn with<T: Send>(
+        &self,
+        py: Python<'_>,
+        act: impl FnOnce(&mut Running) -> T + Send,
+    ) -> PyResult<T> {
+        py.detach(|| self.running.lock().unwrap_or_else(PoisonError::into_inner).as_mut().map(act))
+            .ok_or_else(|| PyRuntimeError::new_err("this pass over the loader has ended"))
+    }
+}
+
+impl Drop for PyPrefetcher {
+    /// Python closes a prefetcher before it drops it, so threads are left only in a forked child,
+    /// where they do not exist.
+    fn drop(&mut self) {
+        let running = self.running.get_mut().unwrap_or_else(PoisonError::into_inner).take();
+        if self.process != std::process::id() {
+            std::mem::forget(running);
+        }
+    }
+}
