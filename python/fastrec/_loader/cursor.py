@@ -1,0 +1,78 @@
+"""Where a loader stands, and the saved form of that."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .steps import Mark
+
+STATE_VERSION = 1
+_NUMBERS = ("records", "seed", "epoch", "position", "checksum")
+
+
+class Cursor:
+    def __init__(self, epoch: int = 0, start: Mark = Mark()) -> None:  # noqa: B008
+        self.move_to(epoch, start)
+
+    def move_to(self, epoch: int, start: Mark | None = None) -> None:
+        self.epoch = epoch
+        #: Where the next pass over this epoch begins.
+        self.start = start or Mark()
+        #: After the last batch delivered.
+        self.mark = self.start
+        #: Stands for the latest pass. An older one that is still being read moves nothing.
+        self._pass: object | None = None
+        self._is_spent = False
+
+    def set_epoch(self, epoch: int, has_peers: bool) -> None:
+        is_restored = epoch == self.epoch and (
+            self._pass is None or (has_peers and not self._is_spent)
+        )
+        self.move_to(epoch, self.start if is_restored else None)
+
+    def begin_pass(self, has_peers: bool) -> object:
+        if self._pass is not None and (self._is_spent or not has_peers):
+            self.move_to(self.epoch + 1)
+        self.mark, self._pass = self.start, object()
+        return self._pass
+
+    def delivered(self, by_pass: object, mark: Mark, is_last: bool) -> None:
+        if by_pass is self._pass:
+            # A loop that counts its batches never asks for one more. But a first batch that is
+            # also the last may be a peek.
+            self._is_spent = is_last and self.mark != self.start
+            self.mark = mark
+
+    def exhausted(self, by_pass: object) -> None:
+        if by_pass is self._pass:
+            self.move_to(self.epoch + 1)
+
+
+def check_state(state: Any, ours: Mapping[str, Any]) -> None:
+    """Refuses a `state` that a loader whose own state is `ours` cannot resume."""
+    if not isinstance(state, Mapping):
+        raise TypeError(
+            f"state must be the dict that state_dict() gave, not {type(state).__name__}"
+        )
+    version = state.get("version")
+    if isinstance(version, int) and version > STATE_VERSION:
+        raise ValueError(
+            f"the state has format version {version}, and this fastrec reads up to {STATE_VERSION}; "
+            "upgrade fastrec"
+        )
+    for key in ours:
+        value = state.get(key)
+        if value is None or (
+            key in _NUMBERS and not (isinstance(value, int) and 0 <= value < 2**64)
+        ):
+            raise ValueError(f"this is not a state from Loader.state_dict(): {key!r} is {value!r}")
+    if state["dataset"] != ours["dataset"]:
+        raise ValueError(
+            f"the state is of another dataset ({state['records']} records, id {state['dataset']}) "
+            f"than this loader's ({ours['records']} records, id {ours['dataset']}); to start an "
+            "epoch afresh, call set_epoch instead"
+        )
+    if state["order"] != ours["order"]:
+        raise ValueError(
+            f"the state is of the order {state['order']}, but this loader's is {ours['order']}; "
+            "pass the same shuffle or sampler"
+        )

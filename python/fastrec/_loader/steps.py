@@ -1,0 +1,146 @@
+"""Cutting one epoch's global order into steps, of which each rank takes its share."""
+
+import dataclasses
+import itertools
+import warnings
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._dataset.indices import Indices, as_vector, within
+from .._native import loader as _native
+
+
+class Mark(NamedTuple):
+    """A place in an epoch."""
+
+    #: How many records all ranks together have had.
+    position: int = 0
+    #: Of those records, where a sampler of the caller's own chose them; else 0.
+    checksum: int = 0
+
+    def after(self, indices: Indices) -> "Mark":
+        checksum = zlib.crc32(indices.astype("<i8").tobytes(), self.checksum)
+        return Mark(self.position + len(indices), checksum)
+
+
+class Step(NamedTuple):
+    """One rank's batch."""
+
+    indices: Indices
+    #: Of its first record, in the global order.
+    position: int
+    #: Where all ranks stand after it.
+    end: Mark
+
+
+@dataclasses.dataclass(frozen=True)
+class Cutter:
+    #: Of the dataset.
+    length: int
+    batch_size: int
+    drop_last: bool
+    rank: int
+    world_size: int
+
+    def count(self, records: int) -> int:
+        """The number of steps in an order of `records`."""
+        full, tail = divmod(records, self.batch_size * self.world_size)
+        return full + (tail >= self.world_size and not self.drop_last)
+
+    def of_order(self, order: _native.Order, records: int, start: Mark) -> Iterator[Step]:
+        position = start.position
+        while size := self._step_size(records - position):
+            first, last = self._share(size)
+            indices = order.between(position + first, position + last)
+            yield Step(within(indices, self.length), position + first, Mark(position + size))
+            position += size
+
+    def of_sampler(self, sampler: Iterator[Any], start: Mark) -> Iterator[Step]:
+        mark = Mark()
+        while len(skipped := self._take(sampler, min(start.position - mark.position, 1 << 16))):
+            mark = mark.after(skipped)
+        _check_resumed(mark, start)
+        # Enough to tell whether what follows this step can be a step of its own.
+        ahead = (self.batch_size + 1) * self.world_size if self.world_size > 1 else self.batch_size
+        waiting = self._take(sampler, ahead)
+        while size := self._step_size(len(waiting)):
+            step = self._shared_step(waiting[:size], mark)
+            yield step
+            mark, waiting = step.end, waiting[size:]
+            waiting = np.concatenate([waiting, self._take(sampler, ahead - len(waiting))])
+
+    def of_batches(self, batch_sampler: Iterator[Any], start: Mark) -> Iterator[Step]:
+        """Each rank takes every `world_size`th batch; those left over are pooled and shared out."""
+        batches = map(self._batch, batch_sampler)
+        mark = Mark()
+        while mark.position < start.position and (skipped := next(batches, None)) is not None:
+            left = start.position - mark.position
+            mark = mark.after(skipped[:left])
+            if left < len(skipped):
+                batches = itertools.chain([skipped[left:]], batches)
+        _check_resumed(mark, start)
+        for group in self._groups(batches):
+            pooled = np.concatenate(group)
+            if len(group) == self.world_size:
+                before = sum(map(len, group[: self.rank]))
+                step = Step(group[self.rank], mark.position + before, mark.after(pooled))
+            else:
+                step = self._shared_step(pooled, mark)
+            yield step
+            mark = step.end
+
+    def _groups(self, batches: Iterator[Indices]) -> Iterator[list[Indices]]:
+        if self.world_size == 1:
+            yield from ([batch] for batch in batches)
+            return
+        group = list(itertools.islice(batches, self.world_size))
+        while group:
+            following = list(itertools.islice(batches, self.world_size))
+            if sum(map(len, following)) < self.world_size:
+                group, following = group + following, []
+            yield group
+            group = following
+
+    def _step_size(self, left: int) -> int:
+        full = self.batch_size * self.world_size
+        if self.drop_last:
+            return full if left >= full else 0
+        # A tail too short to give each rank a record joins the step before it.
+        return max(left, 0) if left < full + self.world_size else full
+
+    def _share(self, size: int) -> tuple[int, int]:
+        """This rank's part of a step of `size` records."""
+        each, extra = divmod(size, self.world_size)
+        if not each:
+            raise ValueError(
+                f"this epoch has {size} record(s) left for {self.world_size} ranks, and each rank "
+                "needs one; use fewer ranks, or go on with set_epoch(loader.epoch + 1)"
+            )
+        first = each * self.rank + min(self.rank, extra)
+        return first, first + each + (self.rank < extra)
+
+    def _shared_step(self, indices: Indices, mark: Mark) -> Step:
+        first, last = self._share(len(indices))
+        return Step(indices[first:last], mark.position + first, mark.after(indices))
+
+    def _take(self, sampler: Iterator[Any], count: int) -> Indices:
+        return within(as_vector(list(itertools.islice(sampler, count))), self.length)
+
+    def _batch(self, indices: Iterable[Any]) -> Indices:
+        batch = within(as_vector(indices), self.length)
+        if not len(batch):
+            raise ValueError("the batch_sampler gave an empty batch")
+        return batch
+
+
+def _check_resumed(reached: Mark, saved: Mark) -> None:
+    if reached != saved:
+        warnings.warn(
+            "the sampler gives another order than when the state was saved, so this epoch will "
+            "repeat some records and miss others; restore the sampler's own generator too, or use "
+            "one of fastrec.samplers",
+            stacklevel=2,
+        )
