@@ -15,9 +15,6 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{Error, IoContext, Result};
 
-/// In an object store, the marker of an upload. Without a manifest beside it, the shards that are
-/// there are not the whole dataset.
-pub const UNFINISHED: &str = "_fastrec/unfinished";
 /// In a stage, the finished dataset and the one that it replaces.
 pub const NEW: &str = "new";
 pub const OLD: &str = "old";

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::{Destination, Place, publish, staging};
+use super::{Destination, Occupant, Place, publish, staging};
 use crate::dataset::{Manifest, settle, sidecar};
 use crate::pipeline::trace;
 use crate::{Error, Result};
@@ -26,18 +26,19 @@ impl Destination {
         Ok(self.shard_paths(manifest))
     }
 
-    /// Publishes nothing, and keeps nothing for a later run.
+    /// Publishes nothing, and unlike dropping keeps nothing for a later run.
     pub fn discard(mut self) -> Result<()> {
-        match &mut self.place {
-            Place::Disk(stage) => stage.spend(),
-            Place::Store { .. } if self.is_file => {}
-            Place::Store { marker, .. } => {
-                marker.confirm(&*self.storage, &self.target)?;
-                self.occupant = self.inspect()?;
-                self.delete_objects(self.obsolete(&self.occupant.listed()))?;
-            }
+        if let Place::Disk(stage) = &mut self.place {
+            stage.spend();
+        } else if !self.is_file {
+            self.occupant = self.inspect()?;
         }
-        Ok(())
+        match &self.place {
+            Place::Store(lease) if !self.is_file => {
+                lease.end(|| self.delete(&self.obsolete(&self.occupant.listed())))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn commit_file(&mut self, manifest: &Manifest) -> Result<()> {
@@ -54,58 +55,52 @@ impl Destination {
             Some(upload) => upload.commit()?,
             None => publish::replace_file(self.staging(), &self.target, &sidecars)?,
         }
-        let mut stale = sidecar::of_file(&*self.storage, &self.target)?;
-        stale.retain(|path| sidecars.iter().all(|kept| kept.file_name() != path.file_name()));
-        self.delete(stale)
+        let stale = sidecar::of_file(&*self.storage, &self.target)?;
+        let stale = stale.iter().filter_map(|path| path.file_name());
+        let stale = stale.map(|name| Path::new(sidecar::FOLDER).join(name));
+        self.delete(&Vec::from_iter(stale.filter(|name| !sidecars.contains(name))))
     }
 
     fn commit_folder(&self, manifest: &Manifest) -> Result<()> {
         let staging = self.staging();
         let manifest_name = sidecar::manifest(Path::new(""));
-        let mut wanted: BTreeSet<_> = manifest.files(Path::new("")).into_iter().collect();
-        let obsolete = self.obsolete(&wanted);
-        match &self.place {
-            Place::Store { marker, .. } => {
-                marker.confirm(&*self.storage, &self.target)?;
-                staging.put_file(&manifest_name, &manifest.to_bytes())?;
-                self.delete_objects(obsolete)
+        let put_manifest = || staging.put_file(&manifest_name, &manifest.to_bytes());
+        let mut names = manifest.files(Path::new(""));
+        let obsolete = self.obsolete(&names.iter().cloned().collect());
+        let stage = match &self.place {
+            Place::Disk(stage) => &stage.folder,
+            Place::Store(lease) => {
+                return lease.end(|| put_manifest().and_then(|()| self.delete(&obsolete)));
             }
-            Place::Disk(stage) => {
-                staging.put_file(&manifest_name, &manifest.to_bytes())?;
-                wanted.remove(&manifest_name);
-                let appending = self.previous().is_some();
-                let kept = if appending { self.occupant.listed() } else { [].into() };
-                wanted.retain(|name| !kept.contains(name) || staging.location(name).exists());
-                let names: Vec<_> = wanted.into_iter().chain([manifest_name]).collect();
-                self.occupant.make_way(&names, &self.shown)?;
-                publish::assemble(&stage.folder, staging, &names)?;
-                if appending || !publish::replace_folder(&stage.folder, &self.target)? {
-                    publish::deliver(&stage.folder, &self.target, &names, &obsolete)?;
-                    settle::complete(&self.target)?;
-                }
-                Ok(())
-            }
-        }
-    }
-
-    /// The files of ours that are not `wanted`.
-    fn obsolete(&self, wanted: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
-        let alone = self.occupant.foreign.is_empty();
-        // Beside foreign files, a sidecar that looks left over may be theirs.
-        let is_ours = |name: &&PathBuf| {
-            alone || !name.starts_with(sidecar::FOLDER) || staging::is_receipt(name)
         };
-        self.occupant.ours.difference(wanted).filter(is_ours).cloned().collect()
+        put_manifest()?;
+        let appending = self.previous().is_some();
+        if appending {
+            let kept = self.occupant.listed();
+            names.retain(|name| !kept.contains(name) || staging.location(name).exists());
+        }
+        self.occupant.make_way(&names, &self.shown)?;
+        publish::assemble(stage, staging, &names)?;
+        if appending || !publish::replace_folder(stage, &self.target)? {
+            publish::deliver(stage, &self.target, &names, &obsolete)?;
+            settle::complete(&self.target)?;
+        }
+        Ok(())
     }
 
-    /// The marker goes last, since it alone says that the others are ours.
-    fn delete_objects(&self, mut names: Vec<PathBuf>) -> Result<()> {
-        names.retain(|name| name != Path::new(settle::UNFINISHED));
-        self.delete(names.iter().map(|name| self.target.join(name)).collect())?;
-        self.delete(vec![self.target.join(settle::UNFINISHED)])
+    /// The files of ours that are not `wanted`, but for the marker.
+    fn obsolete(&self, wanted: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
+        let Occupant { ours, foreign, .. } = &self.occupant;
+        let marker = sidecar::unfinished(Path::new(""));
+        // Beside foreign files, a sidecar that looks left over may be theirs.
+        let may_go = |name: &&PathBuf| {
+            foreign.is_empty() || !name.starts_with(sidecar::FOLDER) || staging::is_receipt(name)
+        };
+        ours.difference(wanted).filter(|name| **name != marker).filter(may_go).cloned().collect()
     }
 
-    fn delete(&self, paths: Vec<PathBuf>) -> Result<()> {
+    fn delete(&self, names: &[PathBuf]) -> Result<()> {
+        let paths: Vec<_> = names.iter().map(|name| self.root().join(name)).collect();
         let paths: Vec<_> = paths.iter().map(PathBuf::as_path).collect();
         if paths.is_empty() { Ok(()) } else { self.storage.delete(&paths) }
     }

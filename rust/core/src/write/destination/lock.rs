@@ -26,11 +26,9 @@ pub struct Lock {
 }
 
 impl Lock {
-    pub const NAME: &str = "lock";
-
     /// Locks `folder`, making it if need be. Errors name `destination`, which the user knows.
     pub fn acquire(folder: &Path, destination: &Path) -> Result<Self> {
-        let owner = (std::process::id(), folder.join(Self::NAME));
+        let owner = (std::process::id(), folder.join("lock"));
         let mut held = held();
         if held.contains(&owner) {
             return Err(busy(destination));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::dataset::settle::UNFINISHED;
+use crate::dataset::sidecar;
 use crate::storage::Storage;
 use crate::{Error, IoContext, Result};
 
@@ -16,7 +16,8 @@ const FORMAT: u32 = 1;
 pub struct Marker {
     format: u32,
     /// Drawn afresh by each run. A writer that finds another's has lost the destination.
-    writer: u64,
+    pub writer: u64,
+    pub machine: u64,
     pub plan: String,
     /// Goes into shard names, so that they replace no object that somebody may be reading.
     pub tag: String,
@@ -26,7 +27,7 @@ pub struct Marker {
 
 impl Marker {
     pub fn load(storage: &dyn Storage, folder: &Path) -> Result<Option<Self>> {
-        let path = folder.join(UNFINISHED);
+        let path = sidecar::unfinished(folder);
         let text = match storage.read_file(&path) {
             Err(error) if error.is_not_found() => return Ok(None),
             other => other?,
@@ -40,7 +41,7 @@ impl Marker {
     }
 
     /// Takes over for `plan`. `live` are the files of the dataset that it will replace.
-    pub fn take_over(&mut self, plan: &str, live: BTreeSet<PathBuf>) {
+    pub fn take_over(&mut self, plan: &str, machine: u64, live: BTreeSet<PathBuf>) {
         self.claimed.extend(live);
         if self.plan != plan {
             let in_use = |tag: &String| {
@@ -51,11 +52,12 @@ impl Marker {
         }
         self.format = FORMAT;
         self.writer = RandomState::new().hash_one(std::process::id());
+        self.machine = machine;
         self.plan = plan.into();
     }
 
     pub fn save(&self, storage: &dyn Storage, folder: &Path) -> Result<()> {
-        let path = folder.join(UNFINISHED);
+        let path = sidecar::unfinished(folder);
         storage.put_file(&path, &serde_json::to_vec(self).at(&path)?)
     }
 

@@ -5,6 +5,7 @@
 //! before that leaves the destination as it was.
 
 mod commit;
+mod lease;
 mod lock;
 mod marker;
 mod occupant;
@@ -12,20 +13,19 @@ mod publish;
 mod stage;
 mod staged_file;
 mod staging;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
 use std::io::ErrorKind;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
 
 pub use staging::{Address, Staging};
-use xxhash_rust::xxh3::xxh3_64;
 
-use self::lock::Lock;
-use self::marker::Marker;
+use self::lease::Lease;
 use self::occupant::Occupant;
 use self::stage::Stage;
 use crate::dataset::{Manifest, ShardEntry, WrittenShard, settle, sidecar};
@@ -83,11 +83,7 @@ pub struct Destination {
 
 enum Place {
     Disk(Stage),
-    /// The lock keeps out this machine's writers; the marker stops those of others from mixing.
-    Store {
-        marker: Marker,
-        _lock: Lock,
-    },
+    Store(Lease),
 }
 
 impl Destination {
@@ -114,9 +110,7 @@ impl Destination {
         let place = if storage.is_local() {
             Place::Disk(Stage::lock(&target, path)?)
         } else {
-            let _lock = Lock::acquire(&lock_folder(&target), path)?;
-            let marker = if is_file { None } else { Marker::load(&*storage, &target)? };
-            Place::Store { marker: marker.unwrap_or_default(), _lock }
+            Place::Store(Lease::acquire(storage.clone(), &target, is_file)?)
         };
         let (shown, occupant) = (path.into(), Occupant::default());
         let (staging, held) = (None, None);
@@ -165,13 +159,12 @@ impl Destination {
             Place::Disk(stage) => {
                 stage.begin(&plan).map(|(work, gone)| (Some(work.into()), gone))?
             }
-            Place::Store { .. } if self.is_file => (None, false),
-            Place::Store { marker, .. } => {
-                let discarded = marker.plan != plan
+            Place::Store(_) if self.is_file => (None, false),
+            Place::Store(lease) => {
+                let discarded = lease.marker().plan != plan
                     && self.occupant.ours.iter().any(|name| staging::is_receipt(name));
                 let replaced = self.if_exists == IfExists::Overwrite;
-                marker.take_over(&plan, if replaced { self.occupant.listed() } else { [].into() });
-                marker.save(&*self.storage, &self.target)?;
+                lease.begin(&plan, if replaced { self.occupant.listed() } else { [].into() })?;
                 (None, discarded)
             }
         };
@@ -185,9 +178,9 @@ impl Destination {
         match &self.place {
             _ if self.is_file => self.target.file_name().unwrap_or_default().into(),
             Place::Disk(_) => wanted.into(),
-            Place::Store { marker, .. } => {
+            Place::Store(lease) => {
                 let (stem, rest) = wanted.split_at(wanted.find('.').unwrap_or(wanted.len()));
-                format!("{stem}{}{rest}", marker.tag).into()
+                format!("{stem}{}{rest}", lease.marker().tag).into()
             }
         }
     }
@@ -195,13 +188,10 @@ impl Destination {
     /// Announces files that will be put through [`Self::staging`].
     pub fn claim(&mut self, names: &[PathBuf]) -> Result<()> {
         self.occupant.make_way(names, &self.shown)?;
-        let Place::Store { marker, .. } = &mut self.place else { return Ok(()) };
-        if self.is_file || names.iter().all(|name| marker.claimed.contains(name)) {
-            return Ok(());
+        match &self.place {
+            Place::Store(lease) if !self.is_file => lease.claim(names),
+            _ => Ok(()),
         }
-        marker.confirm(&*self.storage, &self.target)?;
-        marker.claimed.extend(names.iter().cloned());
-        marker.save(&*self.storage, &self.target)
     }
 
     /// Where other threads and processes put claimed files. Panics before `begin`.
@@ -247,7 +237,7 @@ impl Destination {
     pub fn ensure_room(&self, bytes: u64) -> Result<()> {
         match &self.place {
             Place::Disk(stage) => stage.ensure_room(bytes, &self.shown),
-            Place::Store { .. } => Ok(()),
+            Place::Store(_) => Ok(()),
         }
     }
 
@@ -284,18 +274,11 @@ impl Destination {
             (false, true, _) => {
                 let claimed = match &self.place {
                     Place::Disk(_) => &BTreeSet::new(),
-                    Place::Store { marker, .. } => &marker.claimed,
+                    Place::Store(lease) => &lease.marker().claimed.clone(),
                 };
                 let occupant = Occupant::survey(&*self.storage, &self.target, claimed)?;
                 occupant.admit(self.if_exists, &self.shown).map(|()| occupant)
             }
         }
     }
-}
-
-/// Where this user's processes on this machine lock a destination in an object store.
-fn lock_folder(url: &Path) -> PathBuf {
-    let user = rustix::process::getuid().as_raw();
-    let name = format!("fastrec-{user}-{:016x}", xxh3_64(url.as_os_str().as_bytes()));
-    std::env::temp_dir().join(name)
 }

@@ -106,7 +106,7 @@ fn names_in(storage: &dyn Storage, root: &Path, under: &Path) -> Result<BTreeSet
 fn is_leftover(name: &Path) -> bool {
     let extension = name.extension().unwrap_or_default();
     name.starts_with(sidecar::FOLDER)
-        && (name == Path::new(settle::UNFINISHED)
+        && (name == sidecar::unfinished(Path::new(""))
             || ["index", "sources", "partial", RECEIPT].iter().any(|ours| extension == *ours))
 }
 

@@ -7,6 +7,7 @@
 //! old/         the dataset it replaces, where folders cannot be exchanged
 //! ```
 
+use std::ffi::OsStr;
 use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
@@ -22,12 +23,14 @@ use crate::{Error, IoContext, Result};
 
 /// The stage of a folder that can only be filled in place.
 pub const INNER_STAGE: &str = ".fastrec-stage";
+const WORK: &str = "work-";
 
 pub struct Stage {
     pub folder: PathBuf,
-    /// Whether the work of earlier runs has been dealt with, so that all else here may go.
+    /// Whether finished shards are of no more use.
     spent: bool,
     lock: Lock,
+    _parents: MadeFolders,
 }
 
 impl Stage {
@@ -36,22 +39,29 @@ impl Stage {
         let inner = target.join(INNER_STAGE);
         let inside = target.is_dir() && (inner.is_dir() || !can_stage_beside(target));
         let folder = if inside { inner } else { settle::stage_beside(target) };
+        if folder.is_symlink() {
+            let why = "is a link where fastrec needs a folder of its own; remove it";
+            return Err(Error::io(&folder, ErrorKind::AlreadyExists, why));
+        }
+        let missing = folder.ancestors().skip(1).take_while(|parent| !parent.exists());
+        let _parents = MadeFolders(missing.map(PathBuf::from).collect());
         let lock = Lock::acquire(&folder, shown)?;
+        let stage = Self { folder, spent: false, lock, _parents };
+        if stage.is_half_swapped() {
+            // This also takes the place of an empty folder that was made there meanwhile.
+            unless_gone(fs::rename(stage.folder.join(settle::NEW), target)).at(target)?;
+        }
         settle::complete(target)?;
-        let stage = Self { folder, spent: false, lock };
-        // In this order: while both are there, the next open takes `new` to be finished.
-        remove(&stage.folder.join(settle::OLD))?;
-        remove(&stage.folder.join(settle::NEW))?;
-        Ok(stage)
+        stage.clear_datasets().map(|()| stage)
     }
 
     /// Makes the work folder of `plan` and removes all others. Returns it, and whether finished
     /// shards went with the others.
     pub fn begin(&self, plan: &str) -> Result<(PathBuf, bool)> {
-        let work = self.folder.join(format!("work-{plan}"));
+        let work = self.folder.join(format!("{WORK}{plan}"));
         let mut discarded = false;
-        for other in self.contents().filter(|path| *path != work) {
-            discarded |= holds_receipts(&other);
+        for other in self.work_folders().filter(|path| *path != work) {
+            discarded |= is_worth_keeping(&other);
             remove(&other)?;
         }
         fs::create_dir_all(&work).at(&work)?;
@@ -80,25 +90,43 @@ impl Stage {
         self.spent = true;
     }
 
-    fn contents(&self) -> impl Iterator<Item = PathBuf> {
-        entries(&self.folder).filter(|path| !path.ends_with(Lock::NAME))
+    fn work_folders(&self) -> impl Iterator<Item = PathBuf> {
+        let is_work = |name: &OsStr| name.as_encoded_bytes().starts_with(WORK.as_bytes());
+        entries(&self.folder).filter(move |path| path.file_name().is_some_and(is_work))
+    }
+
+    fn is_half_swapped(&self) -> bool {
+        [settle::OLD, settle::NEW].iter().all(|name| self.folder.join(name).exists())
+    }
+
+    fn clear_datasets(&self) -> Result<()> {
+        [settle::OLD, settle::NEW].iter().try_for_each(|name| remove(&self.folder.join(name)))
     }
 }
 
 impl Drop for Stage {
     fn drop(&mut self) {
-        // With both, a swap failed halfway and could not be undone: the next open completes it.
-        let halfway = [settle::OLD, settle::NEW].iter().all(|it| self.folder.join(it).exists());
-        if !self.lock.is_ours() || halfway {
+        // A swap that failed halfway, and could not be undone, is for the next open to complete.
+        if !self.lock.is_ours() || self.is_half_swapped() {
             return;
         }
-        for path in self.contents() {
-            if !self.spent && holds_receipts(&path) {
-                remove_partial_files(&path);
+        let _ = self.clear_datasets();
+        for work in self.work_folders() {
+            if !self.spent && is_worth_keeping(&work) {
+                remove_partial_files(&work);
             } else {
-                let _ = remove(&path);
+                let _ = remove(&work);
             }
         }
+    }
+}
+
+/// Parents that were made for the stage, deepest first. Those that are still empty go with it.
+struct MadeFolders(Vec<PathBuf>);
+
+impl Drop for MadeFolders {
+    fn drop(&mut self) {
+        let _ = self.0.iter().try_for_each(fs::remove_dir);
     }
 }
 
@@ -131,8 +159,10 @@ fn ends_in(path: &Path, suffix: &str) -> bool {
     path.as_os_str().as_encoded_bytes().ends_with(suffix.as_bytes())
 }
 
-fn holds_receipts(work: &Path) -> bool {
-    entries(work).any(|path| ends_in(&path, RECEIPT))
+/// Whether it holds finished shards. A file with a second link has been published already.
+fn is_worth_keeping(work: &Path) -> bool {
+    let is_published = |path: PathBuf| fs::metadata(path).is_ok_and(|found| found.nlink() > 1);
+    entries(work).any(|path| ends_in(&path, RECEIPT)) && !entries(work).any(is_published)
 }
 
 fn remove_partial_files(work: &Path) {
