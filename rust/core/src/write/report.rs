@@ -92,7 +92,6 @@ impl Conversion {
             box_classes: self.inputs.box_classes().to_vec(),
             image_shape: recipe.fixed_size().map(|size| [size.height, size.width, channels]),
             options: serde_json::json!(self.summary),
-            ..Description::default()
         };
         let (mut shards, mut other_files) =
             previous.map_or_else(Default::default, |it| (it.shards, it.other_files));
@@ -129,7 +128,7 @@ impl Conversion {
             classes: &manifest.description.classes,
             box_classes: &box_classes,
             first_record: first_record.as_deref(),
-            wide_masks: self.summary.wide_masks,
+            ..Contents::default()
         };
         side_files(&self.options.recipe, &contents)
     }

@@ -1,6 +1,7 @@
 //! One shard's work, for another process to do. Doing it twice does no harm.
 
 use std::ffi::OsString;
+use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -61,12 +62,26 @@ impl Task {
             serde_json::from_slice(&self.instructions).map_err(unreadable)?;
         let staging = Staging::new(destination, address);
         staging.check_reachable()?;
+        if source.is_local() {
+            check_reachable(inputs)?;
+        }
         let job = Job { inputs, source, options: &options, plan: &Plan::in_order(inputs.len()) };
         let order = Order { number, name: Path::new(&name), positions: 0..inputs.len() };
         let store = &mut |name: &Path, shard| staging.store(name, shard);
         let receipts = write_shards(&job, &[order], &staging, store, threads, control)?;
         Ok(receipts[0].to_bytes())
     }
+}
+
+/// A file system that is not mounted here must not pass for a shard of bad images to skip.
+fn check_reachable(inputs: &Inputs) -> Result<()> {
+    let mut paths = (0..inputs.len()).map(|row| inputs.images.location(row));
+    if inputs.is_empty() || paths.any(|path| path.parent().is_some_and(Path::is_dir)) {
+        return Ok(());
+    }
+    let why = "this worker cannot see the images; keep them in an object store, or on a file \
+               system that every worker mounts at the same path";
+    Err(Error::io(&inputs.images.location(0), ErrorKind::NotFound, why))
 }
 
 fn unreadable(error: serde_json::Error) -> Error {

@@ -67,7 +67,8 @@ impl Staging {
     pub fn put_receipt(&self, shard: usize, content: &[u8]) -> Result<()> {
         let name = self.receipt(shard);
         if self.address.work.is_none() {
-            return self.put_file(&name, content);
+            // A single object is either published or gone, so there is nothing to resume.
+            return if self.is_one_file() { Ok(()) } else { self.put_file(&name, content) };
         }
         let mut file = self.create(&name)?;
         file.write(content)?;
