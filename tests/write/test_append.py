@@ -1,0 +1,144 @@
+"""Appending converts only what is new, and changes the meaning of nothing."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+import fastrec
+from support.writing import add_images, names_in, snapshot, stored
+
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "appendable-v1"
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def append(src, dst, **options):
+    return fastrec.write_dir(src, dst, **{"size": 8, "if_exists": "append"} | options)
+
+
+@pytest.mark.parametrize("place", [str, Path.as_uri], ids=["disk", "store"])
+def test_old_records_and_class_ids_keep_their_meaning(photos, out, place):
+    first = append(photos, place(out), shards=2)
+    old = fastrec.Dataset(place(out))
+    old_paths, old_labels = list(old.column("path")), list(old.labels)
+    add_images(photos, ["ant/1.jpg", "dog/new.jpg", "eel/1.png"], seed=1)
+    report = append(photos, place(out))
+    assert (report.count, report.added, report.shards[:2]) == (27, 3, first.shards)
+    assert report.classes == ["cat", "dog", "ant", "eel"]
+    dataset = fastrec.Dataset(place(out))
+    paths = list(dataset.column("path"))
+    assert (paths[:24], list(dataset.labels[:24])) == (old_paths, old_labels)
+    assert [dataset.classes[label] for label in dataset.labels] == [path[:3] for path in paths]
+    assert len(old) == 24 and old[23]["path"] == old_paths[23]
+    assert names_in(out) == ["_fastrec", *(f"part-0000{n}.tfrecord" for n in range(3))]
+
+
+def test_nothing_new_changes_nothing(photos, out):
+    append(photos, out / "a", shards=3)
+    before = snapshot(out)
+    os.utime(photos / "cat" / "002.jpg", (1e9, 1e9))
+    report = append(photos, out / "a", shards=3)
+    assert (report.count, report.added, report.skipped) == (24, 0, [])
+    assert snapshot(out) == before and names_in(out) == ["a"]
+
+
+def test_a_changed_source_is_reported_even_at_the_same_size(photos, out):
+    append(photos, out)
+    grown, altered = photos / "cat" / "002.jpg", photos / "cat" / "004.jpg"
+    grown.write_bytes(grown.read_bytes() + b"\0")
+    altered.write_bytes(altered.read_bytes()[::-1])
+    os.utime(altered, (2e9, 2e9))
+    add_images(photos, ["cat/new.jpg"])
+    with pytest.warns(UserWarning, match="has changed"):
+        report = append(photos, out)
+    assert (report.added, [path for path, _ in report.skipped]) == (1, [str(grown), str(altered)])
+
+
+def test_a_changed_label_is_reported(photos, out):
+    paths = sorted(photos.glob("cat/*"))[:3]
+    append(paths, out, labels=["a", "b", "a"])
+    with pytest.warns(UserWarning, match="another label"):
+        assert [path for path, _ in append(paths, out, labels=["a", "a", "a"]).skipped] == [
+            str(paths[1])
+        ]
+
+
+def test_repeats_in_a_sequence_are_counted(photos, out):
+    path = photos / "cat" / "002.jpg"
+    append([path] * 2, out, labels=[1, 2])
+    assert append([path] * 5, out, labels=[1, 2, 3, 4, 5]).added == 3
+    assert sorted(fastrec.Dataset(out).labels) == [1, 2, 3, 4, 5]
+
+
+def test_index_labels_go_on_counting(photos, out):
+    append(photos, out, labels="index")
+    add_images(photos, ["ant/1.jpg", "ant/2.jpg"])
+    assert sorted(stored(append(photos, out, labels="index").shards, "label")) == list(range(26))
+
+
+def test_a_skipped_image_is_added_once_it_is_mended(photos, out):
+    (photos / "cat" / "late.jpg").write_bytes(b"\xff\xd8\xff nonsense")
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="skipped"):
+            assert len(append(photos, out, on_error="skip").shards) == 1
+    add_images(photos, ["cat/late.jpg"])
+    assert append(photos, out).added == 1
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"size": 9},
+        {"color": "gray"},
+        {"encoding": "png"},
+        {"exact": True},
+        {"compression": "gzip"},
+        {"labels": "index"},
+        {"labels": lambda _: 3},
+        {"extra": {"length": lambda path: len(str(path))}},
+        {"classes": ["dog", "cat"]},
+    ],
+    ids=lambda options: next(iter(options)),
+)
+def test_options_that_disagree_are_refused_by_name(photos, out, options):
+    append(photos, out / "a")
+    add_images(photos, ["cat/new.jpg"])
+    before = snapshot(out)
+    with pytest.raises(ValueError, match=f"cannot append.*: {next(iter(options))} "):
+        append(photos, out / "a", **options)
+    assert snapshot(out) == before
+
+
+def test_other_files_stay_and_are_never_replaced(photos, out):
+    append(photos, out)
+    add_images(photos, ["cat/new.jpg"])
+    (out / "part-00001.tfrecord").write_text("mine")
+    with pytest.raises(FileExistsError, match="part-00001"):
+        append(photos, out)
+    (out / "part-00001.tfrecord").rename(out / "notes.txt")
+    assert append(photos, out).count == 25
+    assert (out / "notes.txt").read_text() == "mine"
+
+
+def test_records_that_are_not_from_write_dir_are_not_appended_to(photos, out):
+    with fastrec.Writer(out) as writer:
+        writer.write(b"anything")
+    with pytest.raises(ValueError, match="which images it holds"):
+        append(photos, out)
+
+
+def test_a_damaged_table_of_sources_does_not_lead_to_duplicates(photos, out):
+    append(photos, out)
+    (table,) = out.glob("_fastrec/*.sources")
+    table.write_bytes(table.read_bytes()[:-50])
+    with pytest.raises(fastrec.CorruptRecordError, match="source files"):
+        append(photos, out)
+
+
+def test_a_dataset_of_the_first_format_takes_an_append(tmp_path):
+    copy = shutil.copytree(FIXTURE, tmp_path / "copy")
+    add_images(copy / "photos", ["ant/new.png"])
+    report = append(copy / "photos", copy / "records", size=2)
+    assert (report.count, report.added, report.classes) == (3, 1, ["cat", "dog", "ant"])
