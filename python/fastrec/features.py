@@ -170,8 +170,8 @@ class Mask(Feature):
 class Sequence(Feature):
     """A feature list of a SequenceExample, with each step read as `spec` says.
 
-    Steps of `Fixed` numbers or `Raw` make one array, (steps, *shape); others make a list. A batch is
-    a list of those.
+    Steps of `Fixed` numbers or `Raw` make one array, (steps, *shape); others make a list. A batch
+    is a list of those.
     """
 
     def __init__(self, spec: Feature, *, key: str | None = None) -> None:

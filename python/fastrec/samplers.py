@@ -36,7 +36,7 @@ class Sampler(abc.ABC):
         return self._length
 
     def __iter__(self) -> Iterator[int]:
-        # A generator, so that the pass counts at its first item: PyTorch's workers call `iter` twice.
+        # A pass counts from its first item, because PyTorch's workers call `iter` twice.
         order = self._order_in(0, self._passes)
         self._passes += 1
         for start in range(0, len(self), _BLOCK):

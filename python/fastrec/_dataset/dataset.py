@@ -31,8 +31,8 @@ _BLOCK_BYTES, _BLOCK_RECORDS = 16 << 20, 1024
 class Dataset:
     """Random access to TFRecords of Examples, decoded into numpy arrays.
 
-    `ds[i]` is one sample, as a dict. A slice, several indices or a boolean mask give a batch: a dict
-    of arrays, and of lists where sizes may vary. A dataset pickles cheaply and is safe across
+    `ds[i]` is one sample, as a dict. A slice, several indices or a boolean mask give a batch: a
+    dict of arrays, and of lists where sizes may vary. A dataset pickles cheaply and is safe across
     threads and forks.
 
     Args:
@@ -228,7 +228,7 @@ class Dataset:
         return self._view(_selection=selection)
 
     def map(self, function: Callable[[Any], Any]) -> Self:
-        """A view whose samples are `function(sample)`. A batch stacks the arrays that it returns."""
+        """A view whose samples are `function(sample)`. A batch stacks the arrays it returns."""
         if not callable(function):
             raise TypeError(f"map takes a function of one sample, not {function!r}")
         return self._view(_functions=self._functions.then(function))

@@ -93,7 +93,8 @@ class _Collator:
                 raise MismatchError(
                     f"sample{place} has shape {shape} in record {record} but {shapes[0]} in record "
                     f"{self.records[0]}, so the batch cannot be stacked; give them one size, as "
-                    "fastrec.transforms.Resize((height, width)) does for images, or pass a collate_fn"
+                    "fastrec.transforms.Resize((height, width)) does for images, or pass a "
+                    "collate_fn"
                 )
         torch = sys.modules.get("torch")
         return torch.stack(arrays) if torch and torch.is_tensor(arrays[0]) else np.stack(arrays)

@@ -56,8 +56,8 @@ def check_state(state: Any, ours: Mapping[str, Any]) -> None:
     version = state.get("version")
     if isinstance(version, int) and version > STATE_VERSION:
         raise ValueError(
-            f"the state has format version {version}, and this fastrec reads up to {STATE_VERSION}; "
-            "upgrade fastrec"
+            f"the state has format version {version}, and this fastrec reads up to "
+            f"{STATE_VERSION}; upgrade fastrec"
         )
     for key in ours:
         value = state.get(key)

@@ -72,7 +72,7 @@ class Loader:
     ) -> None:
         if not isinstance(dataset, Dataset | Records):
             raise TypeError(
-                f"dataset must be a fastrec.Dataset or fastrec.Records, not {type(dataset).__name__}"
+                f"dataset must be a fastrec.Dataset or Records, not {type(dataset).__name__}"
             )
         if collate_fn is not None and not callable(collate_fn):
             raise TypeError(f"collate_fn must be a function, not {collate_fn!r}")
@@ -114,7 +114,8 @@ class Loader:
         return Pass(work, self._cursor, token)
 
     def __repr__(self) -> str:
-        return f"<fastrec.Loader of {self._dataset!r}, batch_size={self._batch_size}, epoch {self.epoch}>"
+        settings = f"batch_size={self._batch_size}, epoch {self.epoch}"
+        return f"<fastrec.Loader of {self._dataset!r}, {settings}>"
 
     def __getstate__(self) -> dict[str, Any]:
         return without_cached(self)
@@ -214,8 +215,8 @@ def _checked_transforms(given: Any, dataset: Dataset | Records) -> tuple[Transfo
     for transform in transforms:
         if not isinstance(transform, Transform):
             raise TypeError(
-                f"transform takes instances of the classes in fastrec.transforms, not {transform!r}; "
-                "a function of your own goes in dataset.map(function)"
+                f"transform takes instances of the classes in fastrec.transforms, not "
+                f"{transform!r}; a function of your own goes in dataset.map(function)"
             )
         pads = isinstance(transform, RandomCrop) and (
             any(transform.padding) or transform.pad_if_needed

@@ -32,7 +32,7 @@ class Plan:
         if not isinstance(self.source, Iterable) and not hasattr(self.source, "__getitem__"):
             raise TypeError(f"a sampler must be iterable, not {self.source!r}")
         self._gives_batches = batch_sampler is not None
-        self._layers = [self.source, getattr(self.source, "sampler", None)]
+        self._layers: list[Any] = [self.source, getattr(self.source, "sampler", None)]
         sharded_by = max(_replicas(layer) for layer in self._layers)
         self._cutter = Cutter(length, int(batch_size or 1), drop_last, *_ranks(*ranks, sharded_by))
         #: Whether other processes run through the same epochs.
@@ -107,7 +107,8 @@ def _refuse_conflicts(
     if batch_sampler is not None:
         if batch_size != 1 or shuffle or sampler is not None or drop_last:
             raise ValueError(
-                "batch_sampler is mutually exclusive with batch_size, shuffle, sampler and drop_last"
+                "batch_sampler is mutually exclusive with batch_size, shuffle, sampler and "
+                "drop_last"
             )
     elif batch_size is None:
         if drop_last:

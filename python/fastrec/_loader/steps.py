@@ -74,7 +74,7 @@ class Cutter:
 
     def of_batches(self, batch_sampler: Iterator[Any], start: Mark) -> Iterator[Step]:
         """Each rank takes every `world_size`th batch; those left over are pooled and shared out."""
-        batches = map(self._batch, batch_sampler)
+        batches: Iterator[Indices] = map(self._batch, batch_sampler)
         mark = Mark()
         while mark.position < start.position and (skipped := next(batches, None)) is not None:
             left = start.position - mark.position

@@ -1,5 +1,6 @@
 """A loader as a `tf.data.Dataset`."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,8 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from .._dataset import Dataset
-from .._dataset.mapping import map_leaves
-from .._dataset.selection import PARTS, Selection
+from .._dataset.selection import PICTURES
 from .._errors import MismatchError
 from ..features import Image, Mask
 from ..transforms import ChannelsFirst
@@ -16,6 +16,7 @@ from .loader import Loader
 
 #: A record's list may be empty, which hides its type; one of this many is unlikely to be.
 _PROBED = 16
+_Shape = tuple[int | None, ...]
 
 
 def to_tensorflow(
@@ -42,55 +43,51 @@ def to_tensorflow(
 
 
 def _signature(loader: Loader, dataset: Dataset) -> Any:
-    """Types come from the first records; a side is known only where all records must share it."""
-    count = min(len(dataset), _PROBED, loader.batch_size or _PROBED) if loader._is_batched else None
+    """Types come from the first records, and so do the sides of what a function returns."""
     options: dict[str, Any] = {"transform": loader._transforms, "collate_fn": loader._collate_fn}
-    element = next(iter(Loader(dataset, count, num_workers=0, **options)))
+    probe = Loader(dataset, 1 if loader._is_batched else None, num_workers=0, **options)
+    elements = list(itertools.islice(probe, _PROBED))
     rows = (loader.batch_size if loader.drop_last else None,) if loader._is_batched else ()
-    selection = dataset._selection
-    has_one_size = selection.fixed_size or any(it._fixes_size() for it in loader._transforms)
-    channels_first = any(isinstance(it, ChannelsFirst) for it in loader._transforms)
-
-    def spec(value: Any, name: str | None) -> Any:
-        if isinstance(value, list) and (rows or _is_array(value)):
-            return _list_spec(value, rows or (None,))
-        array = _as_array(value)
-        shape: list[int | None] = list(array.shape[len(rows) :])
-        if name is not None and _is_picture(selection, name, shape):
-            if not has_one_size:
-                first = int(channels_first and len(shape) == 3)
-                shape[first : first + 2] = None, None
-        elif name is not None and shape and not selection.stacks(name):
-            shape[0] = None
-        elif name is None and not _all_alike(selection, has_one_size, shape):
-            shape = [None] * len(shape)
-        return tf.TensorSpec((*rows, *shape), _dtype(array))
-
     if dataset._functions or loader._collate_fn:
-        element = tuple(element) if isinstance(element, list) else element
-        return map_leaves(lambda value: spec(value, None), element, into_lists=False)
-    if isinstance(element, dict):
-        return {name: spec(value, name) for name, value in element.items()}
-    return tuple(map(spec, element, selection.selected()))
+        return _nested_spec([tuple(it) if isinstance(it, list) else it for it in elements], rows)
+    specs = _nested_spec(elements, rows)
+    if isinstance(specs, dict):
+        return {name: _relaxed(spec, name, loader, dataset) for name, spec in specs.items()}
+    named = zip(specs, dataset._selection.selected(), strict=True)
+    return tuple(_relaxed(spec, name, loader, dataset) for spec, name in named)
 
 
-def _is_picture(selection: Selection, name: str, shape: list[int | None]) -> bool:
+def _nested_spec(values: list[Any], rows: _Shape) -> Any:
+    first = values[0]
+    if isinstance(first, dict):
+        return {key: _nested_spec([it[key] for it in values if key in it], rows) for key in first}
+    if isinstance(first, tuple):
+        specs = (_nested_spec(list(column), rows) for column in zip(*values, strict=True))
+        return getattr(first, "_make", tuple)(specs)
+    if isinstance(first, list):
+        return _list_spec([item for value in values for item in value], rows or (None,))
+    shapes = [_as_array(value).shape[len(rows) :] for value in values]
+    shape = [sides[0] if len(set(sides)) == 1 else None for sides in zip(*shapes, strict=True)]
+    return tf.TensorSpec((*rows, *shape), _dtype(_as_array(first)))
+
+
+def _relaxed(spec: Any, name: str, loader: Loader, dataset: Dataset) -> Any:
+    """Forgets the sides that the first records may share by chance."""
+    selection, rows = dataset._selection, int(loader._is_batched)
+    shape = spec.shape.as_list()
+    if isinstance(spec, tf.RaggedTensorSpec) or len(shape) == rows:
+        return spec
     if selection.features is None:
-        return name in ("image", "mask") and len(shape) > 1
-    return isinstance(selection.features[name], Image | Mask)
-
-
-def _all_alike(selection: Selection, has_one_size: bool, shape: list[int | None]) -> bool:
-    """Whether what a function makes of the samples can be taken to have one shape."""
-    if selection.features is None:
-        has_images = selection.names is None or bool(set(selection.names) & set(PARTS))
+        is_picture = name in PICTURES and len(shape) > rows + 1
     else:
-        has_images = any(_is_picture(selection, name, shape) for name in selection.selected())
-    return has_one_size or not has_images or len(shape) < 2
-
-
-def _is_array(values: list[Any]) -> bool:
-    return any(isinstance(value, list | np.ndarray) for value in values)
+        is_picture = isinstance(selection.features[name], Image | Mask)
+    if not is_picture:
+        shape[rows] = shape[rows] if selection.stacks(name) else None
+    elif not selection.stacks(name) and not any(it._fixes_size() for it in loader._transforms):
+        channels_first = any(isinstance(it, ChannelsFirst) for it in loader._transforms)
+        height = len(shape) - 2 if channels_first else rows
+        shape[height : height + 2] = None, None
+    return tf.TensorSpec(shape, spec.dtype)
 
 
 def _as_array(value: Any) -> Any:
@@ -108,8 +105,8 @@ def _dtype(array: Any) -> Any:
     return tf.string if array.dtype.kind in "OSU" else tf.as_dtype(array.dtype)
 
 
-def _list_spec(values: list[Any], outer: tuple[int | None, ...]) -> Any:
-    """Lists of strings are dense; each further level of lists, and an array's first side, ragged."""
+def _list_spec(values: list[Any], outer: _Shape) -> Any:
+    """A list of strings is dense; each further list, and an array's first side, is ragged."""
     depth = 0
     while any(isinstance(value, list) for value in values):
         values, depth = (
@@ -130,8 +127,8 @@ def _conform(value: Any, spec: Any) -> Any:
     if isinstance(spec, dict):
         if value.keys() != spec.keys():
             raise MismatchError(
-                f"only some records have {sorted(value.keys() ^ spec.keys())}, and tf.data needs the "
-                "same features in all; choose them with to_tuple, or give defaults with features="
+                f"only some records have {sorted(value.keys() ^ spec.keys())}, and tf.data needs "
+                "the same features in all; choose them with to_tuple, or give defaults with features="
             )
         return {name: _conform(value[name], spec[name]) for name in spec}
     if isinstance(spec, tuple):

@@ -57,6 +57,7 @@ impl Assembly {
         let reading = span(Stage::LoadRead);
         let records = &self.request.records[rows.clone()];
         let read = self.reader.records.read_batch(records, &mut worker.scratch, |at, payload| {
+            control.check()?;
             filler
                 .record(rows.start + at, payload)
                 .map_err(|fault| self.blame(rows.start + at, fault))

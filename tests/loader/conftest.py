@@ -1,0 +1,10 @@
+import pytest
+
+from support.loading import numbered
+
+
+@pytest.fixture(scope="session")
+def numbers(tmp_path_factory):
+    """numbers(n): a dataset of the ids 0 to n - 1."""
+    whole = numbered(tmp_path_factory.mktemp("numbers") / "n.tfrecord", 10_000)
+    return lambda count: whole.subset(slice(count))
