@@ -1,12 +1,13 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self, final
 
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["RecordSet"]
+__all__ = ["RecordSet", "repair", "save_indexes", "save_text_index", "verify"]
 
 _Problem = tuple[str, int, int, str]
+_OnProgress = Callable[[int, int], None] | None
 
 @final
 class RecordSet:
@@ -43,3 +44,15 @@ class RecordSet:
     def read(self, index: int) -> bytes: ...
     def read_batch(self, indices: NDArray[np.int64]) -> list[bytes]: ...
     def read_run(self, start: int) -> list[bytes]: ...
+
+def verify(paths: Sequence[str], store: Any, on_progress: _OnProgress) -> RecordSet: ...
+def repair(
+    paths: Sequence[str],
+    store: Any,
+    dst: str,
+    dst_store: Any,
+    overwrite: bool,
+    on_progress: _OnProgress,
+) -> tuple[int, list[_Problem], list[str]]: ...
+def save_indexes(set: RecordSet) -> list[tuple[int, str | None]]: ...
+def save_text_index(set: RecordSet, position: int, path: str) -> None: ...

@@ -1,6 +1,7 @@
 //! Datasets on disk: manifests, indexes, and reading any record of any TFRecord file.
 
 mod cache;
+mod export;
 mod fingerprint;
 mod index;
 mod labels;

@@ -86,6 +86,11 @@ impl RecordSet {
         &self.description
     }
 
+    /// As [`Self::description`], but an error if [`OpenOptions::mixed`] let classes differ.
+    pub fn common_description(&self) -> Result<Description> {
+        common_description(&self.opened)
+    }
+
     /// Whether a manifest describes the shard at `position`.
     pub fn is_ours(&self, position: usize) -> bool {
         self.opened.descriptions[position].is_some()

@@ -11,7 +11,7 @@ use super::cache::CacheSlot;
 use super::index::{Header, Index, if_usable};
 use super::scan::{Scan, shortened};
 use crate::pipeline::{Control, available_threads};
-use crate::record::{Compression, looks_like};
+use crate::record::{Compression, SNIFF_LEN};
 use crate::storage::{LocalFile, RangeRead, Storage};
 use crate::{Error, IoContext, Result};
 
@@ -45,14 +45,14 @@ impl RecordFile {
         Ok(scan.run()?.encode(about))
     }
 
-    /// What the file seems to be, if not a TFRecord.
-    pub fn looks_like(&self) -> Result<Option<&'static str>> {
-        let mut head = vec![0; self.size.min(crate::record::SNIFF_LEN as u64) as usize];
+    /// Enough of the file to tell what it is.
+    pub fn head(&self) -> Result<Vec<u8>> {
+        let mut head = vec![0; self.size.min(SNIFF_LEN as u64) as usize];
         if !head.is_empty() {
             let read = RangeRead { path: &self.path, offset: 0, into: &mut head };
             self.storage.read_ranges(&mut [read])?;
         }
-        Ok(looks_like(&head))
+        Ok(head)
     }
 }
 
@@ -92,6 +92,15 @@ impl Shard {
 
     pub(super) fn index(&self) -> &Index {
         self.rebuilt.get().unwrap_or(&self.index)
+    }
+
+    /// Whether `path` holds a sound index of this file.
+    pub(super) fn is_described_by(&self, path: &Path) -> Result<bool> {
+        let sound = |bytes| {
+            let index = Index::from_bytes(path, bytes)?;
+            index.validate().map(|()| index.header.digest == self.index.header.digest)
+        };
+        Ok(if_usable(self.file.storage.read_file(path).and_then(sound))?.unwrap_or(false))
     }
 
     /// Asks the index, and a rebuilt one if that fails.

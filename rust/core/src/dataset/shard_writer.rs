@@ -1,10 +1,11 @@
 //! Writing one record file together with its index.
 
 use std::ffi::OsStr;
+use std::path::Path;
 
 use super::ShardEntry;
 use super::fingerprint::Sampler;
-use super::index::{Header, Table};
+use super::index::{Header, Index, Table};
 use crate::Result;
 use crate::pipeline::Control;
 use crate::record::{Block, Compression, Deflater};
@@ -24,6 +25,17 @@ pub struct WrittenShard {
     pub index: Vec<u8>,
     /// Complete but not committed, so that the sidecars can be stored first.
     pub upload: Box<dyn Upload>,
+}
+
+impl WrittenShard {
+    /// For each record that an earlier index lists, whether this shard still has it. `None` if
+    /// that index is damaged, or this shard is not a selection from it.
+    pub fn kept_of(&self, earlier_index: Vec<u8>) -> Option<Vec<bool>> {
+        let crcs = |bytes| Index::from_bytes(Path::new(""), bytes).ok()?.crcs().ok();
+        let mut own = crcs(self.index.clone())?.into_iter().peekable();
+        let kept = crcs(earlier_index)?.iter().map(|crc| own.next_if_eq(crc).is_some()).collect();
+        own.peek().is_none().then_some(kept)
+    }
 }
 
 struct Output {

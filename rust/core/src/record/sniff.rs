@@ -38,7 +38,8 @@ pub fn looks_like(head: &[u8]) -> Option<&'static str> {
     if starts_with_record(head) {
         return None;
     }
-    let head = decompressed(head);
+    // Text can imitate a zlib header.
+    let head = if kind_of_text(head).is_some() { head.into() } else { decompressed(head) };
     let has = |at: usize, magic| head.get(at..).is_some_and(|rest| rest.starts_with(magic));
     let known = SIGNATURES.iter().find(|(at, magic, _)| has(*at, magic));
     known.map(|(.., name)| *name).or_else(|| kind_of_text(&head))
@@ -56,12 +57,12 @@ fn kind_of_text(head: &[u8]) -> Option<&'static str> {
     })
 }
 
-/// Text can imitate a zlib header, so what gives nothing when inflated is taken as it is.
 fn decompressed(head: &[u8]) -> Cow<'_, [u8]> {
     let compression = Compression::detect(head);
-    let mut plain = Vec::new();
-    if compression != Compression::None {
-        Inflater::new(compression).fill(head, &mut plain, SNIFF_LEN);
+    if compression == Compression::None {
+        return head.into();
     }
-    if plain.is_empty() && compression != Compression::Gzip { head.into() } else { plain.into() }
+    let mut plain = Vec::new();
+    Inflater::new(compression).fill(head, &mut plain, SNIFF_LEN);
+    plain.into()
 }

@@ -2,6 +2,7 @@
 
 mod payloads;
 mod set;
+mod upkeep;
 
 use pyo3::prelude::*;
 pub use set::PyRecordSet;
@@ -10,4 +11,6 @@ pub use set::PyRecordSet;
 pub mod records {
     #[pymodule_export]
     use super::PyRecordSet;
+    #[pymodule_export]
+    use super::upkeep::{repair, save_indexes, save_text_index, verify};
 }

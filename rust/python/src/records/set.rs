@@ -44,7 +44,7 @@ impl PyRecordSet {
     ) -> PyResult<Self> {
         let on_damage = if skip_damage { OnDamage::Skip } else { OnDamage::Raise };
         let max_files = max_files.unwrap_or(usize::MAX);
-        let options = OpenOptions { mmap, check, on_damage, mixed: false, max_files };
+        let options = OpenOptions { mmap, check, on_damage, max_files, ..OpenOptions::default() };
         let storage = storage_for(store);
         let set =
             interruptible(py, None, |control| RecordSet::open(storage, &paths, options, control))?;

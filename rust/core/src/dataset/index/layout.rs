@@ -18,6 +18,9 @@ pub const CHECKPOINT_LEN: u64 = 32;
 const MAGIC: [u8; 8] = *b"FRECIDX\0";
 /// No count or size comes near this, and below it no position overflows.
 const MAX_COUNT: u64 = 1 << 48;
+/// A fuzzer cannot forge checksums, and would never reach the code behind them.
+#[allow(unexpected_cfgs)]
+const FUZZING: bool = cfg!(fuzzing);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Header {
@@ -125,7 +128,7 @@ impl Header {
     /// The content of the block read from `start`, if its checksum holds.
     pub fn unseal<'a>(&self, start: u64, block: &'a [u8]) -> Option<&'a [u8]> {
         let (content, seal) = block.split_last_chunk()?;
-        (self.seal(start, content) == *seal).then_some(content)
+        (FUZZING || self.seal(start, content) == *seal).then_some(content)
     }
 
     pub fn to_bytes(self) -> Vec<u8> {
@@ -170,7 +173,11 @@ impl Header {
             gaps_len: take_count(&mut rest)?,
             windows_len: take_count(&mut rest)?,
         };
-        if bytes.starts_with(&header.to_bytes()) { Ok(header) } else { Err(Unusable::Damaged) }
+        if FUZZING || bytes.starts_with(&header.to_bytes()) {
+            Ok(header)
+        } else {
+            Err(Unusable::Damaged)
+        }
     }
 }
 
@@ -179,6 +186,13 @@ impl Gap {
     pub fn new(range: Range<u64>, reason: impl ToString) -> Self {
         Self { plain: range.clone(), file: range, reason: reason.to_string() }
     }
+}
+
+/// Where the record at `start` ends, if the next offset is `next`.
+#[inline]
+pub fn record_end(gaps: &[Gap], start: u64, next: u64) -> u64 {
+    let gap = gaps.get(gaps.partition_point(|gap| gap.plain.start <= start));
+    gap.map_or(next, |gap| next.min(gap.plain.start))
 }
 
 impl Checkpoint {

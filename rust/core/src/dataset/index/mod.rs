@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use layout::{CHECKPOINT_LEN, Column, HEADER_LEN, PAGE_LEN, Unusable};
+use layout::{CHECKPOINT_LEN, Column, HEADER_LEN, PAGE_LEN, Unusable, record_end};
 pub use layout::{Checkpoint, FORMAT_VERSION, Gap, Header};
 use once_cell::race::OnceBox;
 pub use table::{Checkpoints, Table};
@@ -78,11 +78,7 @@ impl Index {
     pub fn place(&self, record: u64) -> Result<Placed> {
         let entry = self.entry(record)?;
         let start = u64::from_le_bytes(entry.offset);
-        let mut end = u64::from_le_bytes(self.entry(record + 1)?.offset);
-        if !self.gaps.is_empty() {
-            let next = self.gaps.partition_point(|gap| gap.plain.start <= start);
-            end = self.gaps.get(next).map_or(end, |gap| end.min(gap.plain.start));
-        }
+        let end = record_end(&self.gaps, start, u64::from_le_bytes(self.entry(record + 1)?.offset));
         let inside = end <= self.header.size || self.header.compression != Compression::None;
         match end.checked_sub(start).and_then(|len| len.checked_sub(FRAME_LEN as u64)) {
             Some(len) if len <= MAX_RECORD_LEN && inside => {

@@ -5,7 +5,7 @@ use std::io::Write;
 use flate2::write::DeflateEncoder;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::layout::{Checkpoint, Gap, Header, PAGE_LEN, SEAL_LEN};
+use super::layout::{Checkpoint, Gap, Header, PAGE_LEN, SEAL_LEN, record_end};
 use crate::dataset::Digest;
 use crate::record::MaskedCrc;
 
@@ -67,6 +67,25 @@ impl Table {
     /// Where the last record ends.
     pub fn end(&self) -> u64 {
         self.end
+    }
+
+    /// Gives up each record for which `lost(start, checksum)` holds. Its gap is added at the end.
+    pub fn turn_into_gaps(&mut self, reason: &str, mut lost: impl FnMut(u64, MaskedCrc) -> bool) {
+        let (offsets, crcs) = (std::mem::take(&mut self.offsets), std::mem::take(&mut self.crcs));
+        let starts = offsets.into_iter().map(u64::from_le_bytes);
+        let nexts = starts.clone().skip(1).chain([std::mem::take(&mut self.end)]);
+        let mut added = Vec::new();
+        for ((start, next), crc) in
+            starts.zip(nexts).zip(crcs.into_iter().map(MaskedCrc::from_bytes))
+        {
+            let end = record_end(&self.gaps, start, next);
+            if lost(start, crc) {
+                added.push(Gap::new(start..end, reason));
+            } else {
+                self.push(start, end - start, crc);
+            }
+        }
+        self.gaps.extend(added);
     }
 
     /// The first start of a record from `plain` on, or the end of the last.

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::folders::{Folders, Sidecars};
 use super::listing::Listed;
-use crate::dataset::cache::{CacheSlot, cache_folder};
+use crate::dataset::cache::CacheSlot;
 use crate::dataset::fingerprint::{fingerprint, sample_ranges};
 use crate::dataset::shard::RecordFile;
 use crate::dataset::{Description, Digest, ShardEntry, sidecar};
@@ -45,11 +45,11 @@ pub fn identify(
     storage: &Arc<dyn Storage>,
     folders: &mut Folders,
     listed: Vec<Listed>,
+    cache: Option<&Path>,
     control: &Control,
 ) -> Result<Vec<Identified>> {
     let stamps: Vec<u64> = listed.iter().map(|it| stamp(&**storage, it)).collect::<Result<_>>()?;
     let samples = sample_all(&**storage, &listed, control)?;
-    let cache = cache_folder();
     let identify_one = |((listed, (fingerprint, detected)), stamp): ((Listed, Sample), u64)| {
         control.check()?;
         let origin = origin(folders, &listed, fingerprint)?;
@@ -62,7 +62,7 @@ pub fn identify(
             _ => detected,
         };
         let path = anchored(&**storage, &shown)?;
-        let (storage, cache) = (storage.clone(), CacheSlot::new(cache.as_deref(), &path, stamp));
+        let (storage, cache) = (storage.clone(), CacheSlot::new(cache, &path, stamp));
         let file = RecordFile { storage, shown, path, size, fingerprint, compression, cache };
         Ok(Identified { file, metadata, origin, sidecars })
     };

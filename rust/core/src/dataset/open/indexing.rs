@@ -9,9 +9,11 @@ use crate::dataset::index::{Index, if_usable};
 use crate::dataset::problem::SALVAGE;
 use crate::dataset::{Problem, sidecar};
 use crate::pipeline::Control;
+use crate::record::{looks_like, starts_with_record};
 use crate::{Error, Result};
 
 const MISSING: &str = "The dataset's manifest lists this shard, but it is missing";
+const NOT_RECORDS: &str = "this is not a TFRecord file: it looks like";
 
 /// The outcome for one file.
 #[derive(Default)]
@@ -131,6 +133,10 @@ impl Identified {
         let complete = thorough || !with_gaps;
         // From the cache, only the pages in use take memory.
         let stored = on_damage != OnDamage::Salvage && complete && cache.store(with_gaps, &bytes);
+        if on_damage == OnDamage::Salvage && with_gaps {
+            // Damage can come without a new date, and the cache must not go on denying it.
+            cache.forget();
+        }
         match stored.then(|| cache.load(with_gaps)).flatten() {
             Some(index) if index.header == header => Ok(index),
             _ => Index::from_bytes(&file.shown, bytes),
@@ -140,10 +146,8 @@ impl Identified {
     fn judge(&self, index: Index, on_damage: OnDamage) -> Result<Indexed> {
         let mut problems: Vec<_> =
             index.gaps.iter().map(|gap| gap.problem(&self.file.shown)).collect();
-        if let Some(first) = problems.first_mut().filter(|_| index.gaps[0].plain.start == 0)
-            && let Some(kind) = self.file.looks_like()?
-        {
-            (first.range.start, first.reason) = (0, format!("{NOT_RECORDS} {kind}"));
+        if let Some(first) = problems.first_mut().filter(|_| index.gaps[0].plain.start == 0) {
+            self.doubt_format(first)?;
         }
         let mut indexed = Indexed { index: None, problems, is_ours: self.origin.is_some() };
         let mut keep = true;
@@ -161,6 +165,17 @@ impl Identified {
         }
         indexed.index = keep.then_some(index);
         Ok(indexed)
+    }
+
+    /// Damage at the very start may mean another kind of file.
+    fn doubt_format(&self, problem: &mut Problem) -> Result<()> {
+        let head = self.file.head()?;
+        if let Some(kind) = looks_like(&head) {
+            (problem.range.start, problem.reason) = (0, format!("{NOT_RECORDS} {kind}"));
+        } else if self.origin.is_none() && !starts_with_record(&head) {
+            problem.reason += ", or this is not a TFRecord file";
+        }
+        Ok(())
     }
 
     /// Whether the file's records are some of those that were written, in their order.
@@ -214,5 +229,3 @@ impl Identified {
         problem.into_error(SALVAGE)
     }
 }
-
-const NOT_RECORDS: &str = "this is not a TFRecord file: it looks like";

@@ -14,6 +14,7 @@ use self::folders::Folders;
 use self::identify::{Identified, WAITING_THREADS, identify};
 use self::indexing::Indexed;
 use self::listing::Lister;
+use super::cache::cache_folder;
 use super::index::Index;
 use super::{Description, Problem, Shard};
 use crate::pipeline::{Control, Limits, available_threads, ordered_map};
@@ -44,12 +45,28 @@ pub struct OpenOptions {
     pub mixed: bool,
     /// Takes only the first files, to open a dataset as it was before it was appended to.
     pub max_files: usize,
+    /// Whether indexes are taken from the cache, and left there.
+    pub cache: bool,
 }
 
 impl Default for OpenOptions {
     fn default() -> Self {
         let on_damage = OnDamage::Raise;
-        Self { mmap: false, check: true, on_damage, mixed: false, max_files: usize::MAX }
+        Self {
+            mmap: false,
+            check: true,
+            on_damage,
+            mixed: false,
+            max_files: usize::MAX,
+            cache: true,
+        }
+    }
+}
+
+impl OpenOptions {
+    /// Checks every record of whatever files there are.
+    pub fn to_verify() -> Self {
+        Self { on_damage: OnDamage::Salvage, mixed: true, ..Self::default() }
     }
 }
 
@@ -80,7 +97,8 @@ pub(super) fn open(
     let Lister { mut files, warnings, .. } = lister;
     files.truncate(options.max_files);
 
-    let files = identify(storage, folders, files, control)?;
+    let cache = cache_folder().filter(|_| options.cache);
+    let files = identify(storage, folders, files, cache.as_deref(), control)?;
     let indexed = index_all(&**storage, &files, options.on_damage, control)?;
     let problems = std::mem::take(&mut folders.problems);
     let mut opened = Opened { problems, warnings, files_listed: files.len(), ..Opened::default() };

@@ -59,7 +59,7 @@ impl Inflated {
             let span_end = record.points.get(at + 1).map_or(u64::MAX, |next| next.plain);
             let from = start.saturating_sub(point.plain) as usize;
             let to = (end.min(span_end) - point.plain) as usize;
-            let input = &input[(point.file - record.offset()) as usize..];
+            let input = input.get((point.file - record.offset()) as usize..).unwrap_or_default();
             self.inflate(record, point, input, to, span_end - point.plain)?;
             if at == 0 && end <= span_end {
                 return Ok(&self.plain[from..to]);

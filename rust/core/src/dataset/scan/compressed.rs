@@ -1,6 +1,7 @@
 //! Scanning a gzip or zlib file, and placing its damage in the file's own bytes.
 
 use super::Scan;
+use super::echoes::drop_echoes;
 use super::inflating::{Break, Findings, Inflating, Mark};
 use crate::Result;
 use crate::dataset::index::{Gap, Table};
@@ -9,7 +10,11 @@ use crate::record::Scanner;
 pub(super) fn scan(scan: &Scan) -> Result<Table> {
     let (mut scanner, mut table) = (Scanner::new(Inflating::new(scan)), Table::default());
     scan.walk(&mut scanner, u64::MAX, &mut table)?;
-    let Findings { checkpoints, marks, breaks } = scanner.into_source().findings;
+    let findings = scanner.into_source().findings;
+    if scan.thorough && !findings.breaks.is_empty() {
+        drop_echoes(&mut table, &findings);
+    }
+    let Findings { checkpoints, marks, breaks, .. } = findings;
     table.checkpoints = checkpoints;
     for gap in &mut table.gaps {
         place_in_file(gap, &marks, scan.size);

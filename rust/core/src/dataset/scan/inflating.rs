@@ -17,7 +17,7 @@ const FLUSH_MARKER: [u8; 4] = [0, 0, 0xff, 0xff];
 /// How far past a flush point damaged data is taken to have inflated before it failed.
 const OVERRUN: u64 = 128 << 10;
 
-const CUT: &str = "the compressed stream is cut short";
+pub const CUT: &str = "the compressed stream is cut short";
 const INVALID: &str = "the compressed data is damaged";
 const BAD_TRAILER: &str = "the compressed stream fails its final checksum";
 
@@ -41,6 +41,8 @@ pub struct Break {
 pub struct Findings {
     pub checkpoints: Checkpoints,
     pub marks: Vec<Mark>,
+    /// Where in the output a member starts or a flush ends.
+    pub flushes: Vec<u64>,
     pub breaks: Vec<Break>,
 }
 
@@ -127,6 +129,7 @@ impl<'a> Inflating<'a> {
             && bits == 0
             && self.input.fetch(file.saturating_sub(4), 4)?.starts_with(&FLUSH_MARKER)
         {
+            self.findings.flushes.push(plain);
             self.passed = file;
         }
         Ok(())
@@ -148,6 +151,7 @@ impl<'a> Inflating<'a> {
     }
 
     fn start_member(&mut self, at: u64) {
+        self.findings.flushes.push(self.plain());
         self.inflater = Some(Inflater::new(self.scan.compression));
         (self.state, self.position, self.member_start) = (State::Header, at, self.plain());
     }
@@ -156,6 +160,7 @@ impl<'a> Inflating<'a> {
         let plain = self.plain();
         self.findings.checkpoints.push(plain, at, 0, &[]);
         self.findings.marks.push(Mark { plain, file: at });
+        self.findings.flushes.push(plain);
         self.inflater = Some(Inflater::new(Compression::None));
         (self.state, self.position, self.passed) = (State::Remainder, at, at);
     }

@@ -1,6 +1,7 @@
 //! Building a file's index from the file itself.
 
 mod compressed;
+mod echoes;
 mod inflating;
 mod plain;
 
