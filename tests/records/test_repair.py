@@ -1,0 +1,135 @@
+"""`repair`, and the commands `verify`, `repair` and `index`."""
+
+import gzip
+import json
+import pickle
+import shutil
+import subprocess
+import sys
+
+import pytest
+from PIL import Image
+
+import fastrec
+from fastrec import Records
+from support.tfrecord import boundaries, flip, framed, some_records, write_foreign
+
+RECORDS = some_records(30)
+STARTS = boundaries(RECORDS)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def damaged(tmp_path):
+    """A folder of another tool's files, in which record 4 of the first is damaged."""
+    flip(write_foreign(tmp_path / "src" / "train.rec", RECORDS), STARTS[4] + 2)
+    write_foreign(tmp_path / "src" / "validation.gz", RECORDS, "gzip")
+    return tmp_path / "src"
+
+
+@pytest.fixture
+def photos(tmp_path):
+    for number in range(8):
+        path = tmp_path / "photos" / ("cat", "dog")[number % 2] / f"{number}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (8, 8), (number, 0, 0)).save(path)
+    return tmp_path / "photos"
+
+
+def test_repair_keeps_names_compression_and_order_and_leaves_the_source(tmp_path, damaged):
+    before, dst = contents(damaged), tmp_path / "dst"
+    report = fastrec.repair(damaged, dst)
+    assert (report.count, bool(report)) == (59, False)
+    assert [(p.path, p.offset) for p in report.problems] == [(f"{damaged}/train.rec", STARTS[4])]
+    assert report.files == [f"{dst}/train.rec", f"{dst}/validation.gz"]
+    assert (dst / "train.rec").read_bytes() == framed(RECORDS[:4] + RECORDS[5:])
+    assert gzip.decompress((dst / "validation.gz").read_bytes()) == framed(RECORDS)
+    assert fastrec.verify(dst) and contents(damaged) == before
+    assert pickle.loads(pickle.dumps(report)) == report
+
+
+def test_repair_searches_a_file_that_starts_as_something_else(tmp_path):
+    path = tmp_path / "download"
+    path.write_bytes(b"<html>a proxy's banner</html>" + framed(RECORDS))
+    assert fastrec.repair(path, tmp_path / "a.tfrecord").count == 30
+    assert (tmp_path / "a.tfrecord").read_bytes() == framed(RECORDS)
+
+
+def test_repair_never_replaces_its_source_or_anything_unasked(tmp_path, write):
+    folder, other = write(tmp_path / "set", RECORDS), write(tmp_path / "other", [b"other"])
+    before = contents(tmp_path)
+    for dst in (folder, folder / "part-00000.tfrecord"):
+        with pytest.raises((ValueError, FileExistsError)):
+            fastrec.repair(folder, dst, if_exists="overwrite")
+    with pytest.raises(FileExistsError):
+        fastrec.repair(folder, other)
+    with pytest.raises(ValueError, match="two source files"):
+        fastrec.repair([folder, other], tmp_path / "both")
+    assert contents(tmp_path) == before
+    assert fastrec.repair(folder, other, if_exists="overwrite").count == 30
+
+
+def test_a_repaired_dataset_keeps_its_classes_and_appending_restores_it(tmp_path, photos):
+    src, dst = tmp_path / "src", tmp_path / "dst"
+    first, second, _ = fastrec.write_dir(photos, src, size=8, shards=3).shards
+    flip(first, 20)
+    (src / second).unlink()
+    count = fastrec.repair(src, dst).count
+    repaired = fastrec.Dataset(dst)
+    assert 0 < count < 8 and repaired.classes == ["cat", "dog"]
+    assert repaired.labels.tolist() == [repaired[i]["label"] for i in range(count)]
+    fastrec.write_dir(photos, dst, size=8, if_exists="append")
+    expected = sorted(str(path.relative_to(photos)) for path in photos.rglob("*.png"))
+    assert sorted(fastrec.Dataset(dst).column("path")) == expected
+
+
+def test_repair_corrects_the_shard_lengths_of_tfds(tmp_path, photos):
+    [shard] = fastrec.write_dir(photos, tmp_path / "src", layout="tfds").shards
+    flip(shard, 20)
+    fastrec.repair(tmp_path / "src", tmp_path / "dst")
+    info = json.loads((tmp_path / "dst" / "dataset_info.json").read_text())
+    assert info["splits"][0]["shardLengths"] == ["7"]
+
+
+def test_the_commands_report_damage_in_their_status(tmp_path, cli, damaged):
+    found = cli("verify", damaged)
+    assert found.returncode == 1
+    assert f"train.rec: bytes {STARTS[4]} to {STARTS[5]}" in found.stdout
+    assert cli("index", damaged).returncode == 1
+    assert cli("repair", damaged, tmp_path / "dst").returncode == 0
+    after = cli("verify", tmp_path / "dst", "--json")
+    report = json.loads(after.stdout)
+    assert (after.returncode, report["ok"], report["count"]) == (0, True, 59)
+
+
+def test_index_writes_beside_the_files_without_making_them_ours(tmp_path, cli, cache):
+    path = write_foreign(tmp_path / "a.tfrecord", RECORDS[:5])
+    assert cli("index", tmp_path).returncode == 0
+    assert cli("index", write_foreign(path, RECORDS)).returncode == 0
+    assert len(list(tmp_path.glob("_fastrec/*"))) == 1
+    shutil.rmtree(cache)
+    assert list(Records(tmp_path)) == RECORDS and not cache.exists()
+    with pytest.raises(FileExistsError):
+        fastrec.Writer(tmp_path, if_exists="overwrite")
+
+
+def test_index_restores_a_dataset_s_own_index(tmp_path, cli, photos):
+    fastrec.write_dir(photos, tmp_path / "set", size=8)
+    [index] = tmp_path.glob("set/_fastrec/*.index")
+    whole = index.read_bytes()
+    flip(index, 150)
+    assert cli("index", tmp_path / "set").returncode == 0
+    assert index.read_bytes() == whole
+
+
+def test_the_text_index_is_that_of_the_tfrecord_package(tmp_path, cli):
+    path = write_foreign(tmp_path / "a.tfrecord", RECORDS)
+    script = "import sys, tfrecord.tools.tfrecord2idx as t; t.create_index(*sys.argv[1:])"
+    subprocess.run([sys.executable, "-c", script, path, tmp_path / "theirs"], check=True)
+    assert cli("index", path, "--text").returncode == 0
+    assert (tmp_path / "a.tfindex").read_text() == (tmp_path / "theirs").read_text()
+    refused = cli("index", write_foreign(tmp_path / "b.gz", RECORDS, "gzip"), "--text")
+    assert refused.returncode == 2 and "compressed" in refused.stderr
