@@ -13,6 +13,7 @@ mod shards;
 mod sources;
 mod summary;
 mod task;
+mod together;
 mod worker;
 mod writer;
 

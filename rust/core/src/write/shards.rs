@@ -1,10 +1,11 @@
 //! Writing shards. Workers convert groups across the shards' boundaries, whoever finishes the next
 //! group in order appends it, and one more thread waits for the disk.
 
+use std::collections::BTreeMap;
+use std::mem;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Mutex, PoisonError};
-use std::{mem, panic, thread};
 
 use super::destination::Staging;
 use super::groups::{self, Group};
@@ -12,15 +13,16 @@ use super::inputs::Inputs;
 use super::plan::{Options, Plan};
 use super::receipt::{Findings, Receipt};
 use super::sources;
+use super::together::together;
 use super::worker::{Output, Worker};
 use crate::dataset::{ShardEntry, ShardWriter, WrittenShard};
 use crate::pipeline::trace::{Stage, span};
 use crate::pipeline::{Control, Limits, ordered_map};
 use crate::storage::Storage;
-use crate::{Error, IoContext, Result, VERSION};
+use crate::{Error, Result, VERSION};
 
 /// Records that may wait for their turn, for each thread.
-const BUFFERED_BYTES: usize = 16 << 20;
+const BUFFERED_BYTES: usize = 8 << 20;
 
 /// What to convert, and how.
 #[derive(Clone, Copy)]
@@ -59,46 +61,46 @@ pub fn write_shards(
     control: &Control,
 ) -> Result<Vec<Receipt>> {
     let (finished, to_store) = sync_channel(0);
-    thread::scope(|scope| {
-        let storing = thread::Builder::new()
-            .name("fastrec".into())
-            .spawn_scoped(scope, || store_each(to_store, staging, store))
-            .at(Path::new("a new thread"))?;
-        let appender = Appender { job, orders, staging, threads, control, open: None, finished };
-        let converted = convert(appender);
-        // A failure to store also stops the conversion, and is the real cause.
-        let receipts = storing.join().unwrap_or_else(|payload| panic::resume_unwind(payload))?;
-        converted.map(|()| receipts)
-    })
+    let appender = Appender { job, orders, staging, threads, control, open: None, finished };
+    // A failure to store also stops the conversion, and is the real cause.
+    let (receipts, ()) = together(|| store_each(to_store, staging, store), || convert(appender))?;
+    Ok(receipts)
 }
 
 fn convert(mut appender: Appender<'_>) -> Result<()> {
     let Appender { job, orders, threads, control, .. } = appender;
+    // With a store, one worker of each pair waits for the network while the other converts.
+    let threads = if job.source.is_local() { threads } else { threads * 2 };
     let shards: Vec<_> = orders.iter().map(|order| order.positions.clone()).collect();
-    let groups = groups::cut(job, &shards, threads, control)?;
+    let groups = groups::schedule(job, &shards, threads, control)?;
     // Reusing outputs spares the page faults of fresh memory.
     let spare = Mutex::new(Vec::<Output>::new());
     let spare = || spare.lock().unwrap_or_else(PoisonError::into_inner);
-    // With a store, one worker of each pair waits for the network while the other converts.
-    let threads = if job.source.is_local() { threads } else { threads * 2 };
+    // Groups that were started out of turn wait here, and so do their errors.
+    let (mut early, mut turn) = (BTreeMap::new(), 0);
     ordered_map(
         groups.len(),
         Limits { threads, buffered_bytes: threads * BUFFERED_BYTES },
         control,
         || Worker::new(job),
-        |worker, number| {
-            let group = &groups[number];
+        |worker, started| {
+            let group = &groups[started];
             let mut output = spare().pop().unwrap_or_default();
             let offset = group.positions.start - shards[group.shard].start;
-            worker.convert(group.positions.clone(), offset, &mut output, control)?;
+            let outcome = worker.convert(group.positions.clone(), offset, &mut output, control);
             let bytes = output.block.byte_len();
-            Ok(((group, output), bytes))
+            Ok(((group, outcome.map(|()| output)), bytes))
         },
-        |(group, mut output)| {
-            appender.append(group, &mut output)?;
-            if output.block.byte_len() <= BUFFERED_BYTES {
-                output.block.clear();
-                spare().push(output);
+        |(group, outcome)| {
+            early.insert(group.number, (group, outcome));
+            while let Some((group, outcome)) = early.remove(&turn) {
+                let mut output = outcome?;
+                appender.append(group, &mut output)?;
+                if output.block.byte_len() <= BUFFERED_BYTES {
+                    output.block.clear();
+                    spare().push(output);
+                }
+                turn += 1;
             }
             Ok(())
         },
@@ -154,11 +156,13 @@ fn store_each(
 ) -> Result<Vec<Receipt>> {
     let store_one = |Finished { number, name, shard, origins, findings }| {
         let _span = span(Stage::WriteStore);
-        // Nothing is ever appended to a single file.
-        if !staging.is_one_file() {
-            staging.put_file(&sources::name(&shard.entry), &sources::encode(&origins))?;
-        }
-        let entry = store(&name, shard)?;
+        let table = sources::name(&shard.entry);
+        let put_table = || match staging.is_one_file() {
+            // Nothing is ever appended to a single file.
+            true => Ok(()),
+            false => staging.put_file(&table, &sources::encode(&origins)),
+        };
+        let ((), entry) = together(put_table, || store(&name, shard))?;
         let (version, plan) = (VERSION.into(), staging.plan().into());
         let receipt = Receipt { version, plan, shard: number, entry, findings };
         staging.put_receipt(number, &receipt.to_bytes())?;

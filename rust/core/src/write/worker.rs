@@ -4,10 +4,10 @@ use std::io::ErrorKind;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::slice;
 
 use rustix::io::Errno;
 
-use super::groups::DECODED_TOGETHER;
 use super::inputs::Files;
 use super::receipt::{Findings, Remark, location};
 use super::shards::Job;
@@ -38,14 +38,12 @@ pub struct Worker<'a> {
     converter: Converter,
     images: Vec<Vec<u8>>,
     masks: Vec<Vec<u8>>,
-    records: Vec<Vec<u8>>,
 }
 
 impl<'a> Worker<'a> {
     pub fn new(job: &'a Job<'a>) -> Self {
         let converter = Converter::new(&job.options.recipe);
-        let records = vec![Vec::new(); DECODED_TOGETHER];
-        Self { job, converter, images: Vec::new(), masks: Vec::new(), records }
+        Self { job, converter, images: Vec::new(), masks: Vec::new() }
     }
 
     /// Converts the inputs at `positions`, the first of which is number `offset` of its shard.
@@ -57,36 +55,22 @@ impl<'a> Worker<'a> {
         control: &Control,
     ) -> Result<()> {
         let rows: Vec<_> = positions.map(|position| self.job.plan.row(position)).collect();
-        let mut failures = self.read(&rows)?;
-        let _span = span(Stage::WriteConvert);
-        let mut next = 0;
-        while next < rows.len() {
-            control.check()?;
-            // Only JPEGs gain from company. Others go alone, so that Ctrl-C never waits for many.
-            let is_jpeg =
-                |&at: &usize| failures[at].is_none() && self.images[at].starts_with(b"\xff\xd8");
-            let run = (next..rows.len()).take(DECODED_TOGETHER).take_while(is_jpeg).count().max(1);
-            let outcomes = match failures[next].take() {
-                Some(failure) => vec![Err(failure)],
-                None => self.encode(&rows, next..next + run),
-            };
-            for (slot, outcome) in outcomes.into_iter().enumerate() {
-                let (at, row) = (next + slot, rows[next + slot]);
-                match outcome.and_then(|notes| self.keep(row, at, slot, output).map(|()| notes)) {
-                    Ok(notes) => {
-                        notes.into_iter().for_each(|it| output.findings.note(offset + at, it))
-                    }
-                    Err(failure) => {
-                        output.findings.skipped.push(self.skip(row, offset + at, failure)?)
-                    }
+        let mut offsets = offset..;
+        // From a disk one file at a time, into the one buffer that is in the cache already.
+        let together = if self.job.source.is_local() { 1 } else { usize::MAX };
+        for rows in rows.chunks(together) {
+            let failures = self.read(rows)?;
+            for ((slot, failure), offset) in failures.into_iter().enumerate().zip(&mut offsets) {
+                control.check()?;
+                match failure.map_or_else(|| self.add(rows[slot], slot, output), Err) {
+                    Ok(notes) => notes.into_iter().for_each(|it| output.findings.note(offset, it)),
+                    Err(why) => output.findings.skipped.push(self.skip(rows[slot], offset, why)?),
                 }
+                control.advance(1);
             }
-            control.advance(run as u64);
-            next += run;
         }
-        for buffers in [&mut self.images, &mut self.masks, &mut self.records] {
-            release_if_large(buffers);
-        }
+        release_if_large(&mut self.images);
+        release_if_large(&mut self.masks);
         Ok(())
     }
 
@@ -101,42 +85,34 @@ impl<'a> Worker<'a> {
         Ok(failures)
     }
 
-    /// Leaves the Examples of `rows[run]` at the front of `self.records`.
-    fn encode(&mut self, rows: &[usize], run: Range<usize>) -> Vec<Result<Vec<Note>, Failure>> {
+    /// Converts the input whose files are at `slot` of the buffers, straight into the block.
+    fn add(&mut self, row: usize, slot: usize, output: &mut Output) -> Result<Vec<Note>, Failure> {
+        let _span = span(Stage::WriteConvert);
         let inputs = self.job.inputs;
-        let details = |&row: &usize| {
-            (inputs.boxes.as_ref().map(|boxes| boxes.get(row)), Vec::from_iter(inputs.extra(row)))
+        let (file, label) = (inputs.images.get(row), inputs.labels[row]);
+        let annotation = inputs.boxes.as_ref().map(|boxes| boxes.get(row));
+        let source = Source {
+            path: file.path.as_os_str().as_bytes(),
+            bytes: &self.images[slot],
+            label,
+            class_name: inputs.class_name(row),
+            mask: self.masks.get(slot).map(Vec::as_slice),
+            annotation: annotation.as_ref(),
+            extra: &Vec::from_iter(inputs.extra(row)),
         };
-        let details: Vec<_> = rows[run.clone()].iter().map(details).collect();
-        let sources: Vec<_> = run
-            .zip(&details)
-            .map(|(at, (annotation, extra))| Source {
-                path: inputs.images.get(rows[at]).path.as_os_str().as_bytes(),
-                bytes: &self.images[at],
-                label: inputs.labels[rows[at]],
-                class_name: inputs.class_name(rows[at]),
-                mask: self.masks.get(at).map(Vec::as_slice),
-                annotation: annotation.as_ref(),
-                extra,
-            })
-            .collect();
-        let records = &mut self.records[..sources.len()];
-        records.iter_mut().for_each(Vec::clear);
-        self.converter.convert_group(&sources, records)
-    }
-
-    fn keep(&self, row: usize, at: usize, slot: usize, output: &mut Output) -> Result<(), Failure> {
-        let inputs = self.job.inputs;
-        let (label, file) = (inputs.labels[row], inputs.images.get(row));
-        output
-            .block
-            .push(&self.records[slot], Some(label))
-            .map_err(|error| Failure { part: Part::Image, reason: error.to_string() })?;
-        let mask = inputs.masks.as_ref().map(|masks| Stamp::of(masks.get(row), &self.masks[at]));
-        let image = Stamp::of(file, &self.images[at]);
-        Origin { label, image, mask: mask.unwrap_or_default() }
-            .append_to(&mut output.origins, file.path);
-        Ok(())
+        let mask = inputs.masks.as_ref().map(|masks| Stamp::of(masks.get(row), &self.masks[slot]));
+        let image = Stamp::of(file, source.bytes);
+        let mut outcome = Ok(Vec::new());
+        let pushed = output.block.push_with(Some(label), |bytes| {
+            outcome = self.converter.convert_group(&[source], slice::from_mut(bytes)).remove(0);
+            // Any error makes the block drop the record; the real one is in `outcome`.
+            outcome.as_ref().map(drop).map_err(|_| Error::Cancelled)
+        });
+        let notes = outcome?;
+        pushed.map_err(|error| Failure { part: Part::Image, reason: error.to_string() })?;
+        let origin = Origin { label, image, mask: mask.unwrap_or_default() };
+        origin.append_to(&mut output.origins, file.path);
+        Ok(notes)
     }
 
     fn skip(&self, row: usize, offset: usize, Failure { part, reason }: Failure) -> Result<Remark> {

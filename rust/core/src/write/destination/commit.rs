@@ -64,23 +64,24 @@ impl Destination {
     fn commit_folder(&self, manifest: &Manifest) -> Result<()> {
         let staging = self.staging();
         let manifest_name = sidecar::manifest(Path::new(""));
-        let put_manifest = || staging.put_file(&manifest_name, &manifest.to_bytes());
         let mut names = manifest.files(Path::new(""));
         let obsolete = self.obsolete(&names.iter().cloned().collect());
         let stage = match &self.place {
             Place::Disk(stage) => &stage.folder,
             Place::Store(lease) => {
+                let put_manifest = || staging.put_file(&manifest_name, &manifest.to_bytes());
                 return lease.end(|| put_manifest().and_then(|()| self.delete(&obsolete)));
             }
         };
-        put_manifest()?;
+        names.retain(|name| *name != manifest_name);
         let appending = self.previous().is_some();
         if appending {
             let kept = self.occupant.listed();
             names.retain(|name| !kept.contains(name) || staging.location(name).exists());
         }
         self.occupant.make_way(&names, &self.shown)?;
-        publish::assemble(stage, staging, &names)?;
+        publish::assemble(stage, staging, &names, &manifest.to_bytes())?;
+        names.push(manifest_name);
         if appending || !publish::replace_folder(stage, &self.target)? {
             publish::deliver(stage, &self.target, &names, &obsolete)?;
             settle::complete(&self.target)?;

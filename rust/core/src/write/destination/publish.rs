@@ -1,7 +1,7 @@
 //! The renames that turn staged files into a local dataset.
 
-use std::fs;
-use std::io::{self, ErrorKind};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
@@ -11,10 +11,11 @@ use super::occupant::LOST_AND_FOUND;
 use super::staging::Staging;
 use crate::dataset::settle::{self, Journal, sync_folder};
 use crate::dataset::sidecar;
+use crate::write::together::together;
 use crate::{IoContext, Result};
 
-/// Gathers the staged files in the stage's `new` folder, under their real names.
-pub fn assemble(stage: &Path, staging: &Staging, names: &[PathBuf]) -> Result<()> {
+/// Gathers the staged files in the stage's `new` folder, under their real names, with the manifest.
+pub fn assemble(stage: &Path, staging: &Staging, names: &[PathBuf], manifest: &[u8]) -> Result<()> {
     let new = stage.join(settle::NEW);
     let sidecars = new.join(sidecar::FOLDER);
     fs::create_dir_all(&sidecars).at(&sidecars)?;
@@ -23,8 +24,11 @@ pub fn assemble(stage: &Path, staging: &Staging, names: &[PathBuf]) -> Result<()
         // A link leaves the shard where the next run looks for it, should this one die here.
         fs::hard_link(&from, &to).or_else(|_| fs::rename(&from, &to)).at(&from)?;
     }
-    sync_folder(&sidecars)?;
-    sync_folder(&new)
+    let path = sidecar::manifest(&new);
+    let mut file = File::create(&path).at(&path)?;
+    file.write_all(manifest).at(&path)?;
+    let sync_names = || together(|| sync_folder(&sidecars), || sync_folder(&new));
+    together(sync_names, || file.sync_data().at(&path)).map(drop)
 }
 
 /// Makes the assembled folder `target` in one step. False if that folder has to stay where it is.

@@ -10,7 +10,7 @@ use crate::{IoContext, Result};
 
 pub const PARTIAL: &str = "partial";
 /// The final sync waits for no more than about this much.
-const WRITE_BACK_STEP: u64 = 2 << 20;
+const WRITE_BACK_STEP: u64 = 1 << 20;
 
 pub struct StagedFile {
     file: File,

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::staged_file::StagedFile;
 use crate::dataset::{ShardEntry, WrittenShard, sidecar};
 use crate::storage::{Metadata, Storage, Upload};
+use crate::write::together::together;
 use crate::{Error, Result};
 
 pub const RECEIPT: &str = "receipt";
@@ -58,8 +59,8 @@ impl Staging {
 
     /// Stores a shard with its index.
     pub fn store(&self, name: &Path, shard: WrittenShard) -> Result<ShardEntry> {
-        self.put_file(&sidecar::index(name, shard.entry.fingerprint), &shard.index)?;
-        shard.upload.commit()?;
+        let index = sidecar::index(name, shard.entry.fingerprint);
+        together(|| self.put_file(&index, &shard.index), || shard.upload.commit())?;
         Ok(shard.entry)
     }
 
