@@ -34,7 +34,7 @@ def read_label_file(
     values = {}
     for key, at in extra.items():
         where = f"{file.path}: the column {sheet.name_of(at)!r}"
-        meanings = parse_values(where, _distinct(sheet, columns[at], picks))
+        meanings = parse_values(where, _distinct(sheet, columns[at], picks), sheet.delimiter)
         values[key] = [None if pick < 0 else meanings[columns[at][pick]] for pick in picks]
     if label is None:
         return None, values

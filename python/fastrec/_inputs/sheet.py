@@ -9,7 +9,7 @@ from itertools import islice
 
 from .label_file import Column
 from .matching import Matcher
-from .problems import InputError, some_of
+from .problems import InputError, some_of, warn
 from .text import clean
 
 Row = list[str]
@@ -17,6 +17,7 @@ Row = list[str]
 _DELIMITERS = ",;\t| "
 _SAMPLE = 200
 _DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
+_TOTAL = re.compile(r"(grand)?(total|sum|summe|count)s?|")
 _FILE_NAME = re.compile(r"\.(jpe?g|jfif|png|webp|bmp|gif|tiff?|heic)$", re.IGNORECASE)
 _IMAGE_HEADER = re.compile(r"(image|img|photo|picture|pic)?(file)?s?(name|path|id)?s?(?<=.)")
 LABEL_HEADER = re.compile(r"(label|class(es|label)?|category|target)s?(name|id|index|idx)?|y")
@@ -84,10 +85,10 @@ class Sheet:
 
     def _read(self, text: str) -> None:
         if declared := _DECLARED_DELIMITER.match(text):
-            delimiter, text = declared[1], text[declared.end() :]
+            self.delimiter, text = declared[1], text[declared.end() :]
         else:
-            delimiter = max(_DELIMITERS, key=lambda one: self._merit(text[: 1 << 16], one))
-        for line, row in _parse(self.path, text, delimiter):
+            self.delimiter = max(_DELIMITERS, key=lambda one: self._merit(text[: 1 << 16], one))
+        for line, row in _parse(self.path, text, self.delimiter):
             self.lines.append(line)
             self.rows.append(row)
         if not self.rows:
@@ -172,23 +173,31 @@ class Sheet:
         return best[0]
 
     def _drop_remarks(self) -> None:
-        """Comments, and the header again where files were joined."""
-        header = list(map(str.casefold, self.header))
+        """Comments, the header again where files were joined, units on top and a total below."""
+        header = _folded(self.header)
+        width, last = len(header), header[-1] if header else None
         remarks = {
             at
             for at, row in enumerate(self.rows)
-            if (
-                row[0].startswith("#") and not self._names_image(row[min(self.image, len(row) - 1)])
-            )
-            or (
-                header
-                and row[-1].casefold() == header[-1]
-                and list(map(str.casefold, row)) == header
-            )
+            if (row[0].startswith(("#", "```")) and not self._names_image(self._name_in(row)))
+            or (len(row) == width and row[-1].casefold() == last and _folded(row) == header)
         }
-        if remarks:
-            self.rows = [row for at, row in enumerate(self.rows) if at not in remarks]
-            self.lines = [line for at, line in enumerate(self.lines) if at not in remarks]
+        kept = [at for at in range(len(self.rows)) if at not in remarks]
+        for at in {*kept[:1], *kept[-1:]} if self.header else ():
+            name = self._name_in(self.rows[at])
+            if _TOTAL.fullmatch(header_key(name)) and not self._names_image(name):
+                warn(f"{self.path}: line {self.lines[at]} names no image, and is left out")
+                kept.remove(at)
+        if not kept:
+            raise InputError(f"{self.path}: no row names an image in that column")
+        self.rows, self.lines = [self.rows[at] for at in kept], [self.lines[at] for at in kept]
+
+    def _name_in(self, row: Row) -> str:
+        return row[self.image] if self.image < len(row) else ""
+
+
+def _folded(row: Row) -> Row:
+    return list(map(str.casefold, row))
 
 
 def _usual_width(rows: list[Row]) -> int:

@@ -30,8 +30,8 @@ def decode_text(content: bytes, path: str, fallback: str = "cp1252") -> str:
     wide = _wide_encoding(content)
     for encoding in [wide] if wide else ["utf-8", fallback]:
         try:
-            # DOS tools end a file with Ctrl-Z.
-            return content.decode(encoding).lstrip("\ufeff").rstrip("\x1a\0")
+            # DOS tools end a file with Ctrl-Z, and fixed-width exports pad with zero bytes.
+            return content.decode(encoding).lstrip("\ufeff").rstrip("\x1a").replace("\0", "")
         except UnicodeDecodeError as error:
             line = content.count(b"\n", 0, error.start) + 1
             if content.startswith(codecs.BOM_UTF8):
