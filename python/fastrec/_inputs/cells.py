@@ -105,7 +105,9 @@ def _numbers(
         return None
     marked = [text for text, number in zip(texts, plain, strict=True) if not _is_whole(number)]
     # Semicolons are how countries with a decimal comma save a sheet, and there 1.500 is 1500.
-    grouped = delimiter == ";" and len(marked) < len(texts) and all(map(_WITH_POINTS.fullmatch, plain))
+    grouped = (
+        delimiter == ";" and len(marked) < len(texts) and all(map(_WITH_POINTS.fullmatch, plain))
+    )
     if marked and (grouped or (commas and thousands and not points)):
         raise InputError(
             f"{where}: line {cells[marked[0]]}: the mark in {marked[0]!r} could be for decimals or "

@@ -1,7 +1,6 @@
 """Giving class names their ids."""
 
 import os
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from .._arguments import StrPath
 from .._storage import StorageOptions, locate
 from .images import is_path
 from .problems import some_of
-from .text import decode_text
+from .text import compose, decode_text
 
 Classes = StrPath | Iterable[str] | Mapping[str, int] | None
 
@@ -36,9 +35,9 @@ class Numbering:
         if self.reserves_background and classes and not self._starts_with_background(classes, used):
             free = next((name for name in _BACKGROUNDS if name not in classes), "(background)")
             classes = [free, *classes]
-        ids = {_composed(name): position for position, name in enumerate(classes)}
+        ids = {compose(name): position for position, name in enumerate(classes)}
         ids |= {name: position for position, name in enumerate(classes)}
-        found = [ids.get(name, ids.get(_composed(name), -1)) for name in names]
+        found = [ids.get(name, ids.get(compose(name), -1)) for name in names]
         if unknown := [names[position] for position in sorted(used) if found[position] < 0]:
             raise ValueError(
                 f"the inputs have the class{'es' * (len(unknown) > 1)} {some_of(unknown)}, "
@@ -48,10 +47,6 @@ class Numbering:
 
     def _starts_with_background(self, classes: Sequence[str], used: Collection[int]) -> bool:
         return classes[0].lower() in _BACKGROUNDS and (self.given is not None or 0 not in used)
-
-
-def _composed(name: str) -> str:
-    return unicodedata.normalize("NFC", name)
 
 
 def read_classes(

@@ -11,7 +11,7 @@ from .classes import Numbering
 from .images import Images
 from .matching import Entries, Matcher, pair
 from .problems import InputError
-from .text import decode_text
+from .text import clean, decode_text
 
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 _COMMENT = r"//[^\n]*|/\*.*?\*/"
@@ -37,7 +37,7 @@ def pair_coco(images: Images, file: Location, numbering: Numbering) -> None:
         if pick in reasons:
             images.reject(row, f"in {file.path}, {reasons[pick]}")
     rows = np.maximum(picks, 0).astype(np.uintp)
-    images.table.set_boxes(boxes, rows, *numbering.assign(names, used))
+    images.table.set_boxes(boxes, rows, *numbering.assign(list(map(clean, names)), used))
 
 
 def _read(file: Location) -> "native._Coco":

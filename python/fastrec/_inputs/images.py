@@ -61,7 +61,7 @@ class Images:
 
     def parallel(self, argument: str, values: Any) -> Any:
         """One of `values` for each row, given one for each path in `src`."""
-        if isinstance(values, Set) or not isinstance(values, Iterable):
+        if isinstance(values, Set | str | bytes) or not isinstance(values, Iterable):
             raise TypeError(
                 f"{argument} must be a sequence, a mapping or a function, "
                 f"not {type(values).__name__}"

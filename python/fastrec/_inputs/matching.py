@@ -1,7 +1,6 @@
 """Finding the image that an annotation names, however it spells the name."""
 
 import os
-import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import takewhile
@@ -9,6 +8,7 @@ from typing import NamedTuple
 
 from .images import Images
 from .problems import some_of
+from .text import compose
 
 Fold = Callable[[str], str]
 
@@ -36,7 +36,7 @@ class Entries(NamedTuple):
 def normal(path: str) -> str:
     """A path with forward slashes, composed accents, and no empty or "." parts."""
     if not path.isascii():
-        path = unicodedata.normalize("NFC", path)
+        path = compose(path)
     path = path.replace("\\", "/")
     if path.startswith((".", "/")) or "//" in path or "/./" in path:
         path = "/".join(part for part in path.split("/") if part not in ("", "."))

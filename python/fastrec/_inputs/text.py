@@ -49,8 +49,13 @@ def _wide_encoding(content: bytes) -> str | None:
     return None
 
 
+def compose(text: str) -> str:
+    """One spelling for text that looks the same: accents composed, no-break spaces plain."""
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ").replace("\u202f", " ")
+
+
 def clean(text: str) -> str:
-    """A value without the spaces and invisible marks around it, and with its accents composed."""
+    """A value without the spaces and invisible marks around it, composed."""
     if text.isascii():
         return text.strip()
-    return unicodedata.normalize("NFC", text.strip().strip(_INVISIBLE).strip())
+    return compose(text).strip().strip(_INVISIBLE).strip()
