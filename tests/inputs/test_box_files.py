@@ -66,6 +66,7 @@ SAME_JSON = {
     "escaped": json.dumps(json.loads(COCO), indent=2, sort_keys=True),
     "numbers as text": json.dumps(json.loads(COCO, parse_int=str, parse_float=str)),
     "numbers as floats": json.dumps(json.loads(COCO, parse_int=float)),
+    "decomposed": COCO.replace("ñ", "n\u0303"),
     "nan": COCO.replace("60", "NaN"),
     "edited by hand": "// mine\n" + COCO.replace("}]", "}, /* last */ ]"),
     "paths": COCO.replace('"a.jpg', '"data\\\\a.jpg').replace('"b.jpg', '"data/b.jpg'),

@@ -1,6 +1,7 @@
 import csv
 import io
 import unicodedata
+import warnings
 
 import numpy as np
 import pytest
@@ -75,7 +76,6 @@ def test_a_file_as_people_save_it_gives_the_clean_result(convert, src, sheet, co
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
     header=st.booleans(),
 )
-@pytest.mark.filterwarnings("ignore:.*different classes")
 def test_whatever_the_csv_module_writes_is_read_back(
     tmp_path_factory, labels, delimiter, quoting, encoding, header
 ):
@@ -84,7 +84,8 @@ def test_whatever_the_csv_module_writes_is_read_back(
     csv.writer(text, delimiter=delimiter, quoting=quoting).writerows(rows)
     files = {**dict.fromkeys(TRUTH, b""), "a.csv": text.getvalue().encode(encoding)}
     root = make_folder(tmp_path_factory.mktemp("csv"), files)
-    table = gather(root, labels=root / "a.csv").table
+    with warnings.catch_warnings(action="ignore"):  # Some labels differ only in punctuation.
+        table = gather(root, labels=root / "a.csv").table
     assert [table.classes[label] for label in table.labels()] == labels
 
 

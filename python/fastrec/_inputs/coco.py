@@ -42,7 +42,9 @@ def pair_coco(images: Images, file: Location, numbering: Numbering) -> None:
 
 def _read(file: Location) -> "native._Coco":
     text = decode_text(file.read_bytes(), file.path)
-    if text.lstrip()[:1] == "<":
+    if not text or text.isspace():
+        raise InputError(f"{file.path}: the file is empty")
+    if text[:100].lstrip().startswith("<"):
         raise InputError(
             f"{file.path}: this is XML; for PASCAL VOC, boxes is the folder of such files"
         )

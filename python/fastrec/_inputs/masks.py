@@ -69,7 +69,7 @@ def pair_by_template(images: Images, template: str) -> None:
     wanted = [_mask_path(path, template) for path in images.paths]
     _reject_shared(images, wanted)
     if images.root is None or _is_outside(template):
-        masks, missing, *_ = native.list_paths(images.root or "", images.store, wanted)
+        masks, missing, *_ = _stat(images, wanted)
         _set_masks(images, masks, missing, list(range(len(masks))))
         orphans = _unwanted_elsewhere(images, wanted, template) if images.root else []
         taken = set(wanted)
@@ -82,9 +82,8 @@ def pair_by_template(images: Images, template: str) -> None:
             images.reject(row, f"it has no mask: there is no {wanted[row]}")
         _set_masks(images, listed, list(faults.items()), picks)
         orphans = [paths[row] for row in sorted(found.difference(picks))]
-    root = images.root or ""
     images.report_orphans(
-        [(os.path.join(root, o), "there is no image for this mask") for o in orphans]
+        [(_location(images, o), "there is no image for this mask") for o in orphans]
     )
 
 
@@ -124,12 +123,24 @@ def _unwanted_elsewhere(images: Images, wanted: list[str], template: str) -> lis
     )
     for folder in sorted({posixpath.dirname(path) for path in wanted if _is_outside(path)}):
         try:
-            names = native.list_files(posixpath.join(images.root or "", folder), images.store)[0]
+            names = native.list_files(_location(images, folder), images.store)[0]
         except FileNotFoundError:
             continue  # Each image that needs this folder is reported.
         paths = (f"{folder}/{name}" for name in names.paths() if "/" not in name)
         unwanted += [path for path in paths if looks_like_mask(path) and path not in taken]
     return unwanted
+
+
+def _stat(images: Images, paths: list[str]) -> "native._Listed":
+    if images.store is None:
+        return native.list_paths(images.root or "", None, paths)
+    return native.list_paths("", images.store, (_location(images, path) for path in paths))
+
+
+def _location(images: Images, path: str) -> str:
+    """An object store does not resolve ".." itself."""
+    joined = path if "://" in path else posixpath.join(images.root or "", path)
+    return joined if images.store is None else _tidy(joined)
 
 
 def _is_outside(path: str) -> bool:
@@ -142,6 +153,6 @@ def _set_masks(
     reasons = dict(faults)
     for row, pick in enumerate(picks):
         if pick in reasons:
-            images.reject(row, f"its mask {masks.location(pick)} is {reasons[pick]}")
+            images.reject(row, f"its mask {masks.location(pick)}: {reasons[pick]}")
     # An image without a mask is rejected, so any row will do in its place.
     images.table.set_masks(masks.take(np.maximum(picks, 0).astype(np.uintp)))

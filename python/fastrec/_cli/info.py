@@ -1,0 +1,136 @@
+"""`fastrec info`"""
+
+import argparse
+import json
+import sys
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from .._arguments import integer
+from .._describe import describe
+from .._records import Records
+from .._text import count_of, format_size, printable
+from ._flags import add_storage_options
+
+Facts = dict[str, Any]
+
+_MOST_CLASSES = 40
+_BAR_WIDTH = 40
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="record files, a folder or a glob")
+    parser.add_argument("--json", action="store_true", help="print JSON, with every file and class")
+    parser.add_argument(
+        "--sample",
+        type=int,
+        default=1000,
+        metavar="N",
+        help="how many records to read the features of (default: %(default)s)",
+    )
+    parser.add_argument("--all-classes", action="store_true", help="chart any number of classes")
+    parser.add_argument(
+        "--on-error", choices=("raise", "skip"), default="raise", help="what to do about damage"
+    )
+    add_storage_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    sample, options = integer("--sample", arguments.sample, 1), arguments.storage_options
+    records = Records(arguments.paths, on_error=arguments.on_error, storage_options=options)
+    facts = describe(records, sample)
+    if arguments.json:
+        print(json.dumps(facts, indent=2))
+        return 0
+    sections = [_overview(facts), _features(facts), _chart(facts, arguments.all_classes)]
+    text = "\n\n".join(filter(None, map("\n".join, sections)))
+    print(text.encode(_encoding(), "backslashreplace").decode(_encoding()))
+    return 0
+
+
+def _encoding() -> str:
+    return sys.stdout.encoding or "utf-8"
+
+
+def _overview(facts: Facts) -> Iterator[str]:
+    files, kinds = facts["files"], facts["record_kinds"]
+    compressions = sorted({file["compression"] or "uncompressed" for file in files})
+    stored = ", ".join([format_size(facts["size"]), *compressions])
+    yield f"{count_of(facts['count'], 'record')} in {count_of(len(files), 'file')} ({stored})"
+    rows = []
+    if kinds:
+        rows.append(["kind", ", ".join(kind.replace("other", "not Example") for kind in kinds)])
+        rows.append(["record size", _span(facts["record_size"], format_size)])
+    if facts["image_shape"]:
+        rows.append(["image shape", " x ".join(map(str, facts["image_shape"]))])
+    options = facts["options"] or {}
+    rows += [[key, str(options[key])] for key in ("encoding", "color", "layout") if key in options]
+    if names := facts["box_classes"]:
+        more = f" and {len(names) - 10:,} more" if len(names) > 10 else ""
+        rows.append(["box classes", ", ".join(names[:10]) + more])
+    yield from _table(rows)
+
+
+def _features(facts: Facts) -> Iterator[str]:
+    found = [*facts["features"].items(), *facts["feature_lists"].items()]
+    if not found:
+        return
+    sampled = facts["sampled"]
+    yield "features" + (
+        f" (in a sample of {sampled:,} records)" if sampled < facts["count"] else ""
+    )
+    rows = [["name", "type", "length", ""]]
+    for name, feature in found:
+        notes = [f"a list of {_span(feature['steps'])} steps"] if "steps" in feature else []
+        if "bytes" in feature:
+            notes.append(f"{_span(feature['bytes'])} byte{'s' * (feature['bytes']['max'] != 1)}")
+        if feature["count"] < sampled:
+            notes.append(f"in {feature['count']:,} of {sampled:,} records")
+        length = _span(feature["length"]) if "length" in feature else "0"
+        rows.append([name, feature["type"], length, ", ".join(notes)])
+    yield from _table(rows)
+
+
+def _chart(facts: Facts, whole: bool) -> Iterator[str]:
+    classes = facts["classes"]
+    if not classes:
+        return
+    counts = [one["count"] for one in classes]
+    largest, block = max(counts), "\u2588" if _encoding().lower().startswith("utf") else "#"
+    shown = classes if whole else classes[:_MOST_CLASSES]
+    yield f"records per class ({count_of(len(classes), 'class', 'classes')})"
+    yield from _table(
+        [
+            [
+                str(one["label"]).rjust(len(str(shown[-1]["label"]))),
+                one["name"] or ("(no label)" if one["label"] == -1 else ""),
+                f"{one['count']:,}".rjust(len(f"{largest:,}")),
+                # Rounded up, so that only an empty class has no bar.
+                block * -(-one["count"] * _BAR_WIDTH // largest),
+            ]
+            for one in shown
+        ]
+    )
+    if rest := counts[len(shown) :]:
+        sizes = _span({"min": min(rest), "max": max(rest)})
+        yield f"  and {len(rest):,} more, with {sizes} each; --all-classes shows them"
+
+
+def _span(span: dict[str, int], form: Callable[[int], str] = "{:,}".format) -> str:
+    low, high = form(span["min"]), form(span["max"])
+    return low if low == high else f"{low} to {high}"
+
+
+def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    cells = [list(map(printable, row)) for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = (c + " " * (w - _width(c)) for c, w in zip(row, widths, strict=True) if w)
+        yield f"  {'  '.join(padded)}".rstrip()
+
+
+def _width(text: str) -> int:
+    """The columns that a terminal gives to `text`."""
+    letters = (char for char in text if not unicodedata.combining(char))
+    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in letters)

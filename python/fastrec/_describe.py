@@ -1,0 +1,131 @@
+"""What a set of records holds, as plain values that JSON can store."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ._example import decode_sequence_example
+from ._records import Records
+from ._values import FeatureValue
+
+_BATCH_BYTES = 32 << 20
+
+
+def describe(records: Records, sample: int) -> dict[str, Any]:
+    """Features and record sizes come from `sample` evenly spaced records; the rest is exact."""
+    native, survey = records._set, _Survey()
+    for record in _spaced(records, sample):
+        survey.add(record)
+    files = [
+        dict(zip(("path", "count", "size", "compression"), shard, strict=True))
+        for shard in native.shards
+    ]
+    return {
+        "count": len(records),
+        "size": sum(size for _, _, size, _ in native.shards),
+        "id": native.id,
+        "files": files,
+        "image_shape": native.image_shape,
+        "options": json.loads(native.options),
+        "sampled": survey.kinds.total(),
+        "record_kinds": dict(survey.kinds),
+        "record_size": survey.sizes.as_dict(),
+        "features": {key: found.as_dict() for key, found in sorted(survey.features.items())},
+        "feature_lists": {key: found.as_dict() for key, found in sorted(survey.lists.items())},
+        "classes": _count_classes(records) if survey.features else [],
+        "box_classes": native.box_classes,
+        "problems": [vars(problem) for problem in records.problems],
+    }
+
+
+def _spaced(records: Records, sample: int) -> Iterator[bytes]:
+    count = min(sample, len(records))
+    start, batch = 0, 1
+    while start < count:
+        block = records[
+            [at * len(records) // count for at in range(start, min(start + batch, count))]
+        ]
+        yield from block
+        start += len(block)
+        batch = min(8 * batch, 4096, _BATCH_BYTES // (max(map(len, block)) + 1) + 1)
+
+
+def _count_classes(records: Records) -> list[dict[str, Any]]:
+    """Every named class, even an empty one, and every other label that occurs."""
+    labels, counts = np.unique(records._set.labels(), return_counts=True)
+    if labels.tolist() == [-1]:
+        return []
+    names = dict(enumerate(records._set.classes))
+    found = dict.fromkeys(names, 0) | dict(zip(labels.tolist(), counts.tolist(), strict=True))
+    return [
+        {"label": label, "name": names.get(label), "count": found[label]} for label in sorted(found)
+    ]
+
+
+class _Range:
+    def __init__(self) -> None:
+        self.low: int | None = None
+        self.high = 0
+
+    def add(self, value: int) -> None:
+        self.low = value if self.low is None else min(self.low, value)
+        self.high = max(self.high, value)
+
+    def as_dict(self) -> dict[str, int] | None:
+        return None if self.low is None else {"min": self.low, "max": self.high}
+
+
+class _Feature:
+    """One key, over all the records seen."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.types: set[str] = set()
+        self.length, self.bytes, self.steps = _Range(), _Range(), _Range()
+
+    def add(self, values: FeatureValue) -> None:
+        self.length.add(len(values))
+        if isinstance(values, np.ndarray):
+            self.types.add(values.dtype.name)
+        elif values:  # An empty list may also be a feature with no kind.
+            self.types.add("bytes")
+            self.bytes.add(min(map(len, values)))
+            self.bytes.add(max(map(len, values)))
+
+    def as_dict(self) -> dict[str, Any]:
+        ranges = {"length": self.length, "bytes": self.bytes, "steps": self.steps}
+        known = {name: found for name, span in ranges.items() if (found := span.as_dict())}
+        return {"type": " or ".join(sorted(self.types)) or "empty", "count": self.count, **known}
+
+
+class _Survey:
+    def __init__(self) -> None:
+        self.kinds: Counter[str] = Counter()
+        self.sizes = _Range()
+        self.features: dict[str, _Feature] = {}
+        self.lists: dict[str, _Feature] = {}
+
+    def add(self, record: bytes) -> None:
+        self.sizes.add(len(record))
+        try:
+            context, lists = decode_sequence_example(record)
+        except ValueError:
+            context, lists = {}, {}
+        # Any other protobuf message may parse too, as an Example with no features.
+        self.kinds["SequenceExample" if lists else "Example" if context else "other"] += 1
+        for key, values in context.items():
+            _seen(self.features, key).add(values)
+        for key, steps in lists.items():
+            feature = _seen(self.lists, key)
+            feature.steps.add(len(steps))
+            for values in steps:
+                feature.add(values)
+
+
+def _seen(features: dict[str, _Feature], key: str) -> _Feature:
+    feature = features.get(key) or features.setdefault(key, _Feature())
+    feature.count += 1
+    return feature

@@ -1,0 +1,51 @@
+"""Contact sheets: a look at what a dataset holds."""
+
+import importlib.util
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .._arguments import StrPath, integer
+from .._errors import Error
+from .._storage import StorageOptions, locate
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from .._dataset import Dataset
+
+_MOST_TILES = 2500
+
+
+def contact_sheet(dataset: "Dataset", n: int, path: StrPath | None) -> "Image":
+    """Draw `n` records, evenly spaced so that a sorted dataset shows more than its first class."""
+    n = integer("n", n, 1, _MOST_TILES)
+    if importlib.util.find_spec("PIL") is None:
+        raise ImportError("drawing a contact sheet needs Pillow: pip install pillow", name="PIL")
+    from .drawing import draw_sheet
+    from .tiles import read_tile
+
+    if not len(dataset):
+        raise Error("the dataset has no records to show")
+    count = min(n, len(dataset))
+    indices = np.arange(count) * len(dataset) // count
+    # One at a time, so that only one photograph is in memory at its full size.
+    sheet = draw_sheet((read_tile(dataset, index) for index in indices.tolist()), count)
+    if path is not None:
+        save_sheet(sheet, path)
+    return sheet
+
+
+def save_sheet(sheet: "Image", path: StrPath, storage_options: StorageOptions = None) -> None:
+    """Save as a PNG, or as a JPEG where the name asks for one."""
+    place, content = locate(path, storage_options), io.BytesIO()
+    is_jpeg = place.path.lower().endswith((".jpg", ".jpeg"))
+    sheet.save(content, "JPEG" if is_jpeg else "PNG", quality=90)
+    if place.store is None:
+        Path(place.path).write_bytes(content.getvalue())
+    else:
+        upload = place.store.call("open_upload", place.path)
+        place.store.call("upload", place.path, upload, content.getvalue())
+        place.store.call("commit_upload", place.path, upload)

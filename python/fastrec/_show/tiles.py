@@ -1,0 +1,143 @@
+"""What to draw for one record."""
+
+import io
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from .._dataset import Dataset
+from .._errors import Error
+from .._example import decode_sequence_example
+from .._text import printable
+
+_PIXELS_KEY = re.compile("im(a)?g|pixel", re.IGNORECASE)
+_LABEL_KEY = re.compile("label|class", re.IGNORECASE)
+_BOX_NAMES = "image/object/class/text"
+
+
+@dataclass(frozen=True)
+class Box:
+    corners: Sequence[float]
+    label: int
+    name: str
+
+
+@dataclass(frozen=True)
+class Tile:
+    image: Image.Image
+    title: str
+    subtitle: str
+    mask: NDArray[Any] | None = None
+    boxes: list[Box] = field(default_factory=list)
+
+
+def read_tile(dataset: Dataset, index: int) -> Tile:
+    (sample,) = dataset._true_color_samples([index])
+    pictures = [value for key, value in sample.items() if key != "mask" and _is_picture(value)]
+    if not pictures:
+        return _guess_tile(_stored_features(dataset, index), index)
+    pixels = sample["image"] if _is_picture(sample.get("image")) else pictures[0]
+    return Tile(
+        image=_to_image(pixels),
+        title=_title(sample.get("label"), sample.get("class_name"), dataset.classes),
+        subtitle=f"#{index} {_text(sample.get('path') or '').rpartition('/')[2]}",
+        mask=sample["mask"] if _is_picture(sample.get("mask")) else None,
+        boxes=_boxes(dataset, index, sample),
+    )
+
+
+def _is_picture(value: Any) -> bool:
+    if not isinstance(value, np.ndarray) or value.dtype.kind not in "buif" or not value.size:
+        return False
+    is_plane = value.ndim == 2 and (value.dtype.kind in "bu" or value.shape[1] > 4)
+    return is_plane or (value.ndim == 3 and value.shape[2] in (1, 3, 4))
+
+
+def _to_image(pixels: NDArray[Any]) -> Image.Image:
+    """Values that are not bytes are stretched to fill the range."""
+    if pixels.dtype != np.uint8:
+        values = np.nan_to_num(pixels.astype(np.float64), posinf=0, neginf=0)
+        pixels = ((values - values.min()) * 255 / (np.ptp(values) or 1)).round().astype(np.uint8)
+    is_gray = pixels.ndim == 3 and pixels.shape[2] == 1
+    return Image.fromarray(np.ascontiguousarray(pixels[..., 0] if is_gray else pixels)).convert(
+        "RGB"
+    )
+
+
+def _text(value: Any) -> str:
+    return printable(
+        value.decode(errors="surrogateescape") if isinstance(value, bytes) else str(value)
+    )
+
+
+def _title(label: Any, name: Any, classes: Sequence[str]) -> str:
+    number = np.asarray(label).item() if label is not None and np.size(label) == 1 else -1
+    if not name and isinstance(number, int) and 0 <= number < len(classes):
+        name = classes[number]
+    if number == -1:
+        return _text(name or "")
+    return f"{_text(name)} ({number})" if name else f"label {_text(number)}"
+
+
+def _boxes(dataset: Dataset, index: int, sample: Mapping[str, Any]) -> list[Box]:
+    corners = sample.get("boxes")
+    if not isinstance(corners, np.ndarray) or corners.shape[1:] != (4,):
+        return []
+    labels = np.asarray(sample.get("box_labels", []), np.int64).ravel().tolist()
+    if len(labels) != len(corners):
+        return [Box(four, 0, "") for four in corners.tolist()]
+    classes = dataset.box_classes
+    names: Sequence[Any] = [classes[at] if 0 <= at < len(classes) else at for at in labels]
+    if not classes and len(stored := _stored_features(dataset, index).get(_BOX_NAMES, [])) == len(
+        labels
+    ):
+        names = list(stored)
+    return list(map(Box, corners.tolist(), labels, map(_text, names)))
+
+
+def _stored_features(dataset: Dataset, index: int) -> dict[str, Any]:
+    (record,) = dataset._records[dataset._to_records(np.array([index]))]
+    return decode_sequence_example(record)[0]
+
+
+def _guess_tile(features: Mapping[str, Any], index: int) -> Tile:
+    """For a record in no known layout: an image file under any key, or else square pixels."""
+    labels = (v[0] for key, v in features.items() if _LABEL_KEY.search(key) and len(v) == 1)
+    title = _title(next(labels, None), None, [])
+    for key, values in features.items():
+        if image := _open(values):
+            return Tile(image, title, f"#{index} {_text(key)}")
+    for key, values in features.items():
+        if _PIXELS_KEY.search(key) and (pixels := _as_square(values)) is not None:
+            shape = "x".join(map(str, pixels.shape))
+            return Tile(_to_image(pixels), title, f"#{index} guessed to be {shape}")
+    raise Error(
+        f"record {index} holds no image that can be recognised, only the features "
+        f"{_text(', '.join(features)) or '(none)'}; for raw pixels, give their shape: "
+        'Dataset(path, {"image": fastrec.features.Raw("uint8", (height, width, 3), key=...)})'
+    )
+
+
+def _open(values: Any) -> Image.Image | None:
+    if not isinstance(values, list) or not values:
+        return None
+    try:
+        formats = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF")
+        return Image.open(io.BytesIO(values[0]), formats=formats).convert("RGB")
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return None
+
+
+def _as_square(values: Any) -> NDArray[Any] | None:
+    flat = np.frombuffer(b"".join(values), np.uint8) if isinstance(values, list) else values
+    for channels in (3, 1):
+        side = math.isqrt(len(flat) // channels)
+        if side >= 8 and side * side * channels == len(flat):
+            return np.reshape(flat, (side, side, channels))
+    return None
