@@ -2,9 +2,9 @@ import itertools
 import warnings
 
 import pytest
-from support.inputs import Converted, read_features
 
 import fastrec
+from support.inputs import Converted, read_features
 
 
 @pytest.fixture

@@ -1,11 +1,12 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from support.inputs import HEIGHT, WIDTH, make_folder
 
 import fastrec
+from support.inputs import HEIGHT, WIDTH, make_folder, mask
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -232,3 +233,15 @@ def test_real_coco_file(convert, data):
         assert list(labels) == [names[one["category_id"]] for one in own]
         expected = [[x, y, x + w, y + h] for x, y, w, h in (one["bbox"] for one in own)]
         np.testing.assert_allclose(corners, expected, atol=0.01)
+
+
+@pytest.mark.parametrize("boxes", ["notes", "notes/a.json"])
+def test_an_executor_gets_every_annotation(convert, src, tmp_path, boxes):
+    notes = {"a.xml": VOC, "b.xml": EMPTY, "a.json": COCO, "a.png": mask(1), "b.png": mask(2)}
+    folder = make_folder(tmp_path / "notes", notes)
+    options = {"boxes": tmp_path / boxes, "masks": folder, "labels": str, "extra": {"x": str.upper}}
+    here = convert(make_folder(src, TRUTH.keys()), shards=2, **options)
+    with ThreadPoolExecutor(1) as executor:
+        there = convert(src, shards=2, executor=executor, **options)
+    assert there.records == here.records
+    assert (there.masks, there.column("x")) == ({"a.jpg": 1, "b.jpg": 2}, [[b"A.JPG"], [b"B.JPG"]])

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.inputs import make_folder
 
 import fastrec
 from fastrec import LabelFile
 from fastrec._inputs import gather
+from support.inputs import make_folder
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -36,6 +36,7 @@ SAME = {
     "title and no header": "My pets\n" + ROWS,
     "no header": ROWS,
     "no header or extension": STEMS,
+    "numbered header": "0,1\n" + ROWS,
     "foreign header": "Bild,Tier\n" + STEMS,
     "blank rows": "\n,\n" + CLEAN.replace("\n", "\n\n , \n"),
     "stray spaces": CLEAN.replace(",", " , ").replace("\n", "\u00a0\n "),
@@ -113,6 +114,12 @@ def test_numbered_images_are_told_from_labels_and_row_numbers(convert, tmp_path)
     assert convert(root, labels=LabelFile(root / "a.csv", image=0)).labels == [2, 0, 1]
 
 
+def test_a_first_row_without_its_image_is_no_header(convert, src):
+    make_folder(src, {"p2.jpg": None, "p3.jpg": None, "a.csv": "p1,ant\np2,bee\np3,cat\n"})
+    with pytest.raises(fastrec.ImageError, match="no image for line 1"):
+        convert(src, labels=src / "a.csv")
+
+
 def test_rows_of_another_split_label_nothing(convert, tmp_path):
     text = "val/1.jpg,8\ntrain/1.jpg,3\nval/2.jpg,9\n"
     root = make_folder(tmp_path, {"train/1.jpg": None, "train/2.jpg": None, "a.csv": text})
@@ -121,7 +128,8 @@ def test_rows_of_another_split_label_nothing(convert, tmp_path):
 
 
 def test_further_columns_are_stored_as_extra(convert, src, sheet):
-    text = "File;Breed;Age;Weight;Zip;Note\na1;x;3;1,5;0123;a\ncafé;y;1 200;\u22122;4567;\nb.2;x;5;0,25;8;c\n"
+    text = "File;Breed;Age;Weight;Zip;Note\n"
+    text += "a1;x;3;1,5;0123;a\ncafé;y;1 200;\u22122;4567;\nb.2;x;5;0,25;8;c\n"
     labels = LabelFile(sheet(text), label="breed", extra=["age", "weight", "zip", "note"])
     result = convert(src, labels=labels)
     assert result.labels == [0, 1, 0]

@@ -2,9 +2,9 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
-from support.inputs import make_folder
 
 import fastrec
+from support.inputs import make_folder
 
 NAMES = ["cat/a.jpg", "cat/b.jpg", "dog/c.jpg"]
 
@@ -28,6 +28,11 @@ def test_strings_are_class_names_even_when_digits(convert, paths, kind):
 
 def test_index_is_the_position_in_sorted_order(convert, src, paths):
     assert convert(src, labels="index").labels == [0, 1, 2]
+
+
+def test_none_ignores_the_folders(convert, src, paths):
+    result = convert(src, labels=None)
+    assert (result.labels, result.report.classes) == ([-1, -1, -1], [])
 
 
 def test_a_function_gets_the_stored_path(convert, src, paths):

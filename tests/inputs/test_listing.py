@@ -4,10 +4,10 @@ import warnings
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.inputs import make_folder, picture
 
 import fastrec
 from fastrec._inputs import gather
+from support.inputs import make_folder, picture
 
 HEIC = b"\0\0\0\x18ftypheic\0\0\0\0mif1heic" + bytes(64)
 

@@ -1,9 +1,9 @@
 import os
 
 import pytest
-from support.inputs import make_folder, mask
 
 import fastrec
+from support.inputs import make_folder, mask
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -22,7 +22,7 @@ def mask(value):
 
 
 def make_folder(root, files):
-    """`files` maps names to content, or lists the names of JPEGs. A name ending in / is a folder."""
+    """`files` maps names to content, or lists the names of JPEGs. "name/" is a folder."""
     for name, content in (files if isinstance(files, dict) else dict.fromkeys(files)).items():
         path = Path(root, name)
         (path if name.endswith("/") else path.parent).mkdir(parents=True, exist_ok=True)

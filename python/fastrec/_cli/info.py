@@ -100,18 +100,14 @@ def _chart(facts: Facts, whole: bool) -> Iterator[str]:
     largest, block = max(counts), "\u2588" if _encoding().lower().startswith("utf") else "#"
     shown = classes if whole else classes[:_MOST_CLASSES]
     yield f"records per class ({count_of(len(classes), 'class', 'classes')})"
-    yield from _table(
-        [
-            [
-                str(one["label"]).rjust(len(str(shown[-1]["label"]))),
-                one["name"] or ("(no label)" if one["label"] == -1 else ""),
-                f"{one['count']:,}".rjust(len(f"{largest:,}")),
-                # Rounded up, so that only an empty class has no bar.
-                block * -(-one["count"] * _BAR_WIDTH // largest),
-            ]
-            for one in shown
-        ]
-    )
+    rows = [["label", "name" if any(one["name"] for one in shown) else "", "records", ""]]
+    for one in shown:
+        label = "none" if one["label"] == -1 else str(one["label"])
+        # Rounded up, so that only an empty class has no bar.
+        bar = block * -(-one["count"] * _BAR_WIDTH // largest)
+        count = f"{one['count']:,}".rjust(max(len("records"), len(f"{largest:,}")))
+        rows.append([label, one["name"] or "", count, bar])
+    yield from _table(rows)
     if rest := counts[len(shown) :]:
         sizes = _span({"min": min(rest), "max": max(rest)})
         yield f"  and {len(rest):,} more, with {sizes} each; --all-classes shows them"

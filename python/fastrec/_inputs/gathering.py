@@ -95,8 +95,8 @@ def _locate(argument: str, path: StrPath | None, options: StorageOptions) -> Loc
 
 
 def _checked_labels(labels: Any, options: StorageOptions) -> Labels:
-    choices = "'auto', 'index', a CSV file, a LabelFile, a sequence, a mapping or a function"
-    if isinstance(labels, str) and labels in ("auto", "index"):
+    choices = "'auto', 'index', None, a CSV file, a LabelFile, a sequence, a mapping or a function"
+    if labels is None or (isinstance(labels, str) and labels in ("auto", "index")):
         return labels
     if not is_path(labels):
         if not (isinstance(labels, LabelFile | Iterable) or callable(labels)):
@@ -136,6 +136,8 @@ def _label(images: Images, labels: Any, file: Location | None, numbering: Number
         values, extra = read_label_file(images, labels, file, numbering.given)
         for key, column in extra.items():
             add_extra(images, key, column)
+    elif labels is None:
+        values = np.full(len(images), -1)
     elif not isinstance(labels, str):
         values = values_for(images, "labels", labels)
     elif labels == "index":

@@ -18,7 +18,7 @@ from .matching import Ambiguous, Matcher
 from .problems import some_of, warn
 
 PerImage = Iterable[Any] | Mapping[Any, Any] | Callable[[str], Any]
-Labels = StrPath | LabelFile | PerImage
+Labels = StrPath | LabelFile | PerImage | None
 Extra = Mapping[str, PerImage] | None
 
 _SPLIT = re.compile(

@@ -81,9 +81,9 @@ class Matcher:
 
     def __init__(self, images: Images, by_number: bool = False) -> None:
         self._images = images
-        self._base, paths = _relative_paths(images)
-        folds = [*_FOLDS, (_numeric_stem, _number)] if by_number else _FOLDS
-        self._indexes = [_Index(paths, *pair) for pair in folds]
+        self._base, self._paths = _relative_paths(images)
+        self._indexes = [_Index(self._paths, *folds) for folds in _FOLDS]
+        self._by_number = _Index(self._paths, _numeric_stem, _number) if by_number else None
         # Many names may fit the same many images, and judging those once keeps the time linear.
         self._verdicts: dict[int, Rows | Ambiguous] = {}
 
@@ -108,10 +108,19 @@ class Matcher:
 
     def _find(self, name: str) -> tuple[Rows, str]:
         name = normal(name)
-        for index in self._indexes:
-            if (found := index.find(name))[0]:
-                break
-        return found
+        if rows := self._indexes[0].whole.get(name):
+            return rows, ""
+        # Most text that names no image, such as a label, is turned away without building any index.
+        last = name.rpartition("/")[2].lower()
+        if last in self._stems or stem(last) in self._stems:
+            for index in self._indexes:
+                if (found := index.find(name))[0]:
+                    return found
+        return self._by_number.find(name) if self._by_number else ((), "")
+
+    @cached_property
+    def _stems(self) -> set[str]:
+        return {_lower_stem(path.rpartition("/")[2]) for path in self._paths}
 
     def _judge(self, rows: Rows) -> Rows | Ambiguous:
         if id(rows) not in self._verdicts:
@@ -153,16 +162,16 @@ class _Index:
         name = self._fold_name(name)
         if not name:
             return (), ""
-        if rows := self._whole.get(name) or self._tails.get(name):
+        if rows := self.whole.get(name) or self._tails.get(name):
             return rows, ""
         slash = 0
         while slash := name.find("/", slash) + 1:
-            if rows := self._whole.get(name[slash:]):
+            if rows := self.whole.get(name[slash:]):
                 return rows, name[: slash - 1]
         return (), ""
 
     @cached_property
-    def _whole(self) -> dict[str, Rows]:
+    def whole(self) -> dict[str, Rows]:
         return _group(zip(map(self._fold_path, self._paths), range(len(self._paths)), strict=True))
 
     @cached_property

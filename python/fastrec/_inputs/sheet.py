@@ -18,6 +18,7 @@ _DELIMITERS = ",;\t| "
 _SAMPLE = 200
 _DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _TOTAL = re.compile(r"(grand)?(total|sum|summe|count)s?|")
+_DIGITS = re.compile(r"[0-9]+")
 _FILE_NAME = re.compile(r"\.(jpe?g|jfif|png|webp|bmp|gif|tiff?|heic)$", re.IGNORECASE)
 _IMAGE_HEADER = re.compile(r"(image|img|photo|picture|pic)?(file)?s?(name|path|id)?s?(?<=.)")
 LABEL_HEADER = re.compile(r"(label|class(es|label)?|category|target)s?(name|id|index|idx)?|y")
@@ -139,8 +140,12 @@ class Sheet:
             return True
         # A header's words do not come again in their columns, as a class does.
         others = [(at, cell) for at, cell in enumerate(row) if cell and at not in fits]
-        if not cells or not others or self._header_words(row):
+        is_numbered = row == list(map(str, range(len(row))))  # As a data frame without names is.
+        if not cells or not others or is_numbered or self._header_words(row):
             return False
+        forms = [_DIGITS.sub("0", other[fits[0]]) for other in self._sample if len(other) > fits[0]]
+        if _DIGITS.search(cells[0]) and forms.count(_DIGITS.sub("0", cells[0])) > 2:
+            return True
         return all(cell.isdigit() or self._recurs(row, at) for at, cell in others)
 
     def _recurs(self, row: Row, at: int) -> bool:
