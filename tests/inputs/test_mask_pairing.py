@@ -80,6 +80,11 @@ def test_an_ambiguous_pairing_is_refused(convert, tmp_path, monkeypatch, files, 
         convert("src", masks=masks)
 
 
+def test_a_mask_is_not_lent_to_an_image_of_another_case(convert, src):
+    make_folder(src, {"a.jpg": None, "A.jpeg": None, "a.png": mask(1)})
+    assert convert(src, masks="{stem}.png", on_error="skip").masks == {"a.jpg": 1}
+
+
 def test_a_sequence_that_lists_the_masks_too_keeps_its_labels(convert, src, tmp_path):
     make_pairs(tmp_path, "src/{}_gt.png")
     paths = sorted(src.iterdir())

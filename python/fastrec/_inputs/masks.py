@@ -60,31 +60,37 @@ def _remove_listed(images: Images, masks: set[str]) -> None:
 def pair_by_template(images: Images, template: str) -> None:
     """Pair each image with the file that `template` names, starting from the image's folder."""
     looks_like_mask = _pattern(template).search
-    listed, paths, faults = images.table, images.paths, images.rejected
-    found = {row for row, path in enumerate(paths) if looks_like_mask(normal(path))}
+    listed, faults = images.table, list(images.rejected.items())
+    found = {row: path for row, path in enumerate(images.paths) if looks_like_mask(normal(path))}
     if len(found) == len(images):
         raise InputError(f"every file fits masks={template!r}, so there are no images to convert")
-    images.remove(found)
-    images.forget_folders({paths[row].partition("/")[0] for row in found})
+    images.remove(found.keys())
+    images.forget_folders({path.partition("/")[0] for path in found.values()})
     wanted = [_mask_path(path, template) for path in images.paths]
     _reject_shared(images, wanted)
     if images.root is None or _is_outside(template):
-        masks, missing, *_ = _stat(images, wanted)
-        _set_masks(images, masks, missing, list(range(len(masks))))
-        orphans = _unwanted_elsewhere(images, wanted, template) if images.root else []
-        taken = set(wanted)
-        orphans += [paths[row] for row in sorted(found) if _tidy(paths[row]) not in taken]
+        masks, faults, *_ = _stat(images, wanted)
+        _set_masks(images, masks, faults, list(range(len(masks))))
+        orphans = sorted(set(map(_tidy, found.values())).difference(wanted))
+        orphans += _unwanted_elsewhere(images, wanted, template) if images.root else []
     else:
-        rows = {normal(paths[row]).lower(): row for row in sorted(found)}
-        rows |= {paths[row]: row for row in found}
-        picks = [rows.get(path, rows.get(normal(path).lower(), -1)) for path in wanted]
-        for row in (row for row, pick in enumerate(picks) if pick < 0):
+        picks = _pick_listed(images, wanted, found)
+        _set_masks(images, listed, faults, picks)
+        orphans = [found[row] for row in sorted(found.keys() - picks)]
+    reason = "there is no image for this mask"
+    images.report_orphans([(_location(images, path), reason) for path in orphans])
+
+
+def _pick_listed(images: Images, wanted: list[str], found: dict[int, str]) -> list[int]:
+    """The row of each wanted mask, in another letter case if need be, or else -1."""
+    exact = {path: row for row, path in found.items()}
+    taken = set(wanted)
+    folded = {normal(path).lower(): row for row, path in found.items() if path not in taken}
+    picks = [exact.get(path, folded.get(normal(path).lower(), -1)) for path in wanted]
+    for row, pick in enumerate(picks):
+        if pick < 0:
             images.reject(row, f"it has no mask: there is no {wanted[row]}")
-        _set_masks(images, listed, list(faults.items()), picks)
-        orphans = [paths[row] for row in sorted(found.difference(picks))]
-    images.report_orphans(
-        [(_location(images, o), "there is no image for this mask") for o in orphans]
-    )
+    return picks
 
 
 def _pattern(template: str) -> re.Pattern[str]:

@@ -37,11 +37,7 @@ pub fn list_folder(
 ) -> Result<Listing> {
     let Tree { mut files, mut ignored, folders, datasets, mut unreadable } =
         walk(storage, root, leave_out, control)?;
-    files.keep(&files.paths.sorted_rows(control)?, control)?;
-    let mut faults = Vec::new();
-    if storage.is_local() {
-        faults = stat_all(storage, &mut files, control)?;
-    }
+    let mut faults = sort_and_stat(storage, &mut files, control)?;
     let others = find_others(storage, &files, &mut faults, control)?;
     if !others.is_empty() {
         others.iter().for_each(|&row| ignored.push(files.paths.get(row)));
@@ -72,13 +68,19 @@ pub fn list_paths(
 /// The files of any kind under `root`, sorted and without the clutter.
 pub fn list_files(storage: &dyn Storage, root: &Path, control: &Control) -> Result<Listing> {
     let Tree { mut files, mut unreadable, .. } = walk(storage, root, &[], control)?;
-    files.keep(&files.paths.sorted_rows(control)?, control)?;
-    let mut faults = Vec::new();
-    if storage.is_local() {
-        faults = stat_all(storage, &mut files, control)?;
-    }
+    let faults = sort_and_stat(storage, &mut files, control)?;
     unreadable.sort();
     Ok(Listing { inputs: Inputs::unlabelled(files), faults, unreadable, ..Listing::default() })
+}
+
+/// A store's listing has given the sizes and dates already.
+fn sort_and_stat(
+    storage: &dyn Storage,
+    files: &mut Files,
+    control: &Control,
+) -> Result<Vec<Fault>> {
+    files.keep(&files.paths.sorted_rows(control)?, control)?;
+    if storage.is_local() { stat_all(storage, files, control) } else { Ok(Vec::new()) }
 }
 
 /// The sorted rows that are not images by name or by content. Their faults no longer count.
