@@ -105,13 +105,14 @@ def test_bad_arguments_are_refused(tmp_path):
         Records(3)
 
 
-def test_mixed_splits_are_refused_with_a_glob_that_works(tmp_path):
-    write_foreign(tmp_path / "pets-train-00000-of-00002", [b"train"])
-    write_foreign(tmp_path / "pets-validation-00000-of-00001", [b"validation"])
+@pytest.mark.parametrize("name", ["pets-{split}-0000{n}-of-00002", "{n}_{split}.tfrecord"])
+def test_mixed_splits_are_refused_with_a_glob_that_works(tmp_path, name):
+    for split, n in (("train", 0), ("train", 1), ("validation", 0)):
+        write_foreign(tmp_path / name.format(split=split, n=n), [split.encode()])
     with pytest.raises(ValueError, match="mixes splits") as caught:
         Records(tmp_path)
-    assert list(Records(str(caught.value).split('"')[1])) == [b"train"]
-    assert fastrec.verify(tmp_path).count == 2
+    assert list(Records(str(caught.value).split('"')[1])) == [b"train"] * 2
+    assert fastrec.verify(tmp_path).count == 3
 
 
 def test_a_series_with_a_missing_file_warns(tmp_path):

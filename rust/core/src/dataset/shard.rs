@@ -73,6 +73,7 @@ impl Shard {
         Self { file, serial: SERIAL.fetch_add(1, Relaxed), local, index, rebuilt: OnceBox::new() }
     }
 
+    #[allow(clippy::misnamed_getters, reason = "users see the path as they named it")]
     pub fn path(&self) -> &Path {
         &self.file.shown
     }

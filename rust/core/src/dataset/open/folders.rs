@@ -81,8 +81,9 @@ impl<'a> Folders<'a> {
     pub fn stat(&mut self, path: &Path, among_many: bool) -> Result<Option<Metadata>> {
         if let Some(folder) = path.parent().filter(|_| among_many && !self.storage.is_local())
             && folder.components().count() > 1
+            && let Some(&listed) = self.listing(folder)?.get(path)
         {
-            return Ok(self.listing(folder)?.get(path).copied());
+            return Ok(Some(listed));
         }
         sidecar::optional(self.storage.stat(path))
     }

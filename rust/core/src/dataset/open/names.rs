@@ -60,8 +60,12 @@ pub fn incomplete_series(folder: &Path, files: &[PathBuf]) -> Vec<String> {
 /// Refuses a folder whose files belong to several splits.
 pub fn refuse_mixed_splits(folder: &Path, files: &[PathBuf]) -> Result<()> {
     let mut globs = BTreeMap::new();
-    for (split, start) in files.iter().filter_map(|file| split_of(&name_of(file))) {
-        globs.entry(split).or_insert_with(|| folder.join(start + "*"));
+    for (split, before, word) in files.iter().filter_map(|file| split_of(&name_of(file))) {
+        let own = folder.join(format!("{before}{word}*"));
+        let glob = globs.entry(split).or_insert_with(|| own.clone());
+        if *glob != own {
+            *glob = folder.join(format!("*{word}*"));
+        }
     }
     if globs.len() < 2 {
         return Ok(());
@@ -74,14 +78,14 @@ pub fn refuse_mixed_splits(folder: &Path, files: &[PathBuf]) -> Result<()> {
     )))
 }
 
-/// The last word that names a split, and the name up to that word's end.
-fn split_of(name: &str) -> Option<(usize, String)> {
+/// The last split that a name mentions, what comes before its word, and that word.
+fn split_of(name: &str) -> Option<(usize, String, String)> {
     let (mut found, mut end) = (None, 0);
     for piece in name.split_inclusive(|c: char| !c.is_alphabetic()) {
         let word = piece.trim_end_matches(|c: char| !c.is_alphabetic());
         let lower = word.to_lowercase();
         if let Some(split) = SPLITS.iter().position(|words| words.contains(&&*lower)) {
-            found = Some((split, name[..end + word.len()].to_owned()));
+            found = Some((split, name[..end].to_owned(), word.to_owned()));
         }
         end += piece.len();
     }

@@ -170,7 +170,9 @@ impl<'a> Record<'a> {
 
     fn error(&self, reason: &str) -> Error {
         // Damage can come without a new date. The next open must not trust an earlier check.
-        self.shard.file.cache.forget();
+        if self.shard.index().header.checked {
+            self.shard.file.cache.forget();
+        }
         Error::corrupt(self.shard.path(), self.offset(), reason)
     }
 }
