@@ -6,7 +6,7 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, SupportsIndex, overload
+from typing import Any, Literal, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -112,9 +112,9 @@ class Records:
     def __getitem__(self, key: Any) -> bytes | list[bytes]:
         """One record, or a list for a slice, a sequence of indices or a boolean mask."""
         try:
-            if type(key) is int:
+            if type(key) is int or type(key) is np.int64:
                 return self._read(key)
-            if isinstance(key, np.integer) or _is_one_index(key):
+            if _is_one_index(key):
                 return self._read(operator.index(key))
             return self._set.read_batch(_index_array(key, len(self)))
         except OverflowError:
@@ -146,8 +146,8 @@ class Records:
         vars(self).update(state)
         content_id, files = vars(self).pop("_opened")
         paths = self._paths
-        if self._base not in (None, self._base and os.getcwd()):
-            paths = [os.path.join(str(self._base), path) for path in paths]
+        if self._base is not None and self._base != os.getcwd():
+            paths = [os.path.join(self._base, path) for path in paths]
         self._open(paths, files)
         if self._set.id != content_id:
             raise Error(f"{paths[0]}: the records have changed since they were pickled")
@@ -169,8 +169,8 @@ def locate_all(path: Paths, storage_options: StorageOptions) -> tuple[list[str],
 def _is_one_index(key: Any) -> bool:
     """An array has `__index__` too, whatever its shape."""
     return (
-        isinstance(key, SupportsIndex)
-        and not isinstance(key, bool | np.bool_)
+        hasattr(key, "__index__")
+        and not isinstance(key, (bool, np.bool_))
         and getattr(key, "ndim", 0) == 0
     )
 

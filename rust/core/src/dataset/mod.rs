@@ -7,6 +7,7 @@ mod index;
 mod labels;
 mod manifest;
 mod open;
+mod prefetch;
 mod problem;
 mod read;
 mod record_set;

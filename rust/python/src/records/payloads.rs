@@ -65,6 +65,7 @@ impl Unfilled {
 
 #[inline]
 pub fn read_one<'py>(py: Python<'py>, record: Record) -> PyResult<Bound<'py, PyBytes>> {
+    record.prefetch();
     let (bytes, content) = Unfilled::new(py, record.payload_len())?;
     let content = &content;
     let read = || with_scratch(|scratch| record.read(scratch, |payload| content.fill(payload)));

@@ -109,6 +109,7 @@ impl PyRecordSet {
         Ok(interruptible(py, None, |control| self.set.labels(control))?.into_pyarray(py))
     }
 
+    #[pyo3(signature = (index, /))]
     fn read<'py>(&self, py: Python<'py>, index: i64) -> PyResult<Bound<'py, PyBytes>> {
         let index = self.set.resolve(index).map_err(to_py)?;
         let find = || self.set.find(index);

@@ -14,6 +14,7 @@ use once_cell::race::OnceBox;
 pub use table::{Checkpoints, Table};
 
 use super::manifest::newer_format;
+use super::prefetch::prefetch;
 use crate::record::{Compression, FRAME_LEN, Inflater, MAX_RECORD_LEN, MaskedCrc, WINDOW_LEN};
 use crate::storage::{RangeRead, Storage};
 use crate::{Error, Result};
@@ -86,6 +87,13 @@ impl Index {
                 Ok(Placed { start, len: len as usize + FRAME_LEN, crc })
             }
             _ => Err(damaged(&self.path)),
+        }
+    }
+
+    #[inline]
+    pub fn prefetch(&self, record: u64) {
+        if let Some(entries) = self.pages[(record / PAGE_LEN) as usize].get() {
+            entries[(record % PAGE_LEN) as usize..].iter().take(2).for_each(prefetch);
         }
     }
 

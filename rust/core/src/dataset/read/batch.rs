@@ -23,9 +23,11 @@ const REMOTE: Merging = Merging { gap: 64 << 10, len: 8 << 20 };
 /// What one call to a store may bring into memory.
 const REMOTE_CALL_LEN: u64 = 256 << 20;
 const REMOTE_INDEX_THREADS: usize = 32;
+/// How many index entries are on their way from memory at once.
+const LOOK_AHEAD: usize = 16;
 
 /// Work below this does not repay the start of a thread.
-const WORTH_A_THREAD: Duration = Duration::from_micros(250);
+const WORTH_A_THREAD: Duration = Duration::from_micros(80);
 /// A read that takes this long for each 64 KiB waits for a disk, and others can wait meanwhile.
 const WAITING_READ: Duration = Duration::from_micros(60);
 const WAITING_THREADS: usize = 16;
@@ -54,7 +56,11 @@ impl RecordSet {
         let mut order: Vec<_> = indices.iter().copied().zip(0..).collect();
         order.sort_unstable();
         let mut wanted = Vec::with_capacity(order.len());
-        for (index, position) in order {
+        for (at, &(index, position)) in order.iter().enumerate() {
+            if let Some(Ok((shard, record))) = order.get(at + LOOK_AHEAD).map(|it| self.split(it.0))
+            {
+                shard.index().prefetch(record);
+            }
             wanted.push((self.find(index)?, position));
         }
         Ok(Batch { set: self, wanted })
@@ -145,14 +151,14 @@ impl<'a> Batch<'a> {
         if !self.set.is_local() {
             return self.read(scratch, visit);
         }
-        let (first, rest) = self.wanted.split_at(self.len().div_ceil(16).min(64));
+        let (first, rest) = self.wanted.split_at(self.len().div_ceil(32).min(64));
         let started = Instant::now();
         read_local(first, scratch, &mut &visit)?;
         let threads = threads_for(first, started.elapsed(), rest.len());
         if threads == 1 {
             return read_local(rest, scratch, &mut &visit);
         }
-        let parts: Vec<_> = rest.chunks(rest.len().div_ceil(threads * 4)).collect();
+        let parts: Vec<_> = rest.chunks(rest.len().div_ceil(threads * 16)).collect();
         let read_part = |scratch: &mut Scratch, task: usize| {
             read_local(parts[task], scratch, &mut &visit).map(|()| ((), 0))
         };
@@ -205,7 +211,11 @@ fn read_local(
     scratch: &mut Scratch,
     visit: &mut impl FnMut(usize, &[u8]) -> Result<()>,
 ) -> Result<()> {
-    for run in runs(wanted, &LOCAL) {
+    let mut runs = runs(wanted, &LOCAL).peekable();
+    while let Some(run) = runs.next() {
+        if let Some(next) = runs.peek() {
+            next.records[0].0.prefetch();
+        }
         let first = &run.records[0].0;
         // A compressed file's neighbours share the inflated span instead.
         let merged = run.records.len() > 1 && first.points.is_empty() && !first.is_mapped();

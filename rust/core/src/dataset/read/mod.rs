@@ -9,12 +9,17 @@ use std::sync::atomic::{Ordering, fence};
 pub use self::batch::Batch;
 use self::spans::Inflated;
 use super::index::{Checkpoint, Placed};
+use super::prefetch::prefetch;
 use super::problem::SALVAGE;
 use super::source::grow;
 use super::{OpenOptions, Shard};
 use crate::record::{Compression, DamageKind, FOOTER_LEN, FRAME_LEN, HEADER_LEN, MaskedCrc};
 use crate::record::{header, parse_header};
 use crate::{Error, Result};
+
+const CACHE_LINE: usize = 64;
+/// Past this the processor has noticed a sequential read by itself.
+const PREFETCHED_LINES: usize = 32;
 
 /// The buffers of one reading thread.
 #[derive(Default)]
@@ -71,6 +76,15 @@ impl<'a> Record<'a> {
     #[inline]
     pub fn is_mapped(&self) -> bool {
         self.options.mmap && self.points.is_empty() && self.shard.mapped().is_some()
+    }
+
+    /// Starts bringing a mapped record into the processor's cache.
+    #[inline]
+    pub fn prefetch(&self) {
+        if let Some(frame) = self.in_map() {
+            frame.last().into_iter().for_each(prefetch);
+            frame.chunks(CACHE_LINE).take(PREFETCHED_LINES).for_each(|line| prefetch(&line[0]));
+        }
     }
 
     /// The bytes of the file that reading needs.
