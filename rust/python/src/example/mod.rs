@@ -5,7 +5,6 @@ mod to_python;
 
 pub use from_python::{Encoder, append_feature};
 use pyo3::prelude::*;
-pub use to_python::feature_to_python;
 
 #[pymodule]
 pub mod example {

@@ -11,7 +11,7 @@ pub fn not_an_example(cause: Malformed) -> PyErr {
 }
 
 /// An int64 array, a float32 array or a list of bytes. A feature with no kind is an empty list.
-pub fn feature_to_python<'py>(
+fn feature_to_python<'py>(
     py: Python<'py>,
     feature: Feature<'_>,
 ) -> PyResult<Bound<'py, PyAny>> {

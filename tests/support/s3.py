@@ -1,0 +1,153 @@
+"""An S3 server on 127.0.0.1, and a proxy that records, delays and breaks its requests."""
+
+import contextlib
+import http.client
+import socket
+import subprocess
+import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+
+KEY_ID, SECRET = "MADEUPKEYID123", "made-up-secret-456"
+
+
+def options_for(port, **more):
+    """Endpoint, region and credentials are all given, so nothing asks a metadata service."""
+    return {
+        "endpoint": f"http://127.0.0.1:{port}",
+        "region": "us-east-1",
+        "access_key_id": KEY_ID,
+        "secret_access_key": SECRET,
+        **more,
+    }
+
+
+def boto_client(port):
+    import boto3
+
+    return boto3.client(
+        "s3",
+        endpoint_url=f"http://127.0.0.1:{port}",
+        region_name="us-east-1",
+        aws_access_key_id=KEY_ID,
+        aws_secret_access_key=SECRET,
+    )
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextlib.contextmanager
+def _listening(*arguments):
+    """Run `python ARGUMENTS PORT`, and give the port once it answers."""
+    port = free_port()
+    command = [sys.executable, *map(str, arguments), str(port)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        try:
+            for _ in range(1200):
+                assert server.poll() is None, f"{command} ended"
+                with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                time.sleep(0.1)
+            yield port
+        finally:
+            server.kill()
+
+
+def moto_server():
+    return _listening("-m", "moto.server", "--host", "127.0.0.1", "--port")
+
+
+def distant_store(upstream, delay):
+    """A delaying proxy in a process of its own. It serves ranges from memory, because moto spends
+    milliseconds of CPU on each request and would be what a benchmark measured."""
+    return _listening(__file__, upstream, delay)
+
+
+class Request(NamedTuple):
+    method: str
+    path: str
+    range: str | None
+
+
+class Proxy(ThreadingHTTPServer):
+    """`fault(request)` returns None, an HTTP status, "drop", or "cut" for half of the body."""
+
+    request_queue_size = 512
+
+    def __init__(self, upstream, port=0, delay=0.0, remember=False):
+        super().__init__(("127.0.0.1", port), _Handler)
+        self.upstream, self.delay = upstream, delay
+        self.objects = {} if remember else None
+        self.fault = lambda request: None
+        self.requests = []
+        self.in_flight = self.most_in_flight = 0
+        self.lock = threading.Lock()
+
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exception(), ConnectionError):
+            super().handle_error(request, client_address)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def relay(self):
+        proxy = self.server
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        request = Request(self.command, self.path, self.headers.get("Range"))
+        with proxy.lock:
+            proxy.requests.append(request)
+            fault = proxy.fault(request)
+            proxy.in_flight += 1
+            proxy.most_in_flight = max(proxy.most_in_flight, proxy.in_flight)
+        time.sleep(proxy.delay)
+        with proxy.lock:
+            proxy.in_flight -= 1
+
+        self.close_connection = fault in ("drop", "cut")
+        if isinstance(fault, int):
+            self.answer(fault, {"Content-Length": 0}, b"")
+        elif request.range and proxy.objects is not None:
+            self.answer_from_memory(request)
+        elif fault != "drop":
+            status, headers, content = self.ask_upstream(body, dict(self.headers))
+            self.answer(status, headers, content[: len(content) // 2] if fault else content)
+
+    do_DELETE = do_GET = do_HEAD = do_POST = do_PUT = relay
+
+    def ask_upstream(self, body, headers):
+        upstream = http.client.HTTPConnection("127.0.0.1", self.server.upstream)
+        with contextlib.closing(upstream):
+            upstream.request(self.command, self.path, body, headers)
+            response = upstream.getresponse()
+            headers = {k: v for k, v in response.getheaders() if k.lower() != "connection"}
+            return response.status, headers, response.read()
+
+    def answer_from_memory(self, request):
+        objects = self.server.objects
+        if request.path not in objects:
+            whole = {k: v for k, v in self.headers.items() if k.lower() != "range"}
+            objects[request.path] = self.ask_upstream(b"", whole)
+        _, headers, content = objects[request.path]
+        first, last = map(int, request.range.removeprefix("bytes=").split("-"))
+        part = content[first : last + 1]
+        sent = f"bytes {first}-{first + len(part) - 1}/{len(content)}"
+        self.answer(206, {**headers, "Content-Length": len(part), "Content-Range": sent}, part)
+
+    def answer(self, status, headers, content):
+        self.send_response_only(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(content)
+
+
+if __name__ == "__main__":
+    upstream, delay, port = sys.argv[1:]
+    Proxy(int(upstream), int(port), float(delay), remember=True).serve_forever()

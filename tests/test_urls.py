@@ -1,0 +1,50 @@
+"""URLs that need no server. S3 itself is in the ecosystem tests."""
+
+from pathlib import Path
+
+import pytest
+
+import fastrec
+
+RECORDS = [bytes([number]) * number for number in range(50)]
+
+
+def write(dst, **options):
+    with fastrec.Writer(dst, **options) as writer:
+        writer.write_many(RECORDS)
+
+
+@pytest.mark.parametrize("compression", [None, "gzip"])
+def test_tensorflow_reads_what_went_through_a_store(tf, tmp_path, compression):
+    url = (tmp_path / "out").as_uri()
+    write(url, shard_size=500, compression=compression)
+    files = sorted(map(str, (tmp_path / "out").glob("*.tfrecord*")))
+    theirs = tf.data.TFRecordDataset(files, (compression or "").upper())
+    assert len(files) > 1 and list(theirs.as_numpy_iterator()) == RECORDS
+    assert list(fastrec.Records(url)) == list(fastrec.Records(tmp_path / "out")) == RECORDS
+
+
+def test_url_that_went_through_pathlib_is_still_a_url(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(Path("memory:///through") / "pathlib")
+    assert list(fastrec.Records("memory:///through/pathlib")) == RECORDS
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_missing_object_is_file_not_found():
+    with pytest.raises(FileNotFoundError, match="memory:///absent"):
+        fastrec.Records("memory:///absent.tfrecord")
+
+
+@pytest.mark.parametrize(
+    "url", ["s3://id:hun/ter2@bucket/x", "https://127.0.0.1/x.tfrecord?signature=hun/ter2"]
+)
+def test_credentials_in_a_url_are_refused_without_being_shown(url):
+    with pytest.raises(ValueError, match="storage_options") as raised:
+        fastrec.Records(url)
+    assert "ter2" not in str(raised.value)
+
+
+def test_unknown_scheme_lists_the_known_ones():
+    with pytest.raises(ValueError, match=r"'hdfs'.*s3"):
+        fastrec.Records("hdfs://127.0.0.1/x")
