@@ -4,6 +4,7 @@
 //! strictly, on a copy of the file from which the harmless faults have been removed.
 
 use zune_jpeg::JpegDecoder;
+use zune_jpeg::errors::DecodeErrors;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
@@ -12,7 +13,7 @@ use super::ifd::exif_orientation;
 use super::jpeg_markers::{self as markers, Frame, Segment, Segments};
 use super::{corrupt, truncated, unsupported};
 use crate::image::Format::Jpeg;
-use crate::image::raster::{Raster, zeroed};
+use crate::image::raster::Raster;
 use crate::image::{Info, MAX_JPEG_SIDE, Reason, Size};
 
 pub const END_MARKER: [u8; 2] = [0xff, markers::EOI];
@@ -39,7 +40,7 @@ impl<'a> Header<'a> {
                     return Ok(Self { frame, exif, has_huffman_tables, has_adobe_marker });
                 }
                 0xf7 => return Err(unsupported(Jpeg, "JPEG-LS")),
-                _ if markers::is_frame(marker) => frame = Frame::parse(segment),
+                _ if markers::is_frame(marker) => frame = frame.or(Frame::parse(segment)),
                 _ => {}
             }
         }
@@ -79,30 +80,47 @@ pub fn probe(bytes: &[u8]) -> Result<Info, Reason> {
 
 /// With `prefer_gray`, colour is left undecoded where the file stores it apart from brightness.
 pub fn read(bytes: &[u8], prefer_gray: bool) -> Result<Raster, Reason> {
-    decode(bytes, prefer_gray, DecoderOptions::default())
+    let header = Header::parse(bytes)?;
+    let decode_with = |tail| {
+        let tidy = tidy(bytes, &header, tail)?;
+        decode(&tidy, prefer_gray, DecoderOptions::default()).map_err(|error| damaged(bytes, error))
+    };
+    if !header.frame.is_progressive() || header.frame.is_arithmetic() {
+        return decode_with(&[]);
+    }
+    // Past the end of a progressive scan the library reads zeros. Ones are no Huffman code, so they
+    // stop it; and where it wants plain bits instead, they give another picture.
+    let raster = decode_with(&[0xff, 0, 0xff, 0, 0xff, 0, 0xff, 0])?;
+    if has_end_marker(bytes) || raster == decode_with(&[])? {
+        Ok(raster)
+    } else {
+        Err(truncated(Jpeg))
+    }
 }
 
-fn decode(bytes: &[u8], prefer_gray: bool, options: DecoderOptions) -> Result<Raster, Reason> {
-    let header = Header::parse(bytes)?;
-    let tidy = tidy(bytes, &header)?;
-    let failed = |error| damaged(bytes, error);
+fn decode(
+    tidy: &[u8],
+    prefer_gray: bool,
+    options: DecoderOptions,
+) -> Result<Raster, DecodeErrors> {
     let side = u16::MAX.into();
     let options = options.set_strict_mode(true).set_max_width(side).set_max_height(side);
-    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&tidy), options);
-    decoder.decode_headers().map_err(failed)?;
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(tidy), options);
+    decoder.decode_headers()?;
     let (space, channels) = match decoder.input_colorspace() {
         Some(ColorSpace::Luma) => (ColorSpace::Luma, 1),
         Some(ColorSpace::YCbCr) if prefer_gray => (ColorSpace::Luma, 1),
         _ => (ColorSpace::RGB, 3),
     };
     decoder.set_options(options.jpeg_set_out_colorspace(space));
-    let mut pixels = zeroed(header.size().pixels() * channels)?;
-    decoder.decode_into(&mut pixels).map_err(failed)?;
-    Ok(Raster::bytes(pixels, header.size(), channels))
+    let pixels = decoder.decode()?;
+    let (width, height) = decoder.dimensions().unwrap_or_default();
+    Ok(Raster::bytes(pixels, Size::new(width as u32, height as u32), channels))
 }
 
-/// The first image alone, without metadata or stray bytes, and with an end marker.
-fn tidy(bytes: &[u8], header: &Header<'_>) -> Result<Vec<u8>, Reason> {
+/// The first image alone, without metadata or stray bytes, with `tail` after each scan, and with an
+/// end marker.
+fn tidy(bytes: &[u8], header: &Header<'_>, tail: &[u8]) -> Result<Vec<u8>, Reason> {
     let mut out = Vec::with_capacity(bytes.len() + 16);
     out.extend([0xff, markers::SOI]);
     if !header.has_huffman_tables && !header.frame.is_arithmetic() {
@@ -117,7 +135,10 @@ fn tidy(bytes: &[u8], header: &Header<'_>) -> Result<Vec<u8>, Reason> {
         } else if marker == markers::SOS {
             coverage.add_scan(segment.body);
             write_scan_header(segment, header.frame, &mut out);
-            out.extend(segments.take_data());
+            let data = segments.take_data();
+            let fill_len = data.iter().rev().take_while(|&&byte| byte == 0xff).count();
+            out.extend(&data[..data.len() - fill_len]);
+            out.extend(tail);
         } else if markers::is_frame(marker) || is_needed(marker) {
             segment.write(&mut out);
         }
@@ -218,12 +239,10 @@ pub fn is_portable(bytes: &[u8]) -> bool {
         let most = factors.clone().max().unwrap_or(1);
         factors.all(|factor| most.checked_rem(factor) == Some(0))
     });
-    let blocks: u32 = frame.sampling().map(|[across, down]| u32::from(across * down)).sum();
     frame.marker <= 0xc2
         && header.has_huffman_tables
         && size.width.max(size.height) <= MAX_JPEG_SIDE
         && divides_evenly
-        && (blocks <= 10 || frame.components.len() == 1)
         // Without the marker TensorFlow takes the inks the other way round from viewers.
         && (header.has_adobe_marker || frame.components.len() < 4)
 }
@@ -253,7 +272,7 @@ mod tests {
             for (width, height) in [(1, 1), (15, 17), (33, 40), (131, 67)] {
                 let file = encode(Size::new(width, height), sampling, width == 33, 0);
                 let scalar = DecoderOptions::default().set_use_unsafe(false);
-                assert!(read(&file, false) == decode(&file, false, scalar), "{sampling:?} {width}");
+                assert!(read(&file, false) .ok() == Some(decode(&file, false, scalar).unwrap()), "{sampling:?} {width}");
             }
         }
     }
