@@ -18,8 +18,6 @@ pub struct Contents<'a> {
     pub box_classes: &'a [(i64, String)],
     /// Any one record, from which the features are described.
     pub first_record: Option<&'a [u8]>,
-    /// Whether any record had a [`super::Note::WideMask`].
-    pub wide_masks: bool,
 }
 
 type File = (String, Vec<u8>);

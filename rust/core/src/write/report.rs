@@ -128,7 +128,6 @@ impl Conversion {
             classes: &manifest.description.classes,
             box_classes: &box_classes,
             first_record: first_record.as_deref(),
-            ..Contents::default()
         };
         side_files(&self.options.recipe, &contents)
     }

@@ -10,6 +10,7 @@ use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
 use super::ifd::exif_orientation;
+use super::jpeg_coverage::Coverage;
 use super::jpeg_markers::{self as markers, Frame, Segment, Segments};
 use super::{corrupt, truncated, unsupported};
 use crate::image::Format::Jpeg;
@@ -98,11 +99,7 @@ pub fn read(bytes: &[u8], prefer_gray: bool) -> Result<Raster, Reason> {
     }
 }
 
-fn decode(
-    tidy: &[u8],
-    prefer_gray: bool,
-    options: DecoderOptions,
-) -> Result<Raster, DecodeErrors> {
+fn decode(tidy: &[u8], prefer_gray: bool, options: DecoderOptions) -> Result<Raster, DecodeErrors> {
     let side = u16::MAX.into();
     let options = options.set_strict_mode(true).set_max_width(side).set_max_height(side);
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(tidy), options);
@@ -129,22 +126,25 @@ fn tidy(bytes: &[u8], header: &Header<'_>, tail: &[u8]) -> Result<Vec<u8>, Reaso
     }
     let mut coverage = Coverage::new(header.frame);
     let mut segments = Segments::new(without_zero_fill(bytes));
-    while let Some(segment @ Segment { marker, .. }) = segments.next() {
+    while let Some(segment @ Segment { marker, body }) = segments.next() {
         if markers::is_reserved(marker) {
             return Err(corrupt(Jpeg, format_args!("it has an unknown marker, 0x{marker:02x}")));
         } else if marker == markers::SOS {
-            coverage.add_scan(segment.body);
             write_scan_header(segment, header.frame, &mut out);
             let data = segments.take_data();
+            coverage.add_scan(body, data);
             let fill_len = data.iter().rev().take_while(|&&byte| byte == 0xff).count();
             out.extend(&data[..data.len() - fill_len]);
             out.extend(tail);
         } else if markers::is_frame(marker) || is_needed(marker) {
+            if let (markers::DRI, &[high, low]) = (marker, body) {
+                coverage.restart_interval = u16::from_be_bytes([high, low]);
+            }
             segment.write(&mut out);
         }
     }
     if !coverage.is_enough(segments.ended) {
-        return Err(damaged(bytes, "some of its scans are missing"));
+        return Err(damaged(bytes, "part of its data is missing"));
     }
     out.extend(END_MARKER);
     Ok(out)
@@ -173,46 +173,6 @@ pub fn without_zero_fill(bytes: &[u8]) -> &[u8] {
     let end = bytes.len() - zeros;
     let is_stuffing = bytes[..end].ends_with(&[0xff]);
     &bytes[..end + usize::from(is_stuffing)]
-}
-
-/// Which coefficients the scans have delivered, to catch a file cut between two of them.
-struct Coverage<'a> {
-    frame: Frame<'a>,
-    /// For each component, a bit for each coefficient: begun, and finished to its last bit.
-    begun: [u64; 4],
-    finished: [u64; 4],
-}
-
-impl<'a> Coverage<'a> {
-    fn new(frame: Frame<'a>) -> Self {
-        Self { frame, begun: [0; 4], finished: [0; 4] }
-    }
-
-    fn add_scan(&mut self, header: &[u8]) {
-        let [_, ref members @ .., first, last, bits] = *header else { return };
-        let is_progressive = self.frame.is_progressive();
-        let band = (u64::MAX << first.min(63)) & (u64::MAX >> (63 - last.min(63)));
-        let band = if is_progressive { band } else { u64::MAX };
-        for (index, [id, ..]) in self.frame.components.iter().enumerate().take(4) {
-            if members.iter().step_by(2).any(|member| member == id) {
-                self.begun[index] |= band;
-                if !is_progressive || bits & 15 == 0 {
-                    self.finished[index] |= band;
-                }
-            }
-        }
-    }
-
-    /// An encoder may stop refining early, but only its end marker shows that it meant to.
-    fn is_enough(&self, has_end_marker: bool) -> bool {
-        let mut components = 0..self.frame.components.len().min(4);
-        if has_end_marker {
-            components.all(|index| self.begun[index] & 1 != 0)
-        } else {
-            // Any prefix of arithmetic-coded data decodes to something.
-            !self.frame.is_arithmetic() && components.all(|index| self.finished[index] == u64::MAX)
-        }
-    }
 }
 
 pub fn has_end_marker(bytes: &[u8]) -> bool {
@@ -272,7 +232,10 @@ mod tests {
             for (width, height) in [(1, 1), (15, 17), (33, 40), (131, 67)] {
                 let file = encode(Size::new(width, height), sampling, width == 33, 0);
                 let scalar = DecoderOptions::default().set_use_unsafe(false);
-                assert!(read(&file, false) .ok() == Some(decode(&file, false, scalar).unwrap()), "{sampling:?} {width}");
+                assert!(
+                    read(&file, false).ok() == Some(decode(&file, false, scalar).unwrap()),
+                    "{sampling:?} {width}"
+                );
             }
         }
     }
@@ -286,7 +249,7 @@ mod tests {
                 let zero_filled = [&file[..len], &vec![0; file.len()]].concat();
                 for cut in [&file[..len], &zero_filled] {
                     match read(cut, false) {
-                        Ok(raster) => assert!(raster == whole, "{progressive} {len}"),
+                        Ok(raster) => assert!(raster == whole, "{progressive} {restarts} {len}"),
                         Err(reason) => {
                             assert!(len < file.len() - 2, "{progressive} {len}: {reason}");
                             assert!(reason.starts_with("truncated"), "{len}: {reason}");

@@ -4,6 +4,7 @@ mod bmp;
 mod gif;
 mod ifd;
 pub(super) mod jpeg;
+mod jpeg_coverage;
 mod jpeg_markers;
 mod png;
 mod tiff;
