@@ -4,7 +4,8 @@ use super::annotations::Annotator;
 use super::features::Sample;
 use super::placement::Placement;
 use super::{Encoding, Failure, Fit, Note, Part, Recipe, Source};
-use crate::image::{self, Color, Decoder, Format, Info, Job, Orientation, Portability, Reason};
+use crate::image::{self, Color, Decoder, Format, Info, Job, Orientation, Portability};
+use crate::image::{Reason, Verdict};
 
 /// Room for a record's small features, so that its pixels are allocated once.
 const SMALL_FEATURES_LEN: usize = 1024;
@@ -73,6 +74,10 @@ impl Converter {
     /// Settles all that the image's headers allow: geometry, mask and boxes.
     fn prepare<'a>(&self, source: Source<'a>) -> Slot<'a> {
         let recipe = &self.recipe;
+        // Only its name tells some camera raw files from a TIFF of their preview.
+        if let Verdict::Unreadable(reason) = image::classify(source.path, source.bytes) {
+            return Err(blame(Part::Image)(reason));
+        }
         let info = image::probe(source.bytes).map_err(blame(Part::Image))?;
         let placement = Placement::of(info.size(recipe.orient), recipe);
         let size = placement.canvas.check().map_err(blame(Part::Image))?;

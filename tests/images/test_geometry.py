@@ -1,0 +1,125 @@
+"""Masks and boxes stay on their objects."""
+
+import warnings
+
+import numpy as np
+import pytest
+from support.pixels import SIDEWAYS, encoded, exif, save, voc_xml
+
+import fastrec
+
+# Off centre both ways, so that no turn or mirroring maps it to itself.
+SHAPE = np.zeros((80, 120), bool)
+SHAPE[8:30, 34:56] = True
+FITS = {
+    "keep": {},
+    "stretch": {"size": (50, 44)},
+    "crop": {"size": (60, 36), "fit": "crop"},
+    "pad": {"size": (70, 64), "fit": "pad"},
+    "shorter": {"size": 48, "fit": "shorter"},
+    "longer": {"size": 150, "fit": "longer"},
+}
+
+
+def extent(shape):
+    rows, columns = np.nonzero(shape)
+    return [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
+
+
+def write(folder, files, **options):
+    save(folder, files)
+    options |= {name: folder / name for name in ("masks", "boxes") if (folder / name).exists()}
+    fastrec.write_dir(folder / "images", folder / "out", background=(0, 0, 0), **options)
+    return fastrec.Dataset(folder / "out")
+
+
+def annotated(orientation, drawn_on, mask_orientation=1):
+    """A sideways photograph of the shape, with a mask and a box of `drawn_on`."""
+    stored = SIDEWAYS[orientation](SHAPE).astype(np.uint8) * 255
+    mask = encoded(drawn_on.astype(np.uint8) * 3, exif=exif(mask_orientation))
+    return {
+        f"images/{orientation}.jpg": encoded(stored, "JPEG", exif=exif(orientation), quality=95),
+        f"masks/{orientation}.png": mask,
+        f"boxes/{orientation}.xml": voc_xml([("it", *extent(drawn_on))], drawn_on.shape[::-1]),
+    }
+
+
+def assert_on_the_shape(dataset, count):
+    assert len(dataset) == count
+    for sample in dataset:
+        shape = extent(sample["image"][..., 0] > 127)
+        assert sample["mask"].shape == sample["image"].shape[:2]
+        assert extent(sample["mask"] == 3) == pytest.approx(shape, abs=1), sample["path"]
+        assert sample["boxes"].tolist() == [pytest.approx(shape, abs=1)], sample["path"]
+
+
+@pytest.mark.parametrize("orient", [True, False])
+@pytest.mark.parametrize("fit", FITS)
+def test_annotations_of_the_stored_pixels_turn_with_them(tmp_path, fit, orient):
+    files = {}
+    for orientation, turn in SIDEWAYS.items():
+        files |= annotated(orientation, turn(SHAPE))
+    dataset = write(tmp_path, files, orient=orient, **FITS[fit])
+    assert_on_the_shape(dataset, 8)
+    assert (len({sample["mask"].tobytes() for sample in dataset}) == 1) == orient
+
+
+@pytest.mark.parametrize("orient", [True, False])
+@pytest.mark.parametrize("fit", FITS)
+def test_size_gives_away_annotations_of_the_upright_picture(tmp_path, fit, orient):
+    files = {}
+    for orientation in (5, 6, 7, 8):
+        files |= annotated(orientation, SHAPE)
+    with pytest.warns(UserWarning, match="upright"):
+        assert_on_the_shape(write(tmp_path, files, orient=orient, **FITS[fit]), 4)
+
+
+@pytest.mark.parametrize("orient", [True, False])
+def test_mask_with_its_own_orientation_is_turned_once(tmp_path, orient):
+    files = {}
+    for orientation, turn in SIDEWAYS.items():
+        files |= annotated(orientation, turn(SHAPE), mask_orientation=orientation)
+    assert_on_the_shape(write(tmp_path, files, orient=orient), 8)
+
+
+@pytest.mark.parametrize("layout", ["imagenet", "detection", "deeplab", "tfds"])
+def test_every_layout_returns_pixel_coordinates(tmp_path, layout):
+    files = annotated(6, SIDEWAYS[6](SHAPE))
+    assert_on_the_shape(write(tmp_path, files, layout=layout, **FITS["pad"]), 1)
+
+
+def write_boxes(folder, boxes, stated=(120, 80), **options):
+    xml = voc_xml([("it", *box) for box in boxes], stated)
+    return write(folder, {"images/a.png": encoded(SHAPE), "boxes/a.xml": xml}, **options)[0]
+
+
+def test_box_past_the_edge_is_clipped_and_fractions_survive(tmp_path):
+    with warnings.catch_warnings(action="ignore"):
+        sample = write_boxes(tmp_path, [(-5, 10.5, 500, 30.25)], size=(40, 60))
+    assert sample["boxes"].tolist() == [[0, 5.25, 60, 15.125]]
+
+
+@pytest.mark.parametrize(
+    ("box", "fault"),
+    [
+        ((50, 10, 50, 30), "is empty"),
+        ((60, 30, 50, 10), "is inverted"),
+        ((130, 10, 140, 30), "outside the image"),
+        ((0, 10, 20, 30), "outside the crop"),
+    ],
+)
+def test_box_with_nothing_in_it_is_dropped_and_reported(tmp_path, box, fault):
+    with pytest.warns(UserWarning, match=fault):
+        sample = write_boxes(tmp_path, [box, (10, 0, 30, 80)], size=80, fit="crop")
+    assert sample["boxes"].tolist() == [[0, 0, 10, 80]]
+    assert len(sample["box_labels"]) == 1
+
+
+def test_annotation_of_another_size_is_an_error(tmp_path):
+    with pytest.raises(fastrec.ImageError, match=r"240x160.*120x80") as raised:
+        write_boxes(tmp_path, [(1, 2, 3, 4)], stated=(240, 160))
+    assert "a.xml" in str(raised.value)
+
+
+def test_annotation_need_not_state_a_size(tmp_path):
+    assert write_boxes(tmp_path, [(1, 2, 3, 4)], stated=None)["boxes"].tolist() == [[1, 2, 3, 4]]
