@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
-from support.pixels import encoded, photo, save, voc_xml
 
 import fastrec
+from support.pixels import encoded, photo, save, voc_xml
 
-PICTURES = {f"{name}/{n}.png": photo(40 + n, 30) for n, name in enumerate(["cat", "dog", "dog"] * 2)}
+PICTURES = {
+    f"{name}/{n}.png": photo(40 + n, 30) for n, name in enumerate(["cat", "dog", "dog"] * 2)
+}
 
 
 @pytest.fixture
@@ -64,4 +66,8 @@ def test_masks_boxes_and_extras(open_builder, tmp_path):
         n = list(PICTURES).index(example["path"].decode())
         assert np.unique(example["mask"]).tolist() == [100 * n]
         assert example["objects"]["bbox"].tolist() == [pytest.approx([0.1, 0, 0.5, 1])] * n
-        assert (example["weight"], example["point"].tolist(), example["note"]) == (0.5, [1, 2], b"hi")
+        assert (example["weight"], example["point"].tolist(), example["note"]) == (
+            0.5,
+            [1, 2],
+            b"hi",
+        )

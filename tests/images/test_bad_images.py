@@ -7,6 +7,8 @@ import zlib
 import numpy as np
 import pytest
 from PIL import Image
+
+import fastrec
 from support.image_files import (
     CMYK_JPEG,
     FIXTURES,
@@ -19,8 +21,6 @@ from support.image_files import (
     tiff,
 )
 from support.pixels import convert, difference, encoded, save
-
-import fastrec
 
 PNG = encoded(RGB)
 WAYS = [{}, {"size": 8}, {"size": 8, "fit": "crop", "exact": True}]
@@ -58,7 +58,10 @@ BAD = {
     "hierarchical.jpg": (with_frame(0xC5), "unsupported"),
     "depth_map.tif": (tiff(GRAY.astype(np.float32)), "unsupported.*outside 0 to 1"),
     "signed.tif": (tiff(GRAY.astype(np.int16)), "unsupported.*signed"),
-    "bands.tif": (tiff(np.zeros((9, 9, 6), np.uint8), planarconfig="contig"), "unsupported.*6 bands"),
+    "bands.tif": (
+        tiff(np.zeros((9, 9, 6), np.uint8), planarconfig="contig"),
+        "unsupported.*6 bands",
+    ),
     "lab.tif": (encoded(Image.new("LAB", (9, 9)), "TIFF"), "unsupported.*Lab"),
     "huge.png": (claiming_png(60_000, 60_000), "too large"),
     "huge.jpg": (with_frame(height=65_000, width=65_000), "too large"),
@@ -117,7 +120,11 @@ def test_cut_file_is_refused_or_whole(tmp_path):
     files = {
         f"{name}/{length}.jpg": file[:length]
         for name, (file, _) in originals.items()
-        for length in (len(file), *rng.integers(len(file), size=6), *range(len(file) - 6, len(file)))
+        for length in (
+            len(file),
+            *rng.integers(len(file), size=6),
+            *range(len(file) - 6, len(file)),
+        )
     }
     write_skipping(tmp_path, files)
     samples = {sample["path"]: sample for sample in fastrec.Dataset(tmp_path / "out")}

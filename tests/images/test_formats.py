@@ -6,10 +6,10 @@ import warnings
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
-from support.image_files import ALPHA, CMYK_JPEG, GRAY, JPEG, RGB, all_files, over
-from support.pixels import SIDEWAYS, convert, decoded, difference, encoded, exif, psnr, save
 
 import fastrec
+from support.image_files import ALPHA, CMYK_JPEG, GRAY, JPEG, RGB, all_files, over
+from support.pixels import SIDEWAYS, convert, decoded, difference, encoded, exif, psnr, save
 
 FILES = all_files()
 
@@ -26,7 +26,9 @@ def test_file_shows_its_picture_whatever_it_is_called(name):
 @pytest.mark.parametrize("name", FILES)
 def test_file_resizes_to_gray_as_in_pillow(name):
     file, picture = FILES[name]
-    expected = Image.fromarray(picture.astype(np.uint8)).convert("L").resize((20, 14), Image.BILINEAR)
+    expected = (
+        Image.fromarray(picture.astype(np.uint8)).convert("L").resize((20, 14), Image.BILINEAR)
+    )
     assert psnr(convert(file, size=(14, 20), color="gray"), expected) > 35
 
 
@@ -76,7 +78,8 @@ def test_missing_end_marker_is_added_without_loss(kept):
 
 @pytest.mark.parametrize("orientation", SIDEWAYS)
 @pytest.mark.parametrize(
-    ("format", "byte_order"), [("JPEG", "<"), ("JPEG", ">"), ("PNG", ">"), ("WEBP", "<"), ("TIFF", "<")]
+    ("format", "byte_order"),
+    [("JPEG", "<"), ("JPEG", ">"), ("PNG", ">"), ("WEBP", "<"), ("TIFF", "<")],
 )
 def test_orientation_is_applied(format, byte_order, orientation):
     stored = SIDEWAYS[orientation](RGB)
@@ -124,7 +127,26 @@ def test_png_suite_is_read_as_libpng_reads_it(tf, data, tmp_path, encoding):
         rgba = tf.io.decode_png(file, channels=4).numpy()
         if b"tRNS" not in file and Image.open(io.BytesIO(file)).mode not in ("RGBA", "LA"):
             rgba[..., 3] = 255
-        assert difference(sample["image"], over(rgba[..., :3], rgba[..., 3])).max() == 0, sample["path"]
+        assert difference(sample["image"], over(rgba[..., :3], rgba[..., 3])).max() == 0, sample[
+            "path"
+        ]
+
+
+def test_library_decoder_agrees_with_pillow_on_real_photographs(data, tmp_path):
+    """Zeros in place of the end marker keep a file from the fused path."""
+    files = {
+        path.name: path.read_bytes() for path in sorted((data / "imagenet").rglob("*.JPEG"))[:40]
+    }
+    save(
+        tmp_path / "src",
+        {name: file.removesuffix(b"\xff\xd9") + bytes(99) for name, file in files.items()},
+    )
+    assert (
+        fastrec.write_dir(tmp_path / "src", tmp_path / "out", encoding="raw", orient=False).count
+        == 40
+    )
+    for sample in fastrec.Dataset(tmp_path / "out"):
+        assert psnr(sample["image"], decoded(files[sample["path"]])) > 50
 
 
 def test_gray_jpeg_is_three_equal_channels():

@@ -4,9 +4,9 @@ import warnings
 
 import numpy as np
 import pytest
-from support.pixels import SIDEWAYS, encoded, exif, save, voc_xml
 
 import fastrec
+from support.pixels import SIDEWAYS, encoded, exif, save, voc_xml
 
 # Off centre both ways, so that no turn or mirroring maps it to itself.
 SHAPE = np.zeros((80, 120), bool)

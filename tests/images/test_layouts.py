@@ -5,9 +5,9 @@ import hashlib
 import numpy as np
 import pytest
 from PIL import Image
-from support.pixels import decoded, encoded, photo, psnr, save, voc_xml
 
 import fastrec
+from support.pixels import decoded, encoded, photo, psnr, save, voc_xml
 
 RGB = photo(80, 40)
 JPEG, PNG = encoded(RGB, "JPEG", quality=95), encoded(RGB)
@@ -31,7 +31,9 @@ def write(tmp_path):
 
     def run(layout, *annotations, **options):
         options |= {name: tmp_path / name for name in annotations}
-        fastrec.write_dir(tmp_path / "images", tmp_path / "out", layout=layout, shuffle=False, **options)
+        fastrec.write_dir(
+            tmp_path / "images", tmp_path / "out", layout=layout, shuffle=False, **options
+        )
         return fastrec.Dataset(tmp_path / "out")
 
     return run
@@ -45,9 +47,13 @@ def parse(tf, dataset, strings=(), integers=(), lists=None):
     spec = {f"image/{key}": feature for key, feature in spec.items()}
 
     def plain(value):
-        return value.values.numpy().tolist() if isinstance(value, tf.SparseTensor) else value.numpy()
+        return (
+            value.values.numpy().tolist() if isinstance(value, tf.SparseTensor) else value.numpy()
+        )
 
-    examples = (tf.io.parse_single_example(it, spec) for it in tf.data.TFRecordDataset(dataset.files))
+    examples = (
+        tf.io.parse_single_example(it, spec) for it in tf.data.TFRecordDataset(dataset.files)
+    )
     return [{key[6:]: plain(value) for key, value in example.items()} for example in examples]
 
 
@@ -72,14 +78,18 @@ def test_imagenet(tf, write, size):
 def test_detection(tf, write, tmp_path):
     dataset = write("detection", "boxes")
     lists = {f"object/{key}": tf.float32 for key in ("area", *(f"bbox/{side}" for side in SIDES))}
-    lists |= {f"object/{key}": tf.int64 for key in ("class/label", "difficult", "truncated", "is_crowd")}
+    lists |= {
+        f"object/{key}": tf.int64 for key in ("class/label", "difficult", "truncated", "is_crowd")
+    }
     lists |= {"object/class/text": tf.string, "object/view": tf.string}
     strings = ("encoded", "format", "filename", "source_id", "key/sha256")
     full, empty = parse(tf, dataset, strings, ("height", "width"), lists)
     assert (full["encoded"], full["format"], empty["format"]) == (JPEG, b"jpeg", b"png")
     assert full["key/sha256"].decode() == hashlib.sha256(JPEG).hexdigest()
     assert full["source_id"] != empty["source_id"]
-    assert [full[f"object/bbox/{side}"][0] for side in SIDES] == pytest.approx([0.1, 0.25, 0.5, 0.75])
+    assert [full[f"object/bbox/{side}"][0] for side in SIDES] == pytest.approx(
+        [0.1, 0.25, 0.5, 0.75]
+    )
     assert full["object/area"] == [32 * 20, 20 * 40]
     assert full["object/class/label"] == [2, 1]
     assert full["object/class/text"] == [b"paw", b'left "ear"']
@@ -92,7 +102,13 @@ def test_detection(tf, write, tmp_path):
 
 def test_deeplab(tf, write):
     dataset = write("deeplab", "masks")
-    strings = ("encoded", "format", "filename", "segmentation/class/encoded", "segmentation/class/format")
+    strings = (
+        "encoded",
+        "format",
+        "filename",
+        "segmentation/class/encoded",
+        "segmentation/class/format",
+    )
     examples = parse(tf, dataset, strings, ("height", "width", "channels"))
     for found, sample in zip(examples, dataset, strict=True):
         assert (found["height"], found["width"], found["channels"]) == (40, 80, 3)
@@ -133,7 +149,9 @@ def foreign(tf, tmp_path):
     return read
 
 
-BOX = {f"image/object/bbox/{side}": at for side, at in zip(SIDES, (0.25, 0.5, 0.75, 1.0), strict=True)}
+BOX = {
+    f"image/object/bbox/{side}": at for side, at in zip(SIDES, (0.25, 0.5, 0.75, 1.0), strict=True)
+}
 
 
 def test_foreign_imagenet(foreign):
@@ -158,12 +176,16 @@ def test_foreign_deeplab_palette_gives_indices(foreign):
 
 
 def test_foreign_tfds_has_y_first(foreign):
-    sample = foreign({"image": PNG, "label": 2, "objects/bbox": [0.5, 0.25, 1.0, 0.75], "objects/label": 4})
+    sample = foreign(
+        {"image": PNG, "label": 2, "objects/bbox": [0.5, 0.25, 1.0, 0.75], "objects/label": 4}
+    )
     assert (sample["label"], sample["boxes"].tolist()) == (2, [[20, 20, 60, 40]])
 
 
 def test_foreign_raw_pixels_with_a_size(foreign):
-    assert np.array_equal(foreign({"img_raw": RGB.tobytes(), "height": 40, "width": 80})["image"], RGB)
+    assert np.array_equal(
+        foreign({"img_raw": RGB.tobytes(), "height": 40, "width": 80})["image"], RGB
+    )
 
 
 @pytest.mark.parametrize(

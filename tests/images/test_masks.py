@@ -5,10 +5,10 @@ import warnings
 import numpy as np
 import pytest
 from PIL import Image
-from support.image_files import opencv, tiff
-from support.pixels import encoded, photo, save
 
 import fastrec
+from support.image_files import opencv, tiff
+from support.pixels import encoded, photo, save
 
 PHOTO = encoded(photo(), "JPEG")
 REGIONS = np.add.outer(np.arange(50) // 17, np.arange(75) // 40)
@@ -21,7 +21,9 @@ def mask_of(ids, dtype=np.uint8):
 def painted(ids, size=256):
     """A palette image whose colours say nothing of their indices."""
     image = Image.fromarray(mask_of(ids))
-    image.putpalette((np.outer(np.arange(size) + 3, [67, 151, 29]) % 256).astype(np.uint8).tobytes())
+    image.putpalette(
+        (np.outer(np.arange(size) + 3, [67, 151, 29]) % 256).astype(np.uint8).tobytes()
+    )
     return image
 
 
@@ -73,7 +75,11 @@ def test_ids_survive_and_resize_as_in_pillow(tmp_path, name):
         (encoded(mask_of(WIDE, np.uint16)), {65535: 1}, [0, 3, 300, 1]),
         (encoded(np.dstack([mask_of(IDS)] * 3)), {255: 1}, [0, 7, 20, 1]),
         (encoded(mask_of(COLOURS)), dict(zip(COLOURS, SMALL, strict=True)), SMALL),
-        (encoded(Image.fromarray(mask_of(COLOURS)).quantize()), dict(zip(COLOURS, IDS, strict=True)), IDS),
+        (
+            encoded(Image.fromarray(mask_of(COLOURS)).quantize()),
+            dict(zip(COLOURS, IDS, strict=True)),
+            IDS,
+        ),
         (encoded(mask_of([0, 255, 0, 0])), {(0, 0, 0): 4, (255, 255, 255): 5}, [4, 5, 4, 4]),
         (
             encoded(mask_of([0, 255, 0, 0]), "JPEG", quality=90),
@@ -84,7 +90,9 @@ def test_ids_survive_and_resize_as_in_pillow(tmp_path, name):
     ids=lambda value: "" if isinstance(value, bytes) else str(value)[:30],
 )
 def test_values_and_colours_are_mapped(tmp_path, file, mapping, ids):
-    assert np.array_equal(write(tmp_path, [file], mask_values=mapping)[0]["mask"], mask_of(ids, int))
+    assert np.array_equal(
+        write(tmp_path, [file], mask_values=mapping)[0]["mask"], mask_of(ids, int)
+    )
 
 
 @pytest.mark.parametrize(
@@ -133,4 +141,6 @@ def test_real_palette_masks_keep_their_indices(data, tmp_path):
     samples = list(fastrec.Dataset(tmp_path / "out"))
     assert len(samples) == 3
     for sample in samples:
-        assert np.array_equal(sample["mask"], Image.open(masks / sample["path"].replace("jpg", "png")))
+        assert np.array_equal(
+            sample["mask"], Image.open(masks / sample["path"].replace("jpg", "png"))
+        )

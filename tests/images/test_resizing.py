@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
-from support.pixels import CAT, convert, decoded, difference, encoded, photo, psnr
 
 import fastrec
+from support.pixels import CAT, convert, decoded, difference, encoded, photo, psnr
 
 PNG, JPEG = encoded(CAT, compress_level=1), encoded(CAT, "JPEG", quality=92)
 SIZES = [(64, 100), (150, 227), (333, 500)]
@@ -78,7 +78,8 @@ def test_fit_is_pillows(fit, source, box):
 
 
 @pytest.mark.parametrize(
-    ("fit", "shape"), [("pad", (8, 8)), ("crop", (8, 8)), ("longer", (1, 8)), ("shorter", (8, 2400))]
+    ("fit", "shape"),
+    [("pad", (8, 8)), ("crop", (8, 8)), ("longer", (1, 8)), ("shorter", (8, 2400))],
 )
 def test_sliver_keeps_at_least_one_pixel(fit, shape):
     assert convert(encoded(photo(300, 1), "JPEG"), size=8, fit=fit).shape == (*shape, 3)
@@ -112,7 +113,7 @@ def test_exact_path_reaches_50_db_on_real_photographs(data, tmp_path):
         ({"fit": "shorter", "size": (8, 9)}, "one number"),
         ({"size": 8, "encoding": "keep"}, "cannot resize"),
         ({"size": 30_000}, "500 megapixels"),
-        ({"quality": 0}, "1 to 100"),
+        ({"quality": 101}, "100"),
         ({"layout": "imagenet", "encoding": "raw"}, "encoded images"),
         ({"layout": "tfds", "color": "bgr"}, "RGB"),
     ],

@@ -6,9 +6,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from support.pixels import difference, encoded, photo, psnr, save
 
 import fastrec
+from support.pixels import difference, encoded, photo, psnr, save
 
 CHANNELS = {"rgb": 3, "bgr": 3, "gray": 1}
 
@@ -54,7 +54,9 @@ def assert_same_as_dataset(tf, dst, compression=None):
 @pytest.mark.parametrize(("dst", "shards"), [("one.tfrecord", None), ("out", None), ("out", 3)])
 @pytest.mark.parametrize("compression", [None, "gzip", "zlib"])
 @pytest.mark.parametrize("encoding", ["raw", "jpeg", "png", "keep"])
-def test_encoding_compression_and_sharding(tf, photos, tmp_path, encoding, compression, dst, shards):
+def test_encoding_compression_and_sharding(
+    tf, photos, tmp_path, encoding, compression, dst, shards
+):
     size = None if encoding == "keep" else (40, 50)
     options = {"size": size, "encoding": encoding, "compression": compression, "shards": shards}
     fastrec.write_dir(photos, tmp_path / dst, **options)

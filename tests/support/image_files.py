@@ -151,7 +151,10 @@ def tiff_files():
         "predictor": (tiff(RGB, compression="zlib", predictor=True), RGB),
         "planar": (tiff(planes, photometric="rgb", planarconfig="separate"), RGB),
         "tiled": (tiff(RGB, tile=(16, 32)), RGB),
-        "planar_tiled": (tiff(planes, photometric="rgb", tile=(16, 16), compression="zlib"), RGB),
+        "planar_tiled": (
+            tiff(planes, byteorder=">", photometric="rgb", tile=(16, 16), compression="zlib"),
+            RGB,
+        ),
         "float": (tiff(RGB.astype(np.float32) / 255, photometric="rgb"), RGB),
         "double_gray": (tiff(GRAY / 255), GRAY),
         "white_is_zero": (tiff(255 - GRAY, photometric="miniswhite"), GRAY),
@@ -193,7 +196,10 @@ def gif_and_webp_files():
         "gif": (encoded(PALETTE, "GIF", interlace=False), painted),
         "gif_interlaced": (encoded(PALETTE, "GIF", interlace=True), painted),
         "gif_animated": (encoded(PALETTE, "GIF", **more), painted),
-        "gif_cut_out": (encoded(PALETTE, "GIF", transparency=5), over(painted, (indices != 5) * 255)),
+        "gif_cut_out": (
+            encoded(PALETTE, "GIF", transparency=5),
+            over(painted, (indices != 5) * 255),
+        ),
         "webp_lossy": (lossy, decoded(lossy)),
         "webp_lossless": (encoded(RGB, "WEBP", lossless=True), RGB),
         "webp_alpha": (encoded(np.dstack([RGB, ALPHA]), "WEBP", lossless=True), over(RGB, ALPHA)),

@@ -222,11 +222,7 @@ impl Decoder {
         }
         // Freed first, so that two large pictures are never held at once.
         self.whole = Picture::default();
-        let raster = match info.format {
-            Format::Jpeg => jpeg::read(bytes, prefer_gray),
-            _ => codecs::read(bytes, info),
-        };
-        self.whole = raster?.into_picture()?;
+        self.whole = codecs::read(bytes, info)?.into_picture()?;
         Ok(())
     }
 }
@@ -243,6 +239,5 @@ fn with_fused(
 }
 
 fn is_plain_jpeg(bytes: &[u8]) -> bool {
-    Format::sniff(bytes) == Some(Format::Jpeg)
-        && jpeg::without_zero_fill(bytes).len() == bytes.len()
+    Format::sniff(bytes) == Some(Format::Jpeg) && !jpeg::may_be_zero_filled(bytes)
 }

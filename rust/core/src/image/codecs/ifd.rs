@@ -52,11 +52,13 @@ impl<'a> Directory<'a> {
     }
 
     /// Sets a tag's first value in a copy of the file.
-    pub fn overwrite(&self, tag: u16, value: u8, copy: &mut [u8]) {
+    pub fn overwrite(&self, tag: u16, value: usize, copy: &mut [u8]) {
         if let Some((place, len)) = self.locate(tag).filter(|(place, _)| !place.is_empty()) {
             let number = &mut copy[place.start..][..len];
-            number.fill(0);
-            number[if self.big_endian { len - 1 } else { 0 }] = value;
+            number.copy_from_slice(&(value as u64).to_le_bytes()[..len]);
+            if self.big_endian {
+                number.reverse();
+            }
         }
     }
 

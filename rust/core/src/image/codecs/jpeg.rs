@@ -79,12 +79,11 @@ pub fn probe(bytes: &[u8]) -> Result<Info, Reason> {
     Ok(Info { format: Jpeg, stored, orientation, channels })
 }
 
-/// With `prefer_gray`, colour is left undecoded where the file stores it apart from brightness.
-pub fn read(bytes: &[u8], prefer_gray: bool) -> Result<Raster, Reason> {
+pub fn read(bytes: &[u8]) -> Result<Raster, Reason> {
     let header = Header::parse(bytes)?;
     let decode_with = |tail| {
         let tidy = tidy(bytes, &header, tail)?;
-        decode(&tidy, prefer_gray, DecoderOptions::default()).map_err(|error| damaged(bytes, error))
+        decode(&tidy, DecoderOptions::default()).map_err(|error| damaged(bytes, error))
     };
     if !header.frame.is_progressive() || header.frame.is_arithmetic() {
         return decode_with(&[]);
@@ -99,14 +98,13 @@ pub fn read(bytes: &[u8], prefer_gray: bool) -> Result<Raster, Reason> {
     }
 }
 
-fn decode(tidy: &[u8], prefer_gray: bool, options: DecoderOptions) -> Result<Raster, DecodeErrors> {
+fn decode(tidy: &[u8], options: DecoderOptions) -> Result<Raster, DecodeErrors> {
     let side = u16::MAX.into();
     let options = options.set_strict_mode(true).set_max_width(side).set_max_height(side);
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(tidy), options);
     decoder.decode_headers()?;
     let (space, channels) = match decoder.input_colorspace() {
         Some(ColorSpace::Luma) => (ColorSpace::Luma, 1),
-        Some(ColorSpace::YCbCr) if prefer_gray => (ColorSpace::Luma, 1),
         _ => (ColorSpace::RGB, 3),
     };
     decoder.set_options(options.jpeg_set_out_colorspace(space));
@@ -165,7 +163,7 @@ fn write_scan_header(segment: Segment<'_>, frame: Frame<'_>, out: &mut Vec<u8>) 
 }
 
 /// An interrupted copy can leave zeros where the rest should be, and zeros are valid coded data.
-pub fn without_zero_fill(bytes: &[u8]) -> &[u8] {
+fn without_zero_fill(bytes: &[u8]) -> &[u8] {
     let zeros = bytes.iter().rev().take_while(|&&byte| byte == 0).count();
     if zeros < 32 {
         return bytes;
@@ -173,6 +171,12 @@ pub fn without_zero_fill(bytes: &[u8]) -> &[u8] {
     let end = bytes.len() - zeros;
     let is_stuffing = bytes[..end].ends_with(&[0xff]);
     &bytes[..end + usize::from(is_stuffing)]
+}
+
+/// Whether it ends in zeros that a decoder could take for part of the image.
+pub fn may_be_zero_filled(bytes: &[u8]) -> bool {
+    let content = without_zero_fill(bytes);
+    content.len() < bytes.len() && !content.ends_with(&END_MARKER)
 }
 
 pub fn has_end_marker(bytes: &[u8]) -> bool {
@@ -233,7 +237,7 @@ mod tests {
                 let file = encode(Size::new(width, height), sampling, width == 33, 0);
                 let scalar = DecoderOptions::default().set_use_unsafe(false);
                 assert!(
-                    read(&file, false).ok() == Some(decode(&file, false, scalar).unwrap()),
+                    read(&file).ok() == Some(decode(&file, scalar).unwrap()),
                     "{sampling:?} {width}"
                 );
             }
@@ -244,11 +248,11 @@ mod tests {
     fn every_cut_is_truncated_unless_it_takes_only_the_end_marker() {
         for (progressive, restarts) in [(false, 0), (false, 2), (true, 0), (true, 2)] {
             let file = encode(Size::new(24, 40), SamplingFactor::F_2_2, progressive, restarts);
-            let whole = read(&file, false).unwrap();
+            let whole = read(&file).unwrap();
             for len in 3..file.len() {
                 let zero_filled = [&file[..len], &vec![0; file.len()]].concat();
                 for cut in [&file[..len], &zero_filled] {
-                    match read(cut, false) {
+                    match read(cut) {
                         Ok(raster) => assert!(raster == whole, "{progressive} {restarts} {len}"),
                         Err(reason) => {
                             assert!(len < file.len() - 2, "{progressive} {len}: {reason}");

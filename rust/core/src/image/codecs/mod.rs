@@ -35,7 +35,7 @@ pub fn probe(bytes: &[u8]) -> Result<Info, Reason> {
 /// Decodes the first picture of a file that [`probe`] described as `info`.
 pub(super) fn read(bytes: &[u8], info: &Info) -> Result<Raster, Reason> {
     guard(|| match info.format {
-        Format::Jpeg => jpeg::read(bytes, false),
+        Format::Jpeg => jpeg::read(bytes),
         Format::Png => png::read(bytes),
         Format::WebP => webp::read(bytes),
         Format::Bmp => bmp::read(bytes),

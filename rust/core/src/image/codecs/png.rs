@@ -12,6 +12,7 @@ use crate::image::{Info, Reason, Size};
 
 /// The most that deflate can shrink anything by.
 const MAX_DEFLATE_RATIO: usize = 1032;
+const END_CHUNK: &[u8] = b"\0\0\0\0IEND\xae\x42\x60\x82";
 
 pub fn probe(bytes: &[u8]) -> Result<Info, Reason> {
     let mut decoder = Decoder::new(Cursor::new(bytes));
@@ -34,6 +35,14 @@ pub fn probe(bytes: &[u8]) -> Result<Info, Reason> {
 }
 
 pub fn read(bytes: &[u8]) -> Result<Raster, Reason> {
+    if find_chunk(bytes, b"IEND").is_some() {
+        return decode(bytes);
+    }
+    // The checksums tell a file that lacks only its end from one that is cut earlier.
+    decode(&[bytes, END_CHUNK].concat()).map_err(|_| truncated(Png))
+}
+
+fn decode(bytes: &[u8]) -> Result<Raster, Reason> {
     let mut reader = open(bytes).map_err(reason)?;
     let mut rows = zeroed(reader.output_buffer_size().unwrap_or(usize::MAX))?;
     let frame = reader.next_frame(&mut rows).map_err(reason)?;
@@ -63,8 +72,7 @@ pub fn read(bytes: &[u8]) -> Result<Raster, Reason> {
 
 /// libpng also reads what follows the pixels, and fails if that is cut or damaged.
 pub fn is_portable(bytes: &[u8]) -> bool {
-    const END: &[u8] = b"\0\0\0\0IEND\xae\x42\x60\x82";
-    find_chunk(bytes, b"IEND").is_some() && memchr::memmem::rfind(bytes, END).is_some()
+    find_chunk(bytes, b"IEND").is_some() && memchr::memmem::rfind(bytes, END_CHUNK).is_some()
 }
 
 fn open(bytes: &[u8]) -> Result<Reader<Cursor<&[u8]>>, DecodingError> {

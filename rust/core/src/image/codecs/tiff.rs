@@ -23,7 +23,9 @@ const COMPRESSION: u16 = 259;
 const PHOTOMETRIC: u16 = 262;
 const FILL_ORDER: u16 = 266;
 const SAMPLES_PER_PIXEL: u16 = 277;
+const PLANAR: u16 = 284;
 const COLOR_MAP: u16 = 320;
+const TILE_HEIGHT: u16 = 323;
 const EXTRA_SAMPLES: u16 = 338;
 const YCBCR_SUBSAMPLING: u16 = 530;
 const DNG_VERSION: u16 = 50706;
@@ -105,6 +107,14 @@ impl<'a> Page<'a> {
     fn as_plain_bands(&self, bytes: &[u8]) -> Vec<u8> {
         let mut copy = bytes.to_vec();
         self.directory.overwrite(PHOTOMETRIC, 1, &mut copy);
+        // The library overruns the last row of tiles in every plane but the first, unless it is whole.
+        if let (Some(2), Some(tile @ 1..)) =
+            (self.directory.value(PLANAR), self.directory.value(TILE_HEIGHT))
+            && self.bands > 1
+        {
+            let height = (self.size.height as usize).next_multiple_of(tile);
+            self.directory.overwrite(HEIGHT, height, &mut copy);
+        }
         // Fax machines fill each byte from its low end, which the library does not know.
         if self.directory.value(FILL_ORDER) == Some(2) {
             for at in self.chunks().flatten().take(bytes.len()) {
@@ -177,12 +187,17 @@ pub fn read(bytes: &[u8]) -> Result<Raster, Reason> {
 /// The first `channels` bands, interleaved.
 fn read_samples(page: &Page<'_>, bytes: &[u8], channels: usize) -> Result<Samples, Reason> {
     let mut limits = Limits::default();
-    limits.decoding_buffer_size = (page.size.pixels() * page.bands * 8).max(1 << 20);
+    limits.decoding_buffer_size = page.size.pixels() * page.bands * 16 + (64 << 20);
     limits.intermediate_buffer_size = bytes.len();
     let copy = Cursor::new(page.as_plain_bands(bytes));
     let mut decoder = Decoder::new(copy).map_err(reason)?.with_limits(limits);
     let mut buffer = DecodingResult::U8(Vec::new());
-    let planes = decoder.read_image_to_buffer(&mut buffer).map_err(reason)?.planes;
+    let layout = decoder.read_image_to_buffer(&mut buffer).map_err(reason)?;
+    let planes = layout.planes;
+    // Past its limit the library reads the first plane alone.
+    if buffer.as_buffer(0).byte_len() < layout.complete_len {
+        return Err(corrupt(Tiff, "its tiles are out of proportion to its size"));
+    }
     macro_rules! numbers {
         ($values:expr) => {
             select(page, $values.into_iter().map(|v| v as f32).collect(), planes, channels)
@@ -211,7 +226,8 @@ fn select<T: Copy>(page: &Page<'_>, values: Vec<T>, planes: usize, channels: usi
         return values;
     }
     let pixels = page.size.pixels();
-    let (pixel_step, band_step) = if planes == 1 { (page.bands, 1) } else { (1, pixels) };
+    let (pixel_step, band_step) =
+        if planes == 1 { (page.bands, 1) } else { (1, values.len() / planes) };
     let places =
         (0..pixels).flat_map(|i| (0..channels).map(move |c| i * pixel_step + c * band_step));
     places.map(|at| values[at]).collect()
