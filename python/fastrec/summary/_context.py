@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -13,16 +13,18 @@ if TYPE_CHECKING:
 
 
 class _Context(threading.local):
-    writer: "SummaryWriter | None" = None
-    step: Any = None
-    condition: Any = True
-    #: Empty, or ending in a slash.
-    prefix = ""
-    #: How much of TensorFlow's scope `prefix` already holds.
-    tensorflow_prefix = ""
+    def __init__(self) -> None:
+        self.writer: SummaryWriter | None = None
+        self.step: Any = None
+        self.condition: Any = True
+        #: Empty, or ending in a slash.
+        self.prefix = ""
+        #: How much of TensorFlow's scope `prefix` already holds.
+        self.tensorflow_prefix = ""
 
 
 context = _Context()
+_current_scope: Callable[[], str] | None = None
 
 
 def get_step() -> Any:
@@ -84,13 +86,14 @@ def step_for(step: Any) -> int:
 def tag_for(name: str) -> str:
     if not isinstance(name, str):
         raise TypeError(f"a summary's name must be a string, not {name!r}")
-    if "tensorflow" in sys.modules:
-        name = _tensorflow_prefix().removeprefix(context.tensorflow_prefix) + name
+    if outer := _tensorflow_prefix():
+        name = outer.removeprefix(context.tensorflow_prefix) + name
     return context.prefix + name
 
 
 def _tensorflow_prefix() -> str:
     """The scope of `tf.name_scope`, in a program that has imported TensorFlow itself."""
-    current = getattr(sys.modules.get("tensorflow"), "get_current_name_scope", None)
-    scope = current() if current else ""
-    return f"{scope}/" if scope else ""
+    global _current_scope
+    if _current_scope is None:
+        _current_scope = getattr(sys.modules.get("tensorflow"), "get_current_name_scope", None)
+    return f"{scope}/" if _current_scope and (scope := _current_scope()) else ""

@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_STEPS = range(-(2**63), 2**63)
-
 
 def as_step(step: Any) -> int:
     if type(step) is not int:
@@ -19,7 +17,7 @@ def as_step(step: Any) -> int:
         if array.size != 1:
             raise ValueError(f"step must be one integer, not an array of shape {array.shape}")
         step = array.item()
-    if step not in _STEPS:
+    if not -(2**63) <= step < 2**63:
         raise ValueError(f"step must fit in 64 bits, which {step} does not")
     return step  # type: ignore[no-any-return]
 

@@ -56,7 +56,12 @@ class SummaryWriter:
         if (file := self._destination()) is None:
             return False
         tag = tag_for(name or "scalar_summary")
-        file.scalar(step_for(step), tag, description or "", _values.as_scalar(tag, data))
+        # For plain numbers, the calls that convert them would cost as much as the writing.
+        if type(step) is not int or not 0 <= step < 2**30:
+            step = step_for(step)
+        if type(data) is not float:
+            data = _values.as_scalar(tag, data)
+        file.scalar(step, tag, description or "", data)
         return True
 
     def scalars(self, values: Mapping[str, Any], step: Any = None) -> bool:

@@ -9,7 +9,7 @@ use super::message::{put_bytes, put_integer, put_message};
 use crate::pipeline::trace::{Stage, Total, Trace};
 use crate::proto::wire::{Field, put_field};
 
-/// TensorBoard shows timings by default only for devices that are named like this.
+/// TensorBoard files timings under a device.
 const DEVICE: &str = "/job:localhost/replica:0/task:0/device:CPU:0";
 
 /// A `RunMetadata` with a node for each stage that ran, and the time that it took.
@@ -34,7 +34,7 @@ fn node_name(stage: Stage) -> String {
 
 fn put_timing(node: &mut Vec<u8>, stage: Stage, time: Duration) {
     put_bytes(node, 1, node_name(stage));
-    // TensorBoard skips a node whose start or length is 0.
+    // The start, which TensorBoard does not show, and the length.
     put_integer(node, 2, 1);
     put_integer(node, 5, (time.as_micros() as u64).max(1));
 }

@@ -2,8 +2,24 @@
 
 use std::marker::PhantomData;
 use std::process;
-use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicPtr, AtomicU32};
+
+/// `process::id()` without the system call, which would double the cost of logging an event.
+fn process_id() -> u32 {
+    static KNOWN: AtomicU32 = AtomicU32::new(0);
+    extern "C" fn forget() {
+        KNOWN.store(0, Relaxed);
+    }
+    if let known @ 1.. = KNOWN.load(Relaxed) {
+        return known;
+    }
+    // SAFETY: `forget` only stores to an atomic, which a forked child may do.
+    if unsafe { libc::pthread_atfork(None, None, Some(forget)) } == 0 {
+        KNOWN.store(process::id(), Relaxed);
+    }
+    process::id()
+}
 
 /// One `T` for each process.
 ///
@@ -27,7 +43,7 @@ impl<T: Send + Sync + Default> PerProcess<T> {
 
     /// This process's value, which starts as the default.
     pub fn get(&self) -> &T {
-        let process = process::id();
+        let process = process_id();
         loop {
             let current = self.slot.load(Acquire);
             // SAFETY: what the slot points to stays allocated for as long as `self`.
@@ -52,7 +68,7 @@ impl<T> Drop for PerProcess<T> {
         let current = *self.slot.get_mut();
         // SAFETY: the slot is null or holds a box, and `&mut self` rules out any borrow of it.
         unsafe {
-            if current.as_ref().is_some_and(|owned| owned.process == process::id()) {
+            if current.as_ref().is_some_and(|owned| owned.process == process_id()) {
                 drop(Box::from_raw(current));
             }
         }
