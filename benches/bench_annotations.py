@@ -58,7 +58,7 @@ def test_csv(seconds_to_load, figure, tmp_path):
     for count in (100_000, 1_000_000):
         order = np.random.default_rng(0).permutation(count).tolist()
         path.write_text("image,label\n" + "".join(f"{image_name(n)},c{n % 80}\n" for n in order))
-        seconds[count] = seconds_to_load(count, labels=path)
+        seconds[count] = min(seconds_to_load(count, labels=path) for _ in range(2))
     report_growth(figure, "rows of a CSV file", seconds)
 
 
@@ -82,7 +82,7 @@ def test_coco(seconds_to_load, figure, tmp_path):
     seconds, path = {}, tmp_path / "instances.json"
     for count in (10_000, 100_000):
         write_coco(path, count)
-        seconds[count] = seconds_to_load(count, boxes=path)
+        seconds[count] = min(seconds_to_load(count, boxes=path) for _ in range(3))
     report_growth(figure, "images of a COCO file", seconds)
 
 

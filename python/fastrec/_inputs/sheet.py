@@ -12,7 +12,8 @@ from .matching import Matcher
 from .problems import InputError, some_of, warn
 from .text import clean
 
-Row = list[str]
+#: A tuple, because the garbage collector would go through a million lists again and again.
+Row = tuple[str, ...]
 
 _DELIMITERS = ",;\t| "
 _SAMPLE = 200
@@ -43,7 +44,7 @@ class Sheet:
         self.rows: list[Row] = []
         self._read(text)
         self._sample = self.rows[:: len(self.rows) // _SAMPLE + 1] + self.rows[:_SAMPLE]
-        self.header: Row = []
+        self.header: Row = ()
         self._header_line = 0
         fits = self._columns_naming_images()
         self._cut_header(fits)
@@ -120,7 +121,7 @@ class Sheet:
 
     def _cut_header(self, fits: list[int]) -> None:
         """Above the data may stand titles, then a header."""
-        start = next(at for at, row in enumerate(self.rows) if self._is_data(row, fits))
+        start = next((at for at, row in enumerate(self.rows) if self._is_data(row, fits)), 0)
         above = [at for at in range(start) if len(self.rows[at]) > max(1, fits[0])]
         if above:
             at = max(above, key=lambda at: (self._header_words(self.rows[at]), at))
@@ -140,7 +141,7 @@ class Sheet:
             return True
         # A header's words do not come again in their columns, as a class does.
         others = [(at, cell) for at, cell in enumerate(row) if cell and at not in fits]
-        is_numbered = row == list(map(str, range(len(row))))  # As a data frame without names is.
+        is_numbered = row == tuple(map(str, range(len(row))))  # As a data frame without names is.
         if not cells or not others or is_numbered or self._header_words(row):
             return False
         forms = [_DIGITS.sub("0", other[fits[0]]) for other in self._sample if len(other) > fits[0]]
@@ -149,7 +150,7 @@ class Sheet:
         return all(cell.isdigit() or self._recurs(row, at) for at, cell in others)
 
     def _recurs(self, row: Row, at: int) -> bool:
-        return any(other != row and other[at : at + 1] == [row[at]] for other in self._sample)
+        return any(other != row and other[at : at + 1] == (row[at],) for other in self._sample)
 
     def _header_words(self, row: Row) -> int:
         return sum(
@@ -202,7 +203,7 @@ class Sheet:
 
 
 def _folded(row: Row) -> Row:
-    return list(map(str.casefold, row))
+    return tuple(map(str.casefold, row))
 
 
 def _usual_width(rows: list[Row]) -> int:
@@ -220,7 +221,7 @@ def _parse(path: str, text: str, delimiter: str) -> Iterator[tuple[int, Row]]:
             while row and not row[-1]:
                 row.pop()
             if row:
-                yield line, row
+                yield line, tuple(row)
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path}: line {line}: {error}; is a quotation mark unclosed?") from None
