@@ -99,6 +99,24 @@ def test_an_exception_in_collate_fn_comes_at_its_batch(numbers, raised, seen):
     assert list(batches) == [1]
 
 
+def test_an_interrupted_batch_is_not_skipped(numbers):
+    interruptions = [None, KeyboardInterrupt, None, None]
+
+    def collate(samples):
+        if interruption := interruptions.pop(0):
+            raise interruption
+        return samples[0]["id"]
+
+    loader = Loader(numbers(3), collate_fn=collate)
+    batches = iter(loader)
+    with pytest.raises(KeyboardInterrupt):
+        list(batches)
+    with pytest.raises(RuntimeError, match="load_state_dict"):
+        next(batches)
+    loader.load_state_dict(loader.state_dict())
+    assert list(loader) == [1, 2]
+
+
 @linux
 def test_no_threads_outlive_a_pass(folder):
     def settled_threads():

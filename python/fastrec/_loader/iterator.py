@@ -48,6 +48,20 @@ class Pass:
         if self._process != os.getpid():
             self._start()
         self._threads.wait()
+        try:
+            return self._deliver()
+        except Exception:
+            raise
+        except BaseException:
+            # Ctrl-C can strike anywhere, and going on could then skip records without a word.
+            self._in_flight.clear()
+            self._failure = RuntimeError(
+                "this pass was interrupted; to go on from its last batch, call "
+                "loader.load_state_dict(loader.state_dict()) and iterate again"
+            )
+            raise
+
+    def _deliver(self) -> Any:
         step, records = self._in_flight.popleft()
         has_room = True
         try:
