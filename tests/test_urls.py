@@ -1,5 +1,7 @@
 """URLs that need no server. S3 itself is in the ecosystem tests."""
 
+import http.server
+import threading
 from pathlib import Path
 
 import pytest
@@ -29,6 +31,33 @@ def test_url_that_went_through_pathlib_is_still_a_url(tmp_path, monkeypatch):
     write(Path("memory:///through") / "pathlib")
     assert list(fastrec.Records("memory:///through/pathlib")) == RECORDS
     assert list(tmp_path.iterdir()) == []
+
+
+def test_file_on_a_web_server_that_has_no_listings(tmp_path):
+    write(tmp_path / "a.tfrecord")
+    content = (tmp_path / "a.tfrecord").read_bytes()
+
+    class OneFile(http.server.BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(200 if self.path == "/a.tfrecord" else 404)
+            self.send_header("Content-Length", len(content))
+            self.end_headers()
+
+        def do_GET(self):
+            if self.path != "/a.tfrecord":
+                return self.send_error(404)
+            first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
+            self.send_response(206)
+            self.send_header("Content-Range", f"bytes {first}-{last}/{len(content)}")
+            self.send_header("Content-Length", last + 1 - first)
+            self.end_headers()
+            self.wfile.write(content[first : last + 1])
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), OneFile) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        records = fastrec.Records(f"http://127.0.0.1:{server.server_port}/a.tfrecord")
+        assert (records[37], list(records)) == (RECORDS[37], RECORDS)
+        server.shutdown()
 
 
 def test_missing_object_is_file_not_found():

@@ -212,9 +212,10 @@ def test_overwrite_uses_new_names_and_then_deletes_the_old(photos, bucket, boto,
     assert fastrec.Dataset(url, storage_options=options)[0]["image"].shape == (4, 4, 3)
 
 
-def test_abandoned_writer_leaves_no_object_and_no_parts(bucket, boto, options):
-    url = f"s3://{bucket}/one.tfrecord"
-    with pytest.raises(KeyError), fastrec.Writer(url, storage_options=options) as writer:
+@pytest.mark.parametrize(("name", "shard_size"), [("one.tfrecord", None), ("folder", "10MB")])
+def test_abandoned_writer_leaves_no_object_and_no_parts(bucket, boto, options, name, shard_size):
+    writer = fastrec.Writer(f"s3://{bucket}/{name}", shard_size=shard_size, storage_options=options)
+    with pytest.raises(KeyError), writer:
         writer.write_many([bytes(1 << 20)] * 20)
         raise KeyError
     assert keys(boto, bucket) == []

@@ -178,7 +178,13 @@ def _file_entry(url: str, meta: Any) -> Entry:
 
 def _children(store: Any, key: str, url: str) -> Iterator[Entry]:
     root, _ = _split(url)
-    listing = store.list_with_delimiter(key)
+    try:
+        listing = store.list_with_delimiter(key)
+    except obstore.exceptions.BaseError as error:
+        # A plain web server refuses listings, yet its files open by name.
+        if url.startswith("http") and status_of(error) in (400, 403, 405, 501):
+            return
+        raise
     yield from (Entry(root + prefix, True) for prefix in listing["common_prefixes"])
     for meta in listing["objects"]:
         if meta["path"] != key:

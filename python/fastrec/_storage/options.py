@@ -33,6 +33,9 @@ def obstore_arguments(root: str, options: dict[str, Any]) -> dict[str, Any]:
         client.setdefault("allow_http", True)
 
     retries = _RETRIES | (flat.pop("retry_config", None) or {})
+    if root.startswith("http"):
+        # Some web servers refuse a listing with 501, which obstore retries like any server error.
+        retries["max_retries"] = (options.get("retry_config") or {}).get("max_retries", 3)
     if "max_retries" in flat:
         retries["max_retries"] = int(flat.pop("max_retries"))
     retries["backoff"] = {"base": 2, **retries["backoff"]}  # type: ignore[dict-item]

@@ -94,6 +94,12 @@ impl Writer {
         self.destination.commit(&self.manifest)
     }
 
+    /// Publishes nothing, and deletes the shards that were already uploaded to a store.
+    pub fn discard(self) -> Result<()> {
+        drop(self.shard);
+        self.destination.discard()
+    }
+
     fn shard_is_full(&self) -> bool {
         let written = self.shard.as_ref().map_or(0, |(_, shard)| shard.plain_len());
         written + self.block.byte_len() as u64 >= self.shard_size

@@ -152,7 +152,10 @@ impl Session {
 
     fn abandon(&self, py: Python<'_>) {
         let state = std::mem::replace(&mut *self.lock(py), State::Ended("the writer is closed"));
-        py.detach(|| drop(state));
+        if let State::Open(writer) = state {
+            // The exception that ended the writing matters more than one from cleaning up.
+            let _ = py.detach(|| writer.discard());
+        }
     }
 
     /// For a forked child, where dropping the writer would delete the parent's staged files.
