@@ -159,3 +159,14 @@ def test_a_dataset_with_no_records(tmp_path):
         [],
         [],
     )
+
+
+def test_masks_have_one_type_throughout_a_dataset(tmp_path):
+    masks = [np.full((90, 120), 7, np.uint8), np.full((90, 120), 300, np.uint16)]
+    for number, mask in enumerate(masks):
+        Image.fromarray(photo(number)).save(tmp_path / f"{number}.jpg")
+        Image.fromarray(mask).save(tmp_path / f"{number}_gt.png")
+    fastrec.write_dir(tmp_path, tmp_path / "out", size=8, masks="{stem}_gt.png", shuffle=False)
+    ds = fastrec.Dataset(tmp_path / "out")
+    assert ds[0]["mask"].dtype == ds[[0]]["mask"].dtype == np.uint16
+    np.testing.assert_array_equal(ds[:]["mask"], np.stack(masks)[:, :8, :8], strict=True)

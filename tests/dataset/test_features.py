@@ -33,7 +33,7 @@ def test_declared_features_are_what_parse_example_gives(tf, make):
     rng = np.random.default_rng(0)
     records = [
         {
-            "grid": rng.integers(-(2**62), 2**62, 6),
+            "grid": rng.integers(-(2**63), 2**63, 6) >> rng.integers(0, 64, 6),
             "tokens": rng.integers(0, 9, row % 4),
             "name": b"n\0" * row,
             "pixels": rng.random(6).astype("<f2").tobytes(),

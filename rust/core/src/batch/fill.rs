@@ -198,7 +198,7 @@ impl<'a> Filler<'a> {
             Spec::Raw { form, image: false } => {
                 let bytes = features::raw(feature, form)?;
                 let mut slot = self.slot(place, form)?;
-                slot.bytes().copy_from_slice(bytes);
+                slot.fill(bytes);
                 Ok(slot.into_value())
             }
             Spec::RaggedRaw { dtype } => features::ragged_raw(feature, *dtype),

@@ -90,7 +90,11 @@ impl<'a> Filler<'a> {
     fn pixels(&mut self, place: Place, pixels: Pixels<'_>) -> Outcome<Value> {
         let (edit, mut slot) = self.prepare(place, pixels.size, pixels.color)?;
         let finish = self.finish();
-        self.tools.studio.edit_raw(pixels, &edit, finish, slot.bytes())?;
+        if edit.changes_nothing() && finish.changes_nothing() {
+            slot.fill(pixels.data);
+        } else {
+            self.tools.studio.edit_raw(pixels, &edit, finish, slot.bytes())?;
+        }
         Ok(slot.into_value())
     }
 

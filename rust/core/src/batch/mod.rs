@@ -5,6 +5,7 @@
 
 mod assembly;
 mod buffer;
+mod copy;
 mod edit;
 mod fault;
 mod features;

@@ -13,7 +13,7 @@ use crate::{Error, Result};
 
 /// A part is about this much of the file: long enough to hide its overhead, short enough to share.
 const PART_BYTES: usize = 1 << 20;
-/// Less than this is not worth waking a second thread for.
+/// Less than this is not worth waking a second thread for, even where images may be decoded.
 const SHARED_FROM: usize = 128 << 10;
 /// An object store answers slowly, so its speed is the number of records asked for at once.
 const REQUESTS_IN_FLIGHT: usize = 256;
@@ -26,6 +26,8 @@ pub struct Reader {
     pub(super) parses: bool,
     /// Whether any field needs an image layout.
     pub(super) recognises: bool,
+    /// Whether any field may be an image or a mask, which takes far longer than reading it.
+    has_pictures: bool,
 }
 
 /// How to share out a batch.
@@ -43,7 +45,8 @@ impl Reader {
         let sources = || schema.fields.iter().map(|field| &field.source);
         let parses = schema.rest || sources().any(|source| !matches!(source, Source::Record));
         let recognises = sources().any(|source| matches!(source, Source::Part(_)));
-        Arc::new(Self { records, schema, parses, recognises })
+        let has_pictures = sources().any(Source::is_picture);
+        Arc::new(Self { records, schema, parses, recognises, has_pictures })
     }
 
     pub fn records(&self) -> &RecordSet {
@@ -60,7 +63,7 @@ impl Reader {
         let fewest = (8 * PART_BYTES / record_len).clamp(1, 4);
         let most = (PART_BYTES / record_len).clamp(fewest, 2048);
         let mut parts = records.len().div_ceil(most).max(1);
-        if bytes >= SHARED_FROM {
+        if self.has_pictures && bytes >= SHARED_FROM {
             parts = parts.max(cores.min(records.len() / fewest));
         }
         let part_len = records.len().div_ceil(parts).max(1);

@@ -44,6 +44,18 @@ pub enum Source {
     },
 }
 
+impl Source {
+    pub(super) fn is_picture(&self) -> bool {
+        match self {
+            Self::Part(part) => matches!(part, Part::Image | Part::Mask),
+            Self::Feature { spec, .. } | Self::FeatureList { spec, .. } => {
+                matches!(spec, Spec::Image { .. } | Spec::Mask {} | Spec::Raw { image: true, .. })
+            }
+            Self::Record | Self::Undeclared => false,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Part {

@@ -4,6 +4,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use super::copy::copy_uncached;
 use super::value::{Array, Form, Value};
 use super::{Buffer, Pool};
 use crate::Result;
@@ -72,6 +73,15 @@ impl Slot<'_> {
         match self {
             Self::Row(row) => row,
             Self::Own(array) => &mut array.data,
+        }
+    }
+
+    /// `bytes` has the slot's size.
+    #[inline]
+    pub fn fill(&mut self, bytes: &[u8]) {
+        match self {
+            Self::Row(row) => copy_uncached(bytes, row),
+            Self::Own(array) => array.data.copy_from_slice(bytes),
         }
     }
 

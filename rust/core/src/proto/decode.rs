@@ -119,6 +119,10 @@ impl<'a> Example<'a> {
     }
 
     pub fn get(&self, key: &str) -> Option<Feature<'a>> {
+        // Telling keys apart mostly takes their lengths alone; ordering them takes their bytes.
+        if self.features.len() <= 16 {
+            return self.features.iter().find(|(own, _)| *own == key).map(|(_, feature)| *feature);
+        }
         let at = self.features.binary_search_by_key(&key, |(key, _)| key).ok()?;
         Some(self.features[at].1)
     }
