@@ -3,6 +3,8 @@
 mod codes;
 mod headers;
 mod symbols;
+#[cfg(test)]
+mod tests;
 mod transform;
 
 use codes::Table;
@@ -38,7 +40,7 @@ pub fn encode(picture: Picture<'_>, quality: Quality, out: &mut Vec<u8>) {
     dispatch!(InstructionSet::default(), simd => encode_with(simd, picture, quality, out));
 }
 
-pub(crate) fn encode_with<S: Simd>(
+fn encode_with<S: Simd>(
     simd: S,
     picture: Picture<'_>,
     quality: Quality,
