@@ -9,7 +9,7 @@ use super::walk::{Tree, walk};
 use super::{Column, Files, Inputs};
 use crate::Result;
 use crate::image::has_image_extension;
-use crate::pipeline::Control;
+use crate::pipeline::{Control, trace};
 use crate::storage::Storage;
 
 #[derive(Debug, Default)]
@@ -35,6 +35,7 @@ pub fn list_folder(
     leave_out: &[PathBuf],
     control: &Control,
 ) -> Result<Listing> {
+    let _span = trace::span(trace::Stage::WriteList);
     let Tree { mut files, mut ignored, folders, datasets, mut unreadable } =
         walk(storage, root, leave_out, control)?;
     let mut faults = sort_and_stat(storage, &mut files, control)?;
