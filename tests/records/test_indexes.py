@@ -132,8 +132,16 @@ def test_newer_formats_are_refused_by_name(tmp_path, write):
         Records(folder)
 
 
-@pytest.mark.parametrize("harm", ["cut", "shard dropped", "name outside"])
-def test_a_damaged_manifest_is_an_error(tmp_path, write, harm):
+@pytest.mark.parametrize(
+    ("harm", "reason"),
+    [
+        ("cut", "EOF"),
+        ("shard dropped", "id is not that of its shards"),
+        ("name outside", "not inside the dataset"),
+        ("other classes", "has changed"),
+    ],
+)
+def test_a_damaged_manifest_is_an_error(tmp_path, write, harm, reason):
     folder = write(tmp_path / "set", RECORDS, shard_size=300)
     path = folder / "_fastrec" / "manifest.json"
     manifest = json.loads(path.read_text())
@@ -141,11 +149,21 @@ def test_a_damaged_manifest_is_an_error(tmp_path, write, harm):
         manifest["shards"].pop()
     elif harm == "name outside":
         manifest["shards"][0]["name"] = "../other.tfrecord"
+    elif harm == "other classes":
+        manifest["classes"] = ["cat"]
     path.write_text(json.dumps(manifest)[: 50 if harm == "cut" else None])
-    with pytest.raises(fastrec.CorruptRecordError, match="manifest is damaged"):
+    with pytest.raises(fastrec.CorruptRecordError, match=f"manifest is damaged .*{reason}"):
         Records(folder)
     report = fastrec.verify(folder)
     assert (report.count, [p.path for p in report.problems]) == (20, [str(path)])
+
+
+def test_a_reformatted_manifest_still_opens(tmp_path, write):
+    folder = write(tmp_path / "set", RECORDS)
+    path = folder / "_fastrec" / "manifest.json"
+    text = json.dumps(json.loads(path.read_text()), indent=8, sort_keys=True)
+    path.write_text(text, newline="\r\n")
+    assert list(Records(folder)) == RECORDS
 
 
 @pytest.mark.parametrize("name", ["folder", "single.tfrecord.gz", "foreign.gz"])

@@ -50,6 +50,7 @@ pub struct Description {
 struct Stored<'a> {
     format_version: u64,
     id: Digest,
+    checksum: Digest,
     #[serde(flatten)]
     manifest: &'a Manifest,
 }
@@ -63,6 +64,7 @@ struct Versioned {
 #[derive(Deserialize)]
 struct Identified {
     id: Digest,
+    checksum: Digest,
 }
 
 impl Manifest {
@@ -76,7 +78,9 @@ impl Manifest {
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let stored = Stored { format_version: FORMAT_VERSION, id: self.id(), manifest: self };
+        let (format_version, id, checksum) = (FORMAT_VERSION, self.id(), Digest::default());
+        let mut stored = Stored { format_version, id, checksum, manifest: self };
+        stored.checksum = checksum_of(serde_json::to_value(&stored).expect("keys are strings"));
         let mut bytes = serde_json::to_vec_pretty(&stored).expect("every key is a string");
         bytes.push(b'\n');
         bytes
@@ -93,7 +97,7 @@ impl Manifest {
         if format_version > FORMAT_VERSION {
             return Err(newer_format(path, format_version, FORMAT_VERSION));
         }
-        let Identified { id } = serde_json::from_slice(bytes).map_err(|e| damaged(&e))?;
+        let Identified { id, checksum } = serde_json::from_slice(bytes).map_err(|e| damaged(&e))?;
         let manifest: Self = serde_json::from_slice(bytes).map_err(|e| damaged(&e))?;
         if manifest.id() != id {
             return Err(damaged(&"its id is not that of its shards"));
@@ -101,6 +105,9 @@ impl Manifest {
         // An overwrite deletes what is listed, so no name may lead out of the folder.
         if let Some(name) = manifest.names().find(|name| !stays_inside(name)) {
             return Err(damaged(&format_args!("{name:?} is not inside the dataset")));
+        }
+        if checksum_of(serde_json::from_slice(bytes).map_err(|e| damaged(&e))?) != checksum {
+            return Err(damaged(&"it has changed since it was written"));
         }
         Ok(manifest)
     }
@@ -124,6 +131,15 @@ impl Manifest {
     fn names(&self) -> impl Iterator<Item = &String> {
         self.shards.iter().map(|shard| &shard.name).chain(&self.other_files)
     }
+}
+
+/// Of the values rather than the text, which a change of line endings would spoil.
+fn checksum_of(mut stored: serde_json::Value) -> Digest {
+    if let Some(keys) = stored.as_object_mut() {
+        keys.remove("checksum");
+    }
+    stored.sort_all_objects();
+    Digest::of([stored.to_string()])
 }
 
 pub(super) fn content_id(digests: impl Iterator<Item = Digest>) -> Digest {
