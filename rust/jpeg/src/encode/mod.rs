@@ -40,12 +40,7 @@ pub fn encode(picture: Picture<'_>, quality: Quality, out: &mut Vec<u8>) {
     dispatch!(InstructionSet::default(), simd => encode_with(simd, picture, quality, out));
 }
 
-fn encode_with<S: Simd>(
-    simd: S,
-    picture: Picture<'_>,
-    quality: Quality,
-    out: &mut Vec<u8>,
-) {
+fn encode_with<S: Simd>(simd: S, picture: Picture<'_>, quality: Quality, out: &mut Vec<u8>) {
     let area = usize::from(picture.width) * usize::from(picture.height);
     assert!(area > 0 && [area, 3 * area].contains(&picture.pixels.len()));
     let channels = picture.pixels.len() / area;

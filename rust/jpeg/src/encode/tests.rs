@@ -26,9 +26,16 @@ fn worst_error(picture: Picture<'_>, quality: Quality) -> u8 {
     decoded.iter().zip(picture.pixels).map(|(&a, &b)| a.abs_diff(b)).max().unwrap()
 }
 
-fn paint(width: u16, height: u16, channels: usize, level: impl Fn(usize, usize, usize) -> u8) -> Vec<u8> {
+fn paint(
+    width: u16,
+    height: u16,
+    channels: usize,
+    level: impl Fn(usize, usize, usize) -> u8,
+) -> Vec<u8> {
     let (width, height) = (usize::from(width), usize::from(height));
-    (0..width * height * channels).map(|i| level(i / channels % width, i / channels / width, i % channels)).collect()
+    (0..width * height * channels)
+        .map(|i| level(i / channels % width, i / channels / width, i % channels))
+        .collect()
 }
 
 proptest! {
@@ -62,7 +69,8 @@ fn flat_blocks_of_black_and_white_are_exact() {
 
 #[test]
 fn very_uneven_counts_still_get_short_distinct_codes() {
-    let table = Table::optimal(&std::array::from_fn(|symbol| if symbol < 40 { 1 << symbol } else { 0 }));
+    let table =
+        Table::optimal(&std::array::from_fn(|symbol| if symbol < 40 { 1 << symbol } else { 0 }));
     let codes: Vec<_> = table.codes().collect();
     assert_eq!((codes.len(), codes[0].symbol, codes[0].length), (40, 39, 1));
     assert!(codes.iter().map(|code| 1 << (16 - code.length)).sum::<u32>() < 1 << 16);

@@ -10,9 +10,9 @@ use crate::layout::{Layout, SLACK, Sink, deliver};
 use crate::simd::{Simd, scratch};
 use crate::syntax::{Jpeg, Scan, Stream, ZIGZAG};
 
-/// When shrinking, a coefficient known to within this step is not refined. Its error is then well
-/// under one level of a pixel, and refining means decoding its whole band.
-const FINE_ENOUGH: u32 = 16;
+/// Refining means decoding a whole band, so it is left out while the squared steps of a block's
+/// kept coefficients sum to no more than this: about one level of a pixel, before filtering.
+const FINE_ENOUGH: u64 = 768;
 
 /// Which scans to decode.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,16 +75,16 @@ fn choose_scans<'a>(jpeg: &'a Jpeg<'a>, layout: &Layout, detail: Detail) -> Vec<
         let band = blocks::between(scan.first, scan.last);
         let is_needed = scan.members.iter().any(|member| {
             let quant = &jpeg.frame.components[member.component].quant;
-            let kept = band & layout.parts[member.component].mask();
-            let is_coarse = |k: usize| {
-                u32::from(quant[usize::from(ZIGZAG[k])]) << (scan.low_bit + 1) > FINE_ENOUGH
-            };
+            let kept = layout.parts[member.component].mask();
+            let step = |k: usize| u64::from(quant[usize::from(ZIGZAG[k])]) << (scan.low_bit + 1);
             let matters = match detail {
                 Detail::Everything => true,
+                _ if kept & band == 0 => false,
                 Detail::Visible if scan.refines && scan.first > 0 => {
-                    (0..64).any(|k| kept >> k & 1 == 1 && is_coarse(k))
+                    let steps = (1..64).filter(|k| kept >> k & 1 == 1).map(step);
+                    steps.fold(0, |sum: u64, step| sum.saturating_add(step * step)) > FINE_ENOUGH
                 }
-                Detail::Exact | Detail::Visible => kept != 0,
+                Detail::Exact | Detail::Visible => true,
             };
             matters || prerequisites[member.component] & band != 0
         });

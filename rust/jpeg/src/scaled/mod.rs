@@ -200,7 +200,9 @@ fn frequencies(axis: &Axis, subsampling: usize, filter: Filter, is_luma: bool) -
         _ => 1.0,
     };
     let outputs_per_block = (8 * subsampling * axis.outputs) as f64 / axis.length;
-    ((margin * outputs_per_block).ceil() as usize).clamp(1, 8)
+    // A block's mean alone makes steps, which show until a block is well under one output pixel.
+    let fewest = if outputs_per_block > 0.65 { 2 } else { 1 };
+    ((margin * outputs_per_block).ceil() as usize).clamp(fewest, 8)
 }
 
 /// From a fixed-point sample around zero to a whole level.

@@ -69,7 +69,8 @@ fn a_size_that_the_data_cannot_fill_is_declined() {
 fn rgb_files_are_declined_rather_than_converted() {
     let bytes = writer::baseline(&Source::new(8, 8, Some((1, 1)), 2, 0), 0);
     for (transform, is_taken) in [(0, false), (1, true)] {
-        let adobe = [&b"\xFF\xD8\xFF\xEE\0\x0EAdobe\0\x64\0\0\0\0"[..], &[transform], &bytes[2..]].concat();
+        let adobe =
+            [&b"\xFF\xD8\xFF\xEE\0\x0EAdobe\0\x64\0\0\0\0"[..], &[transform], &bytes[2..]].concat();
         assert_eq!(Request::new(8, 8).decode(&adobe).is_some(), is_taken);
     }
 }

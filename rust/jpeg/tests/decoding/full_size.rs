@@ -13,6 +13,13 @@ fn library(bytes: &[u8], space: ColorSpace) -> Vec<u8> {
     JpegDecoder::new_with_options(ZCursor::new(bytes), options).decode().unwrap()
 }
 
+/// Asked for luma alone, the library reads past the end of a 4:4:0 file.
+fn library_luma(source: &Source, bytes: &[u8]) -> Vec<u8> {
+    let components = source.blocks.len();
+    let space = if components == 1 { ColorSpace::Luma } else { ColorSpace::YCbCr };
+    library(bytes, space).into_iter().step_by(components).collect()
+}
+
 fn whole(source: &Source, color: Color) -> Request {
     let mut request = Request::new(source.width, source.height);
     request.options.color = color;
@@ -30,7 +37,7 @@ proptest! {
     fn pixels_match_the_library(source in sources(USUAL_SAMPLINGS), restart in restart_intervals()) {
         let bytes = writer::baseline(&source, restart);
         let luma = whole(&source, Color::Gray).decode(&bytes).unwrap();
-        let expected = library(&bytes, ColorSpace::Luma);
+        let expected = library_luma(&source, &bytes);
         prop_assert!(luma.iter().zip(expected).all(|(&a, b)| a.abs_diff(b) <= 1));
         // The library interpolates chroma differently at the edges, which is all of a tiny image.
         if source.width.min(source.height) >= 20 {
@@ -43,7 +50,7 @@ proptest! {
     fn progressive_pixels_match_the_library(source in sources(USUAL_SAMPLINGS), seed: u64) {
         let bytes = writer::progressive(&source, &source.script(seed), 0);
         let luma = whole(&source, Color::Gray).decode(&bytes).unwrap();
-        let expected = library(&bytes, ColorSpace::Luma);
+        let expected = library_luma(&source, &bytes);
         prop_assert!(luma.iter().zip(expected).all(|(&a, b)| a.abs_diff(b) <= 1));
     }
 
@@ -98,6 +105,8 @@ fn periodic_streams_decode() {
         }
         let request = whole(&source, Color::Rgb);
         let expected = request.run(&mut Decoder::default(), &writer::baseline(&source, 1)).unwrap();
-        assert!(request.run(&mut Decoder::default(), &writer::baseline(&source, 0)) == Some(expected));
+        assert!(
+            request.run(&mut Decoder::default(), &writer::baseline(&source, 0)) == Some(expected)
+        );
     }
 }

@@ -23,7 +23,8 @@ struct Request {
 
 impl Request {
     fn new(width: usize, height: usize) -> Self {
-        let options = Options { filter: Filter::Bilinear, antialias: true, exact: false, color: Color::Rgb };
+        let options =
+            Options { filter: Filter::Bilinear, antialias: true, exact: false, color: Color::Rgb };
         Self { size: (width, height), region: None, bounds: None, options }
     }
 
@@ -35,7 +36,14 @@ impl Request {
     fn run(self, decoder: &mut Decoder, bytes: &[u8]) -> Option<Vec<u8>> {
         let Self { size: (width, height), region, bounds, options } = self;
         let mut out = vec![0; width * height * options.color.channels()];
-        let job = Job { bytes, region, bounds, width: width as u32, height: height as u32, out: &mut out };
+        let job = Job {
+            bytes,
+            region,
+            bounds,
+            width: width as u32,
+            height: height as u32,
+            out: &mut out,
+        };
         (decoder.decode_group(&mut [job], &options) == [true]).then_some(out)
     }
 

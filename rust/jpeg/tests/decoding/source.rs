@@ -48,16 +48,24 @@ pub fn sources(samplings: &'static [(usize, usize)]) -> impl Strategy<Value = So
     let side = || prop_oneof![1..20_usize, 20..260_usize, 150..260_usize];
     let sampling = prop::option::weighted(0.8, prop::sample::select(samplings));
     let step = prop::sample::select(&[1, 2, 3, 8, 20][..]);
-    (side(), side(), sampling, step, any::<u64>())
-        .prop_map(|(width, height, sampling, step, seed)| Source::new(width, height, sampling, step, seed))
+    (side(), side(), sampling, step, any::<u64>()).prop_map(
+        |(width, height, sampling, step, seed)| Source::new(width, height, sampling, step, seed),
+    )
 }
 
 impl Source {
     /// Grey without a `sampling`. Few pixels are out of gamut, so the picture is nearly linear in
     /// its coefficients.
-    pub fn new(width: usize, height: usize, sampling: Option<(usize, usize)>, step: u8, seed: u64) -> Self {
+    pub fn new(
+        width: usize,
+        height: usize,
+        sampling: Option<(usize, usize)>,
+        step: u8,
+        seed: u64,
+    ) -> Self {
         let mut random = Random(seed);
-        let mut source = Self { width, height, sampling: sampling.unwrap_or((1, 1)), step, blocks: Vec::new() };
+        let mut source =
+            Self { width, height, sampling: sampling.unwrap_or((1, 1)), step, blocks: Vec::new() };
         for component in 0..if sampling.is_some() { 3 } else { 1 } {
             let (across, down) = source.sampling_of(component);
             let contrast = if component == 0 { 400 } else { 150 } / usize::from(step);
@@ -68,7 +76,9 @@ impl Source {
                     random.within(contrast / (1 + k) + 1) * i16::from(is_present)
                 })
             };
-            source.blocks.push((0..source.mcus().0 * source.mcus().1 * across * down).map(block).collect());
+            source
+                .blocks
+                .push((0..source.mcus().0 * source.mcus().1 * across * down).map(block).collect());
         }
         source
     }
@@ -83,8 +93,12 @@ impl Source {
 
     /// The blocks of a scan in coding order, grouped into the units that restart intervals count.
     pub fn units(&self, components: &[usize]) -> Vec<Vec<(usize, &Block)>> {
-        let grid = |(across, down): (usize, usize)| (0..across * down).map(move |i| (i % across, i / across));
-        let block = |c: usize, x: usize, y: usize| (c, &self.blocks[c][y * self.mcus().0 * self.sampling_of(c).0 + x]);
+        let grid = |(across, down): (usize, usize)| {
+            (0..across * down).map(move |i| (i % across, i / across))
+        };
+        let block = |c: usize, x: usize, y: usize| {
+            (c, &self.blocks[c][y * self.mcus().0 * self.sampling_of(c).0 + x])
+        };
         if components == [0] {
             let blocks = (self.width.div_ceil(8), self.height.div_ceil(8));
             return grid(blocks).map(|(x, y)| vec![block(0, x, y)]).collect();
@@ -92,7 +106,8 @@ impl Source {
         let mcu = |(column, row): (usize, usize)| {
             let blocks_of = |&c: &usize| {
                 let (across, down) = self.sampling_of(c);
-                grid((across, down)).map(move |(x, y)| block(c, column * across + x, row * down + y))
+                grid((across, down))
+                    .map(move |(x, y)| block(c, column * across + x, row * down + y))
             };
             components.iter().flat_map(blocks_of).collect()
         };
@@ -106,21 +121,38 @@ impl Source {
         let (mut script, mut waiting) = (Vec::new(), Vec::new());
         for components in all.chunks(1 + random.below(3)) {
             let low_bit = random.below(3) as u8;
-            script.push(Scan { components: components.to_vec(), first: 0, last: 0, low_bit, refines: false });
+            script.push(Scan {
+                components: components.to_vec(),
+                first: 0,
+                last: 0,
+                low_bit,
+                refines: false,
+            });
             waiting.extend(script.last().and_then(refinement));
         }
         for component in all {
             let (split, low_bit) = (1 + random.below(62), random.below(3) as u8);
             for (first, last) in [(1, split), (split + 1, 63)] {
-                waiting.push(Scan { components: vec![component], first, last, low_bit, refines: false });
+                waiting.push(Scan {
+                    components: vec![component],
+                    first,
+                    last,
+                    low_bit,
+                    refines: false,
+                });
             }
         }
         while !waiting.is_empty() {
             let mut scan = waiting.swap_remove(random.below(waiting.len()));
             // As in libjpeg's script, one refinement may cover the bands of two earlier scans.
             let continues = |other: &Scan| {
-                let is_same_pass = other.components == scan.components && other.low_bit == scan.low_bit;
-                is_same_pass && scan.refines && other.refines && scan.first > 0 && other.first == scan.last + 1
+                let is_same_pass =
+                    other.components == scan.components && other.low_bit == scan.low_bit;
+                is_same_pass
+                    && scan.refines
+                    && other.refines
+                    && scan.first > 0
+                    && other.first == scan.last + 1
             };
             if let Some(index) = waiting.iter().position(continues) {
                 scan.last = waiting.swap_remove(index).last;
