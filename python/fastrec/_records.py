@@ -6,7 +6,7 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, overload
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._arguments import StrPath, one_of
 from ._errors import Error
+from ._indices import as_indices, is_one_index, out_of_range
 from ._storage import StorageOptions, locate
 from ._text import count_of, printable
 
@@ -37,9 +38,10 @@ class Problem:
         return printable(f"{self.path}: {span}: {self.reason}")
 
 
-class Records:
+class Records(_native.records.Subscript):
     """The records of TFRecord files, as a sequence of `bytes`.
 
+    An integer gives one record; a slice, a sequence of indices or a boolean mask gives a list.
     Files that another tool wrote are indexed on first use, and the index is cached. Instances
     pickle cheaply and are safe across threads and forks.
 
@@ -90,7 +92,7 @@ class Records:
         self._set = _native.records.RecordSet(
             paths, self._store, max_files=max_files, **self._options
         )
-        self._read = self._set.read
+        self._bind(self._set)
 
     @property
     def files(self) -> list[str]:
@@ -105,20 +107,14 @@ class Records:
     def __len__(self) -> int:
         return len(self._set)
 
-    @overload
-    def __getitem__(self, key: int | np.integer[Any]) -> bytes: ...
-    @overload
-    def __getitem__(self, key: Indices) -> list[bytes]: ...
-    def __getitem__(self, key: Any) -> bytes | list[bytes]:
-        """One record, or a list for a slice, a sequence of indices or a boolean mask."""
-        try:
-            if type(key) is int or type(key) is np.int64:
-                return self._read(key)
-            if _is_one_index(key):
-                return self._read(operator.index(key))
-            return self._set.read_batch(_index_array(key, len(self)))
-        except OverflowError:
-            raise IndexError(f"an index is out of range for {len(self)} records") from None
+    def _select(self, key: Any) -> bytes | list[bytes]:
+        """`self[key]`, for the keys that the base class does not answer."""
+        if not is_one_index(key):
+            return self._set.read_batch(as_indices(key, len(self)))
+        index = operator.index(key)
+        if not -len(self) <= index < len(self):
+            raise out_of_range(index, len(self))
+        return self[index]
 
     def __getitems__(self, indices: Indices) -> list[bytes]:
         """A batch in one call, under the name that PyTorch's DataLoader looks for."""
@@ -138,8 +134,11 @@ class Records:
         records, files = count_of(len(self), "record"), count_of(len(self.files), "file")
         return f"<fastrec.Records: {records} in {files}, id {self._set.id[:16]}>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unopened, (type(self),), self.__getstate__()
+
     def __getstate__(self) -> dict[str, Any]:
-        state = {key: value for key, value in vars(self).items() if key not in ("_set", "_read")}
+        state = {key: value for key, value in vars(self).items() if key != "_set"}
         return {**state, "_opened": (self._set.id, self._set.files_listed)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -153,6 +152,10 @@ class Records:
             raise Error(f"{paths[0]}: the records have changed since they were pickled")
 
 
+def _unopened(kind: type[Records]) -> Records:
+    return kind.__new__(kind)
+
+
 def locate_all(path: Paths, storage_options: StorageOptions) -> tuple[list[str], Any]:
     """The paths that `path` names, and the one store that holds them."""
     named = [path] if isinstance(path, str | bytes | os.PathLike) else path
@@ -164,31 +167,3 @@ def locate_all(path: Paths, storage_options: StorageOptions) -> tuple[list[str],
     if len({location.store is None for location in located}) > 1:
         raise ValueError("path mixes local files and URLs; open them separately")
     return [location.path for location in located], located[0].store
-
-
-def _is_one_index(key: Any) -> bool:
-    """An array has `__index__` too, whatever its shape."""
-    return (
-        hasattr(key, "__index__")
-        and not isinstance(key, (bool, np.bool_))
-        and getattr(key, "ndim", 0) == 0
-    )
-
-
-def _index_array(key: Any, length: int) -> NDArray[np.int64]:
-    if isinstance(key, slice):
-        return np.arange(*key.indices(length), dtype=np.int64)
-    array = np.asarray(key)
-    if array.ndim == 1 and array.dtype == np.bool_:
-        if len(array) != length:
-            raise IndexError(f"a mask of {len(array)} values does not fit {length} records")
-        return np.flatnonzero(array)
-    if array.ndim == 1 and array.dtype.kind not in "i":
-        # Unsigned or huge integers must overflow here, not wrap round to count from the end.
-        return np.array([operator.index(index) for index in array.tolist()], dtype=np.int64)
-    if array.ndim != 1:
-        raise TypeError(
-            "an index must be an integer, a slice, or a flat sequence of integers or booleans, "
-            f"not {type(key).__name__}"
-        )
-    return array.astype(np.int64, copy=False)

@@ -13,13 +13,13 @@ import numpy as np
 from .. import _native
 from .._arguments import StrPath, integer, seed_value
 from .._errors import Error
+from .._indices import Indices, as_indices, is_one_index, out_of_range
 from .._records import Problem, Records
 from .._storage import StorageOptions
 from .._text import count_of
 from ..features import Feature
 from .cached import cached, without_cached
 from .drawing import draw, draw_balanced, require_labels, seed_or_entropy
-from .indices import Indices, as_indices, out_of_range
 from .mapping import Functions, Pick, map_leaves
 from .selection import IS_BGR, PARTS, Selection, checked_features
 from .splitting import part_sizes, split_indices
@@ -72,7 +72,7 @@ class Dataset:
 
     def __getitem__(self, key: Any) -> Any:
         if type(key) is not int:
-            if isinstance(key, bool) or not hasattr(key, "__index__") or np.ndim(key):
+            if not is_one_index(key):
                 return self._batch(as_indices(key, len(self)))
             key = operator.index(key)
         length = len(self)

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._arguments import seed_value
+from .._indices import Indices
 from .._native import loader as _native
-from .indices import Indices
 
 
 def as_weights(weights: Any) -> NDArray[np.float64]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._errors import MismatchError
-from .indices import Indices
+from .._indices import Indices
 from .selection import Selection
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from .._indices import Indices
 from .._native import loader as _native
-from .indices import Indices
 
 
 def part_sizes(sizes: tuple[Any, ...], length: int) -> list[int]:

@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Self
 
-from .._dataset.indices import Indices
+from .._indices import Indices
 from .._native import loader as _native
 from .cursor import Cursor
 from .steps import Step

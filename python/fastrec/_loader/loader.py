@@ -10,9 +10,9 @@ from typing import Any, Literal
 from .._arguments import integer, one_of, seed_value
 from .._dataset import Dataset
 from .._dataset.cached import cached, without_cached
-from .._dataset.indices import Indices
 from .._dataset.mapping import Functions
 from .._dataset.selection import bytes_reader
+from .._indices import Indices
 from .._native import loader as _native
 from .._records import Records
 from ..transforms import Normalize, RandomCrop, Transform

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._dataset.indices import Indices, as_vector, within
+from .._indices import Indices, as_vector, within
 from .._native import loader as _native
 
 

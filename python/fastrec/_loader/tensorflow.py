@@ -128,7 +128,7 @@ def _conform(value: Any, spec: Any) -> Any:
         if value.keys() != spec.keys():
             raise MismatchError(
                 f"only some records have {sorted(value.keys() ^ spec.keys())}, and tf.data needs "
-                "the same features in all; choose them with to_tuple, or give defaults with features="
+                "the same features in all; choose them with to_tuple, or give defaults in features="
             )
         return {name: _conform(value[name], spec[name]) for name in spec}
     if isinstance(spec, tuple):

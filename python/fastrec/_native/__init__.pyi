@@ -7,4 +7,16 @@ from . import records as records
 from . import write as write
 from . import writer as writer
 
+__all__ = [
+    "VERSION",
+    "batch",
+    "events",
+    "example",
+    "inputs",
+    "loader",
+    "records",
+    "write",
+    "writer",
+]
+
 VERSION: str

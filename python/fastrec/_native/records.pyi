@@ -1,10 +1,11 @@
 from collections.abc import Callable, Sequence
-from typing import Any, Self, SupportsIndex, final
+from typing import Any, Self, final, overload
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
-__all__ = ["RecordSet", "repair", "save_indexes", "save_text_index", "verify"]
+__all__ = ["RecordSet", "Subscript", "repair", "save_indexes", "save_text_index", "verify"]
 
 _Problem = tuple[str, int, int, str]
 _OnProgress = Callable[[int, int], None] | None
@@ -41,9 +42,19 @@ class RecordSet:
     @property
     def warnings(self) -> list[str]: ...
     def labels(self) -> NDArray[np.int64]: ...
-    def read(self, index: SupportsIndex, /) -> bytes: ...
     def read_batch(self, indices: NDArray[np.int64]) -> list[bytes]: ...
     def read_run(self, start: int) -> list[bytes]: ...
+
+@disjoint_base
+class Subscript:
+    def __new__(cls, *_args: Any, **_kwargs: Any) -> Self: ...
+    def _bind(self, set: RecordSet) -> None: ...
+    @overload
+    def __getitem__(self, key: int | np.integer[Any], /) -> bytes: ...
+    @overload
+    def __getitem__(
+        self, key: slice | Sequence[int] | NDArray[np.integer[Any]] | NDArray[np.bool_], /
+    ) -> list[bytes]: ...
 
 def verify(paths: Sequence[str], store: Any, on_progress: _OnProgress) -> RecordSet: ...
 def repair(

@@ -1,6 +1,8 @@
 from collections.abc import Iterable
 from typing import Any, Self, final
 
+__all__ = ["Session"]
+
 @final
 class Session:
     def __new__(

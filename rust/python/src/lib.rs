@@ -19,6 +19,8 @@ use pyo3::prelude::*;
 
 #[pymodule]
 mod _native {
+    use pyo3::prelude::*;
+
     #[pymodule_export]
     use crate::{
         batch::batch, events::events, example::example, inputs::inputs, loader::loader,
@@ -27,4 +29,16 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = fastrec_core::VERSION;
+
+    /// PyO3's submodules are only attributes. Listed here, they can be imported by name too.
+    #[pymodule_init]
+    fn register_submodules(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        let modules = module.py().import("sys")?.getattr("modules")?;
+        for (name, value) in module.dict() {
+            if value.is_instance_of::<PyModule>() {
+                modules.set_item(format!("fastrec._native.{name}"), value)?;
+            }
+        }
+        Ok(())
+    }
 }

@@ -11,10 +11,7 @@ pub fn not_an_example(cause: Malformed) -> PyErr {
 }
 
 /// An int64 array, a float32 array or a list of bytes. A feature with no kind is an empty list.
-fn feature_to_python<'py>(
-    py: Python<'py>,
-    feature: Feature<'_>,
-) -> PyResult<Bound<'py, PyAny>> {
+fn feature_to_python<'py>(py: Python<'py>, feature: Feature<'_>) -> PyResult<Bound<'py, PyAny>> {
     Ok(match feature.kind() {
         Some(Kind::Int64) => {
             let mut values = Vec::new();

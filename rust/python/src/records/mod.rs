@@ -2,6 +2,7 @@
 
 mod payloads;
 mod set;
+mod subscript;
 mod upkeep;
 
 use pyo3::prelude::*;
@@ -11,6 +12,8 @@ pub use set::PyRecordSet;
 pub mod records {
     #[pymodule_export]
     use super::PyRecordSet;
+    #[pymodule_export]
+    use super::subscript::Subscript;
     #[pymodule_export]
     use super::upkeep::{repair, save_indexes, save_text_index, verify};
 }

@@ -109,28 +109,38 @@ impl PyRecordSet {
         Ok(interruptible(py, None, |control| self.set.labels(control))?.into_pyarray(py))
     }
 
-    #[pyo3(signature = (index, /))]
-    fn read<'py>(&self, py: Python<'py>, index: i64) -> PyResult<Bound<'py, PyBytes>> {
-        let index = self.set.resolve(index).map_err(to_py)?;
-        let find = || self.set.find(index);
-        let record = if self.set.is_pending(index) { py.detach(find) } else { find() };
-        payloads::read_one(py, record.map_err(to_py)?)
-    }
-
     fn read_batch<'py>(
         &self,
         py: Python<'py>,
         indices: PyReadonlyArray1<'py, i64>,
     ) -> PyResult<Vec<Bound<'py, PyBytes>>> {
-        let indices: Result<Vec<_>, _> =
-            indices.as_array().iter().map(|&index| self.set.resolve(index)).collect();
-        let batch = py.detach(|| self.set.find_batch(&indices?)).map_err(to_py)?;
-        payloads::read_batch(py, &batch)
+        self.read_each(py, indices.as_array().iter().copied())
     }
 
     /// Some records from `start` on; none only at the end.
     fn read_run<'py>(&self, py: Python<'py>, start: u64) -> PyResult<Vec<Bound<'py, PyBytes>>> {
         let run = py.detach(|| self.set.find_run(start, self.set.len())).map_err(to_py)?;
         payloads::read_run(py, &run)
+    }
+}
+
+impl PyRecordSet {
+    #[inline]
+    pub(super) fn read<'py>(&self, py: Python<'py>, index: i64) -> PyResult<Bound<'py, PyBytes>> {
+        let index = self.set.resolve(index).map_err(to_py)?;
+        let find = || self.set.find(index);
+        let record = if self.set.is_pending(index) { py.detach(find) } else { find() };
+        payloads::read_one(py, record.map_err(to_py)?)
+    }
+
+    pub(super) fn read_each<'py>(
+        &self,
+        py: Python<'py>,
+        indices: impl IntoIterator<Item = i64>,
+    ) -> PyResult<Vec<Bound<'py, PyBytes>>> {
+        let indices: Result<Vec<_>, _> =
+            indices.into_iter().map(|index| self.set.resolve(index)).collect();
+        let batch = py.detach(|| self.set.find_batch(&indices?)).map_err(to_py)?;
+        payloads::read_batch(py, &batch)
     }
 }

@@ -132,7 +132,7 @@ impl Session {
             for row in 0..rows {
                 features.clear();
                 features.extend(columns.iter().map(|(key, column)| (*key, column.row(row))));
-                if state.push(|out| drop(encode_example(&mut features, out)))? {
+                if state.push(|out| _ = encode_example(&mut features, out))? {
                     state.flush()?;
                 }
             }

@@ -12,6 +12,15 @@ def out_of_range(index: int, length: int) -> IndexError:
     return IndexError(f"index {index} is out of range for {length} records")
 
 
+def is_one_index(key: Any) -> bool:
+    """An array has `__index__` too, whatever its shape."""
+    return (
+        hasattr(key, "__index__")
+        and not isinstance(key, (bool, np.bool_))
+        and getattr(key, "ndim", 0) == 0
+    )
+
+
 def as_indices(key: Any, length: int) -> Indices:
     """A new array of numbers in `range(length)`, from a slice, integers or a boolean mask."""
     if isinstance(key, slice):
@@ -26,7 +35,7 @@ def as_indices(key: Any, length: int) -> Indices:
 
 def as_vector(values: Any) -> NDArray[Any]:
     if isinstance(values, str | bytes) or not hasattr(values, "__iter__"):
-        hint = "; `column` reads one feature" if isinstance(values, str) else ""
+        hint = "; `Dataset.column` reads one feature" if isinstance(values, str) else ""
         raise TypeError(f"indices must be integers, a slice or a mask, not {values!r}{hint}")
     is_array = isinstance(values, list) or hasattr(values, "__array__")
     vector = np.asarray(values if is_array else list(values))
