@@ -1,21 +1,13 @@
-"""Label files, COCO files and masks."""
+"""How the time to load label files and COCO files grows."""
 
 import json
 import time
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
-import tensorflow as tf
 
-import convert_peers as peers
-import fastrec
 from fastrec._inputs import gather
 from fastrec._storage.store import Store
-from measure import emptier
 
 ROOT = "memory:///photos"
 PAGE = 10_000
@@ -84,53 +76,3 @@ def test_coco(seconds_to_load, figure, tmp_path):
         write_coco(path, count)
         seconds[count] = min(seconds_to_load(count, boxes=path) for _ in range(3))
     report_growth(figure, "images of a COCO file", seconds)
-
-
-def draw_masks(images, folder):
-    """For each image a grey PNG with a few outlined objects, as PASCAL VOC's masks have."""
-    rng = np.random.default_rng(0)
-    for path in peers.list_images(images):
-        mask = np.zeros(cv2.imread(path).shape[:2], np.uint8)
-        for label in rng.integers(1, 21, 3).tolist():
-            outline = [(rng.random((8, 2)) * mask.shape[::-1]).astype(np.int32)]
-            cv2.polylines(cv2.fillPoly(mask, outline, label), outline, True, 255, 3)
-        target = mask_of(path, images, folder)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        cv2.imwrite(str(target), mask, [cv2.IMWRITE_PNG_COMPRESSION, 6])
-
-
-def mask_of(path, images, masks):
-    return masks / Path(path).relative_to(images).with_suffix(".png")
-
-
-def opencv_pool(read_image, images, masks, dst):
-    """Stores the mask's pixels raw, which spares the peer the PNG that fastrec encodes."""
-
-    def record(path):
-        mask = cv2.imread(str(mask_of(path, images, masks)), cv2.IMREAD_UNCHANGED)
-        mask = cv2.resize(mask, (peers.SIDE, peers.SIDE), interpolation=cv2.INTER_NEAREST)
-        message = tf.train.Example()
-        message.features.feature["img_raw"].bytes_list.value.append(read_image(path))
-        message.features.feature["mask"].bytes_list.value.append(mask.tobytes())
-        return message.SerializeToString()
-
-    with ThreadPoolExecutor(peers.THREADS) as threads:
-        peers.write_synced(threads.map(record, peers.list_images(images)), dst)
-
-
-def test_images_with_masks(race, images, tmp_path):
-    masks, out = tmp_path / "masks", tmp_path / "out"
-    draw_masks(images, masks)
-    readers = {"pool: OpenCV": peers.opencv, "pool: OpenCV, reduced decode": peers.opencv_reduced}
-    race(
-        "photographs with masks to raw",
-        len(peers.list_images(images)),
-        partial(
-            fastrec.write_dir, images, out / "records", size=peers.SIDE, masks=masks, progress=False
-        ),
-        {
-            name: partial(opencv_pool, read, images, masks, out / "peer")
-            for name, read in readers.items()
-        },
-        before=emptier(out),
-    )

@@ -37,6 +37,11 @@ def convert(src, dst, **options):
     return fastrec.write_dir(src, dst, size=SIDE, progress=False, **options)
 
 
+def psnr(image, reference):
+    error = np.mean((np.asarray(image, np.float32) - reference) ** 2)
+    return float(10 * np.log10(255**2 / max(error, 1e-6)))
+
+
 @pytest.fixture
 def convert_race(race, tmp_path):
     out = tmp_path / "out"
@@ -69,9 +74,14 @@ def test_small_to_raw_exactly(convert_race, images):
     convert_race("photographs to raw, exact=True", images, FULL_DECODE_PEERS, exact=True)
 
 
-def test_two_threads_against_one(convert_race, images):
-    one = {"fastrec, one thread": partial(convert, threads=1)}
-    convert_race("photographs to raw, two threads", images, one, threads=2)
+@pytest.mark.parametrize("times", [1, 10])
+def test_two_threads_against_one(race, images, tmp_path, times):
+    """The syncs at the end take a few milliseconds, which a small folder shows."""
+    paths, out = peers.list_images(images) * times, tmp_path / "out"
+    run = partial(convert, paths, out / "records")
+    work = f"{len(paths):,} photographs to raw, two threads"
+    one = {"fastrec, one thread": partial(run, threads=1)}
+    race(work, len(paths), partial(run, threads=2), one, before=emptier(out))
 
 
 def test_ten_times_the_images(race, images, tmp_path):
@@ -106,15 +116,27 @@ fastrec.write_dir(paths, dst, size=227, threads=2, exact=exact == "True", if_exi
         figure(f"peak memory, two threads: {what}", f"{peak:.0f} MB")
 
 
+@pytest.mark.parametrize("exact", [False, True])
+def test_closeness_to_pillow(figure, images, large_images, tmp_path, exact):
+    for what, src in (("photographs", images), ("large photographs", large_images)):
+        paths = peers.list_images(src)[:1000]
+        convert(paths, tmp_path / what, shuffle=False, exact=exact)
+        scores = [
+            psnr(sample["image"].ravel(), np.frombuffer(peers.pillow(path, draft=False), np.uint8))
+            for sample, path in zip(fastrec.Dataset(tmp_path / what), paths, strict=True)
+        ]
+        figure(
+            f"PSNR against Pillow: {what}" + ", exact=True" * exact,
+            f"median {statistics.median(scores):.1f} dB, worst {min(scores):.1f} dB",
+        )
+
+
 def test_jpeg_size_at_equal_quality(figure, images, tmp_path):
     """Both encoders get the same pixels, and the peer's size is interpolated to our PSNR."""
 
-    def psnr(jpeg, pixels):
-        decoded = np.asarray(Image.open(io.BytesIO(jpeg)).convert("RGB"), np.float32)
-        return 10 * np.log10(255**2 / max(np.mean((decoded - pixels) ** 2), 1e-6))
-
     def curve_point(jpegs):
-        return statistics.mean(map(psnr, jpegs, originals)), sum(map(len, jpegs))
+        decoded = (Image.open(io.BytesIO(jpeg)).convert("RGB") for jpeg in jpegs)
+        return statistics.mean(map(psnr, decoded, originals)), sum(map(len, jpegs))
 
     paths = peers.list_images(images)[:250]
     convert(paths, tmp_path / "raw", shuffle=False)

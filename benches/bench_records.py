@@ -51,7 +51,8 @@ def test_iterate(race, path):
     race("iterate over 1 KB records", COUNT, lambda: drain(records), peers)
 
 
-def test_random_batches(race, path, payloads, tmp_path):
+@pytest.mark.parametrize("mmap", [False, True])
+def test_random_batches(race, path, payloads, tmp_path, mmap):
     theirs = str(tmp_path / "data.array_record")
     writer = ArrayRecordWriter(theirs, "group_size:1,uncompressed")
     for payload in payloads:
@@ -65,10 +66,10 @@ def test_random_batches(race, path, payloads, tmp_path):
         assert reader.read(batches[0]) == records[batches[0]]
         return lambda: drain(map(reader.read, batches))
 
-    records = fastrec.Records(path)
+    records = fastrec.Records(path, mmap=mmap)
     peers = {f"ArrayRecord, parallelism {count}": array_record(count) for count in (0, THREADS)}
     race(
-        f"random batches of {BATCH} records",
+        f"random batches of {BATCH} records" + ", mmap" * mmap,
         len(batches) * BATCH,
         lambda: drain(records[batch] for batch in batches),
         peers,
@@ -108,10 +109,18 @@ def test_build_an_index(race, path, tmp_path):
                 file.read(size - 12)
                 offset += size
 
+    def python_seeks():
+        with open(path, "rb") as file, open(tmp_path / "text.idx", "w") as index:
+            offset = 0
+            while head := file.read(8):
+                size = struct.unpack("<Q", head)[0] + 16
+                index.write(f"{offset} {size}\n")
+                offset = file.seek(offset + size)
+
     def empty_the_cache():
         shutil.rmtree(os.environ["FASTREC_CACHE"], ignore_errors=True)
 
-    peers = {"a Python scan": python_scan}
+    peers = {"a Python scan that reads": python_scan, "a Python scan that seeks": python_seeks}
     race("build an index", COUNT, lambda: fastrec.Records(path), peers, before=empty_the_cache)
 
 

@@ -3,9 +3,9 @@
 import itertools
 
 import numpy as np
-from fastrec.features import Raw
 
 import fastrec
+from fastrec.features import Raw
 from support import s3
 
 URL = "s3://bench/records"

@@ -14,7 +14,8 @@ SAMPLES = {
     "a.csv": 'Pets\n,image,label,age\n0,a.jpg,cat,"1,5"\n1,07,dog,2\nTotal,,,3\n',
     "a.xml": "<annotation><size><width>9</width></size><object><name>x</name><bndbox><xmin>1</xmin>"
     "<ymin>1</ymin><xmax>2</xmax><ymax>2</ymax></bndbox></object></annotation>",
-    "a.json": '{"images": [{"id": 1, "file_name": "a.jpg", "width": 9}], "categories": [{"id": 2}], '
+    "a.json": '{"images": [{"id": 1, "file_name": "a.jpg", "width": 9}], '
+    '"categories": [{"id": 2}], '
     '"annotations": [{"image_id": 1, "category_id": 2, "bbox": [1, 1, 2, 2]}]}',
 }
 PIECES = ["", *',;\t \n"#&<>/[]{}.-0²', "1e999", "9" * 30, "null", "a.jpg", "&#0;", "\\ud800", "\0"]

@@ -139,7 +139,9 @@ def test_a_truncated_file_fails_alone_though_its_end_is_not_needed(tmp_path, pro
     good = jpeg(SCENES[0], progressive=progressive)
     paths = save(tmp_path, [good, good[: len(good) * 9 // 10], good])
     with pytest.warns(UserWarning, match="1"):
-        report = fastrec.write_dir(paths, tmp_path / "out", size=(4, 16), fit="crop", on_error="skip")
+        report = fastrec.write_dir(
+            paths, tmp_path / "out", size=(4, 16), fit="crop", on_error="skip"
+        )
     [(path, reason)] = report.skipped
     assert (report.count, os.fspath(path)) == (2, os.fspath(paths[1]))
     assert "truncated" in reason

@@ -9,14 +9,26 @@ const MAX_PIXELS: u32 = 1 << 18;
 
 /// The size in what looks like the first frame header.
 fn declared_size(bytes: &[u8]) -> Option<(u32, u32)> {
-    let header = bytes.windows(9).find(|header| matches!(header, [0xFF, 0xC0..=0xC2, _, _, 8, ..]))?;
+    let header =
+        bytes.windows(9).find(|header| matches!(header, [0xFF, 0xC0..=0xC2, _, _, 8, ..]))?;
     let side = |at: usize| u32::from(u16::from_be_bytes([header[at], header[at + 1]]));
     Some((side(7), side(5))).filter(|&(width, height)| (1..=MAX_PIXELS).contains(&(width * height)))
 }
 
-fn decode(decoder: &mut Decoder, bytes: &[u8], crop: Option<Rect>, (width, height): (u32, u32), options: &Options) -> Option<Vec<u8>> {
+fn decode(
+    decoder: &mut Decoder,
+    bytes: &[u8],
+    crop: Option<Rect>,
+    (width, height): (u32, u32),
+    options: &Options,
+) -> Option<Vec<u8>> {
     let mut out = vec![0; (width * height) as usize * options.color.channels()];
-    let region = crop.map(|r| Region { x: r.x.into(), y: r.y.into(), width: r.width.into(), height: r.height.into() });
+    let region = crop.map(|r| Region {
+        x: r.x.into(),
+        y: r.y.into(),
+        width: r.width.into(),
+        height: r.height.into(),
+    });
     let job = Job { bytes, region, bounds: crop, width, height, out: &mut out };
     (decoder.decode_group(&mut [job], options) == [true]).then_some(out)
 }
@@ -25,7 +37,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     // Bytes after the end marker are ignored, so the last ones are free to choose the job.
     let Some(&[kind, a, b, c]) = bytes.last_chunk() else { return };
     let [kind, a, b, c] = [kind, a, b, c].map(u32::from);
-    let filter = [Filter::Bilinear, Filter::Bicubic, Filter::Lanczos, Filter::Area][kind as usize % 4];
+    let filter =
+        [Filter::Bilinear, Filter::Bicubic, Filter::Lanczos, Filter::Area][kind as usize % 4];
     let color = [Color::Rgb, Color::Bgr, Color::Gray][kind as usize / 4 % 3];
     let options = Options { filter, antialias: true, exact: false, color };
 

@@ -51,7 +51,14 @@ impl Writer {
         }
         destination.begin(None)?;
         let shard_size = shard_size.unwrap_or(u64::MAX);
-        Ok(Self { block: Block::default(), shard: None, destination, manifest, compression, shard_size })
+        Ok(Self {
+            block: Block::default(),
+            shard: None,
+            destination,
+            manifest,
+            compression,
+            shard_size,
+        })
     }
 
     /// Buffers the record whose payload `append` appends, with no I/O. An error loses only that
@@ -75,7 +82,8 @@ impl Writer {
             empty => {
                 let name = self.destination.shard_name(&part_name(self.manifest.shards.len()));
                 let upload = self.destination.put(&name)?;
-                empty.insert((name, ShardWriter::new(upload, self.compression, available_threads())))
+                empty
+                    .insert((name, ShardWriter::new(upload, self.compression, available_threads())))
             }
         };
         shard.append(&self.block, control)?;

@@ -27,7 +27,7 @@ const REMOTE_INDEX_THREADS: usize = 32;
 const LOOK_AHEAD: usize = 16;
 
 /// Work below this does not repay the start of a thread.
-const WORTH_A_THREAD: Duration = Duration::from_micros(80);
+const WORTH_A_THREAD: Duration = Duration::from_micros(250);
 /// A read that takes this long for each 64 KiB waits for a disk, and others can wait meanwhile.
 const WAITING_READ: Duration = Duration::from_micros(60);
 const WAITING_THREADS: usize = 16;
