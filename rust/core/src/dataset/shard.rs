@@ -12,7 +12,7 @@ use super::index::{Header, Index, if_usable};
 use super::scan::{Scan, shortened};
 use crate::pipeline::{Control, available_threads};
 use crate::record::{Compression, SNIFF_LEN};
-use crate::storage::{LocalFile, RangeRead, Storage};
+use crate::storage::{Held, LocalFile, RangeRead, Storage};
 use crate::{Error, IoContext, Result};
 
 /// A record file as it was found.
@@ -140,10 +140,10 @@ impl Shard {
     }
 
     #[inline]
-    pub(super) fn read_at(&self, offset: u64, into: &mut [u8]) -> Result<()> {
+    pub(super) fn read_at(&self, offset: u64, into: &mut [u8], held: &mut Held) -> Result<()> {
         let RecordFile { storage, shown, path, .. } = &self.file;
         match &self.local {
-            Some(local) => local.read_at(offset, into).at(shown),
+            Some(local) => local.read_at(offset, into, held).at(shown),
             None => storage.read_ranges(&mut [RangeRead { path, offset, into }]),
         }
         .map_err(|error| shortened(error, shown, offset))

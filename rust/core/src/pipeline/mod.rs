@@ -1,10 +1,12 @@
 //! Parallel work: an ordered map bounded in bytes, cancellation, progress and trace spans.
 
+mod brief;
 mod control;
 mod ordered;
 mod per_process;
 pub mod trace;
 
+pub use brief::share_out;
 pub use control::Control;
 pub use ordered::{Limits, ordered_map};
 pub(crate) use per_process::PerProcess;

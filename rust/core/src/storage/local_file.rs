@@ -22,6 +22,11 @@ type Slot = Mutex<Option<(usize, Arc<File>)>>;
 static OPEN: [Slot; MAX_OPEN] = [const { Mutex::new(None) }; MAX_OPEN];
 static NEXT_ID: AtomicUsize = AtomicUsize::new(0);
 
+/// The file that a thread read last. Threads that all asked the shared slot would get in each
+/// other's way.
+#[derive(Default)]
+pub struct Held(Option<(usize, Arc<File>)>);
+
 pub struct LocalFile {
     path: PathBuf,
     id: usize,
@@ -38,8 +43,12 @@ impl LocalFile {
         Self { path, id, slot: &OPEN[id % slots], map: OnceBox::new() }
     }
 
-    pub fn read_at(&self, offset: u64, into: &mut [u8]) -> io::Result<()> {
-        self.open()?.read_exact_at(into, offset)
+    pub fn read_at(&self, offset: u64, into: &mut [u8], held: &mut Held) -> io::Result<()> {
+        let (_, file) = match &mut held.0 {
+            Some(same) if same.0 == self.id => same,
+            other => other.insert((self.id, self.open()?)),
+        };
+        file.read_exact_at(into, offset)
     }
 
     /// The whole file, unless it cannot be mapped. If the file is shortened or fails to read, the

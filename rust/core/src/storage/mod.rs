@@ -8,7 +8,7 @@ mod local_upload;
 use std::path::{Path, PathBuf};
 
 pub use local::Local;
-pub use local_file::LocalFile;
+pub use local_file::{Held, LocalFile};
 
 use crate::Result;
 

@@ -8,8 +8,8 @@ use once_cell::race::OnceNonZeroUsize;
 use super::{Record, Scratch};
 use crate::dataset::source::grow;
 use crate::dataset::{RecordSet, Shard};
-use crate::pipeline::{Control, Limits, available_threads, ordered_map};
-use crate::storage::RangeRead;
+use crate::pipeline::{Control, Limits, available_threads, ordered_map, share_out};
+use crate::storage::{Held, RangeRead};
 use crate::{Error, Result};
 
 /// What is cheaper to read and drop than to ask for separately, and how large one read may grow.
@@ -27,7 +27,7 @@ const REMOTE_INDEX_THREADS: usize = 32;
 const LOOK_AHEAD: usize = 16;
 
 /// Work below this does not repay the start of a thread.
-const WORTH_A_THREAD: Duration = Duration::from_micros(250);
+const WORTH_A_THREAD: Duration = Duration::from_micros(80);
 /// A read that takes this long for each 64 KiB waits for a disk, and others can wait meanwhile.
 const WAITING_READ: Duration = Duration::from_micros(60);
 const WAITING_THREADS: usize = 16;
@@ -120,7 +120,7 @@ impl<'a> Batch<'a> {
         mut visit: impl FnMut(usize, &[u8]) -> Result<()>,
     ) -> Result<()> {
         if self.set.is_local() {
-            return read_local(&self.wanted, scratch, &mut visit);
+            return read_local(&self.wanted, scratch, &mut Held::default(), &mut visit);
         }
         let runs: Vec<_> = runs(&self.wanted, &REMOTE).collect();
         let mut rest = &runs[..];
@@ -151,19 +151,22 @@ impl<'a> Batch<'a> {
         if !self.set.is_local() {
             return self.read(scratch, visit);
         }
+        let read = |(scratch, held): &mut (Scratch, Held), wanted: &[Wanted]| {
+            read_local(wanted, scratch, held, &mut &visit)
+        };
+        let mut own = (std::mem::take(scratch), Held::default());
         let (first, rest) = self.wanted.split_at(self.len().div_ceil(32).min(64));
         let started = Instant::now();
-        read_local(first, scratch, &mut &visit)?;
-        let threads = threads_for(first, started.elapsed(), rest.len());
-        if threads == 1 {
-            return read_local(rest, scratch, &mut &visit);
+        read(&mut own, first)?;
+        match threads_for(first, started.elapsed(), rest.len()) {
+            1 => read(&mut own, rest)?,
+            threads => {
+                let parts: Vec<_> = rest.chunks(rest.len().div_ceil(threads * 16)).collect();
+                share_out(parts.len(), threads, &mut own, |it, task| read(it, parts[task]))?
+            }
         }
-        let parts: Vec<_> = rest.chunks(rest.len().div_ceil(threads * 16)).collect();
-        let read_part = |scratch: &mut Scratch, task: usize| {
-            read_local(parts[task], scratch, &mut &visit).map(|()| ((), 0))
-        };
-        let limits = Limits { threads, buffered_bytes: 0 };
-        ordered_map(parts.len(), limits, control, Scratch::default, read_part, Ok)
+        *scratch = own.0;
+        Ok(())
     }
 
     fn read_remote(
@@ -209,6 +212,7 @@ fn threads_for(timed: &[Wanted], took: Duration, remaining: usize) -> usize {
 fn read_local(
     wanted: &[Wanted],
     scratch: &mut Scratch,
+    held: &mut Held,
     visit: &mut impl FnMut(usize, &[u8]) -> Result<()>,
 ) -> Result<()> {
     let mut runs = runs(wanted, &LOCAL).peekable();
@@ -218,12 +222,11 @@ fn read_local(
         }
         let first = &run.records[0].0;
         // A compressed file's neighbours share the inflated span instead.
-        let merged = run.records.len() > 1 && first.points.is_empty() && !first.is_mapped();
-        if merged {
+        if first.points.is_empty() && !first.is_mapped() {
             grow(&mut scratch.input, run.len(), run.shard.path())?;
             let input = &mut scratch.input[..run.len()];
             // If this fails, single reads find the first record that does.
-            if run.shard.read_at(run.extent.start, input).is_ok() {
+            if run.shard.read_at(run.extent.start, input, held).is_ok() {
                 run.decode(input, &mut scratch.inflated, visit)?;
                 continue;
             }

@@ -15,6 +15,7 @@ use super::source::grow;
 use super::{OpenOptions, Shard};
 use crate::record::{Compression, DamageKind, FOOTER_LEN, FRAME_LEN, HEADER_LEN, MaskedCrc};
 use crate::record::{header, parse_header};
+use crate::storage::Held;
 use crate::{Error, Result};
 
 const CACHE_LINE: usize = 64;
@@ -112,7 +113,7 @@ impl<'a> Record<'a> {
         let extent = self.extent();
         let len = (extent.end - extent.start) as usize;
         grow(&mut scratch.input, len, self.shard.path())?;
-        self.shard.read_at(extent.start, &mut scratch.input[..len])?;
+        self.shard.read_at(extent.start, &mut scratch.input[..len], &mut Held::default())?;
         self.decode(&scratch.input[..len], &mut scratch.inflated).map(visit)
     }
 
