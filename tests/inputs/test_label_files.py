@@ -33,6 +33,11 @@ SAME = {
     "carriage returns": CLEAN.replace("\n", "\r"),
     "title": "Pets, second batch\nExported: 2024-01-01,,\n\n" + CLEAN,
     "title that is a header word": "Labels;\n" + CLEAN.replace(",", ";"),
+    "title with a number": "Batch,2\n" + CLEAN,
+    "title with a number, foreign header": "Export,2024\nBild,Tier\n" + STEMS,
+    "title above a column of numbers": "Batch,2\nfile,n,label\n" + ROWS.replace(",", ",5,"),
+    "R's row numbers": "file\tpet\n"
+    + "".join(f"{i}\t{k}\t{v}\n" for i, (k, v) in enumerate(TRUTH.items(), 1)),
     "title and no header": "My pets\n" + ROWS,
     "no header": ROWS,
     "no header or extension": STEMS,
@@ -90,7 +95,7 @@ def test_whatever_the_csv_module_writes_is_read_back(
     assert [table.classes[label] for label in table.labels()] == labels
 
 
-@pytest.mark.parametrize("form", ["{}", "{}.0", "{:03}", "{:.18e}"])
+@pytest.mark.parametrize("form", ["{}", "{}.0", "{:03}", "{:.18e}", "{:.0E}"])
 def test_integers_are_stored_unchanged(convert, src, sheet, form):
     rows = "".join(f"{name},{form.format(n)}\n" for name, n in zip(TRUTH, (10, 0, 2), strict=True))
     result = convert(src, labels=sheet(rows))

@@ -19,6 +19,8 @@ PLACES = [
     ("masks/{stem}.png", "src/masks/{}.png"),
     ("../masks/{stem}_m.png", "masks/{}_m.png"),
     ("ROOT/masks/{stem}_m.png", "masks/{}_m.png"),
+    ("ROOT/src/masks/{stem}_m.png", "src/masks/{}_m.png"),
+    ("ROOT/src/{stem}_m.png", "src/{}_m.png"),
     ("ROOT/masks", "masks/{}.png"),
     ("ROOT/masks", "masks/{}.jpg.png"),
     ("ROOT/src/masks", "src/masks/{}.png"),

@@ -52,7 +52,12 @@ def _add_pixels(add: Any) -> None:
 
 
 def _add_annotations(add: Any) -> None:
-    add("--labels", metavar="auto|index|CSV", help="(default: auto, the first folder is the class)")
+    add(
+        "--labels",
+        type=lambda text: None if text == "none" else text,
+        metavar="auto|index|none|CSV",
+        help="(default: auto, the first folder is the class)",
+    )
     add("--image-column", metavar="NAME", help="the column of the CSV file that names the images")
     add("--label-column", metavar="NAME", help="the column of the CSV file that holds the labels")
     add("--extra", type=_names, action="extend", metavar="NAME,...", help="more columns to store")
@@ -117,7 +122,7 @@ def _choose_columns(keywords: dict[str, Any]) -> None:
     columns = {name: keywords.pop(flag) for name, flag in flags.items() if flag in keywords}
     if not columns:
         return
-    if keywords.get("labels", "auto") in ("auto", "index"):
+    if keywords.get("labels", "auto") in ("auto", "index", None):
         raise ValueError("--image-column, --label-column and --extra need a CSV file in --labels")
     keywords["labels"] = LabelFile(keywords["labels"], **columns)
 

@@ -12,7 +12,7 @@ Cells = Mapping[str, int]
 
 #: Three zeros could be thousands, so only other counts are taken for decimals.
 _INTEGER = re.compile(r"([-+]?[0-9]{1,18})(?:[.,](?:0{1,2}|0{4,}))?")
-_SCIENTIFIC = re.compile(r"[-+]?[0-9]\.[0-9]+[eE]\+0[0-9]")
+_SCIENTIFIC = re.compile(r"[-+]?[0-9](?:\.[0-9]+)?[eE]\+0[0-9]")
 _GROUP_GAP = re.compile(r"(?<=[0-9])[ '\u2019](?=[0-9]{3}(?![0-9]))")
 _WITH_POINTS = re.compile(r"[-+]?(?:[0-9]{1,3}|[1-9][0-9]{0,2}\.[0-9]{3})")
 _FLOAT = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[-+]?inf")

@@ -10,7 +10,7 @@ from .._storage import Location
 from .classes import Numbering
 from .images import Images
 from .matching import Entries, Matcher, pair
-from .problems import InputError
+from .problems import InputError, warn
 from .text import clean, decode_text
 
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
@@ -29,6 +29,8 @@ def pair_coco(images: Images, file: Location, numbering: Numbering) -> None:
         describe=lambda entry: f"the file_name {file_names[entry]!r} in {source}",
         missing=f'{file.path} does not list it among its "images"',
     )
+    if not (used or faults or strays):
+        warn(f'{file.path} has no "annotations", so no image gets a box')
     for reason in strays:
         images.report(file.path, reason)
     picks = pair(images, Matcher(images).match(file_names), entries)

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -25,9 +26,12 @@ from .labels import (
     values_for,
 )
 from .masks import is_template, pair_by_template, pair_from_folder
+from .text import compose
 from .voc import pair_voc
 
 __all__ = ["Classes", "Extra", "Gathered", "Labels", "Source", "gather"]
+
+_IMAGE_HOLDER = re.compile(r"(jpe?g|png)?[-_ ]?(images?|imgs?)", re.IGNORECASE)
 
 
 class Gathered(NamedTuple):
@@ -70,8 +74,11 @@ def gather(
     images = Images.of(src, [*leave_out, *mask_folder], storage_options, on_progress)
     if mask_place:
         _pair_masks(images, mask_place, by_template)
-    if box_place:
-        _forget_holders(images, box_place)
+    if images.root is not None and (mask_place or box_place):
+        if box_place:
+            images.forget_folders({os.path.relpath(box_place.path, images.root).partition("/")[0]})
+        if _folders_only_hold(images, box_place is not None, given, given_for_boxes):
+            images.table.set_labels(np.full(len(images), -1), [])
     background = native.reserves_background(layout)
     # Beside boxes, `classes` can only be meant for the images if those have names.
     numbering = Numbering(given, background, names_only=box_place is not None)
@@ -148,12 +155,19 @@ def _label(images: Images, labels: Any, file: Location | None, numbering: Number
         set_labels(images, values, numbering)
 
 
-def _forget_holders(images: Images, boxes: Location) -> None:
-    """Folders such as Annotations, and a lone JPEGImages, only hold files: they are no classes."""
-    if images.root is not None:
-        images.forget_folders({os.path.relpath(boxes.path, images.root).partition("/")[0]})
-        if len(images.table.classes) == 1:
-            images.table.set_labels(np.full(len(images), -1), [])
+def _folders_only_hold(
+    images: Images, has_boxes: bool, given: list[str] | None, given_for_boxes: list[str] | None
+) -> bool:
+    """Whether the folders of an annotated dataset, such as JPEGImages, are no classes."""
+    folders = images.table.classes
+    used = [folders[label] for label in np.unique(images.table.labels()).tolist() if label >= 0]
+    is_named = not set(map(compose, used)).isdisjoint(map(compose, given or ()))
+    if len(used) == 1 and _IMAGE_HOLDER.fullmatch(used[0]) and not is_named:
+        return True
+    # A dataset with two lists has image classes, even if this split has only one of them.
+    if not has_boxes or given_for_boxes not in (None, given):
+        return False
+    return len(folders) == 1 or (given is not None and not is_named)
 
 
 def _pair_boxes(images: Images, place: Location, numbering: Numbering) -> None:

@@ -1,7 +1,6 @@
 """Each image's label and extra features."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -14,27 +13,24 @@ from .._text import count_of
 from .classes import Numbering, storable
 from .images import Images, is_path
 from .label_file import LabelFile
-from .matching import Ambiguous, Matcher
+from .matching import SPLIT, Ambiguous, Matcher
 from .problems import some_of, warn
 
 PerImage = Iterable[Any] | Mapping[Any, Any] | Callable[[str], Any]
 Labels = StrPath | LabelFile | PerImage | None
 Extra = Mapping[str, PerImage] | None
 
-_SPLIT = re.compile(
-    r"(seg_)?(train(ing|val)?|val(id(ation)?)?|test(ing)?|dev|eval)([-_ ]?(set|data|images|\d+))?",
-    re.IGNORECASE,
-)
-
 
 def label_by_folder(images: Images, numbering: Numbering) -> None:
     """Give ids to the folders that the listing took for classes."""
     folders, labels = images.table.classes, images.table.labels()
     if not folders:
+        if images.root is None and not numbering.names_only:
+            _warn_of_unused_folders(images, set(numbering.given or ()))
         images.table.set_labels(labels, [] if numbering.names_only else numbering.assign([], [])[1])
         return
     counts = np.bincount(labels + 1, minlength=len(folders) + 1)
-    splits = [name for name in folders if _SPLIT.fullmatch(name)]
+    splits = [name for name in folders if SPLIT.fullmatch(name)]
     if len(splits) > 1 or splits == folders:
         warn(
             f"the folders {some_of(splits)} in {images.root} look like splits, but each becomes a "
@@ -47,6 +43,14 @@ def label_by_folder(images: Images, numbering: Numbering) -> None:
         )
     ids, classes = numbering.assign(folders, set(np.flatnonzero(counts[1:]).tolist()))
     images.table.set_labels(np.array([*ids, -1], np.int64)[labels], classes)
+
+
+def _warn_of_unused_folders(images: Images, classes: set[str]) -> None:
+    if classes and os.path.basename(os.path.dirname(images.paths[0])) in classes:
+        warn(
+            "a sequence of paths takes no labels from its folders, so every label is -1; "
+            "give labels=lambda path: pathlib.Path(path).parent.name"
+        )
 
 
 def values_for(images: Images, argument: str, source: PerImage) -> Any:

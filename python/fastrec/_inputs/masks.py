@@ -59,26 +59,43 @@ def _remove_listed(images: Images, masks: set[str]) -> None:
 
 def pair_by_template(images: Images, template: str) -> None:
     """Pair each image with the file that `template` names, starting from the image's folder."""
+    template = _anchored(images, template)
     looks_like_mask = _pattern(template).search
     listed, faults = images.table, list(images.rejected.items())
-    found = {row: path for row, path in enumerate(images.paths) if looks_like_mask(normal(path))}
+    paths = images.paths
+    if os.path.isabs(template) or "://" in template:  # It may still lead into src.
+        spell = os.path.abspath if images.store is None else str
+        paths = [spell(listed.location(row)) for row in range(len(listed))]
+    found = {row: path for row, path in enumerate(paths) if looks_like_mask(normal(path))}
+    holders = {images.paths[row].partition("/")[0] for row in found}
     if len(found) == len(images):
         raise InputError(f"every file fits masks={template!r}, so there are no images to convert")
     images.remove(found.keys())
-    images.forget_folders({path.partition("/")[0] for path in found.values()})
+    images.forget_folders(holders)
     wanted = [_mask_path(path, template) for path in images.paths]
     _reject_shared(images, wanted)
     if images.root is None or _is_outside(template):
         masks, faults, *_ = _stat(images, wanted)
         _set_masks(images, masks, faults, list(range(len(masks))))
-        orphans = sorted(set(map(_tidy, found.values())).difference(wanted))
-        orphans += _unwanted_elsewhere(images, wanted, template) if images.root else []
+        elsewhere = _unwanted_elsewhere(images, wanted, template) if images.root else []
+        orphans = sorted({*map(_tidy, found.values()), *elsewhere}.difference(wanted))
     else:
         picks = _pick_listed(images, wanted, found)
         _set_masks(images, listed, faults, picks)
         orphans = [found[row] for row in sorted(found.keys() - picks)]
     reason = "there is no image for this mask"
     images.report_orphans([(_location(images, path), reason) for path in orphans])
+
+
+def _anchored(images: Images, template: str) -> str:
+    """A template starts from the working directory if its folder is there, and beside no image."""
+    folder = posixpath.dirname(template.partition(STEM)[0])
+    if images.store is not None or not os.path.isdir(folder):
+        return template
+    homes = {posixpath.dirname(path) for path in images.paths}
+    starts = (_location(images, posixpath.join(home, folder)) for home in homes)
+    is_beside = not os.path.isabs(folder) and any(map(os.path.isdir, starts))
+    return template if is_beside else os.path.abspath(template)
 
 
 def _pick_listed(images: Images, wanted: list[str], found: dict[int, str]) -> list[int]:

@@ -1,19 +1,26 @@
 """Finding the image that an annotation names, however it spells the name."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
 
 from .images import Images
-from .problems import some_of
+from .problems import some_of, warn
 from .text import compose
 
 Fold = Callable[[str], str]
 
 #: The rows of one image: a sequence may repeat it.
 Rows = tuple[int, ...]
+
+SPLIT = re.compile(
+    r"(?:seg_)?(?:(?P<train>train(?:ing|val)?)|(?P<val>val(?:id(?:ation)?)?|dev|eval)"
+    r"|(?P<test>test(?:ing)?))(?:[-_ ]?(?:set|data|images|\d+))?",
+    re.IGNORECASE,
+)
 
 
 class Ambiguous(list[str]):
@@ -104,7 +111,20 @@ class Matcher:
         for outer, positions in outer_folders.items():
             for position in positions if agreement[outer] < best else ():
                 found[position] = ()
+        self._warn_of_other_split(outer for outer in outer_folders if agreement[outer] == best)
         return found
+
+    def _warn_of_other_split(self, outer_folders: Iterable[str]) -> None:
+        """Splits often repeat their file names. It is no error, as the images may have moved."""
+        if own := _split_of(self._base):
+            home = self._images.root or os.path.dirname(self._images.paths[0])
+            for outer in outer_folders:
+                if _split_of(outer) not in (None, own):
+                    warn(
+                        f"annotations for the folder {outer!r} are paired with the images in "
+                        f"{home!r}; check that they are not those of another split"
+                    )
+                    return
 
     def _find(self, name: str) -> tuple[Rows, str]:
         name = normal(name)
@@ -140,6 +160,12 @@ def _relative_paths(images: Images) -> tuple[str, list[str]]:
     is_relative = not os.path.isabs(images.paths[0])
     base = os.path.abspath(shared) if is_relative else shared
     return normal(base), [path[len(shared) + 1 :] for path in paths]
+
+
+def _split_of(folder: str) -> str | None:
+    """The split that one of the last folders of a path is named after."""
+    matches = map(SPLIT.fullmatch, folder.split("/")[:-4:-1])
+    return next((match.lastgroup for match in matches if match), None)
 
 
 def _shared_tail(one: str, other: str) -> int:

@@ -122,6 +122,7 @@ class Sheet:
     def _cut_header(self, fits: list[int]) -> None:
         """Above the data may stand titles, then a header."""
         start = next((at for at, row in enumerate(self.rows) if self._is_data(row, fits)), 0)
+        start = self._past_title(start, fits)
         above = [at for at in range(start) if len(self.rows[at]) > max(1, fits[0])]
         if above:
             at = max(above, key=lambda at: (self._header_words(self.rows[at]), at))
@@ -129,6 +130,27 @@ class Sheet:
             start = at + 1
         del self.rows[:start], self.lines[:start]
         self._sample = self.rows[:: len(self.rows) // _SAMPLE + 1]
+        # R's write.table gives its column of row numbers no header.
+        if self.header and fits[-1] > 0 and self._has_unheaded_numbers():
+            self.header = ("", *self.header)
+
+    def _past_title(self, start: int, fits: list[int]) -> int:
+        """A title such as "Batch,2" looks like a row without an image, but a header follows it."""
+        for at, row in enumerate(self.rows[start : start + _SAMPLE], start):
+            if any(self._names_image(row[fit]) for fit in fits if fit < len(row)):
+                before = self.rows[at - 1]
+                is_header = at > start and not self._is_data(before, fits)
+                return at if is_header and self._header_words(before) else start
+        return start
+
+    def _has_unheaded_numbers(self) -> bool:
+        width = len(self.header) + 1
+        return all(len(row) == width for row in self.rows) and self._counts_rows(0)
+
+    def _counts_rows(self, position: int) -> bool:
+        numbers = self.column(position)
+        first = int(numbers[:1] != ["0"])
+        return all(text == str(number) for number, text in enumerate(numbers, first))
 
     def _is_data(self, row: Row, fits: list[int]) -> bool:
         """A row whose image is missing is still data, and must not pass for a header."""
@@ -147,10 +169,12 @@ class Sheet:
         forms = [_DIGITS.sub("0", other[fits[0]]) for other in self._sample if len(other) > fits[0]]
         if _DIGITS.search(cells[0]) and forms.count(_DIGITS.sub("0", cells[0])) > 2:
             return True
-        return all(cell.isdigit() or self._recurs(row, at) for at, cell in others)
+        return all(self._recurs(row, at) for at, _ in others)
 
     def _recurs(self, row: Row, at: int) -> bool:
-        return any(other != row and other[at : at + 1] == (row[at],) for other in self._sample)
+        """Whether another row has this value, or like this one a number, in the same column."""
+        cells = (other[at] for other in self._sample if other != row and at < len(other))
+        return any(cell == row[at] or (cell.isdigit() and row[at].isdigit()) for cell in cells)
 
     def _header_words(self, row: Row) -> int:
         return sum(
@@ -161,11 +185,11 @@ class Sheet:
 
     def _choose_image(self, fits: list[int]) -> int:
         keys = dict(enumerate(map(header_key, self.header)))
-        fits = (
-            [at for at in fits if _IMAGE_HEADER.fullmatch(keys.get(at, ""))]
-            or [at for at in fits if len(fits) == 1 or not LABEL_HEADER.fullmatch(keys.get(at, ""))]
-            or fits
-        )
+        headed = [at for at in fits if _IMAGE_HEADER.fullmatch(keys.get(at, ""))]
+        # An "id" that only counts the rows is no better than another column of the images' numbers.
+        if len(keys) > 2 and all(keys[at] == "id" and self._counts_rows(at) for at in headed):
+            headed = []
+        fits = headed or [at for at in fits if not LABEL_HEADER.fullmatch(keys.get(at, ""))] or fits
         if len(fits) == 1:
             return fits[0]
         matches = {at: self._matcher.match(self.column(at)) for at in fits}

@@ -3,6 +3,7 @@
 import codecs
 import math
 import re
+from collections.abc import Iterator
 from typing import NamedTuple, NoReturn
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
@@ -46,7 +47,7 @@ def parse_voc(content: bytes) -> Annotation:
         raise Unusable(f"this is no PASCAL VOC file: its root is <{root.tag}>, not <annotation>")
     objects = [
         found
-        for number, element in enumerate(root.iter("object"), 1)
+        for number, element in enumerate(_find_objects(root), 1)
         for found in _objects(element, number)
     ]
     size = root.find("size")
@@ -54,10 +55,24 @@ def parse_voc(content: bytes) -> Annotation:
     return Annotation(_text(root, "filename"), width, height, objects)
 
 
+def _find_objects(root: Element) -> Iterator[Element]:
+    """Each <object>, and whatever else holds a box, as some tools' <item> does."""
+    parts: set[Element] = set()
+    for element in root.iter():
+        if element.tag == "object":
+            is_object = element.find("item/bndbox") is None or bool(_text(element, "name"))
+        else:
+            is_object = element not in parts and any(map(_has_content, element.findall("bndbox")))
+        if is_object:
+            if element is not root:
+                parts.update(element.iter())
+            yield element
+
+
 def _objects(element: Element, number: int) -> list[Object]:
     """Only the object's own boxes count: its parts, such as a head, have theirs too."""
     name, boxes = _text(element, "name"), element.findall("bndbox")
-    if not element.attrib and not "".join(element.itertext()).strip():
+    if not _has_content(element):
         return []
     if not name:
         raise Unusable(f"object {number} has no <name>")
@@ -69,6 +84,10 @@ def _objects(element: Element, number: int) -> list[Object]:
     except Unusable as problem:
         raise Unusable(f"object {number} ({name}): {problem}") from None
     return [Object(name, four, *flags, _text(element, "pose")) for four in corners]
+
+
+def _has_content(element: Element) -> bool:
+    return bool(element.attrib or "".join(element.itertext()).strip())
 
 
 def _text(parent: Element, tag: str) -> str:
