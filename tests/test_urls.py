@@ -1,6 +1,8 @@
 """URLs that need no server. S3 itself is in the ecosystem tests."""
 
 import http.server
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -58,6 +60,20 @@ def test_file_on_a_web_server_that_has_no_listings(tmp_path):
         records = fastrec.Records(f"http://127.0.0.1:{server.server_port}/a.tfrecord")
         assert (records[37], list(records)) == (RECORDS[37], RECORDS)
         server.shutdown()
+
+
+def test_a_thread_that_outlives_the_main_one_goes_on_using_a_store():
+    program = """
+import fastrec, threading
+def work():
+    threading.main_thread().join()
+    with fastrec.Writer("memory:///late", shard_size=1) as writer:
+        writer.write_many([b"a", b"b", b"c"])
+    print(fastrec.Records("memory:///late")[[2, 0]])
+threading.Thread(target=work).start()
+"""
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=120)
+    assert (ended.stdout, ended.stderr) == (b"[b'c', b'a']\n", b"")
 
 
 def test_missing_object_is_file_not_found():

@@ -2,9 +2,11 @@ import io
 import itertools
 import multiprocessing
 import pickle
+import signal
 import subprocess
 import sys
 import threading
+import time
 import traceback
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +18,7 @@ from torch.utils.data import DataLoader
 
 import fastrec
 from support import s3
+from support.writing import wait_until
 
 COUNT = 200
 BUCKETS = (f"bucket-{number}" for number in itertools.count())
@@ -128,6 +131,14 @@ def test_source_of_more_objects_than_one_listing_page(bucket, boto, server, tmp_
         assert sample["path"] == f"class {number % 2}/é#{number}.png"
 
 
+def test_an_empty_class_folder_keeps_its_id_as_on_a_disk(bucket, boto, options, tmp_path):
+    objects = {"a/": b"", "a/1.png": png(1), "b/": b"", "c/2.png": png(2), "_SUCCESS": b""}
+    for key, content in objects.items():
+        boto.put_object(Bucket=bucket, Key=f"src/{key}", Body=content)
+    report = fastrec.write_dir(f"s3://{bucket}/src", tmp_path / "out", storage_options=options)
+    assert (report.classes, report.ignored) == (["a", "b", "c"], [f"s3://{bucket}/src/_SUCCESS"])
+
+
 def test_opening_downloads_no_shard_and_a_record_is_one_ranged_request(stored, proxy, options):
     dataset = fastrec.Dataset(stored, storage_options=options)
     assert len(dataset) == len(dataset.labels) == COUNT
@@ -184,6 +195,53 @@ def test_retries_are_bounded(stored, proxy):
     with pytest.raises(OSError, match=r"503.*part-00000"):
         records[0]
     assert len(proxy.requests) == 3
+
+
+@pytest.mark.parametrize("timeout", [0.5, "0.5", "500ms"])
+def test_a_timeout_is_seconds_or_text(stored, proxy, timeout):
+    options = s3.options_for(proxy.server_port, timeout=timeout, max_retries=0)
+    proxy.delay = 5
+    with pytest.raises(OSError, match="object store failed"):
+        fastrec.Records(stored, storage_options=options)
+
+
+STALLED_CALLS = [
+    "records[150]",
+    "list(fastrec.Loader(dataset, 32, shuffle=True, num_workers=0))",
+    "with writer: writer.write_many([bytes(1 << 20)] * 100)",
+]
+
+
+@pytest.mark.parametrize("call", STALLED_CALLS)
+def test_ctrl_c_does_not_wait_for_a_stalled_store(stored, bucket, proxy, options, call):
+    program = f"""
+import fastrec, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+stored, new, options = {stored!r}, "s3://{bucket}/new", {dict(storage_options=options)!r}
+records, dataset = fastrec.Records(stored, **options), fastrec.Dataset(stored, **options)
+dataset[:]
+if "writer" in {call!r}:
+    writer = fastrec.Writer(new, **options)
+    writer.write(bytes(10 << 20))
+input("ready\\n")
+try:
+    {call}
+except KeyboardInterrupt:
+    print("interrupted", flush=True)
+"""
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-c", program], text=True, **pipes) as process:
+        try:
+            assert process.stdout.readline() == "ready\n"
+            proxy.delay = 25
+            print(file=process.stdin, flush=True)
+            wait_until(lambda: proxy.in_flight)
+            time.sleep(0.5)
+            process.send_signal(signal.SIGINT)
+            assert process.communicate(timeout=10) == ("interrupted\n", "")
+            assert process.returncode == 0
+        finally:
+            process.kill()
 
 
 def test_unfinished_upload_does_not_open_and_running_again_works(

@@ -2,16 +2,17 @@
 
 import functools
 import itertools
+import re
 import threading
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
 import obstore
 from obstore.store import MemoryStore, from_url
 
 from .failures import explain, is_missing_object, status_of
+from .jobs import each
 from .options import obstore_arguments
 
 #: Requests wait on the network, so their number has nothing to do with the cores.
@@ -21,7 +22,6 @@ PART_SIZE = 8 << 20
 PARTS_IN_FLIGHT = 4
 PAGE = 1000
 
-_Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
@@ -74,10 +74,10 @@ class Client:
 
     def read_ranges(self, ranges: Sequence[tuple[str, int, int]]) -> list[bytes | None]:
         """Each `(url, start, length)`, cut short where its object ends."""
-        return _each(lambda part: self._read(part[0], _get_range, *part[1:]), ranges)
+        return each(lambda part: self._read(part[0], _get_range, *part[1:]), ranges, IN_FLIGHT)
 
     def read_files(self, urls: Sequence[str]) -> list[bytes | None]:
-        return _each(lambda url: self._read(url, _get), urls)
+        return each(lambda url: self._read(url, _get), urls, IN_FLIGHT)
 
     def open_upload(self, url: str) -> int:
         start = functools.partial(
@@ -100,7 +100,7 @@ class Client:
         self._request(url, lambda *_: upload.__exit__(OSError, OSError(), None))
 
     def delete(self, urls: Sequence[str]) -> None:
-        _each(lambda url: self._read(url, obstore.delete), urls)
+        each(lambda url: self._read(url, obstore.delete), urls, IN_FLIGHT)
 
     def _read(self, url: str, action: Callable[..., _Result], *arguments: Any) -> _Result | None:
         def unless_missing(store: Any, key: str) -> _Result | None:
@@ -149,13 +149,6 @@ def _split(url: str) -> tuple[str, str]:
     return f"{scheme}://{host}/", key.rstrip("/")
 
 
-def _each(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
-    if len(items) < 2:
-        return [function(item) for item in items]
-    with ThreadPoolExecutor(IN_FLIGHT, "fastrec") as pool:
-        return list(pool.map(function, items))
-
-
 def _get(store: Any, key: str) -> bytes:
     return bytes(store.get(key).bytes())
 
@@ -196,6 +189,22 @@ def _walk(store: Any, key: str, url: str) -> Iterator[Entry]:
     objects = itertools.chain.from_iterable(store.list(key, chunk_size=PAGE))
     for meta, following in itertools.pairwise(itertools.chain(objects, [{"path": ""}])):
         # Consoles store a folder as an empty object, listed just before the folder's content.
-        is_marker = meta["size"] == 0 and following["path"].startswith(meta["path"] + "/")
-        if not is_marker and meta["path"] != key:
-            yield _file_entry(root + meta["path"], meta)
+        path, is_empty = meta["path"], meta["size"] == 0
+        if path == key or (is_empty and following["path"].startswith(path + "/")):
+            continue
+        if is_empty and _is_empty_folder(store, path):
+            yield Entry(f"{root}{path}/", True)
+        else:
+            yield _file_entry(root + path, meta)
+
+
+def _is_empty_folder(store: Any, key: str) -> bool:
+    """A listing drops the slash that ends a folder's key, so no object has the listed name."""
+    # A dataset may hold a million empty label files, which must not cost a request each.
+    if re.search(r"\.[a-z]{1,4}$", key):
+        return False
+    try:
+        store.head(key)
+    except FileNotFoundError:
+        return True
+    return False

@@ -27,6 +27,9 @@ def obstore_arguments(root: str, options: dict[str, Any]) -> dict[str, Any]:
 
     client = dict(flat.pop("client_options", None) or {})
     client |= {key: flat.pop(key) for key in _CLIENT_OPTIONS if key in flat}
+    for key, value in client.items():
+        if key.endswith("timeout") and str(value).replace(".", "", 1).isdigit():
+            client[key] = timedelta(seconds=float(value))
     endpoints = [str(value) for key, value in flat.items() if "endpoint" in key.lower()]
     endpoints = endpoints or [os.environ.get(name, "") for name in _ENDPOINT_VARIABLES]
     if any(url.startswith("http://") for url in (root, *endpoints)):

@@ -5,7 +5,12 @@ import importlib.util
 import os
 import sys
 import threading
-from typing import Any
+from typing import Any, Self
+
+from . import jobs
+
+# Left to go on alone, one of these could replace or delete what a later run has written.
+_SEEN_BY_READERS = ("commit_upload", "delete")
 
 
 class Store:
@@ -16,11 +21,24 @@ class Store:
             raise ImportError("object stores need the obstore package: pip install obstore")
         self._options = options
         self._clients: dict[int, Any] = {}
+        self._has_stalled = False
 
     def call(self, method: str, *arguments: Any) -> Any:
         """Call a method of `client.Client`."""
-        with _process:
-            return self._client().call(method, *arguments)
+
+        def should_give_up() -> bool:
+            return process.is_shut_out() or (self._has_stalled and method == "abort_upload")
+
+        with _process as process:
+            client = self._client()
+            if method in _SEEN_BY_READERS:
+                return client.call(method, *arguments)
+            job = jobs.Job(lambda: client.call(method, *arguments))
+            try:
+                return job.result(should_give_up)
+            finally:
+                if job.is_abandoned:
+                    self._has_stalled = True
 
     def _client(self) -> Any:
         # A parent's client stays in the dict: dropping it here would wait on threads that are gone.
@@ -54,30 +72,34 @@ class _Process:
 
     def __init__(self, inherited_obstore: bool = False) -> None:
         self.inherited_obstore = inherited_obstore
-        self._changed = threading.Condition()
-        self._calls = 0
+        # A list, which needs no lock: see `jobs`.
+        self._calls: list[None] = []
         self._exiting = False
 
-    def __enter__(self) -> None:
-        with self._changed:
-            if self._exiting and threading.current_thread() is not threading.main_thread():
-                raise RuntimeError("Python is exiting")
-            self._calls += 1
+    def is_shut_out(self) -> bool:
+        """Whether Python is exiting, and this thread is not the one that runs its handlers."""
+        return self._exiting and threading.get_ident() != threading.main_thread().ident
+
+    def __enter__(self) -> Self:
+        self._calls.append(None)
+        if self.is_shut_out():
+            self._calls.pop()
+            raise RuntimeError("Python is exiting")
+        return self
 
     def __exit__(self, *_: object) -> None:
-        with self._changed:
-            self._calls -= 1
-            self._changed.notify_all()
+        self._calls.pop()
 
     def drain(self) -> None:
-        with self._changed:
-            self._exiting = True
-            self._changed.wait_for(lambda: self._calls == 0)
+        self._exiting = True
+        jobs.wait_until(lambda: not self._calls)
+        jobs.wait_until(lambda: not jobs.running, jobs.PATIENCE)
 
 
 def _after_fork() -> None:
     global _process
     _process = _Process(inherited_obstore="obstore" in sys.modules)
+    jobs.running.clear()
 
 
 _process = _Process()
