@@ -3,7 +3,7 @@
 import multiprocessing
 import pickle
 import shutil
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
 
@@ -59,6 +59,21 @@ def test_a_task_that_comes_too_late_changes_nothing(photos, out, local):
     with pytest.raises(FileNotFoundError, match="cannot see the staging folder"):
         function(*arguments)
     assert snapshot(out) == local and names_in(out) == ["a"]
+
+
+def test_a_task_that_the_executor_cancels_is_an_error_and_the_rest_resume(photos, out, local):
+    class ShutDown(Inline):
+        def submit(self, *task):
+            if len(self.calls) < 2:
+                return super().submit(*task)
+            future = Future()
+            future.cancel()  # As `shutdown(cancel_futures=True)` does, which tells no waiter.
+            return future
+
+    with pytest.raises(fastrec.Error, match="executor cancelled"):
+        fastrec.write_dir(photos, out / "a", executor=ShutDown(), **OPTIONS)
+    assert fastrec.write_dir(photos, out / "a", **OPTIONS).resumed > 0
+    assert snapshot(out) == local
 
 
 def test_a_bad_image_in_a_worker_is_raised_or_reported_here(photos, out):

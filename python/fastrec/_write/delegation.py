@@ -6,6 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from itertools import islice
 from typing import Any, NamedTuple
 
+from .._errors import Error
 from .._native import write as native
 from .._progress import OnProgress
 
@@ -51,7 +52,14 @@ def delegate(
             if not running:
                 return
             # With a timeout, since Ctrl-C may be delivered to another thread than this one.
-            for future in wait(running, 0.25, FIRST_COMPLETED).done:
+            finished = wait(running, 0.25, FIRST_COMPLETED).done
+            # `wait` never reports the futures that an executor cancelled as it shut down.
+            if any(future.cancelled() for future in finished or running):
+                raise Error(
+                    "the executor cancelled a shard's task, perhaps because it was shut down; "
+                    "run the same call again to resume"
+                )
+            for future in finished:
                 running.remove(future)
                 done += conversion.accept(future.result())
             if on_progress:
