@@ -111,6 +111,15 @@ def test_torch_tensors_with_gradients_are_logged(tmp_path, dtype):
     assert run.images["picture"].value[0].ravel().tolist() == [0, 127, 255]
 
 
+def test_a_sparse_gradient_is_logged_whole(tmp_path):
+    table = torch.nn.Embedding(3, 2, sparse=True)
+    table(torch.tensor([0, 0])).sum().backward()
+    with summary.create_file_writer(tmp_path) as writer:
+        writer.histogram("gradient", table.weight.grad, 0, buckets=2)
+    (buckets,) = summary.read(tmp_path)["."].histograms["gradient"].value
+    assert buckets.tolist() == [[0, 1, 4], [1, 2, 2]]
+
+
 def test_what_pytorch_writes_is_read(tmp_path):
     with SummaryWriter(tmp_path) as writer:
         writer.add_scalar("old", 0.5, 1)

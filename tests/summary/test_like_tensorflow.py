@@ -248,3 +248,17 @@ def test_the_same_mistakes_raise_the_same_errors(tf, tmp_path, call, error):
         with module.create_file_writer(str(tmp_path)).as_default(), pytest.raises(error):
             call(module)
     assert logged(tmp_path) == []
+
+
+def test_sparse_gradients_ragged_tensors_and_lists_of_tensors(compare, tf):
+    table = tf.Variable(tf.ones((3, 2)))
+    with tf.GradientTape() as tape:
+        loss = tf.reduce_sum(tf.gather(table, [0, 0]))
+    gradient = tape.gradient(loss, table)
+
+    def calls(module):
+        module.histogram("gradient", gradient, 0)
+        module.histogram("ragged", tf.ragged.constant([[1.0], [2.0, 3.0]]), 0)
+        module.text("words", [tf.constant("a"), tf.constant("b")], 0)
+
+    compare(calls)

@@ -102,6 +102,16 @@ def test_reopen_goes_on_in_a_new_file(tmp_path):
     assert (sorted(steps(tmp_path)), len(event_files(tmp_path))) == ([1, 3], 2)
 
 
+def test_reopen_keeps_the_folder_after_a_change_of_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    writer = summary.FileWriter("logs")
+    writer.close()
+    monkeypatch.chdir("logs")
+    writer.reopen()
+    writer.close()
+    assert [path.is_file() for path in (tmp_path / "logs").iterdir()] == [True, True]
+
+
 def assignments(graph):
     nodes = graph.nodes.values()
     return {node.name: node.colocated_with for node in nodes if node.op.startswith("Assign")}

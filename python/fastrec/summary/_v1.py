@@ -1,5 +1,6 @@
 """The writer of TensorFlow 1."""
 
+import os
 from typing import Any
 
 from .._arguments import StrPath
@@ -30,6 +31,8 @@ class FileWriter(SummaryWriter):
         filename_suffix: str | None = None,
     ) -> None:
         self._logdir = local_path(logdir)
+        # For `reopen`, by when the working directory may be another.
+        self._folder = os.path.abspath(self._logdir)
         self._options = (max_queue, round(flush_secs * 1000), filename_suffix or "")
         super().__init__(OpenFile(self._logdir, *self._options), self._logdir)
         if graph is not None or graph_def is not None:
@@ -70,7 +73,7 @@ class FileWriter(SummaryWriter):
     def reopen(self) -> None:
         """After `close`, go on in a new file."""
         if self._file.events.closed:
-            self._file = OpenFile(self._logdir, *self._options)
+            self._file = OpenFile(self._folder, *self._options)
 
     def _add(self, kind: str, message: Any, global_step: Any) -> None:
         self._file.events.message(_truncated(global_step), kind, serialized(message, kind))

@@ -2,6 +2,7 @@
 
 import inspect
 import reprlib
+import sys
 import warnings
 from typing import Any
 
@@ -38,7 +39,7 @@ def as_scalar(tag: str, data: Any) -> float:
 
 def as_floats(tag: str, data: Any) -> NDArray[np.floating[Any]]:
     """The values in any order, as one contiguous run of float32 or float64."""
-    array = _as_numbers(tag, data)
+    array = _as_numbers(tag, getattr(data, "flat_values", data))  # Those of a ragged tensor.
     dtype = np.float32 if np.can_cast(array.dtype, np.float32) else np.float64
     return np.require(array.ravel(order="K"), dtype, ["C", "A"])
 
@@ -87,9 +88,13 @@ def serialized_graph(graph: Any) -> bytes:
 def _as_array(data: Any) -> NDArray[Any]:
     if hasattr(data, "detach"):  # PyTorch, perhaps on a GPU or with a gradient.
         data = data.detach().cpu()
+        if getattr(data, "is_sparse", False):
+            data = data.to_dense()
         if data.is_floating_point() and data.element_size() < 4:
             data = data.float()
         data = data.numpy()
+    elif type(data).__name__ == "IndexedSlices":  # TensorFlow's gradient of an embedding.
+        data = sys.modules["tensorflow"].convert_to_tensor(data).numpy()
     elif hasattr(data, "numpy"):  # TensorFlow and Keras.
         data = data.numpy()
     elif hasattr(data, "__cuda_array_interface__") and hasattr(data, "get"):  # CuPy.
@@ -135,6 +140,8 @@ def _scaled_to_bytes(tag: str, images: NDArray[Any]) -> Any:
 
 
 def _as_utf8(tag: str, string: object) -> bytes:
+    if hasattr(string, "numpy"):  # In a list of tensors.
+        string = string.numpy()
     if isinstance(string, str):
         return string.encode(errors="backslashreplace")
     if isinstance(string, bytes):
