@@ -1,6 +1,6 @@
 """Examples and SequenceExamples, with no protobuf runtime."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 from ._native import example as _native
@@ -38,7 +38,8 @@ def encode_sequence_example(
     """Serialise a `tf.train.SequenceExample`. Each item of a list is one step's feature."""
     lists = as_dict("lists", lists)
     for key, steps in lists.items():
-        if isinstance(steps, str | BytesLike | Mapping) or not isinstance(steps, Iterable):
+        is_one_value = isinstance(steps, str | BytesLike) or getattr(steps, "ndim", 1) == 0
+        if is_one_value or isinstance(steps, Mapping | Set) or not isinstance(steps, Iterable):
             raise TypeError(
                 f"feature list {key!r} must be a sequence of steps, not {type(steps).__name__}"
             )

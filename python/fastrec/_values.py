@@ -1,6 +1,8 @@
 """Any value as one of the three lists that an Example can hold."""
 
+import itertools
 import numbers
+import operator
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -13,6 +15,7 @@ FeatureValue = NDArray[np.int64] | NDArray[np.float32] | list[bytes]
 _INT64 = np.iinfo(np.int64)
 _STRINGS = (bytes, bytearray, memoryview, str, os.PathLike)
 _MAX_DEPTH = 32
+_KINDS = {**dict.fromkeys("biu", "integer"), "f": "float", **dict.fromkeys("SUT", "string")}
 
 
 def flatten(key: str, value: object) -> FeatureValue:
@@ -36,6 +39,43 @@ def flatten(key: str, value: object) -> FeatureValue:
             raise _out_of_range(key, leaf, "int64")
     integral = all(isinstance(leaf, int) for leaf in leaves)
     return to_numbers(key, np.array(leaves, np.int64 if integral else np.float64))
+
+
+def of_one_kind(key: str, rows: list[Any]) -> list[Any]:
+    """The rows of a column, since a reader declares one type for a feature in all records.
+
+    Integers beside floats become floats, as they do within one value.
+    """
+    kinds = _kinds_in(key, rows)
+    if "string" in kinds and len(kinds) > 1:
+        raise TypeError(f"feature {key!r} mixes strings with numbers, such as NaN for no value")
+    if len(kinds) < 2:
+        return rows
+    return [np.asarray(flatten(key, row), np.float32) for row in rows]
+
+
+def _kinds_in(key: str, values: list[Any], depth: int = 0) -> set[str]:
+    """Goes by type, so that no Python loop runs for each value. `flatten` refuses the rest."""
+    kinds, types = set(), set(map(type, values))
+    for kind in types:
+        if issubclass(kind, _STRINGS):
+            kinds.add("string")
+        elif issubclass(kind, numbers.Real | np.bool_):
+            kinds.add("integer" if issubclass(kind, numbers.Integral | np.bool_) else "float")
+        elif depth < _MAX_DEPTH and (hasattr(kind, "__array__") or issubclass(kind, Sequence)):
+            nests: list[Any] = values
+            if len(types) > 1:
+                nests = [it for it in values if type(it) is kind]
+            if depth:  # Each once, or lists that hold themselves would multiply at every level.
+                nests = list(dict(zip(map(id, nests), nests, strict=True)).values())
+            if hasattr(kind, "__array__"):
+                given = nests if kind is np.ndarray else [to_array(key, it) for it in nests]
+                arrays: list[Any] = list(filter(operator.attrgetter("size"), given))
+                codes = set(map(operator.attrgetter("dtype.kind"), arrays))
+                kinds |= {_KINDS[code] for code in codes if code in _KINDS}
+                nests = [it.flat for it in arrays if it.dtype == object] if "O" in codes else []
+            kinds |= _kinds_in(key, list(itertools.chain.from_iterable(nests)), depth + 1)
+    return kinds
 
 
 def is_tensor(value: object) -> bool:

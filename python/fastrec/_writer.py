@@ -10,7 +10,7 @@ from ._arguments import StrPath, byte_size, compression_for, one_of
 from ._example import BytesLike, as_dict
 from ._native import writer as _native
 from ._storage import StorageOptions, locate
-from ._values import is_tensor, to_array, to_numbers
+from ._values import is_tensor, of_one_kind, to_array, to_numbers
 
 Record = BytesLike | Mapping[str, Any]
 
@@ -36,6 +36,8 @@ class Writer:
         with fastrec.Writer("points.tfrecord") as writer:
             writer.write({"x": [0.5, 1.5], "name": "first"})
     """
+
+    __module__ = "fastrec"
 
     def __init__(
         self,
@@ -76,7 +78,7 @@ class Writer:
     def write_columns(self, columns: Mapping[str, Any]) -> None:
         """Write one Example per row of equally long arrays or sequences.
 
-        The rows of a sequence may differ in length.
+        The rows of a sequence may differ in length. Integers in a column with floats become floats.
         """
         table = {key: _as_column(key, c) for key, c in as_dict("columns", columns).items()}
         lengths = {key: len(column) for key, column in table.items()}
@@ -109,7 +111,8 @@ class Writer:
         raise TypeError("a Writer cannot be pickled; open one per process, each with its own dst")
 
     def __repr__(self) -> str:
-        return f"<Writer {self._dst!r}, {'open' if self._if_forgotten.alive else 'closed'}>"
+        state = "open" if self._if_forgotten.alive else "closed"
+        return f"<fastrec.Writer {self._dst!r}, {state}>"
 
 
 def as_record(record: object) -> bytes | dict[str, Any]:
@@ -126,9 +129,9 @@ def _as_column(key: str, column: Any) -> Any:
     if not isinstance(key, str):
         raise TypeError(f"a feature's key must be a str, not {key!r}")
     if is_tensor(column) and (array := to_array(key, column)).ndim > 0:
-        return array
+        return of_one_kind(key, array.tolist()) if array.dtype == object else array
     if isinstance(column, Sequence) and not isinstance(column, str | BytesLike):
-        return list(column)
+        return of_one_kind(key, list(column))
     raise TypeError(f"column {key!r} must have a value for each row, not be {column!r:.60}")
 
 

@@ -167,3 +167,9 @@ def test_real_records_decode_as_protobuf_decodes_them(tf, data, name):
         assert each(comparable, context) == each(comparable_message, message.context.feature)
         expected = each(steps_of(comparable_message), message.feature_lists.feature_list)
         assert each(steps_of(comparable), lists) == expected
+
+
+@pytest.mark.parametrize("steps", [{1, 2}, np.array(3), "ab", 3])
+def test_steps_must_be_a_sequence(steps):
+    with pytest.raises(TypeError, match="'x' must be a sequence of steps"):
+        fastrec.encode_sequence_example({}, {"x": steps})

@@ -207,3 +207,32 @@ def test_bad_arguments_are_refused_at_once(tmp_path, name, options, message):
     with pytest.raises(ValueError, match=message):
         fastrec.Writer(tmp_path / name, **options)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("column", "expected"),
+    [
+        ([1, 2.5], [[1], [2.5]]),
+        (np.array([True, 2.5], object), [[1], [2.5]]),
+        ([[1, 2], [], [[0.5]]], [[1, 2], [], [0.5]]),
+        ([np.arange(2), np.ones(1)], [[0, 1], [1]]),
+        ([0] * 3000 + [0.5], [[0]] * 3000 + [[0.5]]),
+    ],
+)
+def test_a_column_has_one_type_in_all_rows(tf, tmp_path, column, expected):
+    with fastrec.Writer(tmp_path / "d.tfrecord") as writer:
+        writer.write_columns({"x": column})
+    records = list(fastrec.Records(writer.files))
+    parsed = tf.io.parse_example(records, {"x": tf.io.RaggedFeature(tf.float32)})
+    assert parsed["x"].to_list() == expected
+
+
+def test_a_column_of_strings_with_nan_or_of_itself_is_refused(tmp_path):
+    endless = []
+    endless += [endless] * 3
+    with fastrec.Writer(tmp_path / "d.tfrecord") as writer:
+        with pytest.raises(TypeError, match="'name' mixes strings with numbers"):
+            writer.write_columns({"name": np.array(["a", np.nan], object)})
+        with pytest.raises(ValueError, match="'x' is nested"):
+            writer.write_columns({"x": endless})
+    assert not fastrec.Records(writer.files)
