@@ -1,5 +1,6 @@
 """From the many ways to name records to one array of their numbers."""
 
+from collections.abc import Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ def as_indices(key: Any, length: int) -> Indices:
     """A new array of numbers in `range(length)`, from a slice, integers or a boolean mask."""
     if isinstance(key, slice):
         return np.arange(*key.indices(length), dtype=np.int64)
+    if isinstance(key, Set | Mapping):
+        raise TypeError(f"indices must have an order, unlike a {type(key).__name__}; use sorted()")
     given = as_vector(key)
     if given.dtype != np.bool_:
         return within(given, length)

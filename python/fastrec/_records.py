@@ -21,6 +21,9 @@ from ._text import count_of, printable
 Paths = StrPath | Iterable[StrPath]
 Indices = slice | Sequence[int] | NDArray[np.integer[Any]] | NDArray[np.bool_]
 
+#: Finding and allocating more records than this in one call would keep Ctrl-C waiting.
+_BATCH = 1 << 18
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -110,7 +113,11 @@ class Records(_native.records.Subscript):
     def _select(self, key: Any) -> bytes | list[bytes]:
         """`self[key]`, for the keys that the base class does not answer."""
         if not is_one_index(key):
-            return self._set.read_batch(as_indices(key, len(self)))
+            indices = as_indices(key, len(self))
+            records = self._set.read_batch(indices[:_BATCH])
+            for start in range(_BATCH, len(indices), _BATCH):
+                records += self._set.read_batch(indices[start : start + _BATCH])
+            return records
         index = operator.index(key)
         if not -len(self) <= index < len(self):
             raise out_of_range(index, len(self))
@@ -162,6 +169,8 @@ def locate_all(path: Paths, storage_options: StorageOptions) -> tuple[list[str],
     if not isinstance(named, Iterable):
         raise TypeError(f"path must be a path, a glob or a list of them, not {path!r}")
     located = [locate(each, storage_options) for each in named]
+    if isinstance(named, set | frozenset):  # Their order differs from one process to the next.
+        located.sort(key=lambda location: location.path)
     if not located:
         raise ValueError("path is an empty list; name at least one file")
     if len({location.store is None for location in located}) > 1:

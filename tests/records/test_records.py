@@ -206,3 +206,15 @@ def test_an_object_store_reads_like_a_folder(tmp_path, write, compression):
         assert list(opened) == opened[:] == [opened[i] for i in range(50)] == RECORDS
         assert list(Records(opened.files)) == RECORDS
     assert fastrec.repair(f"{url}/theirs", f"{url}/copy").count == 50
+
+
+def test_a_set_of_paths_has_the_same_order_in_every_process(tmp_path):
+    paths = [str(tmp_path / f"{number:02}.tfrecord") for number in range(12)]
+    for path in paths:
+        open(path, "wb").close()
+    assert fastrec.Records(set(paths)).files == paths
+
+
+def test_a_batch_read_in_parts_keeps_its_order(records, monkeypatch):
+    monkeypatch.setattr("fastrec._records._BATCH", 3)
+    assert records[::-1] == list(records)[::-1]
