@@ -17,6 +17,7 @@ from ._arguments import integer, seed_value
 from ._dataset.cached import cached, without_cached
 from ._dataset.drawing import as_weights, require_labels
 from ._native import loader as _native
+from ._records import Records
 
 __all__ = ["Balanced", "Batches", "Sampler", "Sequential", "Shuffled", "Weighted"]
 
@@ -123,6 +124,8 @@ class Balanced(Sampler):
     def __init__(
         self, source: Any, num_samples: int | None = None, *, seed: int | None = None
     ) -> None:
+        if isinstance(source, Records):  # numpy would read every record and take it for a label.
+            raise TypeError("Records have no labels; give Balanced a Dataset of the same files")
         labels = np.asarray(getattr(source, "labels", source))
         if labels.ndim != 1 or not len(labels):
             raise ValueError("Balanced needs a dataset with records, or a label for each record")

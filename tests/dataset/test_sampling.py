@@ -150,3 +150,60 @@ def test_a_mapped_batch_stacks_arrays_but_keeps_ragged_features_in_lists(tmp_pat
 def test_an_error_in_a_mapped_function_names_the_record(ds):
     with pytest.raises(ZeroDivisionError, match="record 7"):
         list(ds.map(lambda sample: 1 / (sample["id"] - 7)))
+
+
+class Scalar:
+    """Like a PyTorch tensor, it is hashed by its address."""
+
+    def __init__(self, value):
+        self.tolist = lambda: value
+
+
+@pytest.mark.parametrize(
+    "group",
+    [
+        Scalar,
+        lambda it: np.full((2, 2), it),
+        lambda it: [Scalar(it)],
+        lambda it: it or float("nan"),
+    ],
+)
+def test_groups_go_by_value(ds, group):
+    few = ds.subset(range(40))
+    parts = few.split(0.5, 0.5, groups=[group(record // 20) for record in range(40)])
+    assert sorted(part.column("id").tolist() for part in parts) == [[*range(20)], [*range(20, 40)]]
+
+
+def test_groups_in_no_order_are_refused(ds):
+    for groups in ({record: record % 7 for record in range(1000)}, set(range(1000)), len):
+        with pytest.raises(TypeError, match="a value for each record"):
+            ds.split(0.5, 0.5, groups=groups)
+
+
+def test_labels_are_those_of_the_samples(tmp_path):
+    records = [{"label": 1}, {"x": 0}, {"label": -1}]
+    ds = dataset_of(tmp_path / "d.tfrecord", records, {"label": Fixed("int64", default=7)})
+    assert ds.labels.tolist() == ds[:]["label"].tolist() == [1, 7, -1]
+    with pytest.raises(TypeError, match="Dataset"):
+        fastrec.samplers.Balanced(fastrec.Records(ds.files))
+
+
+def test_a_map_keeps_lists_as_lists_and_arrays_as_arrays(tmp_path):
+    records = [{"image": encoded(photo(label)), "label": label} for label in range(2)]
+    photos = dataset_of(tmp_path / "photos.tfrecord", records)
+    one_hot = photos.map(lambda sample: {**sample, "label": np.eye(2)[sample["label"]]})
+    for batch in (one_hot[:], next(iter(fastrec.Loader(one_hot, 2)))):
+        assert batch["label"].tolist() == [[1, 0], [0, 1]]
+
+    text = dataset_of(tmp_path / "text.tfrecord", [{"mask": [1]}, {"mask": [0, 1]}])
+    assert list(map(len, next(iter(fastrec.Loader(text.map(dict), 2)))["mask"])) == [1, 2]
+    some = text.map(lambda sample: sample["mask"] if len(sample["mask"]) == 1 else np.ones(1))
+    assert type(some[[0, 1]]) is type(some[[1, 0]]) is list
+
+
+@pytest.mark.parametrize(
+    "results", [(0, "a"), (0, np.ones(2)), (1, 2**63 + 1), ({"a": 1}, None), ((1,), (1, 2))]
+)
+def test_results_that_make_no_batch_name_the_record(ds, results):
+    with pytest.raises(fastrec.Error, match="record 1"):
+        ds.map(lambda sample: results[sample["id"]])[:2]

@@ -138,13 +138,16 @@ class Dataset:
     def labels(self) -> Indices:
         """A new array of each record's label, from the index; -1 where it has none."""
         declared = (self._selection.features or {}).get("label")
-        if declared is not None and declared.key not in (None, "label"):
-            labels = np.asarray(self.column("label"))
-            if labels.dtype.kind not in "iub" or labels.size != len(self):
-                raise TypeError(f"labels must be one integer for each record, not {declared!r}")
-            return labels.astype(np.int64).ravel()
-        stored = self._records._set.labels()
-        return stored if self._subset is None else stored[self._subset]
+        if declared is None or declared.key in (None, "label"):
+            stored = self._records._set.labels()
+            stored = stored if self._subset is None else stored[self._subset]
+            # The index knows nothing of a default, and cannot tell no label from a label of -1.
+            if getattr(declared, "default", None) is None or not (stored == -1).any():
+                return stored
+        labels = np.asarray(self.column("label"))
+        if labels.dtype.kind not in "iub" or labels.size != len(self):
+            raise TypeError(f"labels must be one integer for each record, not {declared!r}")
+        return labels.astype(np.int64).ravel()
 
     def column(self, name: str) -> Any:
         """One feature of every record, typed as in a batch, with no other feature decoded.

@@ -48,15 +48,18 @@ class Functions:
 
     def batch(self, samples: list[Any], records: Indices, selection: Selection) -> Any:
         """Maps and collates. What a batch of `selection` holds as a list stays a list."""
-        first = samples[0]
-        pairs = (
-            first.items()
-            if isinstance(first, dict)
-            else zip(selection.selected(), first, strict=True)
-        )
-        listed = {name: value for name, value in pairs if not selection.stacks(name)}
-        names = [name for name in listed if selection.is_declared(name)]
-        collator = _Collator(records, names, list(listed.values()))
+        listed = [
+            (name, value)
+            for sample in samples
+            for name, value in (
+                sample.items()
+                if isinstance(sample, dict)
+                else zip(selection.selected(), sample, strict=True)
+            )
+            if selection.lists(name, value)
+        ]
+        names = {name for name, value in listed if selection.is_declared(name, value)}
+        collator = _Collator(records, names, {id(value): value for _, value in listed})
         return collator.collate(self.apply_all(samples, records))
 
 
@@ -65,39 +68,69 @@ class _Collator:
     records: Indices
     #: Arrays under these keys stay in lists.
     listed_names: Collection[str]
-    #: So do these values of the first sample, wherever a function has put them.
-    listed_values: Collection[Any]
+    #: So do these values, wherever a function has put them. By id, which holding them keeps valid.
+    listed_values: Mapping[int, Any]
 
     def collate(self, values: list[Any], path: tuple[Any, ...] = ()) -> Any:
         first = values[0]
+        if path and any(value is None for value in values):
+            return values
         if isinstance(first, Mapping):
+            self._require(values, path, lambda value: isinstance(value, Mapping))
             keys = dict.fromkeys(key for value in values for key in value)
             return {key: self.collate([v.get(key) for v in values], (*path, key)) for key in keys}
         if isinstance(first, tuple) or (isinstance(first, list) and not path):
+            self._require(
+                values, path, lambda it: isinstance(it, tuple | list) and len(it) == len(first)
+            )
             columns = enumerate(zip(*values, strict=True))
             items = [self.collate(list(column), (*path, at)) for at, column in columns]
             return getattr(first, "_make", type(first))(items)
         if any(value is None for value in values) or isinstance(first, str | bytes):
             return values
         if isinstance(first, int | float | np.generic):
-            return np.array(values)
-        if (path and path[-1] in self.listed_names) or any(first is v for v in self.listed_values):
+            return self._numbers(values, path)
+        if path and path[-1] in self.listed_names:
+            return values
+        if any(id(value) in self.listed_values for value in values):
             return values
         return self._stack(values, path) if hasattr(first, "shape") else values
+
+    def _require(
+        self, values: list[Any], path: tuple[Any, ...], is_alike: Callable[[Any], bool]
+    ) -> None:
+        for record, value in zip(self.records, values, strict=True):
+            if not is_alike(value):
+                raise MismatchError(
+                    f"{_place(path)} is {value!r:.60} in record {record} but {values[0]!r:.60} in "
+                    f"record {self.records[0]}; the function given to map must return one "
+                    "structure for every record, unless you pass a collate_fn"
+                )
+
+    def _numbers(self, values: list[Any], path: tuple[Any, ...]) -> Any:
+        # numpy would turn numbers beside a string into strings, and huge integers into floats.
+        self._require(values, path, lambda it: not (isinstance(it, str | bytes) or np.ndim(it)))
+        for record, value in zip(self.records, values, strict=True):
+            if isinstance(value, int) and not -(2**63) <= value < 2**63:
+                raise MismatchError(f"{_place(path)} of record {record} does not fit in int64")
+        return np.array(values)
 
     def _stack(self, arrays: list[Any], path: tuple[Any, ...]) -> Any:
         shapes = [tuple(np.shape(array)) for array in arrays]
         for record, shape in zip(self.records, shapes, strict=True):
             if shape != shapes[0]:
-                place = "".join(f"[{step!r}]" for step in path)
                 raise MismatchError(
-                    f"sample{place} has shape {shape} in record {record} but {shapes[0]} in record "
-                    f"{self.records[0]}, so the batch cannot be stacked; give them one size, as "
-                    "fastrec.transforms.Resize((height, width)) does for images, or pass a "
-                    "collate_fn"
+                    f"{_place(path)} has shape {shape} in record {record} but {shapes[0]} in "
+                    f"record {self.records[0]}, so the batch cannot be stacked; give them one "
+                    "size, as fastrec.transforms.Resize((height, width)) does for images, or "
+                    "pass a collate_fn"
                 )
         torch = sys.modules.get("torch")
         return torch.stack(arrays) if torch and torch.is_tensor(arrays[0]) else np.stack(arrays)
+
+
+def _place(path: tuple[Any, ...]) -> str:
+    return "sample" + "".join(f"[{step!r}]" for step in path)
 
 
 def map_leaves(function: Callable[[Any], Any], tree: Any, *, into_lists: bool) -> Any:

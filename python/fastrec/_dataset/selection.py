@@ -44,9 +44,20 @@ class Selection:
             return feature._stacks()
         return self.stack_pictures or (self.fixed_size and (feature.key or name) in _IMAGE_KEYS)
 
-    def is_declared(self, name: str) -> bool:
-        """Whether `features` or a layout says what `name` is."""
-        return name in (PARTS if self.features is None else self.features)
+    def lists(self, name: str, value: Any) -> bool:
+        """Whether a batch holds `name` as a list, given its `value` in a sample."""
+        if not self.is_declared(name, value):
+            return True
+        return not (self.stacks(name) or (self.features is None and name == "label"))
+
+    def is_declared(self, name: str, value: Any) -> bool:
+        """Whether `features` or a layout says what `name` is, given its `value` in a sample."""
+        if self.features is not None:
+            return name in self.features
+        # Outside a layout, these are names like any other, of flat arrays or lists of bytes.
+        if name in PICTURES:
+            return getattr(value, "ndim", 0) > 1
+        return isinstance(value, int) if name == "label" else name in PARTS
 
     def has_pictures(self) -> bool:
         """Whether transforms have anything to apply to."""

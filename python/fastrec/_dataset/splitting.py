@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -48,10 +49,23 @@ def split_indices(
 
 def _number_groups(groups: Any, length: int) -> Indices:
     """Each record's group, numbered in order of appearance."""
+    if isinstance(groups, Mapping | Set) or not isinstance(groups, Iterable):
+        raise TypeError(
+            "groups must be a feature's name or hold a value for each record, in their order, not "
+            f"be a {type(groups).__name__}"
+        )
     groups = groups.tolist() if hasattr(groups, "tolist") else list(groups)
     if len(groups) != length:
         raise ValueError(f"groups has {len(groups)} values but there are {length} records")
     numbers: dict[Any, int] = {}
-    # A column holds an undeclared feature as an array or a list, which cannot be a key.
-    keys = (tuple(group) if isinstance(group, list | np.ndarray) else group for group in groups)
+    keys = groups if set(map(type, groups)) <= {int, str, bytes} else map(_group_key, groups)
     return np.fromiter((numbers.setdefault(key, len(numbers)) for key in keys), np.int64, length)
+
+
+def _group_key(group: Any) -> Any:
+    """Equal for equal values. A tensor would be hashed by its address, and a list not at all."""
+    group = group.tolist() if hasattr(group, "tolist") else group
+    if isinstance(group, list | tuple):
+        return tuple(map(_group_key, group))
+    # NaN equals nothing, so it joins the other way to say that a record has no group.
+    return None if isinstance(group, float) and math.isnan(group) else group
