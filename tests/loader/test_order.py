@@ -12,6 +12,7 @@ from scipy import stats
 
 from fastrec import Loader
 from fastrec.samplers import Balanced, Batches, Sequential, Shuffled, Weighted
+from fastrec.transforms import ChannelsFirst
 from support.loading import flat, ids
 
 sizes, batch_sizes, world_sizes = st.integers(1, 80), st.integers(1, 9), st.integers(1, 5)
@@ -171,3 +172,13 @@ def test_a_launcher_without_a_rank_gets_a_warning(numbers, monkeypatch):
     with pytest.warns(UserWarning, match="WORLD_SIZE") as caught:
         Loader(numbers(3))
     assert caught[0].filename == __file__
+
+
+def test_arguments_that_give_no_order_of_batches_are_refused(numbers):
+    shuffled = Shuffled(8)
+    with pytest.raises(TypeError, match="as sampler="):
+        Loader(numbers(8), batch_sampler=shuffled)
+    with pytest.raises(TypeError, match="as batch_sampler="):
+        Loader(numbers(8), None, sampler=Batches(shuffled, 2))
+    with pytest.raises(TypeError, match="no order"):
+        Loader(numbers(8), transform={ChannelsFirst()})

@@ -11,7 +11,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from fastrec import Dataset, Loader
-from fastrec.samplers import Balanced, Weighted
+from fastrec.samplers import Balanced, Shuffled, Weighted
 from support.loading import NUMBERED, damage_record, flat, ids, numbered
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "loader"
@@ -168,3 +168,41 @@ def test_a_state_of_format_1_resumes():
     loader = Loader(ds, 4, shuffle=True)
     loader.load_state_dict(fixture["state"])
     assert ids(loader) == fixture["remaining"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_epoch_set_on_the_sampler_must_be_set_again(numbers):
+    first, forgetful, careful = (Loader(numbers(20), 4, sampler=Shuffled(20)) for _ in range(3))
+    first.sampler.set_epoch(5)
+    whole, state = ids(first), state_after(first, 2)
+    forgetful.load_state_dict(state)
+    with pytest.warns(UserWarning, match="sampler's set_epoch"):
+        list(forgetful)
+    careful.load_state_dict(state)
+    careful.sampler.set_epoch(5)
+    assert ids(careful) == whole[2:]
+
+
+class Shard(list):
+    """As PyTorch's `DistributedSampler` presents itself."""
+
+    def __init__(self, rank, num_replicas=2):
+        super().__init__(range(rank, 12, num_replicas))
+        self.rank, self.num_replicas = rank, num_replicas
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("saver", [0, 1])
+def test_one_ranks_state_serves_all_ranks_of_a_sampler_that_shards(numbers, saver):
+    state = state_after(Loader(numbers(12), 2, sampler=Shard(saver)), 1)
+    for rank in range(2):
+        loader = Loader(numbers(12), 2, sampler=Shard(rank))
+        loader.load_state_dict(state)
+        assert flat(ids(loader)) == Shard(rank)[2:]
+
+
+def test_a_sampler_that_shards_otherwise_gets_a_warning(numbers):
+    loader = Loader(numbers(12), 2, sampler=Shard(0, 3))
+    loader.load_state_dict(state_after(Loader(numbers(12), 2, sampler=Shard(0)), 1))
+    with pytest.warns(UserWarning, match="another order"):
+        list(loader)

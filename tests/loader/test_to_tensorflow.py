@@ -79,3 +79,47 @@ def test_lists_become_ragged_tensors(tf, tmp_path, batch_size):
         assert [
             v.to_list() if hasattr(v, "to_list") else v.numpy().tolist() for v in values
         ] == rows
+
+
+@pytest.mark.parametrize("batch_size", [None, 4])
+def test_no_value_is_rounded_to_the_type_of_others(tf, numbers, tmp_path, batch_size):
+    halves = numbers(100).map(lambda sample: max(0, sample["id"] / 2 - 20))
+    values = np.hstack(list(halves.to_tensorflow(batch_size).as_numpy_iterator()))
+    assert values.tolist() == list(halves)
+    mixed = dataset_of(tmp_path / "d.tfrecord", [{"x": 0.5 if n == 1 else n} for n in range(100)])
+    with pytest.raises(tf.errors.OpError, match="is float32, but a sample of the records gave"):
+        list(mixed.to_tensorflow(batch_size))
+
+
+def test_sides_that_vary_late_or_with_the_batch_are_unknown(tf, numbers):
+    growing = numbers(100).map(lambda sample: np.zeros((1 + sample["id"] // 50, 2)))
+    assert shapes(tf, growing.to_tensorflow()) == "(None, 2)"
+
+    def collate(samples):
+        return np.zeros((7, len(samples))), np.zeros((len(samples), 3)), np.float32(len(samples))
+
+    tensors = numbers(10).to_tensorflow(4, drop_last=True, collate_fn=collate)
+    assert shapes(tf, tensors) == ("(7, None)", "(4, 3)", "()")
+    assert len(list(tensors)) == 2
+
+
+@pytest.mark.filterwarnings("error:WORLD_SIZE")
+def test_a_rank_is_not_told_that_it_has_none(tf, numbers, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    assert numbers(8).to_tensorflow(2, rank=1, world_size=2).cardinality() == 2
+
+
+def test_features_with_no_kind_are_empty_rows(tf, tmp_path):
+    rows = [[], [0.5, 1.5], [], [2.5]]
+    records = [fastrec.encode_sequence_example({"x": row}, {"steps": rows}) for row in rows]
+    (batch,) = dataset_of(tmp_path / "d.tfrecord", records).to_tensorflow(4)
+    assert (batch["x"].to_list(), batch["steps"].to_list()) == (rows, [rows] * 4)
+
+
+@pytest.mark.parametrize("batch_size", [None, 50])
+def test_real_sequences_arrive_whole(tf, data, batch_size):
+    ds = fastrec.Dataset(data / "records" / "tfx_sequence.tfrecord.gz").subset(slice(100))
+    tensors = ds.to_tensorflow(batch_size)
+    for ours, theirs in zip(ds, tensors.unbatch() if batch_size else tensors, strict=True):
+        assert theirs["f"].numpy().tolist() == list(ours["f"])
+        assert theirs["s"].to_list() == ours["s"]

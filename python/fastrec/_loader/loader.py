@@ -210,6 +210,8 @@ class Loader:
 
 
 def _checked_transforms(given: Any, dataset: Dataset | Records) -> tuple[Transform, ...]:
+    if isinstance(given, set | frozenset):
+        raise TypeError("transform must be a list, since a set has no order")
     transforms = tuple(given) if isinstance(given, Iterable) else () if given is None else (given,)
     is_normalized = False
     for transform in transforms:

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -22,6 +23,10 @@ class Plan:
         ranks: tuple[int | None, int | None],
     ) -> None:
         _refuse_conflicts(batch_size, shuffle, drop_last, sampler, batch_sampler)
+        if isinstance(batch_sampler, Sampler):
+            raise TypeError(f"{batch_sampler!r} gives single indices; pass it as sampler=")
+        if _only_groups(sampler):
+            raise TypeError("this sampler gives lists of indices; pass it as batch_sampler=")
         if _only_groups(batch_sampler):
             groups: Any = batch_sampler
             sampler, batch_size, drop_last = groups.sampler, groups.batch_size, groups.drop_last
@@ -34,7 +39,10 @@ class Plan:
         self._gives_batches = batch_sampler is not None
         self._layers: list[Any] = [self.source, getattr(self.source, "sampler", None)]
         sharded_by = max(_replicas(layer) for layer in self._layers)
-        self._cutter = Cutter(length, int(batch_size or 1), drop_last, *_ranks(*ranks, sharded_by))
+        is_later_shard = any(_replicas(layer) and layer.rank for layer in self._layers)
+        self._cutter = Cutter(
+            length, int(batch_size or 1), drop_last, *_ranks(*ranks, sharded_by), not is_later_shard
+        )
         #: Whether other processes run through the same epochs.
         self.has_peers = max(self._cutter.world_size, sharded_by) > 1
         #: The epoch that each layer had when last seen; None once the caller has set it.
@@ -59,7 +67,10 @@ class Plan:
     def steps(self, seed: int, epoch: int, start: Mark) -> Iterator[Step]:
         if isinstance(self.source, Sampler):
             order = self.source._order_in(seed, epoch)
-            return self._cutter.of_order(order, len(self.source), start)
+            # A state holds the loader's epoch, so it must tell where the sampler had another.
+            own = self.source._set_epoch
+            checksum = 0 if own is None or own == epoch else zlib.crc32(own.to_bytes(8, "little"))
+            return self._cutter.of_order(order, len(self.source), start, checksum)
         self._pass_on(epoch)
         cut = self._cutter.of_batches if self._gives_batches else self._cutter.of_sampler
         return cut(iter(self.source), start)

@@ -18,12 +18,9 @@ class Mark(NamedTuple):
 
     #: How many records all ranks together have had.
     position: int = 0
-    #: Of those records, where a sampler of the caller's own chose them; else 0.
+    #: Of those records, where a sampler of the caller's own chose them. For one of ours, of an
+    #: epoch that was set on it and is not the loader's. Else 0.
     checksum: int = 0
-
-    def after(self, indices: Indices) -> "Mark":
-        checksum = zlib.crc32(indices.astype("<i8").tobytes(), self.checksum)
-        return Mark(self.position + len(indices), checksum)
 
 
 class Step(NamedTuple):
@@ -44,24 +41,31 @@ class Cutter:
     drop_last: bool
     rank: int
     world_size: int
+    #: Of a sampler that shards, only the first rank's order is checked: any may load its state.
+    checks_order: bool
 
     def count(self, records: int) -> int:
         """The number of steps in an order of `records`."""
         full, tail = divmod(records, self.batch_size * self.world_size)
         return full + (tail >= self.world_size and not self.drop_last)
 
-    def of_order(self, order: _native.Order, records: int, start: Mark) -> Iterator[Step]:
+    def of_order(
+        self, order: _native.Order, records: int, start: Mark, checksum: int
+    ) -> Iterator[Step]:
         position = start.position
+        if position and checksum != start.checksum:
+            _warn_of_another_order("call the sampler's set_epoch as it was called then")
         while size := self._step_size(records - position):
             first, last = self._share(size)
             indices = order.between(position + first, position + last)
-            yield Step(within(indices, self.length), position + first, Mark(position + size))
+            end = Mark(position + size, checksum)
+            yield Step(within(indices, self.length), position + first, end)
             position += size
 
     def of_sampler(self, sampler: Iterator[Any], start: Mark) -> Iterator[Step]:
         mark = Mark()
         while len(skipped := self._take(sampler, min(start.position - mark.position, 1 << 16))):
-            mark = mark.after(skipped)
+            mark = self._after(mark, skipped)
         _check_resumed(mark, start)
         # Enough to tell whether what follows this step can be a step of its own.
         ahead = (self.batch_size + 1) * self.world_size if self.world_size > 1 else self.batch_size
@@ -78,7 +82,7 @@ class Cutter:
         mark = Mark()
         while mark.position < start.position and (skipped := next(batches, None)) is not None:
             left = start.position - mark.position
-            mark = mark.after(skipped[:left])
+            mark = self._after(mark, skipped[:left])
             if left < len(skipped):
                 batches = itertools.chain([skipped[left:]], batches)
         _check_resumed(mark, start)
@@ -86,7 +90,7 @@ class Cutter:
             pooled = np.concatenate(group)
             if len(group) == self.world_size:
                 before = sum(map(len, group[: self.rank]))
-                step = Step(group[self.rank], mark.position + before, mark.after(pooled))
+                step = Step(group[self.rank], mark.position + before, self._after(mark, pooled))
             else:
                 step = self._shared_step(pooled, mark)
             yield step
@@ -124,7 +128,11 @@ class Cutter:
 
     def _shared_step(self, indices: Indices, mark: Mark) -> Step:
         first, last = self._share(len(indices))
-        return Step(indices[first:last], mark.position + first, mark.after(indices))
+        return Step(indices[first:last], mark.position + first, self._after(mark, indices))
+
+    def _after(self, mark: Mark, indices: Indices) -> Mark:
+        checksum = zlib.crc32(indices.astype("<i8").tobytes(), mark.checksum)
+        return Mark(mark.position + len(indices), checksum if self.checks_order else 0)
 
     def _take(self, sampler: Iterator[Any], count: int) -> Indices:
         return within(as_vector(list(itertools.islice(sampler, count))), self.length)
@@ -137,10 +145,16 @@ class Cutter:
 
 
 def _check_resumed(reached: Mark, saved: Mark) -> None:
-    if reached != saved:
-        warnings.warn(
-            "the sampler gives another order than when the state was saved, so this epoch will "
-            "repeat some records and miss others; restore the sampler's own generator too, or use "
-            "one of fastrec.samplers",
-            stacklevel=2,
+    checksums = {reached.checksum, saved.checksum} - {0}
+    if reached.position != saved.position or len(checksums) > 1:
+        _warn_of_another_order(
+            "restore the sampler's own generator too, or use one of fastrec.samplers"
         )
+
+
+def _warn_of_another_order(advice: str) -> None:
+    warnings.warn(
+        "the sampler gives another order than when the state was saved, so this epoch will repeat "
+        f"some records and miss others; {advice}",
+        stacklevel=3,
+    )

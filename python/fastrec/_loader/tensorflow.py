@@ -1,6 +1,5 @@
 """A loader as a `tf.data.Dataset`."""
 
-import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -43,10 +42,15 @@ def to_tensorflow(
 
 
 def _signature(loader: Loader, dataset: Dataset) -> Any:
-    """Types come from the first records, and so do the sides of what a function returns."""
-    options: dict[str, Any] = {"transform": loader._transforms, "collate_fn": loader._collate_fn}
-    probe = Loader(dataset, 1 if loader._is_batched else None, num_workers=0, **options)
-    elements = list(itertools.islice(probe, _PROBED))
+    """Types come from a few records, and so do the sides of what a function returns."""
+    # Spread out, since neighbours tend to be alike.
+    spread = np.linspace(0, len(dataset) - 1, min(_PROBED, len(dataset))).astype(int).tolist()
+    options: dict[str, Any] = {"batch_size": None, "sampler": spread}
+    if loader._is_batched:
+        # The pair shows which sides follow the batch's size; a collate_fn may put that anywhere.
+        options = {"batch_sampler": [*([index] for index in spread), [spread[0]] * 2]}
+    options |= {"transform": loader._transforms, "collate_fn": loader._collate_fn}
+    elements = list(Loader(dataset, num_workers=0, rank=0, world_size=1, **options))
     rows = (loader.batch_size if loader.drop_last else None,) if loader._is_batched else ()
     if dataset._functions or loader._collate_fn:
         return _nested_spec([tuple(it) if isinstance(it, list) else it for it in elements], rows)
@@ -66,13 +70,18 @@ def _nested_spec(values: list[Any], rows: _Shape) -> Any:
         return getattr(first, "_make", tuple)(specs)
     if isinstance(first, list):
         return _list_spec([item for value in values for item in value], rows or (None,))
-    shapes = [_as_array(value).shape[len(rows) :] for value in values]
-    shape = [sides[0] if len(set(sides)) == 1 else None for sides in zip(*shapes, strict=True)]
-    return tf.TensorSpec((*rows, *shape), _dtype(_as_array(first)))
+    arrays = [_as_array(value) for value in values]
+    shape = [
+        sides[0] if len(set(sides)) == 1 else None
+        for sides in zip(*(array.shape for array in arrays), strict=False)
+    ]
+    if rows and shape and list(map(len, arrays)) == [1] * (len(arrays) - 1) + [2]:
+        shape[:1] = rows
+    return tf.TensorSpec(shape, _dtype(arrays))
 
 
 def _relaxed(spec: Any, name: str, loader: Loader, dataset: Dataset) -> Any:
-    """Forgets the sides that the first records may share by chance."""
+    """Forgets the sides that the probed records may share by chance."""
     selection, rows = dataset._selection, int(loader._is_batched)
     shape = spec.shape.as_list()
     if isinstance(spec, tf.RaggedTensorSpec) or len(shape) == rows:
@@ -101,26 +110,22 @@ def _as_array(value: Any) -> Any:
     return np.asarray(value)
 
 
-def _dtype(array: Any) -> Any:
-    return tf.string if array.dtype.kind in "OSU" else tf.as_dtype(array.dtype)
+def _dtype(arrays: list[Any]) -> Any:
+    """Wide enough for all the numbers. Strings, where there is no number."""
+    numeric = [array.dtype for array in arrays if array.dtype.kind not in "OSU"]
+    return tf.as_dtype(np.result_type(*set(numeric))) if numeric else tf.string
 
 
 def _list_spec(values: list[Any], outer: _Shape) -> Any:
     """A list of strings is dense; each further list, and an array's first side, is ragged."""
-    depth = 0
-    while any(isinstance(value, list) for value in values):
-        values, depth = (
-            [item for value in values if isinstance(value, list) for item in value],
-            depth + 1,
-        )
-    leaf = _as_array(next((value for value in values if value is not None), b""))
-    ragged = depth + (leaf.ndim > 0)
-    shape = (*outer, *[None] * ragged, *leaf.shape[1:])
-    return (
-        tf.RaggedTensorSpec(shape, _dtype(leaf), ragged)
-        if ragged
-        else tf.TensorSpec(shape, _dtype(leaf))
-    )
+    depth, values = 0, [value for value in values if value is not None]
+    while values and all(isinstance(value, list) for value in values):
+        values, depth = [item for value in values for item in value], depth + 1
+    # Beside arrays, a list is a feature with no kind.
+    leaves = [_as_array(it) for it in values if not isinstance(it, list)] or [_as_array(b"")]
+    ragged, dtype = depth + (leaves[0].ndim > 0), _dtype(leaves)
+    shape = (*outer, *[None] * ragged, *leaves[0].shape[1:])
+    return tf.RaggedTensorSpec(shape, dtype, ragged) if ragged else tf.TensorSpec(shape, dtype)
 
 
 def _conform(value: Any, spec: Any) -> Any:
@@ -135,7 +140,33 @@ def _conform(value: Any, spec: Any) -> Any:
         return getattr(spec, "_make", tuple)(map(_conform, value, spec))
     if isinstance(value, list) and any(item is None for item in value):
         raise MismatchError("some records lack a feature; give it a default with features=")
-    return _ragged(value, spec) if isinstance(spec, tf.RaggedTensorSpec) else _as_array(value)
+    if isinstance(spec, tf.RaggedTensorSpec):
+        return _ragged(value, spec)
+    array = _typed(value, spec.dtype)
+    if not spec.shape.is_compatible_with(array.shape):
+        raise MismatchError(
+            f"a value has shape {array.shape}, but a sample of the records gave {spec.shape}; give "
+            "them one size, or call map on the tf.data.Dataset instead"
+        )
+    return array
+
+
+def _typed(value: Any, dtype: Any) -> Any:
+    """Refuses what `from_generator` would cast without a word, such as 0.5 to an integer."""
+    array, wanted = _as_array(value), np.dtype(dtype.as_numpy_dtype)
+    if not array.size:
+        return np.empty(array.shape, wanted)
+    if array.dtype == wanted or (dtype == tf.string and array.dtype.kind in "SU"):
+        return array
+    if array.dtype.kind in "biuf" and wanted.kind in "biuf":
+        with np.errstate(invalid="ignore", over="ignore"):
+            cast = array.astype(wanted)
+        if array.dtype.kind == wanted.kind == "f" or np.array_equal(cast, array):
+            return cast
+    raise MismatchError(
+        f"a value is {_dtype([array]).name}, but a sample of the records gave {dtype.name}; "
+        "declare its type with features=, or have the function given to map return one type"
+    )
 
 
 def _ragged(rows: list[Any], spec: Any) -> Any:
@@ -145,7 +176,7 @@ def _ragged(rows: list[Any], spec: Any) -> Any:
             rows = [item for row in rows for item in row]
         lengths.append(np.fromiter(map(len, rows), np.int64, len(rows)))
     empty = np.empty((0, *spec.shape[spec.ragged_rank + 1 :]), spec.dtype.as_numpy_dtype)
-    flat = np.concatenate([empty, *(_as_array(row) for row in rows if len(row))])
+    flat = np.concatenate([empty, *(_typed(row, spec.dtype) for row in rows if len(row))])
     return tf.RaggedTensor.from_nested_row_lengths(
         tf.constant(flat, spec.dtype), lengths, validate=False
     )
