@@ -65,8 +65,9 @@ pub fn fill_decoding(table: &mut [Entry], spec: HuffmanSpec<'_>, is_dc: bool) {
         }
         let entries = &mut table[code.bits << spare..(code.bits + 1) << spare];
         let (negative, positive) = entries.split_at_mut(entries.len() / 2);
-        let bias = -((code.bits << size) as i16);
-        negative.fill(Entry { bias: bias - ((1 << size) - 1), ..entry });
+        // Up to 18 bits are consumed, of which a step keeps 16.
+        let bias = ((code.bits << size) as i16).wrapping_neg();
+        negative.fill(Entry { bias: bias.wrapping_sub((1 << size) - 1), ..entry });
         positive.fill(Entry { bias, ..entry });
     }
 }
@@ -108,6 +109,28 @@ fn fill_from_narrower(table: &mut [Entry], steps: &[(Code, usize, Entry)], narro
         }
         for doubling in 0..size {
             entries.copy_within(..len << doubling, len << doubling);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::syntax::extend;
+
+    /// The code 10000 before 11 bits of magnitude is 0x8000, which has no negative in 16 bits.
+    #[test]
+    fn every_five_bit_code_gives_every_magnitude_of_every_size() {
+        let counts = &std::array::from_fn(|length| if length == 4 { 31 } else { 0 });
+        for size in 1..=11 {
+            let spec = HuffmanSpec { counts, symbols: &[size as u8; 31] };
+            let mut table = [Entry::STALLED; 1 << 6];
+            fill_decoding(&mut table, spec, true);
+            for consumed in 0..31_u64 << size {
+                let entry = table[(consumed >> (size - 1)) as usize];
+                let expected = extend(consumed << (64 - size), size);
+                assert_eq!((consumed as i16).wrapping_add(entry.bias), expected);
+            }
         }
     }
 }
