@@ -72,6 +72,9 @@ SAME_JSON = {
     "edited by hand": "// mine\n" + COCO.replace("}]", "}, /* last */ ]"),
     "paths": COCO.replace('"a.jpg', '"data\\\\a.jpg').replace('"b.jpg', '"data/b.jpg'),
     "urls": COCO.replace('"file_name": "', '"coco_url": "http://example.org/2017/'),
+    "detectron2": COCO.replace("7.5, 8]", '9, 10], "bbox_mode": 0').replace(
+        '"iscrowd"', '"bbox_mode": 1, "iscrowd"'
+    ),
     "polygons": COCO.replace('"area"', '"segmentation": {"counts": "a//b,]"}, "area"'),
 }
 
@@ -148,6 +151,12 @@ def test_a_bad_xml_file_is_raised_or_skipped(detect, content, message):
     assert (result.paths, list(result.skipped)) == (["b.jpg"], ["a.jpg"])
 
 
+def test_boxes_given_as_fractions_are_refused(detect):
+    fractions = COCO.replace("1.5, 2, 7.5, 8", "0.1, 0.2, 0.5, 0.81").replace("4, 4]", "1, 1]")
+    with pytest.raises(fastrec.ImageError, match="fractions of the sides"):
+        detect({"a.json": fractions})
+
+
 def test_voc_orphans_are_reported(detect):
     result = detect({"a.xml": VOC, "ghost.xml": EMPTY}, on_error="skip")
     assert (result.paths, set(result.skipped)) == (["a.jpg"], {"ghost.xml", "b.jpg"})
@@ -160,6 +169,7 @@ def test_voc_orphans_are_reported(detect):
         ('2, "image_id": 0', '2, "image_id": 3', "id 2 has image_id 3", ["a.jpg", "b.jpg"]),
         ('"category_id": 90', '"category_id": 91', "id 2 has category_id 91", ["b.jpg"]),
         ("[0, 0, 4, 4]", "[0, 0, 4]", r"the bbox \[0, 0, 4\]", ["b.jpg"]),
+        ("[0, 0, 4, 4]", '[0, 0, 4, 4], "bbox_mode": 3', "bbox_mode 3", ["b.jpg"]),
         ("[0, 0, 4, 4]", "null", "id 2 has no bbox", ["b.jpg"]),
     ],
 )

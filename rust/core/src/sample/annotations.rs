@@ -71,6 +71,11 @@ impl Annotator<'_> {
         let turn = self.turn_from(frame).ok_or_else(|| {
             format!("the annotation is for an image of {frame} but {}", self.image_size())
         })?;
+        if frame.width.min(frame.height) > 2 && look_normalised(&annotation.objects) {
+            return Err("every box lies within the first pixel, so the corners look like \
+                        fractions of the sides; give them in pixels"
+                .into());
+        }
         let (mut boxes, mut clipped) = (Vec::new(), 0);
         for object in &annotation.objects {
             match self.place(object.corners, frame, turn) {
@@ -137,6 +142,13 @@ impl Annotator<'_> {
     fn image_size(&self) -> String {
         format!("the size of its image is {} (width x height)", self.image.stored)
     }
+}
+
+fn look_normalised(objects: &[Object]) -> bool {
+    let corners = || objects.iter().flat_map(|object| object.corners);
+    // Exporters round, so a fraction may end a little past an edge.
+    corners().all(|corner| (-0.1..=1.1).contains(&corner))
+        && corners().any(|corner| corner.fract() != 0.0)
 }
 
 fn clip([xmin, ymin, xmax, ymax]: [f64; 4], frame: Size) -> [f64; 4] {

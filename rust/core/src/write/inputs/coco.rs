@@ -112,8 +112,13 @@ fn object(instance: &Instance, labels: &HashMap<&Scalar, i64>) -> Result<Object,
         let shown: Vec<_> = bbox.iter().map(Scalar::to_string).collect();
         return Err(format!("has the bbox [{}], not [x, y, width, height]", shown.join(", ")));
     };
+    let corners = match (&instance.bbox_mode, instance.bbox_mode.integer()) {
+        (Scalar::Null, _) | (_, Some(1)) => [x, y, x + width, y + height],
+        (_, Some(0)) => [x, y, width, height],
+        (mode, _) => return Err(format!("has bbox_mode {mode}; only 0 and 1 are understood")),
+    };
     Ok(Object {
-        corners: [x, y, x + width, y + height],
+        corners,
         label,
         crowd: instance.iscrowd.integer().is_some_and(|flag| flag != 0),
         ..Object::default()

@@ -34,6 +34,8 @@ pub struct Instance {
     pub image_id: Scalar,
     pub category_id: Scalar,
     pub bbox: Option<Vec<Scalar>>,
+    /// Detectron2's addition: 0 for corners, 1 for a corner and a size.
+    pub bbox_mode: Scalar,
     pub iscrowd: Scalar,
 }
 
