@@ -46,12 +46,13 @@ fmt: rust .venv/has-lint
 	cargo fmt --all
 	cargo fmt --manifest-path rust/fuzz/Cargo.toml
 
-# Without a sanitizer, cargo-fuzz runs on stable Rust.
+# Without a sanitizer, cargo-fuzz runs on stable Rust. A target's fixtures, if any, are its seeds.
 fuzz: rust
 	command -v cargo-fuzz >/dev/null || cargo install cargo-fuzz
 	for target in $(FUZZ_TARGETS); do \
-		cargo fuzz run --sanitizer none --fuzz-dir rust/fuzz $$target -- \
-			-max_total_time=$(FUZZ_SECONDS) -timeout=10 || exit; \
+		mkdir -p rust/fuzz/corpus/$$target; \
+		cargo fuzz run --sanitizer none --fuzz-dir rust/fuzz $$target rust/fuzz/corpus/$$target \
+			$$(ls -d tests/fixtures/$$target 2>/dev/null) -- -max_total_time=$(FUZZ_SECONDS) -timeout=10 || exit; \
 	done
 
 dev: rust .venv/has-build
