@@ -76,6 +76,24 @@ threading.Thread(target=work).start()
     assert (ended.stdout, ended.stderr) == (b"[b'c', b'a']\n", b"")
 
 
+def test_the_collector_may_close_a_loader_on_a_thread_that_makes_its_requests():
+    program = """
+import fastrec, gc, time
+with fastrec.Writer("memory:///many") as writer:
+    writer.write_many({"x": bytes(70_000)} for _ in range(400))
+dataset = fastrec.Dataset("memory:///many")
+gc.set_threshold(50, 1, 1)
+for _ in range(30):
+    cycle = [iter(fastrec.Loader(dataset, 32, shuffle=True))]
+    cycle.append(cycle)
+    next(cycle[0])
+    del cycle
+    time.sleep(0.02)
+"""
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=120)
+    assert (ended.returncode, ended.stderr) == (0, b"")
+
+
 def test_missing_object_is_file_not_found():
     with pytest.raises(FileNotFoundError, match="memory:///absent"):
         fastrec.Records("memory:///absent.tfrecord")

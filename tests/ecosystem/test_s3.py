@@ -207,6 +207,12 @@ def test_a_timeout_is_seconds_or_text(stored, proxy, timeout):
 
 STALLED_CALLS = [
     "records[150]",
+    "dataset[150]",
+    "dataset[::7]",
+    "fastrec.Dataset(stored, **options)",
+    "fastrec.verify(stored, **options)",
+    "fastrec.write_dir(stored, new, **options)",
+    "list(fastrec.Loader(dataset, 32, shuffle=True))",
     "list(fastrec.Loader(dataset, 32, shuffle=True, num_workers=0))",
     "with writer: writer.write_many([bytes(1 << 20)] * 100)",
 ]

@@ -13,6 +13,7 @@ __all__ = [
     "events",
     "example",
     "inputs",
+    "is_cancelled",
     "loader",
     "records",
     "write",
@@ -20,3 +21,5 @@ __all__ = [
 ]
 
 VERSION: str
+
+def is_cancelled() -> bool: ...

@@ -7,6 +7,7 @@ import sys
 import threading
 from typing import Any, Self
 
+from .._native import is_cancelled
 from . import jobs
 
 # Left to go on alone, one of these could replace or delete what a later run has written.
@@ -27,7 +28,8 @@ class Store:
         """Call a method of `client.Client`."""
 
         def should_give_up() -> bool:
-            return process.is_shut_out() or (self._has_stalled and method == "abort_upload")
+            is_futile = self._has_stalled and method == "abort_upload"
+            return is_cancelled() or process.is_shut_out() or is_futile
 
         with _process as process:
             client = self._client()

@@ -6,12 +6,18 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::thread;
 use std::time::Duration;
 
-use fastrec_core::pipeline::Control;
+use fastrec_core::pipeline::{Cancellation, Control};
 use pyo3::prelude::*;
 
 use crate::errors::to_py;
 
 const TICK: Duration = Duration::from_millis(50);
+
+/// Whether the call or the loader that started this thread has been cancelled.
+#[pyfunction]
+pub fn is_cancelled() -> bool {
+    Cancellation::of_this_thread().is_set()
+}
 
 /// Runs `work` on a thread of its own, while this one handles signals and calls
 /// `on_progress(done, total)` at each tick and once at the end. An exception from either cancels
@@ -33,6 +39,7 @@ pub fn interruptible<T: Send>(
         let worker =
             thread::Builder::new().name("fastrec".into()).spawn_scoped(scope, move || {
                 let _running = running;
+                control.cancellation().adopt();
                 work(control)
             })?;
         let mut watched = Ok(());

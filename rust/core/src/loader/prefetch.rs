@@ -158,6 +158,7 @@ impl Shared {
     }
 
     fn serve(&self) {
+        self.control.cancellation().adopt();
         let mut worker = Worker::default();
         let mut state = self.lock();
         while self.control.check().is_ok() {

@@ -7,7 +7,7 @@ mod per_process;
 pub mod trace;
 
 pub use brief::share_out;
-pub use control::Control;
+pub use control::{Cancellation, Control};
 pub use ordered::{Limits, ordered_map};
 pub(crate) use per_process::PerProcess;
 

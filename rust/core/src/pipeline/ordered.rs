@@ -39,10 +39,14 @@ pub fn ordered_map<W, T: Send>(
             queue.finish(task, outcome, |result| lock(&consume)(result));
         }
     };
+    let help = || {
+        control.cancellation().adopt();
+        run();
+    };
     thread::scope(|scope| {
         for _ in 1..limits.threads.min(tasks) {
             // Where the system refuses a thread, the others do its share.
-            let _ = thread::Builder::new().name("fastrec".into()).spawn_scoped(scope, run);
+            let _ = thread::Builder::new().name("fastrec".into()).spawn_scoped(scope, help);
         }
         run();
     });

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::{panic, thread};
 
+use crate::pipeline::Cancellation;
 use crate::{IoContext, Result};
 
 /// Runs `aside` on a thread of its own while this one runs `here`. Syncs that wait side by side
@@ -12,6 +13,11 @@ pub fn together<A: Send, B>(
     aside: impl FnOnce() -> Result<A> + Send,
     here: impl FnOnce() -> Result<B>,
 ) -> Result<(A, B)> {
+    let cancellation = Cancellation::of_this_thread();
+    let aside = move || {
+        cancellation.adopt();
+        aside()
+    };
     thread::scope(|scope| {
         let spawned = thread::Builder::new().name("fastrec".into()).spawn_scoped(scope, aside);
         let thread = spawned.at(Path::new("a new thread"))?;
