@@ -108,3 +108,16 @@ def test_tasks_read_from_and_write_to_a_store(photos, tmp_path, out, name):
     with ThreadPoolExecutor() as executor:
         fastrec.write_dir(photos.as_uri(), (out / name).as_uri(), size=8, executor=executor)
     assert snapshot(out) == snapshot(tmp_path / "local")
+
+
+def test_a_late_task_does_not_touch_a_later_dataset_in_a_store(photos, out):
+    url, executor = (out / "a").as_uri(), Inline()
+    fastrec.write_dir(photos, url, size=7)
+    fastrec.write_dir(photos, url, size=8, shards=2, if_exists="overwrite", executor=executor)
+    for size in (9, 10):  # The second overwrite takes the tasks' shard names again.
+        fastrec.write_dir(photos, url, size=size, shards=2, if_exists="overwrite")
+    before = snapshot(out)
+    function, arguments = executor.calls[0]
+    with pytest.raises(fastrec.Error, match="run has ended"):
+        function(*arguments)
+    assert snapshot(out) == before

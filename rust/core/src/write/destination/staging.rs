@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::marker::Marker;
 use super::staged_file::StagedFile;
 use crate::dataset::{ShardEntry, WrittenShard, sidecar};
 use crate::storage::{Metadata, Storage, Upload};
@@ -107,6 +108,18 @@ impl Staging {
         let why = "this worker cannot see the staging folder; write to an object store, or to a \
                    file system that every worker mounts at the same path";
         Err(Error::io(work, ErrorKind::NotFound, why))
+    }
+
+    /// A task may outlive its run. In a store its shard would then land among published ones.
+    pub fn check_wanted(&self) -> Result<()> {
+        if self.address.work.is_some() {
+            return Ok(());
+        }
+        let root = Path::new(&self.address.root);
+        match Marker::load(&*self.storage, root)? {
+            Some(marker) if marker.plan == self.address.plan => Ok(()),
+            _ => Err(Error::Data(format!("{}: this task's run has ended", root.display()))),
+        }
     }
 
     pub fn plan(&self) -> &str {
