@@ -156,6 +156,7 @@ fn store_each(
 ) -> Result<Vec<Receipt>> {
     let store_one = |Finished { number, name, shard, origins, findings }| {
         let _span = span(Stage::WriteStore);
+        staging.check_wanted()?;
         let table = sources::name(&shard.entry);
         let put_table = || match staging.is_one_file() {
             // Nothing is ever appended to a single file.

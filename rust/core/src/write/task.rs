@@ -67,10 +67,7 @@ impl Task {
         }
         let job = Job { inputs, source, options: &options, plan: &Plan::in_order(inputs.len()) };
         let order = Order { number, name: Path::new(&name), positions: 0..inputs.len() };
-        let store = &mut |name: &Path, shard| {
-            staging.check_wanted()?;
-            staging.store(name, shard)
-        };
+        let store = &mut |name: &Path, shard| staging.store(name, shard);
         let receipts = write_shards(&job, &[order], &staging, store, threads, control)?;
         Ok(receipts[0].to_bytes())
     }

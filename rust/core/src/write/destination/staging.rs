@@ -112,13 +112,16 @@ impl Staging {
 
     /// A task may outlive its run. In a store its shard would then land among published ones.
     pub fn check_wanted(&self) -> Result<()> {
-        if self.address.work.is_some() {
+        if self.address.work.is_some() || self.is_one_file() {
             return Ok(());
         }
         let root = Path::new(&self.address.root);
         match Marker::load(&*self.storage, root)? {
             Some(marker) if marker.plan == self.address.plan => Ok(()),
-            _ => Err(Error::Data(format!("{}: this task's run has ended", root.display()))),
+            _ => Err(Error::Data(format!(
+                "{}: this run has ended, or another has taken its place",
+                root.display()
+            ))),
         }
     }
 
