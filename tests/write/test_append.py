@@ -1,5 +1,6 @@
 """Appending converts only what is new, and changes the meaning of nothing."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -63,6 +64,37 @@ def test_a_changed_label_is_reported(photos, out):
         assert [path for path, _ in append(paths, out, labels=["a", "a", "a"]).skipped] == [
             str(paths[1])
         ]
+
+
+def test_changed_extra_values_are_reported_and_another_type_is_refused(photos, out):
+    paths = sorted(photos.glob("cat/*"))[:3]
+    append(paths[:2], out, extra={"age": [1, 2], "name": ["a", "b"]})
+    with pytest.warns(UserWarning, match="extra values"):
+        report = append(paths[:2], out, extra={"name": ["a", "b"], "age": [1, 3]})
+    assert [path for path, _ in report.skipped] == [str(paths[1])]
+    with pytest.raises(ValueError, match=r"extra is .*int64.* there but .*float.* here"):
+        append(paths[2:], out, extra={"age": [0.5], "name": ["c"]})
+
+
+def test_changed_boxes_are_reported_but_renumbered_classes_are_not(photos, out, tmp_path):
+    paths, file = sorted(photos.glob("cat/*"))[:2], tmp_path / "boxes.json"
+
+    def append_boxes(widths, names):
+        cat = {"category_id": names.index("cat")}
+        coco = {
+            "images": [{"id": n, "file_name": path.name} for n, path in enumerate(paths)],
+            "annotations": [
+                {"image_id": n, "bbox": [1, 1, width, 2]} | cat for n, width in enumerate(widths)
+            ],
+            "categories": [{"id": n, "name": name} for n, name in enumerate(names)],
+        }
+        file.write_text(json.dumps(coco))
+        return append(paths, out, boxes=file)
+
+    append_boxes([2, 2], ["cat"])
+    with pytest.warns(UserWarning, match="other boxes"):
+        report = append_boxes([2, 3], ["ant", "cat"])
+    assert [path for path, _ in report.skipped] == [str(paths[1])]
 
 
 def test_repeats_in_a_sequence_are_counted(photos, out):

@@ -73,12 +73,14 @@ pub fn compare(
             continue;
         };
         paired[first] += 1;
-        let same_path = known[first..].iter().take_while(|record| record.path == path);
+        let same_path = || known[first..].iter().take_while(|record| record.path == path);
         let relabelled = summary.labels != Labels::Index
-            && !same_path.into_iter().any(|it| has_label(inputs, row, it.origin.label, classes));
-        if relabelled {
-            let why = "has another label than when it was added; the dataset keeps the earlier one";
-            changed.push((inputs.images.location(row), why.into()));
+            && !same_path().any(|it| has_label(inputs, row, it.origin.label, classes));
+        let details = sources::details(inputs, row);
+        if relabelled || !same_path().any(|it| it.origin.details == details) {
+            let what = if relabelled { "another label" } else { "other boxes or extra values" };
+            let why = format!("has {what} than when it was added; the dataset keeps what it had");
+            changed.push((inputs.images.location(row), why));
             continue;
         }
         let mask = inputs.masks.as_ref().map(|masks| (Part::Mask, masks, record.origin.mask));

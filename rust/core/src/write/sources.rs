@@ -1,13 +1,15 @@
 //! The side table that says which file each of a shard's records came from.
 //!
 //! `"FRSOURCE" | u32 format`, then framed as one TFRecord, for each record:
-//! `u32 length | path | i64 label | image stamp | mask stamp`, where a stamp is
+//! `u32 length | path | i64 label | image stamp | mask stamp | u64 details`, where a stamp is
 //! `u64 size | i64 nanoseconds since 1970 | u32 masked CRC-32C`, all zero where there is no mask.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::inputs::File;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::inputs::{File, Inputs};
 use crate::dataset::{ShardEntry, sidecar};
 use crate::record::{self, FOOTER_LEN, HEADER_LEN, MaskedCrc};
 use crate::{Error, Result};
@@ -39,6 +41,26 @@ pub struct Origin {
     pub label: i64,
     pub image: Stamp,
     pub mask: Stamp,
+    /// See [`details`].
+    pub details: u64,
+}
+
+/// A hash of an input's boxes and extra features. Class ids are left out, since they may move.
+pub fn details(inputs: &Inputs, row: usize) -> u64 {
+    let mut bytes = Vec::new();
+    let mut put = |part: &[u8]| {
+        bytes.extend((part.len() as u32).to_le_bytes());
+        bytes.extend(part);
+    };
+    for object in inputs.boxes.iter().flat_map(|boxes| boxes.get(row).objects) {
+        put(object.corners.map(f64::to_le_bytes).as_flattened());
+        put(&[object.difficult, object.truncated, object.crowd].map(u8::from));
+        put(object.name.as_bytes());
+    }
+    let mut extra: Vec<_> = inputs.extra(row).collect();
+    extra.sort_unstable();
+    extra.into_iter().for_each(|(_, feature)| put(feature));
+    xxh3_64(&bytes)
 }
 
 impl Origin {
@@ -52,6 +74,7 @@ impl Origin {
             rows.extend(stamp.modified.to_le_bytes());
             rows.extend(stamp.checksum.to_le_bytes());
         }
+        rows.extend(self.details.to_le_bytes());
     }
 }
 
@@ -99,7 +122,8 @@ fn take_row<'a>(rows: &mut &'a [u8]) -> Option<(&'a [u8], Origin)> {
     let len = u32::from_le_bytes(take(rows)?) as usize;
     let path = rows.split_off(..len)?;
     let label = i64::from_le_bytes(take(rows)?);
-    Some((path, Origin { label, image: take_stamp(rows)?, mask: take_stamp(rows)? }))
+    let (image, mask) = (take_stamp(rows)?, take_stamp(rows)?);
+    Some((path, Origin { label, image, mask, details: u64::from_le_bytes(take(rows)?) }))
 }
 
 fn take_stamp(rows: &mut &[u8]) -> Option<Stamp> {
@@ -121,7 +145,7 @@ mod tests {
     #[test]
     fn a_table_reads_back_and_any_damage_is_refused() {
         let image = Stamp { size: 7, modified: -3, checksum: 9 };
-        let origin = Origin { label: -1, image, mask: Stamp::default() };
+        let origin = Origin { label: -1, image, mask: Stamp::default(), details: 5 };
         let mut rows = Vec::new();
         origin.append_to(&mut rows, Path::new("cat/1.jpg"));
         let table = encode(&rows);

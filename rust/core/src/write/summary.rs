@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::inputs::Inputs;
+use super::inputs::{Column, Inputs};
 use super::plan::Options;
+use crate::proto::{Feature, Kind};
 use crate::record::Compression;
 use crate::{Error, Result};
 
@@ -35,8 +36,8 @@ pub struct Summary {
 impl Summary {
     pub fn new(options: &Options, inputs: &Inputs) -> Self {
         let mut shape = serde_json::json!(options.recipe).as_object().cloned().unwrap_or_default();
-        let mut extra: Vec<_> = inputs.extra.iter().map(|(key, _)| key.as_str()).collect();
-        extra.sort_unstable();
+        let extra: serde_json::Map<_, _> =
+            inputs.extra.iter().map(|(key, all)| (key.clone(), kind_name(all).into())).collect();
         let compression = Some(options.compression()).filter(|&it| it != Compression::None);
         shape.insert("compression".into(), serde_json::json!(compression));
         shape.insert("masks".into(), inputs.masks.is_some().into());
@@ -72,6 +73,16 @@ impl Summary {
             "cannot append to {dataset}: {}; repeat the dataset's options, or write a new one",
             conflicts.join("; ")
         )))
+    }
+}
+
+/// Every row of an extra feature has one kind.
+fn kind_name(features: &Column) -> &'static str {
+    let first = (0..features.len()).find_map(|row| Feature::parse(features.get(row)).ok()?.kind());
+    match first {
+        Some(Kind::Bytes) => "bytes",
+        Some(Kind::Float) => "float",
+        Some(Kind::Int64) | None => "int64",
     }
 }
 

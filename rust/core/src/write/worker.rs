@@ -11,7 +11,7 @@ use rustix::io::Errno;
 use super::inputs::Files;
 use super::receipt::{Findings, Remark, location};
 use super::shards::Job;
-use super::sources::{Origin, Stamp};
+use super::sources::{Origin, Stamp, details};
 use crate::pipeline::Control;
 use crate::pipeline::trace::{Stage, span};
 use crate::record::Block;
@@ -110,7 +110,8 @@ impl<'a> Worker<'a> {
         });
         let notes = outcome?;
         pushed.map_err(|error| Failure { part: Part::Image, reason: error.to_string() })?;
-        let origin = Origin { label, image, mask: mask.unwrap_or_default() };
+        let (mask, details) = (mask.unwrap_or_default(), details(inputs, row));
+        let origin = Origin { label, image, mask, details };
         origin.append_to(&mut output.origins, file.path);
         Ok(notes)
     }
