@@ -110,6 +110,14 @@ def test_labels_of_foreign_records_are_read_once(tmp_path):
     assert again._set.labels().tolist() == expected
 
 
+def test_labels_that_were_not_checked_are_not_cached(tmp_path):
+    path = write_foreign(tmp_path / "a", [fastrec.encode_example({"label": 77})])
+    path.write_bytes(path.read_bytes().replace(bytes([1, 77]), bytes([1, 78])))
+    assert fastrec.Dataset(path, check=False).labels.tolist() == [78]
+    with pytest.raises(fastrec.CorruptRecordError):
+        _ = fastrec.Dataset(path).labels
+
+
 def test_several_processes_index_the_same_files_at_once(tmp_path, cache):
     content = framed(RECORDS) * 200
     for number in range(20):

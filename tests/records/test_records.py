@@ -59,6 +59,13 @@ def test_a_large_batch_keeps_its_order(tmp_path, write):
     assert opened[order] == [expected[i] for i in order]
 
 
+def test_a_damaged_file_of_a_numbered_series_is_not_left_out(tmp_path):
+    (tmp_path / "train-9").write_bytes(framed(RECORDS))
+    (tmp_path / "train-10").write_bytes(b"\xff" + framed(RECORDS)[1:])
+    with pytest.raises(fastrec.CorruptRecordError, match="train-10"):
+        Records(tmp_path)
+
+
 def test_a_folder_gives_its_record_files_by_name_and_nothing_else(tmp_path):
     write_foreign(tmp_path / "b.tfrecord", [b"b"])
     write_foreign(tmp_path / "a", [b"a"], "gzip")

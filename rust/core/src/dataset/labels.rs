@@ -48,7 +48,10 @@ impl RecordSet {
             return Ok(labels);
         }
         let labels = self.read_labels(position, threads, control)?;
-        cache.store(with_gaps, &shard.ask(|index| index.with_labels(cache.stamp, &labels))?);
+        // Those who open it later trust the cache, whatever they ask to have checked.
+        if self.checks_payloads() {
+            cache.store(with_gaps, &shard.ask(|index| index.with_labels(cache.stamp, &labels))?);
+        }
         Ok(labels)
     }
 

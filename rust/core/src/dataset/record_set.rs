@@ -109,6 +109,10 @@ impl RecordSet {
         &self.storage
     }
 
+    pub(super) fn checks_payloads(&self) -> bool {
+        self.options.check
+    }
+
     pub fn is_local(&self) -> bool {
         self.storage.is_local()
     }

@@ -1,5 +1,6 @@
 //! From the files, folders and globs that a user names to record files.
 
+use std::collections::HashSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -83,7 +84,7 @@ impl Lister<'_, '_> {
         Ok(())
     }
 
-    /// Those named as record files, and those that start as one.
+    /// Those named as record files, those that start as one, and those numbered like either.
     fn record_files(&mut self, folder: &Path) -> Result<Vec<PathBuf>> {
         let listing = self.folders.listing(folder)?;
         let candidates = listing.iter().filter(|(path, metadata)| {
@@ -99,7 +100,12 @@ impl Lister<'_, '_> {
         if !files.iter().all(|path| names::is_event_log(path)) {
             files.retain(|path| !names::is_event_log(path));
         }
+        // Otherwise a shard whose start is damaged would be left out without a word.
+        let series: HashSet<_> = files.iter().map(|path| names::without_digits(path)).collect();
+        let others = others.iter().map(|&(path, _)| path);
+        files.extend(others.filter(|path| series.contains(&names::without_digits(path))).cloned());
         files.sort();
+        files.dedup();
         if files.is_empty() {
             let message = "No TFRecord files directly in this folder; name the folder or glob \
                            that holds them, or make some from images with `write_dir`";

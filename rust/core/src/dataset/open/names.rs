@@ -32,6 +32,14 @@ pub fn is_named_as_records(path: &Path) -> bool {
     name.contains(".tfrec") || name.contains(".record") || shard_of(&name).is_some()
 }
 
+/// The same for `train-9` and `train-10`, but not for `train-`.
+pub fn without_digits(path: &Path) -> (String, bool) {
+    let name = name_of(path);
+    let rest = name.replace(|c: char| c.is_ascii_digit(), "");
+    let had_digits = rest.len() < name.len();
+    (rest, had_digits)
+}
+
 pub fn is_event_log(path: &Path) -> bool {
     name_of(path).contains("tfevents")
 }
