@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy import stats
 
-from fastrec import Loader, features
+from fastrec import Dataset, Loader, Writer, features
 from fastrec.transforms import (
     CenterCrop,
     ChannelsFirst,
@@ -233,3 +233,19 @@ def test_what_cannot_be_transformed_says_why(store, tmp_path):
 def test_bad_arguments_are_refused(build, message):
     with pytest.raises(ValueError, match=message):
         build()
+
+
+@pytest.mark.parametrize("order", [("photo", "truth"), ("truth", "photo")])
+def test_a_declared_mask_of_another_size_is_not_cropped_elsewhere(tmp_path, order):
+    def png(side):
+        file = io.BytesIO()
+        Image.new("L", (side, side)).save(file, "PNG")
+        return file.getvalue()
+
+    with Writer(tmp_path / "set") as writer:
+        writer.write({"photo": png(32), "truth": png(16)})
+    specs = {"photo": features.Image(), "truth": features.Mask()}
+    ds = Dataset(tmp_path / "set", {name: specs[name] for name in order})
+    assert ds[0]["truth"].shape == (16, 16)
+    with pytest.raises(ValueError, match="cannot be transformed together"):
+        list(Loader(ds, transform=RandomCrop(8)))

@@ -44,6 +44,9 @@ class LabelFile:
                 raise TypeError(f"a column is a header or a position from 0, not {column!r}")
 
 
+LabelFile.__module__ = "fastrec"
+
+
 def extra_columns(file: LabelFile) -> dict[str, Column]:
     """Each extra feature's name with its column."""
     if isinstance(file.extra, Mapping):

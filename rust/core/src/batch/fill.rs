@@ -9,6 +9,7 @@ use super::spec::{Source, Spec};
 use super::stack::Slot;
 use super::value::{Array, Form, Value};
 use crate::dataset::Scratch;
+use crate::image::Size;
 use crate::pipeline::Control;
 use crate::pipeline::trace::{Stage, span};
 use crate::proto::{Example, Feature};
@@ -28,6 +29,9 @@ pub(super) struct Tools {
     pub studio: Studio,
     /// The files of the pending images, back to back.
     pub files: Vec<u8>,
+    /// Of the images and the masks of the record in hand.
+    pub image_sizes: Vec<Size>,
+    pub mask_sizes: Vec<Size>,
 }
 
 /// Where a value goes.
@@ -83,6 +87,8 @@ impl<'a> Filler<'a> {
             let advice = "has no image to transform; declare one with features=";
             return Err(Fault::Mismatch(format!("{advice}. {}", list_keys(&example))));
         }
+        self.tools.image_sizes.clear();
+        self.tools.mask_sizes.clear();
         for (at, field) in reader.schema.fields.iter().enumerate() {
             let place = Place { field: at, row, is_step: false };
             let (key, value) = match &field.source {
@@ -96,6 +102,7 @@ impl<'a> Filler<'a> {
             };
             self.cells.set(at, row, value.map_err(|fault| fault.in_feature(key))?);
         }
+        self.check_mask_sizes()?;
         if reader.schema.rest {
             self.rest(row, view.as_ref().map_or(&example.features, |view| &view.others), &example)?;
         }

@@ -151,19 +151,27 @@ impl<'a> Filler<'a> {
         let mut mask = Mask::decode(file).map_err(Fault::Image)?;
         mask.wide |= self.assembly.reader.schema.wide_masks;
         let edit = self.edit(place, mask.size)?;
-        let is_edited = self.assembly.request.editor.is_some();
-        if let Some(size) = image_size.filter(|&size| is_edited && size != mask.size) {
-            return Err(Fault::Mismatch(format!(
-                "the mask is {} but the image is {size}, so they cannot be transformed together",
-                mask.size
-            )));
-        }
+        self.tools.mask_sizes.push(mask.size);
+        self.tools.image_sizes.extend(image_size);
         let mut slot = self.slot(place, &mask_form(edit.size(), mask.wide))?;
         edit_mask(&mask, &edit, slot.bytes());
         Ok(slot.into_value())
     }
 
-    fn prepare(&self, place: Place, size: Size, color: Color) -> Outcome<(Edit, Slot<'a>)> {
+    /// Random edits depend on the size, so a mask of another size would get another crop.
+    pub fn check_mask_sizes(&self) -> Outcome {
+        let (images, masks) = (&self.tools.image_sizes, &self.tools.mask_sizes);
+        let stray = masks.iter().find(|size| !images.contains(size));
+        match (&self.assembly.request.editor, stray, images.first()) {
+            (Some(_), Some(mask), Some(image)) => Err(Fault::Mismatch(format!(
+                "the mask is {mask} but the image is {image}, so they cannot be transformed together"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    fn prepare(&mut self, place: Place, size: Size, color: Color) -> Outcome<(Edit, Slot<'a>)> {
+        self.tools.image_sizes.push(size);
         let edit = self.edit(place, size)?;
         self.finish().check(color.channels()).map_err(Fault::Mismatch)?;
         let slot = self.slot(place, &self.finish().form(edit.size(), color.channels()))?;
