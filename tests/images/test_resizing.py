@@ -58,6 +58,15 @@ def test_nearest_picks_pillows_pixels(source, size):
     assert np.array_equal(convert(encoded(pixels), size=size, filter="nearest"), expected)
 
 
+@given(st.tuples(sides, sides), st.tuples(sides, sides))
+@pytest.mark.parametrize("filter", ["bicubic", "lanczos"])
+def test_overshooting_filter_is_pillows_with_height_first(filter, source, size):
+    pixels = np.random.default_rng(0).integers(256, size=(*source, 3), dtype=np.uint8)
+    halfway = Image.fromarray(pixels).resize((source[1], size[0]), PILLOW[filter])
+    expected = halfway.resize(size[::-1], PILLOW[filter])
+    assert difference(convert(encoded(pixels), size=size, filter=filter), expected).max() <= 2
+
+
 sides = st.integers(10, 90)
 
 
