@@ -1,5 +1,7 @@
 //! One record: `u64 length | masked CRC of the length | payload | masked CRC of the payload`.
 
+use super::crc::crc32c;
+
 pub const HEADER_LEN: usize = 12;
 pub const FOOTER_LEN: usize = 4;
 /// The bytes that framing adds to a payload.
@@ -12,7 +14,7 @@ pub struct MaskedCrc(pub u32);
 
 impl MaskedCrc {
     pub fn of(bytes: &[u8]) -> Self {
-        Self(crc_fast::crc32_iscsi(bytes).rotate_right(15).wrapping_add(0xa282_ead8))
+        Self(crc32c(bytes).rotate_right(15).wrapping_add(0xa282_ead8))
     }
 
     pub fn from_bytes(bytes: [u8; 4]) -> Self {

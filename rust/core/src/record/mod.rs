@@ -2,6 +2,7 @@
 
 mod block;
 mod compression;
+mod crc;
 mod deflate;
 mod frame;
 mod inflate;

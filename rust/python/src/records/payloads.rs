@@ -68,9 +68,13 @@ pub fn read_one<'py>(py: Python<'py>, record: Record) -> PyResult<Bound<'py, PyB
     record.prefetch();
     let (bytes, content) = Unfilled::new(py, record.payload_len())?;
     let content = &content;
-    let read = || with_scratch(|scratch| record.read(scratch, |payload| content.fill(payload)));
-    if record.is_mapped() && content.len <= QUICK_COPY { read() } else { py.detach(read) }
-        .map_err(to_py)?;
+    let read = |scratch: &mut Scratch| record.read(scratch, |payload| content.fill(payload));
+    if record.is_mapped() && content.len <= QUICK_COPY {
+        read(&mut Scratch::default())
+    } else {
+        py.detach(|| with_scratch(read))
+    }
+    .map_err(to_py)?;
     Ok(bytes)
 }
 
