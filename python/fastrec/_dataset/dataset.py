@@ -243,7 +243,7 @@ class Dataset:
 
         Each pass is the loader's next epoch. Lists of arrays become ragged tensors.
         """
-        from .._loader.tensorflow import to_tensorflow
+        from .._adapters.tensorflow import to_tensorflow
 
         return to_tensorflow(self, batch_size, shuffle, loader_options)
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from .._arguments import StrPath
 from .._storage import StorageOptions, locate
-from .images import is_path
 from .problems import some_of
+from .sources.images import is_path
 from .text import compose, decode_text
 
 Classes = StrPath | Iterable[str] | Mapping[str, int] | None

@@ -11,12 +11,12 @@ import numpy as np
 from .._arguments import StrPath
 from .._native import inputs as native
 from .._storage import Location, StorageOptions, locate
+from .annotations.coco import pair_coco
+from .annotations.masks import is_template, pair_by_template, pair_from_folder
+from .annotations.voc import pair_voc
 from .classes import Classes, Numbering, read_classes
-from .coco import pair_coco
-from .csv_labels import read_label_file
-from .images import Images, Progress, Source, is_path
-from .label_file import LabelFile, extra_columns
-from .labels import (
+from .labels.csv_labels import read_label_file
+from .labels.given import (
     Extra,
     Labels,
     add_extra,
@@ -25,9 +25,9 @@ from .labels import (
     set_labels,
     values_for,
 )
-from .masks import is_template, pair_by_template, pair_from_folder
+from .labels.label_file import LabelFile, extra_columns
+from .sources.images import Images, Progress, Source, is_path
 from .text import compose
-from .voc import pair_voc
 
 __all__ = ["Classes", "Extra", "Gathered", "Labels", "Source", "gather"]
 

@@ -7,8 +7,8 @@ from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
 
-from .images import Images
 from .problems import some_of, warn
+from .sources.images import Images
 from .text import compose
 
 Fold = Callable[[str], str]

@@ -3,23 +3,30 @@
 // The order is the layering, so rustfmt must not sort it: blank lines keep the groups apart.
 mod error;
 
-pub mod pipeline;
+pub mod runtime;
+
+pub mod storage;
+
 pub mod proto;
 pub mod record;
 pub mod rng;
 
 pub mod image;
-pub mod storage;
 
 pub mod sample;
 
+pub mod publish;
+
 pub mod dataset;
+
+pub mod source;
+
+pub mod convert;
 
 pub mod batch;
 
 pub mod events;
 pub mod loader;
-pub mod write;
 
 pub use error::{Error, IoContext, Result};
 

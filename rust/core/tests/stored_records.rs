@@ -5,9 +5,10 @@ mod memory;
 
 use std::path::{Path, PathBuf};
 
-use fastrec_core::dataset::{OpenOptions, RecordSet, Scratch, ShardWriter, sidecar};
-use fastrec_core::pipeline::Control;
+use fastrec_core::dataset::{OpenOptions, RecordSet, Scratch, ShardWriter};
+use fastrec_core::publish::sidecar;
 use fastrec_core::record::{Block, Compression};
+use fastrec_core::runtime::Context;
 use fastrec_core::storage::Storage;
 use memory::Memory;
 
@@ -40,7 +41,7 @@ fn requests_per_call(store: &Memory) -> Vec<usize> {
 #[test]
 fn opening_takes_five_round_trips_and_reads_no_shard() {
     let store = stored(300, 2, Compression::None);
-    let labels = open(&store).labels(&Control::default()).unwrap();
+    let labels = open(&store).labels(&Context::default()).unwrap();
     assert!(labels.into_iter().eq((0..600).map(|at| at / 2)));
     let calls = take_calls(&store);
     assert_eq!(calls.len(), 5);
@@ -76,7 +77,7 @@ fn iteration_reads_large_ranges() {
         assert_eq!(Some(payload), expected.next().as_deref());
         Ok(())
     };
-    set.read_range(0..6000, &mut Scratch::default(), &Control::default(), compare).unwrap();
+    set.read_range(0..6000, &mut Scratch::default(), &Context::default(), compare).unwrap();
     assert_eq!((expected.next(), requests_per_call(&store)), (None, vec![3]));
 }
 
@@ -106,14 +107,14 @@ fn neither_blocks_nor_threads_change_the_bytes() {
     let mut records: Vec<_> = (0..3000).map(record).collect();
     records[1500] = records.concat()[..2_500_000].to_vec();
     let write = |compression, per_block, threads| {
-        let (store, path, control) = (Memory::default(), Path::new("shard"), &Control::default());
+        let (store, path, context) = (Memory::default(), Path::new("shard"), &Context::default());
         let mut writer = ShardWriter::new(store.put(path).unwrap(), compression, threads);
         for group in records.chunks(per_block) {
             let mut block = Block::default();
             group.iter().for_each(|record| block.push(record, Some(7)).unwrap());
-            writer.append(&block, control).unwrap();
+            writer.append(&block, context).unwrap();
         }
-        let shard = writer.finish(path.as_os_str(), control).unwrap();
+        let shard = writer.finish(path.as_os_str(), context).unwrap();
         shard.upload.commit().unwrap();
         (store.read_file(path).unwrap(), shard.index, shard.entry)
     };

@@ -7,7 +7,7 @@
 mod memory;
 
 use fastrec_core::dataset::{OpenOptions, Scratch};
-use fastrec_core::pipeline::Control;
+use fastrec_core::runtime::Context;
 use fastrec_core::record::Compression;
 use libfuzzer_sys::fuzz_target;
 use memory::Memory;
@@ -40,5 +40,5 @@ fuzz_target!(|input: (bool, Vec<Edit>)| {
         was_written(payload);
         Ok(())
     });
-    let _ = set.labels(&Control::default());
+    let _ = set.labels(&Context::default());
 });

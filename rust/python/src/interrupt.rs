@@ -6,7 +6,7 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::thread;
 use std::time::Duration;
 
-use fastrec_core::pipeline::{Cancellation, Control};
+use fastrec_core::runtime::{Cancellation, Context};
 use pyo3::prelude::*;
 
 use crate::errors::to_py;
@@ -25,10 +25,10 @@ pub fn is_cancelled() -> bool {
 pub fn interruptible<T: Send>(
     py: Python<'_>,
     on_progress: Option<&Bound<'_, PyAny>>,
-    work: impl FnOnce(&Control) -> fastrec_core::Result<T> + Send,
+    work: impl FnOnce(&Context) -> fastrec_core::Result<T> + Send,
 ) -> PyResult<T> {
-    let control = &Control::default();
-    let report = || on_progress.map_or(Ok(()), |call| call.call1(control.progress()).map(drop));
+    let context = &Context::default();
+    let report = || on_progress.map_or(Ok(()), |call| call.call1(context.progress()).map(drop));
     // Nothing is ever sent: dropping the sender ends the wait, after a panic too.
     let (running, finished) = channel::<()>();
     let finished = Mutex::new(finished);
@@ -39,15 +39,15 @@ pub fn interruptible<T: Send>(
         let worker =
             thread::Builder::new().name("fastrec".into()).spawn_scoped(scope, move || {
                 let _running = running;
-                control.cancellation().adopt();
-                work(control)
+                context.cancellation().adopt();
+                work(context)
             })?;
         let mut watched = Ok(());
         while watched.is_ok() && py.detach(still_running) {
             watched = py.check_signals().and_then(|()| report());
         }
         if watched.is_err() {
-            control.cancel();
+            context.cancel();
         }
         let result = py.detach(|| worker.join()).unwrap_or_else(|panic| resume_unwind(panic));
         watched?;

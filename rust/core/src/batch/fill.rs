@@ -10,9 +10,9 @@ use super::stack::Slot;
 use super::value::{Array, Form, Value};
 use crate::dataset::Scratch;
 use crate::image::Size;
-use crate::pipeline::Control;
-use crate::pipeline::trace::{Stage, span};
 use crate::proto::{Example, Feature};
+use crate::runtime::Context;
+use crate::runtime::trace::{Stage, span};
 use crate::sample::View;
 use crate::{Error, Result};
 
@@ -53,7 +53,7 @@ pub(super) struct Filler<'a> {
 
 impl Assembly {
     /// Reads, checks and decodes the records of `part`. Each part must be filled once.
-    pub fn fill(&self, part: usize, worker: &mut Worker, control: &Control) -> Result<Cells> {
+    pub fn fill(&self, part: usize, worker: &mut Worker, context: &Context) -> Result<Cells> {
         let (rows, cells) = self.start_part(part);
         worker.tools.files.clear();
         let mut filler =
@@ -61,14 +61,14 @@ impl Assembly {
         let reading = span(Stage::LoadRead);
         let records = &self.request.records[rows.clone()];
         let read = self.reader.records.read_batch(records, &mut worker.scratch, |at, payload| {
-            control.check()?;
+            context.check()?;
             filler
                 .record(rows.start + at, payload)
                 .map_err(|fault| self.blame(rows.start + at, fault))
         });
         read.map_err(|error| self.reader.name_record(error, records))?;
         drop(reading);
-        filler.decode_pending(control)?;
+        filler.decode_pending(context)?;
         Ok(filler.cells)
     }
 

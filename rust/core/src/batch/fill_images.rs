@@ -12,9 +12,9 @@ use super::stack::Slot;
 use super::value::{Array, Dtype, Form, Value};
 use crate::Result;
 use crate::image::{Color, Mask, Pixels, Size, probe};
-use crate::pipeline::Control;
-use crate::pipeline::trace::{Stage, span};
 use crate::proto::Example;
+use crate::runtime::Context;
+use crate::runtime::trace::{Stage, span};
 use crate::sample::{Boxes, StoredImage, View};
 
 /// As many images as the JPEG decoder gains from seeing at once.
@@ -112,7 +112,7 @@ impl<'a> Filler<'a> {
         Ok(Value::Absent)
     }
 
-    pub fn decode_pending(&mut self, control: &Control) -> Result<()> {
+    pub fn decode_pending(&mut self, context: &Context) -> Result<()> {
         if self.pending.is_empty() {
             return Ok(());
         }
@@ -124,7 +124,7 @@ impl<'a> Filler<'a> {
         for alike in self.pending.chunk_by_mut(|a, b| way(a) == way(b)) {
             let group_len = alike.len().div_ceil(alike.len().div_ceil(GROUP_LEN));
             for group in alike.chunks_mut(group_len) {
-                control.check()?;
+                context.check()?;
                 let color = group[0].color;
                 let tasks = group.iter_mut().map(|Pending { file, edit, slot, .. }| Task {
                     file: &self.tools.files[file.clone()],

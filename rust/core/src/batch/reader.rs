@@ -7,8 +7,8 @@ use super::fault::Fault;
 use super::fill::Worker;
 use super::spec::{Schema, Source};
 use crate::dataset::{RecordSet, Scratch};
-use crate::pipeline::{Control, Limits, ordered_map};
 use crate::proto::Example;
+use crate::runtime::{Context, Limits, ordered_map};
 use crate::{Error, Result};
 
 /// A part is about this much of the file: long enough to hide its overhead, short enough to share.
@@ -77,17 +77,17 @@ impl Reader {
         self: &Arc<Self>,
         request: Request,
         division: Division,
-        control: &Control,
+        context: &Context,
     ) -> Result<Batch> {
         let assembly = Assembly::new(self.clone(), request, division.part_len);
         let mut parts = Vec::with_capacity(assembly.parts());
         let limits = Limits { threads: division.threads, buffered_bytes: usize::MAX };
-        let fill = |worker: &mut Worker, part| Ok((assembly.fill(part, worker, control)?, 0));
+        let fill = |worker: &mut Worker, part| Ok((assembly.fill(part, worker, context)?, 0));
         let keep = |cells| {
             parts.push(cells);
             Ok(())
         };
-        ordered_map(assembly.parts(), limits, control, Worker::default, fill, keep)?;
+        ordered_map(assembly.parts(), limits, context, Worker::default, fill, keep)?;
         assembly.finish(parts)
     }
 
@@ -95,7 +95,7 @@ impl Reader {
     pub fn read_one(self: &Arc<Self>, record: u64, worker: &mut Worker) -> Result<Batch> {
         let request = Request { records: vec![record], ..Request::default() };
         let assembly = Assembly::new(self.clone(), request, 1);
-        let cells = assembly.fill(0, worker, &Control::default())?;
+        let cells = assembly.fill(0, worker, &Context::default())?;
         assembly.finish([cells])
     }
 

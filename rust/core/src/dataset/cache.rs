@@ -9,8 +9,8 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Digest;
 use super::index::{FORMAT_VERSION, Index};
+use crate::publish::Digest;
 use crate::storage::{Local, Storage};
 
 /// Where the indexes of files without a usable sidecar go, if anywhere.

@@ -5,21 +5,22 @@ use std::fs;
 use std::io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
 use std::path::{Path, PathBuf};
 
-use super::{RecordSet, sidecar};
-use crate::pipeline::{Control, available_threads};
+use super::RecordSet;
+use crate::publish::sidecar;
 use crate::record::{Compression, FRAME_LEN};
+use crate::runtime::{Context, available_threads};
 use crate::{Error, IoContext, Result};
 
 impl RecordSet {
     /// Stores the index of the undamaged shard at `position` beside it, and returns its path. Where
     /// the folder is read-only it goes to the cache, and there is no path.
-    pub fn save_index(&self, position: usize, control: &Control) -> Result<Option<PathBuf>> {
+    pub fn save_index(&self, position: usize, context: &Context) -> Result<Option<PathBuf>> {
         let shard = &self.shards()[position];
         let path = sidecar::index(shard.path(), shard.file.fingerprint);
         if self.is_ours(position) && shard.is_described_by(&path)? {
             return Ok(Some(path));
         }
-        let labels = self.shard_labels(position, available_threads(), control)?;
+        let labels = self.shard_labels(position, available_threads(), context)?;
         let encode = |stamp| shard.index().with_labels(stamp, &labels);
         let for_folder = |inode| encode(if self.is_ours(position) { 0 } else { inode });
         match self.replace_index(shard.path(), &path, for_folder) {
@@ -72,7 +73,7 @@ impl RecordSet {
     }
 
     /// Writes a line of `offset size` for each record, as DALI and the `tfrecord` package read it.
-    pub fn save_text_index(&self, position: usize, path: &Path, control: &Control) -> Result<()> {
+    pub fn save_text_index(&self, position: usize, path: &Path, context: &Context) -> Result<()> {
         let shard = &self.shards()[position];
         if shard.compression() != Compression::None {
             return Err(Error::Value(format!(
@@ -85,7 +86,7 @@ impl RecordSet {
             let record = self.find(index)?;
             let _ = writeln!(text, "{} {}", record.offset(), record.payload_len() + FRAME_LEN);
             if text.len() >= 1 << 20 {
-                control.check()?;
+                context.check()?;
                 upload.write(text.as_bytes())?;
                 text.clear();
             }

@@ -2,8 +2,8 @@
 
 use super::{RecordSet, Scratch};
 use crate::Result;
-use crate::pipeline::{Control, Limits, available_threads, ordered_map};
 use crate::proto::Example;
+use crate::runtime::{Context, Limits, available_threads, ordered_map};
 use crate::sample::label_of;
 
 pub const NO_LABEL: i64 = -1;
@@ -11,13 +11,13 @@ const RECORDS_PER_TASK: u64 = 8192;
 
 impl RecordSet {
     /// [`NO_LABEL`] for a record without one.
-    pub fn labels(&self, control: &Control) -> Result<Vec<i64>> {
+    pub fn labels(&self, context: &Context) -> Result<Vec<i64>> {
         let mut labels = Vec::with_capacity(self.len() as usize);
         let cores = available_threads();
         let threads = if self.is_local() { cores } else { cores.max(8) };
         let within = if self.shards().len() > 4 * threads { 1 } else { threads };
         let of_shard = |(): &mut (), position| {
-            let labels = self.shard_labels(position, within, control)?;
+            let labels = self.shard_labels(position, within, context)?;
             let bytes = size_of_val(&labels[..]);
             Ok((labels, bytes))
         };
@@ -26,7 +26,7 @@ impl RecordSet {
             Ok(())
         };
         let limits = Limits { threads, buffered_bytes: 64 << 20 };
-        ordered_map(self.shards().len(), limits, control, || (), of_shard, collect)?;
+        ordered_map(self.shards().len(), limits, context, || (), of_shard, collect)?;
         Ok(labels)
     }
 
@@ -34,7 +34,7 @@ impl RecordSet {
         &self,
         position: usize,
         threads: usize,
-        control: &Control,
+        context: &Context,
     ) -> Result<Vec<i64>> {
         let shard = &self.shards()[position];
         let whole = |labels: &Vec<i64>| labels.len() as u64 == shard.records();
@@ -47,7 +47,7 @@ impl RecordSet {
         if let Some(labels) = cached.and_then(|it| it.labels().ok()).filter(whole) {
             return Ok(labels);
         }
-        let labels = self.read_labels(position, threads, control)?;
+        let labels = self.read_labels(position, threads, context)?;
         // Those who open it later trust the cache, whatever they ask to have checked.
         if self.checks_payloads() {
             cache.store(with_gaps, &shard.ask(|index| index.with_labels(cache.stamp, &labels))?);
@@ -55,7 +55,7 @@ impl RecordSet {
         Ok(labels)
     }
 
-    fn read_labels(&self, position: usize, threads: usize, control: &Control) -> Result<Vec<i64>> {
+    fn read_labels(&self, position: usize, threads: usize, context: &Context) -> Result<Vec<i64>> {
         let (records, mut labels) = (self.records_of(position), Vec::new());
         let read_part = |scratch: &mut Scratch, task: usize| {
             let start = records.start + task as u64 * RECORDS_PER_TASK;
@@ -63,7 +63,7 @@ impl RecordSet {
             self.read_range(
                 start..records.end.min(start + RECORDS_PER_TASK),
                 scratch,
-                control,
+                context,
                 |record| {
                     part.push(label_in(record));
                     Ok(())
@@ -77,7 +77,7 @@ impl RecordSet {
         };
         let tasks = (records.end - records.start).div_ceil(RECORDS_PER_TASK) as usize;
         let limits = Limits { threads, buffered_bytes: 0 };
-        ordered_map(tasks, limits, control, Scratch::default, read_part, collect)?;
+        ordered_map(tasks, limits, context, Scratch::default, read_part, collect)?;
         Ok(labels)
     }
 }

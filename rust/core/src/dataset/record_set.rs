@@ -4,10 +4,11 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::manifest::content_id;
 use super::open::{Opened, open};
-use super::{Description, Digest, OpenOptions, Problem, Record, Scratch, Shard};
-use crate::pipeline::Control;
+use super::{OpenOptions, Problem, Record, Scratch, Shard};
+use crate::publish::manifest::content_id;
+use crate::publish::{Description, Digest};
+use crate::runtime::Context;
 use crate::storage::Storage;
 use crate::{Error, Result};
 
@@ -31,14 +32,14 @@ pub struct Location<'a> {
 }
 
 impl RecordSet {
-    /// Each path is a file, a folder or a glob. `control` counts the bytes that have to be scanned.
+    /// Each path is a file, a folder or a glob. `context` counts the bytes that have to be scanned.
     pub fn open(
         storage: Arc<dyn Storage>,
         paths: &[PathBuf],
         options: OpenOptions,
-        control: &Control,
+        context: &Context,
     ) -> Result<Self> {
-        let opened = open(&storage, paths, options, control)?;
+        let opened = open(&storage, paths, options, context)?;
         let description = match common_description(&opened) {
             Err(_) if options.mixed => Description::default(),
             other => other?,
@@ -178,11 +179,11 @@ impl RecordSet {
         &self,
         mut range: Range<u64>,
         scratch: &mut Scratch,
-        control: &Control,
+        context: &Context,
         mut visit: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
         while !range.is_empty() {
-            control.check()?;
+            context.check()?;
             let run = self.find_run(range.start, range.end)?;
             run.read(scratch, |_, payload| visit(payload))?;
             range.start += run.len() as u64;

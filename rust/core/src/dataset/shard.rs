@@ -6,12 +6,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use once_cell::race::OnceBox;
 
-use super::Digest;
 use super::cache::CacheSlot;
 use super::index::{Header, Index, if_usable};
 use super::scan::{Scan, shortened};
-use crate::pipeline::{Control, available_threads};
+use crate::publish::Digest;
 use crate::record::{Compression, SNIFF_LEN};
+use crate::runtime::{Context, available_threads};
 use crate::storage::{Held, LocalFile, RangeRead, Storage};
 use crate::{Error, IoContext, Result};
 
@@ -35,11 +35,11 @@ impl RecordFile {
         &self,
         thorough: bool,
         threads: usize,
-        control: &Control,
+        context: &Context,
     ) -> Result<(Header, Vec<u8>)> {
         let Self { size, fingerprint, compression, .. } = *self;
         let (storage, path) = (&*self.storage, &*self.path);
-        let scan = Scan { storage, path, size, compression, thorough, threads, control };
+        let scan = Scan { storage, path, size, compression, thorough, threads, context };
         let (checked, stamp) = (scan.checks_payloads(), self.cache.stamp);
         let about = Header { compression, checked, stamp, size, fingerprint, ..Header::default() };
         Ok(scan.run()?.encode(about))
@@ -122,7 +122,7 @@ impl Shard {
         {
             return Ok(index);
         }
-        let (header, bytes) = file.scan(with_gaps, available_threads(), &Control::default())?;
+        let (header, bytes) = file.scan(with_gaps, available_threads(), &Context::default())?;
         if header.digest != digest {
             let reason = "its index is damaged or gone, and the file no longer holds the records \
                           that it described; check it with `fastrec verify`";

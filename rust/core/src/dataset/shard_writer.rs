@@ -3,12 +3,12 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use super::ShardEntry;
-use super::fingerprint::Sampler;
 use super::index::{Header, Index, Table};
 use crate::Result;
-use crate::pipeline::Control;
+use crate::publish::fingerprint::Sampler;
+use crate::publish::{ShardEntry, WrittenShard};
 use crate::record::{Block, Compression, Deflater};
+use crate::runtime::Context;
 use crate::storage::Upload;
 
 /// The bytes written depend on the records alone: not on their grouping into blocks, nor on threads.
@@ -17,14 +17,6 @@ pub struct ShardWriter {
     compression: Compression,
     deflater: Option<Deflater>,
     table: Table,
-}
-
-pub struct WrittenShard {
-    pub entry: ShardEntry,
-    /// The content of [`sidecar::index`](super::sidecar::index).
-    pub index: Vec<u8>,
-    /// Complete but not committed, so that the sidecars can be stored first.
-    pub upload: Box<dyn Upload>,
 }
 
 impl WrittenShard {
@@ -63,14 +55,14 @@ impl ShardWriter {
     }
 
     /// After an error the shard is lost, and the writer must be dropped.
-    pub fn append(&mut self, block: &Block, control: &Control) -> Result<()> {
+    pub fn append(&mut self, block: &Block, context: &Context) -> Result<()> {
         for record in block.records() {
             self.table.push(self.table.end(), record.len as u64, record.crc);
             self.table.labels.extend(record.label);
         }
         match &mut self.deflater {
             Some(deflater) => {
-                deflater.append(block, control, &mut |bytes| self.output.write(bytes))
+                deflater.append(block, context, &mut |bytes| self.output.write(bytes))
             }
             None => self.output.write(block.bytes()),
         }
@@ -86,10 +78,10 @@ impl ShardWriter {
     }
 
     /// `name` is the file's, without its folder.
-    pub fn finish(self, name: &OsStr, control: &Control) -> Result<WrittenShard> {
+    pub fn finish(self, name: &OsStr, context: &Context) -> Result<WrittenShard> {
         let Self { mut output, compression, deflater, mut table } = self;
         if let Some(deflater) = deflater {
-            for point in deflater.finish(control, &mut |bytes| output.write(bytes))? {
+            for point in deflater.finish(context, &mut |bytes| output.write(bytes))? {
                 table.checkpoints.push(point.plain, point.file, 0, &[]);
             }
         }

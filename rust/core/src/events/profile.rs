@@ -6,8 +6,8 @@ use std::process;
 use std::time::Duration;
 
 use super::message::{put_bytes, put_integer, put_message};
-use crate::pipeline::trace::{Stage, Total, Trace};
 use crate::proto::wire::{Field, put_field};
+use crate::runtime::trace::{Stage, Total, Trace};
 
 /// TensorBoard files timings under a device.
 const DEVICE: &str = "/job:localhost/replica:0/task:0/device:CPU:0";

@@ -4,9 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::run::{Event, Run, Wanted};
-use crate::dataset::FileSource;
-use crate::pipeline::Control;
+use crate::dataset::FileStream;
 use crate::record::{DamageKind, Frame, Scanner};
+use crate::runtime::Context;
 use crate::storage::Local;
 use crate::{IoContext, Result};
 
@@ -23,18 +23,18 @@ pub struct Damage {
 pub fn read_run(
     files: &[PathBuf],
     wanted: Wanted,
-    control: &Control,
+    context: &Context,
 ) -> Result<(Run, Vec<Damage>)> {
     let mut run = Run::new(wanted);
     let mut damage = Vec::new();
-    for path in oldest_first(files, control)? {
-        damage.extend(read_file(&mut run, path, control)?);
+    for path in oldest_first(files, context)? {
+        damage.extend(read_file(&mut run, path, context)?);
     }
     Ok((run, damage))
 }
 
-fn read_file(run: &mut Run, path: &Path, control: &Control) -> Result<Option<Damage>> {
-    let mut scanner = scan(path, control)?;
+fn read_file(run: &mut Run, path: &Path, context: &Context) -> Result<Option<Damage>> {
+    let mut scanner = scan(path, context)?;
     let mut damage = None;
     while let Some(frame) = scanner.next_frame()? {
         let (offset, reason) = match frame {
@@ -52,20 +52,20 @@ fn read_file(run: &mut Run, path: &Path, control: &Control) -> Result<Option<Dam
     Ok(damage)
 }
 
-fn scan<'a>(path: &'a Path, control: &'a Control) -> Result<Scanner<FileSource<'a>>> {
+fn scan<'a>(path: &'a Path, context: &'a Context) -> Result<Scanner<FileStream<'a>>> {
     let size = fs::metadata(path).at(path)?.len();
-    Ok(Scanner::new(FileSource::new(&Local, path, size, control)))
+    Ok(Scanner::new(FileStream::new(&Local, path, size, context)))
 }
 
 /// Orders by the second in each name, then by the time of the first thing logged, then by name.
 /// Modification times would not survive a copy.
-fn oldest_first<'a>(files: &'a [PathBuf], control: &Control) -> Result<Vec<&'a Path>> {
+fn oldest_first<'a>(files: &'a [PathBuf], context: &Context) -> Result<Vec<&'a Path>> {
     if let [only] = files {
         return Ok(vec![only]);
     }
     let mut dated = Vec::new();
     for path in files {
-        let logged = first_logged(path, control)?;
+        let logged = first_logged(path, context)?;
         let created = second_in_name(path).unwrap_or(logged as u64);
         // Shorter first puts file 9 before file 10.
         dated.push((created, logged.to_bits(), path.as_os_str().len(), path.as_path()));
@@ -80,8 +80,8 @@ fn second_in_name(path: &Path) -> Option<u64> {
 }
 
 /// The time of the second event, if any: TensorFlow rounds that of the first down to a second.
-fn first_logged(path: &Path, control: &Control) -> Result<f64> {
-    let mut scanner = scan(path, control)?;
+fn first_logged(path: &Path, context: &Context) -> Result<f64> {
+    let mut scanner = scan(path, context)?;
     let mut time = 0.0;
     for _ in 0..2 {
         if let Some(Frame::Record { payload, .. }) = scanner.next_frame()? {

@@ -10,8 +10,8 @@ use std::time::{Duration, SystemTime};
 use std::{process, thread};
 
 use super::encode::Content;
-use crate::pipeline::PerProcess;
 use crate::record::{MAX_RECORD_LEN, append_record};
+use crate::runtime::PerProcess;
 use crate::{Error, IoContext, Result};
 
 /// Buffers that one large image has stretched go back to this size.

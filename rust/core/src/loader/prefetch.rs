@@ -7,7 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use crate::batch::{Assembly, Batch, Cells, Reader, Request, Worker};
-use crate::pipeline::Control;
+use crate::runtime::Context;
 use crate::{Error, Result};
 
 /// All threads work on the earliest batch that has parts left, so few batches are in memory however
@@ -28,7 +28,7 @@ struct Shared {
     state: Mutex<State>,
     work_added: Condvar,
     batch_done: Condvar,
-    control: Control,
+    context: Context,
 }
 
 #[derive(Default)]
@@ -143,7 +143,7 @@ impl Drop for Prefetcher {
     fn drop(&mut self) {
         // Under the lock, so that no thread is between its check and its wait.
         let state = self.shared.lock();
-        self.shared.control.cancel();
+        self.shared.context.cancel();
         drop(state);
         self.shared.work_added.notify_all();
         // Python's collector may drop the prefetcher on one of its threads, inside a store's call.
@@ -158,10 +158,10 @@ impl Shared {
     }
 
     fn serve(&self) {
-        self.control.cancellation().adopt();
+        self.context.cancellation().adopt();
         let mut worker = Worker::default();
         let mut state = self.lock();
-        while self.control.check().is_ok() {
+        while self.context.check().is_ok() {
             state = if state.tasks.is_empty() {
                 self.work_added.wait(state).unwrap_or_else(PoisonError::into_inner)
             } else {
@@ -180,7 +180,7 @@ impl Shared {
         let assembly = state.batches[serial - state.delivered].assembly.clone();
         drop(state);
         // A part that never finished would leave the caller waiting for ever.
-        let filled = catch_unwind(AssertUnwindSafe(|| assembly.fill(part, worker, &self.control)));
+        let filled = catch_unwind(AssertUnwindSafe(|| assembly.fill(part, worker, &self.context)));
         let panicked =
             |_| Err(Error::Data("a loader thread failed; this is a bug in fastrec".into()));
         drop(assembly);

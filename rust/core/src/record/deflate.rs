@@ -4,8 +4,8 @@ use flate2::{Compress, FlushCompress};
 
 use super::{Block, Compression};
 use crate::Result;
-use crate::pipeline::trace::{Stage, span};
-use crate::pipeline::{Control, Limits, ordered_map};
+use crate::runtime::trace::{Stage, span};
+use crate::runtime::{Context, Limits, ordered_map};
 
 /// A segment ends with the record that takes it to this size.
 const SEGMENT_LEN: usize = 64 << 10;
@@ -49,7 +49,7 @@ impl Deflater {
         }
     }
 
-    pub fn append(&mut self, block: &Block, control: &Control, sink: &mut Sink) -> Result<()> {
+    pub fn append(&mut self, block: &Block, context: &Context, sink: &mut Sink) -> Result<()> {
         let mut end = self.pending.len();
         self.pending.extend_from_slice(block.bytes());
         let mut start = self.ends.last().copied().unwrap_or(0);
@@ -60,14 +60,14 @@ impl Deflater {
                 self.ends.push(start);
             }
         }
-        if start < self.threads * BATCH_PER_THREAD { Ok(()) } else { self.drain(control, sink) }
+        if start < self.threads * BATCH_PER_THREAD { Ok(()) } else { self.drain(context, sink) }
     }
 
-    pub fn finish(mut self, control: &Control, sink: &mut Sink) -> Result<Vec<FlushPoint>> {
+    pub fn finish(mut self, context: &Context, sink: &mut Sink) -> Result<Vec<FlushPoint>> {
         if self.ends.last().copied().unwrap_or(0) < self.pending.len() {
             self.ends.push(self.pending.len());
         }
-        self.drain(control, sink)?;
+        self.drain(context, sink)?;
         sink(&EMPTY_FINAL_BLOCK)?;
         if self.compression == Compression::Gzip {
             sink(&[self.checksum.to_le_bytes(), (self.next.plain as u32).to_le_bytes()].concat())?;
@@ -77,7 +77,7 @@ impl Deflater {
         Ok(self.points)
     }
 
-    fn drain(&mut self, control: &Control, sink: &mut Sink) -> Result<()> {
+    fn drain(&mut self, context: &Context, sink: &mut Sink) -> Result<()> {
         if self.next.file == 0 {
             sink(self.compression.header())?;
             self.next.file = self.compression.header().len() as u64;
@@ -95,7 +95,7 @@ impl Deflater {
             sink(&deflated)
         };
         let limits = Limits { threads: self.threads, buffered_bytes: 64 << 20 };
-        ordered_map(self.ends.len(), limits, control, || (), deflate_segment, write_segment)?;
+        ordered_map(self.ends.len(), limits, context, || (), deflate_segment, write_segment)?;
         self.pending.drain(..self.ends.last().copied().unwrap_or(0));
         self.ends.clear();
         Ok(())

@@ -5,9 +5,10 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use fastrec_core::dataset::{Manifest, OpenOptions, RecordSet, ShardWriter, sidecar};
-use fastrec_core::pipeline::Control;
+use fastrec_core::dataset::{OpenOptions, RecordSet, ShardWriter};
+use fastrec_core::publish::{Manifest, sidecar};
 use fastrec_core::record::{Block, Compression};
+use fastrec_core::runtime::Context;
 use fastrec_core::storage::{Metadata, RangeRead, Storage, Upload, Visit};
 use fastrec_core::{Error, Result};
 
@@ -21,14 +22,14 @@ pub struct Memory {
 impl Memory {
     /// Writes a dataset with one shard for each list of records.
     pub fn write(&self, folder: &str, shards: &[Vec<Vec<u8>>], compression: Compression) {
-        let (mut manifest, control) = (Manifest::default(), &Control::default());
+        let (mut manifest, context) = (Manifest::default(), &Context::default());
         for (number, records) in shards.iter().enumerate() {
             let name = format!("{number:05}.tfrecord");
             let (path, mut block) = (Path::new(folder).join(&name), Block::default());
             records.iter().for_each(|record| block.push(record, Some(number as i64)).unwrap());
             let mut writer = ShardWriter::new(self.put(&path).unwrap(), compression, 1);
-            writer.append(&block, control).unwrap();
-            let shard = writer.finish(name.as_ref(), control).unwrap();
+            writer.append(&block, context).unwrap();
+            let shard = writer.finish(name.as_ref(), context).unwrap();
             shard.upload.commit().unwrap();
             self.put_file(&sidecar::index(&path, shard.entry.fingerprint), &shard.index).unwrap();
             manifest.shards.push(shard.entry);
@@ -38,7 +39,7 @@ impl Memory {
 
     pub fn open(&self, path: &str, options: OpenOptions) -> Result<RecordSet> {
         let options = OpenOptions { cache: false, ..options };
-        RecordSet::open(Arc::new(self.clone()), &[path.into()], options, &Control::default())
+        RecordSet::open(Arc::new(self.clone()), &[path.into()], options, &Context::default())
     }
 
     fn note<'a>(&self, paths: impl IntoIterator<Item = &'a Path>) {

@@ -6,7 +6,7 @@ mod output;
 use std::sync::{Arc, Mutex};
 
 use fastrec_core::batch::{Batch, Reader, Request, Schema, Worker};
-use fastrec_core::pipeline::{Control, available_threads};
+use fastrec_core::runtime::{Context, available_threads};
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -82,9 +82,9 @@ impl PyReader {
     fn read(&self, py: Python<'_>, request: Request, threads: Option<usize>) -> PyResult<Batch> {
         let division =
             py.detach(|| self.reader.divide(&request.records, threads.unwrap_or(self.cores)));
-        let read = |control: &Control| self.reader.read(request, division, control);
+        let read = |context: &Context| self.reader.read(request, division, context);
         if self.reader.records().is_local() && division.bytes < WATCHED_FROM {
-            py.detach(|| read(&Control::default())).map_err(to_py)
+            py.detach(|| read(&Context::default())).map_err(to_py)
         } else {
             interruptible(py, None, read)
         }

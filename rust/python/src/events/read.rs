@@ -25,7 +25,7 @@ pub fn read_run(
 ) -> PyResult<(Vec<Object<'_>>, Option<Object<'_>>, Vec<Damage>)> {
     let wanted = if scalars_only { Wanted::Scalars } else { Wanted::Everything };
     let (run, damage) =
-        interruptible(py, None, |control| events::read_run(&files, wanted, control))?;
+        interruptible(py, None, |context| events::read_run(&files, wanted, context))?;
     let tags = run.tags.into_iter().map(|tag| tag_to_py(py, tag)).collect::<PyResult<_>>()?;
     let graph = run.graph.or(run.meta_graph).map(|graph| graph_to_py(py, graph)).transpose()?;
     let damage = damage.into_iter().map(|d| (d.path.into(), d.offset, d.reason, d.places));

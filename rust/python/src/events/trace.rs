@@ -1,5 +1,5 @@
 use fastrec_core::events::{chrome_trace, run_metadata};
-use fastrec_core::pipeline::trace;
+use fastrec_core::runtime::trace;
 use pyo3::prelude::*;
 
 #[pyclass(frozen, module = "fastrec._native.events")]

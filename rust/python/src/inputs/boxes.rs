@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use fastrec_core::image::Size;
 use fastrec_core::sample::{Annotation, Object};
-use fastrec_core::write::inputs::{self, Boxes, Coco};
+use fastrec_core::source::{self, Boxes, Coco};
 use pyo3::prelude::*;
 
 use crate::interrupt::interruptible;
@@ -44,8 +44,8 @@ type Parsed = (PyBoxes, Vec<String>, Vec<String>, BTreeSet<i64>, Vec<(usize, Str
 /// Raises `ValueError` with the reason why the file cannot be used.
 #[pyfunction]
 pub fn read_coco(py: Python<'_>, path: PathBuf, json: &str) -> PyResult<Parsed> {
-    let read = interruptible(py, None, |control| {
-        inputs::read_coco(&path, json, control).map_err(fastrec_core::Error::Value)
+    let read = interruptible(py, None, |context| {
+        source::read_coco(&path, json, context).map_err(fastrec_core::Error::Value)
     });
     let Coco { boxes, file_names, used, faults, strays } = read?;
     let classes = boxes.classes.clone();

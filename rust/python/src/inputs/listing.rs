@@ -2,7 +2,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use fastrec_core::Error;
-use fastrec_core::write::inputs::{self, Column, Listing};
+use fastrec_core::source::{self, Column, Listing};
 use pyo3::prelude::*;
 
 use super::PyInputs;
@@ -28,15 +28,15 @@ pub fn list_folder(
     on_progress: Option<&Bound<'_, PyAny>>,
 ) -> PyResult<Listed> {
     let storage = storage_for(store);
-    interruptible(py, on_progress, |control| {
-        inputs::list_folder(&*storage, &root, &leave_out, control).map(convert)
+    interruptible(py, on_progress, |context| {
+        source::list_folder(&*storage, &root, &leave_out, context).map(convert)
     })
 }
 
 #[pyfunction]
 pub fn list_files(py: Python<'_>, root: PathBuf, store: Option<Py<PyAny>>) -> PyResult<Listed> {
     let storage = storage_for(store);
-    interruptible(py, None, |control| inputs::list_files(&*storage, &root, control).map(convert))
+    interruptible(py, None, |context| source::list_files(&*storage, &root, context).map(convert))
 }
 
 #[pyfunction]
@@ -52,8 +52,8 @@ pub fn list_paths(
         column.push_path(&path?.extract::<PathBuf>()?);
     }
     let storage = storage_for(store);
-    interruptible(py, None, |control| {
-        inputs::list_paths(&*storage, &root, column, control).map(convert)
+    interruptible(py, None, |context| {
+        source::list_paths(&*storage, &root, column, context).map(convert)
     })
 }
 

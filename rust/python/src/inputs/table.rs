@@ -2,7 +2,7 @@ use std::ffi::OsString;
 use std::sync::Arc;
 
 use fastrec_core::sample::Layout;
-use fastrec_core::write::inputs::{Column, Inputs, unify_kinds};
+use fastrec_core::source::{Column, Inputs, unify_kinds};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::{PyIndexError, PyTypeError, PyValueError};
 use pyo3::prelude::*;

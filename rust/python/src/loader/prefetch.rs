@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use fastrec_core::batch::{Editor, Pool, Request};
 use fastrec_core::loader::{Epoch, Prefetcher, Transform, Transforms};
-use fastrec_core::pipeline::available_threads;
-use fastrec_core::pipeline::trace::{Span, Stage, span};
+use fastrec_core::runtime::available_threads;
+use fastrec_core::runtime::trace::{Span, Stage, span};
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ptr;
 
 use fastrec_core::dataset::{Batch, Record, Scratch};
-use fastrec_core::pipeline::Control;
+use fastrec_core::runtime::Context;
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -80,15 +80,15 @@ pub fn read_one<'py>(py: Python<'py>, record: Record) -> PyResult<Bound<'py, PyB
 
 pub fn read_batch<'py>(py: Python<'py>, batch: &Batch) -> PyResult<Vec<Bound<'py, PyBytes>>> {
     let (objects, contents) = allocate(py, batch)?;
-    let read = |control: &Control| {
+    let read = |context: &Context| {
         let fill = |position: usize, payload: &[u8]| contents[position].fill(payload);
-        with_scratch(|scratch| batch.read_in_parallel(scratch, control, fill))
+        with_scratch(|scratch| batch.read_in_parallel(scratch, context, fill))
     };
     let bytes: usize = contents.iter().map(|content| content.len).sum();
     if batch.len() > LONG_BATCH_RECORDS || bytes > LONG_BATCH_BYTES || batch.is_slow() {
         interruptible(py, None, read)?;
     } else {
-        py.detach(|| read(&Control::default())).map_err(to_py)?;
+        py.detach(|| read(&Context::default())).map_err(to_py)?;
     }
     Ok(objects)
 }

@@ -47,7 +47,7 @@ impl PyRecordSet {
         let options = OpenOptions { mmap, check, on_damage, max_files, ..OpenOptions::default() };
         let storage = storage_for(store);
         let set =
-            interruptible(py, None, |control| RecordSet::open(storage, &paths, options, control))?;
+            interruptible(py, None, |context| RecordSet::open(storage, &paths, options, context))?;
         Ok(Self { set: set.into() })
     }
 
@@ -106,7 +106,7 @@ impl PyRecordSet {
     }
 
     fn labels<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<i64>>> {
-        Ok(interruptible(py, None, |control| self.set.labels(control))?.into_pyarray(py))
+        Ok(interruptible(py, None, |context| self.set.labels(context))?.into_pyarray(py))
     }
 
     fn read_batch<'py>(

@@ -5,8 +5,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use fastrec_core::dataset::{OpenOptions, RecordSet};
-use fastrec_core::pipeline::Control;
-use fastrec_core::write::{Destination, IfExists};
+use fastrec_core::publish::{Destination, IfExists};
+use fastrec_core::runtime::Context;
 use pyo3::prelude::*;
 
 use super::set::{PyProblem, PyRecordSet, problems_to_py};
@@ -23,7 +23,7 @@ pub fn verify(
 ) -> PyResult<PyRecordSet> {
     let storage = storage_for(store);
     let open =
-        |control: &Control| RecordSet::open(storage, &paths, OpenOptions::to_verify(), control);
+        |context: &Context| RecordSet::open(storage, &paths, OpenOptions::to_verify(), context);
     Ok(PyRecordSet { set: interruptible(py, on_progress, open)?.into() })
 }
 
@@ -40,9 +40,9 @@ pub fn repair(
 ) -> PyResult<(u64, Vec<PyProblem>, Vec<OsString>)> {
     let (storage, dst_storage) = (storage_for(store), storage_for(dst_store));
     let if_exists = if overwrite { IfExists::Overwrite } else { IfExists::Error };
-    let (source, written) = interruptible(py, on_progress, |control| {
+    let (source, written) = interruptible(py, on_progress, |context| {
         let destination = Destination::open(dst_storage, &dst, if_exists)?;
-        fastrec_core::write::repair(storage, &paths, destination, control)
+        fastrec_core::convert::repair(storage, &paths, destination, context)
     })?;
     let written = written.into_iter().map(PathBuf::into_os_string).collect();
     Ok((source.len(), problems_to_py(source.problems()), written))
@@ -54,11 +54,11 @@ pub fn repair(
 pub fn save_indexes(py: Python<'_>, set: &PyRecordSet) -> PyResult<Vec<(usize, Option<OsString>)>> {
     let set = &set.set;
     let damaged: HashSet<_> = set.problems().iter().map(|problem| &*problem.path).collect();
-    interruptible(py, None, |control| {
+    interruptible(py, None, |context| {
         let mut saved = Vec::new();
         for (position, path) in set.files().into_iter().enumerate() {
             if !damaged.contains(path) {
-                saved.push((position, set.save_index(position, control)?.map(OsString::from)));
+                saved.push((position, set.save_index(position, context)?.map(OsString::from)));
             }
         }
         if damaged.is_empty() && saved.iter().all(|(_, path)| path.is_some()) {
@@ -75,5 +75,5 @@ pub fn save_text_index(
     position: usize,
     path: PathBuf,
 ) -> PyResult<()> {
-    interruptible(py, None, |control| set.set.save_text_index(position, &path, control))
+    interruptible(py, None, |context| set.set.save_text_index(position, &path, context))
 }

@@ -2,8 +2,9 @@ use std::ffi::OsString;
 use std::mem;
 use std::path::PathBuf;
 
-use fastrec_core::pipeline::available_threads;
-use fastrec_core::write::{self, Conversion, Destination, Options};
+use fastrec_core::convert::{Conversion, Options};
+use fastrec_core::publish::{self, Destination};
+use fastrec_core::runtime::available_threads;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
@@ -67,8 +68,8 @@ impl PyConversion {
         let State::Open(open) = mem::take(self.state()) else { return Err(out_of_turn()) };
         let (destination, options) = *open;
         let (inputs, source, threads) = (inputs.table.clone(), storage_for(store), self.threads);
-        let conversion = interruptible(py, None, |control| {
-            Conversion::plan(destination, inputs, source, options, threads, control)
+        let conversion = interruptible(py, None, |context| {
+            Conversion::plan(destination, inputs, source, options, threads, context)
         })?;
         let restarted = conversion.restarted;
         *self.state() = State::Planned(Box::new(conversion));
@@ -83,7 +84,7 @@ impl PyConversion {
     fn write(&mut self, py: Python<'_>, on_progress: Option<Bound<'_, PyAny>>) -> PyResult<()> {
         let threads = self.threads;
         let conversion = self.planned()?;
-        interruptible(py, on_progress.as_ref(), |control| conversion.write(threads, control))
+        interruptible(py, on_progress.as_ref(), |context| conversion.write(threads, context))
     }
 
     /// The pending shards, if another process could write them.
@@ -136,5 +137,5 @@ fn out_of_turn() -> PyErr {
 
 #[pyfunction]
 pub fn names_one_file(dst: PathBuf) -> bool {
-    write::names_one_file(&dst)
+    publish::names_one_file(&dst)
 }

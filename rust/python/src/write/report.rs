@@ -1,7 +1,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use fastrec_core::write::Report;
+use fastrec_core::convert::Report;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 

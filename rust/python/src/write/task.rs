@@ -1,4 +1,4 @@
-use fastrec_core::write::Task;
+use fastrec_core::convert::Task;
 use pyo3::prelude::*;
 
 use crate::interrupt::interruptible;
@@ -16,5 +16,5 @@ pub fn run_task(
 ) -> PyResult<Vec<u8>> {
     let task = Task { instructions: instructions.into(), inputs: inputs.into() };
     let (source, destination) = (storage_for(src_store), storage_for(dst_store));
-    interruptible(py, None, |control| task.run(&*source, destination, threads, control))
+    interruptible(py, None, |context| task.run(&*source, destination, threads, context))
 }

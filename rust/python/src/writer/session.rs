@@ -4,10 +4,11 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use fastrec_core::pipeline::Control;
+use fastrec_core::dataset::Writer;
 use fastrec_core::proto::encode_example;
+use fastrec_core::publish::Destination;
 use fastrec_core::record::Compression;
-use fastrec_core::write::{Destination, Writer};
+use fastrec_core::runtime::Context;
 use fastrec_core::{Error, Result};
 use pyo3::prelude::*;
 use pyo3::sync::{MutexExt, PyOnceLock};
@@ -46,7 +47,7 @@ impl State {
     }
 
     fn flush(&mut self) -> Result<()> {
-        let flushed = self.writer()?.flush(&Control::default());
+        let flushed = self.writer()?.flush(&Context::default());
         flushed.inspect_err(|_| {
             *self = Self::Ended("an earlier write failed, so nothing is published")
         })
@@ -144,7 +145,7 @@ impl Session {
     fn close(&self, py: Python<'_>) -> PyResult<Vec<OsString>> {
         let state = std::mem::replace(&mut *self.lock(py), State::Ended("the writer is closed"));
         let paths = match state {
-            State::Open(writer) => interruptible(py, None, |control| writer.close(control))?,
+            State::Open(writer) => interruptible(py, None, |context| writer.close(context))?,
             State::Ended(why) => return Err(to_py(Error::Value(format!("cannot close: {why}")))),
         };
         Ok(paths.into_iter().map(PathBuf::into_os_string).collect())

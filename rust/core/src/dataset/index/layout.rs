@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::dataset::Digest;
+use crate::publish::Digest;
 use crate::record::Compression;
 
 pub const FORMAT_VERSION: u32 = 1;

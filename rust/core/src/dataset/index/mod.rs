@@ -13,8 +13,8 @@ pub use layout::{Checkpoint, FORMAT_VERSION, Gap, Header};
 use once_cell::race::OnceBox;
 pub use table::{Checkpoints, Table};
 
-use super::manifest::newer_format;
 use super::prefetch::prefetch;
+use crate::publish::manifest::newer_format;
 use crate::record::{Compression, FRAME_LEN, Inflater, MAX_RECORD_LEN, MaskedCrc, WINDOW_LEN};
 use crate::storage::{RangeRead, Storage};
 use crate::{Error, Result};

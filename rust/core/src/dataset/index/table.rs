@@ -6,7 +6,7 @@ use flate2::write::DeflateEncoder;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::layout::{Checkpoint, Gap, Header, PAGE_LEN, SEAL_LEN, record_end};
-use crate::dataset::Digest;
+use crate::publish::Digest;
 use crate::record::MaskedCrc;
 
 #[derive(Debug, Default)]

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::dataset::{Description, Digest, Manifest, Problem, ShardEntry, sidecar};
+use crate::dataset::Problem;
+use crate::publish::{Description, Digest, Manifest, ShardEntry, sidecar};
 use crate::storage::{Metadata, Storage};
 use crate::{Error, Result};
 

@@ -9,8 +9,8 @@ use ::glob::{MatchOptions, Pattern};
 use super::folders::Folders;
 use super::names;
 use crate::Result;
-use crate::dataset::sidecar;
-use crate::pipeline::Control;
+use crate::publish::sidecar;
+use crate::runtime::Context;
 
 const LIKE_A_SHELL: MatchOptions = MatchOptions {
     case_sensitive: true,
@@ -24,7 +24,7 @@ pub fn is_pattern(path: &Path) -> bool {
 
 /// The matches in order. They include the shards that a manifest lists, there or not, so that a
 /// missing one is noticed.
-pub fn expand(folders: &mut Folders, pattern: &Path, control: &Control) -> Result<Vec<PathBuf>> {
+pub fn expand(folders: &mut Folders, pattern: &Path, context: &Context) -> Result<Vec<PathBuf>> {
     let base = pattern.ancestors().find(|base| !is_pattern(base)).unwrap_or(Path::new(""));
     let parts: Vec<_> =
         pattern.strip_prefix(base).unwrap_or(pattern).iter().map(Path::new).collect();
@@ -33,9 +33,9 @@ pub fn expand(folders: &mut Folders, pattern: &Path, control: &Control) -> Resul
         let is_last = at + 1 == parts.len();
         let mut next = BTreeSet::new();
         for folder in &matches {
-            control.check()?;
+            context.check()?;
             if part == "**" && !is_last {
-                descend(folders, folder, &mut Vec::new(), &mut next, control)?;
+                descend(folders, folder, &mut Vec::new(), &mut next, context)?;
             } else {
                 next.extend(matching(folders, folder, part, is_last)?);
             }
@@ -77,9 +77,9 @@ fn descend(
     folder: &Path,
     above: &mut Vec<u64>,
     found: &mut BTreeSet<PathBuf>,
-    control: &Control,
+    context: &Context,
 ) -> Result<()> {
-    control.check()?;
+    context.check()?;
     let inode = folders.storage.is_local().then(|| folders.storage.stat(&folder.join(".")).ok());
     let inode = inode.flatten().map(|metadata| metadata.identity);
     if inode.is_some_and(|inode| above.contains(&inode)) {
@@ -90,7 +90,7 @@ fn descend(
     found.insert(folder.into());
     for (path, metadata) in &*folders.listing(folder)? {
         if metadata.is_folder && !names::is_hidden(path) && !path.ends_with(sidecar::FOLDER) {
-            descend(folders, path, above, found, control)?;
+            descend(folders, path, above, found, context)?;
         }
     }
     above.truncate(depth);

@@ -10,11 +10,11 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::folders::{Folders, Sidecars};
 use super::listing::Listed;
 use crate::dataset::cache::CacheSlot;
-use crate::dataset::fingerprint::{fingerprint, sample_ranges};
 use crate::dataset::shard::RecordFile;
-use crate::dataset::{Description, Digest, ShardEntry, sidecar};
-use crate::pipeline::{Control, Limits, ordered_map};
+use crate::publish::fingerprint::{fingerprint, sample_ranges};
+use crate::publish::{Description, Digest, ShardEntry, sidecar};
 use crate::record::Compression;
+use crate::runtime::{Context, Limits, ordered_map};
 use crate::storage::{Metadata, RangeRead, Storage};
 use crate::{Error, IoContext, Result};
 
@@ -46,12 +46,12 @@ pub fn identify(
     folders: &mut Folders,
     listed: Vec<Listed>,
     cache: Option<&Path>,
-    control: &Control,
+    context: &Context,
 ) -> Result<Vec<Identified>> {
     let stamps: Vec<u64> = listed.iter().map(|it| stamp(&**storage, it)).collect::<Result<_>>()?;
-    let samples = sample_all(&**storage, &listed, control)?;
+    let samples = sample_all(&**storage, &listed, context)?;
     let identify_one = |((listed, (fingerprint, detected)), stamp): ((Listed, Sample), u64)| {
-        control.check()?;
+        context.check()?;
         let origin = origin(folders, &listed, fingerprint)?;
         let Listed { path: shown, metadata, sidecars } = listed;
         let size = metadata.map_or(0, |metadata| metadata.size);
@@ -89,7 +89,7 @@ fn stamp(storage: &dyn Storage, listed: &Listed) -> Result<u64> {
     Ok(xxh3_64(state.map(u64::to_le_bytes).as_flattened()))
 }
 
-fn sample_all(storage: &dyn Storage, listed: &[Listed], control: &Control) -> Result<Vec<Sample>> {
+fn sample_all(storage: &dyn Storage, listed: &[Listed], context: &Context) -> Result<Vec<Sample>> {
     let groups: Vec<_> = listed.chunks(if storage.is_local() { 64 } else { 256 }).collect();
     let mut samples = Vec::with_capacity(listed.len());
     let work = |(): &mut (), task: usize| Ok((sample(storage, groups[task])?, 0));
@@ -98,7 +98,7 @@ fn sample_all(storage: &dyn Storage, listed: &[Listed], control: &Control) -> Re
         Ok(())
     };
     let limits = Limits { threads: WAITING_THREADS, buffered_bytes: 0 };
-    ordered_map(groups.len(), limits, control, || (), work, collect)?;
+    ordered_map(groups.len(), limits, context, || (), work, collect)?;
     Ok(samples)
 }
 

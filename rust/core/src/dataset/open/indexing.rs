@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use super::OnDamage;
 use super::identify::{Identified, Origin, anchored};
+use crate::dataset::Problem;
 use crate::dataset::index::{Index, if_usable};
 use crate::dataset::problem::SALVAGE;
-use crate::dataset::{Problem, sidecar};
-use crate::pipeline::Control;
+use crate::publish::sidecar;
 use crate::record::{looks_like, starts_with_record};
+use crate::runtime::Context;
 use crate::{Error, Result};
 
 const MISSING: &str = "The dataset's manifest lists this shard, but it is missing";
@@ -91,12 +92,12 @@ impl Identified {
         stored: Option<Index>,
         on_damage: OnDamage,
         threads: usize,
-        control: &Control,
+        context: &Context,
     ) -> Result<Indexed> {
         if self.metadata.is_none() {
             return self.missing(on_damage);
         }
-        let scan = |thorough| self.scan(thorough, on_damage, threads, control);
+        let scan = |thorough| self.scan(thorough, on_damage, threads, context);
         let mut index = stored.map_or_else(|| scan(on_damage != OnDamage::Raise), Ok)?;
         let differs = self.origin.as_ref().is_some_and(|it| it.entry.digest != index.header.digest);
         if differs && !index.header.checked && index.gaps.is_empty() {
@@ -125,10 +126,10 @@ impl Identified {
         thorough: bool,
         on_damage: OnDamage,
         threads: usize,
-        control: &Control,
+        context: &Context,
     ) -> Result<Index> {
         let (file, cache) = (&self.file, &self.file.cache);
-        let (header, bytes) = file.scan(thorough, threads, control)?;
+        let (header, bytes) = file.scan(thorough, threads, context)?;
         let with_gaps = header.gaps_len > 0;
         let complete = thorough || !with_gaps;
         // From the cache, only the pages in use take memory.

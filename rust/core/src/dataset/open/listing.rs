@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use super::folders::{Folders, Sidecars, parent};
 use super::{glob, names};
-use crate::dataset::settle;
-use crate::pipeline::Control;
+use crate::publish::recovery;
 use crate::record::{SNIFF_LEN, starts_with_record};
+use crate::runtime::Context;
 use crate::storage::{Metadata, RangeRead};
 use crate::{Error, Result};
 
@@ -24,16 +24,16 @@ pub struct Lister<'a, 'b> {
     pub folders: &'b mut Folders<'a>,
     /// Whether a folder may hold several splits.
     pub mixed: bool,
-    pub control: &'b Control,
+    pub context: &'b Context,
     pub files: Vec<Listed>,
     pub warnings: Vec<String>,
 }
 
 impl Lister<'_, '_> {
     pub fn add(&mut self, path: &Path, among_many: bool) -> Result<()> {
-        self.control.check()?;
+        self.context.check()?;
         if self.folders.storage.is_local() {
-            settle::complete(path)?;
+            recovery::complete(path)?;
         }
         match self.folders.stat(path, among_many)? {
             Some(metadata) if metadata.is_folder => self.add_folder(path),
@@ -56,7 +56,7 @@ impl Lister<'_, '_> {
     }
 
     fn add_glob(&mut self, pattern: &Path) -> Result<()> {
-        let mut matches = glob::expand(self.folders, pattern, self.control)?;
+        let mut matches = glob::expand(self.folders, pattern, self.context)?;
         if !matches.iter().all(|path| names::is_companion(path)) {
             matches.retain(|path| !names::is_companion(path));
         }
@@ -94,7 +94,7 @@ impl Lister<'_, '_> {
             candidates.partition(|(path, _)| names::is_named_as_records(path));
         let mut files: Vec<PathBuf> = named.into_iter().map(|(path, _)| path.clone()).collect();
         for group in others.chunks(256) {
-            self.control.check()?;
+            self.context.check()?;
             files.extend(self.starting_with_records(group)?);
         }
         if !files.iter().all(|path| names::is_event_log(path)) {

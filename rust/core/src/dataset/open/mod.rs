@@ -16,8 +16,9 @@ use self::indexing::Indexed;
 use self::listing::Lister;
 use super::cache::cache_folder;
 use super::index::Index;
-use super::{Description, Problem, Shard};
-use crate::pipeline::{Control, Limits, available_threads, ordered_map};
+use super::{Problem, Shard};
+use crate::publish::Description;
+use crate::runtime::{Context, Limits, available_threads, ordered_map};
 use crate::storage::Storage;
 use crate::{Error, Result};
 
@@ -85,21 +86,21 @@ pub(super) fn open(
     storage: &Arc<dyn Storage>,
     paths: &[PathBuf],
     options: OpenOptions,
-    control: &Control,
+    context: &Context,
 ) -> Result<Opened> {
     if paths.is_empty() || paths.iter().any(|path| path.as_os_str().is_empty()) {
         return Err(Error::Value("path is empty; name a file, a folder or a glob".into()));
     }
     let folders = &mut Folders::new(&**storage, options.on_damage != OnDamage::Raise);
     let (files, warnings) = (Vec::new(), Vec::new());
-    let mut lister = Lister { folders, mixed: options.mixed, control, files, warnings };
+    let mut lister = Lister { folders, mixed: options.mixed, context, files, warnings };
     paths.iter().try_for_each(|path| lister.add(path, paths.len() > 4))?;
     let Lister { mut files, warnings, .. } = lister;
     files.truncate(options.max_files);
 
     let cache = cache_folder().filter(|_| options.cache);
-    let files = identify(storage, folders, files, cache.as_deref(), control)?;
-    let indexed = index_all(&**storage, &files, options.on_damage, control)?;
+    let files = identify(storage, folders, files, cache.as_deref(), context)?;
+    let indexed = index_all(&**storage, &files, options.on_damage, context)?;
     let problems = std::mem::take(&mut folders.problems);
     let mut opened = Opened { problems, warnings, files_listed: files.len(), ..Opened::default() };
     for (Identified { file, origin, .. }, indexed) in files.into_iter().zip(indexed) {
@@ -116,23 +117,23 @@ fn index_all(
     storage: &dyn Storage,
     files: &[Identified],
     on_damage: OnDamage,
-    control: &Control,
+    context: &Context,
 ) -> Result<Vec<Indexed>> {
     let contents = fetch_indexes(storage, files, on_damage)?;
     let waiting = WAITING_THREADS.min(files.len().div_ceil(16));
     let load = |file: &Identified, content| file.stored_index(on_damage, content);
-    let stored = map_files(files, contents, waiting, control, load)?;
+    let stored = map_files(files, contents, waiting, context, load)?;
 
     let unindexed = || files.iter().zip(&stored).filter(|(_, index)| index.is_none());
     let (count, bytes) = (unindexed().count(), unindexed().map(|(it, _)| it.file.size).sum());
-    control.set_total(bytes);
+    context.set_total(bytes);
     let cores = if count == 0 { 1 } else { available_threads() };
     let threads = if storage.is_local() { cores } else { WAITING_THREADS }.min(count).max(1);
     // Files differ in size, so each may use every core until they are many.
     let within = if count > 4 * cores { 1 } else { cores };
     let index =
-        |file: &Identified, stored: Option<Index>| file.index(stored, on_damage, within, control);
-    map_files(files, stored, threads, control, index)
+        |file: &Identified, stored: Option<Index>| file.index(stored, on_damage, within, context);
+    map_files(files, stored, threads, context, index)
 }
 
 /// The sidecar indexes of a store in one batch, if they are small.
@@ -163,7 +164,7 @@ fn map_files<I: Send, T: Send>(
     files: &[Identified],
     inputs: Vec<Option<I>>,
     threads: usize,
-    control: &Control,
+    context: &Context,
     work: impl Fn(&Identified, Option<I>) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     let (inputs, mut results) = (Mutex::new(inputs), Vec::with_capacity(files.len()));
@@ -175,6 +176,6 @@ fn map_files<I: Send, T: Send>(
         results.push(result);
         Ok(())
     };
-    ordered_map(files.len(), Limits { threads, buffered_bytes: 0 }, control, || (), run, collect)?;
+    ordered_map(files.len(), Limits { threads, buffered_bytes: 0 }, context, || (), run, collect)?;
     Ok(results)
 }

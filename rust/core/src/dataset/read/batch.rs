@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use once_cell::race::OnceNonZeroUsize;
 
 use super::{Record, Scratch};
-use crate::dataset::source::grow;
+use crate::dataset::file_stream::grow;
 use crate::dataset::{RecordSet, Shard};
-use crate::pipeline::{Control, Limits, available_threads, ordered_map, share_out};
+use crate::runtime::{Context, Limits, available_threads, ordered_map, parallel_for};
 use crate::storage::{Held, RangeRead};
 use crate::{Error, Result};
 
@@ -90,7 +90,7 @@ impl RecordSet {
         pending.dedup_by_key(|index| *index / 1024);
         let limits = Limits { threads: REMOTE_INDEX_THREADS, buffered_bytes: 0 };
         let load = |(): &mut (), task: usize| self.find(pending[task]).map(|_| ((), 0));
-        ordered_map(pending.len(), limits, &Control::default(), || (), load, Ok)
+        ordered_map(pending.len(), limits, &Context::default(), || (), load, Ok)
     }
 }
 
@@ -141,12 +141,12 @@ impl<'a> Batch<'a> {
     pub fn read_in_parallel(
         &self,
         scratch: &mut Scratch,
-        control: &Control,
+        context: &Context,
         visit: impl Fn(usize, &[u8]) + Sync,
     ) -> Result<()> {
         let visit = |position, payload: &[u8]| {
             visit(position, payload);
-            control.check()
+            context.check()
         };
         if !self.set.is_local() {
             return self.read(scratch, visit);
@@ -162,7 +162,7 @@ impl<'a> Batch<'a> {
             1 => read(&mut own, rest)?,
             threads => {
                 let parts: Vec<_> = rest.chunks(rest.len().div_ceil(threads * 16)).collect();
-                share_out(parts.len(), threads, &mut own, |it, task| read(it, parts[task]))?
+                parallel_for(parts.len(), threads, &mut own, |it, task| read(it, parts[task]))?
             }
         }
         *scratch = own.0;

@@ -8,10 +8,10 @@ use std::sync::atomic::{Ordering, fence};
 
 pub use self::batch::Batch;
 use self::spans::Inflated;
+use super::file_stream::grow;
 use super::index::{Checkpoint, Placed};
 use super::prefetch::prefetch;
 use super::problem::SALVAGE;
-use super::source::grow;
 use super::{OpenOptions, Shard};
 use crate::record::{Compression, DamageKind, FOOTER_LEN, FRAME_LEN, HEADER_LEN, MaskedCrc};
 use crate::record::{header, parse_header};

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::Record;
 use crate::Result;
+use crate::dataset::file_stream::reserve;
 use crate::dataset::index::{Checkpoint, damaged};
-use crate::dataset::source::reserve;
 use crate::record::Inflater;
 
 /// How much is inflated for records that have not been asked for yet.

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::Scan;
 use crate::Result;
-use crate::dataset::FileSource;
+use crate::dataset::FileStream;
+use crate::dataset::file_stream::reserve;
 use crate::dataset::index::Checkpoints;
-use crate::dataset::source::reserve;
 use crate::record::{Compression, GZIP_MAGIC, Inflater, Source, Stop};
 
 /// The output between two checkpoints, to the end of a deflate block.
@@ -48,7 +48,7 @@ pub struct Findings {
 
 pub struct Inflating<'a> {
     scan: &'a Scan<'a>,
-    input: FileSource<'a>,
+    input: FileStream<'a>,
     position: u64,
     /// `None` once the file is used up.
     inflater: Option<Inflater>,
@@ -93,14 +93,14 @@ impl<'a> Inflating<'a> {
 
     fn pump(&mut self) -> Result<()> {
         let Some(inflater) = &mut self.inflater else { return Ok(()) };
-        self.scan.control.check()?;
+        self.scan.context.check()?;
         reserve(&mut self.out, STEP_LEN, self.scan.path)?;
         let mut input = self.input.fetch(self.position, 1)?;
         let (offered, had) = (input.len(), self.out.len());
         let stop = inflater.inflate(&mut input, &mut self.out, STEP_LEN);
         let used = (offered - input.len()) as u64;
         self.position += used;
-        self.scan.control.advance(used);
+        self.scan.context.advance(used);
         match stop {
             Stop::Starved if used > 0 || self.out.len() > had => Ok(()),
             Stop::Starved => self.fail(CUT),

@@ -8,9 +8,9 @@ mod plain;
 use std::path::Path;
 
 use super::index::{Gap, Table};
-use super::{FileSource, Problem};
-use crate::pipeline::Control;
+use super::{FileStream, Problem};
 use crate::record::{Compression, FRAME_LEN, Scanner, Source, Step};
+use crate::runtime::Context;
 use crate::storage::Storage;
 use crate::{Error, Result};
 
@@ -25,7 +25,7 @@ pub struct Scan<'a> {
     pub thorough: bool,
     pub threads: usize,
     /// Advances by the bytes of the file.
-    pub control: &'a Control,
+    pub context: &'a Context,
 }
 
 impl<'a> Scan<'a> {
@@ -41,8 +41,8 @@ impl<'a> Scan<'a> {
         self.thorough || self.compression != Compression::None
     }
 
-    fn source(&self) -> FileSource<'a> {
-        FileSource::new(self.storage, self.path, self.size, self.control)
+    fn source(&self) -> FileStream<'a> {
+        FileStream::new(self.storage, self.path, self.size, self.context)
     }
 
     /// Adds the records that start before `stop`, and the gaps between them.

@@ -2,8 +2,8 @@
 
 use super::Scan;
 use crate::dataset::index::Table;
-use crate::pipeline::{Limits, ordered_map};
 use crate::record::{Scanner, Step};
+use crate::runtime::{Limits, ordered_map};
 use crate::{Error, Result};
 
 const LOCAL_PART_LEN: u64 = 8 << 20;
@@ -25,7 +25,7 @@ pub(super) fn scan(scan: &Scan) -> Result<Table> {
     let scan_part = |(): &mut (), task: usize| {
         let from = task as u64 * part_len;
         let part = Part::scan(scan, from, scan.size.min(from + part_len), task > 0)?;
-        scan.control.advance(part.stop - from);
+        scan.context.advance(part.stop - from);
         let bytes = part.table.records() as usize * 12;
         Ok((part, bytes))
     };
@@ -40,8 +40,8 @@ pub(super) fn scan(scan: &Scan) -> Result<Table> {
     };
     let limits = Limits { threads: scan.threads, buffered_bytes: 64 << 20 };
     let parts = scan.size.div_ceil(part_len) as usize;
-    match ordered_map(parts, limits, scan.control, || (), scan_part, join) {
-        Err(Error::Cancelled) if !table.gaps.is_empty() => scan.control.check()?,
+    match ordered_map(parts, limits, scan.context, || (), scan_part, join) {
+        Err(Error::Cancelled) if !table.gaps.is_empty() => scan.context.check()?,
         outcome => outcome?,
     }
     Ok(table)

@@ -1,0 +1,182 @@
+"""A loader as a `tf.data.Dataset`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from .._dataset import Dataset
+from .._dataset.selection import PICTURES
+from .._errors import MismatchError
+from .._loader import Loader
+from ..features import Image, Mask
+from ..transforms import ChannelsFirst
+
+#: A record's list may be empty, which hides its type; one of this many is unlikely to be.
+_PROBED = 16
+_Shape = tuple[int | None, ...]
+
+
+def to_tensorflow(
+    dataset: Dataset, batch_size: int | None, shuffle: bool, options: dict[str, Any]
+) -> Any:
+    if options.get("output", "numpy") != "numpy":
+        raise ValueError("to_tensorflow gives TensorFlow's tensors; leave out output")
+    if not len(dataset):
+        raise ValueError("the dataset has no record to tell the tensors' types from")
+    if options.get("batch_sampler") is not None and batch_size is None:
+        batch_size = 1
+    loader = Loader(dataset, batch_size, shuffle, **options)
+    signature = _signature(loader, dataset)
+
+    def generate() -> Iterator[Any]:
+        for batch in loader:
+            yield _conform(batch, signature)
+
+    tensors = tf.data.Dataset.from_generator(generate, output_signature=signature)
+    try:
+        return tensors.apply(tf.data.experimental.assert_cardinality(len(loader)))
+    except TypeError:  # The sampler has no length.
+        return tensors
+
+
+def _signature(loader: Loader, dataset: Dataset) -> Any:
+    """Types come from a few records, and so do the sides of what a function returns."""
+    # Spread out, since neighbours tend to be alike.
+    spread = np.linspace(0, len(dataset) - 1, min(_PROBED, len(dataset))).astype(int).tolist()
+    options: dict[str, Any] = {"batch_size": None, "sampler": spread}
+    if loader._is_batched:
+        # The pair shows which sides follow the batch's size; a collate_fn may put that anywhere.
+        options = {"batch_sampler": [*([index] for index in spread), [spread[0]] * 2]}
+    options |= {"transform": loader._transforms, "collate_fn": loader._collate_fn}
+    elements = list(Loader(dataset, num_workers=0, rank=0, world_size=1, **options))
+    rows = (loader.batch_size if loader.drop_last else None,) if loader._is_batched else ()
+    if dataset._functions or loader._collate_fn:
+        return _nested_spec([tuple(it) if isinstance(it, list) else it for it in elements], rows)
+    specs = _nested_spec(elements, rows)
+    if isinstance(specs, dict):
+        return {name: _relaxed(spec, name, loader, dataset) for name, spec in specs.items()}
+    named = zip(specs, dataset._selection.selected(), strict=True)
+    return tuple(_relaxed(spec, name, loader, dataset) for spec, name in named)
+
+
+def _nested_spec(values: list[Any], rows: _Shape) -> Any:
+    first = values[0]
+    if isinstance(first, dict):
+        return {key: _nested_spec([it[key] for it in values if key in it], rows) for key in first}
+    if isinstance(first, tuple):
+        specs = (_nested_spec(list(column), rows) for column in zip(*values, strict=True))
+        return getattr(first, "_make", tuple)(specs)
+    if isinstance(first, list):
+        return _list_spec([item for value in values for item in value], rows or (None,))
+    arrays = [_as_array(value) for value in values]
+    shape = [
+        sides[0] if len(set(sides)) == 1 else None
+        for sides in zip(*(array.shape for array in arrays), strict=False)
+    ]
+    if rows and shape and list(map(len, arrays)) == [1] * (len(arrays) - 1) + [2]:
+        shape[:1] = rows
+    return tf.TensorSpec(shape, _dtype(arrays))
+
+
+def _relaxed(spec: Any, name: str, loader: Loader, dataset: Dataset) -> Any:
+    """Forgets the sides that the probed records may share by chance."""
+    selection, rows = dataset._selection, int(loader._is_batched)
+    shape = spec.shape.as_list()
+    if isinstance(spec, tf.RaggedTensorSpec) or len(shape) == rows:
+        return spec
+    if selection.features is None:
+        is_picture = name in PICTURES and len(shape) > rows + 1
+    else:
+        is_picture = isinstance(selection.features[name], Image | Mask)
+    if not is_picture:
+        shape[rows] = shape[rows] if selection.stacks(name) else None
+    elif not selection.stacks(name) and not any(it._fixes_size() for it in loader._transforms):
+        channels_first = any(isinstance(it, ChannelsFirst) for it in loader._transforms)
+        height = len(shape) - 2 if channels_first else rows
+        shape[height : height + 2] = None, None
+    return tf.TensorSpec(shape, spec.dtype)
+
+
+def _as_array(value: Any) -> Any:
+    """Strings as objects, since numpy's own strings lose their trailing zeros."""
+    if isinstance(value, str):
+        value = value.encode("utf-8", "surrogateescape")
+    if isinstance(value, bytes):
+        return np.array(value, dtype=object)
+    if isinstance(value, list):
+        return np.stack([_as_array(item) for item in value]) if value else np.empty(0, object)
+    return np.asarray(value)
+
+
+def _dtype(arrays: list[Any]) -> Any:
+    """Wide enough for all the numbers. Strings, where there is no number."""
+    numeric = [array.dtype for array in arrays if array.dtype.kind not in "OSU"]
+    return tf.as_dtype(np.result_type(*set(numeric))) if numeric else tf.string
+
+
+def _list_spec(values: list[Any], outer: _Shape) -> Any:
+    """A list of strings is dense; each further list, and an array's first side, is ragged."""
+    depth, values = 0, [value for value in values if value is not None]
+    while values and all(isinstance(value, list) for value in values):
+        values, depth = [item for value in values for item in value], depth + 1
+    # Beside arrays, a list is a feature with no kind.
+    leaves = [_as_array(it) for it in values if not isinstance(it, list)] or [_as_array(b"")]
+    ragged, dtype = depth + (leaves[0].ndim > 0), _dtype(leaves)
+    shape = (*outer, *[None] * ragged, *leaves[0].shape[1:])
+    return tf.RaggedTensorSpec(shape, dtype, ragged) if ragged else tf.TensorSpec(shape, dtype)
+
+
+def _conform(value: Any, spec: Any) -> Any:
+    if isinstance(spec, dict):
+        if value.keys() != spec.keys():
+            raise MismatchError(
+                f"only some records have {sorted(value.keys() ^ spec.keys())}, and tf.data needs "
+                "the same features in all; choose them with to_tuple, or give defaults in features="
+            )
+        return {name: _conform(value[name], spec[name]) for name in spec}
+    if isinstance(spec, tuple):
+        return getattr(spec, "_make", tuple)(map(_conform, value, spec))
+    if isinstance(value, list) and any(item is None for item in value):
+        raise MismatchError("some records lack a feature; give it a default with features=")
+    if isinstance(spec, tf.RaggedTensorSpec):
+        return _ragged(value, spec)
+    array = _typed(value, spec.dtype)
+    if not spec.shape.is_compatible_with(array.shape):
+        raise MismatchError(
+            f"a value has shape {array.shape}, but a sample of the records gave {spec.shape}; give "
+            "them one size, or call map on the tf.data.Dataset instead"
+        )
+    return array
+
+
+def _typed(value: Any, dtype: Any) -> Any:
+    """Refuses what `from_generator` would cast without a word, such as 0.5 to an integer."""
+    array, wanted = _as_array(value), np.dtype(dtype.as_numpy_dtype)
+    if not array.size:
+        return np.empty(array.shape, wanted)
+    if array.dtype == wanted or (dtype == tf.string and array.dtype.kind in "SU"):
+        return array
+    if array.dtype.kind in "biuf" and wanted.kind in "biuf":
+        with np.errstate(invalid="ignore", over="ignore"):
+            cast = array.astype(wanted)
+        if array.dtype.kind == wanted.kind == "f" or np.array_equal(cast, array):
+            return cast
+    raise MismatchError(
+        f"a value is {_dtype([array]).name}, but a sample of the records gave {dtype.name}; "
+        "declare its type with features=, or have the function given to map return one type"
+    )
+
+
+def _ragged(rows: list[Any], spec: Any) -> Any:
+    lengths = []
+    for level in range(spec.ragged_rank):
+        if level:
+            rows = [item for row in rows for item in row]
+        lengths.append(np.fromiter(map(len, rows), np.int64, len(rows)))
+    empty = np.empty((0, *spec.shape[spec.ragged_rank + 1 :]), spec.dtype.as_numpy_dtype)
+    flat = np.concatenate([empty, *(_typed(row, spec.dtype) for row in rows if len(row))])
+    return tf.RaggedTensor.from_nested_row_lengths(
+        tf.constant(flat, spec.dtype), lengths, validate=False
+    )

@@ -1,0 +1,1 @@
+"""Masks and boxes, paired with their images."""

@@ -1,0 +1,65 @@
+"""Boxes from a COCO JSON file."""
+
+import os
+import re
+
+import numpy as np
+
+from ..._native import inputs as native
+from ..._storage import Location
+from ..classes import Numbering
+from ..matching import Entries, Matcher, pair
+from ..problems import InputError, warn
+from ..sources.images import Images
+from ..text import clean, decode_text
+
+_STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
+_COMMENT = r"//[^\n]*|/\*.*?\*/"
+#: A string, which stays, or one of the liberties that Python's json and people's edits take.
+_LIBERTY = re.compile(
+    rf"({_STRING})|(NaN|-?Infinity)|{_COMMENT}|,(?=(?:\s|{_COMMENT})*+[\]}}])", re.DOTALL
+)
+
+
+def pair_coco(images: Images, file: Location, numbering: Numbering) -> None:
+    boxes, names, file_names, used, faults, strays = _read(file)
+    source = os.path.basename(file.path)
+    entries = Entries(
+        path=lambda entry: os.path.join(images.root or "", file_names[entry]),
+        describe=lambda entry: f"the file_name {file_names[entry]!r} in {source}",
+        missing=f'{file.path} does not list it among its "images"',
+    )
+    if not (used or faults or strays):
+        warn(f'{file.path} has no "annotations", so no image gets a box')
+    for reason in strays:
+        images.report(file.path, reason)
+    picks = pair(images, Matcher(images).match(file_names), entries)
+    reasons = dict(reversed(faults))
+    for row, pick in enumerate(picks):
+        if pick in reasons:
+            images.reject(row, f"in {file.path}, {reasons[pick]}")
+    rows = np.maximum(picks, 0).astype(np.uintp)
+    images.table.set_boxes(boxes, rows, *numbering.assign(list(map(clean, names)), used))
+
+
+def _read(file: Location) -> "native._Coco":
+    text = decode_text(file.read_bytes(), file.path)
+    if not text or text.isspace():
+        raise InputError(f"{file.path}: the file is empty")
+    if text[:100].lstrip().startswith("<"):
+        raise InputError(
+            f"{file.path}: this is XML; for PASCAL VOC, boxes is the folder of such files"
+        )
+    try:
+        return native.read_coco(file.path, text)
+    except ValueError:
+        strict = _LIBERTY.sub(_make_strict, text)
+    try:
+        return native.read_coco(file.path, strict)
+    except ValueError as error:
+        raise InputError(f"{file.path}: {error}") from None
+
+
+def _make_strict(match: re.Match[str]) -> str:
+    """Line numbers stay as they were, for the parser's messages."""
+    return match[1] or ("null" if match[2] else " " + "\n" * match[0].count("\n"))

@@ -1,0 +1,181 @@
+"""Pairing each image with its mask."""
+
+import os
+import posixpath
+import re
+
+import numpy as np
+
+from ..._native import inputs as native
+from ..._storage import Location
+from ..matching import Entries, Matcher, normal, pair, stem
+from ..problems import InputError
+from ..sources.images import Images
+
+STEM = "{stem}"
+
+
+def is_template(masks: str) -> bool:
+    if STEM in masks:
+        return True
+    if re.search(r"\{\w*\}", masks) and not os.path.isdir(masks):
+        raise ValueError(f"masks={masks!r}: a template must hold {STEM}, as in '{STEM}_gt.png'")
+    return False
+
+
+def pair_from_folder(images: Images, folder: Location) -> None:
+    """Pair by stem with the files of another folder."""
+    if images.root is not None and os.path.realpath(images.root) == os.path.realpath(folder.path):
+        raise ValueError(
+            "masks is the folder of the images; give a template that tells the two apart, "
+            f"such as masks='{STEM}.png'"
+        )
+    leave_out = [images.root] if images.root else []
+    masks, faults, unreadable, ignored = native.list_folder(*folder, leave_out, None)
+    if not masks and not unreadable:
+        raise InputError(f"{folder.path}: there are no masks in this folder")
+    images.ignored += ignored
+    for problem in unreadable:
+        images.report(*problem)
+    paths = masks.paths()
+    if images.root is None:
+        _remove_listed(images, set(map(os.path.abspath, map(masks.location, range(len(masks))))))
+    missing = f"it has no mask: nothing in {folder.path} has its stem"
+    entries = Entries(masks.location, lambda mask: f"the mask {paths[mask]}", missing)
+    _set_masks(
+        images, masks, faults, pair(images, Matcher(images).match(map(stem, paths)), entries)
+    )
+
+
+def _remove_listed(images: Images, masks: set[str]) -> None:
+    rows = {row for row, path in enumerate(images.paths) if os.path.abspath(path) in masks}
+    if len(rows) == len(images):
+        raise ValueError(
+            "every path in src is in the folder of masks; give a template that tells the two "
+            f"apart, such as masks='{STEM}.png'"
+        )
+    images.remove(rows)
+
+
+def pair_by_template(images: Images, template: str) -> None:
+    """Pair each image with the file that `template` names, starting from the image's folder."""
+    template = _anchored(images, template)
+    looks_like_mask = _pattern(template).search
+    listed, faults = images.table, list(images.rejected.items())
+    paths = images.paths
+    if os.path.isabs(template) or "://" in template:  # It may still lead into src.
+        spell = os.path.abspath if images.store is None else str
+        paths = [spell(listed.location(row)) for row in range(len(listed))]
+    found = {row: path for row, path in enumerate(paths) if looks_like_mask(normal(path))}
+    holders = {images.paths[row].partition("/")[0] for row in found}
+    if len(found) == len(images):
+        raise InputError(f"every file fits masks={template!r}, so there are no images to convert")
+    images.remove(found.keys())
+    images.forget_folders(holders)
+    wanted = [_mask_path(path, template) for path in images.paths]
+    _reject_shared(images, wanted)
+    if images.root is None or _is_outside(template):
+        masks, faults, *_ = _stat(images, wanted)
+        _set_masks(images, masks, faults, list(range(len(masks))))
+        elsewhere = _unwanted_elsewhere(images, wanted, template) if images.root else []
+        orphans = sorted({*map(_tidy, found.values()), *elsewhere}.difference(wanted))
+    else:
+        picks = _pick_listed(images, wanted, found)
+        _set_masks(images, listed, faults, picks)
+        orphans = [found[row] for row in sorted(found.keys() - picks)]
+    reason = "there is no image for this mask"
+    images.report_orphans([(_location(images, path), reason) for path in orphans])
+
+
+def _anchored(images: Images, template: str) -> str:
+    """A template starts from the working directory if its folder is there, and beside no image."""
+    folder = posixpath.dirname(template.partition(STEM)[0])
+    if images.store is not None or not os.path.isdir(folder):
+        return template
+    homes = {posixpath.dirname(path) for path in images.paths}
+    starts = (_location(images, posixpath.join(home, folder)) for home in homes)
+    is_beside = not os.path.isabs(folder) and any(map(os.path.isdir, starts))
+    return template if is_beside else os.path.abspath(template)
+
+
+def _pick_listed(images: Images, wanted: list[str], found: dict[int, str]) -> list[int]:
+    """The row of each wanted mask, in another letter case if need be, or else -1."""
+    exact = {path: row for row, path in found.items()}
+    taken = set(wanted)
+    folded = {normal(path).lower(): row for row, path in found.items() if path not in taken}
+    picks = [exact.get(path, folded.get(normal(path).lower(), -1)) for path in wanted]
+    for row, pick in enumerate(picks):
+        if pick < 0:
+            images.reject(row, f"it has no mask: there is no {wanted[row]}")
+    return picks
+
+
+def _pattern(template: str) -> re.Pattern[str]:
+    """Matches the end of any path that the template can give."""
+    tail = re.sub(r"^(\.\./)+", "", normal(template))
+    parts = map(re.escape, tail.split(STEM))
+    return re.compile(f"(?:^|/){'[^/]+'.join(parts)}$", re.IGNORECASE)
+
+
+def _mask_path(image: str, template: str) -> str:
+    folder, name = posixpath.split(image)
+    mask = template.replace(STEM, stem(name))
+    return _tidy(mask if "://" in mask else posixpath.join(folder, mask))
+
+
+def _tidy(path: str) -> str:
+    scheme, separator, rest = path.rpartition("://")
+    return scheme + separator + posixpath.normpath(rest)
+
+
+def _reject_shared(images: Images, wanted: list[str]) -> None:
+    owners: dict[str, int] = {}
+    for row, mask in enumerate(wanted):
+        owner = owners.setdefault(mask, row)
+        if images.paths[owner] != images.paths[row]:
+            for one, other in ((row, owner), (owner, row)):
+                images.reject(one, f"the mask {mask} fits {images.paths[other]} too; rename one")
+
+
+def _unwanted_elsewhere(images: Images, wanted: list[str], template: str) -> list[str]:
+    """The masks without an image in the folders outside src that the template leads to."""
+    looks_like_mask, taken, unwanted = (
+        _pattern(posixpath.basename(template)).search,
+        set(wanted),
+        [],
+    )
+    for folder in sorted({posixpath.dirname(path) for path in wanted if _is_outside(path)}):
+        try:
+            names = native.list_files(_location(images, folder), images.store)[0]
+        except FileNotFoundError:
+            continue  # Each image that needs this folder is reported.
+        paths = (f"{folder}/{name}" for name in names.paths() if "/" not in name)
+        unwanted += [path for path in paths if looks_like_mask(path) and path not in taken]
+    return unwanted
+
+
+def _stat(images: Images, paths: list[str]) -> "native._Listed":
+    if images.store is None:
+        return native.list_paths(images.root or "", None, paths)
+    return native.list_paths("", images.store, (_location(images, path) for path in paths))
+
+
+def _location(images: Images, path: str) -> str:
+    """An object store does not resolve ".." itself."""
+    joined = path if "://" in path else posixpath.join(images.root or "", path)
+    return joined if images.store is None else _tidy(joined)
+
+
+def _is_outside(path: str) -> bool:
+    return path.startswith(("/", "../")) or "://" in path
+
+
+def _set_masks(
+    images: Images, masks: native.Inputs, faults: list[tuple[int, str]], picks: list[int]
+) -> None:
+    reasons = dict(faults)
+    for row, pick in enumerate(picks):
+        if pick in reasons:
+            images.reject(row, f"its mask {masks.location(pick)}: {reasons[pick]}")
+    # An image without a mask is rejected, so any row will do in its place.
+    images.table.set_masks(masks.take(np.maximum(picks, 0).astype(np.uintp)))

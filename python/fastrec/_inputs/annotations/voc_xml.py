@@ -1,0 +1,165 @@
+"""One PASCAL VOC XML file."""
+
+import codecs
+import math
+import re
+from collections.abc import Iterator
+from typing import NamedTuple, NoReturn
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
+
+from ..problems import InputError
+from ..text import clean, decode_text
+
+_DECLARED = re.compile(rb"<\?xml[^>]*encoding\s*=\s*[\"']([\w.-]+)")
+_DECLARATION = re.compile(r"<\?xml\s[^>]*>")
+#: CDATA, which stays, or an ampersand that a tool filling in a template did not escape.
+_BARE_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?\]\]>)|&(?!#?\w+;)", re.DOTALL)
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+,(\d{1,2}|\d{4,})|[-+]?0,\d+")
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
+
+
+class Object(NamedTuple):
+    name: str
+    corners: list[float]
+    difficult: bool
+    truncated: bool
+    pose: str
+
+
+class Annotation(NamedTuple):
+    filename: str
+    #: 0 where the file does not say.
+    width: int
+    height: int
+    objects: list[Object]
+
+
+class Unusable(Exception):
+    """Why a file cannot be used."""
+
+
+def parse_voc(content: bytes) -> Annotation:
+    root = _parse_xml(content)
+    if root.tag != "annotation" and not any(
+        root.find(tag) is not None for tag in ("size", "object")
+    ):
+        raise Unusable(f"this is no PASCAL VOC file: its root is <{root.tag}>, not <annotation>")
+    objects = [
+        found
+        for number, element in enumerate(_find_objects(root), 1)
+        for found in _objects(element, number)
+    ]
+    size = root.find("size")
+    width, height = (0, 0) if size is None else (_side(size, "width"), _side(size, "height"))
+    return Annotation(_text(root, "filename"), width, height, objects)
+
+
+def _find_objects(root: Element) -> Iterator[Element]:
+    """Each <object>, and whatever else holds a box, as some tools' <item> does."""
+    parts: set[Element] = set()
+    for element in root.iter():
+        if element.tag == "object":
+            is_object = element.find("item/bndbox") is None or bool(_text(element, "name"))
+        else:
+            is_object = element not in parts and any(map(_has_content, element.findall("bndbox")))
+        if is_object:
+            if element is not root:
+                parts.update(element.iter())
+            yield element
+
+
+def _objects(element: Element, number: int) -> list[Object]:
+    """Only the object's own boxes count: its parts, such as a head, have theirs too."""
+    name, boxes = _text(element, "name"), element.findall("bndbox")
+    if not _has_content(element):
+        return []
+    if not name:
+        raise Unusable(f"object {number} has no <name>")
+    if not boxes:
+        raise Unusable(f"object {number} ({name}) has no <bndbox>")
+    flags = _flag(element, "difficult"), _flag(element, "truncated")
+    try:
+        corners = [[_number(box, tag) for tag in _CORNERS] for box in boxes]
+    except Unusable as problem:
+        raise Unusable(f"object {number} ({name}): {problem}") from None
+    return [Object(name, four, *flags, _text(element, "pose")) for four in corners]
+
+
+def _has_content(element: Element) -> bool:
+    return bool(element.attrib or "".join(element.itertext()).strip())
+
+
+def _text(parent: Element, tag: str) -> str:
+    return clean(parent.findtext(tag) or parent.get(tag, ""))
+
+
+def _flag(parent: Element, tag: str) -> bool:
+    return _text(parent, tag).lower() in ("1", "1.0", "true", "yes")
+
+
+def _number(parent: Element, tag: str) -> float:
+    text = _text(parent, tag)
+    try:
+        value = float(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text)
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise Unusable(f"<{tag}> is {repr(text) if text else 'empty'}, not a plain number")
+    return value
+
+
+def _side(size: Element, tag: str) -> int:
+    side = round(_number(size, tag)) if _text(size, tag) else 0
+    return side if 0 < side < 2**32 else 0
+
+
+def _parse_xml(content: bytes) -> Element:
+    """The tree, with names in lower case and without prefixes. Entities are never expanded."""
+    builder, parser = TreeBuilder(), expat.ParserCreate()
+
+    def refuse(name: str, *_: object) -> NoReturn:
+        raise Unusable(
+            f"line {parser.CurrentLineNumber} has the entity {name!r}; "
+            "entities are never expanded, so write out its text"
+        )
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        builder.start(_local(tag), {_local(key): value for key, value in attributes.items()})
+
+    parser.buffer_text = True
+    parser.StartElementHandler = start
+    parser.EndElementHandler = lambda tag: builder.end(_local(tag))
+    parser.CharacterDataHandler = builder.data
+    parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse
+    try:
+        parser.Parse(_tidy(content), True)
+    except expat.ExpatError as error:
+        raise Unusable(f"this is not well-formed XML: {error}") from None
+    return builder.close()
+
+
+def _local(name: str) -> str:
+    return name.rpartition(":")[2].lower()
+
+
+def _tidy(content: bytes) -> str:
+    """The text, without the declaration: its encoding is often untrue, and its place wrong."""
+    try:
+        text = decode_text(content, "", _declared_encoding(content))
+    except InputError as error:
+        raise Unusable(str(error).removeprefix(": ")) from None
+    if not text.strip():
+        raise Unusable("the file is empty")
+    text = _DECLARATION.sub("", text, count=1)
+    return _BARE_AMPERSAND.sub(lambda found: found[1] or "&amp;", text) if "&" in text else text
+
+
+def _declared_encoding(content: bytes) -> str:
+    declared = _DECLARED.search(content, 0, 200)
+    try:
+        name = codecs.lookup(declared[1].decode()).name if declared else "utf-8"
+        "".encode(name)  # Refuses codecs that are not for text.
+    except LookupError:
+        name = "utf-8"
+    return "cp1252" if name.startswith(("utf", "ascii")) else name

@@ -1,0 +1,1 @@
+"""Labels and extra features, from folders, values and label files."""

@@ -1,0 +1,120 @@
+"""Labels and extra features from a CSV file."""
+
+import os
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from ..._storage import Location
+from ..matching import Entries, Matcher, pair
+from ..problems import InputError
+from ..sources.images import Images
+from ..text import decode_text
+from .cells import parse_labels, parse_values
+from .label_file import Column, LabelFile, extra_columns
+from .sheet import LABEL_HEADER, Sheet, header_key
+
+_ROW_NUMBER_HEADER = re.compile(r"unnamed\d+|index|idx|id|no|nr|row|")
+
+
+def read_label_file(
+    images: Images, choice: LabelFile, file: Location, given: Sequence[str] | None
+) -> tuple[list[Any] | None, dict[str, list[Any]]]:
+    """Each row's label, unless the file has only extra columns, and its value of each extra."""
+    wanted = extra_columns(choice)
+    named = [name for name in (choice.label, *wanted.values()) if isinstance(name, str)]
+    matcher = Matcher(images, by_number=True)
+    sheet = Sheet(
+        file.path, decode_text(file.read_bytes(), file.path), matcher, choice.image, named
+    )
+    extra = {key: sheet.find("extra", column) for key, column in wanted.items()}
+    label = _choose_label(sheet, choice.label, set(extra.values()))
+    columns = {at: sheet.column(at) for at in (label, *extra.values()) if at is not None}
+    picks = _pair_rows(images, sheet, matcher, list(columns.values()))
+    values = {}
+    for key, at in extra.items():
+        where = f"{file.path}: the column {sheet.name_of(at)!r}"
+        meanings = parse_values(where, _distinct(sheet, columns[at], picks), sheet.delimiter)
+        values[key] = [None if pick < 0 else meanings[columns[at][pick]] for pick in picks]
+    if label is None:
+        return None, values
+    return _labels(images, sheet, columns[label], picks, given), values
+
+
+def _choose_label(sheet: Sheet, label: Column | None, extra: set[int]) -> int | None:
+    if label is not None:
+        return sheet.find("label", label)
+    others = [at for at in range(sheet.width) if at != sheet.image]
+    keys = dict(enumerate(map(header_key, sheet.header)))
+    free = [at for at in others if at not in extra]
+    candidates = [at for at in free if LABEL_HEADER.fullmatch(keys.get(at, ""))]
+    if not candidates:
+        free = [at for at in free if any(sheet.column(at))]
+        candidates = [at for at in free if not _numbers_rows(sheet, at, keys.get(at))]
+    if len(candidates) > 1:
+        raise sheet.ambiguous("label", candidates)
+    if not candidates and not extra:
+        raise InputError(
+            f"{sheet.path}: line {sheet.lines[0]} names an image, but no column holds labels; "
+            "the delimiter must be a comma, a semicolon, a tab, a bar or a space"
+        )
+    return candidates[0] if candidates else None
+
+
+def _numbers_rows(sheet: Sheet, position: int, key: str | None) -> bool:
+    """Whether this is the index that a data frame saves in front of its columns."""
+    if position > sheet.image or key is None or not _ROW_NUMBER_HEADER.fullmatch(key):
+        return False
+    column = sheet.column(position)
+    return len(set(column)) == len(column) and all(map(str.isdigit, column))
+
+
+def _pair_rows(
+    images: Images, sheet: Sheet, matcher: Matcher, columns: list[list[str]]
+) -> list[int]:
+    """The row of the sheet that describes each image; -1 for a rejected image."""
+    names = sheet.column(sheet.image)
+    entries = Entries(
+        path=lambda at: os.path.join(images.root or "", names[at]) if names[at] else sheet.path,
+        describe=lambda at: f"line {sheet.lines[at]} of {sheet.path} ({names[at]!r})",
+        missing=f"it has no row in {sheet.path}",
+        agree=lambda one, other: all(column[one] == column[other] for column in columns),
+    )
+    picks = pair(images, matcher.match(names), entries)
+    overlong = {at for at, row in enumerate(sheet.rows) if len(row) > sheet.width}
+    for row, pick in enumerate(picks if overlong else ()):
+        if pick in overlong:
+            images.reject(
+                row,
+                f"line {sheet.lines[pick]} of {sheet.path} has {len(sheet.rows[pick])} values, not "
+                f"{sheet.width}; put a value that holds the delimiter in quotation marks",
+            )
+            picks[row] = -1
+    return picks
+
+
+def _distinct(sheet: Sheet, column: list[str], picks: list[int]) -> dict[str, int]:
+    """Each text in the rows that are used, with its first line, in the order of the file."""
+    cells: dict[str, int] = {}
+    for pick in sorted(picks):
+        if pick >= 0 and column[pick] not in cells:
+            cells[column[pick]] = sheet.lines[pick]
+    return cells
+
+
+def _labels(
+    images: Images, sheet: Sheet, column: list[str], picks: list[int], given: Sequence[str] | None
+) -> list[Any]:
+    cells = _distinct(sheet, column, picks)
+    for text, line in cells.items():
+        if "\n" in text or "\r" in text:
+            raise InputError(
+                f"{sheet.path}: line {line}: a quotation mark in the label is unclosed"
+            )
+    meanings = parse_labels(sheet.path, cells, given)
+    labels = [None if pick < 0 else meanings.get(column[pick]) for pick in picks]
+    for row, pick in enumerate(picks if len(meanings) < len(cells) else ()):
+        if pick >= 0 and labels[row] is None:
+            found = f", only {column[pick]!r}" if column[pick] else ""
+            images.reject(row, f"line {sheet.lines[pick]} of {sheet.path} has no label{found}")
+    return labels

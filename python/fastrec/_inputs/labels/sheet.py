@@ -1,0 +1,251 @@
+"""A CSV file as people save it: finding its delimiter, its header and its column of images."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from ..matching import Matcher
+from ..problems import InputError, some_of, warn
+from ..text import clean
+from .label_file import Column
+
+#: A tuple, because the garbage collector would go through a million lists again and again.
+Row = tuple[str, ...]
+
+_DELIMITERS = ",;\t| "
+_SAMPLE = 200
+_DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
+_TOTAL = re.compile(r"(grand)?(total|sum|summe|count)s?|")
+_DIGITS = re.compile(r"[0-9]+")
+_FILE_NAME = re.compile(r"\.(jpe?g|jfif|png|webp|bmp|gif|tiff?|heic)$", re.IGNORECASE)
+_IMAGE_HEADER = re.compile(r"(image|img|photo|picture|pic)?(file)?s?(name|path|id)?s?(?<=.)")
+LABEL_HEADER = re.compile(r"(label|class(es|label)?|category|target)s?(name|id|index|idx)?|y")
+
+
+def header_key(name: str) -> str:
+    """A header without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+class Sheet:
+    """The rows below the header, with the line on which each starts."""
+
+    def __init__(
+        self, path: str, text: str, matcher: Matcher, image: Column | None, named: Sequence[str]
+    ) -> None:
+        """`named` holds the other headers that the user has said are there."""
+        self.path = path
+        self._matcher = matcher
+        self._named = {header_key(name) for name in (*named, image) if isinstance(name, str)}
+        self.lines: list[int] = []
+        self.rows: list[Row] = []
+        self._read(text)
+        self._sample = self.rows[:: len(self.rows) // _SAMPLE + 1] + self.rows[:_SAMPLE]
+        self.header: Row = ()
+        self._header_line = 0
+        fits = self._columns_naming_images()
+        self._cut_header(fits)
+        self.image = self._choose_image(fits) if image is None else self.find("image", image)
+        self._drop_remarks()
+        self.width = len(self.header) or _usual_width(self._sample)
+
+    def find(self, argument: str, column: Column) -> int:
+        """The position of a column that the user has named."""
+        if isinstance(column, int):
+            if not 0 <= column < max(map(len, [self.header, *self._sample])):
+                raise InputError(f"{self.path}: {argument}={column}, but there is no such column")
+            return column
+        found = [at for at, name in enumerate(self.header) if name == clean(column)] or [
+            at for at, name in enumerate(self.header) if header_key(name) == header_key(column)
+        ]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            cause = f"line {self._header_line} has several such columns; give a position from 0"
+        elif self.header:
+            cause = f"the header on line {self._header_line} has only {some_of(self.header, 20)}"
+        else:
+            cause = "no line is a header with that name; give the column's position, from 0"
+        raise InputError(f"{self.path}: {argument}={column!r}, but {cause}")
+
+    def column(self, position: int) -> list[str]:
+        return [row[position] if position < len(row) else "" for row in self.rows]
+
+    def name_of(self, position: int) -> Column:
+        return self.header[position] or position if position < len(self.header) else position
+
+    def ambiguous(self, argument: str, positions: Sequence[int]) -> InputError:
+        names = [self.name_of(position) for position in positions]
+        return InputError(
+            f"{self.path}: line {self._header_line or self.lines[0]}: the {argument} could be in "
+            f"any of the columns {some_of(names, 10)}; choose one, as in "
+            f"fastrec.LabelFile(path, {argument}={names[-1]!r})"
+        )
+
+    def _read(self, text: str) -> None:
+        if declared := _DECLARED_DELIMITER.match(text):
+            self.delimiter, text = declared[1], text[declared.end() :]
+        else:
+            self.delimiter = max(_DELIMITERS, key=lambda one: self._merit(text[: 1 << 16], one))
+        for line, row in _parse(self.path, text, self.delimiter):
+            self.lines.append(line)
+            self.rows.append(row)
+        if not self.rows:
+            raise InputError(f"{self.path}: the file has no rows")
+
+    def _merit(self, text: str, delimiter: str) -> tuple[int, bool, int]:
+        """The right delimiter sets the images' names apart, and gives the rows one width."""
+        rows = [row for _, row in islice(_parse(self.path, text, delimiter), _SAMPLE)]
+        rows = [row for row in rows if len(row) > 1]
+        naming = sum(any(map(self._names_image, row)) for row in rows)
+        even = max(Counter(map(len, rows)).values(), default=0)
+        return naming, even > 1 and delimiter != " ", even
+
+    def _names_image(self, cell: str) -> bool:
+        return self._matcher.knows(cell)
+
+    def _columns_naming_images(self) -> list[int]:
+        """The columns that name the most images, those with whole file names first."""
+        for rows in (self._sample, self.rows):
+            cells = {(at, cell) for row in rows for at, cell in enumerate(row)}
+            known = [(at, cell) for at, cell in cells if self._names_image(cell)]
+            counts = Counter(at for at, cell in known if _FILE_NAME.search(cell))
+            if counts := counts or Counter(at for at, _ in known):
+                most = max(counts.values())
+                return sorted(at for at, count in counts.items() if 2 * count > most)
+        shown = some_of(self.rows[min(1, len(self.rows) - 1)])
+        raise InputError(f"{self.path}: no row names any of the images; one row holds {shown}")
+
+    def _cut_header(self, fits: list[int]) -> None:
+        """Above the data may stand titles, then a header."""
+        start = next((at for at, row in enumerate(self.rows) if self._is_data(row, fits)), 0)
+        start = self._past_title(start, fits)
+        above = [at for at in range(start) if len(self.rows[at]) > max(1, fits[0])]
+        if above:
+            at = max(above, key=lambda at: (self._header_words(self.rows[at]), at))
+            self.header, self._header_line = self.rows[at], self.lines[at]
+            start = at + 1
+        del self.rows[:start], self.lines[:start]
+        self._sample = self.rows[:: len(self.rows) // _SAMPLE + 1]
+        # R's write.table gives its column of row numbers no header.
+        if self.header and fits[-1] > 0 and self._has_unheaded_numbers():
+            self.header = ("", *self.header)
+
+    def _past_title(self, start: int, fits: list[int]) -> int:
+        """A title such as "Batch,2" looks like a row without an image, but a header follows it."""
+        for at, row in enumerate(self.rows[start : start + _SAMPLE], start):
+            if any(self._names_image(row[fit]) for fit in fits if fit < len(row)):
+                before = self.rows[at - 1]
+                is_header = at > start and not self._is_data(before, fits)
+                return at if is_header and self._header_words(before) else start
+        return start
+
+    def _has_unheaded_numbers(self) -> bool:
+        width = len(self.header) + 1
+        return all(len(row) == width for row in self.rows) and self._counts_rows(0)
+
+    def _counts_rows(self, position: int) -> bool:
+        numbers = self.column(position)
+        first = int(numbers[:1] != ["0"])
+        return all(text == str(number) for number, text in enumerate(numbers, first))
+
+    def _is_data(self, row: Row, fits: list[int]) -> bool:
+        """A row whose image is missing is still data, and must not pass for a header."""
+        cells = [row[at] for at in fits if at < len(row)]
+        if any(_FILE_NAME.search(cell) for cell in cells if len(row) > 1):
+            return True
+        if self._header_words(row) > 1:
+            return False
+        if any(map(self._names_image, cells)):
+            return True
+        # A header's words do not come again in their columns, as a class does.
+        others = [(at, cell) for at, cell in enumerate(row) if cell and at not in fits]
+        is_numbered = row == tuple(map(str, range(len(row))))  # As a data frame without names is.
+        if not cells or not others or is_numbered or self._header_words(row):
+            return False
+        forms = [_DIGITS.sub("0", other[fits[0]]) for other in self._sample if len(other) > fits[0]]
+        if _DIGITS.search(cells[0]) and forms.count(_DIGITS.sub("0", cells[0])) > 2:
+            return True
+        return all(self._recurs(row, at) for at, _ in others)
+
+    def _recurs(self, row: Row, at: int) -> bool:
+        """Whether another row has this value, or like this one a number, in the same column."""
+        cells = (other[at] for other in self._sample if other != row and at < len(other))
+        return any(cell == row[at] or (cell.isdigit() and row[at].isdigit()) for cell in cells)
+
+    def _header_words(self, row: Row) -> int:
+        return sum(
+            2 * (key in self._named)
+            or bool(_IMAGE_HEADER.fullmatch(key) or LABEL_HEADER.fullmatch(key))
+            for key in map(header_key, row)
+        )
+
+    def _choose_image(self, fits: list[int]) -> int:
+        keys = dict(enumerate(map(header_key, self.header)))
+        headed = [at for at in fits if _IMAGE_HEADER.fullmatch(keys.get(at, ""))]
+        # An "id" that only counts the rows is no better than another column of the images' numbers.
+        if len(keys) > 2 and all(keys[at] == "id" and self._counts_rows(at) for at in headed):
+            headed = []
+        fits = headed or [at for at in fits if not LABEL_HEADER.fullmatch(keys.get(at, ""))] or fits
+        if len(fits) == 1:
+            return fits[0]
+        matches = {at: self._matcher.match(self.column(at)) for at in fits}
+        sound = {
+            at: len({rows for rows in matches[at] if isinstance(rows, tuple) and rows})
+            for at in fits
+        }
+        best = [at for at in fits if sound[at] == max(sound.values())]
+        if any(matches[at] != matches[best[0]] for at in best):
+            raise self.ambiguous("image", best)
+        return best[0]
+
+    def _drop_remarks(self) -> None:
+        """Comments, the header again where files were joined, units on top and a total below."""
+        header = _folded(self.header)
+        width, last = len(header), header[-1] if header else None
+        remarks = {
+            at
+            for at, row in enumerate(self.rows)
+            if (row[0].startswith(("#", "```")) and not self._names_image(self._name_in(row)))
+            or (len(row) == width and row[-1].casefold() == last and _folded(row) == header)
+        }
+        kept = [at for at in range(len(self.rows)) if at not in remarks]
+        for at in {*kept[:1], *kept[-1:]} if self.header else ():
+            name = self._name_in(self.rows[at])
+            if _TOTAL.fullmatch(header_key(name)) and not self._names_image(name):
+                warn(f"{self.path}: line {self.lines[at]} names no image, and is left out")
+                kept.remove(at)
+        if not kept:
+            raise InputError(f"{self.path}: no row names an image in that column")
+        self.rows, self.lines = [self.rows[at] for at in kept], [self.lines[at] for at in kept]
+
+    def _name_in(self, row: Row) -> str:
+        return row[self.image] if self.image < len(row) else ""
+
+
+def _folded(row: Row) -> Row:
+    return tuple(map(str.casefold, row))
+
+
+def _usual_width(rows: list[Row]) -> int:
+    return max(Counter(map(len, rows)).items(), key=lambda item: (item[1], -item[0]))[0]
+
+
+def _parse(path: str, text: str, delimiter: str) -> Iterator[tuple[int, Row]]:
+    """The rows that are not blank, without their empty cells at the end."""
+    tidy = str.strip if text.isascii() else clean
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            row = list(map(tidy, cells))
+            while row and not row[-1]:
+                row.pop()
+            if row:
+                yield line, tuple(row)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}: line {line}: {error}; is a quotation mark unclosed?") from None

@@ -1,0 +1,162 @@
+"""The images of a conversion, while their labels and annotations are being found."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..._arguments import StrPath
+from ..._errors import ImageError
+from ..._native import inputs as native
+from ..._storage import StorageOptions, locate
+from ..._text import count_of
+from ..problems import InputError, some_of, warn
+
+Source = StrPath | Iterable[StrPath]
+Progress = Callable[[int, int], object] | None
+
+
+def is_path(value: object) -> bool:
+    return isinstance(value, str | bytes | os.PathLike)
+
+
+class Images:
+    """A table of images, with what is wrong with any of them.
+
+    A rejected image keeps its row until `finish`, so that its annotations are no orphans.
+    """
+
+    def __init__(self, root: str | None, store: Any, listed: "native._Listed") -> None:
+        #: The folder that was listed; None for a sequence of paths.
+        self.root = root
+        self.store = store
+        self.table, faults, self._problems, self.ignored = listed
+        self.rejected = dict(faults)
+        self._given = len(self.table)
+        self._positions: list[int] | None = None
+
+    @classmethod
+    def of(
+        cls, src: Source, leave_out: Sequence[str], options: StorageOptions, on_progress: Progress
+    ) -> "Images":
+        if is_path(src):
+            root, store = locate(src, options)  # type: ignore[arg-type]
+            images = cls(root, store, native.list_folder(root, store, leave_out, on_progress))
+        else:
+            paths, store = _locate_all(src, options)
+            images = cls(None, store, native.list_paths("", store, paths))
+        if not images and not images._problems:
+            raise InputError(images._why_empty())
+        return images
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """The paths that the records store."""
+        return self.table.paths()
+
+    def parallel(self, argument: str, values: Any) -> Any:
+        """One of `values` for each row, given one for each path in `src`."""
+        if isinstance(values, Set | str | bytes) or not isinstance(values, Iterable):
+            raise TypeError(
+                f"{argument} must be a sequence, a mapping or a function, "
+                f"not {type(values).__name__}"
+            )
+        if self.root is not None:
+            raise ValueError(
+                f"{argument} is a sequence, so src must be a sequence of paths in the same order; "
+                "with a folder, give a mapping or a function from the path"
+            )
+        values = np.asarray(values) if hasattr(values, "__array__") else list(values)
+        if len(values) != self._given:
+            raise ValueError(
+                f"{argument} has {count_of(len(values), 'value')}, "
+                f"but src has {count_of(self._given, 'path')}"
+            )
+        return values if self._positions is None else [values[at] for at in self._positions]
+
+    def remove(self, rows: Set[int]) -> None:
+        """Forget files that turn out not to be images."""
+        kept = [row for row in range(len(self)) if row not in rows]
+        self.table = self.table.take(np.array(kept, np.uintp))
+        self.paths = [self.paths[row] for row in kept]
+        self.rejected = {
+            new: self.rejected[row] for new, row in enumerate(kept) if row in self.rejected
+        }
+        self._positions = kept
+
+    def forget_folders(self, names: Set[str]) -> None:
+        """Those of these folders that hold no image are not classes: they have another purpose."""
+        labels, classes = self.table.labels(), self.table.classes
+        used = set(np.unique(labels).tolist()) - {-1}
+        gone = [
+            label
+            for label, name in enumerate(classes)
+            if not used or (name in names and label not in used)
+        ]
+        kept = np.delete(np.array(classes, object), gone).tolist()
+        self.table.set_labels(labels - np.searchsorted(gone, labels), kept)
+
+    def reject(self, row: int, reason: str) -> None:
+        self.rejected.setdefault(row, reason)
+
+    def report(self, path: str, reason: str) -> None:
+        """Note a problem with a file that has no row."""
+        self._problems.append((path, reason))
+
+    def report_orphans(self, orphans: Sequence[tuple[str, str]]) -> None:
+        """Note annotations that have no image. A sequence may well be a chosen part of them."""
+        if self.root is not None:
+            self._problems.extend(orphans)
+        elif orphans:
+            path, reason = orphans[0]
+            warn(f"{count_of(len(orphans), 'annotation')} left unused, first {path}: {reason}")
+
+    def finish(self, on_error: str) -> list[tuple[str, str]]:
+        """Raise the first problem, or else drop the rejected rows and return all the problems."""
+        own = [(self.table.location(row), why) for row, why in sorted(self.rejected.items())]
+        problems = self._problems + own
+        if problems and on_error == "raise":
+            path, reason = problems[0]
+            if others := [os.path.basename(other) for other, _ in problems[1:]]:
+                reason += f" (there are also problems with {some_of(others, 3)})"
+            raise ImageError(path, f"{reason}; on_error='skip' leaves such files out")
+        if self.rejected:
+            kept = np.delete(np.arange(len(self), dtype=np.uintp), list(self.rejected))
+            self.table = self.table.take(kept)
+        if not self:
+            cause = ": ".join((own or problems)[0]) if problems else "every file is a mask"
+            raise InputError(f"there is no image left to convert; {cause}")
+        return problems
+
+    def _why_empty(self) -> str:
+        if self.root is None:
+            return "src is an empty sequence: there are no images to convert"
+        message = f"{self.root}: there are no images in this folder"
+        if names := [os.path.relpath(path, self.root) for path in self.ignored]:
+            message += f", only {some_of(names, 3)}"
+        return message
+
+
+def _locate_all(src: Any, options: StorageOptions) -> tuple[list[str], Any]:
+    if isinstance(src, Mapping) or not isinstance(src, Iterable):
+        raise TypeError(f"src must be a folder or a sequence of paths, not {type(src).__name__}")
+    try:
+        paths = list(map(os.fsdecode, src))
+    except TypeError as error:
+        raise TypeError(f"src must hold paths: {error}") from None
+    if isinstance(src, Set):
+        paths.sort()
+    if not paths:
+        return paths, None
+    store = locate(paths[0], options).store
+    for path in paths:
+        if ("://" in path) != (store is not None) and (locate(path, options).store is None) != (
+            store is None
+        ):
+            raise ValueError(f"src mixes local files and object store URLs: {paths[0]}, {path}")
+    return paths, store

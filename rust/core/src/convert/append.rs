@@ -1,0 +1,185 @@
+//! Telling the inputs that a dataset lacks from those that it holds.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::plan::Options;
+use super::provenance::{self, Origin, Stamp};
+use super::receipt::location;
+use super::summary::{Labels, Summary};
+use crate::publish::Destination;
+use crate::publish::Manifest;
+use crate::runtime::{Context, Limits, ordered_map};
+use crate::sample::Part;
+use crate::source::Inputs;
+use crate::storage::Storage;
+use crate::{Error, Result};
+
+const READ_TOGETHER: usize = 32;
+const CHANGED: &str = "has changed since it was added; the dataset keeps the earlier version";
+
+pub struct Difference {
+    pub new: Inputs,
+    /// Files that are in the dataset in another state, each with a reason.
+    pub changed: Vec<(PathBuf, String)>,
+    pub summary: Summary,
+}
+
+/// One record of the dataset, sorted by the hash of its path.
+struct Known {
+    path: u128,
+    origin: Origin,
+}
+
+/// A file of the size that the dataset knows, but of another date: only its content can tell.
+struct Suspect {
+    row: usize,
+    part: Part,
+    stamp: Stamp,
+}
+
+pub fn compare(
+    destination: &Destination,
+    previous: &Manifest,
+    inputs: &Inputs,
+    source: &dyn Storage,
+    options: &Options,
+    threads: usize,
+    context: &Context,
+) -> Result<Difference> {
+    let dataset = destination.path().display().to_string();
+    let summary = stored_summary(previous, &dataset)?;
+    let summary = summary.extended_by(&Summary::new(options, inputs), &dataset)?;
+    let (classes, box_classes) = (&previous.description.classes, &previous.description.box_classes);
+    if options.classes_given && !inputs.classes.iter().zip(classes).all(|(new, old)| new == old) {
+        return Err(Error::Value(format!(
+            "cannot append to {dataset}: classes would change the ids of its classes; list those \
+             first, in their order, or leave classes out"
+        )));
+    }
+    let known = load_known(destination, previous, context)?;
+    let (mut rows, mut changed, mut suspects) = (Vec::new(), Vec::new(), Vec::new());
+    // How many records of each path have been paired off, since a sequence may repeat one.
+    let mut paired = vec![0u32; known.len()];
+    for row in 0..inputs.len() {
+        context.check()?;
+        let path = xxh3_128(inputs.images.get(row).path.as_os_str().as_bytes());
+        let first = known.partition_point(|record| record.path < path);
+        let next = paired.get(first).and_then(|&taken| known.get(first + taken as usize));
+        let Some(record) = next.filter(|record| record.path == path) else {
+            rows.push(row);
+            continue;
+        };
+        paired[first] += 1;
+        let same_path = || known[first..].iter().take_while(|record| record.path == path);
+        let relabelled = summary.labels != Labels::Index
+            && !same_path().any(|it| has_label(inputs, row, it.origin.label, classes));
+        let details = provenance::details(inputs, row);
+        if relabelled || !same_path().any(|it| it.origin.details == details) {
+            let what = if relabelled { "another label" } else { "other boxes or extra values" };
+            let why = format!("has {what} than when it was added; the dataset keeps what it had");
+            changed.push((inputs.images.location(row), why));
+            continue;
+        }
+        let mask = inputs.masks.as_ref().map(|masks| (Part::Mask, masks, record.origin.mask));
+        for (part, files, stamp) in
+            [(Part::Image, &inputs.images, record.origin.image)].into_iter().chain(mask)
+        {
+            if files.get(row).size != stamp.size {
+                changed.push((files.location(row), CHANGED.into()));
+            } else if files.get(row).modified != stamp.modified {
+                suspects.push(Suspect { row, part, stamp });
+            }
+        }
+    }
+    changed.append(&mut examine(&suspects, inputs, source, threads, context)?);
+    let mut new = inputs.take(rows.into_iter());
+    new.extend_classes(classes, box_classes);
+    if summary.labels == Labels::Index {
+        new.labels = (summary.inputs as i64..).take(new.len()).collect();
+    }
+    Ok(Difference { new, changed, summary })
+}
+
+fn stored_summary(previous: &Manifest, dataset: &str) -> Result<Summary> {
+    let summary = serde_json::from_value(previous.description.options.clone()).ok();
+    summary.filter(|_| tables(previous).next().is_some()).ok_or_else(|| {
+        Error::Value(format!(
+            "cannot append to {dataset}: it does not say which images it holds, so write_dir did \
+             not write it; write a new dataset, and open the two as a list"
+        ))
+    })
+}
+
+fn tables(manifest: &Manifest) -> impl Iterator<Item = &Path> {
+    let names = manifest.other_files.iter().map(Path::new);
+    names.filter(|name| name.extension().is_some_and(|it| it == provenance::EXTENSION))
+}
+
+fn has_label(inputs: &Inputs, row: usize, stored: i64, classes: &[String]) -> bool {
+    match inputs.class_name(row) {
+        Some(name) => {
+            usize::try_from(stored).is_ok_and(|id| classes.get(id).is_some_and(|it| it == name))
+        }
+        None => inputs.labels[row] == stored,
+    }
+}
+
+fn load_known(
+    destination: &Destination,
+    previous: &Manifest,
+    context: &Context,
+) -> Result<Vec<Known>> {
+    let paths: Vec<_> = tables(previous).map(|name| destination.path().join(name)).collect();
+    let mut known = Vec::new();
+    let mut contents = vec![Vec::new(); READ_TOGETHER];
+    for batch in paths.chunks(READ_TOGETHER) {
+        context.check()?;
+        let batch: Vec<_> = batch.iter().map(PathBuf::as_path).collect();
+        let outcomes = destination.storage().read_files(&batch, &mut contents[..batch.len()]);
+        for ((path, content), outcome) in batch.iter().zip(&contents).zip(outcomes) {
+            outcome?;
+            provenance::decode(content, path, |path, origin| {
+                known.push(Known { path: xxh3_128(path), origin })
+            })?;
+        }
+    }
+    known.sort_unstable_by_key(|record| record.path);
+    Ok(known)
+}
+
+/// Reads the suspects, and returns those whose content differs.
+fn examine(
+    suspects: &[Suspect],
+    inputs: &Inputs,
+    source: &dyn Storage,
+    threads: usize,
+    context: &Context,
+) -> Result<Vec<(PathBuf, String)>> {
+    let together = if source.is_local() { 1 } else { READ_TOGETHER };
+    let batches: Vec<_> = suspects.chunks(together).collect();
+    let differing = |contents: &mut Vec<Vec<u8>>, number: usize| {
+        let batch = batches[number];
+        let mut paths: Vec<_> = batch.iter().map(|it| location(inputs, it.row, it.part)).collect();
+        let borrowed: Vec<_> = paths.iter().map(PathBuf::as_path).collect();
+        source
+            .read_files(&borrowed, &mut contents[..batch.len()])
+            .into_iter()
+            .collect::<Result<()>>()?;
+        let mut verdicts =
+            batch.iter().zip(contents).map(|(it, content)| !it.stamp.matches(content));
+        paths.retain(|_| verdicts.next() == Some(true));
+        Ok((paths, 0))
+    };
+    let mut changed = Vec::new();
+    let collect = |paths: Vec<PathBuf>| {
+        changed.extend(paths.into_iter().map(|path| (path, CHANGED.into())));
+        Ok(())
+    };
+    let (limits, new_buffers) =
+        (Limits { threads, buffered_bytes: 0 }, || vec![Vec::new(); together]);
+    ordered_map(batches.len(), limits, context, new_buffers, differing, collect)?;
+    Ok(changed)
+}

@@ -1,0 +1,185 @@
+//! A conversion from its plan to its report.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::append;
+use super::plan::{Options, Plan};
+use super::receipt::Receipt;
+use super::shards::{Job, Order, write_shards};
+use super::summary::Summary;
+use super::task::Task;
+use crate::publish::recovery;
+use crate::publish::{Destination, part_name};
+use crate::runtime::Context;
+use crate::source::Inputs;
+use crate::storage::Storage;
+use crate::{Error, Result};
+
+/// Plan it, [`write`](Self::write) its shards or have its [`tasks`](Self::task) run, and
+/// [`publish`](Self::publish) it.
+pub struct Conversion {
+    pub(super) destination: Destination,
+    /// When appending, only those that the dataset lacks.
+    pub(super) inputs: Arc<Inputs>,
+    source: Arc<dyn Storage>,
+    pub(super) options: Options,
+    pub(super) plan: Plan,
+    pub(super) summary: Summary,
+    pub(super) names: Vec<PathBuf>,
+    pub(super) receipts: Vec<Option<Receipt>>,
+    pub(super) changed: Vec<(PathBuf, String)>,
+    pub(super) resumed: u64,
+    /// Finished shards of an earlier run with other inputs or options were given up.
+    pub restarted: bool,
+}
+
+impl Conversion {
+    /// `options.recipe` must be resolved.
+    pub fn plan(
+        mut destination: Destination,
+        mut inputs: Arc<Inputs>,
+        source: Arc<dyn Storage>,
+        mut options: Options,
+        threads: usize,
+        context: &Context,
+    ) -> Result<Self> {
+        if source.is_local() && destination.storage().is_local() {
+            refuse_inputs_within(&destination, &inputs, context)?;
+        }
+        let (mut summary, mut changed) = (Summary::new(&options, &inputs), Vec::new());
+        let (mut base, mut first_shard) = (String::new(), 0);
+        if let Some(previous) = destination.previous() {
+            let difference = append::compare(
+                &destination,
+                previous,
+                &inputs,
+                &*source,
+                &options,
+                threads,
+                context,
+            )?;
+            (inputs, changed, summary) =
+                (difference.new.into(), difference.changed, difference.summary);
+            (base, first_shard) = (previous.id().to_string(), previous.shards.len());
+            options.shards = options.shards.map(|shards| shards.min(inputs.len()));
+        }
+        let plan = Plan::new(&inputs, &options)?;
+        let restarted = destination.begin(Some(&plan.id(&inputs, &options, &base)))?;
+        let names: Vec<_> = (first_shard..first_shard + plan.shards())
+            .map(|number| destination.shard_name(&part_name(number)))
+            .collect();
+        destination.claim(&names)?;
+        let mut receipts = match destination.holds_shard() {
+            true => vec![None],
+            false => Receipt::recover(destination.staging(), &names, context)?,
+        };
+        // A shard that left images out must meet them again, now that they are errors.
+        for receipt in receipts.iter_mut().filter(|_| !options.skip_errors) {
+            receipt.take_if(|receipt| !receipt.findings.skipped.is_empty());
+        }
+        let resumed = receipts.iter().flatten().map(|receipt| receipt.entry.records).sum();
+        let this = Self {
+            destination,
+            inputs,
+            source,
+            options,
+            plan,
+            summary,
+            names,
+            receipts,
+            changed,
+            resumed,
+            restarted,
+        };
+        this.ensure_room().map(|()| this)
+    }
+
+    /// The inputs that are done, and those that there are.
+    pub fn progress(&self) -> (u64, u64) {
+        let left: usize = self.pending().map(|shard| self.plan.positions(shard).len()).sum();
+        ((self.inputs.len() - left) as u64, self.inputs.len() as u64)
+    }
+
+    /// The shards that have yet to be written.
+    pub fn pending(&self) -> impl Iterator<Item = usize> {
+        (0..self.names.len()).filter(|&shard| self.receipts[shard].is_none())
+    }
+
+    /// Whether another process could write the shards.
+    pub fn can_delegate(&self) -> bool {
+        !self.destination.holds_shard()
+    }
+
+    /// Writes the pending shards here.
+    pub fn write(&mut self, threads: usize, context: &Context) -> Result<()> {
+        let (done, total) = self.progress();
+        context.set_total(total);
+        context.advance(done);
+        let orders: Vec<_> =
+            self.pending().map(|shard| order(&self.plan, &self.names, shard)).collect();
+        let Self { inputs, source, options, plan, destination, .. } = self;
+        let job = Job { inputs, source: &**source, options, plan };
+        let staging = destination.staging().clone();
+        let store = &mut |name: &Path, shard| destination.store(name, shard);
+        for receipt in write_shards(&job, &orders, &staging, store, threads, context)? {
+            let shard = receipt.shard;
+            self.receipts[shard] = Some(receipt);
+        }
+        Ok(())
+    }
+
+    pub fn task(&self, shard: usize) -> Result<Task> {
+        let Self { inputs, source, options, plan, .. } = self;
+        let job = Job { inputs, source: &**source, options, plan };
+        Task::new(&job, &order(plan, &self.names, shard), self.destination.staging())
+    }
+
+    /// Takes what [`Task::run`] returned, and returns the number of inputs that it covers.
+    pub fn accept(&mut self, receipt: &[u8]) -> Result<u64> {
+        let receipt = Receipt::from_bytes(receipt)?;
+        let shard = receipt.shard;
+        if receipt.plan != self.destination.staging().plan() || shard >= self.names.len() {
+            return Err(Error::Data("the executor returned the result of another task".into()));
+        }
+        self.receipts[shard] = Some(receipt);
+        Ok(self.plan.positions(shard).len() as u64)
+    }
+
+    /// Only raw, uncompressed records have a size that is known beforehand.
+    fn ensure_room(&self) -> Result<()> {
+        let (done, total) = self.progress();
+        let each = self.options.compression.map_or(self.options.recipe.least_record_len(), |_| 0);
+        self.destination.ensure_room((total - done).saturating_mul(each))
+    }
+}
+
+fn order<'a>(plan: &Plan, names: &'a [PathBuf], number: usize) -> Order<'a> {
+    Order { number, name: &names[number], positions: plan.positions(number) }
+}
+
+/// A listing leaves the destination out, but a sequence of paths may reach into it.
+fn refuse_inputs_within(
+    destination: &Destination,
+    inputs: &Inputs,
+    context: &Context,
+) -> Result<()> {
+    let target = destination.target();
+    if !inputs.images.root.as_os_str().is_empty() || !target.exists() {
+        return Ok(());
+    }
+    let mut cleared = HashSet::new();
+    for row in 0..inputs.len() {
+        context.check()?;
+        let path = inputs.images.get(row).path;
+        let suspect = path.file_name() == target.file_name() || cleared.insert(path.parent());
+        if suspect && recovery::resolve(path).is_ok_and(|path| path.starts_with(target)) {
+            let (dst, path) = (destination.path().display(), path.display());
+            return Err(Error::Value(format!(
+                "dst {dst} is or contains the input {path}; choose another dst"
+            )));
+        }
+    }
+    Ok(())
+}

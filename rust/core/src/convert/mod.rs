@@ -1,0 +1,21 @@
+//! Writing datasets: the plan, one shard, publishing.
+
+mod append;
+mod conversion;
+mod groups;
+mod plan;
+mod provenance;
+mod receipt;
+mod repair;
+mod report;
+mod shards;
+mod summary;
+mod task;
+mod worker;
+
+pub use conversion::Conversion;
+pub use plan::Options;
+pub use receipt::Tally;
+pub use repair::repair;
+pub use report::Report;
+pub use task::Task;

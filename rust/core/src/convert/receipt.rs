@@ -1,0 +1,157 @@
+//! What there is to know about a finished shard, for the run that publishes it.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::provenance;
+use crate::publish::Staging;
+use crate::publish::{ShardEntry, sidecar};
+use crate::runtime::Context;
+use crate::sample::{Note, Part};
+use crate::source::Inputs;
+use crate::storage::Metadata;
+use crate::{Error, Result};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Receipt {
+    /// Only the version that wrote a receipt reads it.
+    pub version: String,
+    pub plan: String,
+    pub shard: usize,
+    pub entry: ShardEntry,
+    pub findings: Findings,
+}
+
+/// Something to say about one of an input's files.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Remark {
+    /// The input's place in its shard.
+    pub offset: usize,
+    #[serde(with = "PartName")]
+    pub part: Part,
+    pub text: String,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Part")]
+enum PartName {
+    Image,
+    Mask,
+    Boxes,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Findings {
+    pub skipped: Vec<Remark>,
+    /// About inputs that were written all the same.
+    pub notes: Vec<Remark>,
+    pub tally: Tally,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Tally {
+    pub clipped_boxes: usize,
+    pub reencoded: usize,
+    pub binary_masks: usize,
+    pub wide_masks: usize,
+}
+
+impl std::ops::AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.clipped_boxes += other.clipped_boxes;
+        self.reencoded += other.reencoded;
+        self.binary_masks += other.binary_masks;
+        self.wide_masks += other.wide_masks;
+    }
+}
+
+impl Findings {
+    pub fn note(&mut self, offset: usize, note: Note) {
+        let mut remark = |part, text| self.notes.push(Remark { offset, part, text });
+        match note {
+            Note::DroppedBox(reason) => remark(Part::Image, reason),
+            Note::UprightAnnotation => remark(
+                Part::Image,
+                "its mask or boxes have the size of the upright photograph, so they were taken \
+                 to be drawn on that"
+                    .into(),
+            ),
+            Note::ClippedBoxes(count) => self.tally.clipped_boxes += count,
+            Note::Reencoded => self.tally.reencoded += 1,
+            Note::BinaryMask => self.tally.binary_masks += 1,
+            Note::WideMask => self.tally.wide_masks += 1,
+        }
+    }
+
+    pub fn absorb(&mut self, mut later: Self) {
+        self.skipped.append(&mut later.skipped);
+        self.notes.append(&mut later.notes);
+        self.tally += later.tally;
+    }
+}
+
+/// The file that a message about one part of an input should name.
+pub fn location(inputs: &Inputs, row: usize, part: Part) -> PathBuf {
+    match (part, &inputs.masks, &inputs.boxes) {
+        (Part::Mask, Some(masks), _) => masks.location(row),
+        (Part::Boxes, _, Some(boxes)) => boxes.location(row),
+        _ => inputs.images.location(row),
+    }
+}
+
+impl Receipt {
+    pub fn to_bytes(&self) -> Vec<u8> {
+        serde_json::to_vec(self).expect("a receipt is plain data")
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        serde_json::from_slice(bytes)
+            .map_err(|error| Error::Data(format!("a shard's receipt cannot be read: {error}")))
+    }
+
+    /// The receipts that earlier runs left for the shards called `names`, where the shard is still
+    /// as it was.
+    pub fn recover(
+        staging: &Staging,
+        names: &[PathBuf],
+        context: &Context,
+    ) -> Result<Vec<Option<Self>>> {
+        let staged = staging.inventory()?;
+        let mut receipts = vec![None; names.len()];
+        let present: Vec<_> = (0..names.len())
+            .map(|shard| (shard, staging.location(&staging.receipt(shard))))
+            .filter(|(_, path)| staged.contains_key(path))
+            .collect();
+        for batch in present.chunks(256) {
+            context.check()?;
+            let paths: Vec<_> = batch.iter().map(|(_, path)| path.as_path()).collect();
+            let mut texts = vec![Vec::new(); batch.len()];
+            let outcomes = staging.storage().read_files(&paths, &mut texts);
+            for (((shard, path), text), outcome) in batch.iter().zip(texts).zip(outcomes) {
+                outcome?;
+                receipts[*shard] = Self::from_bytes(&text).ok().filter(|receipt| {
+                    receipt.shard == *shard
+                        && receipt.holds(staging, &names[*shard], &staged, staged[path].modified)
+                });
+            }
+        }
+        Ok(receipts)
+    }
+
+    fn holds(
+        &self,
+        staging: &Staging,
+        name: &Path,
+        staged: &HashMap<PathBuf, Metadata>,
+        written: i64,
+    ) -> bool {
+        let find = |name: &Path| staged.get(&staging.location(name));
+        let untouched = |file: &Metadata| file.modified <= written;
+        find(name).is_some_and(|shard| shard.size == self.entry.size && untouched(shard))
+            && find(&sidecar::index(name, self.entry.fingerprint)).is_some_and(untouched)
+            && (staging.is_one_file()
+                || find(&provenance::name(&self.entry)).is_some_and(untouched))
+    }
+}

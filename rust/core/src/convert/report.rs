@@ -1,0 +1,160 @@
+//! Publishing a conversion, and what it has to tell afterwards.
+
+use std::path::{Path, PathBuf};
+
+use super::conversion::Conversion;
+use super::provenance;
+use super::receipt::{Receipt, Remark, Tally, location};
+use crate::publish::{Description, Manifest};
+use crate::record::{self, HEADER_LEN};
+use crate::sample::{Contents, Layout, side_files};
+use crate::storage::RangeRead;
+use crate::{Error, Result};
+
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// The records of the whole dataset, and its size in bytes.
+    pub count: u64,
+    pub size: u64,
+    /// The records that this conversion added, and how many of those an earlier run had finished.
+    pub added: u64,
+    pub resumed: u64,
+    pub classes: Vec<String>,
+    pub shards: Vec<PathBuf>,
+    pub skipped: Vec<(PathBuf, String)>,
+    /// Inputs that the dataset holds in an earlier state.
+    pub changed: Vec<(PathBuf, String)>,
+    /// About inputs that were written all the same.
+    pub notes: Vec<(PathBuf, String)>,
+    pub tally: Tally,
+}
+
+impl Conversion {
+    pub fn publish(mut self) -> Result<Report> {
+        let receipts: Option<Vec<_>> = std::mem::take(&mut self.receipts).into_iter().collect();
+        let receipts =
+            receipts.ok_or_else(|| Error::Data("some shards were never written".into()))?;
+        let mut report = self.gather(&receipts);
+        let previous = self.destination.previous().cloned();
+        let (manifest, is_news) = match (previous, report.skipped.first()) {
+            (Some(previous), _) if report.added == 0 => (previous, false),
+            (None, Some((path, reason))) if report.added == 0 => {
+                self.destination.discard()?;
+                let reason =
+                    format!("{reason}; no image could be converted, so nothing was written");
+                return Err(Error::Image { path: path.clone(), reason });
+            }
+            (previous, _) => (self.describe(previous, &receipts, report.tally)?, true),
+        };
+        report.count = manifest.records();
+        report.size = manifest.shards.iter().map(|shard| shard.size).sum();
+        report.shards = self.destination.shard_paths(&manifest);
+        if is_news {
+            self.destination.commit(&manifest).map(drop)?
+        } else {
+            self.destination.discard()?
+        }
+        report.classes = manifest.description.classes;
+        Ok(report)
+    }
+
+    fn gather(&mut self, receipts: &[Receipt]) -> Report {
+        let changed = std::mem::take(&mut self.changed);
+        let mut report = Report { resumed: self.resumed, changed, ..Report::default() };
+        for Receipt { shard, entry, findings, .. } in receipts {
+            let line = |remark: &Remark| {
+                let row = self.plan.row(self.plan.positions(*shard).start + remark.offset);
+                (location(&self.inputs, row, remark.part), remark.text.clone())
+            };
+            report.added += entry.records;
+            report.skipped.extend(findings.skipped.iter().map(line));
+            report.notes.extend(findings.notes.iter().map(line));
+            report.tally += findings.tally;
+        }
+        report.skipped.sort();
+        report.notes.sort();
+        report
+    }
+
+    /// Builds the manifest, and stages the side files that it lists.
+    fn describe(
+        &mut self,
+        previous: Option<Manifest>,
+        receipts: &[Receipt],
+        tally: Tally,
+    ) -> Result<Manifest> {
+        self.summary.inputs += self.inputs.len() as u64;
+        self.summary.wide_masks |= tally.wide_masks > 0;
+        let recipe = &self.options.recipe;
+        let channels = recipe.color.channels() as u32;
+        let description = Description {
+            classes: self.inputs.classes.clone(),
+            box_classes: self.inputs.box_classes().to_vec(),
+            image_shape: recipe.fixed_size().map(|size| [size.height, size.width, channels]),
+            options: serde_json::json!(self.summary),
+        };
+        let (mut shards, mut other_files) =
+            previous.map_or_else(Default::default, |it| (it.shards, it.other_files));
+        for Receipt { entry, .. } in receipts {
+            if !self.destination.is_file() {
+                other_files.push(provenance::name(entry).to_string_lossy().into());
+            }
+            shards.push(entry.clone());
+        }
+        let mut manifest = Manifest { shards, description, other_files };
+        for (name, content) in self.side_files(&manifest, receipts)? {
+            let name = self.side_file_name(name);
+            self.destination.put_file(Path::new(&name), &content)?;
+            if !manifest.other_files.contains(&name) {
+                manifest.other_files.push(name);
+            }
+        }
+        Ok(manifest)
+    }
+
+    fn side_files(
+        &self,
+        manifest: &Manifest,
+        receipts: &[Receipt],
+    ) -> Result<Vec<(String, Vec<u8>)>> {
+        let shards: Vec<_> =
+            manifest.shards.iter().map(|it| (it.name.clone(), it.records)).collect();
+        let box_classes: Vec<_> = (0..).zip(manifest.description.box_classes.clone()).collect();
+        let first = receipts.iter().find(|receipt| receipt.entry.records > 0);
+        let first = first.filter(|_| self.options.recipe.layout == Layout::Tfds);
+        let first_record = first.map(|it| self.first_record(&self.names[it.shard])).transpose()?;
+        let contents = Contents {
+            shards: &shards,
+            classes: &manifest.description.classes,
+            box_classes: &box_classes,
+            first_record: first_record.as_deref(),
+        };
+        side_files(&self.options.recipe, &contents)
+    }
+
+    /// Single files may share a folder, so each one's side files carry its name.
+    fn side_file_name(&self, name: String) -> String {
+        if !self.destination.is_file() {
+            return name;
+        }
+        let file = self.names[0].to_string_lossy();
+        let stem = &file[..file.to_ascii_lowercase().find(".tfrecord").unwrap_or(0)];
+        format!("{stem}.{name}")
+    }
+
+    /// The shard must be uncompressed.
+    fn first_record(&self, shard: &Path) -> Result<Vec<u8>> {
+        let staging = self.destination.staging();
+        let path = &staging.location(shard);
+        let read = |offset, into: &mut [u8]| {
+            staging.storage().read_ranges(&mut [RangeRead { path, offset, into }])
+        };
+        let mut header = [0; HEADER_LEN];
+        read(0, &mut header)?;
+        let len = record::parse_header(&header)
+            .ok_or_else(|| Error::corrupt(path, 0, "the staged shard is damaged; delete it"))?;
+        let mut payload = vec![0; len as usize];
+        read(HEADER_LEN as u64, &mut payload)?;
+        Ok(payload)
+    }
+}

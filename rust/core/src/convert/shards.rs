@@ -1,0 +1,174 @@
+//! Writing shards. Workers convert groups across the shards' boundaries, whoever finishes the next
+//! group in order appends it, and one more thread waits for the disk.
+
+use std::collections::BTreeMap;
+use std::mem;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::{Mutex, PoisonError};
+
+use super::groups::{self, Group};
+use super::plan::{Options, Plan};
+use super::provenance;
+use super::receipt::{Findings, Receipt};
+use super::worker::{Output, Worker};
+use crate::dataset::ShardWriter;
+use crate::publish::Staging;
+use crate::publish::{ShardEntry, WrittenShard};
+use crate::runtime::join;
+use crate::runtime::trace::{Stage, span};
+use crate::runtime::{Context, Limits, ordered_map};
+use crate::source::Inputs;
+use crate::storage::Storage;
+use crate::{Error, Result, VERSION};
+
+/// Records that may wait for their turn, for each thread.
+const BUFFERED_BYTES: usize = 8 << 20;
+
+/// What to convert, and how.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub inputs: &'a Inputs,
+    pub source: &'a dyn Storage,
+    pub options: &'a Options,
+    pub plan: &'a Plan,
+}
+
+/// One shard to write.
+pub struct Order<'a> {
+    pub number: usize,
+    pub name: &'a Path,
+    pub positions: std::ops::Range<usize>,
+}
+
+/// Makes a written shard durable, with its index.
+pub type Store<'a> = dyn FnMut(&Path, WrittenShard) -> Result<ShardEntry> + Send + 'a;
+
+struct Finished {
+    number: usize,
+    name: PathBuf,
+    shard: WrittenShard,
+    origins: Vec<u8>,
+    findings: Findings,
+}
+
+/// Writes each shard into `staging`. Those that were finished before a failure keep their receipts.
+pub fn write_shards(
+    job: &Job<'_>,
+    orders: &[Order<'_>],
+    staging: &Staging,
+    store: &mut Store<'_>,
+    threads: usize,
+    context: &Context,
+) -> Result<Vec<Receipt>> {
+    let (finished, to_store) = sync_channel(0);
+    let appender = Appender { job, orders, staging, threads, context, open: None, finished };
+    // A failure to store also stops the conversion, and is the real cause.
+    let (receipts, ()) = join(|| store_each(to_store, staging, store), || convert(appender))?;
+    Ok(receipts)
+}
+
+fn convert(mut appender: Appender<'_>) -> Result<()> {
+    let Appender { job, orders, threads, context, .. } = appender;
+    // With a store, one worker of each pair waits for the network while the other converts.
+    let threads = if job.source.is_local() { threads } else { threads * 2 };
+    let shards: Vec<_> = orders.iter().map(|order| order.positions.clone()).collect();
+    let groups = groups::schedule(job, &shards, threads, context)?;
+    // Reusing outputs spares the page faults of fresh memory.
+    let spare = Mutex::new(Vec::<Output>::new());
+    let spare = || spare.lock().unwrap_or_else(PoisonError::into_inner);
+    // Groups that were started out of turn wait here, and so do their errors.
+    let (mut early, mut turn) = (BTreeMap::new(), 0);
+    ordered_map(
+        groups.len(),
+        Limits { threads, buffered_bytes: threads * BUFFERED_BYTES },
+        context,
+        || Worker::new(job),
+        |worker, started| {
+            let group = &groups[started];
+            let mut output = spare().pop().unwrap_or_default();
+            let offset = group.positions.start - shards[group.shard].start;
+            let outcome = worker.convert(group.positions.clone(), offset, &mut output, context);
+            let bytes = output.block.byte_len();
+            Ok(((group, outcome.map(|()| output)), bytes))
+        },
+        |(group, outcome)| {
+            early.insert(group.number, (group, outcome));
+            while let Some((group, outcome)) = early.remove(&turn) {
+                let mut output = outcome?;
+                appender.append(group, &mut output)?;
+                if output.block.byte_len() <= BUFFERED_BYTES {
+                    output.block.clear();
+                    spare().push(output);
+                }
+                turn += 1;
+            }
+            Ok(())
+        },
+    )
+}
+
+struct Appender<'a> {
+    job: &'a Job<'a>,
+    orders: &'a [Order<'a>],
+    staging: &'a Staging,
+    threads: usize,
+    context: &'a Context,
+    open: Option<OpenShard>,
+    finished: SyncSender<Finished>,
+}
+
+struct OpenShard {
+    writer: ShardWriter,
+    origins: Vec<u8>,
+    findings: Findings,
+}
+
+impl Appender<'_> {
+    fn append(&mut self, group: &Group, output: &mut Output) -> Result<()> {
+        let _span = span(Stage::WriteStore);
+        let order = &self.orders[group.shard];
+        let mut open = self.open.take().map_or_else(|| self.start(order), Ok)?;
+        open.writer.append(&output.block, self.context)?;
+        open.origins.append(&mut output.origins);
+        open.findings.absorb(mem::take(&mut output.findings));
+        if group.positions.end < order.positions.end {
+            self.open = Some(open);
+            return Ok(());
+        }
+        let OpenShard { writer, origins, findings } = open;
+        let shard = writer.finish(order.name.as_os_str(), self.context)?;
+        let done =
+            Finished { number: order.number, name: order.name.into(), shard, origins, findings };
+        self.finished.send(done).map_err(|_| Error::Cancelled)
+    }
+
+    fn start(&self, order: &Order<'_>) -> Result<OpenShard> {
+        let upload = self.staging.put(order.name)?;
+        let writer = ShardWriter::new(upload, self.job.options.compression(), self.threads);
+        Ok(OpenShard { writer, origins: Vec::new(), findings: Findings::default() })
+    }
+}
+
+fn store_each(
+    finished: Receiver<Finished>,
+    staging: &Staging,
+    store: &mut Store<'_>,
+) -> Result<Vec<Receipt>> {
+    let store_one = |Finished { number, name, shard, origins, findings }| {
+        let _span = span(Stage::WriteStore);
+        staging.check_wanted()?;
+        let table = provenance::name(&shard.entry);
+        let put_table = || match staging.is_one_file() {
+            // Nothing is ever appended to a single file.
+            true => Ok(()),
+            false => staging.put_file(&table, &provenance::encode(&origins)),
+        };
+        let ((), entry) = join(put_table, || store(&name, shard))?;
+        let (version, plan) = (VERSION.into(), staging.plan().into());
+        let receipt = Receipt { version, plan, shard: number, entry, findings };
+        staging.put_receipt(number, &receipt.to_bytes())?;
+        Ok(receipt)
+    };
+    finished.into_iter().map(store_one).collect()
+}

@@ -1,0 +1,103 @@
+//! What a manifest says of how its images were written, which an append has to match.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::plan::Options;
+use crate::proto::{Feature, Kind};
+use crate::record::Compression;
+use crate::source::{Column, Inputs};
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Labels {
+    Absent,
+    Names,
+    Integers,
+    Index,
+}
+
+/// The manifest's `options`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Summary {
+    /// The recipe, `compression`, and which of `masks`, `boxes` and `extra` the records hold.
+    #[serde(flatten)]
+    shape: serde_json::Map<String, Value>,
+    pub labels: Labels,
+    /// Those of the first write.
+    shuffle: bool,
+    seed: u64,
+    /// The inputs planned so far, skipped ones included.
+    pub inputs: u64,
+    pub wide_masks: bool,
+}
+
+impl Summary {
+    pub fn new(options: &Options, inputs: &Inputs) -> Self {
+        let mut shape = serde_json::json!(options.recipe).as_object().cloned().unwrap_or_default();
+        let extra: serde_json::Map<_, _> =
+            inputs.extra.iter().map(|(key, all)| (key.clone(), kind_name(all).into())).collect();
+        let compression = Some(options.compression()).filter(|&it| it != Compression::None);
+        shape.insert("compression".into(), serde_json::json!(compression));
+        shape.insert("masks".into(), inputs.masks.is_some().into());
+        shape.insert("boxes".into(), inputs.boxes.is_some().into());
+        shape.insert("extra".into(), extra.into());
+        let labels = match () {
+            () if options.labels_count => Labels::Index,
+            () if inputs.labels.iter().all(|&label| label == -1) => Labels::Absent,
+            () if inputs.classes.is_empty() => Labels::Integers,
+            () => Labels::Names,
+        };
+        let Options { shuffle, seed, .. } = *options;
+        Self { shape, labels, shuffle, seed, inputs: 0, wide_masks: false }
+    }
+
+    /// The summary of the dataset that results when `new` is appended to this one.
+    pub fn extended_by(mut self, new: &Self, dataset: &str) -> Result<Self> {
+        let mut conflicts: Vec<_> = (new.shape.iter())
+            .filter_map(|(name, ours)| Some((name, self.shape.get(name)?, ours)))
+            .filter(|(_, theirs, ours)| theirs != ours)
+            .map(|(name, theirs, ours)| conflict(name, theirs, ours))
+            .collect();
+        if self.labels == Labels::Absent && new.labels != Labels::Index {
+            self.labels = new.labels;
+        } else if self.labels != new.labels {
+            let [theirs, ours] = [self.labels, new.labels].map(|kind| serde_json::json!(kind));
+            conflicts.push(conflict("labels", &theirs, &ours));
+        }
+        if conflicts.is_empty() {
+            return Ok(self);
+        }
+        Err(Error::Value(format!(
+            "cannot append to {dataset}: {}; repeat the dataset's options, or write a new one",
+            conflicts.join("; ")
+        )))
+    }
+}
+
+/// Every row of an extra feature has one kind.
+fn kind_name(features: &Column) -> &'static str {
+    let first = (0..features.len()).find_map(|row| Feature::parse(features.get(row)).ok()?.kind());
+    match first {
+        Some(Kind::Bytes) => "bytes",
+        Some(Kind::Float) => "float",
+        Some(Kind::Int64) | None => "int64",
+    }
+}
+
+fn conflict(name: &str, theirs: &Value, ours: &Value) -> String {
+    format!("{name} is {} there but {} here", as_python(theirs), as_python(ours))
+}
+
+fn as_python(value: &Value) -> String {
+    match value {
+        Value::Null => "None".into(),
+        Value::Bool(true) => "True".into(),
+        Value::Bool(false) => "False".into(),
+        Value::Array(items) => {
+            format!("({})", Vec::from_iter(items.iter().map(as_python)).join(", "))
+        }
+        other => other.to_string(),
+    }
+}

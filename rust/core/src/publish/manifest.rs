@@ -1,0 +1,159 @@
+//! The authority on what a dataset holds.
+
+use std::path::{Component, Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Digest, sidecar};
+use crate::record::Compression;
+use crate::storage::Storage;
+use crate::{Error, Result, VERSION};
+
+const FORMAT_VERSION: u64 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub shards: Vec<ShardEntry>,
+    #[serde(flatten)]
+    pub description: Description,
+    /// What else belongs to the dataset, such as a label map, relative to its folder.
+    #[serde(default)]
+    pub other_files: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ShardEntry {
+    pub name: String,
+    pub records: u64,
+    /// Of the file, in bytes.
+    pub size: u64,
+    pub compression: Compression,
+    /// Of the file's size and samples of its bytes.
+    pub fingerprint: Digest,
+    /// Of every record's place and checksum, whatever the compression.
+    pub digest: Digest,
+}
+
+/// What the records alone do not say.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Description {
+    pub classes: Vec<String>,
+    pub box_classes: Vec<String>,
+    /// Height, width and channels, where every image has the same.
+    pub image_shape: Option<[u32; 3]>,
+    /// The options that shaped the records.
+    pub options: serde_json::Value,
+}
+
+#[derive(Serialize)]
+struct Stored<'a> {
+    format_version: u64,
+    id: Digest,
+    checksum: Digest,
+    #[serde(flatten)]
+    manifest: &'a Manifest,
+}
+
+/// Read alone first: the rest of a newer manifest may have any shape.
+#[derive(Deserialize)]
+struct Versioned {
+    format_version: u64,
+}
+
+#[derive(Deserialize)]
+struct Identified {
+    id: Digest,
+    checksum: Digest,
+}
+
+impl Manifest {
+    /// Depends on the records alone, not on the shards' names or compression.
+    pub fn id(&self) -> Digest {
+        content_id(self.shards.iter().map(|shard| shard.digest))
+    }
+
+    pub fn records(&self) -> u64 {
+        self.shards.iter().map(|shard| shard.records).sum()
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let (format_version, id, checksum) = (FORMAT_VERSION, self.id(), Digest::default());
+        let mut stored = Stored { format_version, id, checksum, manifest: self };
+        stored.checksum = checksum_of(serde_json::to_value(&stored).expect("keys are strings"));
+        let mut bytes = serde_json::to_vec_pretty(&stored).expect("every key is a string");
+        bytes.push(b'\n');
+        bytes
+    }
+
+    /// `path` is for messages.
+    pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
+        let damaged = |why: &dyn std::fmt::Display| {
+            let advice = "restore it, or delete it to read the shards as plain TFRecords";
+            Error::corrupt(path, 0, format!("the manifest is damaged ({why}); {advice}"))
+        };
+        let Versioned { format_version } =
+            serde_json::from_slice(bytes).map_err(|e| damaged(&e))?;
+        if format_version > FORMAT_VERSION {
+            return Err(newer_format(path, format_version, FORMAT_VERSION));
+        }
+        let Identified { id, checksum } = serde_json::from_slice(bytes).map_err(|e| damaged(&e))?;
+        let manifest: Self = serde_json::from_slice(bytes).map_err(|e| damaged(&e))?;
+        if manifest.id() != id {
+            return Err(damaged(&"its id is not that of its shards"));
+        }
+        // An overwrite deletes what is listed, so no name may lead out of the folder.
+        if let Some(name) = manifest.names().find(|name| !stays_inside(name)) {
+            return Err(damaged(&format_args!("{name:?} is not inside the dataset")));
+        }
+        if checksum_of(serde_json::from_slice(bytes).map_err(|e| damaged(&e))?) != checksum {
+            return Err(damaged(&"it has changed since it was written"));
+        }
+        Ok(manifest)
+    }
+
+    /// The manifest of `folder`, if it has one.
+    pub fn load(storage: &dyn Storage, folder: &Path) -> Result<Option<Self>> {
+        let path = sidecar::manifest(folder);
+        sidecar::optional(storage.read_file(&path))?
+            .map(|bytes| Self::parse(&path, &bytes))
+            .transpose()
+    }
+
+    /// Every file of the dataset in `folder`, the manifest last.
+    pub fn files(&self, folder: &Path) -> Vec<PathBuf> {
+        let index =
+            |shard: &ShardEntry| sidecar::index(&folder.join(&shard.name), shard.fingerprint);
+        let named = self.names().map(|name| folder.join(name));
+        named.chain(self.shards.iter().map(index)).chain([sidecar::manifest(folder)]).collect()
+    }
+
+    fn names(&self) -> impl Iterator<Item = &String> {
+        self.shards.iter().map(|shard| &shard.name).chain(&self.other_files)
+    }
+}
+
+/// Of the values rather than the text, which a change of line endings would spoil.
+fn checksum_of(mut stored: serde_json::Value) -> Digest {
+    if let Some(keys) = stored.as_object_mut() {
+        keys.remove("checksum");
+    }
+    stored.sort_all_objects();
+    Digest::of([stored.to_string()])
+}
+
+pub(crate) fn content_id(digests: impl Iterator<Item = Digest>) -> Digest {
+    Digest::of(digests.map(|digest| digest.0.to_le_bytes()))
+}
+
+pub(crate) fn newer_format(path: &Path, found: u64, known: u64) -> Error {
+    Error::Data(format!(
+        "{} has format version {found}, but fastrec {VERSION} reads up to version {known}; \
+         use a newer fastrec",
+        path.display()
+    ))
+}
+
+fn stays_inside(name: &str) -> bool {
+    !name.is_empty() && Path::new(name).components().all(|c| matches!(c, Component::Normal(_)))
+}

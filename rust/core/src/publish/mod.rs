@@ -1,0 +1,24 @@
+//! Putting a dataset in place whole or not at all: its manifest, staging, locks, the commit, and
+//! recovery from an interrupted one.
+
+mod commit;
+mod destination;
+pub(crate) mod fingerprint;
+mod lease;
+mod lock;
+pub(crate) mod manifest;
+mod marker;
+mod occupant;
+pub(crate) mod recovery;
+mod rename;
+pub mod sidecar;
+mod stage;
+mod staged_file;
+mod staging;
+#[cfg(test)]
+mod tests;
+
+pub use destination::{Destination, IfExists, names_one_file, part_name};
+pub use fingerprint::Digest;
+pub use manifest::{Description, Manifest, ShardEntry};
+pub use staging::{Address, Staging, WrittenShard};

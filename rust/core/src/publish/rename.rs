@@ -1,0 +1,104 @@
+//! The renames that turn staged files into a local dataset.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+use rustix::io::Errno;
+
+use super::occupant::LOST_AND_FOUND;
+use super::recovery::{self, Journal, sync_folder};
+use super::sidecar;
+use super::staging::Staging;
+use crate::runtime::join;
+use crate::{IoContext, Result};
+
+/// Gathers the staged files in the stage's `new` folder, under their real names, with the manifest.
+pub fn assemble(stage: &Path, staging: &Staging, names: &[PathBuf], manifest: &[u8]) -> Result<()> {
+    let new = stage.join(recovery::NEW);
+    let sidecars = new.join(sidecar::FOLDER);
+    fs::create_dir_all(&sidecars).at(&sidecars)?;
+    for name in names {
+        let (from, to) = (staging.location(name), new.join(name));
+        // A link leaves the shard where the next run looks for it, should this one die here.
+        fs::hard_link(&from, &to).or_else(|_| fs::rename(&from, &to)).at(&from)?;
+    }
+    let path = sidecar::manifest(&new);
+    let mut file = File::create(&path).at(&path)?;
+    file.write_all(manifest).at(&path)?;
+    let sync_names = || join(|| sync_folder(&sidecars), || sync_folder(&new));
+    join(sync_names, || file.sync_data().at(&path)).map(drop)
+}
+
+/// Makes the assembled folder `target` in one step. False if that folder has to stay where it is.
+pub fn replace_folder(stage: &Path, target: &Path) -> Result<bool> {
+    let in_use = std::env::current_dir().is_ok_and(|current| current.starts_with(target));
+    if in_use || stage.starts_with(target) || target.join(LOST_AND_FOUND).exists() {
+        return Ok(false);
+    }
+    let new = stage.join(recovery::NEW);
+    let outcome = match fs::metadata(target) {
+        Ok(earlier) => {
+            // Not every file system has permissions to carry over.
+            let _ = fs::set_permissions(&new, earlier.permissions());
+            exchange(stage, target)
+        }
+        Err(_) => fs::rename(&new, target),
+    };
+    use ErrorKind::{CrossesDevices, PermissionDenied, ResourceBusy};
+    match outcome {
+        // A container's lower layer, a mount point, or another user's folder in a sticky one.
+        Err(error) if matches!(error.kind(), CrossesDevices | ResourceBusy | PermissionDenied) => {
+            Ok(false)
+        }
+        other => other.at(target).and_then(|()| sync_parent(target)).map(|()| true),
+    }
+}
+
+fn exchange(stage: &Path, target: &Path) -> io::Result<()> {
+    match renameat_with(CWD, stage.join(recovery::NEW), CWD, target, RenameFlags::EXCHANGE) {
+        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => swap(stage, target),
+        other => Ok(other?),
+    }
+}
+
+/// Between the two renames there is no `target`, and a reader who comes then makes the second.
+pub(super) fn swap(stage: &Path, target: &Path) -> io::Result<()> {
+    let old = stage.join(recovery::OLD);
+    fs::rename(target, &old)?;
+    recovery::unless_gone(fs::rename(stage.join(recovery::NEW), target)).inspect_err(|_| {
+        let _ = fs::rename(&old, target);
+    })
+}
+
+/// Commits the assembled files to `target`, where [`recovery::complete`] moves them into place in the
+/// order of `names`.
+pub fn deliver(stage: &Path, target: &Path, names: &[PathBuf], obsolete: &[PathBuf]) -> Result<()> {
+    let text = |names: &[PathBuf]| names.iter().map(|it| it.to_string_lossy().into()).collect();
+    let (new, incoming) = (stage.join(recovery::NEW), target.join(recovery::INCOMING));
+    Journal::new(text(names), text(obsolete)).save(&new)?;
+    sync_folder(&new)?;
+    // What is left of a fill that was all but complete.
+    recovery::unless_gone(fs::remove_dir_all(&incoming)).at(&incoming)?;
+    fs::rename(&new, &incoming).at(target)?;
+    sync_folder(target)
+}
+
+/// Publishes one record file: its sidecars first, so that its own rename is the commit.
+pub fn replace_file(staging: &Staging, target: &Path, sidecars: &[PathBuf]) -> Result<()> {
+    let folder = target.with_file_name(sidecar::FOLDER);
+    fs::create_dir_all(&folder).at(&folder)?;
+    for name in sidecars {
+        let to = target.with_file_name(name);
+        fs::rename(staging.location(name), &to).at(&to)?;
+    }
+    sync_folder(&folder)?;
+    let name = Path::new(target.file_name().unwrap_or_default());
+    fs::rename(staging.location(name), target).at(target)?;
+    sync_parent(target)
+}
+
+fn sync_parent(path: &Path) -> Result<()> {
+    path.parent().map_or(Ok(()), sync_folder)
+}

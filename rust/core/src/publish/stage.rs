@@ -1,0 +1,176 @@
+//! The locked folder in which a local dataset is put together.
+//!
+//! ```text
+//! lock
+//! work-PLAN/   finished shards, indexes and receipts, kept for a later run of the same plan
+//! new/         links to them under their real names, just before it becomes the dataset
+//! old/         the dataset it replaces, where folders cannot be exchanged
+//! ```
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{Access, access, statvfs};
+
+use super::lock::Lock;
+use super::recovery::{self, unless_gone};
+use super::staged_file::PARTIAL;
+use super::staging::RECEIPT;
+use crate::{Error, IoContext, Result};
+
+/// The stage of a folder that can only be filled in place.
+pub const INNER_STAGE: &str = ".fastrec-stage";
+const WORK: &str = "work-";
+
+pub struct Stage {
+    pub folder: PathBuf,
+    /// Whether finished shards are of no more use.
+    spent: bool,
+    lock: Lock,
+    _parents: MadeFolders,
+}
+
+impl Stage {
+    /// Locks the stage of `target`, which must be resolved.
+    pub fn lock(target: &Path, shown: &Path) -> Result<Self> {
+        let inner = target.join(INNER_STAGE);
+        let inside = target.is_dir() && (inner.is_dir() || !can_stage_beside(target));
+        let folder = if inside { inner } else { recovery::stage_beside(target) };
+        if folder.is_symlink() {
+            let why = "is a link where fastrec needs a folder of its own; remove it";
+            return Err(Error::io(&folder, ErrorKind::AlreadyExists, why));
+        }
+        let missing = folder.ancestors().skip(1).take_while(|parent| !parent.exists());
+        let _parents = MadeFolders(missing.map(PathBuf::from).collect());
+        let lock = Lock::acquire(&folder, shown)?;
+        let stage = Self { folder, spent: false, lock, _parents };
+        if stage.is_half_swapped() {
+            // This also takes the place of an empty folder that was made there meanwhile.
+            unless_gone(fs::rename(stage.folder.join(recovery::NEW), target)).at(target)?;
+        }
+        recovery::complete(target)?;
+        stage.clear_datasets().map(|()| stage)
+    }
+
+    /// Makes the work folder of `plan` and removes all others. Returns it, and whether finished
+    /// shards went with the others.
+    pub fn begin(&self, plan: &str) -> Result<(PathBuf, bool)> {
+        let work = self.folder.join(format!("{WORK}{plan}"));
+        let mut discarded = false;
+        for other in self.work_folders().filter(|path| *path != work) {
+            discarded |= is_worth_keeping(&other);
+            remove(&other)?;
+        }
+        fs::create_dir_all(&work).at(&work)?;
+        remove_partial_files(&work);
+        Ok((work, discarded))
+    }
+
+    pub fn ensure_room(&self, bytes: u64, shown: &Path) -> Result<()> {
+        let disk = statvfs(&self.folder).at(shown)?;
+        let free = disk.f_bavail.saturating_mul(disk.f_frsize);
+        // Some network file systems report no size at all.
+        if disk.f_blocks == 0 || bytes <= free {
+            return Ok(());
+        }
+        let why = format!(
+            "needs {:.1} MB but its disk has {:.1} MB free; make room, choose a smaller size, or \
+             pass encoding=\"jpeg\"",
+            bytes as f64 / 1e6,
+            free as f64 / 1e6,
+        );
+        Err(Error::io(shown, ErrorKind::StorageFull, why))
+    }
+
+    /// Nothing here will be needed again.
+    pub fn spend(&mut self) {
+        self.spent = true;
+    }
+
+    fn work_folders(&self) -> impl Iterator<Item = PathBuf> {
+        let is_work = |name: &OsStr| name.as_encoded_bytes().starts_with(WORK.as_bytes());
+        entries(&self.folder).filter(move |path| path.file_name().is_some_and(is_work))
+    }
+
+    fn is_half_swapped(&self) -> bool {
+        [recovery::OLD, recovery::NEW].iter().all(|name| self.folder.join(name).exists())
+    }
+
+    fn clear_datasets(&self) -> Result<()> {
+        [recovery::OLD, recovery::NEW].iter().try_for_each(|name| remove(&self.folder.join(name)))
+    }
+}
+
+impl Drop for Stage {
+    fn drop(&mut self) {
+        // A swap that failed halfway, and could not be undone, is for the next open to complete.
+        if !self.lock.is_ours() || self.is_half_swapped() {
+            return;
+        }
+        let _ = self.clear_datasets();
+        for work in self.work_folders() {
+            if !self.spent && is_worth_keeping(&work) {
+                remove_partial_files(&work);
+            } else {
+                let _ = remove(&work);
+            }
+        }
+    }
+}
+
+/// Parents that were made for the stage, deepest first. Those that are still empty go with it.
+struct MadeFolders(Vec<PathBuf>);
+
+impl Drop for MadeFolders {
+    fn drop(&mut self) {
+        let _ = self.0.iter().try_for_each(fs::remove_dir);
+    }
+}
+
+fn can_stage_beside(folder: &Path) -> bool {
+    let device = |path: &Path| fs::metadata(path).map(|found| found.dev()).ok();
+    folder.parent().is_some_and(|parent| {
+        device(parent) == device(folder)
+            && !is_bind_mount(folder)
+            && access(parent, Access::WRITE_OK).is_ok()
+    })
+}
+
+#[cfg(target_os = "linux")]
+fn is_bind_mount(folder: &Path) -> bool {
+    use rustix::fs::{AtFlags, CWD, StatxAttributes, StatxFlags, statx};
+    statx(CWD, folder, AtFlags::empty(), StatxFlags::empty())
+        .is_ok_and(|found| found.stx_attributes.contains(StatxAttributes::MOUNT_ROOT))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_bind_mount(_: &Path) -> bool {
+    false
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+fn ends_in(path: &Path, suffix: &str) -> bool {
+    path.as_os_str().as_encoded_bytes().ends_with(suffix.as_bytes())
+}
+
+/// Whether it holds finished shards. A file with a second link has been published already.
+fn is_worth_keeping(work: &Path) -> bool {
+    let is_published = |path: PathBuf| fs::metadata(path).is_ok_and(|found| found.nlink() > 1);
+    entries(work).any(|path| ends_in(&path, RECEIPT)) && !entries(work).any(is_published)
+}
+
+fn remove_partial_files(work: &Path) {
+    for path in entries(work).filter(|path| ends_in(path, PARTIAL)) {
+        let _ = fs::remove_file(path);
+    }
+}
+
+fn remove(folder: &Path) -> Result<()> {
+    unless_gone(fs::remove_dir_all(folder)).at(folder)
+}

@@ -1,0 +1,196 @@
+//! A parallel map that delivers its results in order.
+
+use std::collections::BTreeMap;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread;
+
+use super::Context;
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub threads: usize,
+    /// No task starts while finished results of this total size wait for their turn.
+    pub buffered_bytes: usize,
+}
+
+/// Runs `work` on each of `0..tasks`, and `consume` on the results in that order.
+///
+/// Each thread has one `new_worker()` value for its buffers. `work` returns a result with its size
+/// in bytes. The error returned is that of the earliest task, whatever the number of threads.
+///
+/// Whichever worker finishes the next result also consumes it, so exactly `limits.threads` threads
+/// are busy, the caller's among them, and a result is usually still in that core's cache.
+pub fn ordered_map<W, T: Send>(
+    tasks: usize,
+    limits: Limits,
+    context: &Context,
+    new_worker: impl Fn() -> W + Sync,
+    work: impl Fn(&mut W, usize) -> Result<(T, usize)> + Sync,
+    consume: impl FnMut(T) -> Result<()> + Send,
+) -> Result<()> {
+    let queue = Queue::new(tasks, limits.buffered_bytes);
+    let consume = Mutex::new(consume);
+    let run = || {
+        let _guard = StopOnPanic(&queue);
+        let mut worker = new_worker();
+        while let Some(task) = queue.claim() {
+            let outcome = context.check().and_then(|()| work(&mut worker, task));
+            queue.finish(task, outcome, |result| lock(&consume)(result));
+        }
+    };
+    let help = || {
+        context.cancellation().adopt();
+        run();
+    };
+    thread::scope(|scope| {
+        for _ in 1..limits.threads.min(tasks) {
+            // Where the system refuses a thread, the others do its share.
+            let _ = thread::Builder::new().name("fastrec".into()).spawn_scoped(scope, help);
+        }
+        run();
+    });
+    lock(&queue.state).error.take().map_or(Ok(()), Err)
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+struct Queue<T> {
+    state: Mutex<State<T>>,
+    room: Condvar,
+    budget: usize,
+}
+
+struct State<T> {
+    unclaimed: std::ops::Range<usize>,
+    /// Moves on only after its result is consumed, so one thread at a time consumes.
+    turn: usize,
+    waiting: BTreeMap<usize, Result<(T, usize)>>,
+    waiting_bytes: usize,
+    error: Option<Error>,
+}
+
+impl<T> Queue<T> {
+    fn new(tasks: usize, budget: usize) -> Self {
+        let state = State {
+            unclaimed: 0..tasks,
+            turn: 0,
+            waiting: BTreeMap::new(),
+            waiting_bytes: 0,
+            error: None,
+        };
+        Self { state: Mutex::new(state), room: Condvar::new(), budget }
+    }
+
+    fn claim(&self) -> Option<usize> {
+        let full =
+            |state: &mut State<T>| state.waiting_bytes > self.budget && !state.unclaimed.is_empty();
+        let state = self.room.wait_while(lock(&self.state), full);
+        state.unwrap_or_else(PoisonError::into_inner).unclaimed.next()
+    }
+
+    fn finish(&self, task: usize, outcome: Result<(T, usize)>, consume: impl Fn(T) -> Result<()>) {
+        let mut state = lock(&self.state);
+        match &outcome {
+            Ok((_, bytes)) => state.waiting_bytes += bytes,
+            Err(_) => self.stop(&mut state),
+        }
+        state.waiting.insert(task, outcome);
+        loop {
+            let turn = state.turn;
+            let Some(outcome) = state.waiting.remove(&turn) else { return };
+            drop(state);
+            let consumed = outcome.and_then(|(result, bytes)| consume(result).map(|()| bytes));
+            state = lock(&self.state);
+            match consumed {
+                Ok(bytes) => {
+                    state.waiting_bytes -= bytes;
+                    state.turn += 1;
+                    self.room.notify_all();
+                }
+                Err(error) => {
+                    state.error = Some(error);
+                    return self.stop(&mut state);
+                }
+            }
+        }
+    }
+
+    fn stop(&self, state: &mut State<T>) {
+        state.unclaimed = 0..0;
+        self.room.notify_all();
+    }
+}
+
+/// Without this, the other workers would wait for ever on the result of one that panicked.
+struct StopOnPanic<'a, T>(&'a Queue<T>);
+
+impl<T> Drop for StopOnPanic<'_, T> {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            self.0.stop(&mut lock(&self.0.state));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+    use std::time::Duration;
+
+    use super::*;
+
+    const LIMITS: Limits = Limits { threads: 4, buffered_bytes: 10 };
+
+    #[test]
+    fn results_come_in_order_and_a_slow_task_holds_the_others_back() {
+        let started = AtomicUsize::new(0);
+        let work = |(): &mut (), task| {
+            started.fetch_add(1, SeqCst);
+            if task == 0 {
+                thread::sleep(Duration::from_millis(50));
+                assert!(started.load(SeqCst) <= LIMITS.buffered_bytes + LIMITS.threads);
+            }
+            Ok((task, 1))
+        };
+        let mut seen = Vec::new();
+        let collect = |task| {
+            seen.push(task);
+            Ok(())
+        };
+        ordered_map(500, LIMITS, &Context::default(), || (), work, collect).unwrap();
+        assert!(seen.into_iter().eq(0..500));
+    }
+
+    #[test]
+    fn the_earliest_error_wins() {
+        let work = |(): &mut (), task: usize| {
+            if task == 3 {
+                thread::sleep(Duration::from_millis(20));
+            }
+            if task < 3 { Ok(((), 1)) } else { Err(Error::Value(task.to_string())) }
+        };
+        let result = ordered_map(50, LIMITS, &Context::default(), || (), work, |()| Ok(()));
+        assert_eq!(result.unwrap_err().to_string(), "3");
+    }
+
+    #[test]
+    fn cancelling_stops_the_work() {
+        let context = Context::default();
+        let cancel = |()| {
+            context.cancel();
+            Ok(())
+        };
+        let result = ordered_map(usize::MAX, LIMITS, &context, || (), |(), _| Ok(((), 1)), cancel);
+        assert!(matches!(result, Err(Error::Cancelled)));
+    }
+
+    #[test]
+    #[should_panic]
+    fn a_panic_does_not_hang_the_other_workers() {
+        let work = |(): &mut (), task| if task == 0 { panic!() } else { Ok(((), 100)) };
+        let _ = ordered_map(100, LIMITS, &Context::default(), || (), work, |()| Ok(()));
+    }
+}

@@ -1,0 +1,216 @@
+//! The parts of COCO JSON that boxes need, as loosely typed as exporters write them.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use crate::runtime::Context;
+
+#[derive(Default)]
+pub struct Document {
+    pub images: Vec<Entry>,
+    pub annotations: Vec<Instance>,
+    pub categories: Vec<Category>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "an image, with an id and a file_name")]
+pub struct Entry {
+    pub id: Scalar,
+    file_name: Option<String>,
+    filename: Option<String>,
+    /// All that LVIS gives.
+    coco_url: Option<String>,
+    pub width: Scalar,
+    pub height: Scalar,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "an annotation, with an image_id, a category_id and a bbox")]
+pub struct Instance {
+    pub id: Scalar,
+    pub image_id: Scalar,
+    pub category_id: Scalar,
+    pub bbox: Option<Vec<Scalar>>,
+    /// Detectron2's addition: 0 for corners, 1 for a corner and a size.
+    pub bbox_mode: Scalar,
+    pub iscrowd: Scalar,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "a category, with an id and a name")]
+pub struct Category {
+    pub id: Scalar,
+    #[serde(deserialize_with = "name")]
+    pub name: Option<String>,
+}
+
+impl Entry {
+    pub fn name(&self) -> Option<String> {
+        let name = self.file_name.as_ref().or(self.filename.as_ref()).or(self.coco_url.as_ref());
+        name.map(|name| name.trim().into())
+    }
+}
+
+/// A name such as "007" keeps its spelling, which a [`Scalar`] would not.
+fn name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    match serde_json::Value::deserialize(deserializer)? {
+        serde_json::Value::Null => Ok(None),
+        serde_json::Value::String(name) => Ok(Some(name)),
+        serde_json::Value::Number(number) => Ok(Some(number.to_string())),
+        other => Err(de::Error::custom(format!("a category's name must be text, not {other}"))),
+    }
+}
+
+impl Document {
+    pub fn parse(json: &str, context: &Context) -> Result<Self, String> {
+        let mut parser = serde_json::Deserializer::from_str(json);
+        let document = parser.deserialize_map(Sections(context));
+        document.and_then(|all| parser.end().map(|()| all)).map_err(|error| error.to_string())
+    }
+}
+
+/// Written out, rather than derived, so that a long list can be cancelled.
+struct Sections<'a>(&'a Context);
+
+impl<'de> Visitor<'de> for Sections<'_> {
+    type Value = Document;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("a COCO object with \"images\", \"annotations\" and \"categories\"")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Document, A::Error> {
+        let mut all = Document::default();
+        while let Some(key) = map.next_key::<String>()? {
+            match key.to_lowercase().as_str() {
+                "images" => map.next_value_seed(Items(&mut all.images, self.0))?,
+                "annotations" => map.next_value_seed(Items(&mut all.annotations, self.0))?,
+                "categories" => map.next_value_seed(Items(&mut all.categories, self.0))?,
+                _ => map.next_value::<IgnoredAny>().map(drop)?,
+            }
+        }
+        Ok(all)
+    }
+}
+
+/// Appends the items of a list, or of `null`, to a vector.
+struct Items<'a, T>(&'a mut Vec<T>, &'a Context);
+
+impl<'de, T: Deserialize<'de>> DeserializeSeed<'de> for Items<'_, T> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for Items<'_, T> {
+    type Value = ();
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("a list")
+    }
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        while let Some(item) = items.next_element_seed(PhantomData)? {
+            self.1.check().map_err(de::Error::custom)?;
+            self.0.push(item);
+        }
+        Ok(())
+    }
+}
+
+/// A single value, in which `7`, `7.0` and `"7"` are one and the same.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Scalar {
+    #[default]
+    Null,
+    Integer(i64),
+    /// The bits of a number that is not whole.
+    Float(u64),
+    Text(Box<str>),
+}
+
+impl Scalar {
+    pub fn integer(&self) -> Option<i64> {
+        if let Self::Integer(value) = *self { Some(value) } else { None }
+    }
+
+    pub fn number(&self) -> Option<f64> {
+        match *self {
+            Self::Integer(value) => Some(value as f64),
+            Self::Float(bits) => Some(f64::from_bits(bits)),
+            Self::Text(ref text) => text.parse().ok().filter(|value: &f64| value.is_finite()),
+            Self::Null => None,
+        }
+    }
+}
+
+impl fmt::Display for Scalar {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Null => out.write_str("null"),
+            Self::Integer(value) => value.fmt(out),
+            Self::Float(bits) => f64::from_bits(*bits).fmt(out),
+            Self::Text(text) => text.fmt(out),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Scalar {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(AnyScalar)
+    }
+}
+
+struct AnyScalar;
+
+impl Visitor<'_> for AnyScalar {
+    type Value = Scalar;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("a number or a string")
+    }
+
+    fn visit_unit<E>(self) -> Result<Scalar, E> {
+        Ok(Scalar::Null)
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Scalar, E> {
+        Ok(Scalar::Integer(value.into()))
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Scalar, E> {
+        Ok(Scalar::Integer(value))
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<Scalar, E> {
+        Ok(value
+            .try_into()
+            .map_or_else(|_| Scalar::Text(value.to_string().into()), Scalar::Integer))
+    }
+
+    fn visit_f64<E>(self, value: f64) -> Result<Scalar, E> {
+        let whole = value as i64;
+        Ok(if whole as f64 == value {
+            Scalar::Integer(whole)
+        } else {
+            Scalar::Float(value.to_bits())
+        })
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Scalar, E> {
+        Ok(match text.trim() {
+            "" => Scalar::Null,
+            "true" | "True" => Scalar::Integer(1),
+            text => text.parse().map_or_else(|_| Scalar::Text(text.into()), Scalar::Integer),
+        })
+    }
+}

@@ -1,0 +1,143 @@
+//! From a folder, or a sequence of paths, to the table of its images.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use super::names::class_name;
+use super::probe::{Fault, find_other_content, stat_all};
+use super::walk::{Tree, walk};
+use super::{Column, Files, Inputs};
+use crate::Result;
+use crate::image::has_image_extension;
+use crate::runtime::{Context, trace};
+use crate::storage::Storage;
+
+#[derive(Debug, Default)]
+pub struct Listing {
+    /// The first folder under the root is each image's class.
+    pub inputs: Inputs,
+    /// Rows that are known not to be readable. They stay in the table, so that it remains parallel
+    /// to a sequence, and so that their masks and labels are not taken for orphans.
+    pub faults: Vec<Fault>,
+    /// Folders that cannot be listed, with the cause.
+    pub unreadable: Vec<(PathBuf, String)>,
+    /// What is not an image, sorted, and relative to the root.
+    pub ignored: Column,
+}
+
+/// Lists the images at any depth under `root`, sorted by path.
+///
+/// A file with an image's extension is taken unread, so that a broken one is reported rather than
+/// ignored. Any other is taken if its first bytes are an image's. `context` counts the files found.
+pub fn list_folder(
+    storage: &dyn Storage,
+    root: &Path,
+    leave_out: &[PathBuf],
+    context: &Context,
+) -> Result<Listing> {
+    let _span = trace::span(trace::Stage::WriteList);
+    let Tree { mut files, mut ignored, folders, datasets, mut unreadable } =
+        walk(storage, root, leave_out, context)?;
+    let mut faults = sort_and_stat(storage, &mut files, context)?;
+    let others = find_others(storage, &files, &mut faults, context)?;
+    if !others.is_empty() {
+        others.iter().for_each(|&row| ignored.push(files.paths.get(row)));
+        remove(&mut files, &mut faults, &others, context)?;
+    }
+    unreadable.sort();
+    Ok(Listing {
+        inputs: label_by_folder(files, &folders, &datasets),
+        faults,
+        unreadable,
+        ignored: ignored.take(ignored.sorted_rows(context)?.into_iter()),
+    })
+}
+
+/// Takes every one of `paths`, which are relative to `root`, for an image, in that order.
+pub fn list_paths(
+    storage: &dyn Storage,
+    root: &Path,
+    paths: Column,
+    context: &Context,
+) -> Result<Listing> {
+    let (sizes, modified) = (vec![0; paths.len()], vec![0; paths.len()]);
+    let mut files = Files { root: root.into(), paths, sizes, modified };
+    let faults = stat_all(storage, &mut files, context)?;
+    Ok(Listing { inputs: Inputs::unlabelled(files), faults, ..Listing::default() })
+}
+
+/// The files of any kind under `root`, sorted and without the clutter.
+pub fn list_files(storage: &dyn Storage, root: &Path, context: &Context) -> Result<Listing> {
+    let Tree { mut files, mut unreadable, .. } = walk(storage, root, &[], context)?;
+    let faults = sort_and_stat(storage, &mut files, context)?;
+    unreadable.sort();
+    Ok(Listing { inputs: Inputs::unlabelled(files), faults, unreadable, ..Listing::default() })
+}
+
+/// A store's listing has given the sizes and dates already.
+fn sort_and_stat(
+    storage: &dyn Storage,
+    files: &mut Files,
+    context: &Context,
+) -> Result<Vec<Fault>> {
+    files.keep(&files.paths.sorted_rows(context)?, context)?;
+    if storage.is_local() { stat_all(storage, files, context) } else { Ok(Vec::new()) }
+}
+
+/// The sorted rows that are not images by name or by content. Their faults no longer count.
+fn find_others(
+    storage: &dyn Storage,
+    files: &Files,
+    faults: &mut Vec<Fault>,
+    context: &Context,
+) -> Result<Vec<usize>> {
+    let unknown = |&row: &usize| !has_image_extension(files.paths.get(row));
+    let (mut others, readable): (Vec<_>, Vec<_>) = (0..files.len())
+        .filter(unknown)
+        .partition(|row| faults.binary_search_by_key(row, |fault| fault.0).is_ok());
+    faults.retain(|(row, _)| !unknown(row));
+    others.extend(find_other_content(storage, files, &readable, context)?);
+    others.sort_unstable();
+    Ok(others)
+}
+
+fn remove(
+    files: &mut Files,
+    faults: &mut [Fault],
+    rows: &[usize],
+    context: &Context,
+) -> Result<()> {
+    for (row, _) in faults {
+        *row -= rows.partition_point(|removed| removed < row);
+    }
+    let mut removed = rows.iter().copied().peekable();
+    let kept: Vec<_> = (0..files.len()).filter(|row| removed.next_if_eq(row).is_none()).collect();
+    files.keep(&kept, context)
+}
+
+/// An empty folder is a class too, unless no folder holds an image or it is a dataset of ours.
+fn label_by_folder(
+    images: Files,
+    folders: &BTreeSet<Vec<u8>>,
+    datasets: &BTreeSet<Vec<u8>>,
+) -> Inputs {
+    let folder_of = |row| {
+        let path = images.paths.get(row);
+        memchr::memchr(b'/', path).map(|end| &path[..end])
+    };
+    let mut used: Vec<&[u8]> = Vec::new();
+    for folder in (0..images.len()).filter_map(folder_of) {
+        if used.last() != Some(&folder) {
+            used.push(folder);
+        }
+    }
+    if used.is_empty() {
+        return Inputs::unlabelled(images);
+    }
+    let empty = folders.difference(datasets).map(Vec::as_slice);
+    let classes: BTreeSet<&[u8]> = used.into_iter().chain(empty).collect();
+    let ids: HashMap<&[u8], i64> = classes.iter().copied().zip(0..).collect();
+    let labels = (0..images.len()).map(|row| folder_of(row).map_or(-1, |name| ids[name])).collect();
+    let classes = classes.into_iter().map(class_name).collect();
+    Inputs { images, labels, classes, ..Inputs::default() }
+}

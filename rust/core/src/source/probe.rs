@@ -1,0 +1,134 @@
+//! Asking the storage about many files at once: sizes, dates and first bytes.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use super::Files;
+use crate::image::{SNIFF_LEN, Verdict, classify};
+use crate::runtime::{Context, Limits, available_threads, ordered_map};
+use crate::storage::{Metadata, RangeRead, Storage};
+use crate::{Error, Result};
+
+/// A row that cannot be read, and why.
+pub type Fault = (usize, String);
+
+/// Fills in each file's size and date.
+pub fn stat_all(storage: &dyn Storage, files: &mut Files, context: &Context) -> Result<Vec<Fault>> {
+    let Files { root, paths, sizes, modified } = files;
+    let (threads, chunk) = if storage.is_local() { (local_threads(), 256) } else { (32, 1) };
+    let stat_rows = |rows: Range<usize>| {
+        rows.map(|row| stat(storage, &root.join(paths.path(row)))).collect::<Result<Vec<_>>>()
+    };
+    let mut faults = Vec::new();
+    map_chunks(paths.len(), chunk, threads, context, stat_rows, |row, found| match found {
+        Ok(metadata) => (sizes[row], modified[row]) = (metadata.size, metadata.modified),
+        Err(reason) => faults.push((row, reason)),
+    })?;
+    Ok(faults)
+}
+
+/// The inner error is the file's own; the outer one, such as a lost connection, ends the listing.
+fn stat(storage: &dyn Storage, path: &Path) -> Result<Result<Metadata, String>> {
+    let metadata = if storage.is_local() {
+        match fs::metadata(path) {
+            Ok(found) if found.is_file() || found.is_dir() => found.into(),
+            Ok(_) => return Ok(Err("unreadable: it is a pipe, a socket or a device".into())),
+            Err(error) => return Ok(Err(why_unreadable(path, &error))),
+        }
+    } else {
+        match storage.stat(path) {
+            Err(error) if error.is_not_found() => return Ok(Err(MISSING.into())),
+            other => other?,
+        }
+    };
+    Ok(if metadata.is_folder { Err("it is a folder, not an image".into()) } else { Ok(metadata) })
+}
+
+const MISSING: &str = "unreadable: there is no such file";
+
+fn why_unreadable(path: &Path, error: &std::io::Error) -> String {
+    match (error.kind(), fs::read_link(path)) {
+        (ErrorKind::NotFound, Ok(target)) => {
+            format!("unreadable: it is a link to {}, which does not exist", target.display())
+        }
+        (ErrorKind::NotFound, _) => MISSING.into(),
+        _ => format!("unreadable: {error}"),
+    }
+}
+
+/// Those of `rows` whose content is no image. One that cannot be read might be an image, so it is
+/// left for the conversion to report.
+pub fn find_other_content(
+    storage: &dyn Storage,
+    files: &Files,
+    rows: &[usize],
+    context: &Context,
+) -> Result<Vec<usize>> {
+    let (threads, chunk) = if storage.is_local() { (local_threads(), 64) } else { (2, 256) };
+    let looks_like_image = |head: &[u8]| classify(b"", head) != Verdict::Other;
+    let sniff = |range: Range<usize>| {
+        let heads = read_heads(storage, files, &rows[range])?;
+        Ok(heads.iter().map(|head| head.as_deref().is_none_or(looks_like_image)).collect())
+    };
+    let mut others = Vec::new();
+    map_chunks(rows.len(), chunk, threads, context, sniff, |position, is_image: bool| {
+        others.extend((!is_image).then_some(rows[position]));
+    })?;
+    Ok(others)
+}
+
+fn read_heads(
+    storage: &dyn Storage,
+    files: &Files,
+    rows: &[usize],
+) -> Result<Vec<Option<Vec<u8>>>> {
+    let locations: Vec<PathBuf> = rows.iter().map(|&row| files.location(row)).collect();
+    let blank = |&row: &usize| vec![0; files.sizes[row].min(SNIFF_LEN as u64) as usize];
+    let mut heads: Vec<Vec<u8>> = rows.iter().map(blank).collect();
+    let reads = locations.iter().zip(&mut heads).filter(|(_, head)| !head.is_empty());
+    let mut reads: Vec<_> = reads.map(|(path, into)| RangeRead { path, offset: 0, into }).collect();
+    match storage.read_ranges(&mut reads) {
+        Ok(()) => Ok(heads.into_iter().map(Some).collect()),
+        Err(Error::Io { .. }) if storage.is_local() && rows.len() == 1 => Ok(vec![None]),
+        Err(Error::Io { .. }) if storage.is_local() => {
+            let alone = rows.chunks(1).map(|row| read_heads(storage, files, row));
+            Ok(alone.collect::<Result<Vec<_>>>()?.concat())
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// More than the cores of a small machine, because on a network file system each call waits.
+fn local_threads() -> usize {
+    available_threads().clamp(4, 16)
+}
+
+/// Runs `work` on chunks of `0..count` in parallel, and `consume` on each position in order.
+fn map_chunks<T: Send>(
+    count: usize,
+    chunk: usize,
+    threads: usize,
+    context: &Context,
+    work: impl Fn(Range<usize>) -> Result<Vec<T>> + Sync,
+    mut consume: impl FnMut(usize, T) + Send,
+) -> Result<()> {
+    let tasks = count.div_ceil(chunk);
+    let limits = Limits { threads: threads.min(tasks).max(1), buffered_bytes: 1 << 22 };
+    let run = |(): &mut (), task: usize| {
+        let rows = task * chunk..count.min((task + 1) * chunk);
+        Ok(((rows.start, work(rows)?), chunk * size_of::<T>()))
+    };
+    ordered_map(
+        tasks,
+        limits,
+        context,
+        || (),
+        run,
+        |(start, results)| {
+            (start..).zip(results).for_each(|(position, result)| consume(position, result));
+            Ok(())
+        },
+    )
+}

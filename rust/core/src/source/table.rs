@@ -1,0 +1,164 @@
+//! The images of a conversion with all that is known of them before any is read.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::{Boxes, Column};
+use crate::Result;
+use crate::runtime::Context;
+
+/// Files with their sizes and dates, column by column.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Files {
+    /// What the paths are relative to. Empty where they are the user's own.
+    pub root: PathBuf,
+    pub(super) paths: Column,
+    pub(super) sizes: Vec<u64>,
+    pub(super) modified: Vec<i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct File<'a> {
+    /// The path that a record stores: relative to the listed folder, or as the user gave it.
+    pub path: &'a Path,
+    pub size: u64,
+    /// Nanoseconds since 1970.
+    pub modified: i64,
+}
+
+impl Files {
+    pub fn new(root: &Path) -> Self {
+        Self { root: root.into(), ..Self::default() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.paths.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.paths.is_empty()
+    }
+
+    pub fn push(&mut self, file: File<'_>) {
+        self.paths.push_path(file.path);
+        self.sizes.push(file.size);
+        self.modified.push(file.modified);
+    }
+
+    pub fn get(&self, row: usize) -> File<'_> {
+        File { path: self.paths.path(row), size: self.sizes[row], modified: self.modified[row] }
+    }
+
+    /// Where to read the file, and how a message names it.
+    pub fn location(&self, row: usize) -> PathBuf {
+        self.root.join(self.paths.path(row))
+    }
+
+    pub fn take(&self, rows: impl Iterator<Item = usize> + Clone) -> Self {
+        Self {
+            root: self.root.clone(),
+            paths: self.paths.take(rows.clone()),
+            sizes: take(&self.sizes, rows.clone()),
+            modified: take(&self.modified, rows),
+        }
+    }
+
+    /// Keeps `rows`, in that order, with only one column held twice at a time.
+    pub(super) fn keep(&mut self, rows: &[usize], context: &Context) -> Result<()> {
+        let mut paths = Column::default();
+        paths.bytes.reserve_exact(self.paths.bytes.len());
+        paths.ends.reserve_exact(rows.len());
+        for chunk in rows.chunks(1 << 16) {
+            context.check()?;
+            chunk.iter().for_each(|&row| paths.push(self.paths.get(row)));
+        }
+        self.paths = paths;
+        self.sizes = take(&self.sizes, rows.iter().copied());
+        self.modified = take(&self.modified, rows.iter().copied());
+        Ok(())
+    }
+}
+
+/// One row for each image: sorted by path, or in the order of the user's sequence.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Inputs {
+    pub images: Files,
+    /// -1 where an image has none.
+    pub labels: Vec<i64>,
+    /// The name of each label. Empty where labels are plain integers.
+    pub classes: Vec<String>,
+    pub masks: Option<Files>,
+    pub boxes: Option<Boxes>,
+    /// For each key, a Feature message for each image.
+    pub extra: Vec<(String, Column)>,
+}
+
+impl Inputs {
+    pub fn unlabelled(images: Files) -> Self {
+        Self { labels: vec![-1; images.len()], images, ..Self::default() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.images.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.images.is_empty()
+    }
+
+    pub fn class_name(&self, row: usize) -> Option<&str> {
+        self.classes.get(usize::try_from(self.labels[row]).ok()?).map(String::as_str)
+    }
+
+    pub fn box_classes(&self) -> &[String] {
+        self.boxes.as_ref().map_or(&[], |boxes| &boxes.classes)
+    }
+
+    /// An image's extra features, each ready for `Values::Encoded`.
+    pub fn extra(&self, row: usize) -> impl Iterator<Item = (&str, &[u8])> {
+        self.extra.iter().map(move |(key, features)| (key.as_str(), features.get(row)))
+    }
+
+    /// The table of `rows` alone, in that order.
+    pub fn take(&self, rows: impl Iterator<Item = usize> + Clone) -> Self {
+        let extra = self.extra.iter().map(|(key, all)| (key.clone(), all.take(rows.clone())));
+        Self {
+            images: self.images.take(rows.clone()),
+            labels: take(&self.labels, rows.clone()),
+            classes: self.classes.clone(),
+            masks: self.masks.as_ref().map(|masks| masks.take(rows.clone())),
+            boxes: self.boxes.as_ref().map(|boxes| boxes.take(rows.clone())),
+            extra: extra.collect(),
+        }
+    }
+
+    /// Renumbers the labels so that the `known` classes keep their ids, and new ones follow them.
+    pub fn extend_classes(&mut self, known: &[String], known_for_boxes: &[String]) {
+        extend(&mut self.classes, &mut self.labels, known);
+        if let Some(boxes) = &mut self.boxes {
+            extend(&mut boxes.classes, &mut boxes.labels, known_for_boxes);
+        }
+    }
+}
+
+/// Puts `known` at the front of `classes`. Labels that name no class stay as they are.
+fn extend(classes: &mut Vec<String>, labels: &mut [i64], known: &[String]) {
+    let former = std::mem::replace(classes, known.to_vec());
+    let known: HashMap<&String, i64> = known.iter().zip(0..).collect();
+    let id_of = |name: String| {
+        known.get(&name).copied().unwrap_or_else(|| {
+            classes.push(name);
+            classes.len() as i64 - 1
+        })
+    };
+    let ids: Vec<i64> = former.into_iter().map(id_of).collect();
+    for label in labels {
+        if let Some(&id) = usize::try_from(*label).ok().and_then(|former| ids.get(former)) {
+            *label = id;
+        }
+    }
+}
+
+fn take<T: Copy>(values: &[T], rows: impl Iterator<Item = usize>) -> Vec<T> {
+    rows.map(|row| values[row]).collect()
+}

@@ -1,0 +1,173 @@
+//! Finding every file under a folder.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fs;
+use std::io::ErrorKind;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::names::{SIDECARS, is_clutter};
+use super::{Column, File, Files};
+use crate::runtime::Context;
+use crate::storage::Storage;
+use crate::{Error, IoContext, Result};
+
+/// What lies under a folder, in no order, with paths relative to it.
+#[derive(Debug, Default)]
+pub struct Tree {
+    /// Local files have no size or date yet.
+    pub files: Files,
+    /// Clutter, and links to folders that are listed already.
+    pub ignored: Column,
+    /// The folders directly under the root.
+    pub folders: BTreeSet<Vec<u8>>,
+    /// Those of them that hold, at some depth, a dataset of ours or something left out.
+    pub datasets: BTreeSet<Vec<u8>>,
+    /// Folders that cannot be listed, with the cause.
+    pub unreadable: Vec<(PathBuf, String)>,
+}
+
+/// The files and folders in `leave_out` are treated as absent.
+pub fn walk(
+    storage: &dyn Storage,
+    root: &Path,
+    leave_out: &[PathBuf],
+    context: &Context,
+) -> Result<Tree> {
+    let mut tree = Tree { files: Files::new(root), ..Tree::default() };
+    if !storage.stat(root)?.is_folder {
+        let message = "this is a file, not a folder; to convert single files, give a list of them";
+        return Err(Error::io(root, ErrorKind::NotADirectory, message));
+    }
+    if storage.is_local() {
+        LocalWalk::new(&mut tree, leave_out, context)?.run()?;
+    } else {
+        walk_store(&mut tree, storage, leave_out, context)?;
+    }
+    Ok(tree)
+}
+
+fn walk_store(
+    tree: &mut Tree,
+    storage: &dyn Storage,
+    leave_out: &[PathBuf],
+    context: &Context,
+) -> Result<()> {
+    let root = tree.files.root.clone();
+    let leave_out: Vec<_> =
+        leave_out.iter().filter_map(|out| out.strip_prefix(&root).ok()).collect();
+    let root_len = root.as_os_str().as_bytes().iter().rposition(|&byte| byte != b'/');
+    storage.list_all(&root, &mut |path, metadata| {
+        let name = path.as_os_str().as_bytes().get(root_len.map_or(1, |last| last + 2)..);
+        let name = name.unwrap_or_default();
+        let path = Path::new(std::ffi::OsStr::from_bytes(name));
+        if name.is_empty() || leave_out.iter().any(|out| path.starts_with(out)) {
+            return Ok(());
+        }
+        tree.note_folder_of(name);
+        if name.split(|&byte| byte == b'/').any(is_clutter) {
+            tree.ignored.push(name);
+        } else if !name.ends_with(b"/") {
+            tree.files.push(File { path, size: metadata.size, modified: metadata.modified });
+        }
+        context.advance(1);
+        context.check()
+    })
+}
+
+impl Tree {
+    fn note_folder_of(&mut self, path: &[u8]) {
+        let Some(end) = memchr::memchr(b'/', path) else { return };
+        let (first, rest) = path.split_at(end);
+        if !self.folders.contains(first) && !is_clutter(first) {
+            self.folders.insert(first.into());
+        }
+        if rest.split(|&byte| byte == b'/').any(|name| name == SIDECARS.as_bytes()) {
+            self.datasets.insert(first.into());
+        }
+    }
+}
+
+/// A device and an inode.
+type Identity = (u64, u64);
+
+fn identity(path: &Path) -> std::io::Result<Identity> {
+    fs::metadata(path).map(|metadata| (metadata.dev(), metadata.ino()))
+}
+
+/// Lists each folder once, however many links lead to it, so no loop of links can hold it up.
+struct LocalWalk<'a> {
+    tree: &'a mut Tree,
+    context: &'a Context,
+    /// Each as the folder that holds it and its name there, which holds under any spelling.
+    leave_out: Vec<(Identity, PathBuf)>,
+    seen: HashSet<Identity>,
+    pending: Vec<PathBuf>,
+    /// Followed last and in order, so that a folder goes by its own name, or by its first link's.
+    links: BTreeSet<PathBuf>,
+}
+
+impl<'a> LocalWalk<'a> {
+    fn new(tree: &'a mut Tree, leave_out: &[PathBuf], context: &'a Context) -> Result<Self> {
+        let root = &tree.files.root;
+        let real_root = fs::canonicalize(root).at(root)?;
+        // A link to a folder above the root is a loop too.
+        let seen = real_root.ancestors().skip(1).filter_map(|above| identity(above).ok()).collect();
+        let place = |path: &Path| Some((identity(path.parent()?).ok()?, path.file_name()?.into()));
+        let spellings = |path| [std::path::absolute(path), fs::canonicalize(path)];
+        let leave_out = leave_out.iter().flat_map(spellings).flatten();
+        let leave_out = leave_out.filter_map(|path| place(&path)).collect();
+        let pending = vec![PathBuf::new()];
+        Ok(Self { tree, context, leave_out, seen, pending, links: BTreeSet::new() })
+    }
+
+    fn run(mut self) -> Result<()> {
+        while let Some(folder) = self.pending.pop().or_else(|| self.links.pop_first()) {
+            let is_root = folder.as_os_str().is_empty();
+            let hidden = folder.iter().any(|name| is_clutter(name.as_bytes()));
+            match self.list(&folder, hidden) {
+                Err(Error::Io { .. }) if hidden => self.tree.ignored.push_path(&folder),
+                Err(Error::Io { path, source }) if !is_root => {
+                    self.tree.unreadable.push((path, format!("cannot list the folder: {source}")));
+                }
+                other => other?,
+            }
+        }
+        Ok(())
+    }
+
+    fn list(&mut self, folder: &Path, hidden: bool) -> Result<()> {
+        let root = &self.tree.files.root;
+        let location = if folder.as_os_str().is_empty() { root.clone() } else { root.join(folder) };
+        let here = identity(&location).at(&location)?;
+        if !hidden && !self.seen.insert(here) {
+            self.tree.ignored.push_path(folder);
+            return Ok(());
+        }
+        self.tree.note_folder_of(folder.join("").as_os_str().as_bytes());
+        if self.leave_out.iter().any(|(parent, _)| *parent == here) {
+            self.tree.datasets.extend(folder.iter().next().map(|first| first.as_bytes().into()));
+        }
+        for entry in fs::read_dir(&location).at(&location)? {
+            self.context.check()?;
+            let entry = entry.at(&location)?;
+            let name = entry.file_name();
+            if self.leave_out.iter().any(|(parent, out)| *parent == here && *out == name) {
+                continue;
+            }
+            let (path, kind) = (folder.join(&name), entry.file_type().at(&location)?);
+            if kind.is_dir() {
+                self.pending.push(path);
+            } else if hidden || is_clutter(name.as_bytes()) {
+                self.tree.ignored.push_path(&path);
+            } else if kind.is_symlink() && entry.path().is_dir() {
+                self.links.insert(path);
+            } else {
+                self.tree.files.push(File { path: &path, size: 0, modified: 0 });
+                self.context.advance(1);
+            }
+        }
+        Ok(())
+    }
+}
