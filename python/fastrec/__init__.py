@@ -12,7 +12,7 @@ from ._errors import CorruptRecordError, Error, ImageError
 
 if _typing.TYPE_CHECKING:
     from . import features, samplers, summary, transforms
-    from ._dataset import Dataset
+    from ._dataset.dataset import Dataset
     from ._example import (
         decode_example,
         decode_sequence_example,
@@ -31,7 +31,7 @@ if _typing.TYPE_CHECKING:
 # Names load on first use, so that `import fastrec` takes milliseconds.
 _SUBMODULES = ("features", "samplers", "summary", "transforms")
 _HOMES = {
-    "Dataset": "_dataset",
+    "Dataset": "_dataset.dataset",
     "LabelFile": "_inputs",
     "Loader": "_loader",
     "Problem": "_records",

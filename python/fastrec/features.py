@@ -43,7 +43,7 @@ class Feature(abc.ABC):
 
     @abc.abstractmethod
     def _spec(self) -> dict[str, Any]:
-        """What the engine takes."""
+        """The declaration in the form that the Rust reader takes as JSON."""
 
     def _stacks(self) -> bool:
         """Whether a batch always holds it as one array."""

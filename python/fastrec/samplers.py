@@ -15,7 +15,7 @@ import numpy as np
 
 from ._arguments import integer, seed_value
 from ._dataset.cached import cached, without_cached
-from ._dataset.drawing import as_weights, require_labels
+from ._dataset.sampling import as_weights, require_labels
 from ._native import loader as _native
 from ._records import Records
 
@@ -54,7 +54,7 @@ class Sampler(abc.ABC):
         self._set_epoch = integer("epoch", epoch, 0, 2**63)
 
     def _order_in(self, seed: int, epoch: int) -> _native.Order:
-        """The order, where `seed` and `epoch` apply unless this sampler has its own."""
+        """The order for `seed` and `epoch`. The sampler's own seed and epoch take precedence."""
         own_seed = seed if self.seed is None else self.seed
         return self._order(own_seed, epoch if self._set_epoch is None else self._set_epoch)
 
@@ -62,7 +62,7 @@ class Sampler(abc.ABC):
     def _order(self, seed: int, epoch: int) -> _native.Order: ...
 
     def _describe(self) -> str:
-        """What a saved state must agree on. The wording is part of the state's format."""
+        """Names the order in a saved state, so the wording must never change."""
         seed = "" if self.seed is None else f" seed={self.seed}"
         return f"{type(self).__name__}({len(self)}){seed}"
 
@@ -111,7 +111,7 @@ class Weighted(Sampler):
         return self._table.order(len(self), self._replacement, seed, epoch)
 
     def _describe(self) -> str:
-        checksum = zlib.crc32(self._weights.astype("<f8").tobytes())
+        checksum = zlib.crc32(self._weights.astype("<f8").data)
         return f"{super()._describe()} weights={checksum:08x} replacement={self._replacement}"
 
 
@@ -142,9 +142,7 @@ class Balanced(Sampler):
         return self._table.order(len(self), True, seed, epoch)
 
     def _describe(self) -> str:
-        return (
-            f"{super()._describe()} labels={zlib.crc32(self._labels.astype('<i8').tobytes()):08x}"
-        )
+        return f"{super()._describe()} labels={zlib.crc32(self._labels.astype('<i8').data):08x}"
 
 
 class Batches:

@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from .._dataset import Dataset
+from .._dataset.base import BaseDataset
 from .._dataset.selection import PICTURES
 from .._errors import MismatchError
 from .._loader import Loader
 from ..features import Image, Mask
 from ..transforms import ChannelsFirst
 
-#: A record's list may be empty, which hides its type; one of this many is unlikely to be.
+#: How many records are read to learn the types. One is too few, as an empty list has no type.
 _PROBED = 16
 _Shape = tuple[int | None, ...]
 
 
 def to_tensorflow(
-    dataset: Dataset, batch_size: int | None, shuffle: bool, options: dict[str, Any]
+    dataset: BaseDataset, batch_size: int | None, shuffle: bool, options: dict[str, Any]
 ) -> Any:
     if options.get("output", "numpy") != "numpy":
         raise ValueError("to_tensorflow gives TensorFlow's tensors; leave out output")
@@ -41,7 +41,7 @@ def to_tensorflow(
         return tensors
 
 
-def _signature(loader: Loader, dataset: Dataset) -> Any:
+def _signature(loader: Loader, dataset: BaseDataset) -> Any:
     """Types come from a few records, and so do the sides of what a function returns."""
     # Spread out, since neighbours tend to be alike.
     spread = np.linspace(0, len(dataset) - 1, min(_PROBED, len(dataset))).astype(int).tolist()
@@ -80,7 +80,7 @@ def _nested_spec(values: list[Any], rows: _Shape) -> Any:
     return tf.TensorSpec(shape, _dtype(arrays))
 
 
-def _relaxed(spec: Any, name: str, loader: Loader, dataset: Dataset) -> Any:
+def _relaxed(spec: Any, name: str, loader: Loader, dataset: BaseDataset) -> Any:
     """Forgets the sides that the probed records may share by chance."""
     selection, rows = dataset._selection, int(loader._is_batched)
     shape = spec.shape.as_list()

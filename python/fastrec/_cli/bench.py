@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .._arguments import integer
-from .._dataset import Dataset
+from .._dataset.dataset import Dataset
 from .._loader import Loader
 from .._text import count_of
 from .._write import write_dir

@@ -2,8 +2,8 @@
 
 import argparse
 
-from .._dataset import Dataset
-from .._show import contact_sheet, save_sheet
+from .._dataset.dataset import Dataset
+from .._show import contact_sheet
 from .._text import printable
 from ._flags import add_storage_options
 
@@ -28,6 +28,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     options = arguments.storage_options
     dataset = Dataset(arguments.dataset, on_error=arguments.on_error, storage_options=options)
-    save_sheet(contact_sheet(dataset, arguments.n, None), arguments.output, options)
+    contact_sheet(dataset, arguments.n, arguments.output, options)
     print(printable(arguments.output))
     return 0

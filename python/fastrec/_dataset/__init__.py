@@ -1,5 +1,1 @@
 """Records as samples and batches."""
-
-from .dataset import Dataset
-
-__all__ = ["Dataset"]

@@ -1,34 +1,18 @@
 """The `Dataset` class."""
 
-import contextlib
-import dataclasses
-import hashlib
-import operator
-import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, Literal, Self
-
-import numpy as np
+from typing import Any, Self
 
 from .. import _native
 from .._arguments import StrPath, integer, seed_value
-from .._errors import Error
-from .._indices import Indices, as_indices, is_one_index, out_of_range
-from .._records import Problem, Records
-from .._storage import StorageOptions
+from .._show import contact_sheet
 from .._text import count_of
-from ..features import Feature
-from .cached import cached, without_cached
-from .drawing import draw, draw_balanced, require_labels, seed_or_entropy
-from .mapping import Functions, Pick, map_leaves
-from .selection import IS_BGR, PARTS, Selection, checked_features
+from .base import BaseDataset
+from .cached import cached
+from .sampling import draw, draw_balanced, require_labels, seed_or_entropy
 from .splitting import part_sizes, split_indices
 
-#: Iteration reads ahead by about this much, and by this many records at most.
-_BLOCK_BYTES, _BLOCK_RECORDS = 16 << 20, 1024
 
-
-class Dataset:
+class Dataset(BaseDataset):
     """Random access to TFRecords of Examples, decoded into numpy arrays.
 
     `ds[i]` is one sample, as a dict. A slice, several indices or a boolean mask give a batch: a
@@ -48,122 +32,6 @@ class Dataset:
     """
 
     __module__ = "fastrec"
-
-    def __init__(
-        self,
-        path: StrPath | Sequence[StrPath],
-        features: Mapping[str, Feature] | None = None,
-        *,
-        mmap: bool = False,
-        check: bool = True,
-        on_error: Literal["raise", "skip"] = "raise",
-        storage_options: StorageOptions = None,
-    ) -> None:
-        features = checked_features(features)
-        self._records = Records(
-            path, mmap=mmap, check=check, on_error=on_error, storage_options=storage_options
-        )
-        self._selection = Selection(features, fixed_size=self._records._set.image_shape is not None)
-        self._subset: Indices | None = None
-        self._functions = Functions()
-
-    def __len__(self) -> int:
-        return len(self._records if self._subset is None else self._subset)
-
-    def __getitem__(self, key: Any) -> Any:
-        if type(key) is not int:
-            if not is_one_index(key):
-                return self._batch(as_indices(key, len(self)))
-            key = operator.index(key)
-        length = len(self)
-        if not -length <= key < length:
-            raise out_of_range(key, length)
-        record = key % length if self._subset is None else int(self._subset[key])
-        return self._functions.apply(self._reader.sample(record), record)
-
-    def __getitems__(self, indices: Iterable[int]) -> list[Any]:
-        """Separate samples, read together. PyTorch's `DataLoader` calls this for each batch."""
-        records = self._to_records(as_indices(indices, len(self)))
-        torch_data = sys.modules.get("torch.utils.data")
-        threads = 1 if torch_data and torch_data.get_worker_info() else None
-        return self._functions.apply_all(self._reader.samples(records, threads), records)
-
-    def __iter__(self) -> Iterator[Any]:
-        start, count = 0, 4
-        while start < len(self):
-            records = self._to_records(as_indices(slice(start, start + count), len(self)))
-            samples: Iterable[Any]
-            try:
-                samples = block = self._reader.samples(records)
-            except Error:  # Go one by one, so that the records before the bad one still come.
-                samples = map(self._reader.sample, records.tolist())
-            else:
-                count = min(4 * count, _BLOCK_RECORDS, _BLOCK_BYTES // _size_of(block[0]) + 1)
-            if self._functions:
-                samples = map(self._functions.apply, samples, records.tolist())
-            yield from samples
-            start += len(records)
-
-    def __repr__(self) -> str:
-        # Grain compares this across runs, so it must hold no address.
-        contents = [count_of(len(self), "record"), count_of(len(self.files), "file")]
-        if self.classes:
-            contents.append(count_of(len(self.classes), "class", "classes"))
-        return f"<fastrec.Dataset of {', '.join(contents)}; id {self._id[:16]}>"
-
-    def __getstate__(self) -> dict[str, Any]:
-        return without_cached(self)
-
-    @property
-    def files(self) -> list[str]:
-        """The record files, in order. A view lists those of the whole dataset."""
-        return self._records.files
-
-    @property
-    def problems(self) -> list[Problem]:
-        """The damage that `on_error="skip"` left out."""
-        return self._records.problems
-
-    @property
-    def classes(self) -> list[str]:
-        """The class names in id order, where the dataset records them."""
-        return self._records._set.classes
-
-    @property
-    def box_classes(self) -> list[str]:
-        """The names of the ids in `box_labels`, where the dataset records them."""
-        return self._records._set.box_classes
-
-    @property
-    def labels(self) -> Indices:
-        """A new array of each record's label, from the index; -1 where it has none."""
-        declared = (self._selection.features or {}).get("label")
-        if declared is None or declared.key in (None, "label"):
-            stored = self._records._set.labels()
-            stored = stored if self._subset is None else stored[self._subset]
-            # The index knows nothing of a default, and cannot tell no label from a label of -1.
-            if getattr(declared, "default", None) is None or not (stored == -1).any():
-                return stored
-        labels = np.asarray(self.column("label"))
-        if labels.dtype.kind not in "iub" or labels.size != len(self):
-            raise TypeError(f"labels must be one integer for each record, not {declared!r}")
-        return labels.astype(np.int64).ravel()
-
-    def column(self, name: str) -> Any:
-        """One feature of every record, typed as in a batch, with no other feature decoded.
-
-        Raises:
-            KeyError: No record has it.
-        """
-        self._check_declared([name])
-        view = self._view(
-            _selection=dataclasses.replace(self._selection, names=(name,), container="value"),
-            _functions=Functions(),
-        )
-        column = view[:]
-        if column is None:
-            raise self._unknown(name, self._names_in_first())
-        return column
 
     def sample(
         self,
@@ -192,10 +60,6 @@ class Dataset:
             return self._batch(draw_balanced(n, self._classes, seed, bool(replace)))
         return self._batch(draw(n, len(self), seed, bool(replace), weights))
 
-    def subset(self, indices: Any) -> Self:
-        """A view of the records that a slice, indices or a boolean mask select, in that order."""
-        return self._view(_subset=self._to_records(as_indices(indices, len(self))))
-
     def split(
         self, *sizes: float, seed: int = 0, stratify: bool = False, groups: Any = None
     ) -> tuple[Self, ...]:
@@ -211,30 +75,6 @@ class Dataset:
         labels = require_labels(self.labels, "stratify=True") if stratify else None
         groups = self.column(groups) if isinstance(groups, str) else groups
         return tuple(map(self.subset, split_indices(targets, seed_value(seed), labels, groups)))
-
-    def to_tuple(self, *names: str) -> Self:
-        """A view whose samples and batches are tuples of these features."""
-        if not names or not all(isinstance(name, str) for name in names):
-            raise TypeError(
-                f'to_tuple takes names, as in to_tuple("image", "label"), not {names!r}'
-            )
-        if self._functions:
-            return self.map(Pick(names))
-        if self._selection.names is not None:
-            raise TypeError("the samples of this view are tuples already")
-        self._check_declared(names)
-        if self._selection.features is None and (known := self._names_in_first()):
-            for name in names:
-                if name not in known:
-                    raise self._unknown(name, known)
-        selection = dataclasses.replace(self._selection, names=names, container="tuple")
-        return self._view(_selection=selection)
-
-    def map(self, function: Callable[[Any], Any]) -> Self:
-        """A view whose samples are `function(sample)`. A batch stacks the arrays it returns."""
-        if not callable(function):
-            raise TypeError(f"map takes a function of one sample, not {function!r}")
-        return self._view(_functions=self._functions.then(function))
 
     def to_tensorflow(
         self, batch_size: int | None = None, shuffle: bool = False, **loader_options: Any
@@ -252,84 +92,8 @@ class Dataset:
 
         It displays itself in a notebook, and is saved as a PNG where `path` is given.
         """
-        from .._show import contact_sheet
-
         return contact_sheet(self, n, path)
-
-    @cached
-    def _reader(self) -> _native.batch.Reader:
-        return self._selection.reader(self._records)
 
     @cached
     def _classes(self) -> _native.loader.Classes:
         return _native.loader.Classes(require_labels(self.labels, "balancing"))
-
-    @cached
-    def _id(self) -> str:
-        """The same for the same records in the same order, wherever the files lie."""
-        if self._subset is None:
-            return self._records._set.id
-        content = self._records._set.id.encode() + self._subset.astype("<i8").tobytes()
-        return hashlib.sha256(content).hexdigest()[:32]
-
-    def _view(self, **changes: Any) -> Self:
-        view = object.__new__(type(self))
-        vars(view).update(self.__getstate__(), **changes)
-        return view
-
-    def _to_records(self, indices: Indices) -> Indices:
-        return indices if self._subset is None else self._subset[indices]
-
-    def _batch(self, indices: Indices) -> Any:
-        if not len(indices):
-            return self._empty_batch()
-        records = self._to_records(indices)
-        if self._functions:
-            return self._functions.batch(self._reader.samples(records), records, self._selection)
-        return self._reader.batch(records)
-
-    def _empty_batch(self) -> Any:
-        """With the types of any other batch, where there is a record to tell them."""
-        if len(self._records):
-            one = (self if len(self) else self._view(_subset=None))[:1]
-            return map_leaves(lambda it: None if it is None else it[:0], one, into_lists=False)
-        names = self._selection.names or self._selection.features or ()
-        if self._selection.container == "dict":
-            return {name: [] for name in names}
-        return tuple([] for _ in names) if self._selection.container == "tuple" else []
-
-    def _true_color_samples(self, indices: Any) -> list[dict[str, Any]]:
-        """Samples as dicts, before any `to_tuple` or `map`, with a BGR "image" turned to RGB."""
-        features = self._selection.features
-        selection = Selection(features, (*PARTS, IS_BGR) if features is None else None)
-        records = self._to_records(as_indices(indices, len(self)))
-        samples = selection.reader(self._records).samples(records)
-        for sample in samples:
-            if sample.pop(IS_BGR, False):
-                sample["image"] = sample["image"][..., ::-1]
-        return samples
-
-    def _names_in_first(self) -> list[str]:
-        # A record that cannot be read fails where it is used.
-        with contextlib.suppress(Error):
-            for record in self._to_records(as_indices(slice(1), len(self))).tolist():
-                return list(dict.fromkeys(self._reader.names_in(record)))
-        return []
-
-    def _check_declared(self, names: Iterable[str]) -> None:
-        for name in names:
-            if not isinstance(name, str):
-                raise TypeError(f"a feature's name must be a string, not {name!r}")
-            if self._selection.features is not None and name not in self._selection.features:
-                raise self._unknown(name, self._selection.features)
-
-    @staticmethod
-    def _unknown(name: str, known: Iterable[str]) -> KeyError:
-        return KeyError(f"there is no feature {name!r}; there are {', '.join(map(repr, known))}")
-
-
-def _size_of(value: Any) -> int:
-    """About how many bytes a sample takes; at least 1."""
-    if isinstance(value, dict | tuple | list):
-        return 1 + sum(map(_size_of, value.values() if isinstance(value, dict) else value))
-    return getattr(value, "nbytes", 0) + sys.getsizeof(value)

@@ -14,7 +14,7 @@ from .selection import Selection
 
 @dataclasses.dataclass(frozen=True)
 class Pick:
-    """`to_tuple`, after a `map`."""
+    """Does the work of `to_tuple` on what a mapped function returns."""
 
     names: tuple[str, ...]
 
@@ -68,7 +68,7 @@ class _Collator:
     records: Indices
     #: Arrays under these keys stay in lists.
     listed_names: Collection[str]
-    #: So do these values, wherever a function has put them. By id, which holding them keeps valid.
+    #: These values, keyed by `id`, stay in lists too. Holding them keeps their ids valid.
     listed_values: Mapping[int, Any]
 
     def collate(self, values: list[Any], path: tuple[Any, ...] = ()) -> Any:

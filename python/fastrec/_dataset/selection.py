@@ -12,7 +12,7 @@ from ..features import Feature, Image, Mask, Sequence
 #: What the image layouts hold, under the names that samples use.
 PARTS = ("image", "label", "path", "class_name", "mask", "boxes", "box_labels")
 PICTURES = ("image", "mask")
-#: Not a name that a feature is likely to have.
+#: Says whether the image is BGR. The zero byte keeps it apart from stored names.
 IS_BGR = "\0is_bgr"
 _IMAGE_KEYS = ("image", "image/encoded")
 
@@ -21,7 +21,7 @@ _IMAGE_KEYS = ("image", "image/encoded")
 class Selection:
     #: None recognises the image layouts, and returns other features as they are stored.
     features: Mapping[str, Feature] | None
-    #: None is every feature.
+    #: The features to read; None reads all.
     names: tuple[str, ...] | None = None
     container: Literal["dict", "tuple", "value"] = "dict"
     #: Whether a batch's images and masks are stacked because the dataset fixes their size.
@@ -30,7 +30,7 @@ class Selection:
     stack_pictures: bool = False
 
     def selected(self) -> tuple[str, ...]:
-        """The names known in advance."""
+        """The names that are known before any record is read."""
         if self.names is not None:
             return self.names
         return PARTS if self.features is None else tuple(self.features)

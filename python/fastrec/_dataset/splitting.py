@@ -63,9 +63,9 @@ def _number_groups(groups: Any, length: int) -> Indices:
 
 
 def _group_key(group: Any) -> Any:
-    """Equal for equal values. A tensor would be hashed by its address, and a list not at all."""
+    """A key that hashes by value. A tensor hashes by its address, and a list cannot be hashed."""
     group = group.tolist() if hasattr(group, "tolist") else group
     if isinstance(group, list | tuple):
         return tuple(map(_group_key, group))
-    # NaN equals nothing, so it joins the other way to say that a record has no group.
+    # NaN does not equal itself, so it is replaced by None, which also means no group.
     return None if isinstance(group, float) and math.isnan(group) else group

@@ -1,4 +1,4 @@
-"""Where a loader stands, and the saved form of that."""
+"""A loader's epoch and position, and checking a saved state."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -21,16 +21,16 @@ class Cursor:
         self.mark = self.start
         #: Stands for the latest pass. An older one that is still being read moves nothing.
         self._pass: object | None = None
-        self._is_spent = False
+        self._delivered_all = False
 
     def set_epoch(self, epoch: int, has_peers: bool) -> None:
         is_restored = epoch == self.epoch and (
-            self._pass is None or (has_peers and not self._is_spent)
+            self._pass is None or (has_peers and not self._delivered_all)
         )
         self.move_to(epoch, self.start if is_restored else None)
 
     def begin_pass(self, has_peers: bool) -> object:
-        if self._pass is not None and (self._is_spent or not has_peers):
+        if self._pass is not None and (self._delivered_all or not has_peers):
             self.move_to(self.epoch + 1)
         self.mark, self._pass = self.start, object()
         return self._pass
@@ -39,7 +39,7 @@ class Cursor:
         if by_pass is self._pass:
             # A loop that counts its batches never asks for one more. But a first batch that is
             # also the last may be a peek.
-            self._is_spent = is_last and self.mark != self.start
+            self._delivered_all = is_last and self.mark != self.start
             self.mark = mark
 
     def exhausted(self, by_pass: object) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal
 
 from .._arguments import integer, one_of, seed_value
-from .._dataset import Dataset
+from .._dataset.base import BaseDataset
 from .._dataset.cached import cached, without_cached
 from .._dataset.mapping import Functions
 from .._dataset.selection import bytes_reader
@@ -19,7 +19,7 @@ from ..transforms import Normalize, RandomCrop, Transform
 from .cursor import STATE_VERSION, Cursor, check_state
 from .iterator import Pass, Work
 from .output import can_pin, to_torch
-from .plan import Plan
+from .schedule import Schedule
 from .steps import Mark
 
 
@@ -53,7 +53,7 @@ class Loader:
 
     def __init__(
         self,
-        dataset: Dataset | Records,
+        dataset: BaseDataset | Records,
         batch_size: int | None = 1,
         shuffle: bool | None = False,
         *,
@@ -70,7 +70,7 @@ class Loader:
         pin_memory: bool = False,
         output: Literal["numpy", "torch"] = "numpy",
     ) -> None:
-        if not isinstance(dataset, Dataset | Records):
+        if not isinstance(dataset, BaseDataset | Records):
             raise TypeError(
                 f"dataset must be a fastrec.Dataset or Records, not {type(dataset).__name__}"
             )
@@ -90,24 +90,26 @@ class Loader:
         if output == "torch":
             importlib.import_module("torch")
         self._pin = bool(pin_memory) and can_pin(output)
-        self._plan = Plan(
+        self._schedule = Schedule(
             len(dataset), batch_size, shuffle, drop_last, sampler, batch_sampler, (rank, world_size)
         )
-        self._sampler = self._plan.source if batch_sampler is None else None
+        self._sampler = self._schedule.source if batch_sampler is None else None
         self._batch_sampler = batch_sampler
         self._drop_last = drop_last
         self._cursor = Cursor()
 
     def __len__(self) -> int:
         """The number of batches in a whole epoch, which is the same on every rank."""
-        return len(self._plan)
+        return len(self._schedule)
 
     def __iter__(self) -> Iterator[Any]:
-        token = self._cursor.begin_pass(self._plan.has_peers)
+        token = self._cursor.begin_pass(self._schedule.has_peers)
         randomness = (self._seed, self.epoch)
         work = Work(
-            self._plan.steps(*randomness, self._cursor.start),
-            self._dataset._to_records if isinstance(self._dataset, Dataset) else lambda same: same,
+            self._schedule.steps(*randomness, self._cursor.start),
+            self._dataset._to_records
+            if isinstance(self._dataset, BaseDataset)
+            else lambda same: same,
             functools.partial(self._start_threads, randomness),
             self._finish,
         )
@@ -134,16 +136,16 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Make the next iteration that of `epoch`. A position just restored in it is kept."""
-        self._cursor.set_epoch(integer("epoch", epoch, 0, 2**63), self._plan.has_peers)
+        self._cursor.set_epoch(integer("epoch", epoch, 0, 2**63), self._schedule.has_peers)
 
     def state_dict(self) -> dict[str, Any]:
         """Where the loader stands after the batches delivered so far: small and JSON-safe."""
         dataset = self._dataset
         return {
             "version": STATE_VERSION,
-            "dataset": dataset._id if isinstance(dataset, Dataset) else dataset._set.id,
+            "dataset": dataset._id if isinstance(dataset, BaseDataset) else dataset._set.id,
             "records": len(dataset),
-            "order": self._plan.describe(),
+            "order": self._schedule.describe(),
             "seed": self._seed,
             "epoch": self.epoch,
             **self._cursor.mark._asdict(),
@@ -163,23 +165,19 @@ class Loader:
 
     @cached
     def _pool(self) -> _native.Pool:
-        # Those in flight, the caller's and the one being replaced, of both images and masks.
+        # Images and masks each need a buffer for every batch in flight, and two for the caller.
         return _native.Pool(2 * (self._prefetch + 2))
 
     @property
-    def _view(self) -> Dataset | None:
-        return self._dataset if isinstance(self._dataset, Dataset) else None
-
-    @property
     def _functions(self) -> Functions:
-        return Functions() if self._view is None else self._view._functions
+        return Functions() if isinstance(self._dataset, Records) else self._dataset._functions
 
     @property
     def _engine_collates(self) -> bool:
         return self._is_batched and self._collate_fn is None and not self._functions
 
     def _start_threads(self, randomness: tuple[int, int]) -> _native.Prefetcher:
-        if isinstance(self._dataset, Dataset):
+        if isinstance(self._dataset, BaseDataset):
             selection = dataclasses.replace(self._dataset._selection, stack_pictures=True)
             reader = selection.reader(self._dataset._records)
         else:
@@ -195,8 +193,8 @@ class Loader:
         return to_torch(batch, self._pin) if self._output == "torch" else batch
 
     def _collate(self, samples: list[Any], records: Indices) -> Any:
-        if self._view is not None and self._is_batched and self._collate_fn is None:
-            selection = dataclasses.replace(self._view._selection, stack_pictures=True)
+        if isinstance(self._dataset, BaseDataset) and self._is_batched and self._collate_fn is None:
+            selection = dataclasses.replace(self._dataset._selection, stack_pictures=True)
             return self._functions.batch(samples, records, selection)
         samples = self._functions.apply_all(samples, records)
         given = samples if self._is_batched else samples[0]
@@ -209,7 +207,7 @@ class Loader:
             raise
 
 
-def _checked_transforms(given: Any, dataset: Dataset | Records) -> tuple[Transform, ...]:
+def _checked_transforms(given: Any, dataset: BaseDataset | Records) -> tuple[Transform, ...]:
     if isinstance(given, set | frozenset):
         raise TypeError("transform must be a list, since a set has no order")
     transforms = tuple(given) if isinstance(given, Iterable) else () if given is None else (given,)
@@ -226,7 +224,7 @@ def _checked_transforms(given: Any, dataset: Dataset | Records) -> tuple[Transfo
         if is_normalized and (pads or isinstance(transform, Normalize)):
             raise ValueError(f"{transform!r} cannot follow Normalize; put Normalize last, and once")
         is_normalized |= isinstance(transform, Normalize)
-    if transforms and not (isinstance(dataset, Dataset) and dataset._selection.has_pictures()):
+    if transforms and not (isinstance(dataset, BaseDataset) and dataset._selection.has_pictures()):
         raise ValueError(
             "there is no image to transform; read one with a Dataset's features=, as an Image or "
             'as Raw("uint8", (height, width, channels))'

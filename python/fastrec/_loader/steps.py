@@ -18,8 +18,8 @@ class Mark(NamedTuple):
 
     #: How many records all ranks together have had.
     position: int = 0
-    #: Of those records, where a sampler of the caller's own chose them. For one of ours, of an
-    #: epoch that was set on it and is not the loader's. Else 0.
+    #: The CRC-32 of the indices that an external sampler has yielded. For one of our samplers it
+    #: is that of the sampler's own epoch, or 0 if the sampler follows the loader's.
     checksum: int = 0
 
 
@@ -27,21 +27,20 @@ class Step(NamedTuple):
     """One rank's batch."""
 
     indices: Indices
-    #: Of its first record, in the global order.
+    #: The position of its first record in the order that all ranks share.
     position: int
     #: Where all ranks stand after it.
     end: Mark
 
 
 @dataclasses.dataclass(frozen=True)
-class Cutter:
-    #: Of the dataset.
-    length: int
+class StepCutter:
+    dataset_length: int
     batch_size: int
     drop_last: bool
     rank: int
     world_size: int
-    #: Of a sampler that shards, only the first rank's order is checked: any may load its state.
+    #: False on the later ranks of a sampler that shards, which may load the first rank's state.
     checks_order: bool
 
     def count(self, records: int) -> int:
@@ -49,7 +48,7 @@ class Cutter:
         full, tail = divmod(records, self.batch_size * self.world_size)
         return full + (tail >= self.world_size and not self.drop_last)
 
-    def of_order(
+    def cut_order(
         self, order: _native.Order, records: int, start: Mark, checksum: int
     ) -> Iterator[Step]:
         position = start.position
@@ -59,15 +58,15 @@ class Cutter:
             first, last = self._share(size)
             indices = order.between(position + first, position + last)
             end = Mark(position + size, checksum)
-            yield Step(within(indices, self.length), position + first, end)
+            yield Step(within(indices, self.dataset_length), position + first, end)
             position += size
 
-    def of_sampler(self, sampler: Iterator[Any], start: Mark) -> Iterator[Step]:
+    def cut_sampler(self, sampler: Iterator[Any], start: Mark) -> Iterator[Step]:
         mark = Mark()
         while len(skipped := self._take(sampler, min(start.position - mark.position, 1 << 16))):
             mark = self._after(mark, skipped)
         _check_resumed(mark, start)
-        # Enough to tell whether what follows this step can be a step of its own.
+        # Looking this far ahead tells whether the records after a step can fill another.
         ahead = (self.batch_size + 1) * self.world_size if self.world_size > 1 else self.batch_size
         waiting = self._take(sampler, ahead)
         while size := self._step_size(len(waiting)):
@@ -76,7 +75,7 @@ class Cutter:
             mark, waiting = step.end, waiting[size:]
             waiting = np.concatenate([waiting, self._take(sampler, ahead - len(waiting))])
 
-    def of_batches(self, batch_sampler: Iterator[Any], start: Mark) -> Iterator[Step]:
+    def cut_batches(self, batch_sampler: Iterator[Any], start: Mark) -> Iterator[Step]:
         """Each rank takes every `world_size`th batch; those left over are pooled and shared out."""
         batches: Iterator[Indices] = map(self._batch, batch_sampler)
         mark = Mark()
@@ -135,10 +134,10 @@ class Cutter:
         return Mark(mark.position + len(indices), checksum if self.checks_order else 0)
 
     def _take(self, sampler: Iterator[Any], count: int) -> Indices:
-        return within(as_vector(list(itertools.islice(sampler, count))), self.length)
+        return within(as_vector(list(itertools.islice(sampler, count))), self.dataset_length)
 
     def _batch(self, indices: Iterable[Any]) -> Indices:
-        batch = within(as_vector(indices), self.length)
+        batch = within(as_vector(indices), self.dataset_length)
         if not len(batch):
             raise ValueError("the batch_sampler gave an empty batch")
         return batch

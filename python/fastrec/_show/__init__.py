@@ -8,18 +8,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .._arguments import StrPath, integer
+from .._dataset.base import BaseDataset
 from .._errors import Error
 from .._storage import StorageOptions, locate
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-    from .._dataset import Dataset
-
 _MOST_TILES = 2500
 
 
-def contact_sheet(dataset: "Dataset", n: int, path: StrPath | None) -> "Image":
+def contact_sheet(
+    dataset: BaseDataset, n: int, path: StrPath | None, storage_options: StorageOptions = None
+) -> "Image":
     """Draw `n` records, evenly spaced so that a sorted dataset shows more than its first class."""
     n = integer("n", n, 1, _MOST_TILES)
     if importlib.util.find_spec("PIL") is None:
@@ -34,11 +35,11 @@ def contact_sheet(dataset: "Dataset", n: int, path: StrPath | None) -> "Image":
     # One at a time, so that only one photograph is in memory at its full size.
     sheet = draw_sheet((read_tile(dataset, index) for index in indices.tolist()), count)
     if path is not None:
-        save_sheet(sheet, path)
+        _save_sheet(sheet, path, storage_options)
     return sheet
 
 
-def save_sheet(sheet: "Image", path: StrPath, storage_options: StorageOptions = None) -> None:
+def _save_sheet(sheet: "Image", path: StrPath, storage_options: StorageOptions) -> None:
     """Save as a PNG, or as a JPEG where the name asks for one."""
     place, content = locate(path, storage_options), io.BytesIO()
     is_jpeg = place.path.lower().endswith((".jpg", ".jpeg"))

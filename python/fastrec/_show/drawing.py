@@ -97,10 +97,8 @@ def _draw_box(picture: Image.Image, box: Box, scale: float, font: Font) -> None:
     if box.name:
         name = _shorten(box.name, picture.width // 2, font)
         width = font.getlength(name) + 4
-        left, top = (
-            max(0, min(left, picture.width - width)),
-            top - _LINE + 2 if top >= _LINE else top,
-        )
+        left = max(0, min(left, picture.width - width))
+        top = top - _LINE + 2 if top >= _LINE else top
         pen.rectangle((left, top, left + width, top + _LINE - 2), color)
         pen.text((left + 2, top - 1), name, _INK, font)
 

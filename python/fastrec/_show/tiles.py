@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from .._dataset import Dataset
+from .._dataset.base import BaseDataset
+from .._dataset.selection import IS_BGR, PARTS, Selection
 from .._errors import Error
 from .._example import decode_sequence_example
 from .._text import printable
@@ -37,8 +38,12 @@ class Tile:
     boxes: list[Box] = field(default_factory=list)
 
 
-def read_tile(dataset: Dataset, index: int) -> Tile:
-    (sample,) = dataset._true_color_samples([index])
+def read_tile(dataset: BaseDataset, index: int) -> Tile:
+    record, features = int(dataset._to_records(np.array([index]))[0]), dataset._selection.features
+    selection = Selection(features, (*PARTS, IS_BGR) if features is None else None)
+    sample = selection.reader(dataset._records).sample(record)
+    if sample.pop(IS_BGR, False):
+        sample["image"] = sample["image"][..., ::-1]
     pictures = [value for key, value in sample.items() if key != "mask" and _is_picture(value)]
     if not pictures:
         return _guess_tile(_stored_features(dataset, index), index)
@@ -65,9 +70,8 @@ def _to_image(pixels: NDArray[Any]) -> Image.Image:
         values = np.nan_to_num(pixels.astype(np.float64), posinf=0, neginf=0)
         pixels = ((values - values.min()) * 255 / (np.ptp(values) or 1)).round().astype(np.uint8)
     is_gray = pixels.ndim == 3 and pixels.shape[2] == 1
-    return Image.fromarray(np.ascontiguousarray(pixels[..., 0] if is_gray else pixels)).convert(
-        "RGB"
-    )
+    image = Image.fromarray(np.ascontiguousarray(pixels[..., 0] if is_gray else pixels))
+    return image.convert("RGB")
 
 
 def _text(value: Any) -> str:
@@ -85,7 +89,7 @@ def _title(label: Any, name: Any, classes: Sequence[str]) -> str:
     return f"{_text(name)} ({number})" if name else f"label {_text(number)}"
 
 
-def _boxes(dataset: Dataset, index: int, sample: Mapping[str, Any]) -> list[Box]:
+def _boxes(dataset: BaseDataset, index: int, sample: Mapping[str, Any]) -> list[Box]:
     corners = sample.get("boxes")
     if not isinstance(corners, np.ndarray) or corners.shape[1:] != (4,):
         return []
@@ -94,20 +98,19 @@ def _boxes(dataset: Dataset, index: int, sample: Mapping[str, Any]) -> list[Box]
         return [Box(four, 0, "") for four in corners.tolist()]
     classes = dataset.box_classes
     names: Sequence[Any] = [classes[at] if 0 <= at < len(classes) else at for at in labels]
-    if not classes and len(stored := _stored_features(dataset, index).get(_BOX_NAMES, [])) == len(
-        labels
-    ):
+    stored = [] if classes else _stored_features(dataset, index).get(_BOX_NAMES, [])
+    if len(stored) == len(labels):
         names = list(stored)
     return list(map(Box, corners.tolist(), labels, map(_text, names)))
 
 
-def _stored_features(dataset: Dataset, index: int) -> dict[str, Any]:
+def _stored_features(dataset: BaseDataset, index: int) -> dict[str, Any]:
     (record,) = dataset._records[dataset._to_records(np.array([index]))]
     return decode_sequence_example(record)[0]
 
 
 def _guess_tile(features: Mapping[str, Any], index: int) -> Tile:
-    """For a record in no known layout: an image file under any key, or else square pixels."""
+    """Looks for an image file under any key, or else square pixels, in an unknown layout."""
     labels = (v[0] for key, v in features.items() if _LABEL_KEY.search(key) and len(v) == 1)
     title = _title(next(labels, None), None, [])
     for key, values in features.items():

@@ -7,8 +7,8 @@ Example:
 """
 
 from . import experimental
-from ._context import name_scope, record_if, should_record_summaries
-from ._default import flush, graph, histogram, image, scalar, scalars, text
+from ._context import name_scope, record_if
+from ._default import flush, graph, histogram, image, scalar, scalars, should_record_summaries, text
 from ._read import read
 from ._run import Graph, Images, Node, Run, Series
 from ._trace import trace_export, trace_off, trace_on

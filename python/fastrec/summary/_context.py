@@ -1,20 +1,16 @@
-"""What each thread has set: its default writer and step, name scope and recording condition."""
+"""What each thread has set: its default step, name scope and recording condition."""
 
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ._values import as_step
-
-if TYPE_CHECKING:
-    from ._writer import SummaryWriter
 
 
 class _Context(threading.local):
     def __init__(self) -> None:
-        self.writer: SummaryWriter | None = None
         self.step: Any = None
         self.condition: Any = True
         #: Empty, or ending in a slash.
@@ -47,11 +43,6 @@ def record_if(condition: Any) -> Iterator[None]:
         yield
     finally:
         context.condition = outer
-
-
-def should_record_summaries() -> bool:
-    """Return whether there is a default writer, and `record_if` lets it write."""
-    return context.writer is not None and is_recording()
 
 
 @contextmanager

@@ -8,9 +8,9 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from ._context import context, step_for
+from ._context import is_recording, step_for
 from ._values import serialized
-from ._writer import SummaryWriter
+from ._writer import SummaryWriter, default
 
 _NOWHERE = SummaryWriter()
 _has_warned = False
@@ -18,12 +18,12 @@ _has_warned = False
 
 def scalar(name: str, data: Any, step: Any = None, description: str | None = None) -> bool:
     """Write one number, stored as float32. An array must have shape `()`."""
-    return (context.writer or no_writer()).scalar(name, data, step, description)
+    return (default.writer or no_writer()).scalar(name, data, step, description)
 
 
 def scalars(values: Mapping[str, Any], step: Any = None) -> bool:
     """Write several numbers as one event, such as `{"loss": 0.3, "accuracy": 0.9}`."""
-    return (context.writer or no_writer()).scalars(values, step)
+    return (default.writer or no_writer()).scalars(values, step)
 
 
 def image(
@@ -33,7 +33,7 @@ def image(
 
     The channels are grey, grey and alpha, RGB or RGBA. Floats are clipped to the range 0 to 1.
     """
-    return (context.writer or no_writer()).image(name, data, step, max_outputs, description)
+    return (default.writer or no_writer()).image(name, data, step, max_outputs, description)
 
 
 def histogram(
@@ -47,22 +47,22 @@ def histogram(
 
     NaN and infinite values are left out, with a warning.
     """
-    return (context.writer or no_writer()).histogram(name, data, step, buckets, description)
+    return (default.writer or no_writer()).histogram(name, data, step, buckets, description)
 
 
 def text(name: str, data: Any, step: Any = None, description: str | None = None) -> bool:
     """Write a string of Markdown, or an array of them, which TensorBoard shows as a table."""
-    return (context.writer or no_writer()).text(name, data, step, description)
+    return (default.writer or no_writer()).text(name, data, step, description)
 
 
 def graph(graph_data: Any) -> bool:
     """Write the run's graph: a `GraphDef`, its bytes, or anything with `as_graph_def()`."""
-    return (context.writer or no_writer()).graph(graph_data)
+    return (default.writer or no_writer()).graph(graph_data)
 
 
 def write_raw_pb(tensor: Any, step: Any = None, name: str | None = None) -> bool:
     """Write a `Summary` message or its bytes, for any plugin. `name` is ignored."""
-    if (file := (context.writer or no_writer())._destination()) is None:
+    if (file := (default.writer or no_writer())._destination()) is None:
         return False
     file.message(step_for(step), "Summary", serialized(tensor, "Summary"))
     return True
@@ -70,7 +70,12 @@ def write_raw_pb(tensor: Any, step: Any = None, name: str | None = None) -> bool
 
 def flush(writer: SummaryWriter | None = None, name: str | None = None) -> None:
     """Flush `writer`, or else the default writer. `name` is ignored."""
-    (writer or context.writer or _NOWHERE).flush()
+    (writer or default.writer or _NOWHERE).flush()
+
+
+def should_record_summaries() -> bool:
+    """Return whether there is a default writer, and `record_if` lets it write."""
+    return default.writer is not None and is_recording()
 
 
 def no_writer() -> SummaryWriter:

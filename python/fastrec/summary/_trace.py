@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 from .._arguments import StrPath
 from .._native import events
-from ._context import context, step_for, tag_for
+from ._context import step_for, tag_for
 from ._default import no_writer
 from ._files import local_path
+from ._writer import default
 
 
 class _Request(NamedTuple):
@@ -62,7 +63,7 @@ def trace_export(name: str, step: Any = None, profiler_outdir: StrPath | None = 
     not_on = ValueError("no trace is on: call summary.trace_on() before trace_export")
     if not events.is_tracing():
         raise not_on
-    writer = context.writer or no_writer()
+    writer = default.writer or no_writer()
     writer.init()
     file, tag = writer._destination(), tag_for(name or "trace")
     step = 0 if file is None else step_for(step)

@@ -1,5 +1,6 @@
 """The summary writer."""
 
+import threading
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -32,12 +33,12 @@ class SummaryWriter:
     @contextmanager
     def as_default(self, step: Any = None) -> Iterator[Self]:
         """Be this thread's default writer within a `with` block, and flush at its end."""
-        outer_writer, outer_step = context.writer, context.step
+        outer_writer, outer_step = default.writer, context.step
         self.set_as_default(step)
         try:
             yield self
         finally:
-            context.writer = outer_writer
+            default.writer = outer_writer
             if step is not None:
                 context.step = outer_step
             self.flush()
@@ -47,7 +48,7 @@ class SummaryWriter:
         self.init()
         if step is not None:
             set_step(step)
-        context.writer = self
+        default.writer = self
 
     def scalar(
         self, name: str, data: Any, step: Any = None, description: str | None = None
@@ -161,6 +162,14 @@ class SummaryWriter:
         if self._file is not None and (context.condition is True or is_recording()):
             return self._file.events
         return None
+
+
+class _Default(threading.local):
+    writer: SummaryWriter | None = None
+
+
+#: Holds each thread's default writer.
+default = _Default()
 
 
 def create_file_writer(

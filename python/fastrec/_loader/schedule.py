@@ -8,10 +8,10 @@ from typing import Any
 
 from .._arguments import integer
 from ..samplers import Batches, Sampler, Sequential, Shuffled
-from .steps import Cutter, Mark, Step
+from .steps import Mark, Step, StepCutter
 
 
-class Plan:
+class Schedule:
     def __init__(
         self,
         length: int,
@@ -25,9 +25,9 @@ class Plan:
         _refuse_conflicts(batch_size, shuffle, drop_last, sampler, batch_sampler)
         if isinstance(batch_sampler, Sampler):
             raise TypeError(f"{batch_sampler!r} gives single indices; pass it as sampler=")
-        if _only_groups(sampler):
+        if _is_plain_batcher(sampler):
             raise TypeError("this sampler gives lists of indices; pass it as batch_sampler=")
-        if _only_groups(batch_sampler):
+        if _is_plain_batcher(batch_sampler):
             groups: Any = batch_sampler
             sampler, batch_size, drop_last = groups.sampler, groups.batch_size, groups.drop_last
             batch_sampler = None
@@ -40,7 +40,7 @@ class Plan:
         self._layers: list[Any] = [self.source, getattr(self.source, "sampler", None)]
         sharded_by = max(_replicas(layer) for layer in self._layers)
         is_later_shard = any(_replicas(layer) and layer.rank for layer in self._layers)
-        self._cutter = Cutter(
+        self._cutter = StepCutter(
             length, int(batch_size or 1), drop_last, *_ranks(*ranks, sharded_by), not is_later_shard
         )
         #: Whether other processes run through the same epochs.
@@ -59,7 +59,7 @@ class Plan:
         return full + (last >= self._cutter.world_size)
 
     def describe(self) -> str:
-        """What a saved state must agree on."""
+        """Names the order in a saved state, so the wording must never change."""
         if isinstance(self.source, Sampler):
             return self.source._describe()
         return "batch_sampler" if self._gives_batches else "sampler"
@@ -70,9 +70,9 @@ class Plan:
             # A state holds the loader's epoch, so it must tell where the sampler had another.
             own = self.source._set_epoch
             checksum = 0 if own is None or own == epoch else zlib.crc32(own.to_bytes(8, "little"))
-            return self._cutter.of_order(order, len(self.source), start, checksum)
+            return self._cutter.cut_order(order, len(self.source), start, checksum)
         self._pass_on(epoch)
-        cut = self._cutter.of_batches if self._gives_batches else self._cutter.of_sampler
+        cut = self._cutter.cut_batches if self._gives_batches else self._cutter.cut_sampler
         return cut(iter(self.source), start)
 
     def _pass_on(self, epoch: int) -> None:
@@ -112,7 +112,7 @@ class Plan:
 def _refuse_conflicts(
     batch_size: Any, shuffle: Any, drop_last: Any, sampler: Any, batch_sampler: Any
 ) -> None:
-    """With `ValueError` throughout, as PyTorch does."""
+    """Raises `ValueError` for each conflict, as PyTorch does."""
     if sampler is not None and shuffle:
         raise ValueError("sampler is mutually exclusive with shuffle: the sampler sets the order")
     if batch_sampler is not None:
@@ -132,7 +132,7 @@ def _refuse_conflicts(
         raise ValueError(f"drop_last must be True or False, not {drop_last!r}")
 
 
-def _only_groups(batch_sampler: Any) -> bool:
+def _is_plain_batcher(batch_sampler: Any) -> bool:
     """Whether it is our `Batches` or PyTorch's, which say no more than `batch_size` does."""
     kind = type(batch_sampler)
     return kind is Batches or (
