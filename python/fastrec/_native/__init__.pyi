@@ -13,7 +13,6 @@ __all__ = [
     "events",
     "example",
     "inputs",
-    "is_cancelled",
     "loader",
     "records",
     "write",
@@ -21,5 +20,3 @@ __all__ = [
 ]
 
 VERSION: str
-
-def is_cancelled() -> bool: ...

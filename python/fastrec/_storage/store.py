@@ -1,13 +1,14 @@
 """The handle that the native module calls for every request to an object store."""
 
 import atexit
+import functools
 import importlib.util
 import os
 import sys
 import threading
+from collections.abc import Callable
 from typing import Any, Self
 
-from .._native import is_cancelled
 from . import jobs
 
 # Left to go on alone, one of these could replace or delete what a later run has written.
@@ -26,7 +27,13 @@ class Store:
 
     def call(self, method: str, *arguments: Any) -> Any:
         """Call a method of `client.Client`."""
+        return self._call(lambda: False, method, *arguments)
 
+    def caller(self, is_cancelled: Callable[[], bool]) -> Callable[..., Any]:
+        """A `call` that stops waiting once the work that it serves is cancelled."""
+        return functools.partial(self._call, is_cancelled)
+
+    def _call(self, is_cancelled: Callable[[], bool], method: str, *arguments: Any) -> Any:
         def should_give_up() -> bool:
             is_futile = self._has_stalled and method == "abort_upload"
             return is_cancelled() or process.is_shut_out() or is_futile

@@ -3,6 +3,8 @@
 // The order is the layering, so rustfmt must not sort it: blank lines keep the groups apart.
 mod error;
 
+pub mod os;
+
 pub mod runtime;
 
 pub mod storage;

@@ -54,7 +54,10 @@ fn a_record_is_one_request_and_a_batch_is_one_call() {
         let store = stored(3, 600, compression);
         let (set, scratch) = (open(&store), &mut Scratch::default());
         take_calls(&store);
-        assert_eq!(set.read(777, scratch, <[u8]>::to_vec).unwrap(), record(777));
+        assert_eq!(
+            set.read(777, scratch, Context::unwatched(), <[u8]>::to_vec).unwrap(),
+            record(777)
+        );
         assert_eq!(requests_per_call(&store), [1]);
 
         let (indices, mut seen) = ([1300, 3, 1, 599, 2, 600, 3], 0);
@@ -63,7 +66,7 @@ fn a_record_is_one_request_and_a_batch_is_one_call() {
             seen += 1;
             Ok(())
         };
-        set.read_batch(&indices, scratch, compare).unwrap();
+        set.read_batch(&indices, scratch, Context::unwatched(), compare).unwrap();
         assert_eq!((seen, requests_per_call(&store)), (indices.len(), vec![4]));
     }
 }
@@ -85,17 +88,24 @@ fn iteration_reads_large_ranges() {
 fn a_swapped_shard_of_the_same_size_is_never_misread() {
     let store = stored(2, 5, Compression::None);
     let [first, second] = [0, 1].map(|at| PathBuf::from(format!("{FOLDER}/{at:05}.tfrecord")));
-    store.put_file(&first, &store.read_file(&second).unwrap()).unwrap();
-    let error = open(&store).read(0, &mut Scratch::default(), |_| ()).unwrap_err();
+    store
+        .put_file(
+            &first,
+            &store.read_file(&second, Context::unwatched()).unwrap(),
+            Context::unwatched(),
+        )
+        .unwrap();
+    let error =
+        open(&store).read(0, &mut Scratch::default(), Context::unwatched(), |_| ()).unwrap_err();
     assert!(error.to_string().starts_with(first.to_str().unwrap()), "{error}");
 }
 
 #[test]
 fn an_unfinished_upload_does_not_open() {
     let (store, folder) = (stored(2, 5, Compression::None), Path::new(FOLDER));
-    store.put_file(&sidecar::unfinished(folder), b"").unwrap();
+    store.put_file(&sidecar::unfinished(folder), b"", Context::unwatched()).unwrap();
     assert_eq!(open(&store).len(), 10);
-    store.delete(&[&sidecar::manifest(folder)]).unwrap();
+    store.delete(&[&sidecar::manifest(folder)], Context::unwatched()).unwrap();
     for path in [FOLDER, "mem://bucket/set/*.tfrecord"] {
         let error = store.open(path, OpenOptions::default()).err().unwrap();
         assert!(error.to_string().contains("has not finished"), "{error}");
@@ -108,7 +118,8 @@ fn neither_blocks_nor_threads_change_the_bytes() {
     records[1500] = records.concat()[..2_500_000].to_vec();
     let write = |compression, per_block, threads| {
         let (store, path, context) = (Memory::default(), Path::new("shard"), &Context::default());
-        let mut writer = ShardWriter::new(store.put(path).unwrap(), compression, threads);
+        let mut writer =
+            ShardWriter::new(store.put(path, Context::unwatched()).unwrap(), compression, threads);
         for group in records.chunks(per_block) {
             let mut block = Block::default();
             group.iter().for_each(|record| block.push(record, Some(7)).unwrap());
@@ -116,7 +127,7 @@ fn neither_blocks_nor_threads_change_the_bytes() {
         }
         let shard = writer.finish(path.as_os_str(), context).unwrap();
         shard.upload.commit().unwrap();
-        (store.read_file(path).unwrap(), shard.index, shard.entry)
+        (store.read_file(path, Context::unwatched()).unwrap(), shard.index, shard.entry)
     };
     for compression in COMPRESSIONS {
         assert!(write(compression, 1, 1) == write(compression, 701, 3));

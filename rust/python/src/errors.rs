@@ -1,6 +1,6 @@
 //! The one place that chooses a Python exception for each error.
 
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::Path;
 
 use fastrec_core::Error;
@@ -42,17 +42,7 @@ pub fn from_py(raised: PyErr) -> Error {
 
 /// Given an errno, `OSError` picks its own subclass, such as `FileNotFoundError`.
 fn os_error(path: &Path, source: &io::Error) -> PyErr {
-    let errno = source.raw_os_error().unwrap_or(match source.kind() {
-        ErrorKind::NotFound => libc::ENOENT,
-        ErrorKind::AlreadyExists => libc::EEXIST,
-        ErrorKind::PermissionDenied => libc::EACCES,
-        ErrorKind::IsADirectory => libc::EISDIR,
-        ErrorKind::NotADirectory => libc::ENOTDIR,
-        ErrorKind::StorageFull => libc::ENOSPC,
-        ErrorKind::ResourceBusy => libc::EBUSY,
-        ErrorKind::OutOfMemory => libc::ENOMEM,
-        _ => libc::EIO,
-    });
+    let errno = fastrec_core::os::error_number(source);
     let text = source.to_string();
     let message = text.strip_suffix(&format!(" (os error {errno})")).unwrap_or(&text);
     PyOSError::new_err((errno, message.to_owned(), path.as_os_str().to_owned()))

@@ -23,8 +23,8 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
-        batch::batch, events::events, example::example, inputs::inputs, interrupt::is_cancelled,
-        loader::loader, records::records, write::write, writer::writer,
+        batch::batch, events::events, example::example, inputs::inputs, loader::loader,
+        records::records, write::write, writer::writer,
     };
 
     #[pymodule_export]

@@ -5,12 +5,13 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fastrec_core::storage::{Local, Metadata, RangeRead, Storage, Upload, Visit};
+use fastrec_core::runtime::Context;
+use fastrec_core::storage::{IoProfile, Local, Metadata, RangeRead, Storage, Upload, Visit};
 use fastrec_core::{Error, Result};
 use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyCFunction};
 
 use crate::errors::from_py;
 
@@ -31,7 +32,7 @@ struct ObjectStore(Arc<Py<PyAny>>);
 type Entry = (PathBuf, bool, u64, i64, u64);
 
 fn metadata(&(_, is_folder, size, modified, identity): &Entry) -> Metadata {
-    Metadata { is_folder, size, modified, identity }
+    Metadata { is_folder, size, modified, identity, ..Metadata::default() }
 }
 
 fn missing(path: &Path) -> Error {
@@ -43,28 +44,44 @@ fn urls<'a>(paths: &[&'a Path]) -> Vec<&'a OsStr> {
 }
 
 impl ObjectStore {
-    fn attached<T>(&self, run: impl FnOnce(&Bound<'_, PyAny>) -> PyResult<T>) -> Result<T> {
-        let answer = Python::try_attach(|py| run(self.0.bind(py)));
+    /// Gives `run` the store's `call`, bound to a function that says whether `context` is cancelled.
+    fn attached<T>(
+        &self,
+        context: &Context,
+        run: impl FnOnce(&Bound<'_, PyAny>) -> PyResult<T>,
+    ) -> Result<T> {
+        let context = context.clone();
+        let answer = Python::try_attach(|py| {
+            let is_cancelled =
+                PyCFunction::new_closure(py, None, None, move |_, _| context.check().is_err())?;
+            run(&self.0.bind(py).call_method1("caller", (is_cancelled,))?)
+        });
         answer.ok_or(Error::Cancelled)?.map_err(from_py)
     }
 
     /// The first of `arguments` is the name of the method.
-    fn call<T>(&self, arguments: impl for<'py> PyCallArgs<'py>) -> Result<T>
+    fn call<T>(&self, context: &Context, arguments: impl for<'py> PyCallArgs<'py>) -> Result<T>
     where
         T: for<'py> FromPyObjectOwned<'py>,
     {
-        self.attached(|store| store.call_method1("call", arguments)?.extract().map_err(Into::into))
+        self.attached(context, |call| call.call1(arguments)?.extract().map_err(Into::into))
     }
 
-    fn run(&self, arguments: impl for<'py> PyCallArgs<'py>) -> Result<()> {
-        self.attached(|store| store.call_method1("call", arguments).map(drop))
+    fn run(&self, context: &Context, arguments: impl for<'py> PyCallArgs<'py>) -> Result<()> {
+        self.attached(context, |call| call.call1(arguments).map(drop))
     }
 
-    fn visit_listing(&self, folder: &Path, recursive: bool, visit: &mut Visit<'_>) -> Result<()> {
+    fn visit_listing(
+        &self,
+        folder: &Path,
+        recursive: bool,
+        visit: &mut Visit<'_>,
+        context: &Context,
+    ) -> Result<()> {
         let url = folder.as_os_str();
-        let handle: u64 = self.call(("open_listing", url, recursive))?;
+        let handle: u64 = self.call(context, ("open_listing", url, recursive))?;
         let mut visit_pages = || loop {
-            let page: Vec<Entry> = self.call(("next_entries", url, handle))?;
+            let page: Vec<Entry> = self.call(context, ("next_entries", url, handle))?;
             if page.is_empty() {
                 return Ok(());
             }
@@ -73,34 +90,34 @@ impl ObjectStore {
                 visit(entry.0, metadata)?;
             }
         };
-        visit_pages().and(self.run(("close_listing", handle)))
+        visit_pages().and(self.run(context, ("close_listing", handle)))
     }
 }
 
 impl Storage for ObjectStore {
-    fn is_local(&self) -> bool {
-        false
+    fn profile(&self) -> IoProfile {
+        IoProfile::OBJECT_STORE
     }
 
-    fn stat(&self, path: &Path) -> Result<Metadata> {
-        let entry: Option<Entry> = self.call(("stat", path.as_os_str()))?;
+    fn stat(&self, path: &Path, context: &Context) -> Result<Metadata> {
+        let entry: Option<Entry> = self.call(context, ("stat", path.as_os_str()))?;
         entry.as_ref().map(metadata).ok_or_else(|| missing(path))
     }
 
-    fn list(&self, folder: &Path, visit: &mut Visit<'_>) -> Result<()> {
-        self.visit_listing(folder, false, visit)
+    fn list(&self, folder: &Path, visit: &mut Visit<'_>, context: &Context) -> Result<()> {
+        self.visit_listing(folder, false, visit, context)
     }
 
-    fn list_all(&self, folder: &Path, visit: &mut Visit<'_>) -> Result<()> {
-        self.visit_listing(folder, true, visit)
+    fn list_all(&self, folder: &Path, visit: &mut Visit<'_>, context: &Context) -> Result<()> {
+        self.visit_listing(folder, true, visit, context)
     }
 
-    fn read_ranges(&self, reads: &mut [RangeRead<'_>]) -> Result<()> {
+    fn read_ranges(&self, reads: &mut [RangeRead<'_>], context: &Context) -> Result<()> {
         let ranges: Vec<_> = reads
             .iter()
             .map(|read| (read.path.as_os_str(), read.offset, read.into.len()))
             .collect();
-        let contents: Vec<Option<PyBackedBytes>> = self.call(("read_ranges", ranges))?;
+        let contents: Vec<Option<PyBackedBytes>> = self.call(context, ("read_ranges", ranges))?;
         for (read, content) in reads.iter_mut().zip(contents) {
             let content = content.ok_or_else(|| missing(read.path))?;
             if content.len() != read.into.len() {
@@ -115,11 +132,16 @@ impl Storage for ObjectStore {
         Ok(())
     }
 
-    fn read_files(&self, paths: &[&Path], into: &mut [Vec<u8>]) -> Vec<Result<()>> {
-        let answer = self.attached(|store| {
-            let contents = store.call_method1("call", ("read_files", urls(paths)));
+    fn read_files(
+        &self,
+        paths: &[&Path],
+        into: &mut [Vec<u8>],
+        context: &Context,
+    ) -> Vec<Result<()>> {
+        let answer = self.attached(context, |call| {
+            let contents = call.call1(("read_files", urls(paths)));
             Ok(contents.and_then(|all| all.extract::<Vec<Option<PyBackedBytes>>>()).map_err(
-                |raised| paths.iter().map(|_| Err(from_py(raised.clone_ref(store.py())))).collect(),
+                |raised| paths.iter().map(|_| Err(from_py(raised.clone_ref(call.py())))).collect(),
             ))
         });
         let fill = |((path, buffer), content): ((&&Path, &mut Vec<u8>), Option<PyBackedBytes>)| {
@@ -134,18 +156,25 @@ impl Storage for ObjectStore {
         }
     }
 
-    fn put(&self, path: &Path) -> Result<Box<dyn Upload>> {
-        let handle = self.call(("open_upload", path.as_os_str()))?;
-        Ok(Box::new(ObjectUpload { store: self.clone(), url: path.into(), handle, open: true }))
+    fn put(&self, path: &Path, context: &Context) -> Result<Box<dyn Upload>> {
+        let handle = self.call(context, ("open_upload", path.as_os_str()))?;
+        Ok(Box::new(ObjectUpload {
+            store: self.clone(),
+            context: context.clone(),
+            url: path.into(),
+            handle,
+            open: true,
+        }))
     }
 
-    fn delete(&self, paths: &[&Path]) -> Result<()> {
-        self.run(("delete", urls(paths)))
+    fn delete(&self, paths: &[&Path], context: &Context) -> Result<()> {
+        self.run(context, ("delete", urls(paths)))
     }
 }
 
 struct ObjectUpload {
     store: ObjectStore,
+    context: Context,
     url: PathBuf,
     handle: u64,
     open: bool,
@@ -153,16 +182,16 @@ struct ObjectUpload {
 
 impl Upload for ObjectUpload {
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        self.store.attached(|store| {
-            let content = PyBytes::new(store.py(), bytes);
+        self.store.attached(&self.context, |call| {
+            let content = PyBytes::new(call.py(), bytes);
             let arguments = ("upload", self.url.as_os_str(), self.handle, content);
-            store.call_method1("call", arguments).map(drop)
+            call.call1(arguments).map(drop)
         })
     }
 
     fn commit(mut self: Box<Self>) -> Result<()> {
         self.open = false;
-        self.store.run(("commit_upload", self.url.as_os_str(), self.handle))
+        self.store.run(&self.context, ("commit_upload", self.url.as_os_str(), self.handle))
     }
 }
 
@@ -170,7 +199,8 @@ impl Drop for ObjectUpload {
     fn drop(&mut self) {
         if self.open {
             // At worst the parts stay in the store, where no reader sees them.
-            let _ = self.store.run(("abort_upload", self.url.as_os_str(), self.handle));
+            let _ =
+                self.store.run(&self.context, ("abort_upload", self.url.as_os_str(), self.handle));
         }
     }
 }

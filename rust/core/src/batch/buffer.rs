@@ -5,8 +5,7 @@ use std::ops::{Deref, DerefMut};
 use std::path::Path;
 use std::sync::{Arc, Mutex, Weak};
 
-use memmap2::MmapMut;
-
+use crate::os::{self, AnonymousMap};
 use crate::{Error, Result};
 
 /// From this size a buffer is mapped, where huge pages spare it most of its page faults.
@@ -26,7 +25,7 @@ pub struct Buffer {
 #[derive(Debug)]
 enum Memory {
     Heap(Vec<Word>),
-    Mapped(MmapMut),
+    Mapped(AnonymousMap),
 }
 
 impl Default for Memory {
@@ -42,12 +41,10 @@ impl Buffer {
         } else {
             // Linux aligns a mapping to huge pages only if its length is a whole number of them.
             let rounded = len.checked_next_multiple_of(MAPPED_FROM).unwrap_or(len);
-            let map = MmapMut::map_anon(rounded).map_err(|_| {
+            let map = os::map_huge_pages(rounded).map_err(|_| {
                 let message = format!("no memory for an array of {len} bytes; read fewer at once");
                 Error::io(Path::new(""), ErrorKind::OutOfMemory, message)
             })?;
-            #[cfg(target_os = "linux")]
-            let _ = map.advise(memmap2::Advice::HugePage);
             Memory::Mapped(map)
         };
         Ok(Self { memory, len, home: Weak::new() })

@@ -43,7 +43,7 @@ impl Fault {
     }
 
     pub fn in_record(self, records: &RecordSet, record: u64) -> Error {
-        match (self, records.locate(record)) {
+        match (self, records.locate(record, crate::runtime::Context::unwatched())) {
             (Self::Other(error), _) | (_, Err(error)) => error,
             (Self::Mismatch(reason), Ok(at)) => {
                 Error::Mismatch(format!("{}: record {record}: {reason}", at.path.display()))

@@ -60,12 +60,13 @@ impl Assembly {
             Filler { assembly: self, tools: &mut worker.tools, cells, pending: Vec::new() };
         let reading = span(Stage::LoadRead);
         let records = &self.request.records[rows.clone()];
-        let read = self.reader.records.read_batch(records, &mut worker.scratch, |at, payload| {
-            context.check()?;
-            filler
-                .record(rows.start + at, payload)
-                .map_err(|fault| self.blame(rows.start + at, fault))
-        });
+        let read =
+            self.reader.records.read_batch(records, &mut worker.scratch, context, |at, payload| {
+                context.check()?;
+                filler
+                    .record(rows.start + at, payload)
+                    .map_err(|fault| self.blame(rows.start + at, fault))
+            });
         read.map_err(|error| self.reader.name_record(error, records))?;
         drop(reading);
         filler.decode_pending(context)?;

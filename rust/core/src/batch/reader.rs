@@ -8,7 +8,7 @@ use super::fill::Worker;
 use super::spec::{Schema, Source};
 use crate::dataset::{RecordSet, Scratch};
 use crate::proto::Example;
-use crate::runtime::{Context, Limits, ordered_map};
+use crate::runtime::{Context, ordered_map};
 use crate::{Error, Result};
 
 /// A part is about this much of the file: long enough to hide its overhead, short enough to share.
@@ -53,10 +53,11 @@ impl Reader {
         &self.records
     }
 
-    pub fn divide(&self, records: &[u64], cores: usize) -> Division {
+    pub fn divide(&self, records: &[u64], cores: usize, context: &Context) -> Division {
         let probes = records.iter().step_by(records.len().div_ceil(4).max(1));
         // A record that cannot be located fails when it is read, at its own batch.
-        let len_of = |&record: &u64| self.records.locate(record).map_or(0, |at| at.len as usize);
+        let len_of =
+            |&record: &u64| self.records.locate(record, context).map_or(0, |at| at.len as usize);
         let record_len = (probes.clone().map(len_of).sum::<usize>() / probes.len().max(1)).max(1);
         let bytes = record_len.saturating_mul(records.len());
         // The JPEG decoder is fastest with several files at hand.
@@ -68,7 +69,7 @@ impl Reader {
         }
         let part_len = records.len().div_ceil(parts).max(1);
         let waiting = REQUESTS_IN_FLIGHT.div_ceil(part_len).min(MOST_WAITING_THREADS);
-        let threads = if self.records.is_local() { cores } else { cores.max(waiting) };
+        let threads = if self.records.profile().high_latency { cores.max(waiting) } else { cores };
         Division { part_len, threads, bytes }
     }
 
@@ -81,26 +82,30 @@ impl Reader {
     ) -> Result<Batch> {
         let assembly = Assembly::new(self.clone(), request, division.part_len);
         let mut parts = Vec::with_capacity(assembly.parts());
-        let limits = Limits { threads: division.threads, buffered_bytes: usize::MAX };
         let fill = |worker: &mut Worker, part| Ok((assembly.fill(part, worker, context)?, 0));
         let keep = |cells| {
             parts.push(cells);
             Ok(())
         };
-        ordered_map(assembly.parts(), limits, context, Worker::default, fill, keep)?;
+        ordered_map(assembly.parts(), division.threads, context, Worker::default, fill, keep)?;
         assembly.finish(parts)
     }
 
     /// Reads one record on this thread.
-    pub fn read_one(self: &Arc<Self>, record: u64, worker: &mut Worker) -> Result<Batch> {
+    pub fn read_one(
+        self: &Arc<Self>,
+        record: u64,
+        worker: &mut Worker,
+        context: &Context,
+    ) -> Result<Batch> {
         let request = Request { records: vec![record], ..Request::default() };
         let assembly = Assembly::new(self.clone(), request, 1);
-        let cells = assembly.fill(0, worker, &Context::default())?;
+        let cells = assembly.fill(0, worker, context)?;
         assembly.finish([cells])
     }
 
     /// The names that a field can have to be found in `record`, with nothing decoded.
-    pub fn names_in(&self, record: u64) -> Result<Vec<String>> {
+    pub fn names_in(&self, record: u64, context: &Context) -> Result<Vec<String>> {
         let names = |payload: &[u8]| -> Result<Vec<String>, Fault> {
             let example = Example::parse(payload)?;
             let parts = crate::sample::View::of(&example).map_err(Fault::Mismatch)?.map(|view| {
@@ -120,7 +125,7 @@ impl Reader {
             let lists = example.feature_lists.iter().map(|(key, _)| *key);
             Ok(parts.map(|(name, _)| name).chain(features).chain(lists).map(String::from).collect())
         };
-        let names = self.records.read(record, &mut Scratch::default(), names)?;
+        let names = self.records.read(record, &mut Scratch::default(), context, names)?;
         names.map_err(|fault| fault.in_record(&self.records, record))
     }
 
@@ -128,7 +133,9 @@ impl Reader {
     pub(super) fn name_record(&self, error: Error, records: &[u64]) -> Error {
         let Error::Corrupt { path, offset, reason } = error else { return error };
         let is_there = |&&record: &&u64| {
-            self.records.locate(record).is_ok_and(|at| at.path == path && at.offset == offset)
+            self.records
+                .locate(record, Context::unwatched())
+                .is_ok_and(|at| at.path == path && at.offset == offset)
         };
         let name = records.iter().find(is_there).map(|record| format!("record {record}"));
         let reason = match name {

@@ -11,7 +11,7 @@ use super::receipt::location;
 use super::summary::{Labels, Summary};
 use crate::publish::Destination;
 use crate::publish::Manifest;
-use crate::runtime::{Context, Limits, ordered_map};
+use crate::runtime::{Context, ordered_map};
 use crate::sample::Part;
 use crate::source::Inputs;
 use crate::storage::Storage;
@@ -138,7 +138,8 @@ fn load_known(
     for batch in paths.chunks(READ_TOGETHER) {
         context.check()?;
         let batch: Vec<_> = batch.iter().map(PathBuf::as_path).collect();
-        let outcomes = destination.storage().read_files(&batch, &mut contents[..batch.len()]);
+        let outcomes =
+            destination.storage().read_files(&batch, &mut contents[..batch.len()], context);
         for ((path, content), outcome) in batch.iter().zip(&contents).zip(outcomes) {
             outcome?;
             provenance::decode(content, path, |path, origin| {
@@ -158,14 +159,14 @@ fn examine(
     threads: usize,
     context: &Context,
 ) -> Result<Vec<(PathBuf, String)>> {
-    let together = if source.is_local() { 1 } else { READ_TOGETHER };
+    let together = if source.profile().high_latency { READ_TOGETHER } else { 1 };
     let batches: Vec<_> = suspects.chunks(together).collect();
     let differing = |contents: &mut Vec<Vec<u8>>, number: usize| {
         let batch = batches[number];
         let mut paths: Vec<_> = batch.iter().map(|it| location(inputs, it.row, it.part)).collect();
         let borrowed: Vec<_> = paths.iter().map(PathBuf::as_path).collect();
         source
-            .read_files(&borrowed, &mut contents[..batch.len()])
+            .read_files(&borrowed, &mut contents[..batch.len()], context)
             .into_iter()
             .collect::<Result<()>>()?;
         let mut verdicts =
@@ -178,8 +179,7 @@ fn examine(
         changed.extend(paths.into_iter().map(|path| (path, CHANGED.into())));
         Ok(())
     };
-    let (limits, new_buffers) =
-        (Limits { threads, buffered_bytes: 0 }, || vec![Vec::new(); together]);
-    ordered_map(batches.len(), limits, context, new_buffers, differing, collect)?;
+    let new_buffers = || vec![Vec::new(); together];
+    ordered_map(batches.len(), threads, context, new_buffers, differing, collect)?;
     Ok(changed)
 }

@@ -45,7 +45,7 @@ impl Conversion {
         threads: usize,
         context: &Context,
     ) -> Result<Self> {
-        if source.is_local() && destination.storage().is_local() {
+        if source.profile().has_inodes && destination.storage().profile().has_inodes {
             refuse_inputs_within(&destination, &inputs, context)?;
         }
         let (mut summary, mut changed) = (Summary::new(&options, &inputs), Vec::new());
@@ -71,7 +71,7 @@ impl Conversion {
             .map(|number| destination.shard_name(&part_name(number)))
             .collect();
         destination.claim(&names)?;
-        let mut receipts = match destination.holds_shard() {
+        let mut receipts = match destination.is_single_remote_object() {
             true => vec![None],
             false => Receipt::recover(destination.staging(), &names, context)?,
         };
@@ -109,7 +109,7 @@ impl Conversion {
 
     /// Whether another process could write the shards.
     pub fn can_delegate(&self) -> bool {
-        !self.destination.holds_shard()
+        !self.destination.is_single_remote_object()
     }
 
     /// Writes the pending shards here.

@@ -40,7 +40,7 @@ pub fn schedule(
     context: &Context,
 ) -> Result<Vec<Group>> {
     let recipe = &job.options.recipe;
-    let mut bounds = if job.source.is_local() { FROM_DISK } else { FROM_STORE };
+    let mut bounds = if job.source.profile().high_latency { FROM_STORE } else { FROM_DISK };
     if recipe.size.is_none() && recipe.encoding() == Encoding::Raw {
         // A small file may hold a huge image, and here all its pixels would wait in memory.
         bounds.images = 1;

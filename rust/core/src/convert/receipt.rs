@@ -128,7 +128,7 @@ impl Receipt {
             context.check()?;
             let paths: Vec<_> = batch.iter().map(|(_, path)| path.as_path()).collect();
             let mut texts = vec![Vec::new(); batch.len()];
-            let outcomes = staging.storage().read_files(&paths, &mut texts);
+            let outcomes = staging.storage().read_files(&paths, &mut texts, staging.context());
             for (((shard, path), text), outcome) in batch.iter().zip(texts).zip(outcomes) {
                 outcome?;
                 receipts[*shard] = Self::from_bytes(&text).ok().filter(|receipt| {

@@ -147,7 +147,9 @@ impl Conversion {
         let staging = self.destination.staging();
         let path = &staging.location(shard);
         let read = |offset, into: &mut [u8]| {
-            staging.storage().read_ranges(&mut [RangeRead { path, offset, into }])
+            staging
+                .storage()
+                .read_ranges(&mut [RangeRead { path, offset, into }], staging.context())
         };
         let mut header = [0; HEADER_LEN];
         read(0, &mut header)?;

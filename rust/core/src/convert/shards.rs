@@ -17,13 +17,10 @@ use crate::publish::Staging;
 use crate::publish::{ShardEntry, WrittenShard};
 use crate::runtime::join;
 use crate::runtime::trace::{Stage, span};
-use crate::runtime::{Context, Limits, ordered_map};
+use crate::runtime::{Context, WAITING_BYTES_PER_THREAD, ordered_map};
 use crate::source::Inputs;
 use crate::storage::Storage;
 use crate::{Error, Result, VERSION};
-
-/// Records that may wait for their turn, for each thread.
-const BUFFERED_BYTES: usize = 8 << 20;
 
 /// What to convert, and how.
 #[derive(Clone, Copy)]
@@ -71,7 +68,7 @@ pub fn write_shards(
 fn convert(mut appender: Appender<'_>) -> Result<()> {
     let Appender { job, orders, threads, context, .. } = appender;
     // With a store, one worker of each pair waits for the network while the other converts.
-    let threads = if job.source.is_local() { threads } else { threads * 2 };
+    let threads = if job.source.profile().high_latency { threads * 2 } else { threads };
     let shards: Vec<_> = orders.iter().map(|order| order.positions.clone()).collect();
     let groups = groups::schedule(job, &shards, threads, context)?;
     // Reusing outputs spares the page faults of fresh memory.
@@ -81,7 +78,7 @@ fn convert(mut appender: Appender<'_>) -> Result<()> {
     let (mut early, mut turn) = (BTreeMap::new(), 0);
     ordered_map(
         groups.len(),
-        Limits { threads, buffered_bytes: threads * BUFFERED_BYTES },
+        threads,
         context,
         || Worker::new(job),
         |worker, started| {
@@ -97,7 +94,7 @@ fn convert(mut appender: Appender<'_>) -> Result<()> {
             while let Some((group, outcome)) = early.remove(&turn) {
                 let mut output = outcome?;
                 appender.append(group, &mut output)?;
-                if output.block.byte_len() <= BUFFERED_BYTES {
+                if output.block.byte_len() <= WAITING_BYTES_PER_THREAD {
                     output.block.clear();
                     spare().push(output);
                 }

@@ -33,7 +33,7 @@ struct Instructions {
 impl Task {
     pub(super) fn new(job: &Job<'_>, order: &Order<'_>, staging: &Staging) -> Result<Self> {
         let mut inputs = job.inputs.take(order.positions.clone().map(|at| job.plan.row(at)));
-        if job.source.is_local() {
+        if job.source.profile().has_inodes {
             // The worker has a working directory of its own.
             let here = std::env::current_dir().unwrap_or_default();
             inputs.roots_mut().for_each(|root| *root = here.join(&*root));
@@ -60,9 +60,9 @@ impl Task {
         let inputs = &Inputs::from_bytes(&self.inputs)?;
         let Instructions { options, address, number, name } =
             serde_json::from_slice(&self.instructions).map_err(unreadable)?;
-        let staging = Staging::new(destination, address);
+        let staging = Staging::new(destination, address, context);
         staging.check_reachable()?;
-        if source.is_local() {
+        if source.profile().has_inodes {
             check_reachable(inputs)?;
         }
         let job = Job { inputs, source, options: &options, plan: &Plan::in_order(inputs.len()) };

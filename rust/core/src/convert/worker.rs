@@ -6,8 +6,6 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::slice;
 
-use rustix::io::Errno;
-
 use super::provenance::{Origin, Stamp, details};
 use super::receipt::{Findings, Remark, location};
 use super::shards::Job;
@@ -57,9 +55,9 @@ impl<'a> Worker<'a> {
         let rows: Vec<_> = positions.map(|position| self.job.plan.row(position)).collect();
         let mut offsets = offset..;
         // From a disk one file at a time, into the one buffer that is in the cache already.
-        let together = if self.job.source.is_local() { 1 } else { usize::MAX };
+        let together = if self.job.source.profile().high_latency { usize::MAX } else { 1 };
         for rows in rows.chunks(together) {
-            let failures = self.read(rows)?;
+            let failures = self.read(rows, context)?;
             for ((slot, failure), offset) in failures.into_iter().enumerate().zip(&mut offsets) {
                 context.check()?;
                 match failure.map_or_else(|| self.add(rows[slot], slot, output), Err) {
@@ -74,14 +72,14 @@ impl<'a> Worker<'a> {
         Ok(())
     }
 
-    fn read(&mut self, rows: &[usize]) -> Result<Vec<Option<Failure>>> {
+    fn read(&mut self, rows: &[usize], context: &Context) -> Result<Vec<Option<Failure>>> {
         let _span = span(Stage::WriteRead);
         let Job { inputs, source, .. } = *self.job;
         let mut failures = vec![None; rows.len()];
         if let Some(masks) = &inputs.masks {
-            read(source, masks, rows, &mut self.masks, Part::Mask, &mut failures)?;
+            read(source, masks, rows, &mut self.masks, Part::Mask, &mut failures, context)?;
         }
-        read(source, &inputs.images, rows, &mut self.images, Part::Image, &mut failures)?;
+        read(source, &inputs.images, rows, &mut self.images, Part::Image, &mut failures, context)?;
         Ok(failures)
     }
 
@@ -132,6 +130,7 @@ fn read(
     buffers: &mut Vec<Vec<u8>>,
     part: Part,
     failures: &mut [Option<Failure>],
+    context: &Context,
 ) -> Result<()> {
     buffers.resize_with(buffers.len().max(rows.len()), Vec::new);
     // A file this large is alone in its group.
@@ -144,7 +143,7 @@ fn read(
     }
     let paths: Vec<PathBuf> = rows.iter().map(|&row| files.location(row)).collect();
     let paths: Vec<&Path> = paths.iter().map(PathBuf::as_path).collect();
-    let outcomes = storage.read_files(&paths, &mut buffers[..rows.len()]);
+    let outcomes = storage.read_files(&paths, &mut buffers[..rows.len()], context);
     for (outcome, failure) in outcomes.into_iter().zip(failures) {
         match outcome {
             Ok(()) => {}
@@ -159,12 +158,8 @@ fn read(
 
 /// An outage or a full table of descriptors must not pass for a run of bad images.
 fn is_the_files_fault(error: &std::io::Error, storage: &dyn Storage) -> bool {
-    use ErrorKind::{IsADirectory, NotADirectory, NotFound, PermissionDenied};
-    let errno = Errno::from_io_error(error);
-    error.kind() == NotFound
-        || storage.is_local()
-            && (matches!(error.kind(), PermissionDenied | IsADirectory | NotADirectory)
-                || matches!(errno, Some(Errno::IO | Errno::LOOP | Errno::NAMETOOLONG)))
+    error.kind() == ErrorKind::NotFound
+        || storage.profile().fails_by_file && crate::os::is_about_one_file(error)
 }
 
 fn release_if_large(buffers: &mut [Vec<u8>]) {

@@ -1,23 +1,19 @@
 //! Indexes kept in the user's cache folder. Nothing here is needed, so nothing here fails.
 
 use std::env;
-use std::fs::{self, DirBuilder, File};
-use std::hash::{BuildHasher, RandomState};
-use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::index::{FORMAT_VERSION, Index};
+use crate::os;
 use crate::publish::Digest;
+use crate::runtime::Context;
 use crate::storage::{Local, Storage};
 
 /// Where the indexes of files without a usable sidecar go, if anywhere.
 pub fn cache_folder() -> Option<PathBuf> {
     let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let in_home = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
-    let of_user = || variable("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(in_home)));
+    let of_user = || variable("XDG_CACHE_HOME").or_else(os::cache_home);
     let folder = variable("FASTREC_CACHE").or_else(|| Some(of_user()?.join("fastrec")))?;
     std::path::absolute(folder).ok()
 }
@@ -33,7 +29,8 @@ pub(super) struct CacheSlot {
 
 impl CacheSlot {
     pub fn new(folder: Option<&Path>, file: &Path, stamp: u64) -> Self {
-        let name = format!("{}-v{FORMAT_VERSION}", Digest::of([file.as_os_str().as_bytes()]));
+        let name =
+            format!("{}-v{FORMAT_VERSION}", Digest::of([file.as_os_str().as_encoded_bytes()]));
         Self { stem: folder.map(|folder| folder.join(name)), stamp }
     }
 
@@ -44,37 +41,27 @@ impl CacheSlot {
 
     pub fn load(&self, with_gaps: bool) -> Option<Index> {
         let (path, storage): (_, Arc<dyn Storage>) = (self.path(with_gaps)?, Arc::new(Local));
-        let index = Index::open(&storage, &path, storage.stat(&path).ok()?.size).ok()?;
+        let size = storage.stat(&path, Context::unwatched()).ok()?.size;
+        let index = Index::open(&storage, &path, size, Context::unwatched()).ok()?;
         (index.header.stamp == self.stamp).then_some(index)
     }
 
     /// Reads and checks the whole index at once, so that nothing can happen to it later.
     pub fn load_whole(&self, with_gaps: bool) -> Option<Index> {
-        let path = self.path(with_gaps)?;
-        let index = Index::from_bytes(&path, fs::read(&path).ok()?).ok()?;
-        (index.header.stamp == self.stamp && index.validate().is_ok()).then_some(index)
+        let (path, context) = (self.path(with_gaps)?, Context::unwatched());
+        let index = Index::from_bytes(&path, Local.read_file(&path, context).ok()?).ok()?;
+        (index.header.stamp == self.stamp && index.validate(context).is_ok()).then_some(index)
     }
 
-    /// Whether the index is now in the cache.
+    /// Whether the index is now in the cache. It is not synced: one that a crash tore fails its
+    /// checksums.
     pub fn store(&self, with_gaps: bool, index: &[u8]) -> bool {
-        self.path(with_gaps).is_some_and(|path| replace(&path, index).is_ok())
+        self.path(with_gaps).is_some_and(|path| Local::put_in_cache(&path, index).is_ok())
     }
 
     pub fn forget(&self) {
         for path in [false, true].into_iter().filter_map(|with_gaps| self.path(with_gaps)) {
-            let _ = fs::remove_file(path);
+            let _ = Local.delete(&[&path], Context::unwatched());
         }
     }
-}
-
-/// Atomic, since several processes may index one file at once. Not synced: an index that a crash
-/// tore fails its checksums.
-fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
-    let unique = RandomState::new().hash_one(std::process::id());
-    let temporary = path.with_extension(format!("{unique:016x}.partial"));
-    File::create_new(&temporary)?
-        .write_all(content)
-        .and_then(|()| fs::rename(&temporary, path))
-        .inspect_err(|_| drop(fs::remove_file(&temporary)))
 }

@@ -38,10 +38,10 @@ impl<'a> FileStream<'a> {
     #[cold]
     fn refill(&mut self, offset: u64, len: usize) -> Result<()> {
         self.context.check()?;
-        let ahead = match self.storage.is_local() {
-            true if self.filled > 0 && offset > self.end() + LONG_JUMP => 64,
-            true => LOCAL_READ_LEN,
-            false => REMOTE_READ_LEN,
+        let ahead = match self.storage.profile().high_latency {
+            false if self.filled > 0 && offset > self.end() + LONG_JUMP => 64,
+            false => LOCAL_READ_LEN,
+            true => REMOTE_READ_LEN,
         };
         let kept = if (self.start..self.end()).contains(&offset) { self.end() - offset } else { 0 };
         let kept = kept as usize;
@@ -51,7 +51,7 @@ impl<'a> FileStream<'a> {
         grow(&mut self.buffer, wanted, self.path)?;
         let into = &mut self.buffer[kept..wanted];
         let read = RangeRead { path: self.path, offset: offset + kept as u64, into };
-        self.storage.read_ranges(&mut [read])?;
+        self.storage.read_ranges(&mut [read], self.context)?;
         self.filled = wanted;
         Ok(())
     }

@@ -3,7 +3,7 @@
 use super::{RecordSet, Scratch};
 use crate::Result;
 use crate::proto::Example;
-use crate::runtime::{Context, Limits, available_threads, ordered_map};
+use crate::runtime::{Context, ordered_map};
 use crate::sample::label_of;
 
 pub const NO_LABEL: i64 = -1;
@@ -13,8 +13,8 @@ impl RecordSet {
     /// [`NO_LABEL`] for a record without one.
     pub fn labels(&self, context: &Context) -> Result<Vec<i64>> {
         let mut labels = Vec::with_capacity(self.len() as usize);
-        let cores = available_threads();
-        let threads = if self.is_local() { cores } else { cores.max(8) };
+        let cores = context.threads();
+        let threads = if self.profile().high_latency { cores.max(8) } else { cores };
         let within = if self.shards().len() > 4 * threads { 1 } else { threads };
         let of_shard = |(): &mut (), position| {
             let labels = self.shard_labels(position, within, context)?;
@@ -25,8 +25,7 @@ impl RecordSet {
             labels.extend(part);
             Ok(())
         };
-        let limits = Limits { threads, buffered_bytes: 64 << 20 };
-        ordered_map(self.shards().len(), limits, context, || (), of_shard, collect)?;
+        ordered_map(self.shards().len(), threads, context, || (), of_shard, collect)?;
         Ok(labels)
     }
 
@@ -38,19 +37,23 @@ impl RecordSet {
     ) -> Result<Vec<i64>> {
         let shard = &self.shards()[position];
         let whole = |labels: &Vec<i64>| labels.len() as u64 == shard.records();
-        if let Some(labels) = Some(shard.ask(|index| index.labels())?).filter(whole) {
+        if let Some(labels) = Some(shard.ask(context, |index| index.labels(context))?).filter(whole)
+        {
             return Ok(labels);
         }
         let (cache, index) = (&shard.file.cache, shard.index());
         let with_gaps = !index.gaps.is_empty();
         let cached = cache.load(with_gaps).filter(|it| it.header.digest == index.header.digest);
-        if let Some(labels) = cached.and_then(|it| it.labels().ok()).filter(whole) {
+        if let Some(labels) = cached.and_then(|it| it.labels(context).ok()).filter(whole) {
             return Ok(labels);
         }
         let labels = self.read_labels(position, threads, context)?;
         // Those who open it later trust the cache, whatever they ask to have checked.
         if self.checks_payloads() {
-            cache.store(with_gaps, &shard.ask(|index| index.with_labels(cache.stamp, &labels))?);
+            cache.store(
+                with_gaps,
+                &shard.ask(context, |index| index.with_labels(cache.stamp, &labels, context))?,
+            );
         }
         Ok(labels)
     }
@@ -76,8 +79,7 @@ impl RecordSet {
             Ok(())
         };
         let tasks = (records.end - records.start).div_ceil(RECORDS_PER_TASK) as usize;
-        let limits = Limits { threads, buffered_bytes: 0 };
-        ordered_map(tasks, limits, context, Scratch::default, read_part, collect)?;
+        ordered_map(tasks, threads, context, Scratch::default, read_part, collect)?;
         Ok(labels)
     }
 }

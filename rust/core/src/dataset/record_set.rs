@@ -9,7 +9,7 @@ use super::{OpenOptions, Problem, Record, Scratch, Shard};
 use crate::publish::manifest::content_id;
 use crate::publish::{Description, Digest};
 use crate::runtime::Context;
-use crate::storage::Storage;
+use crate::storage::{IoProfile, Storage};
 use crate::{Error, Result};
 
 /// Safe to share between threads, and to use on both sides of a fork: nothing in it waits for a lock.
@@ -114,8 +114,8 @@ impl RecordSet {
         self.options.check
     }
 
-    pub fn is_local(&self) -> bool {
-        self.storage.is_local()
+    pub fn profile(&self) -> IoProfile {
+        self.storage.profile()
     }
 
     /// A negative index counts from the end.
@@ -142,13 +142,13 @@ impl RecordSet {
     }
 
     #[inline]
-    pub fn find(&self, index: u64) -> Result<Record<'_>> {
+    pub fn find<'a>(&'a self, index: u64, context: &'a Context) -> Result<Record<'a>> {
         let (shard, record) = self.split(index)?;
-        Record::find(shard, record, &self.options)
+        Record::find(shard, record, &self.options, context)
     }
 
-    pub fn locate(&self, index: u64) -> Result<Location<'_>> {
-        let record = self.find(index)?;
+    pub fn locate<'a>(&'a self, index: u64, context: &'a Context) -> Result<Location<'a>> {
+        let record = self.find(index, context)?;
         let (path, len) = (record.shard().path(), record.payload_len() as u64);
         Ok(Location { path, offset: record.offset(), len })
     }
@@ -159,9 +159,10 @@ impl RecordSet {
         &self,
         index: u64,
         scratch: &mut Scratch,
+        context: &Context,
         visit: impl FnOnce(&[u8]) -> T,
     ) -> Result<T> {
-        self.find(index)?.read(scratch, visit)
+        self.find(index, context)?.read(scratch, visit)
     }
 
     /// Calls `visit(position in indices, payload)` on this thread, in the order of the files.
@@ -169,9 +170,10 @@ impl RecordSet {
         &self,
         indices: &[u64],
         scratch: &mut Scratch,
+        context: &Context,
         visit: impl FnMut(usize, &[u8]) -> Result<()>,
     ) -> Result<()> {
-        self.find_batch(indices)?.read(scratch, visit)
+        self.find_batch(indices, context)?.read(scratch, visit)
     }
 
     /// Visits consecutive records in order, with large reads.
@@ -184,7 +186,7 @@ impl RecordSet {
     ) -> Result<()> {
         while !range.is_empty() {
             context.check()?;
-            let run = self.find_run(range.start, range.end)?;
+            let run = self.find_run(range.start, range.end, context)?;
             run.read(scratch, |_, payload| visit(payload))?;
             range.start += run.len() as u64;
         }

@@ -11,7 +11,7 @@ use super::index::{Header, Index, if_usable};
 use super::scan::{Scan, shortened};
 use crate::publish::Digest;
 use crate::record::{Compression, SNIFF_LEN};
-use crate::runtime::{Context, available_threads};
+use crate::runtime::Context;
 use crate::storage::{Held, LocalFile, RangeRead, Storage};
 use crate::{Error, IoContext, Result};
 
@@ -46,11 +46,11 @@ impl RecordFile {
     }
 
     /// Enough of the file to tell what it is.
-    pub fn head(&self) -> Result<Vec<u8>> {
+    pub fn head(&self, context: &Context) -> Result<Vec<u8>> {
         let mut head = vec![0; self.size.min(SNIFF_LEN as u64) as usize];
         if !head.is_empty() {
             let read = RangeRead { path: &self.path, offset: 0, into: &mut head };
-            self.storage.read_ranges(&mut [read])?;
+            self.storage.read_ranges(&mut [read], context)?;
         }
         Ok(head)
     }
@@ -69,7 +69,7 @@ pub struct Shard {
 impl Shard {
     pub(super) fn new(file: RecordFile, index: Index) -> Self {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
-        let local = file.storage.is_local().then(|| LocalFile::new(file.path.clone()));
+        let local = file.storage.profile().has_inodes.then(|| LocalFile::new(file.path.clone()));
         Self { file, serial: SERIAL.fetch_add(1, Relaxed), local, index, rebuilt: OnceBox::new() }
     }
 
@@ -96,25 +96,29 @@ impl Shard {
     }
 
     /// Whether `path` holds a sound index of this file.
-    pub(super) fn is_described_by(&self, path: &Path) -> Result<bool> {
+    pub(super) fn is_described_by(&self, path: &Path, context: &Context) -> Result<bool> {
         let sound = |bytes| {
             let index = Index::from_bytes(path, bytes)?;
-            index.validate().map(|()| index.header.digest == self.index.header.digest)
+            index.validate(context).map(|()| index.header.digest == self.index.header.digest)
         };
-        Ok(if_usable(self.file.storage.read_file(path).and_then(sound))?.unwrap_or(false))
+        Ok(if_usable(self.file.storage.read_file(path, context).and_then(sound))?.unwrap_or(false))
     }
 
     /// Asks the index, and a rebuilt one if that fails.
     #[inline]
-    pub(super) fn ask<'a, T>(&'a self, ask: impl Fn(&'a Index) -> Result<T>) -> Result<T> {
+    pub(super) fn ask<'a, T>(
+        &'a self,
+        context: &Context,
+        ask: impl Fn(&'a Index) -> Result<T>,
+    ) -> Result<T> {
         match if_usable(ask(self.index()))? {
             Some(answer) => Ok(answer),
-            None => ask(self.rebuilt.get_or_try_init(|| self.rebuild().map(Box::new))?),
+            None => ask(self.rebuilt.get_or_try_init(|| self.rebuild(context).map(Box::new))?),
         }
     }
 
     #[cold]
-    fn rebuild(&self) -> Result<Index> {
+    fn rebuild(&self, context: &Context) -> Result<Index> {
         let (file, with_gaps) = (&self.file, !self.index.gaps.is_empty());
         let digest = self.index.header.digest;
         if let Some(index) =
@@ -122,7 +126,7 @@ impl Shard {
         {
             return Ok(index);
         }
-        let (header, bytes) = file.scan(with_gaps, available_threads(), &Context::default())?;
+        let (header, bytes) = file.scan(with_gaps, context.threads(), context)?;
         if header.digest != digest {
             let reason = "its index is damaged or gone, and the file no longer holds the records \
                           that it described; check it with `fastrec verify`";
@@ -140,11 +144,17 @@ impl Shard {
     }
 
     #[inline]
-    pub(super) fn read_at(&self, offset: u64, into: &mut [u8], held: &mut Held) -> Result<()> {
+    pub(super) fn read_at(
+        &self,
+        offset: u64,
+        into: &mut [u8],
+        held: &mut Held,
+        context: &Context,
+    ) -> Result<()> {
         let RecordFile { storage, shown, path, .. } = &self.file;
         match &self.local {
             Some(local) => local.read_at(offset, into, held).at(shown),
-            None => storage.read_ranges(&mut [RangeRead { path, offset, into }]),
+            None => storage.read_ranges(&mut [RangeRead { path, offset, into }], context),
         }
         .map_err(|error| shortened(error, shown, offset))
     }

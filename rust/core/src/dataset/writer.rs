@@ -6,7 +6,7 @@ use crate::dataset::ShardWriter;
 use crate::publish::Manifest;
 use crate::publish::{Destination, part_name};
 use crate::record::{Block, Compression};
-use crate::runtime::{Context, available_threads};
+use crate::runtime::Context;
 use crate::{Error, Result};
 
 /// Small enough to be still in the cache when it is written.
@@ -83,8 +83,7 @@ impl Writer {
             empty => {
                 let name = self.destination.shard_name(&part_name(self.manifest.shards.len()));
                 let upload = self.destination.put(&name)?;
-                empty
-                    .insert((name, ShardWriter::new(upload, self.compression, available_threads())))
+                empty.insert((name, ShardWriter::new(upload, self.compression, context.threads())))
             }
         };
         shard.append(&self.block, context)?;

@@ -1,14 +1,13 @@
 //! Reads the event files of one run, oldest first.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::run::{Event, Run, Wanted};
+use crate::Result;
 use crate::dataset::FileStream;
 use crate::record::{DamageKind, Frame, Scanner};
 use crate::runtime::Context;
-use crate::storage::Local;
-use crate::{IoContext, Result};
+use crate::storage::{Local, Storage};
 
 /// What could not be read of one file: the first such place, and how many there are.
 #[derive(Debug, PartialEq, Eq)]
@@ -53,7 +52,7 @@ fn read_file(run: &mut Run, path: &Path, context: &Context) -> Result<Option<Dam
 }
 
 fn scan<'a>(path: &'a Path, context: &'a Context) -> Result<Scanner<FileStream<'a>>> {
-    let size = fs::metadata(path).at(path)?.len();
+    let size = Local.stat(path, context)?.size;
     Ok(Scanner::new(FileStream::new(&Local, path, size, context)))
 }
 

@@ -1,17 +1,19 @@
 //! Appends events to a file, from any thread and from forked children.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::{self, Path, PathBuf};
+use std::process;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
-use std::{process, thread};
 
 use super::encode::Content;
+use crate::os::PerProcess;
 use crate::record::{MAX_RECORD_LEN, append_record};
-use crate::runtime::PerProcess;
+use crate::runtime::every;
+use crate::storage::Local;
 use crate::{Error, IoContext, Result};
 
 /// Buffers that one large image has stretched go back to this size.
@@ -40,7 +42,7 @@ pub struct EventWriter {
 
 impl EventWriter {
     pub fn create(folder: &Path, options: WriterOptions) -> Result<Self> {
-        fs::create_dir_all(folder).at(folder)?;
+        Local::create_folder(folder)?;
         let folder = path::absolute(folder).at(folder)?;
         let writer = Self { folder, options, closed: false.into(), queue: PerProcess::new() };
         let mut queue = writer.lock();
@@ -48,7 +50,10 @@ impl EventWriter {
         let WriterOptions { max_queue, flush_period, .. } = writer.options;
         if max_queue > 0 && !flush_period.is_zero() {
             queue.limit = max_queue;
-            queue._timer = Some(start_timer(writer.queue.get(), flush_period).at(&writer.folder)?);
+            let shared = Arc::clone(writer.queue.get());
+            // A failure leaves the queue stalled, and the next call reports it.
+            let timer = every(flush_period, "fastrec-flush", move || _ = lock(&shared).flush());
+            queue._timer = Some(timer.at(&writer.folder)?);
         }
         drop(queue);
         Ok(writer)
@@ -113,10 +118,9 @@ impl EventWriter {
         let stem = format!("events.out.tfevents.{}.{host}.{}", now() as u64, process::id());
         queue.file = loop {
             let path = self.folder.join(format!("{stem}.{}{suffix}", FILES.fetch_add(1, Relaxed)));
-            match File::create_new(&path) {
-                // TensorFlow, in this same process, counts its files separately.
-                Err(error) if error.kind() == ErrorKind::AlreadyExists => continue,
-                created => break Some((created.at(&path)?, path)),
+            // TensorFlow, in this same process, counts its files separately.
+            if let Some(file) = Local::create_log(&path)? {
+                break Some((file, path));
             }
         };
         queue.push(0, Content::Version)?;
@@ -175,18 +179,6 @@ impl Queue {
         self.unwritten.shrink_to(KEPT_CAPACITY);
         Ok(())
     }
-}
-
-fn start_timer(queue: &Arc<Mutex<Queue>>, period: Duration) -> std::io::Result<Sender<()>> {
-    let (alive, ended) = channel();
-    let queue = Arc::clone(queue);
-    thread::Builder::new().name("fastrec-flush".into()).spawn(move || {
-        while ended.recv_timeout(period) == Err(RecvTimeoutError::Timeout) {
-            // A failure leaves the queue stalled, and the next call reports it.
-            let _ = lock(&queue).flush();
-        }
-    })?;
-    Ok(alive)
 }
 
 fn lock(queue: &Mutex<Queue>) -> MutexGuard<'_, Queue> {

@@ -7,7 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use crate::batch::{Assembly, Batch, Cells, Reader, Request, Worker};
-use crate::runtime::Context;
+use crate::runtime::{Context, spawn};
 use crate::{Error, Result};
 
 /// All threads work on the earliest batch that has parts left, so few batches are in memory however
@@ -64,7 +64,8 @@ impl Prefetcher {
     }
 
     pub fn submit(&mut self, request: Request) {
-        let division = self.reader.divide(&request.records, self.cores.max(1));
+        let division =
+            self.reader.divide(&request.records, self.cores.max(1), &self.shared.context);
         let assembly = Arc::new(Assembly::new(self.reader.clone(), request, division.part_len));
         let parts = assembly.parts();
         let mut state = self.shared.lock();
@@ -100,8 +101,7 @@ impl Prefetcher {
     fn start_threads(&mut self, wanted: usize) {
         while self.threads.len() < wanted {
             let shared = self.shared.clone();
-            match thread::Builder::new().name("fastrec-loader".into()).spawn(move || shared.serve())
-            {
+            match spawn("fastrec-loader", move || shared.serve()) {
                 Ok(thread) => self.threads.push(thread),
                 // Where the system refuses a thread, the others or the caller do its share.
                 Err(_) => return,
@@ -158,7 +158,6 @@ impl Shared {
     }
 
     fn serve(&self) {
-        self.context.cancellation().adopt();
         let mut worker = Worker::default();
         let mut state = self.lock();
         while self.context.check().is_ok() {

@@ -57,7 +57,7 @@ impl Destination {
             Some(upload) => upload.commit()?,
             None => rename::replace_file(self.staging(), &self.target, &sidecars)?,
         }
-        let stale = sidecar::of_file(&*self.storage, &self.target)?;
+        let stale = sidecar::of_file(&*self.storage, &self.target, &self.context)?;
         let stale = stale.iter().filter_map(|path| path.file_name());
         let stale = stale.map(|name| Path::new(sidecar::FOLDER).join(name));
         self.delete(&Vec::from_iter(stale.filter(|name| !sidecars.contains(name))))
@@ -105,6 +105,6 @@ impl Destination {
     fn delete(&self, names: &[PathBuf]) -> Result<()> {
         let paths: Vec<_> = names.iter().map(|name| self.root().join(name)).collect();
         let paths: Vec<_> = paths.iter().map(PathBuf::as_path).collect();
-        if paths.is_empty() { Ok(()) } else { self.storage.delete(&paths) }
+        if paths.is_empty() { Ok(()) } else { self.storage.delete(&paths, &self.context) }
     }
 }

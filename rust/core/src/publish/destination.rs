@@ -5,7 +5,6 @@
 //! before that leaves the destination as it was.
 
 use std::collections::BTreeSet;
-use std::hash::{BuildHasher, RandomState};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -15,8 +14,9 @@ use super::lease::Lease;
 use super::occupant::Occupant;
 use super::stage::Stage;
 use super::{Address, Manifest, ShardEntry, Staging, WrittenShard, recovery, sidecar, staging};
+use crate::runtime::Context;
 use crate::storage::{Storage, Upload};
-use crate::{Error, IoContext, Result};
+use crate::{Error, IoContext, Result, os};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum IfExists {
@@ -65,6 +65,7 @@ pub struct Destination {
     /// A single object's upload, whose commit is the last step.
     pub(super) held: Option<Box<dyn Upload>>,
     pub(super) place: Place,
+    pub(super) context: Context,
 }
 
 pub(super) enum Place {
@@ -73,8 +74,14 @@ pub(super) enum Place {
 }
 
 impl Destination {
-    /// Checks `path` against `if_exists`, and keeps other writers out until dropped.
-    pub fn open(storage: Arc<dyn Storage>, path: &Path, if_exists: IfExists) -> Result<Self> {
+    /// Checks `path` against `if_exists`, and keeps other writers out until dropped. Every later
+    /// step runs in `context`.
+    pub fn open(
+        storage: Arc<dyn Storage>,
+        path: &Path,
+        if_exists: IfExists,
+        context: &Context,
+    ) -> Result<Self> {
         let is_file = names_one_file(path);
         if path.as_os_str().is_empty() {
             return Err(Error::Value("dst is empty; name a folder or a .tfrecord file".into()));
@@ -85,7 +92,7 @@ impl Destination {
                 path.display()
             )));
         }
-        let target = match (storage.is_local(), path.parent(), path.file_name()) {
+        let target = match (storage.profile().has_inodes, path.parent(), path.file_name()) {
             (false, ..) => path.to_string_lossy().trim_end_matches('/').into(),
             // A link to a file is replaced; a link to a folder is followed.
             (true, Some(parent), Some(name)) if is_file => {
@@ -93,15 +100,25 @@ impl Destination {
             }
             (true, ..) => recovery::resolve(path).at(path)?,
         };
-        let place = if storage.is_local() {
+        let place = if storage.profile().has_inodes {
             Place::Disk(Stage::lock(&target, path)?)
         } else {
-            Place::Store(Lease::acquire(storage.clone(), &target, is_file)?)
+            Place::Store(Lease::acquire(storage.clone(), &target, is_file, context)?)
         };
         let (shown, occupant) = (path.into(), Occupant::default());
         let (staging, held) = (None, None);
-        let mut this =
-            Self { storage, shown, target, is_file, if_exists, occupant, staging, held, place };
+        let mut this = Self {
+            storage,
+            shown,
+            target,
+            is_file,
+            if_exists,
+            occupant,
+            staging,
+            held,
+            place,
+            context: context.clone(),
+        };
         this.occupant = this.inspect()?;
         Ok(this)
     }
@@ -139,7 +156,7 @@ impl Destination {
     /// Starts staging. What an earlier run of the same `plan` finished is kept; with `None`
     /// nothing is. Returns whether another plan's finished shards were given up.
     pub fn begin(&mut self, plan: Option<&str>) -> Result<bool> {
-        let unique = || format!("{:016x}", RandomState::new().hash_one(std::process::id()));
+        let unique = || format!("{:016x}", os::unique_number());
         let plan = plan.map_or_else(unique, String::from);
         let (work, discarded) = match &mut self.place {
             Place::Disk(stage) => {
@@ -155,7 +172,7 @@ impl Destination {
             }
         };
         let address = Address { root: self.root().into(), work, plan, is_one_file: self.is_file };
-        self.staging = Some(Staging::new(self.storage.clone(), address));
+        self.staging = Some(Staging::new(self.storage.clone(), address, &self.context));
         Ok(discarded)
     }
 
@@ -185,9 +202,9 @@ impl Destination {
         self.staging.as_ref().expect("staging begins before files are put")
     }
 
-    /// Whether a shard becomes visible as soon as it is stored, so that only `store` may do it.
-    pub fn holds_shard(&self) -> bool {
-        self.is_file && !self.storage.is_local()
+    /// Such an object is visible as soon as it is stored, so only [`Self::store`] may store it.
+    pub fn is_single_remote_object(&self) -> bool {
+        self.is_file && !self.storage.profile().has_inodes
     }
 
     /// Starts a shard or a side file.
@@ -198,10 +215,10 @@ impl Destination {
 
     pub fn put_file(&mut self, name: &Path, content: &[u8]) -> Result<()> {
         self.claim(&[name.into()])?;
-        if self.is_file && self.storage.stat(&self.target).is_err() {
+        if self.is_file && self.storage.stat(&self.target, &self.context).is_err() {
             // With no record file to belong to, another file of this name is somebody's own.
             let path = self.target.with_file_name(name);
-            if self.storage.read_file(&path).is_ok_and(|found| found != content) {
+            if self.storage.read_file(&path, &self.context).is_ok_and(|found| found != content) {
                 let why = "exists, but the new file's layout needs its name; move it away";
                 return Err(Error::io(&path, ErrorKind::AlreadyExists, why));
             }
@@ -211,7 +228,7 @@ impl Destination {
 
     /// Stores a shard that was started by `put(name)`, with its index.
     pub fn store(&mut self, name: &Path, shard: WrittenShard) -> Result<ShardEntry> {
-        if !self.holds_shard() {
+        if !self.is_single_remote_object() {
             return self.staging().store(name, shard);
         }
         self.staging().put_file(&sidecar::index(name, shard.entry.fingerprint), &shard.index)?;
@@ -241,9 +258,9 @@ impl Destination {
     pub(super) fn inspect(&self) -> Result<Occupant> {
         let refuse = |why| Err(Error::io(&self.shown, ErrorKind::AlreadyExists, why));
         // A store's folder is only a prefix, which the survey lists anyway.
-        let found = match self.is_file || self.storage.is_local() {
+        let found = match self.is_file || self.storage.profile().has_inodes {
             false => None,
-            true => match self.storage.stat(&self.target) {
+            true => match self.storage.stat(&self.target, &self.context) {
                 Err(error) if error.is_not_found() => return Ok(Occupant::default()),
                 other => Some(other?),
             },
@@ -262,7 +279,8 @@ impl Destination {
                     Place::Disk(_) => &BTreeSet::new(),
                     Place::Store(lease) => &lease.marker().claimed.clone(),
                 };
-                let occupant = Occupant::survey(&*self.storage, &self.target, claimed)?;
+                let occupant =
+                    Occupant::survey(&*self.storage, &self.target, claimed, &self.context)?;
                 occupant.admit(self.if_exists, &self.shown).map(|()| occupant)
             }
         }

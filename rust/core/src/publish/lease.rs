@@ -4,13 +4,10 @@
 //! its marker, and one that has not been renewed for a while is taken to be a dead writer's.
 
 use std::collections::BTreeSet;
-use std::ffi::{c_char, c_int};
 use std::io::ErrorKind;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread;
 use std::time::{Duration, SystemTime};
 
 use xxhash_rust::xxh3::xxh3_64;
@@ -18,8 +15,9 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::lock::Lock;
 use super::marker::Marker;
 use super::sidecar;
+use crate::runtime::{Context, every};
 use crate::storage::Storage;
-use crate::{Error, IoContext, Result};
+use crate::{Error, IoContext, Result, os};
 
 const RENEWAL: Duration = Duration::from_secs(15);
 const EXPIRY: Duration = Duration::from_secs(60);
@@ -34,21 +32,29 @@ pub struct Lease {
 struct Shared {
     storage: Arc<dyn Storage>,
     folder: PathBuf,
+    context: Context,
     marker: Mutex<Marker>,
 }
 
 impl Lease {
     /// A single object has no marker: its upload is atomic.
-    pub fn acquire(storage: Arc<dyn Storage>, target: &Path, is_file: bool) -> Result<Self> {
-        let user = rustix::process::getuid().as_raw();
-        let name = format!("fastrec-{user}-{:016x}", xxh3_64(target.as_os_str().as_bytes()));
+    pub fn acquire(
+        storage: Arc<dyn Storage>,
+        target: &Path,
+        is_file: bool,
+        context: &Context,
+    ) -> Result<Self> {
+        let user = os::user_id();
+        let name =
+            format!("fastrec-{user}-{:016x}", xxh3_64(target.as_os_str().as_encoded_bytes()));
         let _lock = Lock::acquire(&std::env::temp_dir().join(name), target)?;
-        let marker = if is_file { None } else { Marker::load(&*storage, target)? };
+        let marker = if is_file { None } else { Marker::load(&*storage, target, context)? };
         if marker.as_ref().is_some_and(|marker| marker.machine != this_machine()) {
-            refuse_if_renewed(&*storage, target)?;
+            refuse_if_renewed(&*storage, target, context)?;
         }
         let marker = Mutex::new(marker.unwrap_or_default());
-        let shared = Arc::new(Shared { storage, folder: target.into(), marker });
+        let shared =
+            Arc::new(Shared { storage, folder: target.into(), context: context.clone(), marker });
         Ok(Self { shared, renewing: None, _lock })
     }
 
@@ -59,23 +65,17 @@ impl Lease {
     /// Stores the marker for `plan`, and keeps it fresh. `live` are the files to be replaced.
     pub fn begin(&mut self, plan: &str, live: BTreeSet<PathBuf>) -> Result<()> {
         let shared = self.shared.clone();
-        let Shared { storage, folder, .. } = &*self.shared;
+        let Shared { storage, folder, context, .. } = &*self.shared;
         // Listing the inputs takes time, and another machine may have begun meanwhile.
-        let stored = Marker::load(&**storage, folder)?;
+        let stored = Marker::load(&**storage, folder, context)?;
         if stored.is_some_and(|stored| stored.writer != shared.marker().writer) {
             return Err(super::lock::busy(folder));
         }
         shared.marker().take_over(plan, this_machine(), live);
-        shared.marker().save(&**storage, folder)?;
-        let (renewing, stop) = channel();
-        let renew = move || {
-            while stop.recv_timeout(RENEWAL) == Err(RecvTimeoutError::Timeout) {
-                // The next renewal may succeed, and the commit finds out if the lease was lost.
-                let _ = shared.update(|_| ());
-            }
-        };
-        thread::Builder::new().name("fastrec".into()).spawn(renew).at(folder)?;
-        self.renewing = Some(renewing);
+        shared.marker().save(&**storage, folder, context)?;
+        // The next renewal may succeed, and the commit finds out if the lease was lost.
+        let renew = move || _ = shared.update(|_| ());
+        self.renewing = Some(every(RENEWAL, "fastrec", renew).at(folder)?);
         Ok(())
     }
 
@@ -89,12 +89,12 @@ impl Lease {
     /// Runs `last_steps` if the destination is still ours, then removes the marker. It goes last,
     /// since it alone says which objects are ours.
     pub fn end(&self, last_steps: impl FnOnce() -> Result<()>) -> Result<()> {
-        let Shared { storage, folder, .. } = &*self.shared;
+        let Shared { storage, folder, context, .. } = &*self.shared;
         // Held throughout, so that no renewal brings the marker back.
         let marker = self.marker();
-        marker.confirm(&**storage, folder)?;
+        marker.confirm(&**storage, folder, context)?;
         last_steps()?;
-        storage.delete(&[&sidecar::unfinished(folder)])
+        storage.delete(&[&sidecar::unfinished(folder)], context)
     }
 }
 
@@ -105,14 +105,14 @@ impl Shared {
 
     fn update(&self, change: impl FnOnce(&mut Marker)) -> Result<()> {
         let mut marker = self.marker();
-        marker.confirm(&*self.storage, &self.folder)?;
+        marker.confirm(&*self.storage, &self.folder, &self.context)?;
         change(&mut marker);
-        marker.save(&*self.storage, &self.folder)
+        marker.save(&*self.storage, &self.folder, &self.context)
     }
 }
 
-fn refuse_if_renewed(storage: &dyn Storage, folder: &Path) -> Result<()> {
-    let renewed = storage.stat(&sidecar::unfinished(folder))?.modified;
+fn refuse_if_renewed(storage: &dyn Storage, folder: &Path, context: &Context) -> Result<()> {
+    let renewed = storage.stat(&sidecar::unfinished(folder), context)?.modified;
     let expires = SystemTime::UNIX_EPOCH + Duration::from_nanos(renewed.max(0) as u64) + EXPIRY;
     if SystemTime::now() >= expires {
         return Ok(());
@@ -124,11 +124,8 @@ fn refuse_if_renewed(storage: &dyn Storage, folder: &Path) -> Result<()> {
 
 /// A hash of the host's name, which is nobody else's business.
 fn this_machine() -> u64 {
-    unsafe extern "C" {
-        fn gethostname(name: *mut c_char, len: usize) -> c_int;
-    }
-    let mut name = [0u8; 256];
-    // SAFETY: gethostname writes at most `len` bytes. If it fails, the name stays empty.
-    unsafe { gethostname(name.as_mut_ptr().cast(), name.len()) };
+    // Stored markers hash the name padded with zeros.
+    let mut name = os::host_name();
+    name.resize(256, 0);
     xxh3_64(&name)
 }

@@ -2,13 +2,10 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use rustix::fs::{FlockOperation, fcntl_lock};
-use rustix::io::Errno;
-
+use crate::os::{self, FileId};
 use crate::{Error, IoContext, Result};
 
 /// POSIX locks do not exclude the threads of one process, so each process also lists its own.
@@ -18,8 +15,7 @@ fn held() -> MutexGuard<'static, Vec<(u32, PathBuf)>> {
     HELD.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// A POSIX record lock. Unlike `flock` it ends with its process even where forked workers live on.
-/// Dropping it removes the file, and the folder if that is then empty.
+/// Dropping a lock removes its file, and the folder if that is then empty.
 pub struct Lock {
     owner: (u32, PathBuf),
     file: Option<File>,
@@ -66,14 +62,11 @@ fn try_lock(folder: &Path, path: &Path) -> io::Result<Option<File>> {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         other => other?,
     };
-    match fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive) {
-        Err(Errno::AGAIN | Errno::ACCESS) => return Err(ErrorKind::WouldBlock.into()),
-        // Some network file systems have no locks, and their users still need to write.
-        Ok(()) | Err(Errno::NOLCK | Errno::NOSYS | Errno::OPNOTSUPP) => {}
-        Err(other) => return Err(other.into()),
+    if !os::try_lock(&file)? {
+        return Err(ErrorKind::WouldBlock.into());
     }
-    let inode = file.metadata()?.ino();
-    Ok(fs::metadata(path).is_ok_and(|now| now.ino() == inode).then_some(file))
+    let locked = FileId::of(&file.metadata()?);
+    Ok(FileId::at(path).is_ok_and(|now| now == locked).then_some(file))
 }
 
 impl Drop for Lock {

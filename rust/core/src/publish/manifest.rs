@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Digest, sidecar};
 use crate::record::Compression;
+use crate::runtime::Context;
 use crate::storage::Storage;
 use crate::{Error, Result, VERSION};
 
@@ -113,9 +114,9 @@ impl Manifest {
     }
 
     /// The manifest of `folder`, if it has one.
-    pub fn load(storage: &dyn Storage, folder: &Path) -> Result<Option<Self>> {
+    pub fn load(storage: &dyn Storage, folder: &Path, context: &Context) -> Result<Option<Self>> {
         let path = sidecar::manifest(folder);
-        sidecar::optional(storage.read_file(&path))?
+        sidecar::optional(storage.read_file(&path, context))?
             .map(|bytes| Self::parse(&path, &bytes))
             .transpose()
     }

@@ -1,14 +1,14 @@
 //! The object that stands for an unfinished upload, since a store has neither rename nor lock.
 
 use std::collections::BTreeSet;
-use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::sidecar;
+use crate::runtime::Context;
 use crate::storage::Storage;
-use crate::{Error, IoContext, Result};
+use crate::{Error, IoContext, Result, os};
 
 const FORMAT: u32 = 1;
 
@@ -26,9 +26,9 @@ pub struct Marker {
 }
 
 impl Marker {
-    pub fn load(storage: &dyn Storage, folder: &Path) -> Result<Option<Self>> {
+    pub fn load(storage: &dyn Storage, folder: &Path, context: &Context) -> Result<Option<Self>> {
         let path = sidecar::unfinished(folder);
-        let text = match storage.read_file(&path) {
+        let text = match storage.read_file(&path, context) {
             Err(error) if error.is_not_found() => return Ok(None),
             other => other?,
         };
@@ -51,19 +51,19 @@ impl Marker {
             self.tag = tags.into_iter().find(|tag| !in_use(tag)).unwrap_or_default();
         }
         self.format = FORMAT;
-        self.writer = RandomState::new().hash_one(std::process::id());
+        self.writer = os::unique_number();
         self.machine = machine;
         self.plan = plan.into();
     }
 
-    pub fn save(&self, storage: &dyn Storage, folder: &Path) -> Result<()> {
+    pub fn save(&self, storage: &dyn Storage, folder: &Path, context: &Context) -> Result<()> {
         let path = sidecar::unfinished(folder);
-        storage.put_file(&path, &serde_json::to_vec(self).at(&path)?)
+        storage.put_file(&path, &serde_json::to_vec(self).at(&path)?, context)
     }
 
     /// Fails if a writer on another machine has taken over since [`Self::save`].
-    pub fn confirm(&self, storage: &dyn Storage, folder: &Path) -> Result<()> {
-        match Self::load(storage, folder)? {
+    pub fn confirm(&self, storage: &dyn Storage, folder: &Path, context: &Context) -> Result<()> {
+        match Self::load(storage, folder, context)? {
             Some(stored) if stored.writer == self.writer => Ok(()),
             _ => Err(super::lock::busy(folder)),
         }

@@ -8,6 +8,7 @@ use super::destination::IfExists;
 use super::stage::INNER_STAGE;
 use super::staging::RECEIPT;
 use super::{Manifest, recovery, sidecar};
+use crate::runtime::Context;
 use crate::storage::Storage;
 use crate::{Error, Result};
 
@@ -26,14 +27,15 @@ impl Occupant {
         storage: &dyn Storage,
         folder: &Path,
         claimed: &BTreeSet<PathBuf>,
+        context: &Context,
     ) -> Result<Self> {
-        let mut names = names_in(storage, folder, Path::new(""))?;
+        let mut names = names_in(storage, folder, Path::new(""), context)?;
         let mut found = Self::default();
         if names.remove(Path::new(sidecar::FOLDER)) {
-            names.append(&mut names_in(storage, folder, Path::new(sidecar::FOLDER))?);
+            names.append(&mut names_in(storage, folder, Path::new(sidecar::FOLDER), context)?);
         }
         if names.contains(&sidecar::manifest(Path::new(""))) {
-            found.manifest = Manifest::load(storage, folder)?;
+            found.manifest = Manifest::load(storage, folder, context)?;
         }
         let listed = found.listed();
         for name in names {
@@ -88,14 +90,23 @@ impl Occupant {
     }
 }
 
-fn names_in(storage: &dyn Storage, root: &Path, under: &Path) -> Result<BTreeSet<PathBuf>> {
+fn names_in(
+    storage: &dyn Storage,
+    root: &Path,
+    under: &Path,
+    context: &Context,
+) -> Result<BTreeSet<PathBuf>> {
     let mut names = BTreeSet::new();
     let folder = if under.as_os_str().is_empty() { root.into() } else { root.join(under) };
-    let listed = storage.list(&folder, &mut |path, _| {
-        // An object store may list an object that stands for the folder itself.
-        names.extend(path.file_name().filter(|_| path != folder).map(|name| under.join(name)));
-        Ok(())
-    });
+    let listed = storage.list(
+        &folder,
+        &mut |path, _| {
+            // An object store may list an object that stands for the folder itself.
+            names.extend(path.file_name().filter(|_| path != folder).map(|name| under.join(name)));
+            Ok(())
+        },
+        context,
+    );
     match listed {
         Err(error) if !error.is_not_found() => Err(error),
         _ => Ok(names),

@@ -6,14 +6,12 @@
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::{Error, IoContext, Result};
+use crate::{Error, IoContext, Result, os};
 
 /// In a stage, the finished dataset and the one that it replaces.
 pub const NEW: &str = "new";
@@ -116,7 +114,7 @@ fn complete_fill(folder: &Path) -> Result<()> {
     };
     // Each step may be repeated, so a file system without locks is no reason to fail.
     let _ = file.lock();
-    if file.metadata().at(&path)?.nlink() == 0 {
+    if os::link_count(&file.metadata().at(&path)?) == 0 {
         return Ok(());
     }
     let mut text = Vec::new();
@@ -132,7 +130,7 @@ pub fn stage_beside(path: &Path) -> PathBuf {
     let name = path.file_name().unwrap_or_default();
     let readable: String =
         name.to_string_lossy().chars().take_while(char::is_ascii_alphanumeric).take(32).collect();
-    path.with_file_name(format!(".fastrec-{readable}-{:016x}", xxh3_64(name.as_bytes())))
+    path.with_file_name(format!(".fastrec-{readable}-{:016x}", xxh3_64(name.as_encoded_bytes())))
 }
 
 /// `path` made absolute and free of symbolic links, whether or not its end exists.
@@ -150,15 +148,8 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     }
 }
 
-/// Makes the names in a folder durable, where the file system and our rights allow it.
 pub fn sync_folder(folder: &Path) -> Result<()> {
-    use ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
-    match File::open(folder).and_then(|folder| folder.sync_all()) {
-        Err(error) if matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => {
-            Ok(())
-        }
-        other => other.at(folder),
-    }
+    os::sync_folder(folder).at(folder)
 }
 
 /// A step whose subject is gone has been made already.

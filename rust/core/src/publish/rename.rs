@@ -4,15 +4,12 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{CWD, RenameFlags, renameat_with};
-use rustix::io::Errno;
-
 use super::occupant::LOST_AND_FOUND;
 use super::recovery::{self, Journal, sync_folder};
 use super::sidecar;
 use super::staging::Staging;
 use crate::runtime::join;
-use crate::{IoContext, Result};
+use crate::{IoContext, Result, os};
 
 /// Gathers the staged files in the stage's `new` folder, under their real names, with the manifest.
 pub fn assemble(stage: &Path, staging: &Staging, names: &[PathBuf], manifest: &[u8]) -> Result<()> {
@@ -57,10 +54,7 @@ pub fn replace_folder(stage: &Path, target: &Path) -> Result<bool> {
 }
 
 fn exchange(stage: &Path, target: &Path) -> io::Result<()> {
-    match renameat_with(CWD, stage.join(recovery::NEW), CWD, target, RenameFlags::EXCHANGE) {
-        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => swap(stage, target),
-        other => Ok(other?),
-    }
+    if os::try_exchange(&stage.join(recovery::NEW), target)? { Ok(()) } else { swap(stage, target) }
 }
 
 /// Between the two renames there is no `target`, and a reader who comes then makes the second.

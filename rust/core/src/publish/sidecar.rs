@@ -1,11 +1,11 @@
 //! The names of what fastrec keeps beside record files. None of them contains `.tfrecord`.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Digest;
+use crate::runtime::Context;
 use crate::storage::Storage;
 use crate::{Error, Result};
 
@@ -30,9 +30,13 @@ pub fn file_manifest(record_file: &Path, fingerprint: Digest) -> PathBuf {
 }
 
 /// Every sidecar stored under the name of `record_file`, whatever content it was for.
-pub fn of_file(storage: &dyn Storage, record_file: &Path) -> Result<Vec<PathBuf>> {
+pub fn of_file(
+    storage: &dyn Storage,
+    record_file: &Path,
+    context: &Context,
+) -> Result<Vec<PathBuf>> {
     let key = name_key(record_file);
-    let mut paths = list(storage, &beside(record_file))?;
+    let mut paths = list(storage, &beside(record_file), context)?;
     paths.retain(|path| keys(path).is_some_and(|(name, _)| name == key));
     Ok(paths)
 }
@@ -43,7 +47,7 @@ pub(crate) fn beside(record_file: &Path) -> PathBuf {
 
 /// The name tells two files with the same samples apart, and finds the sidecar of a cut file.
 pub(crate) fn name_key(record_file: &Path) -> String {
-    format!("{:016x}", xxh3_64(record_file.file_name().unwrap_or_default().as_bytes()))
+    format!("{:016x}", xxh3_64(record_file.file_name().unwrap_or_default().as_encoded_bytes()))
 }
 
 /// The name key and the fingerprint in a sidecar's name.
@@ -54,12 +58,20 @@ pub(crate) fn keys(sidecar: &Path) -> Option<(&str, Digest)> {
 }
 
 /// The files in `folder`, sorted; none if it does not exist.
-pub(crate) fn list(storage: &dyn Storage, folder: &Path) -> Result<Vec<PathBuf>> {
+pub(crate) fn list(
+    storage: &dyn Storage,
+    folder: &Path,
+    context: &Context,
+) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
-    optional(storage.list(folder, &mut |path, _| {
-        paths.push(path);
-        Ok(())
-    }))?;
+    optional(storage.list(
+        folder,
+        &mut |path, _| {
+            paths.push(path);
+            Ok(())
+        },
+        context,
+    ))?;
     paths.sort();
     Ok(paths)
 }

@@ -10,15 +10,13 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-
-use rustix::fs::{Access, access, statvfs};
 
 use super::lock::Lock;
 use super::recovery::{self, unless_gone};
 use super::staged_file::PARTIAL;
 use super::staging::RECEIPT;
+use crate::os::{self, FileId};
 use crate::{Error, IoContext, Result};
 
 /// The stage of a folder that can only be filled in place.
@@ -70,12 +68,8 @@ impl Stage {
     }
 
     pub fn ensure_room(&self, bytes: u64, shown: &Path) -> Result<()> {
-        let disk = statvfs(&self.folder).at(shown)?;
-        let free = disk.f_bavail.saturating_mul(disk.f_frsize);
-        // Some network file systems report no size at all.
-        if disk.f_blocks == 0 || bytes <= free {
-            return Ok(());
-        }
+        let free = os::free_bytes(&self.folder).at(shown)?;
+        let Some(free) = free.filter(|&free| free < bytes) else { return Ok(()) };
         let why = format!(
             "needs {:.1} MB but its disk has {:.1} MB free; make room, choose a smaller size, or \
              pass encoding=\"jpeg\"",
@@ -131,24 +125,10 @@ impl Drop for MadeFolders {
 }
 
 fn can_stage_beside(folder: &Path) -> bool {
-    let device = |path: &Path| fs::metadata(path).map(|found| found.dev()).ok();
+    let device = |path: &Path| FileId::at(path).map(|id| id.device).ok();
     folder.parent().is_some_and(|parent| {
-        device(parent) == device(folder)
-            && !is_bind_mount(folder)
-            && access(parent, Access::WRITE_OK).is_ok()
+        device(parent) == device(folder) && !os::is_mount_root(folder) && os::may_write(parent)
     })
-}
-
-#[cfg(target_os = "linux")]
-fn is_bind_mount(folder: &Path) -> bool {
-    use rustix::fs::{AtFlags, CWD, StatxAttributes, StatxFlags, statx};
-    statx(CWD, folder, AtFlags::empty(), StatxFlags::empty())
-        .is_ok_and(|found| found.stx_attributes.contains(StatxAttributes::MOUNT_ROOT))
-}
-
-#[cfg(not(target_os = "linux"))]
-fn is_bind_mount(_: &Path) -> bool {
-    false
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
@@ -161,7 +141,8 @@ fn ends_in(path: &Path, suffix: &str) -> bool {
 
 /// Whether it holds finished shards. A file with a second link has been published already.
 fn is_worth_keeping(work: &Path) -> bool {
-    let is_published = |path: PathBuf| fs::metadata(path).is_ok_and(|found| found.nlink() > 1);
+    let is_published =
+        |path: PathBuf| fs::metadata(path).is_ok_and(|found| os::link_count(&found) > 1);
     entries(work).any(|path| ends_in(&path, RECEIPT)) && !entries(work).any(is_published)
 }
 

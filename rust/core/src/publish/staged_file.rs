@@ -1,12 +1,11 @@
 //! A local file in a stage, sent to the disk while it is still being written.
 
 use std::fs::{self, File};
-use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use crate::storage::Upload;
-use crate::{IoContext, Result};
+use crate::{IoContext, Result, os};
 
 pub const PARTIAL: &str = "partial";
 /// The final sync waits for no more than about this much.
@@ -27,7 +26,7 @@ pub struct StagedFile {
 impl StagedFile {
     pub fn create(target: &Path, shown: PathBuf) -> Result<Self> {
         let process = std::process::id();
-        let unique = RandomState::new().hash_one(process);
+        let unique = os::unique_number();
         let temporary = target.with_file_name(format!("{unique:016x}.{PARTIAL}"));
         let file = File::create_new(&temporary).at(&temporary)?;
         let (temporary, target) = (Some(temporary), target.into());
@@ -50,7 +49,7 @@ impl Upload for StagedFile {
         // Whole steps only: a page that is written to again would have to wait for the disk.
         let whole = self.written - self.written % WRITE_BACK_STEP;
         if whole > self.sent {
-            start_write_back(&self.file, self.sent, whole - self.sent);
+            os::start_write_back(&self.file, self.sent, whole - self.sent);
             self.sent = whole;
         }
         Ok(())
@@ -70,20 +69,3 @@ impl Drop for StagedFile {
         }
     }
 }
-
-#[cfg(target_os = "linux")]
-fn start_write_back(file: &File, offset: u64, len: u64) {
-    use std::ffi::{c_int, c_uint};
-    use std::os::fd::AsRawFd;
-
-    const SYNC_FILE_RANGE_WRITE: c_uint = 2;
-    // SAFETY: this is the signature in sync_file_range(2). The call touches no memory of ours.
-    unsafe extern "C" {
-        safe fn sync_file_range(fd: c_int, offset: i64, len: i64, flags: c_uint) -> c_int;
-    }
-    // Only a hint: the sync at commit reports any failure.
-    sync_file_range(file.as_raw_fd(), offset as i64, len as i64, SYNC_FILE_RANGE_WRITE);
-}
-
-#[cfg(not(target_os = "linux"))]
-fn start_write_back(_: &File, _: u64, _: u64) {}

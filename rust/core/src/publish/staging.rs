@@ -1,9 +1,8 @@
 //! Where the files of an unpublished dataset go. Any process may put them there.
 
 use std::collections::HashMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::io::ErrorKind;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::marker::Marker;
 use super::staged_file::StagedFile;
 use super::{ShardEntry, sidecar};
-use crate::runtime::join;
+use crate::os::StoredPath;
+use crate::runtime::{Context, join};
 use crate::storage::{Metadata, Storage, Upload};
 use crate::{Error, Result};
 
@@ -42,11 +42,12 @@ pub struct Address {
 pub struct Staging {
     storage: Arc<dyn Storage>,
     address: Address,
+    context: Context,
 }
 
 impl Staging {
-    pub fn new(storage: Arc<dyn Storage>, address: Address) -> Self {
-        Self { storage, address }
+    pub fn new(storage: Arc<dyn Storage>, address: Address, context: &Context) -> Self {
+        Self { storage, address, context: context.clone() }
     }
 
     pub fn address(&self) -> &Address {
@@ -57,7 +58,7 @@ impl Staging {
     pub fn put(&self, name: &Path) -> Result<Box<dyn Upload>> {
         match self.address.work {
             Some(_) => Ok(Box::new(self.create(name)?)),
-            None => self.storage.put(&self.location(name)),
+            None => self.storage.put(&self.location(name), &self.context),
         }
     }
 
@@ -93,7 +94,7 @@ impl Staging {
     /// Where the file called `name` lies until it is published.
     pub fn location(&self, name: &Path) -> PathBuf {
         match &self.address.work {
-            Some(work) => Path::new(work).join(disguise(name.as_os_str())),
+            Some(work) => Path::new(work).join(disguise(name)),
             None => Path::new(&self.address.root).join(name),
         }
     }
@@ -102,10 +103,14 @@ impl Staging {
     pub fn inventory(&self) -> Result<HashMap<PathBuf, Metadata>> {
         let mut files = HashMap::new();
         let folder = self.address.work.as_ref().unwrap_or(&self.address.root);
-        self.storage.list_all(Path::new(folder), &mut |path, metadata| {
-            files.insert(path, metadata);
-            Ok(())
-        })?;
+        self.storage.list_all(
+            Path::new(folder),
+            &mut |path, metadata| {
+                files.insert(path, metadata);
+                Ok(())
+            },
+            &self.context,
+        )?;
         Ok(files)
     }
 
@@ -125,7 +130,7 @@ impl Staging {
             return Ok(());
         }
         let root = Path::new(&self.address.root);
-        match Marker::load(&*self.storage, root)? {
+        match Marker::load(&*self.storage, root, &self.context)? {
             Some(marker) if marker.plan == self.address.plan => Ok(()),
             _ => Err(Error::Data(format!(
                 "{}: this run has ended, or another has taken its place",
@@ -146,19 +151,24 @@ impl Staging {
         &*self.storage
     }
 
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
     fn create(&self, name: &Path) -> Result<StagedFile> {
         StagedFile::create(&self.location(name), Path::new(&self.address.root).join(name))
     }
 }
 
 /// A flat name that no glob for record files matches.
-fn disguise(name: &OsStr) -> OsString {
-    let plain = name.as_bytes().iter().map(|&byte| match byte {
+fn disguise(name: &Path) -> PathBuf {
+    let name = StoredPath::encode(name);
+    let plain = name.iter().map(|&byte| match byte {
         b'.' => b'~',
         b'/' => b'+',
         other => other,
     });
-    OsString::from_vec(plain.collect())
+    StoredPath(&Vec::from_iter(plain)).to_native().into()
 }
 
 pub fn is_receipt(name: &Path) -> bool {

@@ -5,7 +5,7 @@ use flate2::{Compress, FlushCompress};
 use super::{Block, Compression};
 use crate::Result;
 use crate::runtime::trace::{Stage, span};
-use crate::runtime::{Context, Limits, ordered_map};
+use crate::runtime::{Context, ordered_map};
 
 /// A segment ends with the record that takes it to this size.
 const SEGMENT_LEN: usize = 64 << 10;
@@ -94,8 +94,7 @@ impl Deflater {
             self.next.file += deflated.len() as u64;
             sink(&deflated)
         };
-        let limits = Limits { threads: self.threads, buffered_bytes: 64 << 20 };
-        ordered_map(self.ends.len(), limits, context, || (), deflate_segment, write_segment)?;
+        ordered_map(self.ends.len(), self.threads, context, || (), deflate_segment, write_segment)?;
         self.pending.drain(..self.ends.last().copied().unwrap_or(0));
         self.ends.clear();
         Ok(())

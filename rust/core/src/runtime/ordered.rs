@@ -4,32 +4,28 @@ use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-use super::Context;
+use super::{Context, spawn_scoped};
 use crate::{Error, Result};
 
-#[derive(Clone, Copy, Debug)]
-pub struct Limits {
-    pub threads: usize,
-    /// No task starts while finished results of this total size wait for their turn.
-    pub buffered_bytes: usize,
-}
+/// No task starts while finished results of this size, for each thread, wait for their turn.
+pub const WAITING_BYTES_PER_THREAD: usize = 8 << 20;
 
 /// Runs `work` on each of `0..tasks`, and `consume` on the results in that order.
 ///
 /// Each thread has one `new_worker()` value for its buffers. `work` returns a result with its size
 /// in bytes. The error returned is that of the earliest task, whatever the number of threads.
 ///
-/// Whichever worker finishes the next result also consumes it, so exactly `limits.threads` threads
+/// Whichever worker finishes the next result also consumes it, so exactly `threads` threads
 /// are busy, the caller's among them, and a result is usually still in that core's cache.
 pub fn ordered_map<W, T: Send>(
     tasks: usize,
-    limits: Limits,
+    threads: usize,
     context: &Context,
     new_worker: impl Fn() -> W + Sync,
     work: impl Fn(&mut W, usize) -> Result<(T, usize)> + Sync,
     consume: impl FnMut(T) -> Result<()> + Send,
 ) -> Result<()> {
-    let queue = Queue::new(tasks, limits.buffered_bytes);
+    let queue = Queue::new(tasks, threads.saturating_mul(WAITING_BYTES_PER_THREAD));
     let consume = Mutex::new(consume);
     let run = || {
         let _guard = StopOnPanic(&queue);
@@ -39,14 +35,10 @@ pub fn ordered_map<W, T: Send>(
             queue.finish(task, outcome, |result| lock(&consume)(result));
         }
     };
-    let help = || {
-        context.cancellation().adopt();
-        run();
-    };
     thread::scope(|scope| {
-        for _ in 1..limits.threads.min(tasks) {
+        for _ in 1..threads.min(tasks) {
             // Where the system refuses a thread, the others do its share.
-            let _ = thread::Builder::new().name("fastrec".into()).spawn_scoped(scope, help);
+            let _ = spawn_scoped(scope, run);
         }
         run();
     });
@@ -142,7 +134,7 @@ mod tests {
 
     use super::*;
 
-    const LIMITS: Limits = Limits { threads: 4, buffered_bytes: 10 };
+    const THREADS: usize = 4;
 
     #[test]
     fn results_come_in_order_and_a_slow_task_holds_the_others_back() {
@@ -151,16 +143,16 @@ mod tests {
             started.fetch_add(1, SeqCst);
             if task == 0 {
                 thread::sleep(Duration::from_millis(50));
-                assert!(started.load(SeqCst) <= LIMITS.buffered_bytes + LIMITS.threads);
+                assert!(started.load(SeqCst) <= 2 * THREADS);
             }
-            Ok((task, 1))
+            Ok((task, WAITING_BYTES_PER_THREAD))
         };
         let mut seen = Vec::new();
         let collect = |task| {
             seen.push(task);
             Ok(())
         };
-        ordered_map(500, LIMITS, &Context::default(), || (), work, collect).unwrap();
+        ordered_map(500, THREADS, &Context::default(), || (), work, collect).unwrap();
         assert!(seen.into_iter().eq(0..500));
     }
 
@@ -172,7 +164,7 @@ mod tests {
             }
             if task < 3 { Ok(((), 1)) } else { Err(Error::Value(task.to_string())) }
         };
-        let result = ordered_map(50, LIMITS, &Context::default(), || (), work, |()| Ok(()));
+        let result = ordered_map(50, THREADS, &Context::default(), || (), work, |()| Ok(()));
         assert_eq!(result.unwrap_err().to_string(), "3");
     }
 
@@ -183,14 +175,14 @@ mod tests {
             context.cancel();
             Ok(())
         };
-        let result = ordered_map(usize::MAX, LIMITS, &context, || (), |(), _| Ok(((), 1)), cancel);
+        let result = ordered_map(usize::MAX, THREADS, &context, || (), |(), _| Ok(((), 1)), cancel);
         assert!(matches!(result, Err(Error::Cancelled)));
     }
 
     #[test]
     #[should_panic]
     fn a_panic_does_not_hang_the_other_workers() {
-        let work = |(): &mut (), task| if task == 0 { panic!() } else { Ok(((), 100)) };
-        let _ = ordered_map(100, LIMITS, &Context::default(), || (), work, |()| Ok(()));
+        let work = |(): &mut (), task| if task == 0 { panic!() } else { Ok(((), 1 << 30)) };
+        let _ = ordered_map(100, THREADS, &Context::default(), || (), work, |()| Ok(()));
     }
 }

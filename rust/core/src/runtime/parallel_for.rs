@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use super::spawn_scoped;
 use crate::Result;
 
 /// Going to sleep and being woken takes about this long.
@@ -35,8 +36,7 @@ pub fn parallel_for<W: Default>(
     thread::scope(|scope| {
         let help = || run(&mut W::default());
         // Where the system refuses a thread, the others do its share.
-        let spawn =
-            |_| thread::Builder::new().name("fastrec".into()).spawn_scoped(scope, help).ok();
+        let spawn = |_| spawn_scoped(scope, help).ok();
         let helpers: Vec<_> = (1..threads.min(tasks)).filter_map(spawn).collect();
         run(own);
         let done = Instant::now();

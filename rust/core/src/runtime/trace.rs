@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::PerProcess;
+use crate::os::PerProcess;
 
 /// Later spans count towards the totals, but are not kept one by one.
 pub const MAX_SPANS: usize = 250_000;

@@ -81,7 +81,7 @@ fn sort_and_stat(
     context: &Context,
 ) -> Result<Vec<Fault>> {
     files.keep(&files.paths.sorted_rows(context)?, context)?;
-    if storage.is_local() { stat_all(storage, files, context) } else { Ok(Vec::new()) }
+    if storage.profile().has_inodes { stat_all(storage, files, context) } else { Ok(Vec::new()) }
 }
 
 /// The sorted rows that are not images by name or by content. Their faults no longer count.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::Files;
 use crate::image::{SNIFF_LEN, Verdict, classify};
-use crate::runtime::{Context, Limits, available_threads, ordered_map};
+use crate::runtime::{Context, ordered_map};
 use crate::storage::{Metadata, RangeRead, Storage};
 use crate::{Error, Result};
 
@@ -17,9 +17,11 @@ pub type Fault = (usize, String);
 /// Fills in each file's size and date.
 pub fn stat_all(storage: &dyn Storage, files: &mut Files, context: &Context) -> Result<Vec<Fault>> {
     let Files { root, paths, sizes, modified } = files;
-    let (threads, chunk) = if storage.is_local() { (local_threads(), 256) } else { (32, 1) };
+    let (threads, chunk) =
+        if storage.profile().high_latency { (32, 1) } else { (local_threads(context), 256) };
     let stat_rows = |rows: Range<usize>| {
-        rows.map(|row| stat(storage, &root.join(paths.path(row)))).collect::<Result<Vec<_>>>()
+        rows.map(|row| stat(storage, &root.join(paths.path(row)), context))
+            .collect::<Result<Vec<_>>>()
     };
     let mut faults = Vec::new();
     map_chunks(paths.len(), chunk, threads, context, stat_rows, |row, found| match found {
@@ -30,15 +32,15 @@ pub fn stat_all(storage: &dyn Storage, files: &mut Files, context: &Context) -> 
 }
 
 /// The inner error is the file's own; the outer one, such as a lost connection, ends the listing.
-fn stat(storage: &dyn Storage, path: &Path) -> Result<Result<Metadata, String>> {
-    let metadata = if storage.is_local() {
+fn stat(storage: &dyn Storage, path: &Path, context: &Context) -> Result<Result<Metadata, String>> {
+    let metadata = if storage.profile().has_inodes {
         match fs::metadata(path) {
             Ok(found) if found.is_file() || found.is_dir() => found.into(),
             Ok(_) => return Ok(Err("unreadable: it is a pipe, a socket or a device".into())),
             Err(error) => return Ok(Err(why_unreadable(path, &error))),
         }
     } else {
-        match storage.stat(path) {
+        match storage.stat(path, context) {
             Err(error) if error.is_not_found() => return Ok(Err(MISSING.into())),
             other => other?,
         }
@@ -66,10 +68,11 @@ pub fn find_other_content(
     rows: &[usize],
     context: &Context,
 ) -> Result<Vec<usize>> {
-    let (threads, chunk) = if storage.is_local() { (local_threads(), 64) } else { (2, 256) };
+    let (threads, chunk) =
+        if storage.profile().high_latency { (2, 256) } else { (local_threads(context), 64) };
     let looks_like_image = |head: &[u8]| classify(b"", head) != Verdict::Other;
     let sniff = |range: Range<usize>| {
-        let heads = read_heads(storage, files, &rows[range])?;
+        let heads = read_heads(storage, files, &rows[range], context)?;
         Ok(heads.iter().map(|head| head.as_deref().is_none_or(looks_like_image)).collect())
     };
     let mut others = Vec::new();
@@ -83,17 +86,20 @@ fn read_heads(
     storage: &dyn Storage,
     files: &Files,
     rows: &[usize],
+    context: &Context,
 ) -> Result<Vec<Option<Vec<u8>>>> {
     let locations: Vec<PathBuf> = rows.iter().map(|&row| files.location(row)).collect();
     let blank = |&row: &usize| vec![0; files.sizes[row].min(SNIFF_LEN as u64) as usize];
     let mut heads: Vec<Vec<u8>> = rows.iter().map(blank).collect();
     let reads = locations.iter().zip(&mut heads).filter(|(_, head)| !head.is_empty());
     let mut reads: Vec<_> = reads.map(|(path, into)| RangeRead { path, offset: 0, into }).collect();
-    match storage.read_ranges(&mut reads) {
+    match storage.read_ranges(&mut reads, context) {
         Ok(()) => Ok(heads.into_iter().map(Some).collect()),
-        Err(Error::Io { .. }) if storage.is_local() && rows.len() == 1 => Ok(vec![None]),
-        Err(Error::Io { .. }) if storage.is_local() => {
-            let alone = rows.chunks(1).map(|row| read_heads(storage, files, row));
+        Err(Error::Io { .. }) if storage.profile().fails_by_file && rows.len() == 1 => {
+            Ok(vec![None])
+        }
+        Err(Error::Io { .. }) if storage.profile().fails_by_file => {
+            let alone = rows.chunks(1).map(|row| read_heads(storage, files, row, context));
             Ok(alone.collect::<Result<Vec<_>>>()?.concat())
         }
         Err(error) => Err(error),
@@ -101,8 +107,8 @@ fn read_heads(
 }
 
 /// More than the cores of a small machine, because on a network file system each call waits.
-fn local_threads() -> usize {
-    available_threads().clamp(4, 16)
+fn local_threads(context: &Context) -> usize {
+    context.threads().clamp(4, 16)
 }
 
 /// Runs `work` on chunks of `0..count` in parallel, and `consume` on each position in order.
@@ -115,14 +121,13 @@ fn map_chunks<T: Send>(
     mut consume: impl FnMut(usize, T) + Send,
 ) -> Result<()> {
     let tasks = count.div_ceil(chunk);
-    let limits = Limits { threads: threads.min(tasks).max(1), buffered_bytes: 1 << 22 };
     let run = |(): &mut (), task: usize| {
         let rows = task * chunk..count.min((task + 1) * chunk);
         Ok(((rows.start, work(rows)?), chunk * size_of::<T>()))
     };
     ordered_map(
         tasks,
-        limits,
+        threads,
         context,
         || (),
         run,

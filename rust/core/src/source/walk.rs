@@ -4,11 +4,11 @@ use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::names::{SIDECARS, is_clutter};
 use super::{Column, File, Files};
+use crate::os::FileId;
 use crate::runtime::Context;
 use crate::storage::Storage;
 use crate::{Error, IoContext, Result};
@@ -36,11 +36,11 @@ pub fn walk(
     context: &Context,
 ) -> Result<Tree> {
     let mut tree = Tree { files: Files::new(root), ..Tree::default() };
-    if !storage.stat(root)?.is_folder {
+    if !storage.stat(root, context)?.is_folder {
         let message = "this is a file, not a folder; to convert single files, give a list of them";
         return Err(Error::io(root, ErrorKind::NotADirectory, message));
     }
-    if storage.is_local() {
+    if storage.profile().has_inodes {
         LocalWalk::new(&mut tree, leave_out, context)?.run()?;
     } else {
         walk_store(&mut tree, storage, leave_out, context)?;
@@ -58,22 +58,26 @@ fn walk_store(
     let leave_out: Vec<_> =
         leave_out.iter().filter_map(|out| out.strip_prefix(&root).ok()).collect();
     let root_len = root.as_os_str().as_bytes().iter().rposition(|&byte| byte != b'/');
-    storage.list_all(&root, &mut |path, metadata| {
-        let name = path.as_os_str().as_bytes().get(root_len.map_or(1, |last| last + 2)..);
-        let name = name.unwrap_or_default();
-        let path = Path::new(std::ffi::OsStr::from_bytes(name));
-        if name.is_empty() || leave_out.iter().any(|out| path.starts_with(out)) {
-            return Ok(());
-        }
-        tree.note_folder_of(name);
-        if name.split(|&byte| byte == b'/').any(is_clutter) {
-            tree.ignored.push(name);
-        } else if !name.ends_with(b"/") {
-            tree.files.push(File { path, size: metadata.size, modified: metadata.modified });
-        }
-        context.advance(1);
-        context.check()
-    })
+    storage.list_all(
+        &root,
+        &mut |path, metadata| {
+            let name = path.as_os_str().as_bytes().get(root_len.map_or(1, |last| last + 2)..);
+            let name = name.unwrap_or_default();
+            let path = Path::new(std::ffi::OsStr::from_bytes(name));
+            if name.is_empty() || leave_out.iter().any(|out| path.starts_with(out)) {
+                return Ok(());
+            }
+            tree.note_folder_of(name);
+            if name.split(|&byte| byte == b'/').any(is_clutter) {
+                tree.ignored.push(name);
+            } else if !name.ends_with(b"/") {
+                tree.files.push(File { path, size: metadata.size, modified: metadata.modified });
+            }
+            context.advance(1);
+            context.check()
+        },
+        context,
+    )
 }
 
 impl Tree {
@@ -89,20 +93,13 @@ impl Tree {
     }
 }
 
-/// A device and an inode.
-type Identity = (u64, u64);
-
-fn identity(path: &Path) -> std::io::Result<Identity> {
-    fs::metadata(path).map(|metadata| (metadata.dev(), metadata.ino()))
-}
-
 /// Lists each folder once, however many links lead to it, so no loop of links can hold it up.
 struct LocalWalk<'a> {
     tree: &'a mut Tree,
     context: &'a Context,
     /// Each as the folder that holds it and its name there, which holds under any spelling.
-    leave_out: Vec<(Identity, PathBuf)>,
-    seen: HashSet<Identity>,
+    leave_out: Vec<(FileId, PathBuf)>,
+    seen: HashSet<FileId>,
     pending: Vec<PathBuf>,
     /// Followed last and in order, so that a folder goes by its own name, or by its first link's.
     links: BTreeSet<PathBuf>,
@@ -113,8 +110,10 @@ impl<'a> LocalWalk<'a> {
         let root = &tree.files.root;
         let real_root = fs::canonicalize(root).at(root)?;
         // A link to a folder above the root is a loop too.
-        let seen = real_root.ancestors().skip(1).filter_map(|above| identity(above).ok()).collect();
-        let place = |path: &Path| Some((identity(path.parent()?).ok()?, path.file_name()?.into()));
+        let seen =
+            real_root.ancestors().skip(1).filter_map(|above| FileId::at(above).ok()).collect();
+        let place =
+            |path: &Path| Some((FileId::at(path.parent()?).ok()?, path.file_name()?.into()));
         let spellings = |path| [std::path::absolute(path), fs::canonicalize(path)];
         let leave_out = leave_out.iter().flat_map(spellings).flatten();
         let leave_out = leave_out.filter_map(|path| place(&path)).collect();
@@ -140,7 +139,7 @@ impl<'a> LocalWalk<'a> {
     fn list(&mut self, folder: &Path, hidden: bool) -> Result<()> {
         let root = &self.tree.files.root;
         let location = if folder.as_os_str().is_empty() { root.clone() } else { root.join(folder) };
-        let here = identity(&location).at(&location)?;
+        let here = FileId::at(&location).at(&location)?;
         if !hidden && !self.seen.insert(here) {
             self.tree.ignored.push_path(folder);
             return Ok(());

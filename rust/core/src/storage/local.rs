@@ -2,11 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::{ErrorKind, Read};
-use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 
 use super::local_upload::LocalUpload;
-use super::{Metadata, RangeRead, Storage, Upload, Visit};
+use super::{IoProfile, Metadata, RangeRead, Storage, Upload, Visit};
+use crate::os::{self, FileId};
+use crate::runtime::Context;
 use crate::{IoContext, Result};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -14,26 +15,50 @@ pub struct Local;
 
 impl From<fs::Metadata> for Metadata {
     fn from(metadata: fs::Metadata) -> Self {
-        let seconds = metadata.mtime().saturating_mul(1_000_000_000);
+        let (modified, changed) = os::modified_and_changed(&metadata);
         Self {
             is_folder: metadata.is_dir(),
             size: metadata.len(),
-            modified: seconds.saturating_add(metadata.mtime_nsec()),
-            identity: metadata.ino(),
+            modified,
+            changed,
+            is_special: !metadata.is_dir() && !metadata.is_file(),
+            identity: FileId::of(&metadata).inode,
         }
     }
 }
 
-impl Storage for Local {
-    fn is_local(&self) -> bool {
-        true
+impl Local {
+    pub fn create_folder(folder: &Path) -> Result<()> {
+        fs::create_dir_all(folder).at(folder)
     }
 
-    fn stat(&self, path: &Path) -> Result<Metadata> {
+    /// Starts a file that others may read while it grows, unless its name is taken.
+    pub fn create_log(path: &Path) -> Result<Option<File>> {
+        match File::create_new(path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(None),
+            created => created.map(Some).at(path),
+        }
+    }
+
+    /// Replaces a file in a private folder, whole, but without waiting for the disk.
+    pub fn put_in_cache(path: &Path, content: &[u8]) -> Result<()> {
+        os::create_private_folder(path.parent().unwrap_or(path)).at(path)?;
+        let mut upload = LocalUpload::create(path)?;
+        upload.write(content)?;
+        upload.reveal()
+    }
+}
+
+impl Storage for Local {
+    fn profile(&self) -> IoProfile {
+        IoProfile::DISK
+    }
+
+    fn stat(&self, path: &Path, _: &Context) -> Result<Metadata> {
         fs::metadata(path).map(Metadata::from).at(path)
     }
 
-    fn list(&self, folder: &Path, visit: &mut Visit<'_>) -> Result<()> {
+    fn list(&self, folder: &Path, visit: &mut Visit<'_>, _: &Context) -> Result<()> {
         for entry in fs::read_dir(folder).at(folder)? {
             let path = entry.at(folder)?.path();
             // A dangling link is listed as itself, so that whoever opens it gets the error.
@@ -49,17 +74,17 @@ impl Storage for Local {
         Ok(())
     }
 
-    fn read_ranges(&self, reads: &mut [RangeRead<'_>]) -> Result<()> {
+    fn read_ranges(&self, reads: &mut [RangeRead<'_>], _: &Context) -> Result<()> {
         for run in reads.chunk_by_mut(|a, b| a.path == b.path) {
             let file = File::open(run[0].path).at(run[0].path)?;
             for read in run {
-                file.read_exact_at(read.into, read.offset).at(read.path)?;
+                os::read_exact_at(&file, read.into, read.offset).at(read.path)?;
             }
         }
         Ok(())
     }
 
-    fn read_files(&self, paths: &[&Path], into: &mut [Vec<u8>]) -> Vec<Result<()>> {
+    fn read_files(&self, paths: &[&Path], into: &mut [Vec<u8>], _: &Context) -> Vec<Result<()>> {
         let read = |(path, content): (&&Path, &mut Vec<u8>)| {
             content.clear();
             File::open(path).and_then(|mut file| file.read_to_end(content)).map(drop).at(path)
@@ -67,11 +92,11 @@ impl Storage for Local {
         paths.iter().zip(into).map(read).collect()
     }
 
-    fn put(&self, path: &Path) -> Result<Box<dyn Upload>> {
+    fn put(&self, path: &Path, _: &Context) -> Result<Box<dyn Upload>> {
         Ok(Box::new(LocalUpload::create(path)?))
     }
 
-    fn delete(&self, paths: &[&Path]) -> Result<()> {
+    fn delete(&self, paths: &[&Path], _: &Context) -> Result<()> {
         paths.iter().try_for_each(|path| match fs::remove_file(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
             other => other.at(path),

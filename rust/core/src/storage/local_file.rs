@@ -2,15 +2,13 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use once_cell::race::OnceBox;
-use rustix::process::{Resource, getrlimit};
 
-use super::local_map::Map;
+use crate::os::{self, Map};
 
 const MAX_OPEN: usize = 128;
 
@@ -37,8 +35,7 @@ pub struct LocalFile {
 impl LocalFile {
     /// Opens nothing yet.
     pub fn new(path: PathBuf) -> Self {
-        let allowed = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
-        let slots = (allowed / 4).clamp(1, MAX_OPEN as u64) as usize;
+        let slots = (os::open_file_limit() / 4).clamp(1, MAX_OPEN as u64) as usize;
         let id = NEXT_ID.fetch_add(1, Relaxed);
         Self { path, id, slot: &OPEN[id % slots], map: OnceBox::new() }
     }
@@ -48,7 +45,7 @@ impl LocalFile {
             Some(same) if same.0 == self.id => same,
             other => other.insert((self.id, self.open()?)),
         };
-        file.read_exact_at(into, offset)
+        os::read_exact_at(file, into, offset)
     }
 
     /// The whole file, unless it cannot be mapped. If the file is shortened or fails to read, the

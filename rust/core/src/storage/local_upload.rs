@@ -1,12 +1,11 @@
 //! A local file that appears whole or not at all.
 
 use std::fs::{self, File};
-use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::Upload;
-use crate::{IoContext, Result};
+use crate::{IoContext, Result, os};
 
 pub struct LocalUpload {
     file: File,
@@ -16,10 +15,14 @@ pub struct LocalUpload {
 
 impl LocalUpload {
     pub fn create(target: &Path) -> Result<Self> {
-        let unique = RandomState::new().hash_one(std::process::id());
+        let unique = os::unique_number();
         let temporary = target.with_file_name(format!(".fastrec-{unique:016x}.partial"));
         let file = File::create_new(&temporary).at(target)?;
         Ok(Self { file, temporary, target: target.into() })
+    }
+
+    pub fn reveal(&self) -> Result<()> {
+        fs::rename(&self.temporary, &self.target).at(&self.target)
     }
 }
 
@@ -30,7 +33,7 @@ impl Upload for LocalUpload {
 
     fn commit(self: Box<Self>) -> Result<()> {
         self.file.sync_data().at(&self.target)?;
-        fs::rename(&self.temporary, &self.target).at(&self.target)
+        self.reveal()
     }
 }
 

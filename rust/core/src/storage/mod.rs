@@ -1,8 +1,9 @@
-//! The one door to I/O. An object's path is its whole URL, such as `s3://bucket/key`.
+//! Reading, listing and writing files, here or in an object store.
+//!
+//! An object's path is its whole URL, such as `s3://bucket/key`.
 
 mod local;
 mod local_file;
-mod local_map;
 mod local_upload;
 
 use std::path::{Path, PathBuf};
@@ -11,16 +12,39 @@ pub use local::Local;
 pub use local_file::{Held, LocalFile};
 
 use crate::Result;
+use crate::runtime::Context;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Metadata {
     /// In an object store: no object has this name, but some lie under it.
     pub is_folder: bool,
+    /// A pipe, a socket, a device or a dangling link.
+    pub is_special: bool,
     pub size: u64,
     /// Nanoseconds since 1970.
     pub modified: i64,
+    /// When a local file last changed, which no tool can set back.
+    pub changed: i64,
     /// The inode, or a hash of the object's entity tag.
     pub identity: u64,
+}
+
+/// How a storage behaves. Code asks for the property that it depends on.
+#[derive(Clone, Copy, Debug)]
+pub struct IoProfile {
+    /// Paths name this machine's files. They have inodes, depend on the working directory, and can
+    /// be linked, renamed, locked and mapped.
+    pub has_inodes: bool,
+    /// Each call waits for a round trip, so requests are better few, large and side by side.
+    pub high_latency: bool,
+    /// A failed read says something about that file, and not about the whole service.
+    pub fails_by_file: bool,
+}
+
+impl IoProfile {
+    pub const DISK: Self = Self { has_inodes: true, high_latency: false, fails_by_file: true };
+    pub const OBJECT_STORE: Self =
+        Self { has_inodes: false, high_latency: true, fails_by_file: false };
 }
 
 /// `into.len()` bytes of a file, from `offset`.
@@ -31,47 +55,59 @@ pub struct RangeRead<'a> {
 }
 
 /// A file system or an object store. Reads come in batches, so that a store with high latency can
-/// have them all in flight at once.
+/// have them all in flight at once. A call that waits for the network gives up once `context` is cancelled.
 pub trait Storage: Send + Sync {
-    /// Whether paths are this machine's files, which can also be renamed, locked and mapped.
-    fn is_local(&self) -> bool;
+    fn profile(&self) -> IoProfile;
 
     /// Follows symbolic links.
-    fn stat(&self, path: &Path) -> Result<Metadata>;
+    fn stat(&self, path: &Path, context: &Context) -> Result<Metadata>;
 
     /// Visits the files and folders directly in `folder`, in no particular order.
-    fn list(&self, folder: &Path, visit: &mut Visit<'_>) -> Result<()>;
+    fn list(&self, folder: &Path, visit: &mut Visit<'_>, context: &Context) -> Result<()>;
 
     /// Visits every file at any depth under `folder`, in no particular order. It does not guard
     /// against loops of symbolic links, so it is meant for object stores.
-    fn list_all(&self, folder: &Path, visit: &mut Visit<'_>) -> Result<()> {
-        self.list(folder, &mut |path, metadata| {
-            if metadata.is_folder { self.list_all(&path, visit) } else { visit(path, metadata) }
-        })
+    fn list_all(&self, folder: &Path, visit: &mut Visit<'_>, context: &Context) -> Result<()> {
+        self.list(
+            folder,
+            &mut |path, metadata| {
+                if metadata.is_folder {
+                    self.list_all(&path, visit, context)
+                } else {
+                    visit(path, metadata)
+                }
+            },
+            context,
+        )
     }
 
     /// Fills every range. One that passes the end of its file is an `UnexpectedEof` error.
-    fn read_ranges(&self, reads: &mut [RangeRead<'_>]) -> Result<()>;
+    fn read_ranges(&self, reads: &mut [RangeRead<'_>], context: &Context) -> Result<()>;
 
     /// Replaces each buffer's content with that of the file at the same position. Each file fails
     /// alone.
-    fn read_files(&self, paths: &[&Path], into: &mut [Vec<u8>]) -> Vec<Result<()>>;
+    fn read_files(
+        &self,
+        paths: &[&Path],
+        into: &mut [Vec<u8>],
+        context: &Context,
+    ) -> Vec<Result<()>>;
 
     /// Starts a file that replaces `path` whole on commit, and leaves nothing if dropped before.
-    fn put(&self, path: &Path) -> Result<Box<dyn Upload>>;
+    fn put(&self, path: &Path, context: &Context) -> Result<Box<dyn Upload>>;
 
     /// Deleting a file that is not there is no error.
-    fn delete(&self, paths: &[&Path]) -> Result<()>;
+    fn delete(&self, paths: &[&Path], context: &Context) -> Result<()>;
 
-    fn read_file(&self, path: &Path) -> Result<Vec<u8>> {
+    fn read_file(&self, path: &Path, context: &Context) -> Result<Vec<u8>> {
         let mut content = [Vec::new()];
-        self.read_files(&[path], &mut content).into_iter().collect::<Result<()>>()?;
+        self.read_files(&[path], &mut content, context).into_iter().collect::<Result<()>>()?;
         let [content] = content;
         Ok(content)
     }
 
-    fn put_file(&self, path: &Path, content: &[u8]) -> Result<()> {
-        let mut upload = self.put(path)?;
+    fn put_file(&self, path: &Path, content: &[u8], context: &Context) -> Result<()> {
+        let mut upload = self.put(path, context)?;
         upload.write(content)?;
         upload.commit()
     }

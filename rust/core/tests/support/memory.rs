@@ -9,7 +9,7 @@ use fastrec_core::dataset::{OpenOptions, RecordSet, ShardWriter};
 use fastrec_core::publish::{Manifest, sidecar};
 use fastrec_core::record::{Block, Compression};
 use fastrec_core::runtime::Context;
-use fastrec_core::storage::{Metadata, RangeRead, Storage, Upload, Visit};
+use fastrec_core::storage::{IoProfile, Metadata, RangeRead, Storage, Upload, Visit};
 use fastrec_core::{Error, Result};
 
 #[derive(Clone, Default)]
@@ -27,14 +27,25 @@ impl Memory {
             let name = format!("{number:05}.tfrecord");
             let (path, mut block) = (Path::new(folder).join(&name), Block::default());
             records.iter().for_each(|record| block.push(record, Some(number as i64)).unwrap());
-            let mut writer = ShardWriter::new(self.put(&path).unwrap(), compression, 1);
+            let mut writer =
+                ShardWriter::new(self.put(&path, Context::unwatched()).unwrap(), compression, 1);
             writer.append(&block, context).unwrap();
             let shard = writer.finish(name.as_ref(), context).unwrap();
             shard.upload.commit().unwrap();
-            self.put_file(&sidecar::index(&path, shard.entry.fingerprint), &shard.index).unwrap();
+            self.put_file(
+                &sidecar::index(&path, shard.entry.fingerprint),
+                &shard.index,
+                Context::unwatched(),
+            )
+            .unwrap();
             manifest.shards.push(shard.entry);
         }
-        self.put_file(&sidecar::manifest(folder.as_ref()), &manifest.to_bytes()).unwrap();
+        self.put_file(
+            &sidecar::manifest(folder.as_ref()),
+            &manifest.to_bytes(),
+            Context::unwatched(),
+        )
+        .unwrap();
     }
 
     pub fn open(&self, path: &str, options: OpenOptions) -> Result<RecordSet> {
@@ -61,21 +72,21 @@ fn missing(path: &Path) -> Error {
 }
 
 impl Storage for Memory {
-    fn is_local(&self) -> bool {
-        false
+    fn profile(&self) -> IoProfile {
+        IoProfile::OBJECT_STORE
     }
 
-    fn stat(&self, path: &Path) -> Result<Metadata> {
+    fn stat(&self, path: &Path, _: &Context) -> Result<Metadata> {
         self.note([path]);
         self.children(path.parent().unwrap()).remove(path).ok_or_else(|| missing(path))
     }
 
-    fn list(&self, folder: &Path, visit: &mut Visit<'_>) -> Result<()> {
+    fn list(&self, folder: &Path, visit: &mut Visit<'_>, _: &Context) -> Result<()> {
         self.note([folder]);
         self.children(folder).into_iter().try_for_each(|(path, metadata)| visit(path, metadata))
     }
 
-    fn read_ranges(&self, reads: &mut [RangeRead<'_>]) -> Result<()> {
+    fn read_ranges(&self, reads: &mut [RangeRead<'_>], _: &Context) -> Result<()> {
         self.note(reads.iter().map(|read| read.path));
         let files = self.files.lock().unwrap();
         reads.iter_mut().try_for_each(|RangeRead { path, offset, into }| {
@@ -87,7 +98,7 @@ impl Storage for Memory {
         })
     }
 
-    fn read_files(&self, paths: &[&Path], into: &mut [Vec<u8>]) -> Vec<Result<()>> {
+    fn read_files(&self, paths: &[&Path], into: &mut [Vec<u8>], _: &Context) -> Vec<Result<()>> {
         self.note(paths.iter().copied());
         let files = self.files.lock().unwrap();
         let read = |(&path, buffer): (&&Path, &mut Vec<u8>)| {
@@ -96,11 +107,11 @@ impl Storage for Memory {
         paths.iter().zip(into).map(read).collect()
     }
 
-    fn put(&self, path: &Path) -> Result<Box<dyn Upload>> {
+    fn put(&self, path: &Path, _: &Context) -> Result<Box<dyn Upload>> {
         Ok(Box::new(Pending(self.clone(), path.into(), Vec::new())))
     }
 
-    fn delete(&self, paths: &[&Path]) -> Result<()> {
+    fn delete(&self, paths: &[&Path], _: &Context) -> Result<()> {
         self.files.lock().unwrap().retain(|path, _| !paths.contains(&&**path));
         Ok(())
     }

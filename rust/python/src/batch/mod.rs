@@ -6,7 +6,7 @@ mod output;
 use std::sync::{Arc, Mutex};
 
 use fastrec_core::batch::{Batch, Reader, Request, Schema, Worker};
-use fastrec_core::runtime::{Context, available_threads};
+use fastrec_core::runtime::Context;
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -36,19 +36,18 @@ impl PyReader {
         let schema: Schema = serde_json::from_str(schema).map_err(bad_json)?;
         let output = Output::new(records.py(), &schema, container)?;
         let reader = Reader::new(records.get().set.clone(), schema);
-        Ok(Self { reader, output, worker: Mutex::default(), cores: available_threads() })
+        Ok(Self { reader, output, worker: Mutex::default(), cores: Context::default().threads() })
     }
 
     fn sample<'py>(&self, py: Python<'py>, record: u64) -> PyResult<Bound<'py, PyAny>> {
-        let read = || match self.worker.try_lock() {
-            Ok(mut worker) => self.reader.read_one(record, &mut worker),
-            Err(_) => self.reader.read_one(record, &mut Worker::default()),
+        let read = |context: &Context| match self.worker.try_lock() {
+            Ok(mut worker) => self.reader.read_one(record, &mut worker, context),
+            Err(_) => self.reader.read_one(record, &mut Worker::default(), context),
         };
-        let is_local = self.reader.records().is_local();
-        let batch = if is_local {
-            py.detach(read).map_err(to_py)?
+        let batch = if self.reader.records().profile().high_latency {
+            interruptible(py, None, read)?
         } else {
-            interruptible(py, None, |_| read())?
+            py.detach(|| read(Context::unwatched())).map_err(to_py)?
         };
         self.output.samples(py, batch, 1)?.get_item(0)
     }
@@ -74,17 +73,22 @@ impl PyReader {
     }
 
     fn names_in(&self, py: Python<'_>, record: u64) -> PyResult<Vec<String>> {
-        interruptible(py, None, |_| self.reader.names_in(record))
+        interruptible(py, None, |context| self.reader.names_in(record, context))
     }
 }
 
 impl PyReader {
     fn read(&self, py: Python<'_>, request: Request, threads: Option<usize>) -> PyResult<Batch> {
-        let division =
-            py.detach(|| self.reader.divide(&request.records, threads.unwrap_or(self.cores)));
+        let division = py.detach(|| {
+            self.reader.divide(
+                &request.records,
+                threads.unwrap_or(self.cores),
+                Context::unwatched(),
+            )
+        });
         let read = |context: &Context| self.reader.read(request, division, context);
-        if self.reader.records().is_local() && division.bytes < WATCHED_FROM {
-            py.detach(|| read(&Context::default())).map_err(to_py)
+        if !self.reader.records().profile().high_latency && division.bytes < WATCHED_FROM {
+            py.detach(|| read(Context::unwatched())).map_err(to_py)
         } else {
             interruptible(py, None, read)
         }

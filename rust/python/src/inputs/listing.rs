@@ -65,10 +65,10 @@ pub fn read_files(
     store: Option<Py<PyAny>>,
 ) -> PyResult<Vec<Content>> {
     let storage = storage_for(store);
-    interruptible(py, None, |_| {
+    interruptible(py, None, |context| {
         let paths: Vec<&Path> = paths.iter().map(PathBuf::as_path).collect();
         let mut contents = vec![Vec::new(); paths.len()];
-        let results = storage.read_files(&paths, &mut contents);
+        let results = storage.read_files(&paths, &mut contents, context);
         let judge = |(result, content)| match result {
             Ok(()) => Ok(Content::Read(content)),
             Err(Error::Io { source, .. }) => Ok(Content::Unreadable(source.to_string())),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use fastrec_core::batch::{Editor, Pool, Request};
 use fastrec_core::loader::{Epoch, Prefetcher, Transform, Transforms};
-use fastrec_core::runtime::available_threads;
+use fastrec_core::runtime::Context;
 use fastrec_core::runtime::trace::{Span, Stage, span};
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyRuntimeError;
@@ -61,7 +61,7 @@ impl PyPrefetcher {
         let list: Vec<Transform> = serde_json::from_str(transforms).map_err(bad_json)?;
         let epoch = Epoch { seed: randomness.0, number: randomness.1 };
         let editor = (!list.is_empty()).then(|| Arc::new(Transforms::new(list, epoch)) as _);
-        let cores = threads.unwrap_or_else(available_threads);
+        let cores = threads.unwrap_or_else(|| Context::default().threads());
         let prefetcher = Prefetcher::new(reader.get().reader.clone(), cores, depth);
         let running = Mutex::new(Some(Running { prefetcher, caller: None }));
         Ok(Self {

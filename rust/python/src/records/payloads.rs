@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::errors::to_py;
-use crate::interrupt::interruptible;
+use crate::interrupt::interruptible_in;
 
 /// Copying this much from a map takes less time than handing the GIL over.
 const QUICK_COPY: usize = 16 << 10;
@@ -78,17 +78,22 @@ pub fn read_one<'py>(py: Python<'py>, record: Record) -> PyResult<Bound<'py, PyB
     Ok(bytes)
 }
 
-pub fn read_batch<'py>(py: Python<'py>, batch: &Batch) -> PyResult<Vec<Bound<'py, PyBytes>>> {
+/// `context` is the one in which `batch` was found.
+pub fn read_batch<'py>(
+    py: Python<'py>,
+    batch: &Batch,
+    context: &Context,
+) -> PyResult<Vec<Bound<'py, PyBytes>>> {
     let (objects, contents) = allocate(py, batch)?;
-    let read = |context: &Context| {
+    let read = || {
         let fill = |position: usize, payload: &[u8]| contents[position].fill(payload);
-        with_scratch(|scratch| batch.read_in_parallel(scratch, context, fill))
+        with_scratch(|scratch| batch.read_in_parallel(scratch, fill))
     };
     let bytes: usize = contents.iter().map(|content| content.len).sum();
     if batch.len() > LONG_BATCH_RECORDS || bytes > LONG_BATCH_BYTES || batch.is_slow() {
-        interruptible(py, None, read)?;
+        interruptible_in(context, py, None, |_| read())?;
     } else {
-        py.detach(|| read(&Context::default())).map_err(to_py)?;
+        py.detach(read).map_err(to_py)?;
     }
     Ok(objects)
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use fastrec_core::dataset::{OnDamage, OpenOptions, Problem, RecordSet, Shard};
+use fastrec_core::runtime::Context;
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -119,7 +120,9 @@ impl PyRecordSet {
 
     /// Some records from `start` on; none only at the end.
     fn read_run<'py>(&self, py: Python<'py>, start: u64) -> PyResult<Vec<Bound<'py, PyBytes>>> {
-        let run = py.detach(|| self.set.find_run(start, self.set.len())).map_err(to_py)?;
+        let run = py
+            .detach(|| self.set.find_run(start, self.set.len(), Context::unwatched()))
+            .map_err(to_py)?;
         payloads::read_run(py, &run)
     }
 }
@@ -128,7 +131,7 @@ impl PyRecordSet {
     #[inline]
     pub(super) fn read<'py>(&self, py: Python<'py>, index: i64) -> PyResult<Bound<'py, PyBytes>> {
         let index = self.set.resolve(index).map_err(to_py)?;
-        let find = || self.set.find(index);
+        let find = || self.set.find(index, Context::unwatched());
         let record = if self.set.is_pending(index) { py.detach(find) } else { find() };
         payloads::read_one(py, record.map_err(to_py)?)
     }
@@ -140,7 +143,9 @@ impl PyRecordSet {
     ) -> PyResult<Vec<Bound<'py, PyBytes>>> {
         let indices: Result<Vec<_>, _> =
             indices.into_iter().map(|index| self.set.resolve(index)).collect();
-        let batch = py.detach(|| self.set.find_batch(&indices?)).map_err(to_py)?;
-        payloads::read_batch(py, &batch)
+        // The number of cores is known already, and asking again would slow small batches.
+        let context = Context::with_threads(Some(Context::unwatched().threads()));
+        let batch = py.detach(|| self.set.find_batch(&indices?, &context)).map_err(to_py)?;
+        payloads::read_batch(py, &batch, &context)
     }
 }

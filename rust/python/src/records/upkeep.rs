@@ -41,7 +41,7 @@ pub fn repair(
     let (storage, dst_storage) = (storage_for(store), storage_for(dst_store));
     let if_exists = if overwrite { IfExists::Overwrite } else { IfExists::Error };
     let (source, written) = interruptible(py, on_progress, |context| {
-        let destination = Destination::open(dst_storage, &dst, if_exists)?;
+        let destination = Destination::open(dst_storage, &dst, if_exists, context)?;
         fastrec_core::convert::repair(storage, &paths, destination, context)
     })?;
     let written = written.into_iter().map(PathBuf::into_os_string).collect();
@@ -62,7 +62,7 @@ pub fn save_indexes(py: Python<'_>, set: &PyRecordSet) -> PyResult<Vec<(usize, O
             }
         }
         if damaged.is_empty() && saved.iter().all(|(_, path)| path.is_some()) {
-            set.delete_stale_indexes()?;
+            set.delete_stale_indexes(context)?;
         }
         Ok(saved)
     })

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use fastrec_core::convert::{Conversion, Options};
 use fastrec_core::publish::{self, Destination};
-use fastrec_core::runtime::available_threads;
+use fastrec_core::runtime::Context;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
@@ -13,7 +13,7 @@ use std::sync::{Mutex, PoisonError};
 use super::report::report_to_dict;
 use crate::errors::to_py;
 use crate::inputs::PyInputs;
-use crate::interrupt::interruptible;
+use crate::interrupt::interruptible_in;
 use crate::storage::storage_for;
 
 /// One call of `write_dir`. It holds the destination's lock until it is published or closed.
@@ -21,7 +21,7 @@ use crate::storage::storage_for;
 pub struct PyConversion {
     /// A Python class must be `Sync`, and an upload is not. `&mut self` spares the locking.
     state: Mutex<State>,
-    threads: usize,
+    context: Context,
 }
 
 #[derive(Default)]
@@ -47,9 +47,11 @@ impl PyConversion {
             .map_err(|error| PyValueError::new_err(error.to_string()))?;
         options.recipe = options.recipe.resolve().map_err(to_py)?;
         let (storage, if_exists) = (storage_for(store), if_exists.parse().map_err(to_py)?);
-        let destination = interruptible(py, None, |_| Destination::open(storage, &dst, if_exists))?;
+        let context = Context::with_threads(threads);
+        let open = |context: &Context| Destination::open(storage, &dst, if_exists, context);
+        let destination = interruptible_in(&context, py, None, open)?;
         let state = Mutex::new(State::Open(Box::new((destination, options))));
-        Ok(Self { state, threads: threads.unwrap_or_else(available_threads) })
+        Ok(Self { state, context })
     }
 
     /// What a listing of inputs must pass over.
@@ -67,9 +69,9 @@ impl PyConversion {
     ) -> PyResult<bool> {
         let State::Open(open) = mem::take(self.state()) else { return Err(out_of_turn()) };
         let (destination, options) = *open;
-        let (inputs, source, threads) = (inputs.table.clone(), storage_for(store), self.threads);
-        let conversion = interruptible(py, None, |context| {
-            Conversion::plan(destination, inputs, source, options, threads, context)
+        let (inputs, source) = (inputs.table.clone(), storage_for(store));
+        let conversion = interruptible_in(&self.context, py, None, |context| {
+            Conversion::plan(destination, inputs, source, options, context.threads(), context)
         })?;
         let restarted = conversion.restarted;
         *self.state() = State::Planned(Box::new(conversion));
@@ -82,9 +84,11 @@ impl PyConversion {
     }
 
     fn write(&mut self, py: Python<'_>, on_progress: Option<Bound<'_, PyAny>>) -> PyResult<()> {
-        let threads = self.threads;
+        let context = self.context.clone();
         let conversion = self.planned()?;
-        interruptible(py, on_progress.as_ref(), |context| conversion.write(threads, context))
+        interruptible_in(&context, py, on_progress.as_ref(), |context| {
+            conversion.write(context.threads(), context)
+        })
     }
 
     /// The pending shards, if another process could write them.
@@ -111,7 +115,7 @@ impl PyConversion {
 
     fn publish<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         let State::Planned(conversion) = mem::take(self.state()) else { return Err(out_of_turn()) };
-        report_to_dict(py, interruptible(py, None, |_| conversion.publish())?)
+        report_to_dict(py, interruptible_in(&self.context, py, None, |_| conversion.publish())?)
     }
 
     fn close(&mut self, py: Python<'_>) {

@@ -17,14 +17,17 @@ use pyo3::types::{PyBytes, PyDict};
 use super::columns::{Column, Given};
 use crate::errors::to_py;
 use crate::example::Encoder;
-use crate::interrupt::interruptible;
+use crate::interrupt::interruptible_in;
 use crate::storage::storage_for;
 
 /// `write_many` looks for Ctrl-C after this many records, and after each write to storage.
 const RECORDS_BETWEEN_SIGNALS: usize = 1024;
 
 #[pyclass(frozen, module = "fastrec._native.writer")]
-pub struct Session(Mutex<State>);
+pub struct Session {
+    state: Mutex<State>,
+    context: Context,
+}
 
 enum State {
     Open(Box<Writer>),
@@ -46,8 +49,8 @@ impl State {
         writer.push_with(append).map(|()| writer.is_due())
     }
 
-    fn flush(&mut self) -> Result<()> {
-        let flushed = self.writer()?.flush(&Context::default());
+    fn flush(&mut self, context: &Context) -> Result<()> {
+        let flushed = self.writer()?.flush(context);
         flushed.inspect_err(|_| {
             *self = Self::Ended("an earlier write failed, so nothing is published")
         })
@@ -56,7 +59,7 @@ impl State {
 
 impl Session {
     fn lock(&self, py: Python<'_>) -> MutexGuard<'_, State> {
-        self.0.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)
+        self.state.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Returns whether it wrote to storage.
@@ -64,7 +67,7 @@ impl Session {
         let state = &mut *self.lock(py);
         let is_due = state.push(|out| out.extend_from_slice(payload)).map_err(to_py)?;
         if is_due {
-            py.detach(|| state.flush()).map_err(to_py)?;
+            py.detach(|| state.flush(&self.context)).map_err(to_py)?;
         }
         Ok(is_due)
     }
@@ -97,12 +100,14 @@ impl Session {
         shard_size: Option<u64>,
         if_exists: &str,
     ) -> PyResult<Self> {
-        let writer = interruptible(py, None, |_| {
+        let context = Context::default();
+        let writer = interruptible_in(&context, py, None, |context| {
             let compression = compression.map_or(Ok(Compression::None), str::parse)?;
-            let destination = Destination::open(storage_for(store), &path, if_exists.parse()?)?;
+            let destination =
+                Destination::open(storage_for(store), &path, if_exists.parse()?, context)?;
             Writer::new(destination, compression, shard_size)
         })?;
-        Ok(Self(Mutex::new(State::Open(Box::new(writer)))))
+        Ok(Self { state: Mutex::new(State::Open(Box::new(writer))), context })
     }
 
     fn write(&self, record: &Bound<'_, PyAny>) -> PyResult<()> {
@@ -134,7 +139,7 @@ impl Session {
                 features.clear();
                 features.extend(columns.iter().map(|(key, column)| (*key, column.row(row))));
                 if state.push(|out| _ = encode_example(&mut features, out))? {
-                    state.flush()?;
+                    state.flush(&self.context)?;
                 }
             }
             Ok(())
@@ -145,7 +150,9 @@ impl Session {
     fn close(&self, py: Python<'_>) -> PyResult<Vec<OsString>> {
         let state = std::mem::replace(&mut *self.lock(py), State::Ended("the writer is closed"));
         let paths = match state {
-            State::Open(writer) => interruptible(py, None, |context| writer.close(context))?,
+            State::Open(writer) => {
+                interruptible_in(&self.context, py, None, |context| writer.close(context))?
+            }
             State::Ended(why) => return Err(to_py(Error::Value(format!("cannot close: {why}")))),
         };
         Ok(paths.into_iter().map(PathBuf::into_os_string).collect())

@@ -13,7 +13,7 @@ use crate::dataset::{OpenOptions, RecordSet, Scratch, Shard, ShardWriter, label_
 use crate::publish::Destination;
 use crate::publish::{Manifest, recovery};
 use crate::record::{Block, Compression};
-use crate::runtime::{Context, available_threads};
+use crate::runtime::Context;
 use crate::storage::Storage;
 use crate::{Error, IoContext, Result};
 
@@ -37,7 +37,7 @@ pub fn repair(
     refuse_overlap(&source, &destination)?;
     let mut manifest =
         Manifest { description: source.common_description()?, ..Manifest::default() };
-    let original = if destination.is_file() { None } else { Original::of(&source, paths) };
+    let original = if destination.is_file() { None } else { Original::of(&source, paths, context) };
     let outputs = match &original {
         _ if destination.is_file() => vec![one_file(&source, destination.path())],
         Some(original) => as_listed(&source, &original.manifest),
@@ -47,7 +47,7 @@ pub fn repair(
     for (position, output) in outputs.into_iter().enumerate() {
         let name = destination.shard_name(&output.name);
         let upload = destination.put(&name)?;
-        let mut writer = ShardWriter::new(upload, output.compression, available_threads());
+        let mut writer = ShardWriter::new(upload, output.compression, context.threads());
         copy(&source, output.records, &mut writer, context)?;
         let written = writer.finish(name.as_os_str(), context)?;
         if let Some(original) = &original
@@ -69,8 +69,11 @@ pub fn repair(
 
 fn refuse_overlap(source: &RecordSet, destination: &Destination) -> Result<()> {
     for file in source.files() {
-        let resolved =
-            if source.is_local() { recovery::resolve(file).at(file)? } else { file.into() };
+        let resolved = if source.profile().has_inodes {
+            recovery::resolve(file).at(file)?
+        } else {
+            file.into()
+        };
         if resolved.starts_with(destination.target()) {
             return Err(Error::Value(format!(
                 "{} is or holds the source {}, which a repair never changes; choose another dst",

@@ -1,27 +1,33 @@
 //! What a repaired dataset takes over from the one that fastrec first wrote.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::Result;
 use crate::convert::provenance;
 use crate::dataset::RecordSet;
+use crate::os::StoredPath;
 use crate::publish::Destination;
 use crate::publish::{Manifest, WrittenShard, sidecar};
+use crate::runtime::Context;
 use crate::storage::Storage;
 
 pub struct Original<'a> {
     storage: &'a dyn Storage,
     folder: &'a Path,
+    context: &'a Context,
     pub manifest: Manifest,
 }
 
 impl<'a> Original<'a> {
     /// If the source is one folder with a manifest. Opening has reported a damaged one.
-    pub fn of(source: &'a RecordSet, paths: &'a [PathBuf]) -> Option<Self> {
+    pub fn of(source: &'a RecordSet, paths: &'a [PathBuf], context: &'a Context) -> Option<Self> {
         let ([folder], storage) = (paths, &**source.storage()) else { return None };
-        Some(Self { storage, folder, manifest: Manifest::load(storage, folder).ok()?? })
+        Some(Self {
+            storage,
+            folder,
+            context,
+            manifest: Manifest::load(storage, folder, context).ok()??,
+        })
     }
 
     /// The shard's table of sources without the lost records, so that appending brings them back.
@@ -36,7 +42,7 @@ impl<'a> Original<'a> {
         let (mut kept, mut rows) = (kept.into_iter(), Vec::new());
         let decoded = provenance::decode(&table, &name, |path, origin| {
             if kept.next() == Some(true) {
-                origin.append_to(&mut rows, OsStr::from_bytes(path).as_ref());
+                origin.append_to(&mut rows, &StoredPath(path).to_native());
             }
         });
         // A damaged table stays so, for an append to refuse.
@@ -62,7 +68,7 @@ impl<'a> Original<'a> {
     }
 
     fn read(&self, name: &Path) -> Result<Option<Vec<u8>>> {
-        match self.storage.read_file(&self.folder.join(name)) {
+        match self.storage.read_file(&self.folder.join(name), self.context) {
             Err(error) if error.is_not_found() => Ok(None),
             other => other.map(Some),
         }

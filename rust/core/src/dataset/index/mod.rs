@@ -16,6 +16,7 @@ pub use table::{Checkpoints, Table};
 use super::prefetch::prefetch;
 use crate::publish::manifest::newer_format;
 use crate::record::{Compression, FRAME_LEN, Inflater, MAX_RECORD_LEN, MaskedCrc, WINDOW_LEN};
+use crate::runtime::Context;
 use crate::storage::{RangeRead, Storage};
 use crate::{Error, Result};
 
@@ -54,21 +55,26 @@ impl Index {
     /// `path` is for messages.
     pub fn from_bytes(path: &Path, bytes: Vec<u8>) -> Result<Self> {
         let header = parse_header(path, &bytes, bytes.len() as u64)?;
-        Self::new(header, path, Content::Memory(bytes))
+        Self::new(header, path, Content::Memory(bytes), Context::unwatched())
     }
 
-    pub fn open(storage: &Arc<dyn Storage>, path: &Path, size: u64) -> Result<Self> {
+    pub fn open(
+        storage: &Arc<dyn Storage>,
+        path: &Path,
+        size: u64,
+        context: &Context,
+    ) -> Result<Self> {
         let mut head = vec![0; size.min(HEADER_LEN) as usize];
-        storage.read_ranges(&mut [RangeRead { path, offset: 0, into: &mut head }])?;
-        Self::new(parse_header(path, &head, size)?, path, Content::Stored(storage.clone()))
+        storage.read_ranges(&mut [RangeRead { path, offset: 0, into: &mut head }], context)?;
+        Self::new(parse_header(path, &head, size)?, path, Content::Stored(storage.clone()), context)
     }
 
-    fn new(header: Header, path: &Path, content: Content) -> Result<Self> {
+    fn new(header: Header, path: &Path, content: Content, context: &Context) -> Result<Self> {
         let pages = (0..header.offsets().pages()).map(|_| OnceBox::new()).collect();
         let (gaps, checkpoints) = (Vec::new(), OnceBox::new());
         let mut index = Self { header, gaps, path: path.into(), content, pages, checkpoints };
         if header.gaps_len > 0 {
-            let gaps = serde_json::from_slice(&index.block(header.gaps())?);
+            let gaps = serde_json::from_slice(&index.block(header.gaps(), context)?);
             index.gaps = gaps.map_err(|_| damaged(path))?;
         }
         Ok(index)
@@ -76,10 +82,14 @@ impl Index {
 
     /// `record` must be below the header's count.
     #[inline]
-    pub fn place(&self, record: u64) -> Result<Placed> {
-        let entry = self.entry(record)?;
+    pub fn place(&self, record: u64, context: &Context) -> Result<Placed> {
+        let entry = self.entry(record, context)?;
         let start = u64::from_le_bytes(entry.offset);
-        let end = record_end(&self.gaps, start, u64::from_le_bytes(self.entry(record + 1)?.offset));
+        let end = record_end(
+            &self.gaps,
+            start,
+            u64::from_le_bytes(self.entry(record + 1, context)?.offset),
+        );
         let inside = end <= self.header.size || self.header.compression != Compression::None;
         match end.checked_sub(start).and_then(|len| len.checked_sub(FRAME_LEN as u64)) {
             Some(len) if len <= MAX_RECORD_LEN && inside => {
@@ -104,9 +114,9 @@ impl Index {
     }
 
     /// In the order of the stream, and each inside the file.
-    pub fn checkpoints(&self) -> Result<&[Checkpoint]> {
+    pub fn checkpoints(&self, context: &Context) -> Result<&[Checkpoint]> {
         let load = || {
-            let block = self.block(self.header.checkpoints())?;
+            let block = self.block(self.header.checkpoints(), context)?;
             let points: Result<Vec<_>, _> =
                 block.chunks(CHECKPOINT_LEN as usize).map(Checkpoint::parse).collect();
             let in_order = |a: &Checkpoint, b: &Checkpoint| a.plain <= b.plain && a.file <= b.file;
@@ -120,61 +130,71 @@ impl Index {
     }
 
     /// The output that precedes a checkpoint.
-    pub fn window(&self, point: &Checkpoint) -> Result<Vec<u8>> {
+    pub fn window(&self, point: &Checkpoint, context: &Context) -> Result<Vec<u8>> {
         let (base, mut window) = (self.header.windows_start(), Vec::new());
         if !point.window.is_empty() {
-            let deflated = self.block(base + point.window.start..base + point.window.end)?;
+            let deflated =
+                self.block(base + point.window.start..base + point.window.end, context)?;
             Inflater::new(Compression::None).fill(&deflated, &mut window, WINDOW_LEN);
         }
         Ok(window)
     }
 
     /// Empty unless the header says that it has labels.
-    pub fn labels(&self) -> Result<Vec<i64>> {
-        self.column(self.header.labels(), i64::from_le_bytes)
+    pub fn labels(&self, context: &Context) -> Result<Vec<i64>> {
+        self.column(self.header.labels(), i64::from_le_bytes, context)
     }
 
-    pub fn crcs(&self) -> Result<Vec<MaskedCrc>> {
-        self.column(self.header.crcs(), MaskedCrc::from_bytes)
+    pub fn crcs(&self, context: &Context) -> Result<Vec<MaskedCrc>> {
+        self.column(self.header.crcs(), MaskedCrc::from_bytes, context)
     }
 
     /// Reads and checks every block.
-    pub fn validate(&self) -> Result<()> {
-        (0..self.header.records).try_for_each(|record| self.place(record).map(drop))?;
-        self.checkpoints()?.iter().try_for_each(|point| self.window(point).map(drop))?;
-        self.labels().map(drop)
+    pub fn validate(&self, context: &Context) -> Result<()> {
+        (0..self.header.records).try_for_each(|record| self.place(record, context).map(drop))?;
+        self.checkpoints(context)?
+            .iter()
+            .try_for_each(|point| self.window(point, context).map(drop))?;
+        self.labels(context).map(drop)
     }
 
     /// The bytes of this index with another stamp, and one label for each record.
-    pub fn with_labels(&self, stamp: u64, labels: &[i64]) -> Result<Vec<u8>> {
+    pub fn with_labels(&self, stamp: u64, labels: &[i64], context: &Context) -> Result<Vec<u8>> {
         let header = Header { stamp, has_labels: true, ..self.header };
         let mut bytes = header.to_bytes();
-        bytes.extend_from_slice(&self.read(HEADER_LEN..header.labels().start)?);
+        bytes.extend_from_slice(&self.read(HEADER_LEN..header.labels().start, context)?);
         table::append_labels(&header, &mut bytes, labels);
         Ok(bytes)
     }
 
     #[inline]
-    fn entry(&self, at: u64) -> Result<Entry> {
+    fn entry(&self, at: u64, context: &Context) -> Result<Entry> {
         let page = at / PAGE_LEN;
-        let entries = self.pages[page as usize].get_or_try_init(|| self.load_page(page))?;
+        let entries =
+            self.pages[page as usize].get_or_try_init(|| self.load_page(page, context))?;
         Ok(entries[(at % PAGE_LEN) as usize])
     }
 
     #[cold]
     #[allow(clippy::box_collection, reason = "what a OnceBox holds")]
-    fn load_page(&self, page: u64) -> Result<Box<Vec<Entry>>> {
+    fn load_page(&self, page: u64, context: &Context) -> Result<Box<Vec<Entry>>> {
         let (offsets, crcs) = (self.header.offsets(), self.header.crcs());
-        let offsets = self.block(offsets.page(page))?;
+        let offsets = self.block(offsets.page(page), context)?;
         // The end of the last record has no checksum, and may have a page to itself.
-        let crcs = if page < crcs.pages() { self.block(crcs.page(page))? } else { [].into() };
+        let crcs =
+            if page < crcs.pages() { self.block(crcs.page(page), context)? } else { [].into() };
         let crcs = crcs.as_chunks().0.iter().chain([&[0; 4]]);
         let pairs = offsets.as_chunks().0.iter().zip(crcs);
         Ok(Box::new(pairs.map(|(&offset, &crc)| Entry { offset, crc }).collect()))
     }
 
-    fn column<T, const N: usize>(&self, column: Column, parse: fn([u8; N]) -> T) -> Result<Vec<T>> {
-        let bytes = self.read(column.start..column.end())?;
+    fn column<T, const N: usize>(
+        &self,
+        column: Column,
+        parse: fn([u8; N]) -> T,
+        context: &Context,
+    ) -> Result<Vec<T>> {
+        let bytes = self.read(column.start..column.end(), context)?;
         let mut values = Vec::with_capacity(column.values as usize);
         for page in (0..column.pages()).map(|page| column.page(page)) {
             let block = (page.start - column.start) as usize..(page.end - column.start) as usize;
@@ -185,22 +205,23 @@ impl Index {
         Ok(values)
     }
 
-    fn block(&self, range: Range<u64>) -> Result<Vec<u8>> {
-        let mut block = self.read(range.clone())?.into_owned();
+    fn block(&self, range: Range<u64>, context: &Context) -> Result<Vec<u8>> {
+        let mut block = self.read(range.clone(), context)?.into_owned();
         let content = self.header.unseal(range.start, &block).ok_or_else(|| damaged(&self.path))?;
         block.truncate(content.len());
         Ok(block)
     }
 
     /// Every range comes from the header, which was checked against the index's size.
-    fn read(&self, range: Range<u64>) -> Result<Cow<'_, [u8]>> {
+    fn read(&self, range: Range<u64>, context: &Context) -> Result<Cow<'_, [u8]>> {
         match &self.content {
             Content::Memory(bytes) => Ok(bytes[range.start as usize..range.end as usize].into()),
             Content::Stored(_) if range.is_empty() => Ok(Cow::default()),
             Content::Stored(storage) => {
                 let (path, offset) = (&*self.path, range.start);
                 let mut bytes = vec![0; (range.end - offset) as usize];
-                storage.read_ranges(&mut [RangeRead { path, offset, into: &mut bytes }])?;
+                storage
+                    .read_ranges(&mut [RangeRead { path, offset, into: &mut bytes }], context)?;
                 Ok(bytes.into())
             }
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use crate::dataset::Problem;
 use crate::publish::{Description, Digest, Manifest, ShardEntry, sidecar};
+use crate::runtime::Context;
 use crate::storage::{Metadata, Storage};
 use crate::{Error, Result};
 
@@ -51,6 +52,7 @@ impl Sidecars {
 
 pub struct Folders<'a> {
     pub storage: &'a dyn Storage,
+    pub context: &'a Context,
     /// Whether a damaged manifest goes into `problems` and is then ignored.
     tolerant: bool,
     pub problems: Vec<Problem>,
@@ -59,9 +61,9 @@ pub struct Folders<'a> {
 }
 
 impl<'a> Folders<'a> {
-    pub fn new(storage: &'a dyn Storage, tolerant: bool) -> Self {
+    pub fn new(storage: &'a dyn Storage, tolerant: bool, context: &'a Context) -> Self {
         let (listings, sidecars) = Default::default();
-        Self { storage, tolerant, problems: Vec::new(), listings, sidecars }
+        Self { storage, context, tolerant, problems: Vec::new(), listings, sidecars }
     }
 
     /// Empty if `folder` is not one.
@@ -71,22 +73,27 @@ impl<'a> Folders<'a> {
         }
         let mut listing = Listing::new();
         let named = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
-        sidecar::optional(self.storage.list(named, &mut |path, metadata| {
-            listing.extend(path.file_name().map(|name| (folder.join(name), metadata)));
-            Ok(())
-        }))?;
+        sidecar::optional(self.storage.list(
+            named,
+            &mut |path, metadata| {
+                listing.extend(path.file_name().map(|name| (folder.join(name), metadata)));
+                Ok(())
+            },
+            self.context,
+        ))?;
         Ok(self.listings.entry(folder.into()).or_insert(listing.into()).clone())
     }
 
     /// With `among_many`, a store lists the folder once instead of answering for each file.
     pub fn stat(&mut self, path: &Path, among_many: bool) -> Result<Option<Metadata>> {
-        if let Some(folder) = path.parent().filter(|_| among_many && !self.storage.is_local())
+        if let Some(folder) =
+            path.parent().filter(|_| among_many && self.storage.profile().high_latency)
             && folder.components().count() > 1
             && let Some(&listed) = self.listing(folder)?.get(path)
         {
             return Ok(Some(listed));
         }
-        sidecar::optional(self.storage.stat(path))
+        sidecar::optional(self.storage.stat(path, self.context))
     }
 
     pub fn sidecars(&mut self, folder: &Path) -> Result<Arc<Sidecars>> {
@@ -116,7 +123,7 @@ impl<'a> Folders<'a> {
     }
 
     pub fn manifest(&mut self, path: &Path) -> Result<Option<Manifest>> {
-        let bytes = self.storage.read_file(path)?;
+        let bytes = self.storage.read_file(path, self.context)?;
         match Manifest::parse(path, &bytes) {
             Err(Error::Corrupt { path, reason, .. }) if self.tolerant => {
                 self.problems.push(Problem { path, range: 0..bytes.len() as u64, reason });

@@ -1,7 +1,6 @@
 //! Shell patterns over any storage.
 
 use std::collections::BTreeSet;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use ::glob::{MatchOptions, Pattern};
@@ -10,7 +9,6 @@ use super::folders::Folders;
 use super::names;
 use crate::Result;
 use crate::publish::sidecar;
-use crate::runtime::Context;
 
 const LIKE_A_SHELL: MatchOptions = MatchOptions {
     case_sensitive: true,
@@ -19,12 +17,12 @@ const LIKE_A_SHELL: MatchOptions = MatchOptions {
 };
 
 pub fn is_pattern(path: &Path) -> bool {
-    path.as_os_str().as_bytes().iter().any(|byte| b"*?[".contains(byte))
+    path.as_os_str().as_encoded_bytes().iter().any(|byte| b"*?[".contains(byte))
 }
 
 /// The matches in order. They include the shards that a manifest lists, there or not, so that a
 /// missing one is noticed.
-pub fn expand(folders: &mut Folders, pattern: &Path, context: &Context) -> Result<Vec<PathBuf>> {
+pub fn expand(folders: &mut Folders, pattern: &Path) -> Result<Vec<PathBuf>> {
     let base = pattern.ancestors().find(|base| !is_pattern(base)).unwrap_or(Path::new(""));
     let parts: Vec<_> =
         pattern.strip_prefix(base).unwrap_or(pattern).iter().map(Path::new).collect();
@@ -33,9 +31,9 @@ pub fn expand(folders: &mut Folders, pattern: &Path, context: &Context) -> Resul
         let is_last = at + 1 == parts.len();
         let mut next = BTreeSet::new();
         for folder in &matches {
-            context.check()?;
+            folders.context.check()?;
             if part == "**" && !is_last {
-                descend(folders, folder, &mut Vec::new(), &mut next, context)?;
+                descend(folders, folder, &mut Vec::new(), &mut next)?;
             } else {
                 next.extend(matching(folders, folder, part, is_last)?);
             }
@@ -77,10 +75,10 @@ fn descend(
     folder: &Path,
     above: &mut Vec<u64>,
     found: &mut BTreeSet<PathBuf>,
-    context: &Context,
 ) -> Result<()> {
-    context.check()?;
-    let inode = folders.storage.is_local().then(|| folders.storage.stat(&folder.join(".")).ok());
+    folders.context.check()?;
+    let Folders { storage, context, .. } = *folders;
+    let inode = storage.profile().has_inodes.then(|| storage.stat(&folder.join("."), context).ok());
     let inode = inode.flatten().map(|metadata| metadata.identity);
     if inode.is_some_and(|inode| above.contains(&inode)) {
         return Ok(());
@@ -90,7 +88,7 @@ fn descend(
     found.insert(folder.into());
     for (path, metadata) in &*folders.listing(folder)? {
         if metadata.is_folder && !names::is_hidden(path) && !path.ends_with(sidecar::FOLDER) {
-            descend(folders, path, above, found, context)?;
+            descend(folders, path, above, found)?;
         }
     }
     above.truncate(depth);

@@ -1,7 +1,6 @@
 //! What each listed file is: its fingerprint, its compression, and who wrote it.
 
 use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,7 +13,7 @@ use crate::dataset::shard::RecordFile;
 use crate::publish::fingerprint::{fingerprint, sample_ranges};
 use crate::publish::{Description, Digest, ShardEntry, sidecar};
 use crate::record::Compression;
-use crate::runtime::{Context, Limits, ordered_map};
+use crate::runtime::{Context, ordered_map};
 use crate::storage::{Metadata, RangeRead, Storage};
 use crate::{Error, IoContext, Result};
 
@@ -48,7 +47,8 @@ pub fn identify(
     cache: Option<&Path>,
     context: &Context,
 ) -> Result<Vec<Identified>> {
-    let stamps: Vec<u64> = listed.iter().map(|it| stamp(&**storage, it)).collect::<Result<_>>()?;
+    let stamps: Vec<u64> =
+        listed.iter().map(|it| stamp(&**storage, it, context)).collect::<Result<_>>()?;
     let samples = sample_all(&**storage, &listed, context)?;
     let identify_one = |((listed, (fingerprint, detected)), stamp): ((Listed, Sample), u64)| {
         context.check()?;
@@ -71,43 +71,44 @@ pub fn identify(
 
 /// `path` as it can be opened from any working directory.
 pub fn anchored(storage: &dyn Storage, path: &Path) -> Result<PathBuf> {
-    if storage.is_local() { std::path::absolute(path).at(path) } else { Ok(path.into()) }
+    if storage.profile().has_inodes { std::path::absolute(path).at(path) } else { Ok(path.into()) }
 }
 
 /// Changes whenever the file does. Tools set the date back, but cannot set the time of change.
-fn stamp(storage: &dyn Storage, listed: &Listed) -> Result<u64> {
-    let Some(Metadata { size, modified, identity, .. }) = listed.metadata else { return Ok(0) };
-    let mut state = [size, modified as u64, identity, 0, 0];
-    if storage.is_local() {
-        let found = std::fs::metadata(&listed.path).at(&listed.path)?;
-        if !found.is_file() {
-            let message = "Not a regular file; random access needs one, so save the stream first";
-            return Err(Error::io(&listed.path, ErrorKind::InvalidInput, message));
-        }
-        (state[3], state[4]) = (found.ctime() as u64, found.ctime_nsec() as u64);
+fn stamp(storage: &dyn Storage, listed: &Listed, context: &Context) -> Result<u64> {
+    let Some(Metadata { size, modified, changed, identity, is_special, .. }) = listed.metadata
+    else {
+        return Ok(0);
+    };
+    if is_special {
+        // A dangling link fails here, with its own error.
+        storage.stat(&listed.path, context)?;
+        let message = "Not a regular file; random access needs one, so save the stream first";
+        return Err(Error::io(&listed.path, ErrorKind::InvalidInput, message));
     }
+    let state = [size, modified as u64, identity, changed as u64];
     Ok(xxh3_64(state.map(u64::to_le_bytes).as_flattened()))
 }
 
 fn sample_all(storage: &dyn Storage, listed: &[Listed], context: &Context) -> Result<Vec<Sample>> {
-    let groups: Vec<_> = listed.chunks(if storage.is_local() { 64 } else { 256 }).collect();
+    let groups: Vec<_> =
+        listed.chunks(if storage.profile().high_latency { 256 } else { 64 }).collect();
     let mut samples = Vec::with_capacity(listed.len());
-    let work = |(): &mut (), task: usize| Ok((sample(storage, groups[task])?, 0));
+    let work = |(): &mut (), task: usize| Ok((sample(storage, groups[task], context)?, 0));
     let collect = |group| {
         samples.extend::<Vec<_>>(group);
         Ok(())
     };
-    let limits = Limits { threads: WAITING_THREADS, buffered_bytes: 0 };
-    ordered_map(groups.len(), limits, context, || (), work, collect)?;
+    ordered_map(groups.len(), WAITING_THREADS, context, || (), work, collect)?;
     Ok(samples)
 }
 
 /// In a store a shard of the right size is taken at its manifest's word, until a record is read.
-fn sample(storage: &dyn Storage, group: &[Listed]) -> Result<Vec<Sample>> {
+fn sample(storage: &dyn Storage, group: &[Listed], context: &Context) -> Result<Vec<Sample>> {
     let size = |listed: &Listed| listed.metadata.map_or(0, |metadata| metadata.size);
     let trusted = |listed: &Listed| {
         let entry = listed.sidecars.entry(&listed.path)?;
-        (!storage.is_local() && entry.size == size(listed))
+        (storage.profile().high_latency && entry.size == size(listed))
             .then_some((entry.fingerprint, entry.compression))
     };
     let buffers = |listed: &Listed| -> Vec<(u64, Vec<u8>)> {
@@ -125,7 +126,7 @@ fn sample(storage: &dyn Storage, group: &[Listed]) -> Result<Vec<Sample>> {
         }));
     }
     if !reads.is_empty() {
-        storage.read_ranges(&mut reads)?;
+        storage.read_ranges(&mut reads, context)?;
     }
     let judge = |(listed, parts): (&Listed, Vec<(u64, Vec<u8>)>)| {
         let bytes = parts.into_iter().map(|(_, bytes)| bytes).collect::<Vec<_>>().concat();

@@ -45,45 +45,49 @@ impl Identified {
         &self,
         on_damage: OnDamage,
         content: Option<Vec<u8>>,
+        context: &Context,
     ) -> Result<Option<Index>> {
         let (cache, fingerprint) = (&self.file.cache, self.file.fingerprint);
         let cached =
             |with_gaps| cache.load(with_gaps).filter(|it| it.header.fingerprint == fingerprint);
         Ok(match on_damage {
-            OnDamage::Raise => self.load_sidecar(content)?.or_else(|| cached(false)),
+            OnDamage::Raise => self.load_sidecar(content, context)?.or_else(|| cached(false)),
             OnDamage::Skip => cached(false).filter(|it| it.header.checked).or_else(|| cached(true)),
             OnDamage::Salvage => None,
         })
     }
 
-    fn load_sidecar(&self, content: Option<Vec<u8>>) -> Result<Option<Index>> {
+    fn load_sidecar(&self, content: Option<Vec<u8>>, context: &Context) -> Result<Option<Index>> {
         let Some((path, size)) = self.sidecar_index() else { return Ok(None) };
         let index = match content {
             Some(bytes) => Index::from_bytes(&path, bytes),
-            None => self.open_index(&path, size),
+            None => self.open_index(&path, size, context),
         };
         let written = self.origin.as_ref().filter(|it| it.doubtful.is_none());
         Ok(if_usable(index)?.filter(|index| {
             let header = &index.header;
             (header.size, header.fingerprint) == (self.file.size, self.file.fingerprint)
-                && written.map_or(!self.changed_since(&path, header.stamp), |origin| {
+                && written.map_or(!self.changed_since(&path, header.stamp, context), |origin| {
                     origin.entry.digest == header.digest
                 })
         }))
     }
 
-    fn open_index(&self, path: &Path, size: u64) -> Result<Index> {
-        Index::open(&self.file.storage, &anchored(&*self.file.storage, path)?, size)
+    fn open_index(&self, path: &Path, size: u64, context: &Context) -> Result<Index> {
+        Index::open(&self.file.storage, &anchored(&*self.file.storage, path)?, size, context)
     }
 
     /// Copying gives files new dates in any order, so dates count only in the folder where
     /// `fastrec index` ran, whose inode is the index's stamp.
-    fn changed_since(&self, index: &Path, stamp: u64) -> bool {
+    fn changed_since(&self, index: &Path, stamp: u64, context: &Context) -> bool {
         let storage = &self.file.storage;
-        let in_place =
-            || storage.stat(&sidecar::beside(&self.file.path)).is_ok_and(|it| it.identity == stamp);
+        let in_place = || {
+            storage
+                .stat(&sidecar::beside(&self.file.path), context)
+                .is_ok_and(|it| it.identity == stamp)
+        };
         let (file, index) = (self.metadata.unwrap_or_default(), self.sidecars.files[index]);
-        storage.is_local() && file.modified > index.modified && in_place()
+        storage.profile().has_inodes && file.modified > index.modified && in_place()
     }
 
     /// Scans the file unless `stored` is its index.
@@ -104,7 +108,7 @@ impl Identified {
             // A damaged checksum would otherwise pass for another record.
             index = scan(true)?;
         }
-        let mut indexed = self.judge(index, on_damage)?;
+        let mut indexed = self.judge(index, on_damage, context)?;
         match indexed.problems.first() {
             Some(_) if on_damage == OnDamage::Raise => Err(self.raise(indexed.problems.remove(0))),
             _ => Ok(indexed),
@@ -144,18 +148,18 @@ impl Identified {
         }
     }
 
-    fn judge(&self, index: Index, on_damage: OnDamage) -> Result<Indexed> {
+    fn judge(&self, index: Index, on_damage: OnDamage, context: &Context) -> Result<Indexed> {
         let mut problems: Vec<_> =
             index.gaps.iter().map(|gap| gap.problem(&self.file.shown)).collect();
         if let Some(first) = problems.first_mut().filter(|_| index.gaps[0].plain.start == 0) {
-            self.doubt_format(first)?;
+            self.doubt_format(first, context)?;
         }
         let mut indexed = Indexed { index: None, problems, is_ours: self.origin.is_some() };
         let mut keep = true;
         if let Some(origin) =
             self.origin.as_ref().filter(|it| it.entry.digest != index.header.digest)
         {
-            if self.is_remnant(origin, &index)? {
+            if self.is_remnant(origin, &index, context)? {
                 indexed.problems.extend(self.shortfall(origin, &index));
             } else if origin.doubtful.is_some() {
                 indexed.is_ours = false;
@@ -169,8 +173,8 @@ impl Identified {
     }
 
     /// Damage at the very start may mean another kind of file.
-    fn doubt_format(&self, problem: &mut Problem) -> Result<()> {
-        let head = self.file.head()?;
+    fn doubt_format(&self, problem: &mut Problem, context: &Context) -> Result<()> {
+        let head = self.file.head(context)?;
         if let Some(kind) = looks_like(&head) {
             (problem.range.start, problem.reason) = (0, format!("{NOT_RECORDS} {kind}"));
         } else if self.origin.is_none() && !starts_with_record(&head) {
@@ -180,12 +184,13 @@ impl Identified {
     }
 
     /// Whether the file's records are some of those that were written, in their order.
-    fn is_remnant(&self, origin: &Origin, index: &Index) -> Result<bool> {
+    fn is_remnant(&self, origin: &Origin, index: &Index, context: &Context) -> Result<bool> {
         let listed = self.sidecars.files.get(&origin.index);
-        let written = listed.map(|it| if_usable(self.open_index(&origin.index, it.size)?.crcs()));
+        let written = listed
+            .map(|it| if_usable(self.open_index(&origin.index, it.size, context)?.crcs(context)));
         let written = if_usable(written.transpose())?.flatten().flatten();
         let fewer = index.header.records < origin.entry.records;
-        let (Some(written), Some(found)) = (written, if_usable(index.crcs())?) else {
+        let (Some(written), Some(found)) = (written, if_usable(index.crcs(context))?) else {
             return Ok(fewer && origin.doubtful.is_none());
         };
         if index.gaps.is_empty() {

@@ -9,7 +9,6 @@ use super::folders::{Folders, Sidecars, parent};
 use super::{glob, names};
 use crate::publish::recovery;
 use crate::record::{SNIFF_LEN, starts_with_record};
-use crate::runtime::Context;
 use crate::storage::{Metadata, RangeRead};
 use crate::{Error, Result};
 
@@ -24,15 +23,14 @@ pub struct Lister<'a, 'b> {
     pub folders: &'b mut Folders<'a>,
     /// Whether a folder may hold several splits.
     pub mixed: bool,
-    pub context: &'b Context,
     pub files: Vec<Listed>,
     pub warnings: Vec<String>,
 }
 
 impl Lister<'_, '_> {
     pub fn add(&mut self, path: &Path, among_many: bool) -> Result<()> {
-        self.context.check()?;
-        if self.folders.storage.is_local() {
+        self.folders.context.check()?;
+        if self.folders.storage.profile().has_inodes {
             recovery::complete(path)?;
         }
         match self.folders.stat(path, among_many)? {
@@ -56,7 +54,7 @@ impl Lister<'_, '_> {
     }
 
     fn add_glob(&mut self, pattern: &Path) -> Result<()> {
-        let mut matches = glob::expand(self.folders, pattern, self.context)?;
+        let mut matches = glob::expand(self.folders, pattern)?;
         if !matches.iter().all(|path| names::is_companion(path)) {
             matches.retain(|path| !names::is_companion(path));
         }
@@ -94,7 +92,7 @@ impl Lister<'_, '_> {
             candidates.partition(|(path, _)| names::is_named_as_records(path));
         let mut files: Vec<PathBuf> = named.into_iter().map(|(path, _)| path.clone()).collect();
         for group in others.chunks(256) {
-            self.context.check()?;
+            self.folders.context.check()?;
             files.extend(self.starting_with_records(group)?);
         }
         if !files.iter().all(|path| names::is_event_log(path)) {
@@ -119,16 +117,13 @@ impl Lister<'_, '_> {
     }
 
     fn starting_with_records(&self, files: &[(&PathBuf, &Metadata)]) -> Result<Vec<PathBuf>> {
-        let storage = self.folders.storage;
-        // A dangling link has a size, but nothing to read.
-        let readable = |path: &Path| !storage.is_local() || path.is_file();
         let mut heads: Vec<_> = (files.iter())
-            .filter(|(path, metadata)| metadata.size > 0 && readable(path))
+            .filter(|(_, metadata)| metadata.size > 0 && !metadata.is_special)
             .map(|&(path, metadata)| (path, vec![0; metadata.size.min(SNIFF_LEN as u64) as usize]))
             .collect();
         let mut reads: Vec<_> =
             heads.iter_mut().map(|(path, into)| RangeRead { path, offset: 0, into }).collect();
-        storage.read_ranges(&mut reads)?;
+        self.folders.storage.read_ranges(&mut reads, self.folders.context)?;
         let records = heads.into_iter().filter(|(_, head)| starts_with_record(head));
         Ok(records.map(|(path, _)| path.clone()).collect())
     }

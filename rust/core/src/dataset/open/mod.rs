@@ -18,7 +18,7 @@ use super::cache::cache_folder;
 use super::index::Index;
 use super::{Problem, Shard};
 use crate::publish::Description;
-use crate::runtime::{Context, Limits, available_threads, ordered_map};
+use crate::runtime::{Context, ordered_map};
 use crate::storage::Storage;
 use crate::{Error, Result};
 
@@ -91,9 +91,9 @@ pub(super) fn open(
     if paths.is_empty() || paths.iter().any(|path| path.as_os_str().is_empty()) {
         return Err(Error::Value("path is empty; name a file, a folder or a glob".into()));
     }
-    let folders = &mut Folders::new(&**storage, options.on_damage != OnDamage::Raise);
+    let folders = &mut Folders::new(&**storage, options.on_damage != OnDamage::Raise, context);
     let (files, warnings) = (Vec::new(), Vec::new());
-    let mut lister = Lister { folders, mixed: options.mixed, context, files, warnings };
+    let mut lister = Lister { folders, mixed: options.mixed, files, warnings };
     paths.iter().try_for_each(|path| lister.add(path, paths.len() > 4))?;
     let Lister { mut files, warnings, .. } = lister;
     files.truncate(options.max_files);
@@ -119,16 +119,17 @@ fn index_all(
     on_damage: OnDamage,
     context: &Context,
 ) -> Result<Vec<Indexed>> {
-    let contents = fetch_indexes(storage, files, on_damage)?;
+    let contents = fetch_indexes(storage, files, on_damage, context)?;
     let waiting = WAITING_THREADS.min(files.len().div_ceil(16));
-    let load = |file: &Identified, content| file.stored_index(on_damage, content);
+    let load = |file: &Identified, content| file.stored_index(on_damage, content, context);
     let stored = map_files(files, contents, waiting, context, load)?;
 
     let unindexed = || files.iter().zip(&stored).filter(|(_, index)| index.is_none());
     let (count, bytes) = (unindexed().count(), unindexed().map(|(it, _)| it.file.size).sum());
     context.set_total(bytes);
-    let cores = if count == 0 { 1 } else { available_threads() };
-    let threads = if storage.is_local() { cores } else { WAITING_THREADS }.min(count).max(1);
+    let cores = if count == 0 { 1 } else { context.threads() };
+    let threads =
+        if storage.profile().high_latency { WAITING_THREADS } else { cores }.min(count).max(1);
     // Files differ in size, so each may use every core until they are many.
     let within = if count > 4 * cores { 1 } else { cores };
     let index =
@@ -141,9 +142,10 @@ fn fetch_indexes(
     storage: &dyn Storage,
     files: &[Identified],
     on_damage: OnDamage,
+    context: &Context,
 ) -> Result<Vec<Option<Vec<u8>>>> {
     let mut fetched = vec![None; files.len()];
-    if storage.is_local() || on_damage != OnDamage::Raise {
+    if !storage.profile().high_latency || on_damage != OnDamage::Raise {
         return Ok(fetched);
     }
     let located = |(at, file): (usize, &Identified)| Some((at, file.sidecar_index()?));
@@ -151,7 +153,7 @@ fn fetch_indexes(
     if (1..=EAGER_INDEX_BYTES).contains(&wanted.iter().map(|(_, (_, size))| size).sum()) {
         let paths: Vec<_> = wanted.iter().map(|(_, (path, _))| &**path).collect();
         let mut contents = vec![Vec::new(); paths.len()];
-        let outcomes = storage.read_files(&paths, &mut contents);
+        let outcomes = storage.read_files(&paths, &mut contents, context);
         for (((at, _), content), outcome) in wanted.iter().zip(contents).zip(outcomes) {
             fetched[*at] = super::index::if_usable(outcome)?.map(|()| content);
         }
@@ -176,6 +178,6 @@ fn map_files<I: Send, T: Send>(
         results.push(result);
         Ok(())
     };
-    ordered_map(files.len(), Limits { threads, buffered_bytes: 0 }, context, || (), run, collect)?;
+    ordered_map(files.len(), threads, context, || (), run, collect)?;
     Ok(results)
 }

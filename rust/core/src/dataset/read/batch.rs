@@ -3,12 +3,10 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use once_cell::race::OnceNonZeroUsize;
-
 use super::{Record, Scratch};
 use crate::dataset::file_stream::grow;
 use crate::dataset::{RecordSet, Shard};
-use crate::runtime::{Context, Limits, available_threads, ordered_map, parallel_for};
+use crate::runtime::{Context, ordered_map, parallel_for};
 use crate::storage::{Held, RangeRead};
 use crate::{Error, Result};
 
@@ -45,13 +43,14 @@ struct Run<'a, 'b> {
 /// Records that have been found, in the order of the files.
 pub struct Batch<'a> {
     set: &'a RecordSet,
+    context: &'a Context,
     wanted: Vec<Wanted<'a>>,
 }
 
 impl RecordSet {
-    pub fn find_batch(&self, indices: &[u64]) -> Result<Batch<'_>> {
-        if !self.is_local() {
-            self.load_index_pages(indices)?;
+    pub fn find_batch<'a>(&'a self, indices: &[u64], context: &'a Context) -> Result<Batch<'a>> {
+        if self.profile().high_latency {
+            self.load_index_pages(indices, context)?;
         }
         let mut order: Vec<_> = indices.iter().copied().zip(0..).collect();
         order.sort_unstable();
@@ -61,36 +60,40 @@ impl RecordSet {
             {
                 shard.index().prefetch(record);
             }
-            wanted.push((self.find(index)?, position));
+            wanted.push((self.find(index, context)?, position));
         }
-        Ok(Batch { set: self, wanted })
+        Ok(Batch { set: self, context, wanted })
     }
 
     /// The records from `start` on that make up a good sequential read: at least one, and none
     /// from `stop` on.
-    pub fn find_run(&self, start: u64, stop: u64) -> Result<Batch<'_>> {
-        let budget = if self.is_local() { LOCAL.len } else { 4 * REMOTE.len } as usize;
+    pub fn find_run<'a>(
+        &'a self,
+        start: u64,
+        stop: u64,
+        context: &'a Context,
+    ) -> Result<Batch<'a>> {
+        let budget = if self.profile().high_latency { 4 * REMOTE.len } else { LOCAL.len } as usize;
         let (mut wanted, mut bytes) = (Vec::new(), 0);
         for index in start..stop {
-            let record = self.find(index)?;
+            let record = self.find(index, context)?;
             bytes += record.placed.len;
             if bytes > budget && index > start {
                 break;
             }
             wanted.push((record, wanted.len()));
         }
-        Ok(Batch { set: self, wanted })
+        Ok(Batch { set: self, context, wanted })
     }
 
     /// A large index in a store is read by pages, which must not be waited for one by one.
-    fn load_index_pages(&self, indices: &[u64]) -> Result<()> {
+    fn load_index_pages(&self, indices: &[u64], context: &Context) -> Result<()> {
         let mut pending: Vec<u64> =
             indices.iter().copied().filter(|&index| self.is_pending(index)).collect();
         pending.sort_unstable();
         pending.dedup_by_key(|index| *index / 1024);
-        let limits = Limits { threads: REMOTE_INDEX_THREADS, buffered_bytes: 0 };
-        let load = |(): &mut (), task: usize| self.find(pending[task]).map(|_| ((), 0));
-        ordered_map(pending.len(), limits, &Context::default(), || (), load, Ok)
+        let load = |(): &mut (), task: usize| self.find(pending[task], context).map(|_| ((), 0));
+        ordered_map(pending.len(), REMOTE_INDEX_THREADS, context, || (), load, Ok)
     }
 }
 
@@ -119,7 +122,7 @@ impl<'a> Batch<'a> {
         scratch: &mut Scratch,
         mut visit: impl FnMut(usize, &[u8]) -> Result<()>,
     ) -> Result<()> {
-        if self.set.is_local() {
+        if !self.set.profile().high_latency {
             return read_local(&self.wanted, scratch, &mut Held::default(), &mut visit);
         }
         let runs: Vec<_> = runs(&self.wanted, &REMOTE).collect();
@@ -141,14 +144,13 @@ impl<'a> Batch<'a> {
     pub fn read_in_parallel(
         &self,
         scratch: &mut Scratch,
-        context: &Context,
         visit: impl Fn(usize, &[u8]) + Sync,
     ) -> Result<()> {
         let visit = |position, payload: &[u8]| {
             visit(position, payload);
-            context.check()
+            self.context.check()
         };
-        if !self.set.is_local() {
+        if self.set.profile().high_latency {
             return self.read(scratch, visit);
         }
         let read = |(scratch, held): &mut (Scratch, Held), wanted: &[Wanted]| {
@@ -158,7 +160,7 @@ impl<'a> Batch<'a> {
         let (first, rest) = self.wanted.split_at(self.len().div_ceil(32).min(64));
         let started = Instant::now();
         read(&mut own, first)?;
-        match threads_for(first, started.elapsed(), rest.len()) {
+        match threads_for(first, started.elapsed(), rest.len(), self.context) {
             1 => read(&mut own, rest)?,
             threads => {
                 let parts: Vec<_> = rest.chunks(rest.len().div_ceil(threads * 16)).collect();
@@ -182,7 +184,7 @@ impl<'a> Batch<'a> {
             (into, free) = free.split_at_mut(run.len());
             reads.push(RangeRead { path: &run.shard.file.path, offset: run.extent.start, into });
         }
-        self.set.storage().read_ranges(&mut reads).map_err(|error| {
+        self.set.storage().read_ranges(&mut reads, self.context).map_err(|error| {
             let failed = |run: &&Run| matches!(&error, Error::Io { path, .. } if *path == run.shard.file.path);
             let run = runs.iter().rfind(failed).unwrap_or(&runs[0]);
             crate::dataset::scan::shortened(error, run.shard.path(), run.extent.start)
@@ -194,15 +196,13 @@ impl<'a> Batch<'a> {
     }
 }
 
-fn threads_for(timed: &[Wanted], took: Duration, remaining: usize) -> usize {
-    /// Asking reads several files under /proc and /sys.
-    static CORES: OnceNonZeroUsize = OnceNonZeroUsize::new();
+fn threads_for(timed: &[Wanted], took: Duration, remaining: usize, context: &Context) -> usize {
     let expected = took.mul_f64(remaining as f64 / timed.len().max(1) as f64);
     let useful = expected.div_duration_f64(WORTH_A_THREAD) as usize;
     if useful < 2 {
         return 1;
     }
-    let cores = CORES.get_or_init(|| available_threads().try_into().expect("at least one")).get();
+    let cores = context.threads();
     let units: usize = timed.iter().map(|(record, _)| record.placed.len.div_ceil(64 << 10)).sum();
     let inflates = timed.iter().any(|(record, _)| !record.points.is_empty());
     let waits = !inflates && took > WAITING_READ.mul_f64(units as f64);
@@ -226,7 +226,7 @@ fn read_local(
             grow(&mut scratch.input, run.len(), run.shard.path())?;
             let input = &mut scratch.input[..run.len()];
             // If this fails, single reads find the first record that does.
-            if run.shard.read_at(run.extent.start, input, held).is_ok() {
+            if run.shard.read_at(run.extent.start, input, held, first.context).is_ok() {
                 run.decode(input, &mut scratch.inflated, visit)?;
                 continue;
             }

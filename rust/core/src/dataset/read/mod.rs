@@ -15,6 +15,7 @@ use super::problem::SALVAGE;
 use super::{OpenOptions, Shard};
 use crate::record::{Compression, DamageKind, FOOTER_LEN, FRAME_LEN, HEADER_LEN, MaskedCrc};
 use crate::record::{header, parse_header};
+use crate::runtime::Context;
 use crate::storage::Held;
 use crate::{Error, Result};
 
@@ -42,6 +43,7 @@ impl Scratch {
 pub struct Record<'a> {
     shard: &'a Shard,
     options: &'a OpenOptions,
+    context: &'a Context,
     placed: Placed,
     /// In a compressed file, the checkpoints from the one before the record to the end.
     points: &'a [Checkpoint],
@@ -49,14 +51,19 @@ pub struct Record<'a> {
 
 impl<'a> Record<'a> {
     #[inline]
-    pub(super) fn find(shard: &'a Shard, record: u64, options: &'a OpenOptions) -> Result<Self> {
-        shard.ask(|index| {
-            let placed = index.place(record)?;
+    pub(super) fn find(
+        shard: &'a Shard,
+        record: u64,
+        options: &'a OpenOptions,
+        context: &'a Context,
+    ) -> Result<Self> {
+        shard.ask(context, |index| {
+            let placed = index.place(record, context)?;
             let points = match shard.compression() {
                 Compression::None => &[],
-                _ => spans::from_before(index.checkpoints()?, placed.start, shard.path())?,
+                _ => spans::from_before(index.checkpoints(context)?, placed.start, shard.path())?,
             };
-            Ok(Self { shard, options, placed, points })
+            Ok(Self { shard, options, context, placed, points })
         })
     }
 
@@ -113,7 +120,12 @@ impl<'a> Record<'a> {
         let extent = self.extent();
         let len = (extent.end - extent.start) as usize;
         grow(&mut scratch.input, len, self.shard.path())?;
-        self.shard.read_at(extent.start, &mut scratch.input[..len], &mut Held::default())?;
+        self.shard.read_at(
+            extent.start,
+            &mut scratch.input[..len],
+            &mut Held::default(),
+            self.context,
+        )?;
         self.decode(&scratch.input[..len], &mut scratch.inflated).map(visit)
     }
 

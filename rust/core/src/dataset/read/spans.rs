@@ -108,7 +108,10 @@ fn window(record: &Record, point: &Checkpoint) -> Result<Vec<u8>> {
     if point.window.is_empty() {
         return Ok(Vec::new());
     }
-    record.shard.ask(|index| {
-        index.window(&from_before(index.checkpoints()?, point.plain, record.shard.path())?[0])
+    record.shard.ask(record.context, |index| {
+        index.window(
+            &from_before(index.checkpoints(record.context)?, point.plain, record.shard.path())?[0],
+            record.context,
+        )
     })
 }

@@ -3,7 +3,7 @@
 use super::Scan;
 use crate::dataset::index::Table;
 use crate::record::{Scanner, Step};
-use crate::runtime::{Limits, ordered_map};
+use crate::runtime::ordered_map;
 use crate::{Error, Result};
 
 const LOCAL_PART_LEN: u64 = 8 << 20;
@@ -38,9 +38,8 @@ pub(super) fn scan(scan: &Scan) -> Result<Table> {
         table.extend(part.table);
         if scan.thorough || table.gaps.is_empty() { Ok(()) } else { Err(Error::Cancelled) }
     };
-    let limits = Limits { threads: scan.threads, buffered_bytes: 64 << 20 };
     let parts = scan.size.div_ceil(part_len) as usize;
-    match ordered_map(parts, limits, scan.context, || (), scan_part, join) {
+    match ordered_map(parts, scan.threads, scan.context, || (), scan_part, join) {
         Err(Error::Cancelled) if !table.gaps.is_empty() => scan.context.check()?,
         outcome => outcome?,
     }
@@ -48,7 +47,7 @@ pub(super) fn scan(scan: &Scan) -> Result<Table> {
 }
 
 fn part_len(scan: &Scan) -> Result<u64> {
-    if !scan.storage.is_local() {
+    if scan.storage.profile().high_latency {
         return Ok(REMOTE_PART_LEN);
     }
     let hops = !scan.thorough

@@ -9,6 +9,7 @@ use tempfile::{TempDir, tempdir};
 use super::super::rename;
 use super::{Destination, IfExists, read, stage, write};
 use crate::publish::{Manifest, recovery};
+use crate::runtime::Context;
 use crate::storage::Local;
 
 /// A dataset "abc", and in its stage a dataset "xy" that is ready to replace it.
@@ -22,7 +23,7 @@ fn ready_to_replace() -> (TempDir, PathBuf, PathBuf) {
 }
 
 fn files(folder: &Path) -> Vec<PathBuf> {
-    Manifest::load(&Local, folder).unwrap().unwrap().files(Path::new(""))
+    Manifest::load(&Local, folder, Context::unwatched()).unwrap().unwrap().files(Path::new(""))
 }
 
 fn count(folder: &Path) -> usize {
@@ -90,7 +91,9 @@ fn a_journal_cannot_reach_outside_its_folder() {
 #[test]
 fn a_file_that_appears_during_an_overwrite_stops_it() {
     let (_root, folder, _) = ready_to_replace();
-    let mut destination = Destination::open(Arc::new(Local), &folder, IfExists::Overwrite).unwrap();
+    let mut destination =
+        Destination::open(Arc::new(Local), &folder, IfExists::Overwrite, Context::unwatched())
+            .unwrap();
     let manifest = stage(&mut destination, "q").unwrap();
     fs::write(folder.join("notes.txt"), "mine").unwrap();
     assert!(destination.commit(&manifest).unwrap_err().to_string().contains("notes.txt"));

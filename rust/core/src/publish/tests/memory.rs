@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::UNIX_EPOCH;
 
-use crate::storage::{Metadata, RangeRead, Storage, Upload, Visit};
+use crate::runtime::Context;
+use crate::storage::{IoProfile, Metadata, RangeRead, Storage, Upload, Visit};
 use crate::{Error, Result};
 
 #[derive(Clone, Default)]
@@ -48,43 +49,44 @@ impl Memory {
 }
 
 impl Storage for Memory {
-    fn is_local(&self) -> bool {
-        false
+    fn profile(&self) -> IoProfile {
+        IoProfile::OBJECT_STORE
     }
 
-    fn stat(&self, path: &Path) -> Result<Metadata> {
+    fn stat(&self, path: &Path, _: &Context) -> Result<Metadata> {
         let size = self.get(path)?.len() as u64;
         let seconds = UNIX_EPOCH.elapsed().unwrap().as_secs() as i64 - self.state().age;
         Ok(Metadata { size, modified: seconds * 1_000_000_000, ..Metadata::default() })
     }
 
-    fn list(&self, folder: &Path, visit: &mut Visit<'_>) -> Result<()> {
+    fn list(&self, folder: &Path, visit: &mut Visit<'_>, _: &Context) -> Result<()> {
         let child =
             |name: &PathBuf| Some(folder.join(name.strip_prefix(folder).ok()?.iter().next()?));
         for path in self.names().iter().filter_map(child).collect::<BTreeSet<_>>() {
-            let metadata =
-                self.stat(&path).unwrap_or(Metadata { is_folder: true, ..Metadata::default() });
+            let metadata = self
+                .stat(&path, Context::unwatched())
+                .unwrap_or(Metadata { is_folder: true, ..Metadata::default() });
             visit(path, metadata)?;
         }
         Ok(())
     }
 
-    fn read_ranges(&self, reads: &mut [RangeRead<'_>]) -> Result<()> {
+    fn read_ranges(&self, reads: &mut [RangeRead<'_>], _: &Context) -> Result<()> {
         for RangeRead { path, offset, into } in reads {
             into.copy_from_slice(&self.get(path)?[*offset as usize..][..into.len()]);
         }
         Ok(())
     }
 
-    fn read_files(&self, paths: &[&Path], into: &mut [Vec<u8>]) -> Vec<Result<()>> {
+    fn read_files(&self, paths: &[&Path], into: &mut [Vec<u8>], _: &Context) -> Vec<Result<()>> {
         paths.iter().zip(into).map(|(path, into)| self.get(path).map(|it| *into = it)).collect()
     }
 
-    fn put(&self, path: &Path) -> Result<Box<dyn Upload>> {
+    fn put(&self, path: &Path, _: &Context) -> Result<Box<dyn Upload>> {
         Ok(Box::new(Pending { store: self.clone(), path: path.into(), content: Vec::new() }))
     }
 
-    fn delete(&self, paths: &[&Path]) -> Result<()> {
+    fn delete(&self, paths: &[&Path], _: &Context) -> Result<()> {
         paths.iter().try_for_each(|path| self.change(path, None))
     }
 }

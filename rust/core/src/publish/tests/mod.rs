@@ -30,16 +30,20 @@ fn stage(destination: &mut Destination, letters: &str) -> Result<Manifest> {
 }
 
 fn write(storage: Arc<dyn Storage>, path: &Path, if_exists: IfExists, letters: &str) -> Result<()> {
-    let mut destination = Destination::open(storage, path, if_exists)?;
+    let mut destination = Destination::open(storage, path, if_exists, Context::unwatched())?;
     let manifest = stage(&mut destination, letters)?;
     destination.commit(&manifest).map(drop)
 }
 
 /// The letters of the dataset in `folder`, if there is one. All its files must be there.
 fn read(storage: &dyn Storage, folder: &Path) -> Option<String> {
-    let manifest = Manifest::load(storage, folder).unwrap()?;
-    manifest.files(folder).iter().for_each(|path| drop(storage.read_file(path).unwrap()));
-    let letter =
-        |name: &str| char::from(storage.read_file(&folder.join(name)).unwrap()[HEADER_LEN]);
+    let manifest = Manifest::load(storage, folder, Context::unwatched()).unwrap()?;
+    manifest
+        .files(folder)
+        .iter()
+        .for_each(|path| drop(storage.read_file(path, Context::unwatched()).unwrap()));
+    let letter = |name: &str| {
+        char::from(storage.read_file(&folder.join(name), Context::unwatched()).unwrap()[HEADER_LEN])
+    };
     Some(manifest.shards.iter().map(|shard| letter(&shard.name)).collect())
 }

@@ -7,6 +7,7 @@ use super::memory::Memory;
 use super::{Destination, IfExists, read, stage, write};
 use crate::publish::{Manifest, sidecar};
 use crate::record::HEADER_LEN;
+use crate::runtime::Context;
 use crate::storage::Storage;
 
 /// The lock on a URL holds for the whole machine, so each test has its own.
@@ -39,7 +40,7 @@ fn at_every_cut(
 
 fn assert_holds_only(store: &Memory, folder: &Path, letters: &str) {
     assert_eq!(read(store, folder).unwrap(), letters);
-    let manifest = Manifest::load(store, folder).unwrap().unwrap();
+    let manifest = Manifest::load(store, folder, Context::unwatched()).unwrap().unwrap();
     assert_eq!(store.names(), manifest.files(folder).into_iter().collect());
 }
 
@@ -84,7 +85,7 @@ fn an_append_shows_the_old_dataset_or_the_new() {
 fn a_single_object_never_appears_before_its_sidecars() {
     let path = &url("one/data.tfrecord");
     at_every_cut(path, "a", IfExists::Overwrite, "b", |store| {
-        let letter = store.read_file(path).unwrap()[HEADER_LEN];
+        let letter = store.read_file(path, Context::unwatched()).unwrap()[HEADER_LEN];
         let alone = Memory::default();
         let letter = char::from(letter).to_string();
         write(Arc::new(alone.clone()), path, IfExists::Error, &letter).unwrap();
@@ -96,7 +97,7 @@ fn a_single_object_never_appears_before_its_sidecars() {
 fn an_overwrite_refuses_objects_that_are_not_ours() {
     let (store, folder) = (Memory::default(), &url("foreign"));
     write(Arc::new(store.clone()), folder, IfExists::Error, "a").unwrap();
-    store.put_file(&folder.join("notes/todo.txt"), b"mine").unwrap();
+    store.put_file(&folder.join("notes/todo.txt"), b"mine", Context::unwatched()).unwrap();
     let before = store.names();
     let error = write(Arc::new(store.clone()), folder, IfExists::Overwrite, "b").unwrap_err();
     assert!(error.to_string().contains("notes"), "{error}");
@@ -107,8 +108,13 @@ fn an_overwrite_refuses_objects_that_are_not_ours() {
 fn discarding_removes_what_was_uploaded() {
     let (store, folder) = (Memory::default(), &url("discard"));
     write(Arc::new(store.clone()), folder, IfExists::Error, "a").unwrap();
-    let mut destination =
-        Destination::open(Arc::new(store.clone()), folder, IfExists::Overwrite).unwrap();
+    let mut destination = Destination::open(
+        Arc::new(store.clone()),
+        folder,
+        IfExists::Overwrite,
+        Context::unwatched(),
+    )
+    .unwrap();
     stage(&mut destination, "xy").unwrap();
     destination.discard().unwrap();
     assert_holds_only(&store, folder, "a");
@@ -117,11 +123,13 @@ fn discarding_removes_what_was_uploaded() {
 #[test]
 fn another_machines_marker_blocks_until_it_expires() {
     let (store, folder) = (Memory::default(), &url("lease"));
-    let mut first = Destination::open(Arc::new(store.clone()), folder, IfExists::Error).unwrap();
+    let mut first =
+        Destination::open(Arc::new(store.clone()), folder, IfExists::Error, Context::unwatched())
+            .unwrap();
     let manifest = stage(&mut first, "ab").unwrap();
     let theirs = br#"{"format":1,"writer":1,"machine":1,"plan":"p","tag":"",
         "claimed":["part-00000.tfrecord","part-00001.tfrecord"]}"#;
-    store.put_file(&sidecar::unfinished(folder), theirs).unwrap();
+    store.put_file(&sidecar::unfinished(folder), theirs, Context::unwatched()).unwrap();
     assert!(first.commit(&manifest).unwrap_err().to_string().contains("another writer"));
 
     let attempt = || write(Arc::new(store.clone()), folder, IfExists::Error, "c");
@@ -134,7 +142,7 @@ fn another_machines_marker_blocks_until_it_expires() {
 #[test]
 fn a_newer_marker_is_refused_by_name() {
     let (store, folder) = (Memory::default(), &url("newer"));
-    store.put_file(&sidecar::unfinished(folder), br#"{"format":2}"#).unwrap();
+    store.put_file(&sidecar::unfinished(folder), br#"{"format":2}"#, Context::unwatched()).unwrap();
     let error = write(Arc::new(store), folder, IfExists::Overwrite, "a").unwrap_err().to_string();
     assert!(error.contains("unfinished") && error.contains("newer"), "{error}");
 }

@@ -1,0 +1,134 @@
+//! The file system calls that `std` has no portable form of.
+
+use std::fs::{self, DirBuilder, File, Metadata};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt};
+use std::path::Path;
+
+use rustix::fs::{Access, CWD, FlockOperation, RenameFlags};
+use rustix::io::Errno;
+
+/// Names a file under any of its paths.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FileId {
+    pub device: u64,
+    pub inode: u64,
+}
+
+impl FileId {
+    pub fn of(metadata: &Metadata) -> Self {
+        Self { device: metadata.dev(), inode: metadata.ino() }
+    }
+
+    pub fn at(path: &Path) -> io::Result<Self> {
+        fs::metadata(path).map(|metadata| Self::of(&metadata))
+    }
+}
+
+/// The file's date, and the time of its last change, which no tool can set back. Both are in
+/// nanoseconds since 1970.
+pub fn modified_and_changed(it: &Metadata) -> (i64, i64) {
+    let nanos = |seconds: i64, rest| seconds.saturating_mul(1_000_000_000).saturating_add(rest);
+    (nanos(it.mtime(), it.mtime_nsec()), nanos(it.ctime(), it.ctime_nsec()))
+}
+
+pub fn link_count(metadata: &Metadata) -> u64 {
+    metadata.nlink()
+}
+
+#[inline]
+pub fn read_exact_at(file: &File, into: &mut [u8], offset: u64) -> io::Result<()> {
+    file.read_exact_at(into, offset)
+}
+
+/// Whether the error is about one file, unlike an outage or a full table of descriptors.
+pub fn is_about_one_file(error: &io::Error) -> bool {
+    use ErrorKind::{IsADirectory, NotADirectory, NotFound, PermissionDenied};
+    matches!(error.kind(), NotFound | PermissionDenied | IsADirectory | NotADirectory)
+        || matches!(Errno::from_io_error(error), Some(Errno::IO | Errno::LOOP | Errno::NAMETOOLONG))
+}
+
+/// The system's number for an error, or for the nearest one if the error is our own.
+pub fn error_number(error: &io::Error) -> i32 {
+    error.raw_os_error().unwrap_or(match error.kind() {
+        ErrorKind::NotFound => libc::ENOENT,
+        ErrorKind::AlreadyExists => libc::EEXIST,
+        ErrorKind::PermissionDenied => libc::EACCES,
+        ErrorKind::IsADirectory => libc::EISDIR,
+        ErrorKind::NotADirectory => libc::ENOTDIR,
+        ErrorKind::StorageFull => libc::ENOSPC,
+        ErrorKind::ResourceBusy => libc::EBUSY,
+        ErrorKind::OutOfMemory => libc::ENOMEM,
+        _ => libc::EIO,
+    })
+}
+
+/// Makes a folder, and its parents, that only this user may enter.
+pub fn create_private_folder(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
+
+pub fn may_write(path: &Path) -> bool {
+    rustix::fs::access(path, Access::WRITE_OK).is_ok()
+}
+
+/// `None` on network file systems that report no size at all.
+pub fn free_bytes(path: &Path) -> io::Result<Option<u64>> {
+    let disk = rustix::fs::statvfs(path)?;
+    Ok((disk.f_blocks > 0).then(|| disk.f_bavail.saturating_mul(disk.f_frsize)))
+}
+
+/// Takes a POSIX record lock, and returns false if another process holds it. Unlike `flock`, the
+/// lock ends with its process even where forked workers live on.
+pub fn try_lock(file: &File) -> io::Result<bool> {
+    match rustix::fs::fcntl_lock(file, FlockOperation::NonBlockingLockExclusive) {
+        Err(Errno::AGAIN | Errno::ACCESS) => Ok(false),
+        // Some network file systems have no locks, and their users still need to write.
+        Ok(()) | Err(Errno::NOLCK | Errno::NOSYS | Errno::OPNOTSUPP) => Ok(true),
+        Err(other) => Err(other.into()),
+    }
+}
+
+/// Swaps two paths in one step, and returns false if the file system cannot.
+pub fn try_exchange(first: &Path, second: &Path) -> io::Result<bool> {
+    match rustix::fs::renameat_with(CWD, first, CWD, second, RenameFlags::EXCHANGE) {
+        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => Ok(false),
+        other => Ok(other.map(|()| true)?),
+    }
+}
+
+/// Makes the names in a folder durable, where the file system and our rights allow it.
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
+    use ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+    let synced = File::open(folder).and_then(|folder| folder.sync_all());
+    synced.or_else(|error| match error.kind() {
+        InvalidInput | PermissionDenied | Unsupported => Ok(()),
+        _ => Err(error),
+    })
+}
+
+/// Starts sending a range to the disk. It is only a hint: the final sync reports any failure.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub fn start_write_back(file: &File, offset: u64, len: u64) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the call touches no memory of ours, and `file` keeps its descriptor open.
+    unsafe {
+        let descriptor = std::os::fd::AsRawFd::as_raw_fd(file);
+        libc::sync_file_range(descriptor, offset as _, len as _, libc::SYNC_FILE_RANGE_WRITE);
+    }
+}
+
+/// Finds the bind mounts of Linux, which share their parent's device.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub fn is_mount_root(folder: &Path) -> bool {
+    #[cfg(target_os = "linux")]
+    if let Ok(found) = rustix::fs::statx(
+        CWD,
+        folder,
+        rustix::fs::AtFlags::empty(),
+        rustix::fs::StatxFlags::empty(),
+    ) {
+        return found.stx_attributes.contains(rustix::fs::StatxAttributes::MOUNT_ROOT);
+    }
+    false
+}
