@@ -1,6 +1,9 @@
 """Deciding what a conversion reads: its images, with their labels, masks and boxes."""
 
-from .gathering import Classes, Extra, Gathered, Labels, Source, gather
+from .classes import Classes
+from .gathering import Gathered, gather
+from .labels.given import Extra, Labels
 from .labels.label_file import LabelFile
+from .sources.images import Source
 
 __all__ = ["Classes", "Extra", "Gathered", "LabelFile", "Labels", "Source", "gather"]

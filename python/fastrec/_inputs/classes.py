@@ -23,7 +23,7 @@ class Numbering:
 
     given: list[str] | None
     reserves_background: bool
-    #: Whether the list is for something else unless the labels are names.
+    #: The list applies only if the labels are names; otherwise it is meant for the boxes.
     names_only: bool = False
 
     def assign(self, names: Sequence[str], used: Collection[int]) -> tuple[list[int], list[str]]:
@@ -96,5 +96,5 @@ def _checked(classes: Any) -> list[str]:
 
 
 def storable(name: str) -> str:
-    """A name as a class folder of that name gives it: bytes that are not UTF-8 become escapes."""
+    """Escape the bytes of a name that are not UTF-8, as is done for a class folder's name."""
     return name.encode(errors="surrogateescape").decode(errors="backslashreplace")

@@ -28,7 +28,7 @@ class Ambiguous(list[str]):
 
 
 class Entries(NamedTuple):
-    """How to speak of the rows, files or items that are paired with images."""
+    """How messages name the rows, files or items that are paired with images."""
 
     #: The path that a report gives for an entry without an image.
     path: Callable[[int], str]
@@ -91,8 +91,8 @@ class Matcher:
         self._base, self._paths = _relative_paths(images)
         self._indexes = [_Index(self._paths, *folds) for folds in _FOLDS]
         self._by_number = _Index(self._paths, _numeric_stem, _number) if by_number else None
-        # Many names may fit the same many images, and judging those once keeps the time linear.
-        self._verdicts: dict[int, Rows | Ambiguous] = {}
+        # Many names may fit the same many images, and resolving those once keeps the time linear.
+        self._resolved: dict[int, Rows | Ambiguous] = {}
 
     def knows(self, name: str) -> bool:
         return bool(self._find(name)[0])
@@ -104,7 +104,7 @@ class Matcher:
         for rows, outer in map(self._find, names):
             if outer:
                 outer_folders.setdefault(outer, []).append(len(found))
-            found.append(self._judge(rows) if len(rows) > 1 else rows)
+            found.append(self._resolve(rows) if len(rows) > 1 else rows)
         # Where one file covers train/ and val/, val/1.jpg must not be taken for train/1.jpg.
         agreement = {outer: _shared_tail(outer, self._base) for outer in outer_folders}
         best = max(agreement.values(), default=0)
@@ -115,7 +115,7 @@ class Matcher:
         return found
 
     def _warn_of_other_split(self, outer_folders: Iterable[str]) -> None:
-        """Splits often repeat their file names. It is no error, as the images may have moved."""
+        """Splits often share file names. This is only a warning, as the images may have moved."""
         if own := _split_of(self._base):
             home = self._images.root or os.path.dirname(self._images.paths[0])
             for outer in outer_folders:
@@ -142,11 +142,11 @@ class Matcher:
     def _stems(self) -> set[str]:
         return {_lower_stem(path.rpartition("/")[2]) for path in self._paths}
 
-    def _judge(self, rows: Rows) -> Rows | Ambiguous:
-        if id(rows) not in self._verdicts:
+    def _resolve(self, rows: Rows) -> Rows | Ambiguous:
+        if id(rows) not in self._resolved:
             candidates = sorted({self._images.paths[row] for row in rows})
-            self._verdicts[id(rows)] = Ambiguous(candidates) if len(candidates) > 1 else rows
-        return self._verdicts[id(rows)]
+            self._resolved[id(rows)] = Ambiguous(candidates) if len(candidates) > 1 else rows
+        return self._resolved[id(rows)]
 
 
 def _relative_paths(images: Images) -> tuple[str, list[str]]:

@@ -3,26 +3,28 @@
 import os
 import re
 
-import numpy as np
-
 from ..._native import inputs as native
 from ..._storage import Location
-from ..classes import Numbering
 from ..matching import Entries, Matcher, pair
 from ..problems import InputError, warn
 from ..sources.images import Images
 from ..text import clean, decode_text
+from .reader import AnnotationReader, FoundBoxes
 
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 _COMMENT = r"//[^\n]*|/\*.*?\*/"
-#: A string, which stays, or one of the liberties that Python's json and people's edits take.
-_LIBERTY = re.compile(
+#: Matches NaN, a comment or a trailing comma, and also a string, so that its inside is skipped.
+_NONSTANDARD_JSON = re.compile(
     rf"({_STRING})|(NaN|-?Infinity)|{_COMMENT}|,(?=(?:\s|{_COMMENT})*+[\]}}])", re.DOTALL
 )
 
 
-def pair_coco(images: Images, file: Location, numbering: Numbering) -> None:
-    boxes, names, file_names, used, faults, strays = _read(file)
+def _recognises(place: Location) -> bool:
+    return os.path.isfile(place.path) if place.store is None else place.path.endswith(".json")
+
+
+def _read(images: Images, file: Location) -> FoundBoxes:
+    boxes, names, file_names, used, faults, strays = _parse(file)
     source = os.path.basename(file.path)
     entries = Entries(
         path=lambda entry: os.path.join(images.root or "", file_names[entry]),
@@ -38,11 +40,11 @@ def pair_coco(images: Images, file: Location, numbering: Numbering) -> None:
     for row, pick in enumerate(picks):
         if pick in reasons:
             images.reject(row, f"in {file.path}, {reasons[pick]}")
-    rows = np.maximum(picks, 0).astype(np.uintp)
-    images.table.set_boxes(boxes, rows, *numbering.assign(list(map(clean, names)), used))
+    names = list(map(clean, names))
+    return FoundBoxes(boxes, picks, names, names, used)
 
 
-def _read(file: Location) -> "native._Coco":
+def _parse(file: Location) -> "native._Coco":
     text = decode_text(file.read_bytes(), file.path)
     if not text or text.isspace():
         raise InputError(f"{file.path}: the file is empty")
@@ -53,7 +55,7 @@ def _read(file: Location) -> "native._Coco":
     try:
         return native.read_coco(file.path, text)
     except ValueError:
-        strict = _LIBERTY.sub(_make_strict, text)
+        strict = _NONSTANDARD_JSON.sub(_make_strict, text)
     try:
         return native.read_coco(file.path, strict)
     except ValueError as error:
@@ -63,3 +65,6 @@ def _read(file: Location) -> "native._Coco":
 def _make_strict(match: re.Match[str]) -> str:
     """Line numbers stay as they were, for the parser's messages."""
     return match[1] or ("null" if match[2] else " " + "\n" * match[0].count("\n"))
+
+
+COCO = AnnotationReader(_recognises, _read)

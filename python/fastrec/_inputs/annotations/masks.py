@@ -59,7 +59,7 @@ def _remove_listed(images: Images, masks: set[str]) -> None:
 
 def pair_by_template(images: Images, template: str) -> None:
     """Pair each image with the file that `template` names, starting from the image's folder."""
-    template = _anchored(images, template)
+    template = _resolve_template(images, template)
     looks_like_mask = _pattern(template).search
     listed, faults = images.table, list(images.rejected.items())
     paths = images.paths
@@ -77,7 +77,7 @@ def pair_by_template(images: Images, template: str) -> None:
     if images.root is None or _is_outside(template):
         masks, faults, *_ = _stat(images, wanted)
         _set_masks(images, masks, faults, list(range(len(masks))))
-        elsewhere = _unwanted_elsewhere(images, wanted, template) if images.root else []
+        elsewhere = _orphans_outside_src(images, wanted, template) if images.root else []
         orphans = sorted({*map(_tidy, found.values()), *elsewhere}.difference(wanted))
     else:
         picks = _pick_listed(images, wanted, found)
@@ -87,8 +87,8 @@ def pair_by_template(images: Images, template: str) -> None:
     images.report_orphans([(_location(images, path), reason) for path in orphans])
 
 
-def _anchored(images: Images, template: str) -> str:
-    """A template starts from the working directory if its folder is there, and beside no image."""
+def _resolve_template(images: Images, template: str) -> str:
+    """Make a template absolute if its folder is in the working directory and beside no image."""
     folder = posixpath.dirname(template.partition(STEM)[0])
     if images.store is not None or not os.path.isdir(folder):
         return template
@@ -137,7 +137,7 @@ def _reject_shared(images: Images, wanted: list[str]) -> None:
                 images.reject(one, f"the mask {mask} fits {images.paths[other]} too; rename one")
 
 
-def _unwanted_elsewhere(images: Images, wanted: list[str], template: str) -> list[str]:
+def _orphans_outside_src(images: Images, wanted: list[str], template: str) -> list[str]:
     """The masks without an image in the folders outside src that the template leads to."""
     looks_like_mask, taken, unwanted = (
         _pattern(posixpath.basename(template)).search,

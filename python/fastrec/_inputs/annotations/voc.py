@@ -3,20 +3,18 @@
 import os
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from ..._native import inputs as native
 from ..._storage import Location
-from ..classes import Numbering
 from ..matching import Ambiguous, Entries, Matcher, Rows, pair, stem
 from ..problems import InputError
 from ..sources.images import Images
+from .reader import AnnotationReader, FoundBoxes
 from .voc_xml import Annotation, Unusable, parse_voc
 
 _BATCH = 512
 
 
-def pair_voc(images: Images, folder: Location, numbering: Numbering) -> None:
+def _read(images: Images, folder: Location) -> FoundBoxes:
     files = _Files(images, folder)
     entries = Entries(
         path=lambda entry: os.path.join(folder.path, files.paths[entry]),
@@ -26,10 +24,10 @@ def pair_voc(images: Images, folder: Location, numbering: Numbering) -> None:
     picks = pair(images, _match(images, files), entries)
     boxes, numbers = native.Boxes(folder.path), dict[str, int]()
     paired = [row for row, pick in enumerate(picks) if pick >= 0]
-    rows = np.zeros(len(images), np.uintp)
-    rows[paired] = np.arange(1, len(paired) + 1)
-    boxes.push("", 0, 0, [])  # Row 0 stands in for the rejected images.
-    for row, found in zip(paired, files.parse([picks[row] for row in paired]), strict=True):
+    rows = [-1] * len(images)
+    parsed = files.parse([picks[row] for row in paired])
+    for position, (row, found) in enumerate(zip(paired, parsed, strict=True)):
+        rows[row] = position
         if isinstance(found, str):
             images.reject(row, f"{entries.path(picks[row])}: {found}")
             found = Annotation("", 0, 0, [])
@@ -38,14 +36,12 @@ def pair_voc(images: Images, folder: Location, numbering: Numbering) -> None:
             for name, corners, difficult, truncated, pose in found.objects
         ]
         boxes.push(files.paths[picks[row]], found.width, found.height, objects)
-    names = sorted(numbers)
-    ids, classes = numbering.assign(names, range(len(names)))
-    id_of = dict(zip(names, ids, strict=True))
-    images.table.set_boxes(boxes, rows, [id_of[name] for name in numbers], classes)
+    boxes.push("", 0, 0, [])  # There must be a row even if every image is rejected.
+    return FoundBoxes(boxes, rows, list(numbers), sorted(numbers), range(len(numbers)))
 
 
 def _match(images: Images, files: "_Files") -> list[Rows | Ambiguous]:
-    """By the file's own name first: its <filename> is stale once the image has been renamed."""
+    """Pair by the file's own name first, since <filename> is stale once an image is renamed."""
     matcher = Matcher(images)
     matches = matcher.match(map(stem, files.paths))
     paired = {row for rows in matches if isinstance(rows, tuple) for row in rows}
@@ -87,3 +83,6 @@ class _Files:
                     yield content if isinstance(content, str) else parse_voc(content)
                 except Unusable as problem:
                     yield str(problem)
+
+
+VOC = AnnotationReader(lambda place: True, _read)

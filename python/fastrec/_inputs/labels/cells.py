@@ -10,7 +10,7 @@ from ..problems import InputError, warn
 #: Each distinct text of a column, with the first line that has it.
 Cells = Mapping[str, int]
 
-#: Three zeros could be thousands, so only other counts are taken for decimals.
+#: An integer may end in decimal zeros, but not in three, since 1.000 could be a thousand.
 _INTEGER = re.compile(r"([-+]?[0-9]{1,18})(?:[.,](?:0{1,2}|0{4,}))?")
 _SCIENTIFIC = re.compile(r"[-+]?[0-9](?:\.[0-9]+)?[eE]\+0[0-9]")
 _GROUP_GAP = re.compile(r"(?<=[0-9])[ '\u2019](?=[0-9]{3}(?![0-9]))")
@@ -54,13 +54,13 @@ def parse_labels(path: str, cells: Cells, given: Sequence[str] | None) -> Mappin
 
 
 def _integer(text: str) -> int | None:
-    text = _plain(text)
+    text = _to_ascii(text)
     if match := _INTEGER.fullmatch(text):
         return int(match[1])
     return int(float(text)) if _SCIENTIFIC.fullmatch(text) and float(text).is_integer() else None
 
 
-def _plain(number: str) -> str:
+def _to_ascii(number: str) -> str:
     """A number in ASCII, without the gaps that group its digits."""
     if not number.isascii():
         number = unicodedata.normalize("NFKC", number).replace("\u2212", "-")
@@ -96,7 +96,7 @@ def parse_values(where: str, cells: Cells, delimiter: str) -> Mapping[str, int |
 def _numbers(
     where: str, texts: list[str], cells: Cells, delimiter: str
 ) -> dict[str, int | float] | None:
-    plain = list(map(_plain, texts))
+    plain = list(map(_to_ascii, texts))
     points, commas, thousands = (
         all(map(form.fullmatch, plain)) for form in (_FLOAT, _WITH_COMMA, _WITH_THOUSANDS)
     )

@@ -12,7 +12,7 @@ from ..problems import InputError, some_of, warn
 from ..text import clean
 from .label_file import Column
 
-#: A tuple, because the garbage collector would go through a million lists again and again.
+#: Rows are tuples, because the garbage collector would scan a million lists again and again.
 Row = tuple[str, ...]
 
 _DELIMITERS = ",;\t| "
@@ -49,7 +49,7 @@ class Sheet:
         fits = self._columns_naming_images()
         self._cut_header(fits)
         self.image = self._choose_image(fits) if image is None else self.find("image", image)
-        self._drop_remarks()
+        self._drop_non_data_rows()
         self.width = len(self.header) or _usual_width(self._sample)
 
     def find(self, argument: str, column: Column) -> int:
@@ -89,14 +89,16 @@ class Sheet:
         if declared := _DECLARED_DELIMITER.match(text):
             self.delimiter, text = declared[1], text[declared.end() :]
         else:
-            self.delimiter = max(_DELIMITERS, key=lambda one: self._merit(text[: 1 << 16], one))
+            self.delimiter = max(
+                _DELIMITERS, key=lambda one: self._score_delimiter(text[: 1 << 16], one)
+            )
         for line, row in _parse(self.path, text, self.delimiter):
             self.lines.append(line)
             self.rows.append(row)
         if not self.rows:
             raise InputError(f"{self.path}: the file has no rows")
 
-    def _merit(self, text: str, delimiter: str) -> tuple[int, bool, int]:
+    def _score_delimiter(self, text: str, delimiter: str) -> tuple[int, bool, int]:
         """The right delimiter sets the images' names apart, and gives the rows one width."""
         rows = [row for _, row in islice(_parse(self.path, text, delimiter), _SAMPLE)]
         rows = [row for row in rows if len(row) > 1]
@@ -120,9 +122,9 @@ class Sheet:
         raise InputError(f"{self.path}: no row names any of the images; one row holds {shown}")
 
     def _cut_header(self, fits: list[int]) -> None:
-        """Above the data may stand titles, then a header."""
+        """Take the header out of the rows, and drop any titles above it."""
         start = next((at for at, row in enumerate(self.rows) if self._is_data(row, fits)), 0)
-        start = self._past_title(start, fits)
+        start = self._skip_title(start, fits)
         above = [at for at in range(start) if len(self.rows[at]) > max(1, fits[0])]
         if above:
             at = max(above, key=lambda at: (self._header_words(self.rows[at]), at))
@@ -134,7 +136,7 @@ class Sheet:
         if self.header and fits[-1] > 0 and self._has_unheaded_numbers():
             self.header = ("", *self.header)
 
-    def _past_title(self, start: int, fits: list[int]) -> int:
+    def _skip_title(self, start: int, fits: list[int]) -> int:
         """A title such as "Batch,2" looks like a row without an image, but a header follows it."""
         for at, row in enumerate(self.rows[start : start + _SAMPLE], start):
             if any(self._names_image(row[fit]) for fit in fits if fit < len(row)):
@@ -163,7 +165,7 @@ class Sheet:
             return True
         # A header's words do not come again in their columns, as a class does.
         others = [(at, cell) for at, cell in enumerate(row) if cell and at not in fits]
-        is_numbered = row == tuple(map(str, range(len(row))))  # As a data frame without names is.
+        is_numbered = row == tuple(map(str, range(len(row))))  # pandas' default header.
         if not cells or not others or is_numbered or self._header_words(row):
             return False
         forms = [_DIGITS.sub("0", other[fits[0]]) for other in self._sample if len(other) > fits[0]]
@@ -202,17 +204,17 @@ class Sheet:
             raise self.ambiguous("image", best)
         return best[0]
 
-    def _drop_remarks(self) -> None:
-        """Comments, the header again where files were joined, units on top and a total below."""
+    def _drop_non_data_rows(self) -> None:
+        """Drop comments, repeated headers, a first row of units and a last row of totals."""
         header = _folded(self.header)
         width, last = len(header), header[-1] if header else None
-        remarks = {
+        dropped = {
             at
             for at, row in enumerate(self.rows)
             if (row[0].startswith(("#", "```")) and not self._names_image(self._name_in(row)))
             or (len(row) == width and row[-1].casefold() == last and _folded(row) == header)
         }
-        kept = [at for at in range(len(self.rows)) if at not in remarks]
+        kept = [at for at in range(len(self.rows)) if at not in dropped]
         for at in {*kept[:1], *kept[-1:]} if self.header else ():
             name = self._name_in(self.rows[at])
             if _TOTAL.fullmatch(header_key(name)) and not self._names_image(name):

@@ -7,7 +7,7 @@ use super::provenance;
 use super::receipt::{Receipt, Remark, Tally, location};
 use crate::publish::{Description, Manifest};
 use crate::record::{self, HEADER_LEN};
-use crate::sample::{Contents, Layout, side_files};
+use crate::sample::{Contents, Layout};
 use crate::storage::RangeRead;
 use crate::{Error, Result};
 
@@ -119,17 +119,18 @@ impl Conversion {
     ) -> Result<Vec<(String, Vec<u8>)>> {
         let shards: Vec<_> =
             manifest.shards.iter().map(|it| (it.name.clone(), it.records)).collect();
-        let box_classes: Vec<_> = (0..).zip(manifest.description.box_classes.clone()).collect();
         let first = receipts.iter().find(|receipt| receipt.entry.records > 0);
         let first = first.filter(|_| self.options.recipe.layout == Layout::Tfds);
         let first_record = first.map(|it| self.first_record(&self.names[it.shard])).transpose()?;
         let contents = Contents {
             shards: &shards,
             classes: &manifest.description.classes,
-            box_classes: &box_classes,
+            box_classes: &manifest.description.box_classes,
+            size: self.options.recipe.fixed_size(),
+            color: self.options.recipe.color,
             first_record: first_record.as_deref(),
         };
-        side_files(&self.options.recipe, &contents)
+        self.options.recipe.layout.side_files(&contents)
     }
 
     /// Single files may share a folder, so each one's side files carry its name.

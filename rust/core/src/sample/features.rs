@@ -1,15 +1,12 @@
-//! A finished sample as an Example, in each layout.
+//! A finished sample, and the Example that a layout builds from it.
 
 use std::ops::Range;
 
-use sha2::{Digest, Sha256};
-
+use super::Object;
+use super::Source;
 use super::annotations::PlacedBox;
-use super::layout::{nested, plain};
-use super::{Layout, Object, Source};
-use crate::image::{Color, Format, Size};
-use crate::proto::Values::{self, Blank, ByteStrings, Bytes, Encoded, Floats, Int64s};
-use crate::proto::encode_example;
+use crate::image::{Color, Size};
+use crate::proto::{Values, encode_example};
 
 /// Everything in a record but its image.
 pub struct Sample<'a> {
@@ -20,159 +17,106 @@ pub struct Sample<'a> {
     pub boxes: Option<Vec<PlacedBox<'a>>>,
 }
 
-type Features<'a> = Vec<(&'a str, Values<'a>)>;
-
 impl Sample<'_> {
-    /// Appends a default-layout Example, and returns where its raw pixels belong.
-    pub fn write_raw(&self, out: &mut Vec<u8>) -> Range<usize> {
-        let blank = (plain::RAW, Blank(self.raw_len()));
-        self.write_plain(Layout::Default, blank, out).unwrap_or_default()
-    }
-
     pub fn raw_len(&self) -> usize {
         self.size.pixels() * self.color.channels()
     }
 
-    /// Appends an Example that holds an image file.
-    pub fn write_encoded(&self, layout: Layout, file: &[u8], out: &mut Vec<u8>) {
-        if layout.is_nested() {
-            self.write_nested(layout, file, out);
-        } else {
-            self.write_plain(layout, (plain::IMAGE, Bytes(file)), out);
+    /// Starts an Example with the extra features, and the height, width and channels under `keys`.
+    pub(super) fn dimensions<'a>(&'a self, keys: [&'a str; 3]) -> Features<'a> {
+        let mut features = Features(Vec::with_capacity(16));
+        features.integer(keys[0], self.size.height.into());
+        features.integer(keys[1], self.size.width.into());
+        features.integer(keys[2], self.color.channels() as i64);
+        for &(key, message) in self.source.extra {
+            features.borrowed(key, Values::Encoded(message));
         }
+        features
     }
 
-    fn write_plain(
-        &self,
-        layout: Layout,
-        image: (&str, Values<'_>),
-        out: &mut Vec<u8>,
-    ) -> Option<Range<usize>> {
-        let [height, width, channels, label] = self.numbers();
-        let mut features = vec![
-            image,
-            (plain::HEIGHT, Int64s(&height)),
-            (plain::WIDTH, Int64s(&width)),
-            (plain::CHANNELS, Int64s(&channels)),
-            (plain::LABEL, Int64s(&label)),
-            (plain::COLOR, Bytes(color_name(self.color).as_bytes())),
-            (plain::PATH, Bytes(self.source.path)),
-        ];
-        let class_name = self.source.class_name;
-        features.extend(class_name.map(|name| (plain::CLASS_NAME, Bytes(name.as_bytes()))));
-        features.extend(self.mask.as_deref().map(|mask| (plain::MASK, Bytes(mask))));
-        let (corners, keys) = if layout == Layout::Tfds {
-            let y_first =
-                self.unit_corners().map(|[xmin, ymin, xmax, ymax]| [ymin, xmin, ymax, xmax]);
-            (y_first.collect(), [plain::OBJECT_BOXES, plain::OBJECT_LABELS])
-        } else {
-            let corners: Vec<_> = self.boxes().map(|placed| placed.corners).collect();
-            (corners, [plain::BOXES, plain::BOX_LABELS])
-        };
-        let labels = self.column(|object| object.label);
-        if self.boxes.is_some() {
-            features
-                .extend([(keys[0], Floats(corners.as_flattened())), (keys[1], Int64s(&labels))]);
-        }
-        self.finish(features, out)
-    }
-
-    fn write_nested(&self, layout: Layout, file: &[u8], out: &mut Vec<u8>) {
-        let [height, width, channels, label] = self.numbers();
-        let is_imagenet = layout == Layout::Imagenet;
-        let name = Format::sniff(file).map_or("", Format::name);
-        let format = if is_imagenet { name.to_uppercase() } else { name.to_lowercase() };
-        let mut features = vec![
-            (nested::IMAGE, Bytes(file)),
-            (nested::FORMAT, Bytes(format.as_bytes())),
-            (nested::HEIGHT, Int64s(&height)),
-            (nested::WIDTH, Int64s(&width)),
-            (nested::CHANNELS, Int64s(&channels)),
-            (nested::PATH, Bytes(self.source.path)),
-        ];
-        let class_name = Bytes(self.source.class_name.unwrap_or("").as_bytes());
-        if is_imagenet {
-            let space: &[u8] = if self.color == Color::Gray { b"GRAYSCALE" } else { b"RGB" };
-            features.extend([(nested::COLORSPACE, Bytes(space)), (nested::SYNSET, class_name)]);
-        }
-        // The Object Detection API would take -1 for a class.
-        if is_imagenet || self.source.label != -1 {
-            features.push((nested::LABEL, Int64s(&label)));
-        }
-        if is_imagenet || self.source.class_name.is_some() {
-            features.push((nested::CLASS_NAME, class_name));
-        }
-        if let Some(mask) = &self.mask {
-            features.extend([(nested::MASK, Bytes(mask)), (nested::MASK_FORMAT, Bytes(b"png"))]);
-        }
-        let digest;
-        if layout == Layout::Detection {
-            digest = format!("{:x}", Sha256::digest(file));
-            let id = self.source.annotation.and_then(|annotation| annotation.source_id.as_ref());
-            let id = id.map_or(self.source.path, String::as_bytes);
-            features.push((nested::SOURCE_ID, Bytes(id)));
-            features.push((nested::SHA256, Bytes(digest.as_bytes())));
-        }
-        if layout == Layout::Detection || self.boxes.is_some() {
-            self.finish_with_objects(layout, features, out);
-        } else {
-            self.finish(features, out);
-        }
-    }
-
-    fn finish_with_objects(&self, layout: Layout, features: Features<'_>, out: &mut Vec<u8>) {
-        let corners: [Vec<f32>; 4] =
-            std::array::from_fn(|index| self.unit_corners().map(|all| all[index]).collect());
-        let area =
-            |&PlacedBox { corners: [xmin, ymin, xmax, ymax], .. }| (xmax - xmin) * (ymax - ymin);
-        let areas: Vec<_> = self.boxes().map(area).collect();
-        let labels = self.column(|object| object.label);
-        let names = self.column(|object| object.name.as_bytes());
-        let views = self.column(|object| object.view.as_bytes());
-        let difficult = self.column(|object| object.difficult.into());
-        let truncated = self.column(|object| object.truncated.into());
-        let crowd = self.column(|object| object.crowd.into());
-        let mut features = features;
-        features.extend(nested::CORNERS.into_iter().zip(corners.iter().map(|list| Floats(list))));
-        features.push((nested::BOX_LABELS, Int64s(&labels)));
-        features.push((nested::BOX_NAMES, ByteStrings(&names)));
-        match layout {
-            Layout::Imagenet => features.push((nested::SLIM_BOX_LABELS, Int64s(&labels))),
-            _ => features.extend([
-                (nested::AREA, Floats(&areas)),
-                (nested::VIEW, ByteStrings(&views)),
-                (nested::DIFFICULT, Int64s(&difficult)),
-                (nested::TRUNCATED, Int64s(&truncated)),
-                (nested::CROWD, Int64s(&crowd)),
-            ]),
-        }
-        self.finish(features, out);
-    }
-
-    fn finish<'a>(&'a self, mut features: Features<'a>, out: &mut Vec<u8>) -> Option<Range<usize>> {
-        features.extend(self.source.extra.iter().map(|&(key, message)| (key, Encoded(message))));
-        encode_example(&mut features, out)
-    }
-
-    /// Height, width, channels and label.
-    fn numbers(&self) -> [[i64; 1]; 4] {
-        let channels = self.color.channels() as i64;
-        [[self.size.height.into()], [self.size.width.into()], [channels], [self.source.label]]
-    }
-
-    fn boxes(&self) -> impl Iterator<Item = &PlacedBox<'_>> {
+    pub(super) fn boxes(&self) -> impl Iterator<Item = &PlacedBox<'_>> {
         self.boxes.iter().flatten()
     }
 
-    fn column<'a, T>(&'a self, value: impl Fn(&'a Object) -> T) -> Vec<T> {
-        self.boxes().map(|placed| value(placed.object)).collect()
+    pub(super) fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.boxes().map(|placed| placed.object)
     }
 
     /// Each box's corners as fractions of the width and height.
-    fn unit_corners(&self) -> impl Iterator<Item = [f32; 4]> {
+    pub(super) fn unit_corners(&self) -> impl Iterator<Item = [f32; 4]> {
         let sides = [self.size.width as f32, self.size.height as f32];
         self.boxes().map(move |placed| std::array::from_fn(|i| placed.corners[i] / sides[i % 2]))
     }
+}
+
+/// The features of one Example, in any order.
+pub struct Features<'a>(Vec<(&'a str, Value<'a>)>);
+
+enum Value<'a> {
+    Borrowed(Values<'a>),
+    Integer(i64),
+    Text(String),
+    Integers(Vec<i64>),
+    Floats(Vec<f32>),
+    Strings(Vec<&'a [u8]>),
+}
+
+impl<'a> Features<'a> {
+    pub fn borrowed(&mut self, key: &'a str, values: Values<'a>) {
+        self.0.push((key, Value::Borrowed(values)));
+    }
+
+    pub fn bytes(&mut self, key: &'a str, bytes: &'a [u8]) {
+        self.borrowed(key, Values::Bytes(bytes));
+    }
+
+    pub fn text(&mut self, key: &'a str, text: String) {
+        self.0.push((key, Value::Text(text)));
+    }
+
+    pub fn integer(&mut self, key: &'a str, value: i64) {
+        self.0.push((key, Value::Integer(value)));
+    }
+
+    pub fn integers(&mut self, key: &'a str, values: impl Iterator<Item = i64>) {
+        self.0.push((key, Value::Integers(values.collect())));
+    }
+
+    pub fn floats(&mut self, key: &'a str, values: impl Iterator<Item = f32>) {
+        self.0.push((key, Value::Floats(values.collect())));
+    }
+
+    pub fn strings(&mut self, key: &'a str, values: impl Iterator<Item = &'a [u8]>) {
+        self.0.push((key, Value::Strings(values.collect())));
+    }
+
+    /// Appends the Example to `out`, and returns where the bytes of a blank value belong.
+    pub fn encode(&self, out: &mut Vec<u8>) -> Option<Range<usize>> {
+        let features = self.0.iter().map(|(key, value)| match value {
+            Value::Borrowed(values) => (*key, *values),
+            Value::Integer(value) => (*key, Values::Int64s(std::slice::from_ref(value))),
+            Value::Text(text) => (*key, Values::Bytes(text.as_bytes())),
+            Value::Integers(values) => (*key, Values::Int64s(values)),
+            Value::Floats(values) => (*key, Values::Floats(values)),
+            Value::Strings(values) => (*key, Values::ByteStrings(values)),
+        });
+        encode_example(&mut Vec::from_iter(features), out)
+    }
+}
+
+/// A finished dataset, as its side files describe it.
+#[derive(Clone, Copy, Debug)]
+pub struct Contents<'a> {
+    /// Each shard's file name and number of records, in order.
+    pub shards: &'a [(String, u64)],
+    /// Names by label; empty where labels are plain integers.
+    pub classes: &'a [String],
+    pub box_classes: &'a [String],
+    /// The size of every image, if they all have one.
+    pub size: Option<Size>,
+    pub color: Color,
+    /// Any one record, from which the features are described.
+    pub first_record: Option<&'a [u8]>,
 }
 
 pub fn color_name(color: Color) -> &'static str {

@@ -3,16 +3,15 @@
 mod annotations;
 mod converter;
 mod features;
-mod layout;
+mod layouts;
 mod placement;
 mod recipe;
-mod side_files;
 mod source;
 mod view;
 
 pub use converter::Converter;
-pub use layout::Layout;
+pub use features::Contents;
+pub use layouts::{Layout, keys};
 pub use recipe::{Encoding, Fit, Recipe};
-pub use side_files::{Contents, side_files};
 pub use source::{Annotation, Failure, Note, Object, Part, Source};
 pub use view::{Boxes, StoredImage, View, label_of};

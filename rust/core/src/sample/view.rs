@@ -1,7 +1,7 @@
 //! Recognising an image and its annotations in anyone's Example.
 
 use super::features::color_name;
-use super::layout::{nested, plain};
+use super::layouts::keys::{nested, plain};
 use crate::image::{self, Color, Format, Pixels, Reason, Size};
 use crate::proto::{Example, Feature, Kind};
 
@@ -17,7 +17,7 @@ pub enum StoredImage<'a> {
 }
 
 impl StoredImage<'_> {
-    /// For an encoded image this reads its headers, which outrank what the record says.
+    /// For an encoded image this reads its headers, since the record's own size may be wrong.
     pub fn size(&self) -> Result<Size, Reason> {
         match self {
             Self::Raw(pixels) => Ok(pixels.size),
@@ -65,7 +65,7 @@ impl<'a> View<'a> {
         }
     }
 
-    /// Names as plain as `image` and `boxes` mean many things, so each must also look the part.
+    /// A generic key such as `image` or `boxes` counts only if its value has the expected type.
     fn of_plain(mut features: Unclaimed<'a>) -> Result<Option<Self>, Reason> {
         let color = features.claim(plain::COLOR, |feature| {
             let name = one_string(feature)?;
@@ -76,14 +76,14 @@ impl<'a> View<'a> {
         let width = features.claim(plain::WIDTH, one_side);
         let size = width.zip(height).map(|(width, height)| Size::new(width, height));
         let channels = features.claim(plain::CHANNELS, one_side);
-        let is_ours = color.is_some() && size.is_some() && channels.is_some();
-        let encoded = |feature| if is_ours { one_string(feature) } else { one_file(feature) };
+        let is_by_fastrec = color.is_some() && size.is_some() && channels.is_some();
+        let encoded = |feature| if is_by_fastrec { one_string(feature) } else { one_file(feature) };
         let image = if let Some(bytes) = features.claim(plain::IMAGE, encoded) {
             StoredImage::Encoded { bytes, color: color.unwrap_or(color_of(channels)) }
         } else if let Some((data, size)) = features.claim(plain::RAW, one_string).zip(size) {
             match raw_pixels(data, size, color, channels) {
                 Some(pixels) => StoredImage::Raw(pixels),
-                None if is_ours => {
+                None if is_by_fastrec => {
                     return Err(format!("its {} bytes of pixels do not fill {size}", data.len()));
                 }
                 None => return Ok(None),
@@ -91,7 +91,7 @@ impl<'a> View<'a> {
         } else {
             return Ok(None);
         };
-        let own_boxes = if is_ours { features.claim(plain::BOXES, quadruples) } else { None };
+        let own_boxes = if is_by_fastrec { features.claim(plain::BOXES, quadruples) } else { None };
         let boxes = if let Some(corners) = own_boxes {
             Some(features.label_boxes(corners, &[plain::BOX_LABELS])?)
         } else if let Some(y_first) = features.claim(plain::OBJECT_BOXES, quadruples) {
@@ -150,7 +150,7 @@ pub fn label_of(example: &Example<'_>) -> Option<i64> {
 struct Unclaimed<'a>(Vec<(&'a str, Feature<'a>)>);
 
 impl<'a> Unclaimed<'a> {
-    /// Takes a feature out, if `read` can make sense of it.
+    /// Removes a feature and returns its value, if `read` accepts it.
     fn claim<T>(&mut self, key: &str, read: impl FnOnce(Feature<'a>) -> Option<T>) -> Option<T> {
         let at = self.0.iter().position(|&(name, _)| name == key)?;
         read(self.0[at].1).inspect(|_| _ = self.0.remove(at))
@@ -182,7 +182,7 @@ impl<'a> Unclaimed<'a> {
     }
 }
 
-/// Grey only where the record says so: a file's own channels vary within one dataset.
+/// An image is grey only if the record says so, since the files of one dataset may differ.
 fn color_of(channels: Option<u32>) -> Color {
     if channels == Some(1) { Color::Gray } else { Color::Rgb }
 }

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
 use crate::runtime::Context;
 
@@ -21,7 +22,7 @@ pub struct Entry {
     pub id: Scalar,
     file_name: Option<String>,
     filename: Option<String>,
-    /// All that LVIS gives.
+    /// LVIS names its images only by this.
     coco_url: Option<String>,
     pub width: Scalar,
     pub height: Scalar,
@@ -56,10 +57,10 @@ impl Entry {
 
 /// A name such as "007" keeps its spelling, which a [`Scalar`] would not.
 fn name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
-    match serde_json::Value::deserialize(deserializer)? {
-        serde_json::Value::Null => Ok(None),
-        serde_json::Value::String(name) => Ok(Some(name)),
-        serde_json::Value::Number(number) => Ok(Some(number.to_string())),
+    match Value::deserialize(deserializer)? {
+        Value::Null => Ok(None),
+        Value::String(name) => Ok(Some(name)),
+        Value::Number(number) => Ok(Some(number.to_string())),
         other => Err(de::Error::custom(format!("a category's name must be text, not {other}"))),
     }
 }
@@ -72,7 +73,7 @@ impl Document {
     }
 }
 
-/// Written out, rather than derived, so that a long list can be cancelled.
+/// This visitor is not derived, so that the parsing of a long list can be cancelled.
 struct Sections<'a>(&'a Context);
 
 impl<'de> Visitor<'de> for Sections<'_> {
@@ -128,7 +129,8 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for Items<'_, T> {
 }
 
 /// A single value, in which `7`, `7.0` and `"7"` are one and the same.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(try_from = "Value")]
 pub enum Scalar {
     #[default]
     Null,
@@ -164,53 +166,27 @@ impl fmt::Display for Scalar {
     }
 }
 
-impl<'de> Deserialize<'de> for Scalar {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(AnyScalar)
-    }
-}
+impl TryFrom<Value> for Scalar {
+    type Error = &'static str;
 
-struct AnyScalar;
-
-impl Visitor<'_> for AnyScalar {
-    type Value = Scalar;
-
-    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("a number or a string")
-    }
-
-    fn visit_unit<E>(self) -> Result<Scalar, E> {
-        Ok(Scalar::Null)
-    }
-
-    fn visit_bool<E>(self, value: bool) -> Result<Scalar, E> {
-        Ok(Scalar::Integer(value.into()))
-    }
-
-    fn visit_i64<E>(self, value: i64) -> Result<Scalar, E> {
-        Ok(Scalar::Integer(value))
-    }
-
-    fn visit_u64<E>(self, value: u64) -> Result<Scalar, E> {
-        Ok(value
-            .try_into()
-            .map_or_else(|_| Scalar::Text(value.to_string().into()), Scalar::Integer))
-    }
-
-    fn visit_f64<E>(self, value: f64) -> Result<Scalar, E> {
-        let whole = value as i64;
-        Ok(if whole as f64 == value {
-            Scalar::Integer(whole)
-        } else {
-            Scalar::Float(value.to_bits())
-        })
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Scalar, E> {
-        Ok(match text.trim() {
-            "" => Scalar::Null,
-            "true" | "True" => Scalar::Integer(1),
-            text => text.parse().map_or_else(|_| Scalar::Text(text.into()), Scalar::Integer),
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        Ok(match value {
+            Value::Null => Self::Null,
+            Value::Bool(flag) => Self::Integer(flag.into()),
+            Value::Number(number) => match (number.as_i64(), number.as_f64()) {
+                (Some(whole), _) => Self::Integer(whole),
+                (_, Some(real)) if number.is_f64() && real as i64 as f64 == real => {
+                    Self::Integer(real as i64)
+                }
+                (_, Some(real)) if number.is_f64() => Self::Float(real.to_bits()),
+                _ => Self::Text(number.to_string().into()),
+            },
+            Value::String(text) => match text.trim() {
+                "" => Self::Null,
+                "true" | "True" => Self::Integer(1),
+                text => text.parse().map_or_else(|_| Self::Text(text.into()), Self::Integer),
+            },
+            _ => return Err("expected a number or a string"),
         })
     }
 }

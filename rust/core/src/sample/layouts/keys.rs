@@ -1,46 +1,4 @@
-//! The sets of feature names that pipelines expect.
-
-use serde::{Deserialize, Serialize};
-
-use crate::image::Format;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Layout {
-    #[default]
-    Default,
-    Imagenet,
-    Detection,
-    Deeplab,
-    Tfds,
-}
-
-impl Layout {
-    /// Whether its pipelines keep id 0 for the background, so that named classes count from 1.
-    pub fn reserves_background(self) -> bool {
-        matches!(self, Self::Imagenet | Self::Detection)
-    }
-
-    /// Whether an extra feature of this name would collide with a layout's own: when the record is
-    /// written, or when it is read and every layout's keys take the default's names.
-    pub fn reserves_key(self, key: &str) -> bool {
-        plain::ALL.contains(&key) || (self.is_nested() && nested::ALL.contains(&key))
-    }
-
-    /// Whether its keys are those of [`nested`] rather than [`plain`].
-    pub(super) fn is_nested(self) -> bool {
-        matches!(self, Self::Imagenet | Self::Detection | Self::Deeplab)
-    }
-
-    /// Whether its pipelines decode this format.
-    pub(super) fn accepts(self, format: Format) -> bool {
-        match self {
-            Self::Default => true,
-            Self::Imagenet => format == Format::Jpeg,
-            _ => matches!(format, Format::Jpeg | Format::Png),
-        }
-    }
-}
+//! The names of the features that fastrec writes and recognises.
 
 macro_rules! keys {
     ($($name:ident = $key:literal,)*) => {
@@ -50,7 +8,7 @@ macro_rules! keys {
 }
 
 /// The keys of the default layout and of TensorFlow Datasets.
-pub(super) mod plain {
+pub mod plain {
     keys! {
         RAW = "img_raw",
         IMAGE = "image",
@@ -71,7 +29,7 @@ pub(super) mod plain {
 }
 
 /// The keys of the ImageNet, Object Detection and DeepLab scripts.
-pub(super) mod nested {
+pub mod nested {
     keys! {
         IMAGE = "image/encoded",
         FORMAT = "image/format",

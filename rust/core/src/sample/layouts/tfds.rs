@@ -1,58 +1,36 @@
-//! The files that a layout's pipelines expect beside the shards.
+//! The layout that TensorFlow Datasets reads, and the files that describe it.
 
 use serde_json::{Map, Value, json};
 
-use super::layout::plain;
-use super::{Layout, Recipe};
-use crate::proto::{Example, Feature, Kind};
+use super::default;
+use super::keys::plain;
+use crate::proto::{Example, Feature, Kind, Values};
+use crate::sample::features::{Contents, Features, Sample};
 use crate::{Error, Result};
-
-/// A finished dataset.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Contents<'a> {
-    /// Each shard's file name and number of records, in order.
-    pub shards: &'a [(String, u64)],
-    /// Names by label; empty where labels are plain integers.
-    pub classes: &'a [String],
-    /// The id and name of each class of boxes.
-    pub box_classes: &'a [(i64, String)],
-    /// Any one record, from which the features are described.
-    pub first_record: Option<&'a [u8]>,
-}
 
 type File = (String, Vec<u8>);
 
-/// Each file's name and content.
-pub fn side_files(recipe: &Recipe, contents: &Contents<'_>) -> Result<Vec<File>> {
-    match recipe.layout {
-        Layout::Detection => Ok(vec![("label_map.pbtxt".into(), label_map(contents).into())]),
-        Layout::Tfds => tfds_files(recipe, contents),
-        Layout::Default | Layout::Imagenet | Layout::Deeplab => Ok(Vec::new()),
+pub fn features<'a>(sample: &'a Sample<'_>, file: &'a [u8]) -> Features<'a> {
+    let mut features = default::without_boxes(sample, plain::IMAGE, Values::Bytes(file));
+    if sample.boxes.is_some() {
+        let y_first = |[xmin, ymin, xmax, ymax]: [f32; 4]| [ymin, xmin, ymax, xmax];
+        features.floats(plain::OBJECT_BOXES, sample.unit_corners().flat_map(y_first));
+        features.integers(plain::OBJECT_LABELS, sample.objects().map(|object| object.label));
     }
+    features
 }
 
-/// The classes of the boxes or, where there are none, of the images. Id 0 is the background's.
-fn label_map(contents: &Contents<'_>) -> String {
-    let of_images: Vec<_> = (0..).zip(contents.classes.iter().cloned()).collect();
-    let classes = if contents.box_classes.is_empty() { &of_images } else { contents.box_classes };
-    let item = |(id, name): &(i64, String)| {
-        let name = name.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
-        format!("item {{\n  id: {id}\n  name: \"{name}\"\n}}\n")
-    };
-    classes.iter().filter(|(id, name)| *id != 0 || name != "background").map(item).collect()
-}
-
-fn tfds_files(recipe: &Recipe, contents: &Contents<'_>) -> Result<Vec<File>> {
+pub fn side_files(contents: &Contents<'_>) -> Result<Vec<File>> {
     let record = Example::parse(contents.first_record.unwrap_or(&[]))
         .map_err(|error| Error::Data(format!("the first record is not an Example: {error}")))?;
     let mut files = vec![json_file("dataset_info.json", &dataset_info(contents.shards)?)];
-    let size = recipe.fixed_size().map_or([-1; 2], |size| [size.height, size.width].map(i64::from));
+    let size = contents.size.map_or([-1; 2], |size| [size.height, size.width].map(i64::from));
     let image = |channels: usize, dtype: &str| {
         let shape = json!({"dimensions": [size[0], size[1], channels]});
         feature("image_feature.Image", "image", json!({"shape": shape, "dtype": dtype}))
     };
     let mut features = Map::new();
-    features.insert(plain::IMAGE.into(), image(recipe.color.channels(), "uint8"));
+    features.insert(plain::IMAGE.into(), image(contents.color.channels(), "uint8"));
     features.insert(plain::LABEL.into(), class_label("label", contents.classes, &mut files));
     features.insert(plain::PATH.into(), scalar("string"));
     if record.get(plain::MASK).is_some() {
@@ -61,7 +39,7 @@ fn tfds_files(recipe: &Recipe, contents: &Contents<'_>) -> Result<Vec<File>> {
     if record.get(plain::OBJECT_BOXES).is_some() {
         features.insert(plain::OBJECTS.into(), objects(contents.box_classes, &mut files));
     }
-    let extras = record.features.iter().filter(|(key, _)| !Layout::Tfds.reserves_key(key));
+    let extras = record.features.iter().filter(|(key, _)| !plain::ALL.contains(key));
     features.extend(extras.filter_map(|&(key, values)| Some((key.into(), extra(values)?))));
     files.push(json_file("features.json", &dictionary(features.into())));
     Ok(files)
@@ -91,7 +69,7 @@ fn dataset_info(shards: &[(String, u64)]) -> Result<Value> {
     }))
 }
 
-/// A plain integer where there are no names. Names go in a file of their own, one to a line.
+/// A label without names is a plain integer. Names go in a file of their own, one to a line.
 fn class_label(stem: &str, names: &[String], files: &mut Vec<File>) -> Value {
     if names.is_empty() {
         return scalar("int64");
@@ -102,14 +80,11 @@ fn class_label(stem: &str, names: &[String], files: &mut Vec<File>) -> Value {
     feature("class_label_feature.ClassLabel", "classLabel", json!({"numClasses": names.len()}))
 }
 
-fn objects(classes: &[(i64, String)], files: &mut Vec<File>) -> Value {
-    let has_no_gaps = classes.iter().map(|&(id, _)| id).eq(0..classes.len() as i64);
-    let names: Vec<_> =
-        classes.iter().filter(|_| has_no_gaps).map(|(_, name)| name.clone()).collect();
+fn objects(names: &[String], files: &mut Vec<File>) -> Value {
     let shape = json!({"shape": {"dimensions": [4]}, "dtype": "float32"});
     sequence(dictionary(json!({
         "bbox": feature("bounding_boxes.BBoxFeature", "boundingBox", shape),
-        "label": class_label("objects-label", &names, files),
+        "label": class_label("objects-label", names, files),
     })))
 }
 

@@ -1,0 +1,29 @@
+//! The layout that the TensorFlow Object Detection API reads.
+
+use sha2::{Digest, Sha256};
+
+use super::keys::nested as key;
+use super::nested;
+use crate::sample::features::{Contents, Features, Sample};
+
+pub fn features<'a>(sample: &'a Sample<'_>, file: &'a [u8]) -> Features<'a> {
+    let mut features = nested::image(sample, file, str::to_lowercase);
+    let id = sample.source.annotation.and_then(|annotation| annotation.source_id.as_ref());
+    features.bytes(key::SOURCE_ID, id.map_or(sample.source.path, String::as_bytes));
+    features.text(key::SHA256, format!("{:x}", Sha256::digest(file)));
+    nested::add_class_if_any(sample, &mut features);
+    nested::add_boxes(sample, &mut features);
+    nested::add_box_details(sample, &mut features);
+    features
+}
+
+/// Lists the classes of the boxes or, where there are none, of the images.
+pub fn label_map(&Contents { classes, box_classes, .. }: &Contents<'_>) -> (String, Vec<u8>) {
+    let names = if box_classes.is_empty() { classes } else { box_classes };
+    let item = |(id, name): (usize, &String)| {
+        let name = name.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
+        format!("item {{\n  id: {id}\n  name: \"{name}\"\n}}\n")
+    };
+    let items = names.iter().enumerate().filter(|&(id, name)| id != 0 || name != "background");
+    ("label_map.pbtxt".into(), items.map(item).collect::<String>().into())
+}
