@@ -116,7 +116,7 @@ def test_box_with_nothing_in_it_is_dropped_and_reported(tmp_path, box, fault):
 
 
 def test_annotation_of_another_size_is_an_error(tmp_path):
-    with pytest.raises(fastrec.ImageError, match=r"240x160.*120x80") as raised:
+    with pytest.raises(fastrec.ImageError, match=r"160x240.*80x120") as raised:
         write_boxes(tmp_path, [(1, 2, 3, 4)], stated=(240, 160))
     assert "a.xml" in str(raised.value)
 

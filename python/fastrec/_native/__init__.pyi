@@ -1,6 +1,7 @@
 from . import batch as batch
 from . import events as events
 from . import example as example
+from . import image as image
 from . import inputs as inputs
 from . import loader as loader
 from . import records as records
@@ -12,6 +13,7 @@ __all__ = [
     "batch",
     "events",
     "example",
+    "image",
     "inputs",
     "loader",
     "records",

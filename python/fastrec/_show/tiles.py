@@ -15,6 +15,7 @@ from .._dataset.base import BaseDataset
 from .._dataset.selection import IS_BGR, PARTS, Selection
 from .._errors import Error
 from .._example import decode_sequence_example
+from .._native.image import format_names
 from .._text import printable
 
 _PIXELS_KEY = re.compile("im(a)?g|pixel", re.IGNORECASE)
@@ -131,7 +132,7 @@ def _open(values: Any) -> Image.Image | None:
     if not isinstance(values, list) or not values:
         return None
     try:
-        formats = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF")
+        formats = [name.upper() for name in format_names()]
         return Image.open(io.BytesIO(values[0]), formats=formats).convert("RGB")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         return None

@@ -3,7 +3,7 @@
 
 #![no_main]
 
-use fastrec_jpeg::{Color, Decoder, Filter, Job, Options, Rect, Region};
+use fastrec_jpeg::{Color, Decoder, Filter, Options, Rect, Region, Target};
 
 const MAX_PIXELS: u32 = 1 << 18;
 
@@ -29,12 +29,12 @@ fn decode(
         width: r.width.into(),
         height: r.height.into(),
     });
-    let job = Job { bytes, region, bounds: crop, width, height, out: &mut out };
-    (decoder.decode_group(&mut [job], options) == [true]).then_some(out)
+    let target = Target { region, bounds: crop, width, height, out: &mut out };
+    decoder.decode(bytes, target, options).then_some(out)
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    // Bytes after the end marker are ignored, so the last ones are free to choose the job.
+    // Bytes after the end marker are ignored, so the last ones are free to choose the target.
     let Some(&[kind, a, b, c]) = bytes.last_chunk() else { return };
     let [kind, a, b, c] = [kind, a, b, c].map(u32::from);
     let filter =
@@ -43,7 +43,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let options = Options { filter, antialias: true, exact: false, color };
 
     let mut decoder = Decoder::default();
-    let is_sound = decoder.check_group(&[bytes]) == [true];
+    let is_sound = decoder.check(bytes);
     let (width, height) = declared_size(bytes).unwrap_or((1, 1));
     let (x, y) = (a % width, b % height);
     let crop = Rect { x, y, width: 1 + c % (width - x), height: 1 + c % (height - y) };

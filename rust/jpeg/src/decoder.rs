@@ -1,15 +1,15 @@
-//! Choosing the stages for a job, and connecting them.
+//! Choosing the stages for a file and its target, and connecting them.
 
 use std::ops::Range;
 
 use crate::baseline::Baseline;
 use crate::full::{self, FullSize};
-use crate::job::{Job, Options};
 use crate::layout::{Layout, Sink};
 use crate::progressive::{Detail, Progressive};
 use crate::scaled::{Axis, Scaled};
 use crate::simd::{InstructionSet, Simd, dispatch};
 use crate::syntax::{self, Frame, Jpeg, require};
+use crate::target::{Options, Target};
 
 /// One worker's reusable buffers.
 #[derive(Default)]
@@ -25,29 +25,34 @@ impl Decoder {
         Self { instructions: InstructionSet::Portable, ..Self::default() }
     }
 
-    /// Fills the output of each job it can. `false` hands that job to a general decoder, and may
-    /// leave anything in its output.
+    /// Fills the target. `false` means that the file needs a general decoder, and may leave
+    /// anything in the output.
     ///
-    /// A job that only copies or crops pixels is taken under any options. One that resizes is
-    /// taken with `antialias`, without `exact`, and with any filter but `Nearest`.
-    pub fn decode_group(&mut self, jobs: &mut [Job<'_>], options: &Options) -> Vec<bool> {
-        let decode = |job: &mut Job<'_>| dispatch!(self.instructions, simd => self.decode(simd, job, options));
-        jobs.iter_mut().map(decode).map(|done| done.is_some()).collect()
+    /// A target that only copies or crops pixels is accepted under any options. One that resizes
+    /// needs `antialias`, no `exact`, and any filter but `Nearest`.
+    pub fn decode(&mut self, bytes: &[u8], target: Target<'_>, options: &Options) -> bool {
+        dispatch!(self.instructions, simd => self.decode_with(simd, bytes, target, options))
+            .is_some()
     }
 
-    /// Whether each file is known to decode whole. `false` leaves the verdict to a general decoder.
-    pub fn check_group(&mut self, files: &[&[u8]]) -> Vec<bool> {
-        let check = |bytes: &&[u8]| dispatch!(self.instructions, simd => self.check(simd, bytes));
-        files.iter().map(check).map(|done| done.is_some()).collect()
+    /// Whether the whole file is known to decode. `false` leaves the verdict to a general decoder.
+    pub fn check(&mut self, bytes: &[u8]) -> bool {
+        dispatch!(self.instructions, simd => self.check_with(simd, bytes)).is_some()
     }
 
-    fn decode<S: Simd>(&mut self, simd: S, job: &mut Job<'_>, options: &Options) -> Option<()> {
-        let jpeg = syntax::parse(simd, job.bytes)?;
+    fn decode_with<S: Simd>(
+        &mut self,
+        simd: S,
+        bytes: &[u8],
+        target: Target<'_>,
+        options: &Options,
+    ) -> Option<()> {
+        let jpeg = syntax::parse(simd, bytes)?;
         let (frame, color) = (&jpeg.frame, options.color);
-        let pixels = job.width as usize * job.height as usize;
-        require(pixels > 0 && pixels.checked_mul(color.channels()) == Some(job.out.len()))?;
-        let axes = axes(frame, job)?;
-        let has_bounds = job.bounds.is_some();
+        let pixels = target.width as usize * target.height as usize;
+        require(pixels > 0 && pixels.checked_mul(color.channels()) == Some(target.out.len()))?;
+        let axes = axes(frame, &target)?;
+        let has_bounds = target.bounds.is_some();
         let stop_early = |layout: Layout| {
             if has_bounds { Layout { rows: layout.window[1].end, ..layout } } else { layout }
         };
@@ -55,7 +60,7 @@ impl Decoder {
         if let [Some(columns), Some(rows)] = axes.each_ref().map(unscaled) {
             let crop = [columns, rows];
             let layout = stop_early(full::layout(frame, &crop, color));
-            let mut stage = FullSize::new(frame, &layout, crop, color, job.out);
+            let mut stage = FullSize::new(frame, &layout, crop, color, target.out);
             return self
                 .entropy
                 .decode(simd, &jpeg, &layout, Detail::Exact, &mut |run| stage.put(simd, &run));
@@ -66,11 +71,11 @@ impl Decoder {
         self.entropy.decode(simd, &jpeg, &layout, Detail::Visible, &mut |run| {
             stage.put(simd, frame, &layout, &run)
         })?;
-        stage.finish(simd, frame, color, job.out);
+        stage.finish(simd, frame, color, target.out);
         Some(())
     }
 
-    fn check<S: Simd>(&mut self, simd: S, bytes: &[u8]) -> Option<()> {
+    fn check_with<S: Simd>(&mut self, simd: S, bytes: &[u8]) -> Option<()> {
         let jpeg = syntax::parse(simd, bytes)?;
         let nothing = Layout::new(&jpeg.frame, &[], [0..0, 0..0]);
         self.entropy.decode(simd, &jpeg, &nothing, Detail::Everything, &mut |_| {})
@@ -100,7 +105,7 @@ impl Entropy {
     }
 }
 
-fn axes(frame: &Frame, job: &Job<'_>) -> Option<[Axis; 2]> {
+fn axes(frame: &Frame, target: &Target<'_>) -> Option<[Axis; 2]> {
     let axis = |side: usize,
                 region: Option<(f64, f64)>,
                 bounds: Option<(u32, u32)>,
@@ -110,19 +115,19 @@ fn axes(frame: &Frame, job: &Job<'_>) -> Option<[Axis; 2]> {
             .map_or(0..side, |(start, length)| start as usize..start as usize + length as usize);
         (bounds.end <= side).then_some(Axis { start, length, bounds, outputs: outputs as usize })
     };
-    let (region, bounds) = (job.region, job.bounds);
+    let (region, bounds) = (target.region, target.bounds);
     Some([
         axis(
             frame.size[0],
             region.map(|r| (r.x, r.width)),
             bounds.map(|b| (b.x, b.width)),
-            job.width,
+            target.width,
         )?,
         axis(
             frame.size[1],
             region.map(|r| (r.y, r.height)),
             bounds.map(|b| (b.y, b.height)),
-            job.height,
+            target.height,
         )?,
     ])
 }

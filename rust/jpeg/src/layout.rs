@@ -1,5 +1,5 @@
-//! What passes from an entropy decoder to a pixel stage: one *record* of coefficients per MCU,
-//! holding only the low frequencies that the output needs.
+//! What passes from an entropy decoder to a pixel stage: one *record* of coefficients for each
+//! MCU (minimum coded unit), holding only the low frequencies that the output needs.
 
 use std::ops::Range;
 
@@ -10,8 +10,7 @@ pub const SLACK: usize = 8;
 
 /// Which coefficients and MCUs are wanted, and where in a record each coefficient goes.
 pub struct Layout {
-    /// By component.
-    pub parts: Vec<Part>,
+    pub components: Vec<ComponentLayout>,
     pub record_len: usize,
     /// The columns and rows of MCUs that are wanted.
     pub window: [Range<usize>; 2],
@@ -21,7 +20,7 @@ pub struct Layout {
 
 /// A component's blocks within a record, each a row-major matrix of quantised coefficients.
 #[derive(Clone, Copy)]
-pub struct Part {
+pub struct ComponentLayout {
     /// Frequencies kept, from 0 to 8.
     pub kept: [usize; 2],
     offset: usize,
@@ -31,13 +30,14 @@ impl Layout {
     /// `kept` gives the frequencies of the leading components; the rest are dropped.
     pub fn new(frame: &Frame, kept: &[[usize; 2]], window: [Range<usize>; 2]) -> Self {
         let mut offset = 0;
-        let mut parts = Vec::new();
+        let mut components = Vec::new();
         for (index, component) in frame.components.iter().enumerate() {
-            let part = Part { kept: kept.get(index).copied().unwrap_or_default(), offset };
+            let part =
+                ComponentLayout { kept: kept.get(index).copied().unwrap_or_default(), offset };
             offset = part.block(component.block_count());
-            parts.push(part);
+            components.push(part);
         }
-        Self { parts, record_len: offset + 1, window, rows: frame.mcus[1] }
+        Self { components, record_len: offset + 1, window, rows: frame.mcus[1] }
     }
 
     /// The MCUs that hold these pixels and the chroma samples that are interpolated into them.
@@ -49,21 +49,21 @@ impl Layout {
         })
     }
 
-    /// The place that takes every unwanted coefficient, so that storing needs no branch.
+    /// The slot that every unwanted coefficient is written to, so that storing needs no branch.
     pub fn dump(&self) -> usize {
         self.record_len - 1
     }
 
     /// The place in a record of each coefficient of a block, in coding order.
     pub fn slots(&self, component: usize, block: usize) -> [u16; 64] {
-        let part = self.parts[component];
+        let part = self.components[component];
         ZIGZAG.map(|place| {
             part.offset_of(place).map_or(self.dump(), |at| part.block(block) + at) as u16
         })
     }
 }
 
-impl Part {
+impl ComponentLayout {
     /// Where a block starts in a record.
     #[inline(always)]
     pub fn block(self, index: usize) -> usize {
@@ -96,7 +96,7 @@ pub struct Run<'a> {
 /// Takes every MCU of the window once, in order.
 pub type Sink<'a> = &'a mut dyn FnMut(Run<'_>);
 
-/// Hands on the wanted ones among the records of `mcus`, which are numbered row by row.
+/// Gives `sink` those records of `mcus` that lie in the window. MCUs are numbered row by row.
 pub fn deliver(
     frame: &Frame,
     layout: &Layout,

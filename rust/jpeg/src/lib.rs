@@ -1,4 +1,4 @@
-//! Many JPEGs in, small pixels out.
+//! A JPEG decoder that crops and resizes as it decodes, and an encoder.
 //!
 //! An entropy decoder (`baseline` or `progressive`) turns the scans that `syntax` found into
 //! records of coefficients (`layout`), and a pixel stage (`scaled` or `full`) turns those into
@@ -8,14 +8,14 @@ mod baseline;
 mod decoder;
 mod encode;
 mod full;
-mod job;
 mod layout;
 mod pixels;
 mod progressive;
 mod scaled;
 mod simd;
 mod syntax;
+mod target;
 
 pub use decoder::Decoder;
 pub use encode::{Picture, Quality, encode};
-pub use job::{Color, Filter, Job, Options, Rect, Region};
+pub use target::{Color, Filter, Options, Rect, Region, Target};

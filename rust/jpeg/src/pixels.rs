@@ -1,7 +1,7 @@
 //! Writing a row of output from vectors of channels.
 
-use crate::job::Color;
 use crate::simd::{Simd, WIDTH};
+use crate::target::Color;
 
 /// Fills a row with what `rgb_at` gives for each vector of pixels. Grey takes the first channel.
 #[inline(always)]

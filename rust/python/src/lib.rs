@@ -7,6 +7,7 @@ mod batch;
 mod errors;
 mod events;
 mod example;
+mod image;
 mod inputs;
 mod interrupt;
 mod loader;
@@ -23,8 +24,8 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
-        batch::batch, events::events, example::example, inputs::inputs, loader::loader,
-        records::records, write::write, writer::writer,
+        batch::batch, events::events, example::example, image::image, inputs::inputs,
+        loader::loader, records::records, write::write, writer::writer,
     };
 
     #[pymodule_export]

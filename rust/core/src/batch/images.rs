@@ -4,7 +4,7 @@ use super::edit::{Border, Edit, Resampling, Step, Warp, size_of_rect};
 use super::fault::{Fault, Outcome};
 use super::pixels::{Finish, Grid, flip};
 use super::value::{Dtype, Form};
-use crate::image::{Color, Decoder, Job, Mask, Options, Pixels, Size};
+use crate::image::{Color, Decoder, Mask, Options, Pixels, Size, Target};
 
 /// The class id of a mask's padding, which losses are commonly told to ignore.
 const MASK_FILL: u16 = 255;
@@ -38,14 +38,9 @@ impl Studio {
             return Ok(());
         };
         self.firsts.resize_with(self.firsts.len().max(tasks.len()), Vec::new);
-        let mut jobs: Vec<Job<'_>> = (tasks.iter_mut().zip(&mut self.firsts))
-            .map(|(task, first)| {
-                let out = first_output(task.edit, color, finish, first, task.out);
-                job(task.file, &task.edit.first, out)
-            })
-            .collect();
-        let decoded = self.decoder.decode_group(&mut jobs, &options);
-        for (at, (task, decoded)) in tasks.iter_mut().zip(decoded).enumerate() {
+        for (at, task) in tasks.iter_mut().enumerate() {
+            let out = first_output(task.edit, color, finish, &mut self.firsts[at], task.out);
+            let decoded = self.decoder.decode(task.file, target(&task.edit.first, out), &options);
             let decoded = decoded.map_err(Fault::Image);
             let completed =
                 decoded.and_then(|()| self.complete(at, task.edit, color, finish, task.out));
@@ -136,10 +131,9 @@ fn options(Resampling { filter, antialias, exact }: Resampling, color: Color) ->
     Options { filter, antialias, exact, color, ..Options::default() }
 }
 
-fn job<'a>(bytes: &'a [u8], warp: &Warp, out: &'a mut [u8]) -> Job<'a> {
+fn target<'a>(warp: &Warp, out: &'a mut [u8]) -> Target<'a> {
     let bounds = if warp.resizes() { warp.crop } else { warp.cut() };
-    let Size { width, height } = size_of_rect(warp.window);
-    Job { bytes, region: Some(warp.region()), bounds: Some(bounds), width, height, out }
+    Target { region: Some(warp.region()), bounds: Some(bounds), size: warp.window.size(), out }
 }
 
 /// All of a warp but its flip.
@@ -149,7 +143,7 @@ fn resample(decoder: &mut Decoder, pixels: Pixels<'_>, warp: &Warp, out: &mut [u
         return Ok(());
     }
     let options = options(warp.resampling, pixels.color);
-    decoder.resize(pixels, &mut job(&[], warp, out), &options).map_err(Fault::Image)
+    decoder.resize(pixels, target(warp, out), &options).map_err(Fault::Image)
 }
 
 pub(super) fn mask_form(size: Size, wide: bool) -> Form {

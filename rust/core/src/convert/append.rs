@@ -12,7 +12,7 @@ use super::summary::{Labels, Summary};
 use crate::publish::Destination;
 use crate::publish::Manifest;
 use crate::runtime::{Context, ordered_map};
-use crate::sample::Part;
+use crate::sample::InputPart;
 use crate::source::Inputs;
 use crate::storage::Storage;
 use crate::{Error, Result};
@@ -36,7 +36,7 @@ struct Known {
 /// A file of the size that the dataset knows, but of another date: only its content can tell.
 struct Suspect {
     row: usize,
-    part: Part,
+    part: InputPart,
     stamp: Stamp,
 }
 
@@ -83,9 +83,9 @@ pub fn compare(
             changed.push((inputs.images.location(row), why));
             continue;
         }
-        let mask = inputs.masks.as_ref().map(|masks| (Part::Mask, masks, record.origin.mask));
+        let mask = inputs.masks.as_ref().map(|masks| (InputPart::Mask, masks, record.origin.mask));
         for (part, files, stamp) in
-            [(Part::Image, &inputs.images, record.origin.image)].into_iter().chain(mask)
+            [(InputPart::Image, &inputs.images, record.origin.image)].into_iter().chain(mask)
         {
             if files.get(row).size != stamp.size {
                 changed.push((files.location(row), CHANGED.into()));

@@ -9,7 +9,7 @@ use super::provenance;
 use crate::publish::Staging;
 use crate::publish::{ShardEntry, sidecar};
 use crate::runtime::Context;
-use crate::sample::{Note, Part};
+use crate::sample::{InputPart, Note};
 use crate::source::Inputs;
 use crate::storage::Metadata;
 use crate::{Error, Result};
@@ -30,12 +30,12 @@ pub struct Remark {
     /// The input's place in its shard.
     pub offset: usize,
     #[serde(with = "PartName")]
-    pub part: Part,
+    pub part: InputPart,
     pub text: String,
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(remote = "Part")]
+#[serde(remote = "InputPart")]
 enum PartName {
     Image,
     Mask,
@@ -71,9 +71,9 @@ impl Findings {
     pub fn note(&mut self, offset: usize, note: Note) {
         let mut remark = |part, text| self.notes.push(Remark { offset, part, text });
         match note {
-            Note::DroppedBox(reason) => remark(Part::Image, reason),
+            Note::DroppedBox(reason) => remark(InputPart::Image, reason),
             Note::UprightAnnotation => remark(
-                Part::Image,
+                InputPart::Image,
                 "its mask or boxes have the size of the upright photograph, so they were taken \
                  to be drawn on that"
                     .into(),
@@ -93,10 +93,10 @@ impl Findings {
 }
 
 /// The file that a message about one part of an input should name.
-pub fn location(inputs: &Inputs, row: usize, part: Part) -> PathBuf {
+pub fn location(inputs: &Inputs, row: usize, part: InputPart) -> PathBuf {
     match (part, &inputs.masks, &inputs.boxes) {
-        (Part::Mask, Some(masks), _) => masks.location(row),
-        (Part::Boxes, _, Some(boxes)) => boxes.location(row),
+        (InputPart::Mask, Some(masks), _) => masks.location(row),
+        (InputPart::Boxes, _, Some(boxes)) => boxes.location(row),
         _ => inputs.images.location(row),
     }
 }

@@ -4,15 +4,15 @@ use std::io::ErrorKind;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::slice;
 
 use super::provenance::{Origin, Stamp, details};
 use super::receipt::{Findings, Remark, location};
 use super::shards::Job;
+use crate::image::ImageData;
 use crate::record::Block;
 use crate::runtime::Context;
 use crate::runtime::trace::{Stage, span};
-use crate::sample::{Converter, Failure, Note, Part, Source};
+use crate::sample::{Converter, Failure, Input, InputPart, Note};
 use crate::source::Files;
 use crate::storage::Storage;
 use crate::{Error, Result};
@@ -77,9 +77,17 @@ impl<'a> Worker<'a> {
         let Job { inputs, source, .. } = *self.job;
         let mut failures = vec![None; rows.len()];
         if let Some(masks) = &inputs.masks {
-            read(source, masks, rows, &mut self.masks, Part::Mask, &mut failures, context)?;
+            read(source, masks, rows, &mut self.masks, InputPart::Mask, &mut failures, context)?;
         }
-        read(source, &inputs.images, rows, &mut self.images, Part::Image, &mut failures, context)?;
+        read(
+            source,
+            &inputs.images,
+            rows,
+            &mut self.images,
+            InputPart::Image,
+            &mut failures,
+            context,
+        )?;
         Ok(failures)
     }
 
@@ -89,9 +97,9 @@ impl<'a> Worker<'a> {
         let inputs = self.job.inputs;
         let (file, label) = (inputs.images.get(row), inputs.labels[row]);
         let annotation = inputs.boxes.as_ref().map(|boxes| boxes.get(row));
-        let source = Source {
+        let input = Input {
             path: file.path.as_os_str().as_bytes(),
-            bytes: &self.images[slot],
+            image: ImageData::Encoded(&self.images[slot]),
             label,
             class_name: inputs.class_name(row),
             mask: self.masks.get(slot).map(Vec::as_slice),
@@ -99,15 +107,15 @@ impl<'a> Worker<'a> {
             extra: &Vec::from_iter(inputs.extra(row)),
         };
         let mask = inputs.masks.as_ref().map(|masks| Stamp::of(masks.get(row), &self.masks[slot]));
-        let image = Stamp::of(file, source.bytes);
+        let image = Stamp::of(file, input.image.bytes());
         let mut outcome = Ok(Vec::new());
         let pushed = output.block.push_with(Some(label), |bytes| {
-            outcome = self.converter.convert_group(&[source], slice::from_mut(bytes)).remove(0);
+            outcome = self.converter.convert(input, bytes).map(|converted| converted.notes);
             // Any error makes the block drop the record; the real one is in `outcome`.
             outcome.as_ref().map(drop).map_err(|_| Error::Cancelled)
         });
         let notes = outcome?;
-        pushed.map_err(|error| Failure { part: Part::Image, reason: error.to_string() })?;
+        pushed.map_err(|error| Failure { part: InputPart::Image, reason: error.to_string() })?;
         let (mask, details) = (mask.unwrap_or_default(), details(inputs, row));
         let origin = Origin { label, image, mask, details };
         origin.append_to(&mut output.origins, file.path);
@@ -128,7 +136,7 @@ fn read(
     files: &Files,
     rows: &[usize],
     buffers: &mut Vec<Vec<u8>>,
-    part: Part,
+    part: InputPart,
     failures: &mut [Option<Failure>],
     context: &Context,
 ) -> Result<()> {

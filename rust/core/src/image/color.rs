@@ -1,6 +1,21 @@
 //! Colour conversion in integers, so that every machine gives the same bytes.
 
-use super::{Color, Picture, Pixels};
+use serde::{Deserialize, Serialize};
+
+/// The channels of a pixel, and their order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Color {
+    Rgb,
+    Bgr,
+    Gray,
+}
+
+impl Color {
+    pub fn channels(self) -> usize {
+        if self == Self::Gray { 1 } else { 3 }
+    }
+}
 
 /// BT.601 brightness, rounded as Pillow rounds it.
 fn luma(rgb: [u8; 3]) -> u8 {
@@ -32,34 +47,5 @@ pub fn convert_color(pixels: &[u8], from: Color, out: &mut [u8], to: Color) {
         (Color::Rgb, Color::Gray) => map(triples, out, luma),
         (Color::Bgr, Color::Gray) => map(triples, out, |[b, g, r]| luma([r, g, b])),
         _ => map(triples, out.as_chunks_mut().0, |[r, g, b]| [b, g, r]),
-    }
-}
-
-impl Picture {
-    pub(super) fn is_opaque(&self) -> bool {
-        let mut alphas = self.data.iter().skip(self.channels - 1).step_by(self.channels);
-        self.channels % 2 == 1 || alphas.all(|&alpha| alpha == 255)
-    }
-
-    /// Lays the picture over `background`, if it has alpha, and lends the result.
-    pub(super) fn flatten(&mut self, background: [u8; 3]) -> Pixels<'_> {
-        let over = |color: [u8; 3], alpha: u8| {
-            let (front, back) = (u32::from(alpha), u32::from(!alpha));
-            let mix = |i: usize| u32::from(color[i]) * front + u32::from(background[i]) * back;
-            [0, 1, 2].map(|i| ((mix(i) + 127) / 255) as u8)
-        };
-        let blended: Option<Vec<_>> = match self.channels {
-            2 => Some(self.data.as_chunks().0.iter().map(|&[v, a]| over([v; 3], a)).collect()),
-            4 => {
-                let pixels = self.data.as_chunks().0.iter();
-                Some(pixels.map(|&[r, g, b, a]| over([r, g, b], a)).collect())
-            }
-            _ => None,
-        };
-        if let Some(blended) = blended {
-            (self.data, self.channels) = (blended.into_flattened(), 3);
-        }
-        let color = if self.channels == 1 { Color::Gray } else { Color::Rgb };
-        Pixels { data: &self.data, size: self.size, color }
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::raster::{Raster, Samples};
-use super::{Format, Orientation, Reason, Region, Size, codecs, probe, resize};
+use super::{JPEG, Orientation, Reason, Region, Size, codecs, probe, resize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Mask {
@@ -31,21 +31,21 @@ impl Mask {
 
     /// Decodes a file as stored, through a sorted mapping to ids.
     pub fn decode_mapped(bytes: &[u8], mapping: &[(MaskValue, u16)]) -> Result<Self, Reason> {
-        let info = probe(bytes)?;
-        let Raster { samples, size, channels, palette, .. } = codecs::read(bytes, &info)?;
+        probe(bytes)?;
+        let Raster { samples, size, channels, palette, .. } = codecs::decode(bytes)?;
         let (values, wide) = match samples {
-            Samples::Narrow(values) => (values.into_iter().map(u16::from).collect(), false),
-            Samples::Wide(values) => (values, true),
-            Samples::Real(values) | Samples::Whole(values) => (whole_numbers(&values)?, true),
+            Samples::U8(values) => (values.into_iter().map(u16::from).collect(), false),
+            Samples::U16(values) => (values, true),
+            Samples::F32(values) | Samples::Integer(values) => (whole_numbers(&values)?, true),
         };
         let has_colors = matches!(mapping.last(), Some((MaskValue::Color(_), _)));
         let has_values = matches!(mapping.first(), Some((MaskValue::Stored(_), _)));
         let is_colored = channels >= 3 || palette.is_some();
-        // With `{255: 1}` the zeros are meant to stay. But a table of colours is meant to be whole,
-        // and a JPEG's stray values are only noise.
-        let is_whole = (has_colors && (is_colored || !has_values))
-            || (has_values && info.format == Format::Jpeg);
-        let table = Table { mapping, palette: palette.as_deref(), wide, is_whole };
+        // With `{255: 1}` the zeros are meant to stay. But a table of colours is meant to list them
+        // all, and a JPEG's unlisted values are compression noise.
+        let must_map_all =
+            (has_colors && (is_colored || !has_values)) || (has_values && (JPEG.sniff)(bytes));
+        let table = Table { mapping, palette: palette.as_deref(), wide, must_map_all };
         let ids = table.apply(values, channels, size)?;
         Ok(Self { ids, size, wide: wide || mapping.iter().any(|&(_, id)| id > 255) })
     }
@@ -75,13 +75,13 @@ fn whole_numbers(values: &[f32]) -> Result<Vec<u16>, Reason> {
     values.iter().map(id).collect()
 }
 
-/// From one file's pixels to ids.
+/// Maps one file's pixels to class ids.
 struct Table<'a> {
     mapping: &'a [(MaskValue, u16)],
     palette: Option<&'a [[u8; 4]]>,
     wide: bool,
     /// Whether a value that the mapping lacks is an error, rather than its own id.
-    is_whole: bool,
+    must_map_all: bool,
 }
 
 impl Table<'_> {
@@ -116,7 +116,7 @@ impl Table<'_> {
         stored
             .and_then(|value| find(MaskValue::Stored(value)))
             .or_else(|| find(MaskValue::Color(self.color_of(pixel)?)))
-            .or(stored.filter(|_| !self.is_whole))
+            .or(stored.filter(|_| !self.must_map_all))
     }
 
     fn color_of(&self, pixel: &[u16]) -> Option<[u8; 3]> {

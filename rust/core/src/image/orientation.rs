@@ -52,9 +52,7 @@ impl Orientation {
 
     /// [`Self::region`] for a rectangle that lies inside the image.
     pub fn rect(self, rect: Rect, size: Size) -> Rect {
-        let Rect { x, y, width, height } = rect;
-        let region = Region { x: x.into(), y: y.into(), ..Size::new(width, height).region() };
-        let Region { x, y, width, height } = self.region(region, size);
+        let Region { x, y, width, height } = self.region(rect.region(), size);
         Rect { x: x as u32, y: y as u32, width: width as u32, height: height as u32 }
     }
 

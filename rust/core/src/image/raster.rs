@@ -1,15 +1,15 @@
-//! Samples as a file stores them: colours to one reader, class ids to another.
+//! Samples as a file stores them. Images take them for colours, and masks for class ids.
 
 use super::{Picture, Reason, Size};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Samples {
-    /// Of 8 bits or fewer, one to a byte and not scaled.
-    Narrow(Vec<u8>),
-    Wide(Vec<u16>),
-    Real(Vec<f32>),
-    /// Signed or long integers, which have no agreed white.
-    Whole(Vec<f32>),
+    /// Samples of 8 bits or fewer, one to a byte and not scaled.
+    U8(Vec<u8>),
+    U16(Vec<u16>),
+    F32(Vec<f32>),
+    /// Signed or long integers, for which no standard says which value is white.
+    Integer(Vec<f32>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -26,28 +26,28 @@ pub struct Raster {
 
 impl Raster {
     pub fn bytes(values: Vec<u8>, size: Size, channels: usize) -> Self {
-        let samples = Samples::Narrow(values);
+        let samples = Samples::U8(values);
         Self { samples, size, channels, bits: 8, palette: None, transparent: None }
     }
 
     pub fn into_picture(self) -> Result<Picture, Reason> {
         let Self { size, mut channels, .. } = self;
         let alphas = self.transparent.as_deref().map(|key| match &self.samples {
-            Samples::Narrow(values) => alphas_from_key(values, key),
-            Samples::Wide(values) => alphas_from_key(values, key),
-            Samples::Real(_) | Samples::Whole(_) => vec![255; size.pixels()],
+            Samples::U8(values) => alphas_from_key(values, key),
+            Samples::U16(values) => alphas_from_key(values, key),
+            Samples::F32(_) | Samples::Integer(_) => vec![255; size.pixels()],
         });
         let mut data = match (self.samples, self.palette) {
-            (Samples::Narrow(indices), Some(palette)) => return Ok(paint(&indices, palette, size)),
-            (Samples::Narrow(values), None) if self.bits == 8 => values,
-            (Samples::Narrow(values), None) => {
+            (Samples::U8(indices), Some(palette)) => return Ok(paint(&indices, palette, size)),
+            (Samples::U8(values), None) if self.bits == 8 => values,
+            (Samples::U8(values), None) => {
                 let step = 255 / (255 >> (8 - self.bits));
                 values.into_iter().map(|value| value * step).collect()
             }
             // The high byte, as TensorFlow, OpenCV and Pillow take it.
-            (Samples::Wide(values), _) => values.iter().map(|value| (value >> 8) as u8).collect(),
-            (Samples::Real(values), _) => from_unit_range(&values)?,
-            (Samples::Whole(_), _) => return Err(no_white("signed or 32-bit integers")),
+            (Samples::U16(values), _) => values.iter().map(|value| (value >> 8) as u8).collect(),
+            (Samples::F32(values), _) => from_unit_range(&values)?,
+            (Samples::Integer(_), _) => return Err(needs_scaling("signed or 32-bit integers")),
         };
         if let Some(alphas) = alphas {
             let pixels = data.chunks_exact(channels).zip(&alphas);
@@ -77,12 +77,12 @@ fn paint(indices: &[u8], mut palette: Vec<[u8; 4]>, size: Size) -> Picture {
 fn from_unit_range(values: &[f32]) -> Result<Vec<u8>, Reason> {
     // Filters overshoot a little.
     match values.iter().find(|value| !(-0.05..=1.05).contains(*value)) {
-        Some(value) => Err(no_white(&format!("floats outside 0 to 1, such as {value}"))),
+        Some(value) => Err(needs_scaling(&format!("floats outside 0 to 1, such as {value}"))),
         None => Ok(values.iter().map(|value| (value * 255.0 + 0.5) as u8).collect()),
     }
 }
 
-fn no_white(samples: &str) -> Reason {
+fn needs_scaling(samples: &str) -> Reason {
     format!("unsupported samples ({samples}); scale them to 8 or 16 bits first")
 }
 
@@ -100,7 +100,7 @@ pub fn unpack_rows(rows: Vec<u8>, width: usize, bits: u8) -> Vec<u8> {
     values
 }
 
-/// A buffer whose size a file has chosen: lack of memory is that file's error.
+/// Allocates a buffer whose size comes from a file, so that a lack of memory fails only that file.
 pub fn zeroed(len: usize) -> Result<Vec<u8>, Reason> {
     let mut buffer = Vec::new();
     resized(&mut buffer, len)?;

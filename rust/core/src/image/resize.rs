@@ -7,9 +7,59 @@ use std::f64::consts::PI;
 use fast_image_resize::images::{TypedCroppedImage, TypedImage, TypedImageRef};
 use fast_image_resize::pixels::{U8, U8x3};
 use fast_image_resize::{self as fir, FilterType, PixelTrait, ResizeAlg, ResizeOptions};
+use serde::{Deserialize, Serialize};
 
 use super::color::convert_color;
-use super::{Filter, Job, Options, Pixels, Reason, Rect, Region, Size};
+use super::{Color, Pixels, Reason, Rect, Region, Size};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Filter {
+    Nearest,
+    Bilinear,
+    Bicubic,
+    Lanczos,
+    Area,
+}
+
+/// How an image is decoded and resampled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Options {
+    pub filter: Filter,
+    pub antialias: bool,
+    /// Decode every pixel before resizing, rather than decoding at a reduced scale.
+    pub exact: bool,
+    pub color: Color,
+    /// Red, green and blue behind transparency.
+    pub background: [u8; 3],
+    /// Turn images upright first. Regions and bounds then refer to the upright image.
+    pub orient: bool,
+}
+
+impl Default for Options {
+    /// How an image in a record is read: as stored, in full.
+    fn default() -> Self {
+        Self {
+            filter: Filter::Bilinear,
+            antialias: true,
+            exact: true,
+            color: Color::Rgb,
+            background: [255; 3],
+            orient: false,
+        }
+    }
+}
+
+/// Which part of an image is wanted, at what size, and where to write it.
+pub struct Target<'a> {
+    /// The part that is stretched over the output; `None` is the whole image.
+    pub region: Option<Region>,
+    /// The pixels that the filter may read; `None` is the whole image. Equal to `region`, it gives
+    /// "crop, then resize"; left out, Pillow's `resize(box=region)`.
+    pub bounds: Option<Rect>,
+    pub size: Size,
+    pub out: &'a mut [u8],
+}
 
 #[derive(Default)]
 pub struct Resizer {
@@ -18,7 +68,7 @@ pub struct Resizer {
     resized: Vec<u8>,
 }
 
-/// A job's geometry, checked against its image.
+/// A target's geometry, checked against its image.
 #[derive(Clone, Copy)]
 pub struct Window {
     pub region: Region,
@@ -27,11 +77,11 @@ pub struct Window {
 }
 
 impl Window {
-    pub fn of(job: &Job<'_>, image: Size, channels: usize) -> Result<Self, Reason> {
+    pub fn of(target: &Target<'_>, image: Size, channels: usize) -> Result<Self, Reason> {
         /// What rounding may add to a region that was computed to touch an edge.
         const SLACK: f64 = 1e-6;
-        let whole = Rect { x: 0, y: 0, width: image.width, height: image.height };
-        let (region, bounds) = (job.region.unwrap_or(image.region()), job.bounds.unwrap_or(whole));
+        let (region, bounds) =
+            (target.region.unwrap_or(image.region()), target.bounds.unwrap_or(image.rect()));
         let fits = |start: f64, len: f64, low: u32, span: u32, side: u32| {
             let (low, high) = (f64::from(low), f64::from(low) + f64::from(span));
             len > SLACK
@@ -44,9 +94,9 @@ impl Window {
         {
             return Err(format!("the part asked for lies outside its {image} pixels"));
         }
-        let out = Size::new(job.width, job.height).check()?;
-        if job.out.len() != out.pixels() * channels {
-            return Err(format!("{} bytes cannot hold it at {out}", job.out.len()));
+        let out = target.size.check()?;
+        if target.out.len() != out.pixels() * channels {
+            return Err(format!("{} bytes cannot hold it at {out}", target.out.len()));
         }
         Ok(Self { region, bounds, out })
     }
@@ -217,7 +267,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::image::{Color, noise};
+    use crate::image::noise;
 
     fn run(resizer: &mut Resizer, pixels: Pixels<'_>, window: Window, options: Options) -> Vec<u8> {
         let mut out = vec![0; window.out.pixels() * options.color.channels()];
@@ -226,8 +276,7 @@ mod tests {
     }
 
     fn whole(size: Size, out: Size) -> Window {
-        let bounds = Rect { x: 0, y: 0, width: size.width, height: size.height };
-        Window { region: size.region(), bounds, out }
+        Window { region: size.region(), bounds: size.rect(), out }
     }
 
     fn options() -> impl Strategy<Value = Options> {

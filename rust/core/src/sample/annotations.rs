@@ -2,7 +2,7 @@
 
 use super::placement::Placement;
 use super::{Annotation, Fit, Layout, Note, Object, Recipe};
-use crate::image::{self, Format, Info, Mask, Orientation, Reason, Region, Size};
+use crate::image::{self, Info, JPEG, Mask, Orientation, Reason, Region, Size};
 
 /// A box in pixels of the stored image.
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +50,7 @@ impl Annotator<'_> {
     fn read_mask(&mut self, file: &[u8]) -> Result<Mask, Reason> {
         let info = image::probe(file)?;
         let mapping = self.recipe.mask_values.as_deref().unwrap_or(&[]);
-        if info.format == Format::Jpeg && mapping.is_empty() {
+        if (JPEG.sniff)(file) && mapping.is_empty() {
             return Err("the mask is a JPEG, whose compression invents class ids along edges; \
                         use a PNG, or map every value with mask_values"
                 .into());
@@ -140,7 +140,7 @@ impl Annotator<'_> {
     }
 
     fn image_size(&self) -> String {
-        format!("the size of its image is {} (width x height)", self.image.stored)
+        format!("the size of its image is {} (height x width)", self.image.stored)
     }
 }
 

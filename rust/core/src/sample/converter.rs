@@ -1,11 +1,11 @@
-//! Sources to Example payloads.
+//! One input to one Example.
 
 use super::annotations::Annotator;
 use super::features::Sample;
 use super::placement::Placement;
-use super::{Encoding, Failure, Fit, Note, Part, Recipe, Source};
-use crate::image::{self, Color, Decoder, Format, Info, Job, Orientation, Portability};
-use crate::image::{Reason, Verdict};
+use super::{Converted, Encoding, Failure, Fit, Input, InputPart, Note, Recipe};
+use crate::image::{self, Codec, Color, Decoder, ImageData, Info, JPEG, Orientation, PNG};
+use crate::image::{Portability, Reason, Target, Verdict};
 
 /// Room for a record's small features, so that its pixels are allocated once.
 const SMALL_FEATURES_LEN: usize = 1024;
@@ -14,34 +14,17 @@ const SMALL_FEATURES_LEN: usize = 1024;
 pub struct Converter {
     recipe: Recipe,
     decoder: Decoder,
-    /// For each source of a group, pixels that are yet to be padded or encoded.
-    pixels: Vec<Vec<u8>>,
+    /// Pixels that are yet to be padded or encoded.
+    pixels: Vec<u8>,
     encoded: Vec<u8>,
 }
 
-/// A source on its way to a record.
-struct Task<'a> {
+/// An input whose geometry, mask and boxes are settled, but whose image is not decoded yet.
+struct Prepared<'a> {
     sample: Sample<'a>,
     info: Info,
     placement: Placement,
-    /// `Keep` until it turns out that the file cannot be kept.
-    encoding: Encoding,
     notes: Vec<Note>,
-}
-
-type Slot<'a> = Result<Task<'a>, Failure>;
-
-impl Task<'_> {
-    fn decodes_into_record(&self) -> bool {
-        self.encoding == Encoding::Raw && !self.placement.is_padded()
-    }
-
-    /// Lossless where the file was.
-    fn reencode(&mut self, recipe: &Recipe) {
-        let is_lossy = self.info.format == Format::Jpeg || !recipe.layout.accepts(Format::Png);
-        self.encoding = if is_lossy { Encoding::Jpeg } else { Encoding::Png };
-        self.notes.push(Note::Reencoded);
-    }
 }
 
 impl Converter {
@@ -51,133 +34,104 @@ impl Converter {
         Self { recipe: recipe.clone(), decoder, pixels: Vec::new(), encoded: Vec::new() }
     }
 
-    /// Appends each source's Example to its buffer. A source that fails leaves its buffer as it was.
-    pub fn convert_group(
+    /// Appends the input's Example to `record`, which a failure leaves as it was.
+    pub fn convert(
         &mut self,
-        sources: &[Source<'_>],
-        records: &mut [Vec<u8>],
-    ) -> Vec<Result<Vec<Note>, Failure>> {
-        let starts: Vec<_> = records.iter().map(Vec::len).collect();
-        let mut slots: Vec<_> = sources.iter().map(|&source| self.prepare(source)).collect();
-        self.keep_files(&mut slots, records);
-        self.decode(&mut slots, records);
-        let finish = |(index, (slot, record)): (usize, (Slot<'_>, &mut Vec<u8>))| {
-            slot.and_then(|task| {
-                self.store_pixels(&task, index, record).map_err(blame(Part::Image))?;
-                Ok(task.notes)
-            })
-            .inspect_err(|_| record.truncate(starts[index]))
-        };
-        slots.into_iter().zip(records).enumerate().map(finish).collect()
+        input: Input<'_>,
+        record: &mut Vec<u8>,
+    ) -> Result<Converted, Failure> {
+        let (start, mut prepared) = (record.len(), self.prepare(input)?);
+        let stored = self.store(&mut prepared, record).inspect_err(|_| record.truncate(start));
+        stored.map_err(blame(InputPart::Image))?;
+        Ok(Converted { notes: prepared.notes, source_size: prepared.info.size(true) })
     }
 
-    /// Settles all that the image's headers allow: geometry, mask and boxes.
-    fn prepare<'a>(&self, source: Source<'a>) -> Slot<'a> {
+    fn prepare<'a>(&self, input: Input<'a>) -> Result<Prepared<'a>, Failure> {
         let recipe = &self.recipe;
         // Only its name tells some camera raw files from a TIFF of their preview.
-        if let Verdict::Unreadable(reason) = image::classify(source.path, source.bytes) {
-            return Err(blame(Part::Image)(reason));
+        if let ImageData::Encoded(file) = input.image
+            && let Verdict::Unreadable(reason) = image::classify(input.path, file)
+        {
+            return Err(blame(InputPart::Image)(reason));
         }
-        let info = image::probe(source.bytes).map_err(blame(Part::Image))?;
+        let info = input.image.probe().map_err(blame(InputPart::Image))?;
         let placement = Placement::of(info.size(recipe.orient), recipe);
-        let size = placement.canvas.check().map_err(blame(Part::Image))?;
+        let size = placement.canvas.check().map_err(blame(InputPart::Image))?;
         let mut annotator = Annotator { recipe, image: info, placement, notes: Vec::new() };
-        let mask = source.mask.map(|file| annotator.mask(file)).transpose();
-        let boxes = source.annotation.map(|annotation| annotator.boxes(annotation)).transpose();
+        let mask = input.mask.map(|file| annotator.mask(file)).transpose();
+        let boxes = input.annotation.map(|annotation| annotator.boxes(annotation)).transpose();
         let sample = Sample {
-            source,
+            input,
             size,
             color: recipe.color,
-            mask: mask.map_err(blame(Part::Mask))?,
-            boxes: boxes.map_err(blame(Part::Boxes))?,
+            mask: mask.map_err(blame(InputPart::Mask))?,
+            boxes: boxes.map_err(blame(InputPart::Boxes))?,
         };
-        let (encoding, notes) = (recipe.encoding(), annotator.notes);
-        let mut task = Task { sample, info, placement, encoding, notes };
-        if encoding == Encoding::Keep && !self.shows_as_wanted(&info) {
-            task.reencode(recipe);
-        }
-        Ok(task)
+        Ok(Prepared { sample, info, placement, notes: annotator.notes })
     }
 
-    /// Whether plainly decoding the file gives the pixels that the recipe asks for.
-    fn shows_as_wanted(&self, info: &Info) -> bool {
-        let is_gray = info.channels < 3;
-        self.recipe.layout.accepts(info.format)
-            && (!self.recipe.orient || info.orientation == Orientation::UPRIGHT)
-            && (self.recipe.color == Color::Rgb || is_gray)
+    fn store(&mut self, prepared: &mut Prepared<'_>, record: &mut Vec<u8>) -> Result<(), Reason> {
+        if self.recipe.encoding() != Encoding::Keep {
+            return self.store_pixels(prepared, self.recipe.encoding(), record);
+        }
+        let mut is_lossy = !self.recipe.layout.accepts(PNG);
+        if let ImageData::Encoded(file) = prepared.sample.input.image {
+            if self.keep_file(file, prepared, record)? {
+                return Ok(());
+            }
+            prepared.notes.push(Note::Reencoded);
+            is_lossy |= (JPEG.sniff)(file);
+        }
+        self.store_pixels(prepared, if is_lossy { Encoding::Jpeg } else { Encoding::Png }, record)
     }
 
-    /// Writes the records of the files that can be stored as they are.
-    fn keep_files(&mut self, slots: &mut [Slot<'_>], records: &mut [Vec<u8>]) {
-        let files: Vec<_> = slots.iter().filter_map(file_to_keep).collect();
-        let kept = slots.iter_mut().zip(records).filter(|(slot, _)| file_to_keep(slot).is_some());
-        for ((slot, record), verdict) in kept.zip(self.decoder.check_group(&files)) {
-            let Ok(task) = slot else { continue };
-            let (layout, file) = (self.recipe.layout, task.sample.source.bytes);
-            match verdict {
-                Ok(Portability::AsItIs) => task.sample.write_encoded(layout, file, record),
-                Ok(Portability::Append(end)) => {
-                    task.sample.write_encoded(layout, &[file, end].concat(), record);
-                }
-                Ok(Portability::Reencode) => task.reencode(&self.recipe),
-                Err(reason) => *slot = Err(blame(Part::Image)(reason)),
+    /// Writes a record of the file's own bytes, if plainly decoding them gives the wanted pixels.
+    fn keep_file(
+        &mut self,
+        file: &[u8],
+        Prepared { sample, info, .. }: &Prepared<'_>,
+        record: &mut Vec<u8>,
+    ) -> Result<bool, Reason> {
+        let &Recipe { layout, orient, color, .. } = &self.recipe;
+        let shows_as_wanted = Codec::of(file).is_some_and(|codec| layout.accepts(codec))
+            && (!orient || info.orientation == Orientation::UPRIGHT)
+            && (color == Color::Rgb || info.channels < 3);
+        match shows_as_wanted.then(|| self.decoder.check(file)).transpose()? {
+            Some(Portability::AsItIs) => sample.write_encoded(layout, file, record),
+            Some(Portability::Append(end)) => {
+                sample.write_encoded(layout, &[file, end].concat(), record)
             }
+            Some(Portability::Reencode) | None => return Ok(false),
         }
+        Ok(true)
     }
 
-    /// Decodes all the other images together, straight into their records where they can.
-    fn decode(&mut self, slots: &mut [Slot<'_>], records: &mut [Vec<u8>]) {
-        self.pixels.resize_with(self.pixels.len().max(slots.len()), Vec::new);
-        let (mut jobs, mut owners) = (Vec::new(), Vec::new());
-        for ((slot, record), pixels) in slots.iter_mut().zip(records).zip(&mut self.pixels) {
-            let Ok(task) = slot else { continue };
-            if task.encoding == Encoding::Keep {
-                continue;
-            }
-            match output(task, record, pixels) {
-                Ok(out) => {
-                    let Placement { region, target, .. } = task.placement;
-                    jobs.push(Job {
-                        bytes: task.sample.source.bytes,
-                        region: (self.recipe.fit == Fit::Crop).then_some(region),
-                        bounds: None,
-                        width: target.width,
-                        height: target.height,
-                        out,
-                    });
-                    owners.push(slot);
-                }
-                Err(reason) => *slot = Err(blame(Part::Image)(reason)),
-            }
-        }
-        let results = self.decoder.decode_group(&mut jobs, &self.recipe.decode_options());
-        for (slot, result) in owners.into_iter().zip(results) {
-            if let Err(reason) = result {
-                *slot = Err(blame(Part::Image)(reason));
-            }
-        }
-    }
-
-    /// Pads and encodes the pixels that are not in their record yet, and writes it.
+    /// Decodes, pads and encodes. Raw pixels without padding are decoded straight into the record.
     fn store_pixels(
         &mut self,
-        task: &Task<'_>,
-        index: usize,
+        Prepared { sample, info, placement, .. }: &Prepared<'_>,
+        encoding: Encoding,
         record: &mut Vec<u8>,
     ) -> Result<(), Reason> {
-        if task.encoding == Encoding::Keep || task.decodes_into_record() {
-            return Ok(());
+        let recipe = &self.recipe;
+        let (size, channels) = (placement.content(), recipe.color.channels());
+        let mut draw = |out| {
+            let region = (recipe.fit == Fit::Crop).then_some(placement.region);
+            let target = Target { region, bounds: None, size, out };
+            self.decoder.draw(sample.input.image, info, target, &recipe.decode_options())
+        };
+        if encoding == Encoding::Raw && !placement.is_padded() {
+            return draw(raw_record(sample, record)?);
         }
-        let (recipe, sample) = (&self.recipe, &task.sample);
-        let channels = recipe.color.channels();
-        let padded = task.placement.is_padded().then(|| {
+        draw(image::resized(&mut self.pixels, size.pixels() * channels)?)?;
+        let padded = placement.is_padded().then(|| {
             let fill = &mut [0; 3][..channels];
             image::convert_color(&recipe.background, Color::Rgb, fill, recipe.color);
-            task.placement.pad(&self.pixels[index], fill)
+            placement.pad(&self.pixels, fill)
         });
-        let pixels = padded.as_ref().unwrap_or(&self.pixels[index]);
+        let pixels = padded.as_ref().unwrap_or(&self.pixels);
         self.encoded.clear();
-        match task.encoding {
+        match encoding {
             Encoding::Jpeg => {
                 image::encode_jpeg(pixels, sample.size, recipe.quality, &mut self.encoded)?
             }
@@ -192,31 +146,13 @@ impl Converter {
     }
 }
 
-fn file_to_keep<'a>(slot: &Slot<'a>) -> Option<&'a [u8]> {
-    let task = slot.as_ref().ok().filter(|task| task.encoding == Encoding::Keep)?;
-    Some(task.sample.source.bytes)
-}
-
-/// Where a task's pixels are decoded to.
-fn output<'a>(
-    task: &Task<'_>,
-    record: &'a mut Vec<u8>,
-    pixels: &'a mut Vec<u8>,
-) -> Result<&'a mut [u8], Reason> {
-    if task.decodes_into_record() {
-        return raw_record(&task.sample, record);
-    }
-    let len = task.placement.content().pixels() * task.sample.color.channels();
-    image::resized(pixels, len)
-}
-
-/// Writes a raw record, and lends the place of its pixels.
+/// Writes a raw record, and returns the place for its pixels.
 fn raw_record<'a>(sample: &Sample<'_>, record: &'a mut Vec<u8>) -> Result<&'a mut [u8], Reason> {
     image::reserve(record, sample.raw_len() + SMALL_FEATURES_LEN)?;
     let place = sample.write_raw(record);
     Ok(&mut record[place])
 }
 
-fn blame(part: Part) -> impl Fn(Reason) -> Failure {
+fn blame(part: InputPart) -> impl Fn(Reason) -> Failure {
     move |reason| Failure { part, reason }
 }

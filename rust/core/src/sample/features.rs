@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
+use super::Input;
 use super::Object;
-use super::Source;
 use super::annotations::PlacedBox;
 use crate::image::{Color, Size};
 use crate::proto::{Values, encode_example};
 
 /// Everything in a record but its image.
 pub struct Sample<'a> {
-    pub source: Source<'a>,
+    pub input: Input<'a>,
     pub size: Size,
     pub color: Color,
     pub mask: Option<Vec<u8>>,
@@ -28,7 +28,7 @@ impl Sample<'_> {
         features.integer(keys[0], self.size.height.into());
         features.integer(keys[1], self.size.width.into());
         features.integer(keys[2], self.color.channels() as i64);
-        for &(key, message) in self.source.extra {
+        for &(key, message) in self.input.extra {
             features.borrowed(key, Values::Encoded(message));
         }
         features

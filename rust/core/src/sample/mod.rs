@@ -3,15 +3,15 @@
 mod annotations;
 mod converter;
 mod features;
+mod input;
 mod layouts;
 mod placement;
 mod recipe;
-mod source;
 mod view;
 
 pub use converter::Converter;
 pub use features::Contents;
+pub use input::{Annotation, Converted, Failure, Input, InputPart, Note, Object};
 pub use layouts::{Layout, keys};
 pub use recipe::{Encoding, Fit, Recipe};
-pub use source::{Annotation, Failure, Note, Object, Part, Source};
 pub use view::{Boxes, StoredImage, View, label_of};

@@ -2,7 +2,7 @@
 
 use super::features::color_name;
 use super::layouts::keys::{nested, plain};
-use crate::image::{self, Color, Format, Pixels, Reason, Size};
+use crate::image::{self, Codec, Color, Pixels, Reason, Size};
 use crate::proto::{Example, Feature, Kind};
 
 #[derive(Clone, Copy, Debug)]
@@ -218,7 +218,7 @@ fn one_string(feature: Feature<'_>) -> Option<&[u8]> {
 }
 
 fn one_file(feature: Feature<'_>) -> Option<&[u8]> {
-    one_string(feature).filter(|bytes| Format::sniff(bytes).is_some())
+    one_string(feature).filter(|bytes| Codec::of(bytes).is_some())
 }
 
 fn integers(feature: Feature<'_>) -> Option<Vec<i64>> {

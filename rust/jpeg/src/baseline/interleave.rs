@@ -13,7 +13,7 @@ const ROUND_STEPS: usize = 56 / MAX_STEP_BITS;
 /// The most that a round consumes: its last symbol may be a 16-bit code and an 11-bit magnitude.
 const ROUND_BITS: usize = (ROUND_STEPS - 1) * MAX_STEP_BITS + 27;
 
-/// Takes every lane to within a round of its limit.
+/// Takes every lane to within a round of its limit. Panics if a cursor does not fit `machine`.
 pub fn advance<S: Simd>(simd: S, machine: &Machine, bytes: &[u8], lanes: &mut [Lane]) {
     assert!(lanes.iter().all(|lane| lane.limit / 8 + 8 <= bytes.len()));
     loop {
@@ -22,12 +22,15 @@ pub fn advance<S: Simd>(simd: S, machine: &Machine, bytes: &[u8], lanes: &mut [L
             let left = lane.limit.saturating_sub(lane.cursor.bit) / ROUND_BITS;
             (left > 0).then(|| {
                 make_room(&mut lane.records, lane.cursor.record, machine.record_len());
+                assert!(machine.is_built(lane.cursor.landing));
+                assert!(lane.cursor.record < lane.records.len());
                 rounds = rounds.min(left);
                 lane
             })
         });
         let busy = from_fn(|_| busy.next());
-        // SAFETY: `rounds` fits each lane's limit, which lies within `bytes`, and its room.
+        // SAFETY: `rounds` fits each lane's limit, which lies within `bytes`, and the room that was
+        // just made after its record. Each landing has just been checked.
         unsafe {
             match busy {
                 [Some(a), Some(b), Some(c), Some(d)] => {
@@ -46,7 +49,7 @@ pub fn advance<S: Simd>(simd: S, machine: &Machine, bytes: &[u8], lanes: &mut [L
 ///
 /// In each lane, `rounds * ROUND_BITS` more bits and a word after them must lie within `bytes`,
 /// more than `rounds * ROUND_STEPS` records must fit its buffer from the current one on, and its
-/// cursor must have been moved by this machine alone.
+/// landing must be one that [`Machine::is_built`] accepts.
 unsafe fn run<S: Simd, const N: usize>(
     simd: S,
     machine: &Machine,

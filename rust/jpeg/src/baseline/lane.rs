@@ -1,4 +1,4 @@
-//! One reader of a stream, and stepping it with every check.
+//! One of the readers of a stream, and the checked, slower way to advance it.
 
 use super::machine::{Machine, ROW, Transitions};
 use super::tables::{STALL, meaning};
@@ -11,7 +11,7 @@ pub const ROOM: usize = 512;
 #[derive(Clone, Copy, Default)]
 pub struct Cursor {
     pub bit: usize,
-    /// The bit after the last one that made no sense.
+    /// The position just after the last invalid code.
     pub fault: usize,
     pub landing: usize,
     /// Where the current record starts.
@@ -23,12 +23,12 @@ pub struct Lane {
     pub cursor: Cursor,
     /// The fast loop stops before this bit.
     pub limit: usize,
-    /// Zero after the current record.
+    /// Every value after the current record is zero.
     pub records: Vec<i16>,
 }
 
 impl Cursor {
-    /// At the start of an MCU, or supposing so.
+    /// A cursor that assumes that an MCU starts at `bit`.
     pub fn at(bit: usize) -> Self {
         Self { bit, ..Self::default() }
     }

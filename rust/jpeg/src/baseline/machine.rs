@@ -35,8 +35,8 @@ pub struct Landing {
 
 /// All that the fast loop reads, behind one pointer.
 ///
-/// Every landing that landing 0 leads to, whatever the bits, has its table inside `entries`, a
-/// position of at most `FAULT`, a slot below the record's length and a stride of at most that.
+/// A landing that [`Machine::is_built`] accepts has its table inside `entries`, a slot below the
+/// record's length and a stride of at most that length. Any bits lead from it to another such.
 pub struct Transitions {
     pub landings: [Landing; FAULT + ROW],
     pub entries: [Entry; ENTRIES],
@@ -45,7 +45,9 @@ pub struct Transitions {
 pub struct Machine {
     transitions: Box<Transitions>,
     record_len: usize,
-    /// By component, DC and AC: for the symbols that stall.
+    /// How many landings, from the first on, belong to the current scan. It is 0 during a build.
+    built_landings: usize,
+    /// Each component's DC and AC code, for the symbols that the tables do not hold.
     codes: Vec<[Huffman; 2]>,
     /// The component of each block.
     components: Vec<usize>,
@@ -79,6 +81,7 @@ impl Default for Machine {
         Self {
             transitions: Box::new(transitions),
             record_len: 0,
+            built_landings: 0,
             codes: Vec::new(),
             components: Vec::new(),
             narrower: Vec::new(),
@@ -90,13 +93,13 @@ impl Machine {
     pub fn build(&mut self, frame: &Frame, scan: &Scan<'_>, layout: &Layout) -> Option<()> {
         let specs: Vec<_> =
             scan.members.iter().map(|m| Some([m.dc?, m.ac?])).collect::<Option<_>>()?;
-        self.record_len = layout.record_len;
+        (self.record_len, self.built_landings) = (layout.record_len, 0);
         self.codes.clear();
         self.components.clear();
         let (mut built, mut blocks) = (Built::new(), Vec::new());
         for (index, &[dc, ac]) in specs.iter().enumerate() {
             self.codes.push([Huffman::new(dc), Huffman::new(ac)]);
-            let skip_from = 64 - layout.parts[index].mask().leading_zeros() as usize;
+            let skip_from = 64 - layout.components[index].mask().leading_zeros() as usize;
             let dc = self.table(&mut built, Kind::Dc, dc);
             let decode = self.table(&mut built, Kind::Ac, ac);
             let skip = if skip_from + MAX_LEAD < 64 {
@@ -114,6 +117,9 @@ impl Machine {
         }
 
         let dump = layout.dump() as u16;
+        let slots = blocks.iter().flat_map(|(_, slots)| slots);
+        assert!(usize::from(slots.fold(dump, |a, &b| a.max(b))) < layout.record_len);
+        assert!(blocks.len() * ROW <= FAULT);
         let fault =
             Landing { table: STALLING_TABLE, position: FAULT as u16, slot: dump, stride: 0 };
         self.transitions.landings[FAULT + usize::from(STALL)] = fault;
@@ -141,7 +147,14 @@ impl Machine {
             row[65..usize::from(END_OF_BLOCK)].fill(fault);
             row[usize::from(END_OF_BLOCK)..usize::from(STALL)].fill(end);
         }
+        self.built_landings = blocks.len() * ROW;
         Some(())
+    }
+
+    /// Whether the latest build wrote this landing. The others hold leftovers of earlier scans.
+    pub fn is_built(&self, landing: usize) -> bool {
+        landing < self.built_landings
+            || (landing == FAULT + usize::from(STALL) && self.built_landings > 0)
     }
 
     /// Finds or builds a table, and returns it as a landing names it.

@@ -61,7 +61,7 @@ impl Baseline {
             predictions: [0; 3],
         };
         while pass.mcu < pass.wanted_mcus() {
-            let pieces = pass.plan(lanes);
+            let pieces = pass.assign_pieces(lanes);
             let lanes = &mut lanes[..pieces.len()];
             interleave::advance(simd, machine, stream.bytes(), lanes);
             pass.collect(lanes, &pieces)?;
@@ -97,7 +97,7 @@ impl Pass<'_, '_> {
     }
 
     /// Gives each lane one of the next pieces.
-    fn plan(&self, lanes: &mut [Lane; LANES]) -> Vec<Piece> {
+    fn assign_pieces(&self, lanes: &mut [Lane; LANES]) -> Vec<Piece> {
         let length = self.piece_bits();
         let (mut interval, mut start) = (self.mcu / self.interval_mcus, self.bit);
         let mut pieces = Vec::with_capacity(LANES);
@@ -167,7 +167,7 @@ impl Pass<'_, '_> {
     }
 
     /// Runs `lane` on into the piece of `next` until both begin an MCU at the same bit, and
-    /// returns how many MCUs `next` had made up before that.
+    /// returns how many bogus MCUs `next` had decoded before that.
     fn join(&self, lane: &mut Lane, next: &mut Lane, next_start: usize) -> Option<usize> {
         // The fast loop keeps no positions, so `next` is replayed; it rewrites the same values.
         let mut replay = Cursor::at(next_start);
@@ -189,7 +189,7 @@ impl Pass<'_, '_> {
     fn deliver(&mut self, records: &mut [i16], count: usize, left: usize) -> Option<()> {
         require(count <= left)?;
         let len = self.layout.record_len;
-        let parts = self.layout.parts.iter().zip(&self.frame.components);
+        let parts = self.layout.components.iter().zip(&self.frame.components);
         for ((part, component), prediction) in parts.zip(&mut self.predictions) {
             let blocks = if part.kept[0] == 0 { 0 } else { component.block_count() };
             let mut sum = *prediction;

@@ -18,7 +18,8 @@ pub struct Entry {
     pub bits: u8,
     /// Coefficients passed.
     pub advance: u8,
-    /// Added to the consumed bits, gives the coefficient. In a skipping table, holds the lead.
+    /// Added to the consumed bits, gives the coefficient. In a skipping table it is instead
+    /// the number of coefficients passed before the last symbol.
     pub bias: i16,
 }
 

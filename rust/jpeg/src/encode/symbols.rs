@@ -62,7 +62,7 @@ impl Symbols {
         self.len += count;
     }
 
-    /// By table and symbol.
+    /// How often each symbol of each table occurs.
     pub fn counts(&self) -> &[[u64; 256]] {
         self.counts.as_chunks().0
     }

@@ -60,7 +60,7 @@ impl Block<'_> {
 pub struct Blocks {
     pairs: Vec<Pair>,
     pairs_across: usize,
-    /// Of the quantisation steps, laid out as a `Pair`.
+    /// The reciprocals of the quantisation steps, laid out as a `Pair`.
     reciprocals: [[i16; WIDTH]; 8],
 }
 
@@ -69,7 +69,7 @@ pub struct Strip {
     /// Luma blocks along each side of an MCU.
     side: usize,
     stride: usize,
-    /// By component, around zero.
+    /// Each component's samples, centred on zero.
     samples: [Vec<i16>; 3],
     halved: Vec<i16>,
     blocks: Vec<Blocks>,

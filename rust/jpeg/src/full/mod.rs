@@ -7,11 +7,11 @@ use std::ops::Range;
 
 use plane::Plane;
 
-use crate::job::Color;
 use crate::layout::{Layout, Run};
 use crate::pixels::write_row;
 use crate::simd::{Simd, chunk};
 use crate::syntax::Frame;
+use crate::target::Color;
 
 pub fn layout(frame: &Frame, crop: &[Range<usize>; 2], color: Color) -> Layout {
     let kept = &[[8, 8]; 3][..color.channels()];
@@ -37,7 +37,7 @@ impl<'a> FullSize<'a> {
         color: Color,
         out: &'a mut [u8],
     ) -> Self {
-        let parts = frame.components.iter().zip(&layout.parts).take(color.channels());
+        let parts = frame.components.iter().zip(&layout.components).take(color.channels());
         let planes = parts.map(|(component, &part)| Plane::new(component, part, layout)).collect();
         let out = out.chunks_exact_mut(crop[0].len() * color.channels());
         Self { frame, layout, planes, color, crop, out }

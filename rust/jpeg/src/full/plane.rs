@@ -4,13 +4,13 @@ use std::iter::zip;
 use std::ops::Range;
 
 use super::idct;
-use crate::layout::{Layout, Part, Run};
+use crate::layout::{ComponentLayout, Layout, Run};
 use crate::simd::{Simd, WIDTH, chunk, chunk_mut};
 use crate::syntax::Component;
 
 pub struct Plane<'a> {
     component: &'a Component,
-    part: Part,
+    part: ComponentLayout,
     record_len: usize,
     quant: [i16; 64],
     /// The window's first sample.
@@ -26,7 +26,7 @@ pub struct Plane<'a> {
 }
 
 impl<'a> Plane<'a> {
-    pub fn new(component: &'a Component, part: Part, layout: &Layout) -> Self {
+    pub fn new(component: &'a Component, part: ComponentLayout, layout: &Layout) -> Self {
         let span = |axis: usize| -> Range<usize> {
             let (mcus, samples) = (&layout.window[axis], 8 * component.blocks[axis]);
             mcus.start * samples..mcus.end * samples
@@ -68,7 +68,7 @@ impl<'a> Plane<'a> {
             let blocks = run.count * across;
             for block in (0..blocks).step_by(2) {
                 let left = next_block();
-                // An odd block out spills into samples that are written later or never read.
+                // A block without a partner spills into samples that are written later or never read.
                 let right = if block + 1 < blocks { next_block() } else { left };
                 for (y, row) in idct::inverse(simd, left, right, &quant).into_iter().enumerate() {
                     simd.store_bytes(

@@ -19,9 +19,9 @@ const FINE_ENOUGH: u64 = 768;
 pub enum Detail {
     /// All of them, to check them.
     Everything,
-    /// Those that bear on a kept coefficient.
+    /// Those that affect a kept coefficient.
     Exact,
-    /// Those that bear visibly on a kept coefficient.
+    /// Those that visibly affect a kept coefficient.
     Visible,
 }
 
@@ -75,7 +75,7 @@ fn choose_scans<'a>(jpeg: &'a Jpeg<'a>, layout: &Layout, detail: Detail) -> Vec<
         let band = blocks::between(scan.first, scan.last);
         let is_needed = scan.members.iter().any(|member| {
             let quant = &jpeg.frame.components[member.component].quant;
-            let kept = layout.parts[member.component].mask();
+            let kept = layout.components[member.component].mask();
             let step = |k: usize| u64::from(quant[usize::from(ZIGZAG[k])]) << (scan.low_bit + 1);
             let matters = match detail {
                 Detail::Everything => true,

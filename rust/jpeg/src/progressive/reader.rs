@@ -14,7 +14,7 @@ struct Place {
 pub struct ScanReader<'a> {
     scan: &'a Scan<'a>,
     stream: &'a Stream,
-    /// By member; a DC refinement has none.
+    /// The Huffman code of each of the scan's components. A DC refinement has none.
     codes: Vec<Huffman>,
     places: Vec<Place>,
     kept: u64,
@@ -60,7 +60,7 @@ impl<'a> ScanReader<'a> {
         };
         stream.fill(simd, scan, units[0] * units[1])?;
         let state = State::at(scan, stream, 0)?;
-        let (kept, record_len) = (layout.parts[leader].mask(), layout.record_len);
+        let (kept, record_len) = (layout.components[leader].mask(), layout.record_len);
         Some(Self { scan, stream, codes, places, kept, record_len, units, units_per_mcu, state })
     }
 

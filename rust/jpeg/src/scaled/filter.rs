@@ -3,13 +3,13 @@
 use std::f64::consts::PI;
 use std::ops::Range;
 
-use crate::job::Filter;
 use crate::syntax::require;
+use crate::target::Filter;
 
-/// Beyond this, the rounding of so many small weights would show.
+/// Shrinking by more than this takes so many small weights that their rounding would show.
 const MAX_SHRINK: f64 = 256.0;
 
-/// One axis of a job.
+/// One axis of a target.
 pub struct Axis {
     pub start: f64,
     pub length: f64,
@@ -22,7 +22,7 @@ pub struct Axis {
 pub struct PixelWeights {
     /// The source pixels of each output pixel. Neither end ever moves back.
     pub spans: Vec<Range<usize>>,
-    /// Those of each span in turn. Each span's sum to 1.
+    /// The weights of each span in turn. A span's weights sum to 1.
     pub weights: Vec<f32>,
 }
 

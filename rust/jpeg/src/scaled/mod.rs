@@ -17,13 +17,13 @@ use filter::PixelWeights;
 use plane::Plane;
 use taps::Taps;
 
-use crate::job::{Color, Filter, Options};
 use crate::layout::{Layout, Run};
 use crate::pixels::write_row;
 use crate::simd::{Simd, WIDTH, chunk, scratch};
 use crate::syntax::{Frame, require};
+use crate::target::{Color, Filter, Options};
 
-/// Dequantised coefficients need twelve bits, which leaves these.
+/// Dequantised coefficients need twelve bits of an `i16`, which leaves four for a fraction.
 const FRACTION_BITS: u32 = 4;
 /// Output rows made at a time.
 const STRIP: usize = 64;
@@ -35,14 +35,14 @@ pub struct Scaled {
     pixels: [PixelWeights; 2],
     planes: [Plane; 3],
     taps: [[Taps; 2]; 3],
-    /// By component: whose taps it uses.
+    /// For each component, the component whose taps it shares.
     taps_of: [usize; 3],
     work: [Vec<i16>; 2],
     strips: [Vec<i16>; 3],
 }
 
 impl Scaled {
-    /// Decides what to keep of an image, and makes ready to receive it.
+    /// Decides what to keep of an image, and allocates the planes that receive it.
     pub fn prepare<S: Simd>(
         &mut self,
         simd: S,
@@ -70,7 +70,7 @@ impl Scaled {
         )?;
 
         for (index, component) in components.iter().enumerate() {
-            self.planes[index].prepare(Plane::size(component, layout.parts[index], &layout));
+            self.planes[index].prepare(Plane::size(component, layout.components[index], &layout));
             let is_alike = |&other: &usize| {
                 (components[other].blocks, kept[other]) == (component.blocks, kept[index])
             };
@@ -89,7 +89,7 @@ impl Scaled {
 
     pub fn put<S: Simd>(&mut self, simd: S, frame: &Frame, layout: &Layout, run: &Run<'_>) {
         for (plane, (component, &part)) in
-            zip(&mut self.planes, zip(&frame.components, &layout.parts))
+            zip(&mut self.planes, zip(&frame.components, &layout.components))
         {
             simd.run(
                 #[inline(always)]

@@ -3,7 +3,7 @@
 use std::array::from_fn;
 
 use super::FRACTION_BITS;
-use crate::layout::{Layout, Part, Run};
+use crate::layout::{ComponentLayout, Layout, Run};
 use crate::simd::{Strided, WIDTH, scratch};
 use crate::syntax::Component;
 
@@ -13,12 +13,12 @@ pub struct Plane {
     pub values: Vec<i16>,
     /// A whole number of vectors, with room for `put` to spill.
     pub stride: usize,
-    /// The values of a row that count, rounded up to whole vectors.
+    /// The number of meaningful values in a row, rounded up to whole vectors.
     pub width: usize,
 }
 
 impl Plane {
-    pub fn size(component: &Component, part: Part, layout: &Layout) -> [usize; 2] {
+    pub fn size(component: &Component, part: ComponentLayout, layout: &Layout) -> [usize; 2] {
         [0, 1].map(|axis| layout.window[axis].len() * component.blocks[axis] * part.kept[axis])
     }
 
@@ -29,7 +29,13 @@ impl Plane {
     }
 
     #[inline(always)]
-    pub fn put(&mut self, component: &Component, part: Part, record_len: usize, run: &Run<'_>) {
+    pub fn put(
+        &mut self,
+        component: &Component,
+        part: ComponentLayout,
+        record_len: usize,
+        run: &Run<'_>,
+    ) {
         let ([across, down], [kept_across, kept_down]) = (component.blocks, part.kept);
         for line in 0..down {
             for v in 0..kept_down {

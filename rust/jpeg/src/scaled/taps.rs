@@ -40,7 +40,7 @@ pub struct Taps {
     outputs: Vec<Output>,
     /// In units of 1/32768, each twice over for `Simd::splat_pair`.
     weights: Vec<[i16; 2]>,
-    /// For the output in hand, by block and frequency.
+    /// The weights of the current output pixel, by block and frequency.
     sums: Vec<[f32; 8]>,
 }
 

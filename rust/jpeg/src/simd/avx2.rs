@@ -1,4 +1,4 @@
-//! AVX2, with the bit instructions that came with it.
+//! AVX2, together with the bit instructions that every AVX2 processor has.
 
 use std::arch::x86_64::*;
 
@@ -41,7 +41,7 @@ const SEPARATE: [[[i8; 16]; 2]; 3] = {
 
 impl Simd for Avx2 {
     type Vector = __m256i;
-    /// In the order that unpacking gives and packing undoes.
+    /// The values are in the order that the unpack instructions give and the pack ones undo.
     type Wide = [__m256i; 2];
 
     #[inline(always)]

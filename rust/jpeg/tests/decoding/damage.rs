@@ -1,30 +1,30 @@
-use fastrec_jpeg::{Decoder, Job, Rect};
+use fastrec_jpeg::{Decoder, Rect};
 use proptest::prelude::*;
 
-use crate::source::{ALL_SAMPLINGS, Random, Source, sources};
+use crate::original::{ALL_SAMPLINGS, Original, Random, originals};
 use crate::{Request, seeded, writer};
 
 const END: [u8; 2] = [0xFF, 0xD9];
 
-fn codings(source: &Source, seed: u64) -> [Vec<u8>; 4] {
-    let script = source.script(seed);
+fn codings(original: &Original, seed: u64) -> [Vec<u8>; 4] {
+    let script = original.script(seed);
     [
-        writer::baseline(source, 0),
-        writer::baseline(source, 7),
-        writer::progressive(source, &script, 0),
-        writer::progressive(source, &script, 7),
+        writer::baseline(original, 0),
+        writer::baseline(original, 7),
+        writer::progressive(original, &script, 0),
+        writer::progressive(original, &script, 7),
     ]
 }
 
 fn is_sound(bytes: &[u8]) -> bool {
-    Decoder::default().check_group(&[bytes]) == [true]
+    Decoder::default().check(bytes)
 }
 
 #[test]
 fn a_file_cut_anywhere_is_declined_however_little_of_it_is_needed() {
     let corner = Request::new(2, 2).cropping(Rect { x: 0, y: 0, width: 16, height: 8 });
     let mut decoder = Decoder::default();
-    for bytes in codings(&Source::new(40, 56, Some((2, 2)), 8, 0), 0) {
+    for bytes in codings(&Original::new(40, 56, Some((2, 2)), 8, 0), 0) {
         assert!(corner.run(&mut decoder, &bytes).is_some());
         for cut in 0..bytes.len() {
             assert_eq!(corner.run(&mut decoder, &bytes[..cut]), None, "cut at {cut}");
@@ -35,10 +35,10 @@ fn a_file_cut_anywhere_is_declined_however_little_of_it_is_needed() {
 #[test]
 fn a_cut_file_that_was_given_an_end_marker_is_declined() {
     let mut decoder = Decoder::default();
-    for bytes in codings(&Source::new(40, 56, Some((2, 2)), 8, 0), 0) {
+    for bytes in codings(&Original::new(40, 56, Some((2, 2)), 8, 0), 0) {
         for cut in 0..bytes.len() - END.len() {
             let patched = [&bytes[..cut], &END].concat();
-            assert_eq!(decoder.check_group(&[&patched]), [false], "cut at {cut}");
+            assert!(!decoder.check(&patched), "cut at {cut}");
             assert_eq!(Request::new(40, 56).run(&mut decoder, &patched), None, "cut at {cut}");
         }
     }
@@ -46,19 +46,19 @@ fn a_cut_file_that_was_given_an_end_marker_is_declined() {
 
 #[test]
 fn a_missing_or_repeated_scan_is_declined() {
-    let source = Source::new(24, 24, Some((1, 1)), 2, 0);
-    let script = source.script(5);
+    let original = Original::new(24, 24, Some((1, 1)), 2, 0);
+    let script = original.script(5);
     for index in 0..script.len() {
         let missing = [&script[..index], &script[index + 1..]].concat();
         let repeated = [&script[..=index], &script[index..]].concat();
-        assert!(!is_sound(&writer::progressive(&source, &missing, 0)));
-        assert!(!is_sound(&writer::progressive(&source, &repeated, 0)));
+        assert!(!is_sound(&writer::progressive(&original, &missing, 0)));
+        assert!(!is_sound(&writer::progressive(&original, &repeated, 0)));
     }
 }
 
 #[test]
 fn a_size_that_the_data_cannot_fill_is_declined() {
-    for mut bytes in codings(&Source::new(24, 24, None, 2, 0), 0) {
+    for mut bytes in codings(&Original::new(24, 24, None, 2, 0), 0) {
         let frame = bytes.windows(2).position(|pair| matches!(pair, [0xFF, 0xC0 | 0xC2])).unwrap();
         bytes[frame + 5..frame + 9].fill(0xF0);
         assert!(!is_sound(&bytes));
@@ -67,7 +67,7 @@ fn a_size_that_the_data_cannot_fill_is_declined() {
 
 #[test]
 fn rgb_files_are_declined_rather_than_converted() {
-    let bytes = writer::baseline(&Source::new(8, 8, Some((1, 1)), 2, 0), 0);
+    let bytes = writer::baseline(&Original::new(8, 8, Some((1, 1)), 2, 0), 0);
     for (transform, is_taken) in [(0, false), (1, true)] {
         let adobe =
             [&b"\xFF\xD8\xFF\xEE\0\x0EAdobe\0\x64\0\0\0\0"[..], &[transform], &bytes[2..]].concat();
@@ -76,19 +76,13 @@ fn rgb_files_are_declined_rather_than_converted() {
 }
 
 #[test]
-fn a_bad_file_in_a_group_fails_alone() {
-    let good = codings(&Source::new(200, 150, Some((2, 1)), 2, 0), 0);
+fn a_bad_file_leaves_no_trace_in_the_next() {
+    let good = codings(&Original::new(200, 150, Some((2, 1)), 2, 0), 0);
     let holed = |bytes: &[u8]| [&bytes[..bytes.len() / 2], &bytes[bytes.len() * 3 / 4..]].concat();
-    let files: Vec<_> = good.iter().flat_map(|bytes| [holed(bytes), bytes.clone()]).collect();
-    let request = Request::new(60, 50);
-    let mut outputs = vec![vec![0; 60 * 50 * 3]; files.len()];
-    let mut jobs: Vec<_> = std::iter::zip(&files, &mut outputs)
-        .map(|(bytes, out)| Job { bytes, region: None, bounds: None, width: 60, height: 50, out })
-        .collect();
-    let verdicts = Decoder::default().decode_group(&mut jobs, &request.options);
-    assert_eq!(verdicts, [false, true].repeat(good.len()));
-    for (bytes, outputs) in good.iter().zip(outputs.chunks(2)) {
-        assert!(request.decode(bytes).unwrap() == outputs[1]);
+    let (request, mut decoder) = (Request::new(60, 50), Decoder::default());
+    for bytes in &good {
+        assert_eq!(request.run(&mut decoder, &holed(bytes)), None);
+        assert!(request.run(&mut decoder, bytes) == Some(request.decode(bytes).unwrap()));
     }
 }
 
@@ -96,10 +90,10 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn damage_neither_panics_nor_lingers(source in sources(ALL_SAMPLINGS), seed: u64, coding in 0..4_usize) {
-        let bytes = &codings(&source, seed)[coding];
+    fn damage_neither_panics_nor_lingers(original in originals(ALL_SAMPLINGS), seed: u64, coding in 0..4_usize) {
+        let bytes = &codings(&original, seed)[coding];
         let (mut random, mut decoder) = (Random(seed), Decoder::default());
-        let requests = [Request::new(source.width, source.height), Request::new(31, 17)];
+        let requests = [Request::new(original.width, original.height), Request::new(31, 17)];
         for reach in [800, bytes.len(), bytes.len()] {
             let mut damaged = bytes.clone();
             damaged[random.below(reach.min(bytes.len()))] = random.below(256) as u8;

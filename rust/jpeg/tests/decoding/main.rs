@@ -2,11 +2,11 @@
 
 mod damage;
 mod full_size;
+mod original;
 mod resizing;
-mod source;
 mod writer;
 
-use fastrec_jpeg::{Color, Decoder, Filter, Job, Options, Rect, Region};
+use fastrec_jpeg::{Color, Decoder, Filter, Options, Rect, Region, Target};
 use proptest::test_runner::{Config, RngSeed};
 
 fn seeded() -> Config {
@@ -36,15 +36,9 @@ impl Request {
     fn run(self, decoder: &mut Decoder, bytes: &[u8]) -> Option<Vec<u8>> {
         let Self { size: (width, height), region, bounds, options } = self;
         let mut out = vec![0; width * height * options.color.channels()];
-        let job = Job {
-            bytes,
-            region,
-            bounds,
-            width: width as u32,
-            height: height as u32,
-            out: &mut out,
-        };
-        (decoder.decode_group(&mut [job], &options) == [true]).then_some(out)
+        let (width, height) = (width as u32, height as u32);
+        let target = Target { region, bounds, width, height, out: &mut out };
+        decoder.decode(bytes, target, &options).then_some(out)
     }
 
     /// The pixels, which must not depend on the instruction set.
@@ -61,9 +55,10 @@ fn psnr(a: &[u8], b: &[u8]) -> f64 {
     10.0 * (255.0 * 255.0 * a.len() as f64 / error).log10()
 }
 
-fn crop_within(source: &source::Source, seed: u64) -> Rect {
-    let mut random = source::Random(seed);
-    let (x, y) = (random.below(source.width), random.below(source.height));
-    let (width, height) = (1 + random.below(source.width - x), 1 + random.below(source.height - y));
+fn crop_within(original: &original::Original, seed: u64) -> Rect {
+    let mut random = original::Random(seed);
+    let (x, y) = (random.below(original.width), random.below(original.height));
+    let (width, height) =
+        (1 + random.below(original.width - x), 1 + random.below(original.height - y));
     Rect { x: x as u32, y: y as u32, width: width as u32, height: height as u32 }
 }

@@ -1,6 +1,6 @@
 //! Writes given coefficients as a JPEG under any scan script, which no library at hand does.
 
-use crate::source::Source;
+use crate::original::Original;
 
 #[derive(Clone, Debug)]
 pub struct Scan {
@@ -15,24 +15,25 @@ pub struct Scan {
 const AC_COUNTS: [u8; 16] = [0, 2, 1, 2, 2, 3, 3, 4, 4, 8, 8, 16, 16, 32, 32, 123];
 const DC_COUNTS: [u8; 16] = [0, 2, 2, 1, 1, 1, 0, 1, 1, 1, 0, 1, 0, 0, 0, 1];
 
-pub fn baseline(source: &Source, restart_interval: u16) -> Vec<u8> {
-    let components = (0..source.blocks.len()).collect();
+pub fn baseline(original: &Original, restart_interval: u16) -> Vec<u8> {
+    let components = (0..original.blocks.len()).collect();
     let scan = Scan { components, first: 0, last: 63, low_bit: 0, refines: false };
-    write(source, 0xC0, &[scan], restart_interval)
+    write(original, 0xC0, &[scan], restart_interval)
 }
 
-pub fn progressive(source: &Source, script: &[Scan], restart_interval: u16) -> Vec<u8> {
-    write(source, 0xC2, script, restart_interval)
+pub fn progressive(original: &Original, script: &[Scan], restart_interval: u16) -> Vec<u8> {
+    write(original, 0xC2, script, restart_interval)
 }
 
-fn write(source: &Source, frame_marker: u8, script: &[Scan], restart_interval: u16) -> Vec<u8> {
+fn write(original: &Original, frame_marker: u8, script: &[Scan], restart_interval: u16) -> Vec<u8> {
     let mut out = Writer { bytes: vec![0xFF, 0xD8], ..Writer::default() };
-    out.segment(0xDB, [0].into_iter().chain([source.step; 64]));
+    out.segment(0xDB, [0].into_iter().chain([original.step; 64]));
     let mut frame = vec![8];
-    frame.extend([source.height, source.width].map(|side| (side as u16).to_be_bytes()).concat());
-    frame.push(source.blocks.len() as u8);
-    for component in 0..source.blocks.len() {
-        let (across, down) = source.sampling_of(component);
+    frame
+        .extend([original.height, original.width].map(|side| (side as u16).to_be_bytes()).concat());
+    frame.push(original.blocks.len() as u8);
+    for component in 0..original.blocks.len() {
+        let (across, down) = original.sampling_of(component);
         frame.extend([component as u8 + 1, (across * 16 + down) as u8, 0]);
     }
     out.segment(frame_marker, frame);
@@ -44,7 +45,7 @@ fn write(source: &Source, frame_marker: u8, script: &[Scan], restart_interval: u
     }
     out.segment(0xDD, restart_interval.to_be_bytes());
     for scan in script {
-        out.scan(source, scan, restart_interval.into());
+        out.scan(original, scan, restart_interval.into());
     }
     out.bytes.extend([0xFF, 0xD9]);
     out.bytes
@@ -81,7 +82,7 @@ impl Writer {
         self.segment(0xC4, [id].into_iter().chain(counts).chain(symbols));
     }
 
-    fn scan(&mut self, source: &Source, scan: &Scan, restart_interval: usize) {
+    fn scan(&mut self, original: &Original, scan: &Scan, restart_interval: usize) {
         let mut header = vec![scan.components.len() as u8];
         header.extend(scan.components.iter().flat_map(|&c| [c as u8 + 1, c.min(1) as u8 * 0x11]));
         let high_bit = if scan.refines { scan.low_bit + 1 } else { 0 };
@@ -89,7 +90,7 @@ impl Writer {
         self.segment(0xDA, header);
 
         let mut predictions = [0; 3];
-        for (index, unit) in source.units(&scan.components).into_iter().enumerate() {
+        for (index, unit) in original.units(&scan.components).into_iter().enumerate() {
             if index > 0 && index.is_multiple_of(restart_interval) {
                 self.end_interval();
                 self.bytes.extend([0xFF, 0xD0 + ((index / restart_interval - 1) % 8) as u8]);

@@ -5,23 +5,39 @@ use std::io::Cursor;
 use image::ImageDecoder;
 use image::codecs::bmp::BmpDecoder;
 
-use super::{from_image_crate, truncated};
-use crate::image::Format::Bmp;
+use super::codec::{Codec, Info};
+use super::errors::{from_image_crate, truncated};
 use crate::image::raster::{Raster, Samples, zeroed};
-use crate::image::{Info, Orientation, Reason, Size};
+use crate::image::{Reason, Size};
 
-pub fn probe(bytes: &[u8]) -> Result<Info, Reason> {
+const NAME: &str = "BMP";
+pub const BMP: &Codec = &Codec {
+    name: NAME,
+    extensions: &["bmp", "dib"],
+    sniff,
+    probe,
+    decode: read,
+    tensorflow_reads,
+};
+
+/// Text can begin with "BM" too, so the length of the second header must be a known one.
+fn sniff(head: &[u8]) -> bool {
+    head.starts_with(b"BM")
+        && matches!(field(head, 14), Some(12 | 16 | 40 | 52 | 56 | 64 | 108 | 124))
+}
+
+fn probe(bytes: &[u8]) -> Result<Info, Reason> {
     let decoder = BmpDecoder::new(Cursor::new(bytes)).map_err(reason)?;
     let (width, height) = decoder.dimensions();
     let stored = Size::new(width, height).check()?;
     if plain_depth(bytes).is_some_and(|bits| stored.pixels() * bits / 8 > bytes.len()) {
-        return Err(truncated(Bmp));
+        return Err(truncated(NAME));
     }
     let channels = decoder.color_type().channel_count().into();
-    Ok(Info { format: Bmp, stored, orientation: Orientation::UPRIGHT, channels })
+    Ok(Info::new(stored, channels))
 }
 
-pub fn read(bytes: &[u8]) -> Result<Raster, Reason> {
+fn read(bytes: &[u8]) -> Result<Raster, Reason> {
     let mut decoder = BmpDecoder::new(Cursor::new(bytes)).map_err(reason)?;
     let (width, height) = decoder.dimensions();
     let size = Size::new(width, height);
@@ -43,7 +59,7 @@ pub fn read(bytes: &[u8]) -> Result<Raster, Reason> {
         pixels.iter_mut().skip(3).step_by(4).for_each(|alpha| *alpha = 255);
     }
     let palette = colors.map(|colors| colors.iter().map(|&[r, g, b]| [r, g, b, 255]).collect());
-    let samples = Samples::Narrow(pixels);
+    let samples = Samples::U8(pixels);
     Ok(Raster { samples, size, channels, bits: 8, palette, transparent: None })
 }
 
@@ -59,7 +75,7 @@ fn with_counting_palette(bytes: &[u8], colors: usize) -> Vec<u8> {
 }
 
 /// TensorFlow ignores palettes, bit masks and compression, and wants the length exact.
-pub fn is_portable(bytes: &[u8]) -> bool {
+fn tensorflow_reads(bytes: &[u8]) -> bool {
     let expected_len = || {
         let row = (field(bytes, 18)? * 3).next_multiple_of(4);
         row.checked_mul(field(bytes, 22)?)?.checked_add(field(bytes, 10)?)
@@ -77,5 +93,5 @@ fn field(bytes: &[u8], at: usize) -> Option<usize> {
 }
 
 fn reason(error: image::ImageError) -> Reason {
-    from_image_crate(Bmp, error)
+    from_image_crate(NAME, error)
 }

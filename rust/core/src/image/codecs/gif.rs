@@ -2,10 +2,21 @@
 
 use gif::{DecodeOptions, Decoder, DecodingError};
 
-use super::{corrupt, from_io, truncated};
-use crate::image::Format::Gif;
+use super::codec::{Codec, Info};
+use super::errors::{corrupt, from_io, truncated};
 use crate::image::raster::{Raster, zeroed};
-use crate::image::{Info, Orientation, Reason, Size};
+use crate::image::{Reason, Size};
+
+const NAME: &str = "GIF";
+pub const GIF: &Codec = &Codec {
+    name: NAME,
+    extensions: &["gif"],
+    sniff: |head| head.starts_with(b"GIF87a") || head.starts_with(b"GIF89a"),
+    probe,
+    decode: read,
+    // It gives a GIF a fourth dimension.
+    tensorflow_reads: |_| false,
+};
 
 /// The first frame's header, and a decoder about to read its pixels.
 struct Opened<'a> {
@@ -19,7 +30,7 @@ fn open(bytes: &[u8]) -> Result<Opened<'_>, Reason> {
     options.allow_unknown_blocks(true);
     let mut decoder = options.read_info(bytes).map_err(reason)?;
     let frame = decoder.next_frame_info().map_err(reason)?.cloned();
-    let frame = frame.ok_or_else(|| corrupt(Gif, "it has no frame"))?;
+    let frame = frame.ok_or_else(|| corrupt(NAME, "it has no frame"))?;
     // Browsers grow the canvas to hold the frame.
     let side = |canvas: u16, start: u16, len: u16| {
         u32::from(canvas).max(u32::from(start) + u32::from(len))
@@ -30,13 +41,13 @@ fn open(bytes: &[u8]) -> Result<Opened<'_>, Reason> {
     Ok(Opened { decoder, frame, size: Size::new(width, height) })
 }
 
-pub fn probe(bytes: &[u8]) -> Result<Info, Reason> {
+fn probe(bytes: &[u8]) -> Result<Info, Reason> {
     let Opened { frame, size, .. } = open(bytes)?;
     let channels = 3 + usize::from(frame.transparent.is_some());
-    Ok(Info { format: Gif, stored: size, orientation: Orientation::UPRIGHT, channels })
+    Ok(Info::new(size, channels))
 }
 
-pub fn read(bytes: &[u8]) -> Result<Raster, Reason> {
+fn read(bytes: &[u8]) -> Result<Raster, Reason> {
     let Opened { mut decoder, frame, size } = open(bytes)?;
     let colors = decoder.palette().map_err(reason)?.as_chunks().0.iter();
     let mut palette: Vec<_> = colors.map(|&[r, g, b]| [r, g, b, 255]).collect();
@@ -57,8 +68,8 @@ pub fn read(bytes: &[u8]) -> Result<Raster, Reason> {
 
 fn reason(error: DecodingError) -> Reason {
     match error {
-        DecodingError::Io(error) => from_io(Gif, error),
-        DecodingError::UnexpectedEof => truncated(Gif),
-        other => corrupt(Gif, other),
+        DecodingError::Io(error) => from_io(NAME, error),
+        DecodingError::UnexpectedEof => truncated(NAME),
+        other => corrupt(NAME, other),
     }
 }

@@ -9,13 +9,23 @@ use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
+use super::codec::{Codec, Info};
+use super::errors::{corrupt, truncated, unsupported};
 use super::ifd::exif_orientation;
 use super::jpeg_coverage::Coverage;
 use super::jpeg_markers::{self as markers, Frame, Segment, Segments};
-use super::{corrupt, truncated, unsupported};
-use crate::image::Format::Jpeg;
 use crate::image::raster::Raster;
-use crate::image::{Info, MAX_JPEG_SIDE, Reason, Size};
+use crate::image::{MAX_JPEG_SIDE, Reason, Size};
+
+const NAME: &str = "JPEG";
+pub const JPEG: &Codec = &Codec {
+    name: NAME,
+    extensions: &["jpg", "jpeg", "jpe", "jfif", "jif", "pjpeg", "mpo"],
+    sniff: |head| head.starts_with(&[0xff, 0xd8, 0xff]),
+    probe,
+    decode: read,
+    tensorflow_reads,
+};
 
 pub const END_MARKER: [u8; 2] = [0xff, markers::EOI];
 
@@ -37,10 +47,10 @@ impl<'a> Header<'a> {
                 markers::APP14 => has_adobe_marker |= body.starts_with(b"Adobe"),
                 markers::DHT => has_huffman_tables = true,
                 markers::SOS => {
-                    let frame = frame.ok_or_else(|| corrupt(Jpeg, "it has no frame header"))?;
+                    let frame = frame.ok_or_else(|| corrupt(NAME, "it has no frame header"))?;
                     return Ok(Self { frame, exif, has_huffman_tables, has_adobe_marker });
                 }
-                0xf7 => return Err(unsupported(Jpeg, "JPEG-LS")),
+                0xf7 => return Err(unsupported(NAME, "JPEG-LS")),
                 _ if markers::is_frame(marker) => frame = frame.or(Frame::parse(segment)),
                 _ => {}
             }
@@ -53,33 +63,33 @@ impl<'a> Header<'a> {
     }
 }
 
-pub fn probe(bytes: &[u8]) -> Result<Info, Reason> {
+fn probe(bytes: &[u8]) -> Result<Info, Reason> {
     let header = Header::parse(bytes)?;
     let frame = header.frame;
     if frame.precision != 8 {
-        return Err(unsupported(Jpeg, format_args!("{} bits a sample", frame.precision)));
+        return Err(unsupported(NAME, format_args!("{} bits a sample", frame.precision)));
     }
     if frame.marker & 4 != 0 {
-        return Err(unsupported(Jpeg, "hierarchical"));
+        return Err(unsupported(NAME, "hierarchical"));
     }
     if frame.height == 0 {
-        return Err(unsupported(Jpeg, "its header states no height"));
+        return Err(unsupported(NAME, "its header states no height"));
     }
     let channels = match frame.components.len() {
         1 => 1,
         3 | 4 => 3,
-        count => return Err(unsupported(Jpeg, format_args!("{count} components"))),
+        count => return Err(unsupported(NAME, format_args!("{count} components"))),
     };
     let stored = header.size().check()?;
     // A Huffman code spends at least one bit on each block of 64 pixels.
     if !frame.is_arithmetic() && stored.pixels() / 64 / 8 > bytes.len() {
-        return Err(truncated(Jpeg));
+        return Err(truncated(NAME));
     }
     let orientation = header.exif.map(exif_orientation).unwrap_or_default();
-    Ok(Info { format: Jpeg, stored, orientation, channels })
+    Ok(Info { stored, orientation, channels })
 }
 
-pub fn read(bytes: &[u8]) -> Result<Raster, Reason> {
+fn read(bytes: &[u8]) -> Result<Raster, Reason> {
     let header = Header::parse(bytes)?;
     let decode_with = |tail| {
         let tidy = tidy(bytes, &header, tail)?;
@@ -94,7 +104,7 @@ pub fn read(bytes: &[u8]) -> Result<Raster, Reason> {
     if has_end_marker(bytes) || raster == decode_with(&[])? {
         Ok(raster)
     } else {
-        Err(truncated(Jpeg))
+        Err(truncated(NAME))
     }
 }
 
@@ -126,7 +136,7 @@ fn tidy(bytes: &[u8], header: &Header<'_>, tail: &[u8]) -> Result<Vec<u8>, Reaso
     let mut segments = Segments::new(without_zero_fill(bytes));
     while let Some(segment @ Segment { marker, body }) = segments.next() {
         if markers::is_reserved(marker) {
-            return Err(corrupt(Jpeg, format_args!("it has an unknown marker, 0x{marker:02x}")));
+            return Err(corrupt(NAME, format_args!("it has an unknown marker, 0x{marker:02x}")));
         } else if marker == markers::SOS {
             write_scan_header(segment, header.frame, &mut out);
             let data = segments.take_data();
@@ -185,17 +195,17 @@ pub fn has_end_marker(bytes: &[u8]) -> bool {
     segments.ended
 }
 
-/// Words a failure to decode: as a cut if the file has no end, which is then the likely cause.
+/// Calls a file that fails to decode truncated if it has no end marker, and otherwise corrupt.
 fn damaged(bytes: &[u8], cause: impl std::fmt::Display) -> Reason {
     if has_end_marker(bytes) || bytes.ends_with(&END_MARKER) {
-        corrupt(Jpeg, cause)
+        corrupt(NAME, cause)
     } else {
-        truncated(Jpeg)
+        truncated(NAME)
     }
 }
 
 /// Whether every build of libjpeg reads it, given an end marker.
-pub fn is_portable(bytes: &[u8]) -> bool {
+fn tensorflow_reads(bytes: &[u8]) -> bool {
     let Ok(header) = Header::parse(bytes) else { return false };
     let (frame, size) = (header.frame, header.size());
     let divides_evenly = [0, 1].into_iter().all(|axis| {

@@ -4,25 +4,35 @@ use std::io::Cursor;
 
 use png::{ColorType, DecodeOptions, Decoder, DecodingError, Limits, Reader};
 
+use super::codec::{Codec, Info};
+use super::errors::{corrupt, from_io, truncated, unsupported};
 use super::ifd::exif_orientation;
-use super::{corrupt, from_io, truncated, unsupported};
-use crate::image::Format::Png;
 use crate::image::raster::{Raster, Samples, unpack_rows, zeroed};
-use crate::image::{Info, Reason, Size};
+use crate::image::{Reason, Size};
+
+const NAME: &str = "PNG";
+pub const PNG: &Codec = &Codec {
+    name: NAME,
+    extensions: &["png", "apng"],
+    sniff: |head| head.starts_with(b"\x89PNG"),
+    probe,
+    decode: read,
+    tensorflow_reads,
+};
 
 /// The most that deflate can shrink anything by.
 const MAX_DEFLATE_RATIO: usize = 1032;
 const END_CHUNK: &[u8] = b"\0\0\0\0IEND\xae\x42\x60\x82";
 
-pub fn probe(bytes: &[u8]) -> Result<Info, Reason> {
+fn probe(bytes: &[u8]) -> Result<Info, Reason> {
     let mut decoder = Decoder::new(Cursor::new(bytes));
     if find_chunk(bytes, b"CgBI").is_some() {
-        return Err(unsupported(Png, "Apple's variant for apps"));
+        return Err(unsupported(NAME, "Apple's variant for apps"));
     }
     let header = decoder.read_header_info().map_err(reason)?;
     let stored = Size::new(header.width, header.height).check()?;
     if stored.pixels() * header.bits_per_pixel() / 8 / MAX_DEFLATE_RATIO > bytes.len() {
-        return Err(truncated(Png));
+        return Err(truncated(NAME));
     }
     let channels = match (header.color_type, find_chunk(bytes, b"tRNS").is_some()) {
         (ColorType::Grayscale, false) => 1,
@@ -31,15 +41,15 @@ pub fn probe(bytes: &[u8]) -> Result<Info, Reason> {
         _ => 4,
     };
     let orientation = find_chunk(bytes, b"eXIf").map(exif_orientation).unwrap_or_default();
-    Ok(Info { format: Png, stored, orientation, channels })
+    Ok(Info { stored, orientation, channels })
 }
 
-pub fn read(bytes: &[u8]) -> Result<Raster, Reason> {
+fn read(bytes: &[u8]) -> Result<Raster, Reason> {
     if find_chunk(bytes, b"IEND").is_some() {
         return decode(bytes);
     }
     // The checksums tell a file that lacks only its end from one that is cut earlier.
-    decode(&[bytes, END_CHUNK].concat()).map_err(|_| truncated(Png))
+    decode(&[bytes, END_CHUNK].concat()).map_err(|_| truncated(NAME))
 }
 
 fn decode(bytes: &[u8]) -> Result<Raster, Reason> {
@@ -48,18 +58,18 @@ fn decode(bytes: &[u8]) -> Result<Raster, Reason> {
     let frame = reader.next_frame(&mut rows).map_err(reason)?;
     let info = reader.info();
     if (frame.width, frame.height) != info.size() {
-        return Err(corrupt(Png, "its first frame does not fill the image"));
+        return Err(corrupt(NAME, "its first frame does not fill the image"));
     }
     let (size, channels) = (Size::new(info.width, info.height), info.color_type.samples());
     let bits = info.bit_depth as u8;
     let samples = match bits {
-        16 => Samples::Wide(rows.as_chunks().0.iter().map(|&b| u16::from_be_bytes(b)).collect()),
-        _ => Samples::Narrow(unpack_rows(rows, size.width as usize, bits)),
+        16 => Samples::U16(rows.as_chunks().0.iter().map(|&b| u16::from_be_bytes(b)).collect()),
+        _ => Samples::U8(unpack_rows(rows, size.width as usize, bits)),
     };
     let mut raster = Raster { samples, size, channels, bits, palette: None, transparent: None };
     let transparency = find_chunk(bytes, b"tRNS").unwrap_or(&[]);
     if info.color_type == ColorType::Indexed {
-        let colors = info.palette.as_deref().ok_or_else(|| corrupt(Png, "it has no palette"))?;
+        let colors = info.palette.as_deref().ok_or_else(|| corrupt(NAME, "it has no palette"))?;
         let alphas = transparency.iter().copied().chain(std::iter::repeat(255));
         let entries = colors.as_chunks().0.iter().zip(alphas);
         raster.palette = Some(entries.map(|(&[r, g, b], alpha)| [r, g, b, alpha]).collect());
@@ -71,7 +81,7 @@ fn decode(bytes: &[u8]) -> Result<Raster, Reason> {
 }
 
 /// libpng also reads what follows the pixels, and fails if that is cut or damaged.
-pub fn is_portable(bytes: &[u8]) -> bool {
+fn tensorflow_reads(bytes: &[u8]) -> bool {
     find_chunk(bytes, b"IEND").is_some() && memchr::memmem::rfind(bytes, END_CHUNK).is_some()
 }
 
@@ -102,7 +112,7 @@ fn find_chunk<'a>(bytes: &'a [u8], wanted: &[u8; 4]) -> Option<&'a [u8]> {
 
 fn reason(error: DecodingError) -> Reason {
     match error {
-        DecodingError::IoError(error) => from_io(Png, error),
-        other => corrupt(Png, other),
+        DecodingError::IoError(error) => from_io(NAME, error),
+        other => corrupt(NAME, other),
     }
 }

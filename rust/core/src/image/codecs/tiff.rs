@@ -8,12 +8,28 @@ use std::io::Cursor;
 use tiff::TiffError;
 use tiff::decoder::{Decoder, DecodingResult, Limits};
 
+use super::codec::{Codec, Info};
+use super::errors::{corrupt, from_io, truncated, unsupported, unsupported_format};
 use super::ifd::Directory;
-use super::{corrupt, from_io, truncated, unsupported};
-use crate::image::Format::Tiff;
 use crate::image::color::{multiply, rgb_from_ycbcr};
 use crate::image::raster::{Raster, Samples, unpack_rows};
-use crate::image::{Info, Reason, Size, format};
+use crate::image::{Reason, Size};
+
+const NAME: &str = "TIFF";
+pub const TIFF: &Codec = &Codec {
+    name: NAME,
+    extensions: &["tif", "tiff"],
+    sniff,
+    probe,
+    decode: read,
+    tensorflow_reads: |_| false,
+};
+
+fn sniff(head: &[u8]) -> bool {
+    // Canon's raw files are TIFFs with their own mark after the header.
+    let is_canon = head.starts_with(b"II*\0") && head.get(8..11) == Some(b"CR\x02");
+    matches!(head, [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..]) && !is_canon
+}
 
 const SUBFILE_TYPE: u16 = 254;
 const WIDTH: u16 = 256;
@@ -62,34 +78,34 @@ struct Page<'a> {
 
 impl<'a> Page<'a> {
     fn parse(bytes: &'a [u8]) -> Result<Self, Reason> {
-        let directory = Directory::first(bytes).ok_or_else(|| truncated(Tiff))?;
+        let directory = Directory::first(bytes).ok_or_else(|| truncated(NAME))?;
         if directory.contains(DNG_VERSION) {
-            return Err(format::unsupported("camera raw"));
+            return Err(unsupported_format("camera raw"));
         }
         if directory.value(SUBFILE_TYPE).is_some_and(|kind| kind & 1 != 0) {
-            return Err(unsupported(Tiff, "its first page is a thumbnail, as in camera raw files"));
+            return Err(unsupported(NAME, "its first page is a thumbnail, as in camera raw files"));
         }
         let side = |tag| directory.value(tag).and_then(|side| u32::try_from(side).ok());
-        let (width, height) = side(WIDTH).zip(side(HEIGHT)).ok_or_else(|| truncated(Tiff))?;
+        let (width, height) = side(WIDTH).zip(side(HEIGHT)).ok_or_else(|| truncated(NAME))?;
         let (model, color_bands) = model(&directory)?;
         let bands = directory.value(SAMPLES_PER_PIXEL).unwrap_or(1);
         let alpha = match directory.value(EXTRA_SAMPLES) {
             _ if bands == color_bands => Alpha::None,
-            _ if model == Model::Palette => return Err(unsupported(Tiff, "a palette with alpha")),
+            _ if model == Model::Palette => return Err(unsupported(NAME, "a palette with alpha")),
             Some(1) if bands > color_bands => Alpha::Premultiplied,
             Some(2) if bands > color_bands => Alpha::Straight,
             // OpenCV writes alpha without declaring it.
             None if bands == color_bands + 1 => Alpha::Straight,
             Some(_) if model == Model::Rgb && bands == 4 => Alpha::None,
-            _ => return Err(unsupported(Tiff, format_args!("{bands} bands"))),
+            _ => return Err(unsupported(NAME, format_args!("{bands} bands"))),
         };
         let bits = match directory.value(BITS_PER_SAMPLE).unwrap_or(1) {
             bits @ (1 | 2 | 4) if bands == 1 => bits as u8,
             bits @ (8 | 16 | 32 | 64) if bits == 8 || model != Model::Palette => bits as u8,
-            bits => return Err(unsupported(Tiff, format_args!("{bits} bits a sample"))),
+            bits => return Err(unsupported(NAME, format_args!("{bits} bits a sample"))),
         };
         if bands > 8 {
-            return Err(unsupported(Tiff, format_args!("{bands} bands")));
+            return Err(unsupported(NAME, format_args!("{bands} bands")));
         }
         let size = Size::new(width, height);
         Ok(Self { directory, size, model, alpha, bands, color_bands, bits })
@@ -128,7 +144,7 @@ impl<'a> Page<'a> {
         let map: Vec<_> = self.directory.values(COLOR_MAP).collect();
         let count = map.len() / 3;
         if count == 0 {
-            return Err(corrupt(Tiff, "it has no palette"));
+            return Err(corrupt(NAME, "it has no palette"));
         }
         // Old programs wrote 8-bit levels where 16-bit ones belong.
         let shift = if map.iter().all(|&level| level < 256) { 0 } else { 8 };
@@ -154,21 +170,21 @@ fn model(directory: &Directory<'_>) -> Result<(Model, usize), Reason> {
         Some(32803 | 34892) => "camera raw",
         _ => "an unknown colour model",
     };
-    Err(unsupported(Tiff, refused))
+    Err(unsupported(NAME, refused))
 }
 
-pub fn probe(bytes: &[u8]) -> Result<Info, Reason> {
+fn probe(bytes: &[u8]) -> Result<Info, Reason> {
     let page = Page::parse(bytes)?;
     let stored = page.size.check()?;
     if page.chunks().next().is_none() || page.chunks().any(|chunk| chunk.end > bytes.len()) {
-        return Err(truncated(Tiff));
+        return Err(truncated(NAME));
     }
     let is_gray = matches!(page.model, Model::WhiteIsZero | Model::BlackIsZero);
     let channels = if is_gray { 1 } else { 3 } + usize::from(page.alpha != Alpha::None);
-    Ok(Info { format: Tiff, stored, orientation: page.directory.orientation(), channels })
+    Ok(Info { stored, orientation: page.directory.orientation(), channels })
 }
 
-pub fn read(bytes: &[u8]) -> Result<Raster, Reason> {
+fn read(bytes: &[u8]) -> Result<Raster, Reason> {
     let page = Page::parse(bytes)?;
     let channels = page.color_bands + usize::from(page.alpha != Alpha::None);
     let samples = read_samples(&page, bytes, channels)?;
@@ -196,7 +212,7 @@ fn read_samples(page: &Page<'_>, bytes: &[u8], channels: usize) -> Result<Sample
     let planes = layout.planes;
     // Past its limit the library reads the first plane alone.
     if buffer.as_buffer(0).byte_len() < layout.complete_len {
-        return Err(corrupt(Tiff, "its tiles are out of proportion to its size"));
+        return Err(corrupt(NAME, "its tiles are out of proportion to its size"));
     }
     macro_rules! numbers {
         ($values:expr) => {
@@ -206,18 +222,18 @@ fn read_samples(page: &Page<'_>, bytes: &[u8], channels: usize) -> Result<Sample
     Ok(match buffer {
         DecodingResult::U8(rows) => {
             let values = unpack_rows(rows, page.size.width as usize, page.bits);
-            Samples::Narrow(select(page, values, planes, channels))
+            Samples::U8(select(page, values, planes, channels))
         }
-        DecodingResult::U16(values) => Samples::Wide(select(page, values, planes, channels)),
-        DecodingResult::F16(values) => Samples::Real(numbers!(values.iter().map(|v| v.to_f64()))),
-        DecodingResult::F32(values) => Samples::Real(select(page, values, planes, channels)),
-        DecodingResult::F64(values) => Samples::Real(numbers!(values)),
-        DecodingResult::U32(values) => Samples::Whole(numbers!(values)),
-        DecodingResult::U64(values) => Samples::Whole(numbers!(values)),
-        DecodingResult::I8(values) => Samples::Whole(numbers!(values)),
-        DecodingResult::I16(values) => Samples::Whole(numbers!(values)),
-        DecodingResult::I32(values) => Samples::Whole(numbers!(values)),
-        DecodingResult::I64(values) => Samples::Whole(numbers!(values)),
+        DecodingResult::U16(values) => Samples::U16(select(page, values, planes, channels)),
+        DecodingResult::F16(values) => Samples::F32(numbers!(values.iter().map(|v| v.to_f64()))),
+        DecodingResult::F32(values) => Samples::F32(select(page, values, planes, channels)),
+        DecodingResult::F64(values) => Samples::F32(numbers!(values)),
+        DecodingResult::U32(values) => Samples::Integer(numbers!(values)),
+        DecodingResult::U64(values) => Samples::Integer(numbers!(values)),
+        DecodingResult::I8(values) => Samples::Integer(numbers!(values)),
+        DecodingResult::I16(values) => Samples::Integer(numbers!(values)),
+        DecodingResult::I32(values) => Samples::Integer(numbers!(values)),
+        DecodingResult::I64(values) => Samples::Integer(numbers!(values)),
     })
 }
 
@@ -235,10 +251,10 @@ fn select<T: Copy>(page: &Page<'_>, values: Vec<T>, planes: usize, channels: usi
 
 fn inverted(mut raster: Raster) -> Raster {
     match &mut raster.samples {
-        Samples::Narrow(values) => values.iter_mut().for_each(|v| *v ^= 255 >> (8 - raster.bits)),
-        Samples::Wide(values) => values.iter_mut().for_each(|v| *v = !*v),
-        Samples::Real(values) => values.iter_mut().for_each(|v| *v = 1.0 - *v),
-        Samples::Whole(_) => {}
+        Samples::U8(values) => values.iter_mut().for_each(|v| *v ^= 255 >> (8 - raster.bits)),
+        Samples::U16(values) => values.iter_mut().for_each(|v| *v = !*v),
+        Samples::F32(values) => values.iter_mut().for_each(|v| *v = 1.0 - *v),
+        Samples::Integer(_) => {}
     }
     raster
 }
@@ -270,8 +286,8 @@ fn converted(raster: Raster, page: &Page<'_>) -> Result<Raster, Reason> {
 
 fn reason(error: TiffError) -> Reason {
     match error {
-        TiffError::IoError(error) => from_io(Tiff, error),
-        TiffError::UnsupportedError(what) => unsupported(Tiff, what),
-        other => corrupt(Tiff, other),
+        TiffError::IoError(error) => from_io(NAME, error),
+        TiffError::UnsupportedError(what) => unsupported(NAME, what),
+        other => corrupt(NAME, other),
     }
 }

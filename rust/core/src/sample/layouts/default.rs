@@ -16,10 +16,10 @@ pub fn features<'a>(sample: &'a Sample<'_>, key: &'a str, image: Values<'a>) -> 
 pub fn without_boxes<'a>(sample: &'a Sample<'_>, key: &'a str, image: Values<'a>) -> Features<'a> {
     let mut features = sample.dimensions([plain::HEIGHT, plain::WIDTH, plain::CHANNELS]);
     features.borrowed(key, image);
-    features.integer(plain::LABEL, sample.source.label);
+    features.integer(plain::LABEL, sample.input.label);
     features.bytes(plain::COLOR, color_name(sample.color).as_bytes());
-    features.bytes(plain::PATH, sample.source.path);
-    if let Some(name) = sample.source.class_name {
+    features.bytes(plain::PATH, sample.input.path);
+    if let Some(name) = sample.input.class_name {
         features.bytes(plain::CLASS_NAME, name.as_bytes());
     }
     if let Some(mask) = &sample.mask {

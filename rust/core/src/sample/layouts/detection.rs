@@ -8,8 +8,8 @@ use crate::sample::features::{Contents, Features, Sample};
 
 pub fn features<'a>(sample: &'a Sample<'_>, file: &'a [u8]) -> Features<'a> {
     let mut features = nested::image(sample, file, str::to_lowercase);
-    let id = sample.source.annotation.and_then(|annotation| annotation.source_id.as_ref());
-    features.bytes(key::SOURCE_ID, id.map_or(sample.source.path, String::as_bytes));
+    let id = sample.input.annotation.and_then(|annotation| annotation.source_id.as_ref());
+    features.bytes(key::SOURCE_ID, id.map_or(sample.input.path, String::as_bytes));
     features.text(key::SHA256, format!("{:x}", Sha256::digest(file)));
     nested::add_class_if_any(sample, &mut features);
     nested::add_boxes(sample, &mut features);

@@ -7,10 +7,10 @@ use crate::sample::features::{Features, Sample};
 
 pub fn features<'a>(sample: &'a Sample<'_>, file: &'a [u8]) -> Features<'a> {
     let mut features = nested::image(sample, file, str::to_uppercase);
-    let class_name = sample.source.class_name.unwrap_or("").as_bytes();
+    let class_name = sample.input.class_name.unwrap_or("").as_bytes();
     let space = if sample.color == Color::Gray { "GRAYSCALE" } else { "RGB" };
     features.bytes(key::COLORSPACE, space.as_bytes());
-    features.integer(key::LABEL, sample.source.label);
+    features.integer(key::LABEL, sample.input.label);
     features.bytes(key::SYNSET, class_name);
     features.bytes(key::CLASS_NAME, class_name);
     if sample.boxes.is_some() {

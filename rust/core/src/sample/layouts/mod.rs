@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::features::{Contents, Sample};
 use crate::Result;
-use crate::image::Format;
+use crate::image::{Codec, JPEG, PNG};
 use crate::proto::Values;
 use keys::plain;
 
@@ -43,11 +43,11 @@ impl Layout {
     }
 
     /// Whether its pipelines decode this format.
-    pub(super) fn accepts(self, format: Format) -> bool {
+    pub(super) fn accepts(self, codec: &Codec) -> bool {
         match self {
             Self::Default => true,
-            Self::Imagenet => format == Format::Jpeg,
-            _ => matches!(format, Format::Jpeg | Format::Png),
+            Self::Imagenet => codec == JPEG,
+            _ => codec == JPEG || codec == PNG,
         }
     }
 

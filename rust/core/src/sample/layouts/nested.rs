@@ -1,7 +1,7 @@
 //! The `image/...` features that the ImageNet, detection and DeepLab layouts share.
 
 use super::keys::nested as key;
-use crate::image::Format;
+use crate::image::Codec;
 use crate::sample::features::{Features, Sample};
 
 /// `spell` gives the format's name the letter case that the layout uses.
@@ -12,8 +12,8 @@ pub fn image<'a>(
 ) -> Features<'a> {
     let mut features = sample.dimensions([key::HEIGHT, key::WIDTH, key::CHANNELS]);
     features.bytes(key::IMAGE, file);
-    features.text(key::FORMAT, spell(Format::sniff(file).map_or("", Format::name)));
-    features.bytes(key::PATH, sample.source.path);
+    features.text(key::FORMAT, spell(Codec::of(file).map_or("", |codec| codec.name)));
+    features.bytes(key::PATH, sample.input.path);
     if let Some(mask) = &sample.mask {
         features.bytes(key::MASK, mask);
         features.bytes(key::MASK_FORMAT, b"png");
@@ -23,10 +23,10 @@ pub fn image<'a>(
 
 /// A label of -1 is left out, because the Object Detection API would take it for a class.
 pub fn add_class_if_any<'a>(sample: &'a Sample<'_>, features: &mut Features<'a>) {
-    if sample.source.label != -1 {
-        features.integer(key::LABEL, sample.source.label);
+    if sample.input.label != -1 {
+        features.integer(key::LABEL, sample.input.label);
     }
-    if let Some(name) = sample.source.class_name {
+    if let Some(name) = sample.input.class_name {
         features.bytes(key::CLASS_NAME, name.as_bytes());
     }
 }

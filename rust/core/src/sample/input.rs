@@ -2,14 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::image::{Reason, Size};
+use crate::image::{ImageData, Reason, Size};
 
-/// One input, with its files already read.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Source<'a> {
+/// One image with all that belongs to it, already read.
+#[derive(Clone, Copy, Debug)]
+pub struct Input<'a> {
     /// The path to store.
     pub path: &'a [u8],
-    pub bytes: &'a [u8],
+    pub image: ImageData<'a>,
     /// Stored unchanged, in every layout.
     pub label: i64,
     pub class_name: Option<&'a str>,
@@ -44,9 +44,9 @@ pub struct Object {
     pub view: String,
 }
 
-/// Which of a source's files is at fault.
+/// Which of an input's files is at fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
+pub enum InputPart {
     Image,
     Mask,
     Boxes,
@@ -54,8 +54,16 @@ pub enum Part {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Failure {
-    pub part: Part,
+    pub part: InputPart,
     pub reason: Reason,
+}
+
+/// What there is to know about a written record.
+#[derive(Clone, Debug)]
+pub struct Converted {
+    pub notes: Vec<Note>,
+    /// The size of the upright image before any resizing.
+    pub source_size: Size,
 }
 
 /// Something about a written record that the report should know.

@@ -8,7 +8,7 @@ use crate::writer::Scan;
 pub type Block = [i16; 64];
 
 #[derive(Clone)]
-pub struct Source {
+pub struct Original {
     pub width: usize,
     pub height: usize,
     /// Luma blocks across and down an MCU.
@@ -19,7 +19,7 @@ pub struct Source {
     pub blocks: Vec<Vec<Block>>,
 }
 
-impl std::fmt::Debug for Source {
+impl std::fmt::Debug for Original {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { width, height, sampling, step, blocks } = self;
         write!(f, "{width}x{height}x{}, sampling {sampling:?}, step {step}", blocks.len())
@@ -44,16 +44,16 @@ pub const ALL_SAMPLINGS: &[(usize, usize)] =
     &[(1, 1), (2, 1), (1, 2), (2, 2), (4, 1), (1, 4), (3, 1), (3, 2), (4, 2), (2, 4)];
 
 /// The larger ones have enough bytes to be cut into pieces.
-pub fn sources(samplings: &'static [(usize, usize)]) -> impl Strategy<Value = Source> {
+pub fn originals(samplings: &'static [(usize, usize)]) -> impl Strategy<Value = Original> {
     let side = || prop_oneof![1..20_usize, 20..260_usize, 150..260_usize];
     let sampling = prop::option::weighted(0.8, prop::sample::select(samplings));
     let step = prop::sample::select(&[1, 2, 3, 8, 20][..]);
     (side(), side(), sampling, step, any::<u64>()).prop_map(
-        |(width, height, sampling, step, seed)| Source::new(width, height, sampling, step, seed),
+        |(width, height, sampling, step, seed)| Original::new(width, height, sampling, step, seed),
     )
 }
 
-impl Source {
+impl Original {
     /// Grey without a `sampling`. Few pixels are out of gamut, so the picture is nearly linear in
     /// its coefficients.
     pub fn new(
@@ -64,10 +64,10 @@ impl Source {
         seed: u64,
     ) -> Self {
         let mut random = Random(seed);
-        let mut source =
+        let mut original =
             Self { width, height, sampling: sampling.unwrap_or((1, 1)), step, blocks: Vec::new() };
         for component in 0..if sampling.is_some() { 3 } else { 1 } {
-            let (across, down) = source.sampling_of(component);
+            let (across, down) = original.sampling_of(component);
             let contrast = if component == 0 { 400 } else { 150 } / usize::from(step);
             let block = |_| {
                 let rarity = [1, 3, 30, 1000][random.below(4)];
@@ -76,11 +76,11 @@ impl Source {
                     random.within(contrast / (1 + k) + 1) * i16::from(is_present)
                 })
             };
-            source
-                .blocks
-                .push((0..source.mcus().0 * source.mcus().1 * across * down).map(block).collect());
+            original.blocks.push(
+                (0..original.mcus().0 * original.mcus().1 * across * down).map(block).collect(),
+            );
         }
-        source
+        original
     }
 
     pub fn sampling_of(&self, component: usize) -> (usize, usize) {

@@ -1,7 +1,5 @@
 //! What a caller asks of a decoder.
 
-use serde::{Deserialize, Serialize};
-
 /// The part of a source image that is stretched over the output, in source pixels.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Region {
@@ -20,9 +18,8 @@ pub struct Rect {
     pub height: u32,
 }
 
-/// One image to decode and resize.
-pub struct Job<'a> {
-    pub bytes: &'a [u8],
+/// Which part of an image to decode, at what size, and where to write it.
+pub struct Target<'a> {
     /// `None` is the whole image.
     pub region: Option<Region>,
     /// The pixels that the filter may read; `None` is the whole image. Equal to `region`, it gives
@@ -34,8 +31,7 @@ pub struct Job<'a> {
     pub out: &'a mut [u8],
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Filter {
     Nearest,
     Bilinear,
@@ -44,8 +40,7 @@ pub enum Filter {
     Area,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Color {
     Rgb,
     Bgr,
@@ -58,7 +53,7 @@ impl Color {
     }
 }
 
-/// What the jobs of one group share.
+/// How to resample, and which channels to write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Options {
     pub filter: Filter,

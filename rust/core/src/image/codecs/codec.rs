@@ -1,0 +1,47 @@
+//! What every image format provides.
+
+use crate::image::raster::Raster;
+use crate::image::{Orientation, Reason, Size};
+
+/// One image format.
+#[derive(Debug)]
+pub struct Codec {
+    pub name: &'static str,
+    /// The usual endings of its files' names, in lower case.
+    pub extensions: &'static [&'static str],
+    /// Whether a file that begins with these bytes has this format.
+    pub sniff: fn(&[u8]) -> bool,
+    /// Reads the headers of a whole file.
+    pub(in crate::image) probe: fn(&[u8]) -> Result<Info, Reason>,
+    /// Decodes the first picture of a file that passed `probe`.
+    pub(in crate::image) decode: fn(&[u8]) -> Result<Raster, Reason>,
+    /// Whether TensorFlow's `decode_image` reads a file that we read, and to the same colours.
+    pub(in crate::image) tensorflow_reads: fn(&[u8]) -> bool,
+}
+
+impl PartialEq for Codec {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+/// What a file's headers say, with no pixel decoded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Info {
+    /// The size before any orientation.
+    pub stored: Size,
+    pub orientation: Orientation,
+    /// The channels of the decoded picture: 1 grey, 2 grey and alpha, 3 RGB, 4 RGBA.
+    pub channels: usize,
+}
+
+impl Info {
+    pub fn new(stored: Size, channels: usize) -> Self {
+        Self { stored, orientation: Orientation::UPRIGHT, channels }
+    }
+
+    /// The size as shown, or with `orient` off as stored.
+    pub fn size(&self, orient: bool) -> Size {
+        if orient { self.orientation.size(self.stored) } else { self.stored }
+    }
+}

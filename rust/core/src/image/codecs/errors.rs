@@ -1,0 +1,87 @@
+//! The wording of why a file cannot be decoded. `format` is always a codec's name.
+
+use std::fmt::Display;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use crate::image::Reason;
+
+/// Makes a library's panic the error of the one image that caused it.
+pub fn guard<T>(decode: impl FnOnce() -> Result<T, Reason>) -> Result<T, Reason> {
+    catch_unwind(AssertUnwindSafe(decode))
+        .unwrap_or_else(|_| Err("corrupt: the decoder could not cope with it".into()))
+}
+
+pub fn truncated(format: &str) -> Reason {
+    format!("truncated {format}: the file ends before the image does")
+}
+
+pub fn corrupt(format: &str, cause: impl Display) -> Reason {
+    format!("corrupt {format}: {}", cause.to_string().trim().trim_matches('"'))
+}
+
+pub fn unsupported(format: &str, what: impl Display) -> Reason {
+    format!("unsupported kind of {format} ({what}); save it again as a plain JPEG or PNG")
+}
+
+pub fn from_io(format: &str, error: std::io::Error) -> Reason {
+    match error.kind() {
+        std::io::ErrorKind::UnexpectedEof => truncated(format),
+        _ => corrupt(format, error),
+    }
+}
+
+pub fn from_image_crate(format: &str, error: image::ImageError) -> Reason {
+    match error {
+        image::ImageError::IoError(error) => from_io(format, error),
+        image::ImageError::Unsupported(what) => unsupported(format, what),
+        other => corrupt(format, other),
+    }
+}
+
+pub fn unsupported_format(what: &str) -> Reason {
+    format!("unsupported format ({what}); convert it to JPEG or PNG first")
+}
+
+/// Why bytes in none of the known formats are refused.
+pub fn why_unknown(head: &[u8]) -> Reason {
+    if head.is_empty() {
+        return "the file is empty".into();
+    }
+    if let Some(name) = foreign_format(head) {
+        return unsupported_format(name);
+    }
+    let text = head[..head.len().min(64)].trim_ascii_start();
+    let hint = if text.starts_with(b"version https://git-lfs") {
+        "it is a Git LFS pointer; run `git lfs pull`"
+    } else if text.starts_with(b"<") {
+        "it holds HTML or XML, as a failed download does"
+    } else if text.iter().all(|&byte| byte == 0) {
+        "it begins with zeros, as an interrupted copy does"
+    } else {
+        "its content is not JPEG, PNG, WebP, BMP, GIF or TIFF"
+    };
+    format!("not an image: {hint}")
+}
+
+/// The name of an image format that is recognised but not decoded.
+pub fn foreign_format(head: &[u8]) -> Option<&'static str> {
+    const SIGNATURES: &[(&[u8], &str)] = &[
+        (b"\0\0\0\x0cJXL ", "JPEG XL"),
+        (b"\0\0\0\x0cjP  ", "JPEG 2000"),
+        (b"\xff\x4f\xff\x51", "JPEG 2000"),
+        (b"II\xbc\x01", "JPEG XR"),
+        (b"8BPS\0", "Photoshop"),
+        (b"\x76\x2f\x31\x01", "OpenEXR"),
+        (b"#?RADIANCE", "Radiance HDR"),
+        (b"qoif\0", "QOI"),
+        (b"FUJIFILMCCD-RAW", "camera raw"),
+        (b"IIRO\x08\0", "camera raw"),
+        (b"IIU\0", "camera raw"),
+    ];
+    match head.get(4..12) {
+        Some(b"ftypavif" | b"ftypavis") => Some("AVIF"),
+        Some(b"ftypheic" | b"ftypheix" | b"ftyphevc" | b"ftypmif1" | b"ftypmsf1") => Some("HEIC"),
+        Some(b"ftypcrx " | [_, _, _, _, b'C', b'R', 2, 0]) => Some("camera raw"),
+        _ => SIGNATURES.iter().find(|(start, _)| head.starts_with(start)).map(|&(_, name)| name),
+    }
+}

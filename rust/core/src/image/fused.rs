@@ -1,0 +1,53 @@
+//! The JPEG decoder that crops and resizes as it decodes, behind this module's types.
+
+use fastrec_jpeg as fused;
+
+use super::codecs::{JPEG, guard, jpeg};
+use super::{Color, Filter, Options, Rect, Region, Size, Target};
+
+/// Its methods return `false` for a file that is left to the general decoders.
+#[derive(Default)]
+pub struct FusedDecoder(fused::Decoder);
+
+impl FusedDecoder {
+    pub fn accepts(bytes: &[u8]) -> bool {
+        (JPEG.sniff)(bytes) && !jpeg::may_be_zero_filled(bytes)
+    }
+
+    /// Whether the whole file is known to decode.
+    pub fn check(&mut self, bytes: &[u8]) -> bool {
+        Self::accepts(bytes) && self.guarded(|decoder| decoder.check(bytes))
+    }
+
+    /// Fills the target from the stored pixels of a file that [`Self::accepts`].
+    pub fn decode(&mut self, bytes: &[u8], target: Target<'_>, options: &Options) -> bool {
+        let Target { region, bounds, size: Size { width, height }, out } = target;
+        let region =
+            region.map(|Region { x, y, width, height }| fused::Region { x, y, width, height });
+        let bounds = bounds.map(|Rect { x, y, width, height }| fused::Rect { x, y, width, height });
+        let filter = match options.filter {
+            Filter::Nearest => fused::Filter::Nearest,
+            Filter::Bilinear => fused::Filter::Bilinear,
+            Filter::Bicubic => fused::Filter::Bicubic,
+            Filter::Lanczos => fused::Filter::Lanczos,
+            Filter::Area => fused::Filter::Area,
+        };
+        let color = match options.color {
+            Color::Rgb => fused::Color::Rgb,
+            Color::Bgr => fused::Color::Bgr,
+            Color::Gray => fused::Color::Gray,
+        };
+        let &Options { antialias, exact, .. } = options;
+        let options = fused::Options { filter, antialias, exact, color };
+        let target = fused::Target { region, bounds, width, height, out };
+        self.guarded(|decoder| decoder.decode(bytes, target, &options))
+    }
+
+    /// A panic leaves the file to the general decoders, and may leave the buffers in any state.
+    fn guarded(&mut self, run: impl FnOnce(&mut fused::Decoder) -> bool) -> bool {
+        guard(|| Ok(run(&mut self.0))).unwrap_or_else(|_| {
+            *self = Self::default();
+            false
+        })
+    }
+}
