@@ -7,6 +7,9 @@ FUZZ_TARGETS ?= $(basename $(notdir $(wildcard rust/fuzz/fuzz_targets/*.rs)))
 
 export PATH := $(PATH):$(HOME)/.cargo/bin
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
+PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+# Set-up steps show their output only if they fail.
+quietly = @echo "$(1)"; { $(2); } >.venv/setup.log 2>&1 || { cat .venv/setup.log >&2; exit 1; }
 
 .PHONY: demo test test-ecosystem test-install bench lint fmt fuzz dev rust
 .NOTPARALLEL:
@@ -16,11 +19,11 @@ demo: dev .venv/has-demo
 
 test: dev .venv/has-test
 	cargo test --locked --workspace --exclude fastrec-python
-	$(BIN)/python -m pytest
+	$(BIN)/python $(PYTEST)
 
 test-ecosystem: dev
 	PYTHON="$(PYTHON)" .ci/ecosystem-env "$(ECOSYSTEM)" ecosystem
-	PYTHONPATH="$(CURDIR)/python" "$(ECOSYSTEM)/bin/python" -m pytest tests/ecosystem
+	PYTHONPATH="$(CURDIR)/python" "$(ECOSYSTEM)/bin/python" $(PYTEST) tests/ecosystem
 
 test-install: rust .venv/has-test
 	$(BIN)/python -m pytest tests/install
@@ -46,25 +49,26 @@ fmt: rust .venv/has-lint
 	cargo fmt --all
 	cargo fmt --manifest-path rust/fuzz/Cargo.toml
 
-# Without a sanitizer, cargo-fuzz runs on stable Rust. A target's fixtures, if any, are its seeds.
+# RUSTC_BOOTSTRAP lets stable Rust use AddressSanitizer. A target's fixtures, if any, are its seeds.
 fuzz: rust
 	command -v cargo-fuzz >/dev/null || cargo install cargo-fuzz
 	for target in $(FUZZ_TARGETS); do \
 		mkdir -p rust/fuzz/corpus/$$target; \
-		cargo fuzz run --sanitizer none --fuzz-dir rust/fuzz $$target rust/fuzz/corpus/$$target \
+		RUSTC_BOOTSTRAP=1 cargo fuzz run --sanitizer address --fuzz-dir rust/fuzz $$target rust/fuzz/corpus/$$target \
 			$$(ls -d tests/fixtures/$$target 2>/dev/null) -- -max_total_time=$(FUZZ_SECONDS) -timeout=10 || exit; \
 	done
 
 dev: rust .venv/has-build
-	VIRTUAL_ENV="$(CURDIR)/.venv" env -u CONDA_PREFIX $(BIN)/maturin develop --release --quiet
+	$(call quietly,Building fastrec (minutes the first time),\
+		VIRTUAL_ENV="$(CURDIR)/.venv" env -u CONDA_PREFIX $(BIN)/maturin develop --release)
 
 rust:
 	@command -v cargo >/dev/null || { echo "fastrec needs Rust to build: install it from https://rustup.rs" >&2; exit 1; }
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	@$(PYTHON) -m venv .venv
 
 .venv/has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet "pip>=25.1"
-	$(BIN)/python -m pip install --quiet --group $*
+	$(call quietly,Installing the $* packages into .venv,\
+		$(BIN)/python -m pip install "pip>=25.1" && $(BIN)/python -m pip install --no-compile --group $*)
 	@touch $@

@@ -22,10 +22,17 @@ image = fastrec.Dataset("out")[0]["image"]
 assert image.shape == (227, 227, 3) and (image == (200, 100, 50)).all()
 """
 
+# The wheel is the optimised build. The other ways test the packaging, so they reuse the
+# dependencies that `make test` compiled and optimise nothing more.
+FROM_SOURCE = {
+    "CARGO_TARGET_DIR": str(ROOT / "target"),
+    "MATURIN_PEP517_ARGS": "--profile dev",
+    "CARGO_PROFILE_DEV_OPT_LEVEL": "0",
+}
+
 
 def run(*command, cwd=ROOT):
-    # One target folder, so that the three builds compile the dependencies once.
-    environment = {**os.environ, "CARGO_TARGET_DIR": str(ROOT / "target" / "install")}
+    environment = {**os.environ, **FROM_SOURCE}
     environment.pop("PYTHONPATH", None)
     result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
@@ -54,7 +61,7 @@ def git_url(_folder):
 def test_clean_environment_runs_the_main_job(source, tmp_path):
     venv.create(tmp_path / "env", with_pip=True)
     tools = tmp_path / "env" / "bin"
-    run(tools / "pip", "install", source(tmp_path), cwd=tmp_path)
+    run(tools / "pip", "install", "--no-compile", source(tmp_path), cwd=tmp_path)
     installed = {
         package["name"] for package in json.loads(run(tools / "pip", "list", "--format=json"))
     }

@@ -9,6 +9,7 @@ use std::path::Path;
 
 use fastrec_core::dataset::{OpenOptions, Scratch};
 use fastrec_core::record::{Compression, FRAME_LEN, Frame, MaskedCrc, Scanner};
+use fastrec_core::runtime::Context;
 use fastrec_core::storage::Storage;
 use libfuzzer_sys::fuzz_target;
 use memory::Memory;
@@ -21,7 +22,8 @@ fuzz_target!(|input: (u8, u8, Vec<Vec<u8>>, Vec<Edit>)| {
     let compression = [Compression::None, Compression::Gzip, Compression::Zlib][kind as usize % 3];
     let store = Memory::default();
     store.write("mem://ours", &[records], compression);
-    let written = store.read_file(Path::new("mem://ours/00000.tfrecord")).unwrap();
+    let written =
+        store.read_file(Path::new("mem://ours/00000.tfrecord"), Context::unwatched()).unwrap();
     let mut file = written.repeat(members as usize % 3 + 1);
     for (at, removed, inserted) in edits {
         let at = at as usize % (file.len() + 1);
@@ -29,10 +31,12 @@ fuzz_target!(|input: (u8, u8, Vec<Vec<u8>>, Vec<Edit>)| {
     }
     frames_cover_every_byte(&file);
     for path in ["mem://ours/00000.tfrecord", "mem://foreign/file"] {
-        store.put_file(Path::new(path), &file).unwrap();
+        store.put_file(Path::new(path), &file, Context::unwatched()).unwrap();
         let salvaged = store.open(path, OpenOptions::to_verify()).unwrap();
         let scratch = &mut Scratch::default();
-        (0..salvaged.len()).rev().for_each(|at| salvaged.read(at, scratch, |_| ()).unwrap());
+        (0..salvaged.len())
+            .rev()
+            .for_each(|at| salvaged.read(at, scratch, Context::unwatched(), |_| ()).unwrap());
         if salvaged.problems().is_empty() {
             assert_eq!(store.open(path, OpenOptions::default()).unwrap().id(), salvaged.id());
         }

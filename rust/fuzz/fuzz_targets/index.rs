@@ -7,8 +7,8 @@
 mod memory;
 
 use fastrec_core::dataset::{OpenOptions, Scratch};
-use fastrec_core::runtime::Context;
 use fastrec_core::record::Compression;
+use fastrec_core::runtime::Context;
 use libfuzzer_sys::fuzz_target;
 use memory::Memory;
 
@@ -34,9 +34,9 @@ fuzz_target!(|input: (bool, Vec<Edit>)| {
     let (all, scratch): (Vec<u64>, _) = ((0..set.len()).collect(), &mut Scratch::default());
     let was_written = |payload: &[u8]| assert!(records.iter().any(|record| record == payload));
     for &index in &all {
-        let _ = set.read(index, scratch, was_written);
+        let _ = set.read(index, scratch, Context::unwatched(), was_written);
     }
-    let _ = set.read_batch(&all, scratch, |_, payload| {
+    let _ = set.read_batch(&all, scratch, Context::unwatched(), |_, payload| {
         was_written(payload);
         Ok(())
     });
