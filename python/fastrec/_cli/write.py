@@ -22,33 +22,46 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.argument_default = argparse.SUPPRESS
     parser.add_argument("src", metavar="SRC", help="a folder of images, searched recursively")
     parser.add_argument("dst", metavar="DST", help="a folder, or one file ending in .tfrecord")
-    _add_pixels(parser.add_argument_group("pixels").add_argument)
-    _add_annotations(parser.add_argument_group("labels, masks and boxes").add_argument)
-    _add_files(parser.add_argument_group("files").add_argument)
-    _add_running(parser.add_argument_group("running").add_argument)
+    _add_pixels(_adder(parser, "pixels"))
+    _add_annotations(_adder(parser, "labels, masks and boxes"))
+    _add_files(_adder(parser, "files"))
+    _add_running(_adder(parser, "running"))
     add_storage_options(parser)
+
+
+def _adder(parser: argparse.ArgumentParser, title: str) -> Any:
+    """Adds flags to a new group, and ends the help of each with `write_dir`'s default."""
+    group, defaults = parser.add_argument_group(title), write_dir.__kwdefaults__ or {}
+
+    def add(flag: str, **settings: Any) -> None:
+        action = group.add_argument(flag, **settings)
+        if (default := defaults.get(action.dest)) is not None:
+            shown = ("off", "on")[default] if isinstance(default, bool) else default
+            action.help = f"{action.help} (default: {shown})"
+
+    return add
 
 
 def _add_pixels(add: Any) -> None:
     add("--size", type=_numbers, help="227, or HEIGHTxWIDTH (default: keep each image's size)")
-    add("--fit", choices=get_args(options.Fit), help="how to reach that size (default: stretch)")
-    add("--filter", choices=get_args(options.Filter), help="how to resample (default: bilinear)")
-    add("--antialias", action=_SWITCH, help="on matches Pillow, off matches OpenCV (default: on)")
-    add("--exact", action=_SWITCH, help="decode every pixel before resizing (default: off)")
+    add("--fit", choices=get_args(options.Fit), help="how to reach that size")
+    add("--filter", choices=get_args(options.Filter), help="how to resample")
+    add("--antialias", action=_SWITCH, help="on matches Pillow, off matches OpenCV")
+    add("--exact", action=_SWITCH, help="decode every pixel before resizing")
     add(
         "--encoding",
         choices=get_args(options.Encoding),
-        help="(default: raw with --size, else keep)",
+        help="by default keep without --size, raw for one size in the default layout, else jpeg",
     )
-    add("--quality", type=int, metavar="N", help="of JPEGs, from 1 to 100 (default: 90)")
-    add("--color", choices=get_args(options.Color), help="the channels to store (default: rgb)")
+    add("--quality", type=int, metavar="N", help="of JPEGs, from 1 to 100")
+    add("--color", choices=get_args(options.Color), help="the channels to store")
     add(
         "--background",
         type=_numbers,
         metavar="R,G,B",
-        help="behind transparency and padding (default: white)",
+        help="behind transparency and padding",
     )
-    add("--orient", action=_SWITCH, help="apply EXIF orientation (default: on)")
+    add("--orient", action=_SWITCH, help="apply EXIF orientation")
 
 
 def _add_annotations(add: Any) -> None:
@@ -56,7 +69,7 @@ def _add_annotations(add: Any) -> None:
         "--labels",
         type=lambda text: None if text == "none" else text,
         metavar="auto|index|none|CSV",
-        help="(default: auto, the first folder is the class)",
+        help="auto takes the first folder for the class",
     )
     add("--image-column", metavar="NAME", help="the column of the CSV file that names the images")
     add("--label-column", metavar="NAME", help="the column of the CSV file that holds the labels")
@@ -74,26 +87,26 @@ def _add_annotations(add: Any) -> None:
         metavar="VALUE=ID",
         help="such as '0=0 255=1' or 128,0,0=1; may be repeated",
     )
-    add("--mask-fill", type=int, metavar="ID", help="the class id of padding (default: 255)")
+    add("--mask-fill", type=int, metavar="ID", help="the class id of padding")
     add("--boxes", metavar="PATH", help="a folder of PASCAL VOC XML, or a COCO JSON file")
     add("--layout", choices=get_args(options.Layout), help="whose feature names to use")
 
 
 def _add_files(add: Any) -> None:
-    add("--shuffle", action=_SWITCH, help="off sorts by path (default: on)")
-    add("--seed", type=int, metavar="N", help="chooses the shuffled order (default: 0)")
+    add("--shuffle", action=_SWITCH, help="off sorts by path")
+    add("--seed", type=int, metavar="N", help="chooses the shuffled order")
     add("--shards", type=int, metavar="N", help="the exact number of shards")
-    add("--shard-size", metavar="SIZE", help="or else a target size (default: 256MB)")
+    add("--shard-size", metavar="SIZE", help="or else a target size")
     add(
         "--compression",
         choices=get_args(options.Compression),
         help="of whole files (default: none)",
     )
-    add("--if-exists", choices=get_args(options.IfExists), help="(default: error)")
+    add("--if-exists", choices=get_args(options.IfExists), help="when DST is there already")
 
 
 def _add_running(add: Any) -> None:
-    add("--on-error", choices=get_args(options.OnError), help="at a bad image (default: raise)")
+    add("--on-error", choices=get_args(options.OnError), help="at a bad image")
     add("--threads", type=int, metavar="N", help="(default: every core; one per task on a cluster)")
     add("--progress", action=_SWITCH, help="show a bar (default: on a terminal)")
     add("--scheduler", metavar="ADDRESS", help="have this Dask cluster write the shards")

@@ -15,12 +15,12 @@ class InputError(Error, ValueError):
         return printable(super().__str__())
 
 
-def warn(message: str) -> None:
+def warn(*lines: str) -> None:
     """Warn from the user's own line."""
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "fastrec":
         frame, level = frame.f_back, level + 1
-    warnings.warn(printable(message), stacklevel=level)
+    warnings.warn("\n".join(map(printable, lines)), stacklevel=level)
 
 
 def some_of(names: Sequence[object], limit: int = 5) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from .._arguments import byte_size, compression_for, integer, one_of
+from .._arguments import byte_size, compression_for, integer, one_of, seed_value
 from .._native import write as native
 from .._storage import Location
 
@@ -21,6 +21,32 @@ MaskValues = Mapping[int, int] | Mapping[tuple[int, int, int], int]
 
 LARGEST_MASK_ID = 2**16 - 1
 MOST_THREADS = 1024
+
+
+def conversion_options(dst: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The engine's `Options`, from the keywords of `write_dir`."""
+    labels, layout = given["labels"], given["layout"]
+    recipe = {
+        "size": image_size(given["size"]),
+        "fit": choice("fit", given["fit"], Fit),
+        "filter": choice("filter", given["filter"], Filter),
+        **{name: flag(name, given[name]) for name in ("antialias", "exact", "orient")},
+        "encoding": choice("encoding", given["encoding"], Encoding, optional=True),
+        "quality": integer("quality", given["quality"], 1, 100),
+        "color": choice("color", given["color"], Color),
+        "background": rgb("background", given["background"]),
+        "mask_values": mask_mapping(given["mask_values"], given["masks"]),
+        "mask_fill": integer("mask_fill", given["mask_fill"], 0, LARGEST_MASK_ID),
+        "layout": choice("layout", layout, Layout),
+    }
+    return container(dst, given["compression"], given["shards"], given["shard_size"], layout) | {
+        "recipe": recipe,
+        "shuffle": flag("shuffle", given["shuffle"]),
+        "seed": seed_value(given["seed"]),
+        "skip_errors": choice("on_error", given["on_error"], OnError) == "skip",
+        "labels_are_indices": isinstance(labels, str) and labels == "index",
+        "classes_given": given["classes"] is not None,
+    }
 
 
 def choice(name: str, value: Any, kind: Any, *, optional: bool = False) -> Any:

@@ -1,8 +1,14 @@
 """What a conversion has to tell."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
 
-from .._text import count_of, format_size, printable
+from .._inputs import Gathered
+from .._inputs.problems import warn
+from .._text import count_of, format_size
+
+if TYPE_CHECKING:
+    from .._native.write import Outcome
 
 Lines = list[tuple[str, str]]
 
@@ -63,9 +69,30 @@ class WriteReport:
         )
 
 
-def digest(headline: str, lines: Lines, attribute: str) -> str:
-    """The text of one warning for many lines of a report."""
-    shown = [printable(f"  {path}: {text}") for path, text in lines[:3]]
+def make_report(outcome: "Outcome", inputs: Gathered, seconds: float) -> WriteReport:
+    """The report, with a warning for each kind of thing in it that needs attention."""
+    skipped = inputs.skipped + outcome["skipped"] + outcome["changed"]
+    if skipped:
+        _warn_of(f"skipped {count_of(len(skipped), 'file')}", skipped, "skipped")
+    if notes := outcome["notes"]:
+        _warn_of(f"{count_of(len(notes), 'doubt')} about masks or boxes", notes, "notes")
+    if 0 < outcome["binary_masks"] == outcome["added"]:
+        warn(
+            "every mask holds only 0 and 255, and padding is 255 too, so it looks like foreground; "
+            "pass mask_values={0: 0, 255: 1}, or another mask_fill"
+        )
+    values: dict[str, Any] = {
+        **outcome,
+        "skipped": skipped,
+        "ignored": inputs.ignored,
+        "seconds": seconds,
+    }
+    return WriteReport(**{field.name: values[field.name] for field in fields(WriteReport)})
+
+
+def _warn_of(headline: str, lines: Lines, attribute: str) -> None:
+    """One warning for many lines of a report."""
+    shown = [f"  {path}: {text}" for path, text in lines[:3]]
     if len(lines) > len(shown):
         shown.append(f"  and {len(lines) - len(shown):,} more: see `{attribute}` in the report")
-    return "\n".join([f"{headline}:", *shown])
+    warn(f"{headline}:", *shown)

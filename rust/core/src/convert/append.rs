@@ -1,20 +1,16 @@
 //! Telling the inputs that a dataset lacks from those that it holds.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::plan::Options;
 use super::provenance::{self, Origin, Stamp};
-use super::receipt::location;
 use super::summary::{Labels, Summary};
 use crate::publish::Destination;
 use crate::publish::Manifest;
 use crate::runtime::{Context, ordered_map};
-use crate::sample::InputPart;
-use crate::source::Inputs;
-use crate::storage::Storage;
+use crate::source::{Access, Content, Files, Inputs};
 use crate::{Error, Result};
 
 const READ_TOGETHER: usize = 32;
@@ -36,7 +32,6 @@ struct Known {
 /// A file of the size that the dataset knows, but of another date: only its content can tell.
 struct Suspect {
     row: usize,
-    part: InputPart,
     stamp: Stamp,
 }
 
@@ -44,9 +39,7 @@ pub fn compare(
     destination: &Destination,
     previous: &Manifest,
     inputs: &Inputs,
-    source: &dyn Storage,
     options: &Options,
-    threads: usize,
     context: &Context,
 ) -> Result<Difference> {
     let dataset = destination.path().display().to_string();
@@ -60,12 +53,12 @@ pub fn compare(
         )));
     }
     let known = load_known(destination, previous, context)?;
-    let (mut rows, mut changed, mut suspects) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut rows, mut changed, mut suspects) = (Vec::new(), Vec::new(), [Vec::new(), Vec::new()]);
     // How many records of each path have been paired off, since a sequence may repeat one.
     let mut paired = vec![0u32; known.len()];
     for row in 0..inputs.len() {
         context.check()?;
-        let path = xxh3_128(inputs.images.get(row).path.as_os_str().as_bytes());
+        let path = xxh3_128(inputs.images.get(row).path.0);
         let first = known.partition_point(|record| record.path < path);
         let next = paired.get(first).and_then(|&taken| known.get(first + taken as usize));
         let Some(record) = next.filter(|record| record.path == path) else {
@@ -83,18 +76,18 @@ pub fn compare(
             changed.push((inputs.images.location(row), why));
             continue;
         }
-        let mask = inputs.masks.as_ref().map(|masks| (InputPart::Mask, masks, record.origin.mask));
-        for (part, files, stamp) in
-            [(InputPart::Image, &inputs.images, record.origin.image)].into_iter().chain(mask)
-        {
+        let stamps = [record.origin.image, record.origin.mask];
+        for ((files, stamp), suspects) in inputs.images_and_masks().zip(stamps).zip(&mut suspects) {
             if files.get(row).size != stamp.size {
                 changed.push((files.location(row), CHANGED.into()));
             } else if files.get(row).modified != stamp.modified {
-                suspects.push(Suspect { row, part, stamp });
+                suspects.push(Suspect { row, stamp });
             }
         }
     }
-    changed.append(&mut examine(&suspects, inputs, source, threads, context)?);
+    for (files, suspects) in inputs.images_and_masks().zip(&suspects) {
+        changed.append(&mut examine(suspects, files, context)?);
+    }
     let mut new = inputs.take(rows.into_iter());
     new.extend_classes(classes, box_classes);
     if summary.labels == Labels::Index {
@@ -154,32 +147,26 @@ fn load_known(
 /// Reads the suspects, and returns those whose content differs.
 fn examine(
     suspects: &[Suspect],
-    inputs: &Inputs,
-    source: &dyn Storage,
-    threads: usize,
+    files: &Files,
     context: &Context,
 ) -> Result<Vec<(PathBuf, String)>> {
-    let together = if source.profile().high_latency { READ_TOGETHER } else { 1 };
+    let together = if files.source.access() == Access::Batched { READ_TOGETHER } else { 1 };
     let batches: Vec<_> = suspects.chunks(together).collect();
-    let differing = |contents: &mut Vec<Vec<u8>>, number: usize| {
-        let batch = batches[number];
-        let mut paths: Vec<_> = batch.iter().map(|it| location(inputs, it.row, it.part)).collect();
-        let borrowed: Vec<_> = paths.iter().map(PathBuf::as_path).collect();
-        source
-            .read_files(&borrowed, &mut contents[..batch.len()], context)
-            .into_iter()
-            .collect::<Result<()>>()?;
-        let mut verdicts =
-            batch.iter().zip(contents).map(|(it, content)| !it.stamp.matches(content));
-        paths.retain(|_| verdicts.next() == Some(true));
-        Ok((paths, 0))
+    let differing = |contents: &mut Vec<Content>, number: usize| {
+        let rows: Vec<_> = batches[number].iter().map(|it| it.row).collect();
+        let outcomes = files.read(&rows, contents, context)?;
+        let judge = |((suspect, content), outcome): ((&Suspect, &Content), Result<(), String>)| {
+            let differs = || (!suspect.stamp.matches(&content.bytes)).then(|| CHANGED.into());
+            outcome.err().or_else(differs).map(|why| (files.location(suspect.row), why))
+        };
+        let judged = batches[number].iter().zip(&*contents).zip(outcomes).filter_map(judge);
+        Ok((Vec::from_iter(judged), 0))
     };
     let mut changed = Vec::new();
-    let collect = |paths: Vec<PathBuf>| {
-        changed.extend(paths.into_iter().map(|path| (path, CHANGED.into())));
+    let collect = |mut lines| {
+        changed.append(&mut lines);
         Ok(())
     };
-    let new_buffers = || vec![Vec::new(); together];
-    ordered_map(batches.len(), threads, context, new_buffers, differing, collect)?;
+    ordered_map(batches.len(), context.threads(), context, Vec::new, differing, collect)?;
     Ok(changed)
 }

@@ -5,16 +5,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::append;
-use super::plan::{Options, Plan};
+use super::plan::{Options, ShardPlan, Workload};
 use super::receipt::Receipt;
-use super::shards::{Job, Order, write_shards};
+use super::shards::{ShardSpec, write_shards};
 use super::summary::Summary;
 use super::task::Task;
 use crate::publish::recovery;
 use crate::publish::{Destination, part_name};
 use crate::runtime::Context;
 use crate::source::Inputs;
-use crate::storage::Storage;
 use crate::{Error, Result};
 
 /// Plan it, [`write`](Self::write) its shards or have its [`tasks`](Self::task) run, and
@@ -23,9 +22,8 @@ pub struct Conversion {
     pub(super) destination: Destination,
     /// When appending, only those that the dataset lacks.
     pub(super) inputs: Arc<Inputs>,
-    source: Arc<dyn Storage>,
     pub(super) options: Options,
-    pub(super) plan: Plan,
+    pub(super) plan: ShardPlan,
     pub(super) summary: Summary,
     pub(super) names: Vec<PathBuf>,
     pub(super) receipts: Vec<Option<Receipt>>,
@@ -40,32 +38,22 @@ impl Conversion {
     pub fn plan(
         mut destination: Destination,
         mut inputs: Arc<Inputs>,
-        source: Arc<dyn Storage>,
         mut options: Options,
-        threads: usize,
         context: &Context,
     ) -> Result<Self> {
-        if source.profile().has_inodes && destination.storage().profile().has_inodes {
+        if destination.storage().profile().has_inodes {
             refuse_inputs_within(&destination, &inputs, context)?;
         }
         let (mut summary, mut changed) = (Summary::new(&options, &inputs), Vec::new());
         let (mut base, mut first_shard) = (String::new(), 0);
         if let Some(previous) = destination.previous() {
-            let difference = append::compare(
-                &destination,
-                previous,
-                &inputs,
-                &*source,
-                &options,
-                threads,
-                context,
-            )?;
+            let difference = append::compare(&destination, previous, &inputs, &options, context)?;
             (inputs, changed, summary) =
                 (difference.new.into(), difference.changed, difference.summary);
             (base, first_shard) = (previous.id().to_string(), previous.shards.len());
             options.shards = options.shards.map(|shards| shards.min(inputs.len()));
         }
-        let plan = Plan::new(&inputs, &options)?;
+        let plan = ShardPlan::new(&inputs, &options)?;
         let restarted = destination.begin(Some(&plan.id(&inputs, &options, &base)))?;
         let names: Vec<_> = (first_shard..first_shard + plan.shards())
             .map(|number| destination.shard_name(&part_name(number)))
@@ -83,7 +71,6 @@ impl Conversion {
         let this = Self {
             destination,
             inputs,
-            source,
             options,
             plan,
             summary,
@@ -113,17 +100,17 @@ impl Conversion {
     }
 
     /// Writes the pending shards here.
-    pub fn write(&mut self, threads: usize, context: &Context) -> Result<()> {
+    pub fn write(&mut self, context: &Context) -> Result<()> {
         let (done, total) = self.progress();
         context.set_total(total);
         context.advance(done);
-        let orders: Vec<_> =
-            self.pending().map(|shard| order(&self.plan, &self.names, shard)).collect();
-        let Self { inputs, source, options, plan, destination, .. } = self;
-        let job = Job { inputs, source: &**source, options, plan };
+        let specs: Vec<_> =
+            self.pending().map(|shard| spec(&self.plan, &self.names, shard)).collect();
+        let Self { inputs, options, plan, destination, .. } = self;
+        let workload = Workload { inputs, options, plan };
         let staging = destination.staging().clone();
         let store = &mut |name: &Path, shard| destination.store(name, shard);
-        for receipt in write_shards(&job, &orders, &staging, store, threads, context)? {
+        for receipt in write_shards(&workload, &specs, &staging, store, context)? {
             let shard = receipt.shard;
             self.receipts[shard] = Some(receipt);
         }
@@ -131,9 +118,9 @@ impl Conversion {
     }
 
     pub fn task(&self, shard: usize) -> Result<Task> {
-        let Self { inputs, source, options, plan, .. } = self;
-        let job = Job { inputs, source: &**source, options, plan };
-        Task::new(&job, &order(plan, &self.names, shard), self.destination.staging())
+        let Self { inputs, options, plan, .. } = self;
+        let workload = Workload { inputs, options, plan };
+        Task::new(&workload, &spec(plan, &self.names, shard), self.destination.staging())
     }
 
     /// Takes what [`Task::run`] returned, and returns the number of inputs that it covers.
@@ -155,8 +142,8 @@ impl Conversion {
     }
 }
 
-fn order<'a>(plan: &Plan, names: &'a [PathBuf], number: usize) -> Order<'a> {
-    Order { number, name: &names[number], positions: plan.positions(number) }
+fn spec<'a>(plan: &ShardPlan, names: &'a [PathBuf], number: usize) -> ShardSpec<'a> {
+    ShardSpec { number, name: &names[number], positions: plan.positions(number) }
 }
 
 /// A listing leaves the destination out, but a sequence of paths may reach into it.
@@ -172,9 +159,11 @@ fn refuse_inputs_within(
     let mut cleared = HashSet::new();
     for row in 0..inputs.len() {
         context.check()?;
-        let path = inputs.images.get(row).path;
-        let suspect = path.file_name() == target.file_name() || cleared.insert(path.parent());
-        if suspect && recovery::resolve(path).is_ok_and(|path| path.starts_with(target)) {
+        let Some(path) = inputs.images.source.local_path(inputs.images.get(row)) else { break };
+        let suspect =
+            path.file_name() == target.file_name() || cleared.insert(path.with_file_name(""));
+        if suspect && recovery::resolve(&path).is_ok_and(|path| path.starts_with(target)) {
+            let path = inputs.images.location(row);
             let (dst, path) = (destination.path().display(), path.display());
             return Err(Error::Value(format!(
                 "dst {dst} is or contains the input {path}; choose another dst"

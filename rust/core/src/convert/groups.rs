@@ -3,8 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::plan::estimate_record;
-use super::shards::Job;
+use super::plan::{Workload, estimate_record};
 use crate::Result;
 use crate::runtime::Context;
 use crate::sample::Encoding;
@@ -34,21 +33,21 @@ pub struct Group {
 
 /// The groups in the order in which to start them. Each shard has at least one.
 pub fn schedule(
-    job: &Job<'_>,
+    workload: &Workload<'_>,
     shards: &[Range<usize>],
     threads: usize,
     context: &Context,
 ) -> Result<Vec<Group>> {
-    let recipe = &job.options.recipe;
-    let mut bounds = if job.source.profile().high_latency { FROM_STORE } else { FROM_DISK };
+    let recipe = &workload.options.recipe;
+    let mut bounds = if workload.reads_in_batches() { FROM_STORE } else { FROM_DISK };
     if recipe.size.is_none() && recipe.encoding() == Encoding::Raw {
         // A small file may hold a huge image, and here all its pixels would wait in memory.
         bounds.images = 1;
     }
     let sizes = |position| {
-        let row = job.plan.row(position);
-        let mask = job.inputs.masks.as_ref().map_or(0, |masks| masks.get(row).size);
-        (job.inputs.images.get(row).size + mask, estimate_record(job.inputs, recipe, row))
+        let row = workload.plan.row(position);
+        let mask = workload.inputs.masks.as_ref().map_or(0, |masks| masks.get(row).size);
+        (workload.inputs.images.get(row).size + mask, estimate_record(workload.inputs, recipe, row))
     };
     let mut groups = cut(shards, &sizes, bounds, context)?;
     if threads > 1 {

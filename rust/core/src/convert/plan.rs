@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use crate::record::Compression;
 use crate::rng::{Permutation, Rng};
 use crate::sample::Recipe;
-use crate::source::Inputs;
+use crate::source::{Access, Inputs};
 use crate::{Error, Result, VERSION};
 
 /// Asking for more shards than images leaves some empty; past this many it is surely a mistake.
@@ -25,7 +25,7 @@ pub struct Options {
     pub shard_size: u64,
     pub skip_errors: bool,
     /// The labels are positions, so an append has to go on counting.
-    pub labels_count: bool,
+    pub labels_are_indices: bool,
     /// The user chose the class ids, so an append may not renumber them.
     pub classes_given: bool,
 }
@@ -38,13 +38,13 @@ impl Options {
 
 /// Gives each shard a slice of the ordered inputs, in constant memory.
 #[derive(Clone, Debug)]
-pub struct Plan {
+pub struct ShardPlan {
     len: usize,
     shards: usize,
     order: Option<Permutation>,
 }
 
-impl Plan {
+impl ShardPlan {
     pub fn new(inputs: &Inputs, options: &Options) -> Result<Self> {
         let len = inputs.len();
         let shards = options.shards.unwrap_or_else(|| {
@@ -98,6 +98,20 @@ impl Plan {
     }
 }
 
+/// What to convert, and how.
+#[derive(Clone, Copy)]
+pub struct Workload<'a> {
+    pub inputs: &'a Inputs,
+    pub options: &'a Options,
+    pub plan: &'a ShardPlan,
+}
+
+impl Workload<'_> {
+    pub fn reads_in_batches(&self) -> bool {
+        self.inputs.images_and_masks().any(|files| files.source.access() == Access::Batched)
+    }
+}
+
 pub fn estimate_record(inputs: &Inputs, recipe: &Recipe, row: usize) -> u64 {
     let extra: usize = inputs.extra(row).map(|(key, feature)| key.len() + feature.len()).sum();
     recipe.estimate_record_len(inputs.images.get(row).size) + extra as u64
@@ -110,7 +124,7 @@ mod tests {
     #[test]
     fn shards_cover_every_position_once_and_evenly() {
         for (len, shards) in [(1, 1), (10, 3), (3, 5), (4096, 7), (100, 100)] {
-            let plan = Plan { len, shards, order: None };
+            let plan = ShardPlan { len, shards, order: None };
             assert!((0..shards).flat_map(|shard| plan.positions(shard)).eq(0..len));
             assert!(plan.positions(0).len() - plan.positions(shards - 1).len() <= 1);
         }

@@ -4,7 +4,6 @@
 //! `u32 length | path | i64 label | image stamp | mask stamp | u64 details`, where a stamp is
 //! `u64 size | i64 nanoseconds since 1970 | u32 masked CRC-32C`, all zero where there is no mask.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_64;
@@ -64,8 +63,7 @@ pub fn details(inputs: &Inputs, row: usize) -> u64 {
 }
 
 impl Origin {
-    pub fn append_to(&self, rows: &mut Vec<u8>, path: &Path) {
-        let path = path.as_os_str().as_bytes();
+    pub fn append_to(&self, rows: &mut Vec<u8>, path: &[u8]) {
         rows.extend((path.len() as u32).to_le_bytes());
         rows.extend(path);
         rows.extend(self.label.to_le_bytes());
@@ -147,7 +145,7 @@ mod tests {
         let image = Stamp { size: 7, modified: -3, checksum: 9 };
         let origin = Origin { label: -1, image, mask: Stamp::default(), details: 5 };
         let mut rows = Vec::new();
-        origin.append_to(&mut rows, Path::new("cat/1.jpg"));
+        origin.append_to(&mut rows, b"cat/1.jpg");
         let table = encode(&rows);
         let read = |table: &[u8]| {
             let mut seen = Vec::new();

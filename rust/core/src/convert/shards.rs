@@ -8,7 +8,7 @@ use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Mutex, PoisonError};
 
 use super::groups::{self, Group};
-use super::plan::{Options, Plan};
+use super::plan::Workload;
 use super::provenance;
 use super::receipt::{Findings, Receipt};
 use super::worker::{Output, Worker};
@@ -18,21 +18,10 @@ use crate::publish::{ShardEntry, WrittenShard};
 use crate::runtime::join;
 use crate::runtime::trace::{Stage, span};
 use crate::runtime::{Context, WAITING_BYTES_PER_THREAD, ordered_map};
-use crate::source::Inputs;
-use crate::storage::Storage;
 use crate::{Error, Result, VERSION};
 
-/// What to convert, and how.
-#[derive(Clone, Copy)]
-pub struct Job<'a> {
-    pub inputs: &'a Inputs,
-    pub source: &'a dyn Storage,
-    pub options: &'a Options,
-    pub plan: &'a Plan,
-}
-
 /// One shard to write.
-pub struct Order<'a> {
+pub struct ShardSpec<'a> {
     pub number: usize,
     pub name: &'a Path,
     pub positions: std::ops::Range<usize>,
@@ -51,26 +40,26 @@ struct Finished {
 
 /// Writes each shard into `staging`. Those that were finished before a failure keep their receipts.
 pub fn write_shards(
-    job: &Job<'_>,
-    orders: &[Order<'_>],
+    workload: &Workload<'_>,
+    specs: &[ShardSpec<'_>],
     staging: &Staging,
     store: &mut Store<'_>,
-    threads: usize,
     context: &Context,
 ) -> Result<Vec<Receipt>> {
     let (finished, to_store) = sync_channel(0);
-    let appender = Appender { job, orders, staging, threads, context, open: None, finished };
+    let appender = Appender { workload, specs, staging, context, open: None, finished };
     // A failure to store also stops the conversion, and is the real cause.
     let (receipts, ()) = join(|| store_each(to_store, staging, store), || convert(appender))?;
     Ok(receipts)
 }
 
 fn convert(mut appender: Appender<'_>) -> Result<()> {
-    let Appender { job, orders, threads, context, .. } = appender;
+    let Appender { workload, specs, context, .. } = appender;
     // With a store, one worker of each pair waits for the network while the other converts.
-    let threads = if job.source.profile().high_latency { threads * 2 } else { threads };
-    let shards: Vec<_> = orders.iter().map(|order| order.positions.clone()).collect();
-    let groups = groups::schedule(job, &shards, threads, context)?;
+    let threads =
+        if workload.reads_in_batches() { context.threads() * 2 } else { context.threads() };
+    let shards: Vec<_> = specs.iter().map(|spec| spec.positions.clone()).collect();
+    let groups = groups::schedule(workload, &shards, threads, context)?;
     // Reusing outputs spares the page faults of fresh memory.
     let spare = Mutex::new(Vec::<Output>::new());
     let spare = || spare.lock().unwrap_or_else(PoisonError::into_inner);
@@ -80,7 +69,7 @@ fn convert(mut appender: Appender<'_>) -> Result<()> {
         groups.len(),
         threads,
         context,
-        || Worker::new(job),
+        || Worker::new(workload),
         |worker, started| {
             let group = &groups[started];
             let mut output = spare().pop().unwrap_or_default();
@@ -106,10 +95,9 @@ fn convert(mut appender: Appender<'_>) -> Result<()> {
 }
 
 struct Appender<'a> {
-    job: &'a Job<'a>,
-    orders: &'a [Order<'a>],
+    workload: &'a Workload<'a>,
+    specs: &'a [ShardSpec<'a>],
     staging: &'a Staging,
-    threads: usize,
     context: &'a Context,
     open: Option<OpenShard>,
     finished: SyncSender<Finished>,
@@ -124,25 +112,26 @@ struct OpenShard {
 impl Appender<'_> {
     fn append(&mut self, group: &Group, output: &mut Output) -> Result<()> {
         let _span = span(Stage::WriteStore);
-        let order = &self.orders[group.shard];
-        let mut open = self.open.take().map_or_else(|| self.start(order), Ok)?;
+        let spec = &self.specs[group.shard];
+        let mut open = self.open.take().map_or_else(|| self.start(spec), Ok)?;
         open.writer.append(&output.block, self.context)?;
         open.origins.append(&mut output.origins);
         open.findings.absorb(mem::take(&mut output.findings));
-        if group.positions.end < order.positions.end {
+        if group.positions.end < spec.positions.end {
             self.open = Some(open);
             return Ok(());
         }
         let OpenShard { writer, origins, findings } = open;
-        let shard = writer.finish(order.name.as_os_str(), self.context)?;
+        let shard = writer.finish(spec.name.as_os_str(), self.context)?;
         let done =
-            Finished { number: order.number, name: order.name.into(), shard, origins, findings };
+            Finished { number: spec.number, name: spec.name.into(), shard, origins, findings };
         self.finished.send(done).map_err(|_| Error::Cancelled)
     }
 
-    fn start(&self, order: &Order<'_>) -> Result<OpenShard> {
-        let upload = self.staging.put(order.name)?;
-        let writer = ShardWriter::new(upload, self.job.options.compression(), self.threads);
+    fn start(&self, spec: &ShardSpec<'_>) -> Result<OpenShard> {
+        let upload = self.staging.put(spec.name)?;
+        let writer =
+            ShardWriter::new(upload, self.workload.options.compression(), self.context.threads());
         Ok(OpenShard { writer, origins: Vec::new(), findings: Findings::default() })
     }
 }

@@ -23,7 +23,7 @@ pub enum Labels {
 pub struct Summary {
     /// The recipe, `compression`, and which of `masks`, `boxes` and `extra` the records hold.
     #[serde(flatten)]
-    shape: serde_json::Map<String, Value>,
+    record_options: serde_json::Map<String, Value>,
     pub labels: Labels,
     /// Those of the first write.
     shuffle: bool,
@@ -44,19 +44,19 @@ impl Summary {
         shape.insert("boxes".into(), inputs.boxes.is_some().into());
         shape.insert("extra".into(), extra.into());
         let labels = match () {
-            () if options.labels_count => Labels::Index,
+            () if options.labels_are_indices => Labels::Index,
             () if inputs.labels.iter().all(|&label| label == -1) => Labels::Absent,
             () if inputs.classes.is_empty() => Labels::Integers,
             () => Labels::Names,
         };
         let Options { shuffle, seed, .. } = *options;
-        Self { shape, labels, shuffle, seed, inputs: 0, wide_masks: false }
+        Self { record_options: shape, labels, shuffle, seed, inputs: 0, wide_masks: false }
     }
 
     /// The summary of the dataset that results when `new` is appended to this one.
     pub fn extended_by(mut self, new: &Self, dataset: &str) -> Result<Self> {
-        let mut conflicts: Vec<_> = (new.shape.iter())
-            .filter_map(|(name, ours)| Some((name, self.shape.get(name)?, ours)))
+        let mut conflicts: Vec<_> = (new.record_options.iter())
+            .filter_map(|(name, ours)| Some((name, self.record_options.get(name)?, ours)))
             .filter(|(_, theirs, ours)| theirs != ours)
             .map(|(name, theirs, ours)| conflict(name, theirs, ours))
             .collect();

@@ -5,7 +5,7 @@ use super::Reason;
 /// The most pixels that one image may have, coming in or going out.
 pub const MAX_PIXELS: u64 = 500_000_000;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Size {
     pub width: u32,
     pub height: u32,

@@ -21,7 +21,7 @@ pub struct Input<'a> {
     pub extra: &'a [(&'a str, &'a [u8])],
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Annotation {
     /// The size that the annotation says the image has.
     pub size: Option<Size>,
@@ -30,7 +30,7 @@ pub struct Annotation {
     pub objects: Vec<Object>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Object {
     /// `xmin, ymin, xmax, ymax` in pixels as annotated: not yet checked or clipped.
     pub corners: [f64; 4],

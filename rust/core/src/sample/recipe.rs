@@ -25,9 +25,9 @@ pub enum Encoding {
     Keep,
 }
 
-/// The fields are `write_dir`'s arguments, and those left out of the JSON take its defaults.
+/// The fields are `write_dir`'s arguments, whose defaults are declared there.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(deny_unknown_fields)]
 pub struct Recipe {
     /// Height, then width.
     pub size: Option<[u32; 2]>,
@@ -44,26 +44,6 @@ pub struct Recipe {
     pub mask_values: Option<Vec<(MaskValue, u16)>>,
     pub mask_fill: u16,
     pub layout: Layout,
-}
-
-impl Default for Recipe {
-    fn default() -> Self {
-        Self {
-            size: None,
-            fit: Fit::Stretch,
-            filter: Filter::Bilinear,
-            antialias: true,
-            exact: false,
-            encoding: None,
-            quality: 90,
-            color: Color::Rgb,
-            background: [255; 3],
-            orient: true,
-            mask_values: None,
-            mask_fill: 255,
-            layout: Layout::Default,
-        }
-    }
 }
 
 impl Recipe {

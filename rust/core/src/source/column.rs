@@ -1,15 +1,18 @@
 //! Many short byte strings in one allocation.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
+use std::borrow::Cow;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Result;
+use crate::os::StoredPath;
 use crate::runtime::Context;
 
 /// Byte strings, at a cost of eight bytes each beyond their content.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Column {
+    #[serde(with = "serde_bytes")]
     pub(super) bytes: Vec<u8>,
     pub(super) ends: Vec<u64>,
 }
@@ -35,7 +38,7 @@ impl Column {
     }
 
     pub fn push_path(&mut self, path: &Path) {
-        self.push(path.as_os_str().as_bytes());
+        self.push(&StoredPath::encode(path));
     }
 
     pub fn get(&self, row: usize) -> &[u8] {
@@ -43,8 +46,8 @@ impl Column {
         &self.bytes[start as usize..self.ends[row] as usize]
     }
 
-    pub fn path(&self, row: usize) -> &Path {
-        Path::new(OsStr::from_bytes(self.get(row)))
+    pub fn path(&self, row: usize) -> Cow<'_, Path> {
+        StoredPath(self.get(row)).to_native()
     }
 
     pub fn take(&self, rows: impl Iterator<Item = usize>) -> Self {

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use super::file_source::FileSource;
 use super::names::class_name;
 use super::probe::{Fault, find_other_content, stat_all};
 use super::walk::{Tree, walk};
@@ -12,7 +14,6 @@ use crate::image::has_image_extension;
 use crate::runtime::{Context, trace};
 use crate::storage::Storage;
 
-#[derive(Debug, Default)]
 pub struct Listing {
     /// The first folder under the root is each image's class.
     pub inputs: Inputs,
@@ -25,19 +26,30 @@ pub struct Listing {
     pub ignored: Column,
 }
 
+impl Listing {
+    pub fn new(inputs: Inputs, faults: Vec<Fault>) -> Self {
+        Self { inputs, faults, unreadable: Vec::new(), ignored: Column::default() }
+    }
+}
+
+fn files_in(storage: &Arc<dyn Storage>, root: &Path) -> Files {
+    Files::new(Arc::new(FileSource::new(storage.clone(), root)), root)
+}
+
 /// Lists the images at any depth under `root`, sorted by path.
 ///
 /// A file with an image's extension is taken unread, so that a broken one is reported rather than
 /// ignored. Any other is taken if its first bytes are an image's. `context` counts the files found.
 pub fn list_folder(
-    storage: &dyn Storage,
+    storage: &Arc<dyn Storage>,
     root: &Path,
     leave_out: &[PathBuf],
     context: &Context,
 ) -> Result<Listing> {
     let _span = trace::span(trace::Stage::WriteList);
+    let (files, storage) = (files_in(storage, root), &**storage);
     let Tree { mut files, mut ignored, folders, datasets, mut unreadable } =
-        walk(storage, root, leave_out, context)?;
+        walk(storage, files, leave_out, context)?;
     let mut faults = sort_and_stat(storage, &mut files, context)?;
     let others = find_others(storage, &files, &mut faults, context)?;
     if !others.is_empty() {
@@ -55,23 +67,24 @@ pub fn list_folder(
 
 /// Takes every one of `paths`, which are relative to `root`, for an image, in that order.
 pub fn list_paths(
-    storage: &dyn Storage,
+    storage: &Arc<dyn Storage>,
     root: &Path,
     paths: Column,
     context: &Context,
 ) -> Result<Listing> {
     let (sizes, modified) = (vec![0; paths.len()], vec![0; paths.len()]);
-    let mut files = Files { root: root.into(), paths, sizes, modified };
-    let faults = stat_all(storage, &mut files, context)?;
-    Ok(Listing { inputs: Inputs::unlabelled(files), faults, ..Listing::default() })
+    let mut files = Files { paths, sizes, modified, ..files_in(storage, root) };
+    let faults = stat_all(&**storage, &mut files, context)?;
+    Ok(Listing::new(Inputs::unlabelled(files), faults))
 }
 
 /// The files of any kind under `root`, sorted and without the clutter.
-pub fn list_files(storage: &dyn Storage, root: &Path, context: &Context) -> Result<Listing> {
-    let Tree { mut files, mut unreadable, .. } = walk(storage, root, &[], context)?;
+pub fn list_files(storage: &Arc<dyn Storage>, root: &Path, context: &Context) -> Result<Listing> {
+    let (files, storage) = (files_in(storage, root), &**storage);
+    let Tree { mut files, mut unreadable, .. } = walk(storage, files, &[], context)?;
     let faults = sort_and_stat(storage, &mut files, context)?;
     unreadable.sort();
-    Ok(Listing { inputs: Inputs::unlabelled(files), faults, unreadable, ..Listing::default() })
+    Ok(Listing { unreadable, ..Listing::new(Inputs::unlabelled(files), faults) })
 }
 
 /// A store's listing has given the sizes and dates already.
@@ -139,5 +152,5 @@ fn label_by_folder(
     let ids: HashMap<&[u8], i64> = classes.iter().copied().zip(0..).collect();
     let labels = (0..images.len()).map(|row| folder_of(row).map_or(-1, |name| ids[name])).collect();
     let classes = classes.into_iter().map(class_name).collect();
-    Inputs { images, labels, classes, ..Inputs::default() }
+    Inputs { labels, classes, ..Inputs::unlabelled(images) }
 }

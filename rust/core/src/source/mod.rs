@@ -1,15 +1,17 @@
-//! What a conversion reads: listing a folder, and the table of images that results.
+//! What a conversion reads: the sources of images, and the table that lists them.
 
 mod boxes;
 mod coco;
 mod coco_json;
 mod column;
 mod extra;
+mod file_source;
 mod folder;
+mod image_source;
 mod names;
 mod probe;
-mod serial;
 mod table;
+mod travel;
 mod walk;
 
 pub use boxes::Boxes;
@@ -17,4 +19,5 @@ pub use coco::{Coco, read_coco};
 pub use column::Column;
 pub use extra::unify_kinds;
 pub use folder::{Listing, list_files, list_folder, list_paths};
-pub use table::{File, Files, Inputs};
+pub use image_source::{Access, Content, File, ImageSource, Outcomes, Parcel};
+pub use table::{Files, Inputs};

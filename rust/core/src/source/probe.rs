@@ -16,7 +16,7 @@ pub type Fault = (usize, String);
 
 /// Fills in each file's size and date.
 pub fn stat_all(storage: &dyn Storage, files: &mut Files, context: &Context) -> Result<Vec<Fault>> {
-    let Files { root, paths, sizes, modified } = files;
+    let Files { root, paths, sizes, modified, .. } = files;
     let (threads, chunk) =
         if storage.profile().high_latency { (32, 1) } else { (local_threads(context), 256) };
     let stat_rows = |rows: Range<usize>| {
@@ -88,7 +88,8 @@ fn read_heads(
     rows: &[usize],
     context: &Context,
 ) -> Result<Vec<Option<Vec<u8>>>> {
-    let locations: Vec<PathBuf> = rows.iter().map(|&row| files.location(row)).collect();
+    let locations: Vec<PathBuf> =
+        rows.iter().map(|&row| files.root.join(files.paths.path(row))).collect();
     let blank = |&row: &usize| vec![0; files.sizes[row].min(SNIFF_LEN as u64) as usize];
     let mut heads: Vec<Vec<u8>> = rows.iter().map(blank).collect();
     let reads = locations.iter().zip(&mut heads).filter(|(_, head)| !head.is_empty());

@@ -2,33 +2,41 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
+use super::file_source::FileSource;
+use super::image_source::{Content, File, ImageSource, LARGEST_FILE, Outcomes};
 use super::{Boxes, Column};
 use crate::Result;
+use crate::os::StoredPath;
 use crate::runtime::Context;
+use crate::storage::Local;
 
-/// Files with their sizes and dates, column by column.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// The rows of one source, column by column.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Files {
-    /// What the paths are relative to. Empty where they are the user's own.
+    #[serde(skip, default = "working_directory")]
+    pub source: Arc<dyn ImageSource>,
+    /// What the paths are relative to, as messages spell it. Empty where they are the user's own.
+    #[serde(skip)]
     pub root: PathBuf,
     pub(super) paths: Column,
     pub(super) sizes: Vec<u64>,
     pub(super) modified: Vec<i64>,
+    /// Empty where the source goes by paths.
+    pub(super) keys: Vec<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct File<'a> {
-    /// The path that a record stores: relative to the listed folder, or as the user gave it.
-    pub path: &'a Path,
-    pub size: u64,
-    /// Nanoseconds since 1970.
-    pub modified: i64,
+fn working_directory() -> Arc<dyn ImageSource> {
+    Arc::new(FileSource::new(Arc::new(Local), Path::new("")))
 }
 
 impl Files {
-    pub fn new(root: &Path) -> Self {
-        Self { root: root.into(), ..Self::default() }
+    pub fn new(source: Arc<dyn ImageSource>, root: &Path) -> Self {
+        let (paths, sizes, modified, keys) = Default::default();
+        Self { source, root: root.into(), paths, sizes, modified, keys }
     }
 
     pub fn len(&self) -> usize {
@@ -39,27 +47,50 @@ impl Files {
         self.paths.is_empty()
     }
 
-    pub fn push(&mut self, file: File<'_>) {
-        self.paths.push_path(file.path);
-        self.sizes.push(file.size);
-        self.modified.push(file.modified);
+    /// Adds a row of a source that goes by paths.
+    pub(super) fn push_path(&mut self, path: &[u8], size: u64, modified: i64) {
+        self.paths.push(path);
+        self.sizes.push(size);
+        self.modified.push(modified);
     }
 
     pub fn get(&self, row: usize) -> File<'_> {
-        File { path: self.paths.path(row), size: self.sizes[row], modified: self.modified[row] }
+        let (path, key) = (StoredPath(self.paths.get(row)), *self.keys.get(row).unwrap_or(&0));
+        File { path, size: self.sizes[row], modified: self.modified[row], key }
     }
 
-    /// Where to read the file, and how a message names it.
+    pub fn iter(&self) -> impl Iterator<Item = File<'_>> {
+        (0..self.len()).map(|row| self.get(row))
+    }
+
+    /// How a message names the file.
     pub fn location(&self, row: usize) -> PathBuf {
-        self.root.join(self.paths.path(row))
+        self.source.location(&self.root, self.get(row))
+    }
+
+    /// Reads `rows` into the front of `buffers`. A file past the limit must come alone.
+    pub fn read(
+        &self,
+        rows: &[usize],
+        buffers: &mut Vec<Content>,
+        context: &Context,
+    ) -> Result<Outcomes> {
+        buffers.resize_with(buffers.len().max(rows.len()), Content::default);
+        match &Vec::from_iter(rows.iter().map(|&row| self.get(row)))[..] {
+            [File { size: size @ LARGEST_FILE.., .. }] => {
+                Ok(vec![Err(format!("too large: the file has {size} bytes"))])
+            }
+            files => self.source.read(files, &mut buffers[..rows.len()], context),
+        }
     }
 
     pub fn take(&self, rows: impl Iterator<Item = usize> + Clone) -> Self {
         Self {
-            root: self.root.clone(),
             paths: self.paths.take(rows.clone()),
             sizes: take(&self.sizes, rows.clone()),
-            modified: take(&self.modified, rows),
+            modified: take(&self.modified, rows.clone()),
+            keys: rows.filter_map(|row| self.keys.get(row).copied()).collect(),
+            ..Self::new(self.source.clone(), &self.root)
         }
     }
 
@@ -75,12 +106,13 @@ impl Files {
         self.paths = paths;
         self.sizes = take(&self.sizes, rows.iter().copied());
         self.modified = take(&self.modified, rows.iter().copied());
+        self.keys = rows.iter().filter_map(|&row| self.keys.get(row).copied()).collect();
         Ok(())
     }
 }
 
 /// One row for each image: sorted by path, or in the order of the user's sequence.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Inputs {
     pub images: Files,
     /// -1 where an image has none.
@@ -95,7 +127,12 @@ pub struct Inputs {
 
 impl Inputs {
     pub fn unlabelled(images: Files) -> Self {
-        Self { labels: vec![-1; images.len()], images, ..Self::default() }
+        let (classes, masks, boxes, extra) = Default::default();
+        Self { labels: vec![-1; images.len()], images, classes, masks, boxes, extra }
+    }
+
+    pub fn images_and_masks(&self) -> impl Iterator<Item = &Files> {
+        [&self.images].into_iter().chain(&self.masks)
     }
 
     pub fn len(&self) -> usize {

@@ -3,18 +3,16 @@
 use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::io::ErrorKind;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::names::{SIDECARS, is_clutter};
-use super::{Column, File, Files};
-use crate::os::FileId;
+use super::{Column, Files};
+use crate::os::{FileId, StoredPath};
 use crate::runtime::Context;
-use crate::storage::Storage;
+use crate::storage::{Metadata, Storage};
 use crate::{Error, IoContext, Result};
 
 /// What lies under a folder, in no order, with paths relative to it.
-#[derive(Debug, Default)]
 pub struct Tree {
     /// Local files have no size or date yet.
     pub files: Files,
@@ -28,14 +26,16 @@ pub struct Tree {
     pub unreadable: Vec<(PathBuf, String)>,
 }
 
-/// The files and folders in `leave_out` are treated as absent.
+/// Fills `files` from its root. The files and folders in `leave_out` are treated as absent.
 pub fn walk(
     storage: &dyn Storage,
-    root: &Path,
+    files: Files,
     leave_out: &[PathBuf],
     context: &Context,
 ) -> Result<Tree> {
-    let mut tree = Tree { files: Files::new(root), ..Tree::default() };
+    let (ignored, folders, datasets, unreadable) = Default::default();
+    let mut tree = Tree { files, ignored, folders, datasets, unreadable };
+    let root = &tree.files.root;
     if !storage.stat(root, context)?.is_folder {
         let message = "this is a file, not a folder; to convert single files, give a list of them";
         return Err(Error::io(root, ErrorKind::NotADirectory, message));
@@ -57,27 +57,24 @@ fn walk_store(
     let root = tree.files.root.clone();
     let leave_out: Vec<_> =
         leave_out.iter().filter_map(|out| out.strip_prefix(&root).ok()).collect();
-    let root_len = root.as_os_str().as_bytes().iter().rposition(|&byte| byte != b'/');
-    storage.list_all(
-        &root,
-        &mut |path, metadata| {
-            let name = path.as_os_str().as_bytes().get(root_len.map_or(1, |last| last + 2)..);
-            let name = name.unwrap_or_default();
-            let path = Path::new(std::ffi::OsStr::from_bytes(name));
-            if name.is_empty() || leave_out.iter().any(|out| path.starts_with(out)) {
-                return Ok(());
-            }
-            tree.note_folder_of(name);
-            if name.split(|&byte| byte == b'/').any(is_clutter) {
-                tree.ignored.push(name);
-            } else if !name.ends_with(b"/") {
-                tree.files.push(File { path, size: metadata.size, modified: metadata.modified });
-            }
-            context.advance(1);
-            context.check()
-        },
-        context,
-    )
+    let root_len = StoredPath::encode(&root).iter().rposition(|&byte| byte != b'/');
+    let visit = &mut |path: PathBuf, metadata: Metadata| {
+        let path = StoredPath::encode(&path);
+        let name = path.get(root_len.map_or(1, |last| last + 2)..).unwrap_or_default();
+        let is_left_out = |out| StoredPath(name).to_native().starts_with(out);
+        if name.is_empty() || leave_out.iter().any(is_left_out) {
+            return Ok(());
+        }
+        tree.note_folder_of(name);
+        if name.split(|&byte| byte == b'/').any(is_clutter) {
+            tree.ignored.push(name);
+        } else if !name.ends_with(b"/") {
+            tree.files.push_path(name, metadata.size, metadata.modified);
+        }
+        context.advance(1);
+        context.check()
+    };
+    storage.list_all(&root, visit, context)
 }
 
 impl Tree {
@@ -124,7 +121,7 @@ impl<'a> LocalWalk<'a> {
     fn run(mut self) -> Result<()> {
         while let Some(folder) = self.pending.pop().or_else(|| self.links.pop_first()) {
             let is_root = folder.as_os_str().is_empty();
-            let hidden = folder.iter().any(|name| is_clutter(name.as_bytes()));
+            let hidden = folder.iter().any(|name| is_clutter(name.as_encoded_bytes()));
             match self.list(&folder, hidden) {
                 Err(Error::Io { .. }) if hidden => self.tree.ignored.push_path(&folder),
                 Err(Error::Io { path, source }) if !is_root => {
@@ -144,9 +141,11 @@ impl<'a> LocalWalk<'a> {
             self.tree.ignored.push_path(folder);
             return Ok(());
         }
-        self.tree.note_folder_of(folder.join("").as_os_str().as_bytes());
+        self.tree.note_folder_of(&StoredPath::encode(&folder.join("")));
         if self.leave_out.iter().any(|(parent, _)| *parent == here) {
-            self.tree.datasets.extend(folder.iter().next().map(|first| first.as_bytes().into()));
+            self.tree
+                .datasets
+                .extend(folder.iter().next().map(|first| first.as_encoded_bytes().into()));
         }
         for entry in fs::read_dir(&location).at(&location)? {
             self.context.check()?;
@@ -158,12 +157,12 @@ impl<'a> LocalWalk<'a> {
             let (path, kind) = (folder.join(&name), entry.file_type().at(&location)?);
             if kind.is_dir() {
                 self.pending.push(path);
-            } else if hidden || is_clutter(name.as_bytes()) {
+            } else if hidden || is_clutter(name.as_encoded_bytes()) {
                 self.tree.ignored.push_path(&path);
             } else if kind.is_symlink() && entry.path().is_dir() {
                 self.links.insert(path);
             } else {
-                self.tree.files.push(File { path: &path, size: 0, modified: 0 });
+                self.tree.files.push_path(&StoredPath::encode(&path), 0, 0);
                 self.context.advance(1);
             }
         }

@@ -29,14 +29,14 @@ pub fn list_folder(
 ) -> PyResult<Listed> {
     let storage = storage_for(store);
     interruptible(py, on_progress, |context| {
-        source::list_folder(&*storage, &root, &leave_out, context).map(convert)
+        source::list_folder(&storage, &root, &leave_out, context).map(convert)
     })
 }
 
 #[pyfunction]
 pub fn list_files(py: Python<'_>, root: PathBuf, store: Option<Py<PyAny>>) -> PyResult<Listed> {
     let storage = storage_for(store);
-    interruptible(py, None, |context| source::list_files(&*storage, &root, context).map(convert))
+    interruptible(py, None, |context| source::list_files(&storage, &root, context).map(convert))
 }
 
 #[pyfunction]
@@ -53,7 +53,7 @@ pub fn list_paths(
     }
     let storage = storage_for(store);
     interruptible(py, None, |context| {
-        source::list_paths(&*storage, &root, column, context).map(convert)
+        source::list_paths(&storage, &root, column, context).map(convert)
     })
 }
 

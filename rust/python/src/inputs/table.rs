@@ -46,7 +46,11 @@ impl PyInputs {
     /// The paths that records store.
     fn paths<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
         let images = &self.table.images;
-        PyList::new(py, (0..images.len()).map(|row| images.get(row).path.as_os_str()))
+        PyList::new(
+            py,
+            (0..images.len())
+                .map(|row| images.get(row).path.to_native().into_owned().into_os_string()),
+        )
     }
 
     /// Where one image is read.
@@ -100,7 +104,7 @@ impl PyInputs {
         }
         let table = self.with_column(features.len())?;
         let features = unify_kinds(features).map_err(|(strings, numbers)| {
-            let [strings, numbers] = [strings, numbers].map(|row| table.images.get(row).path);
+            let [strings, numbers] = [strings, numbers].map(|row| table.images.get(row).path.to_native());
             PyTypeError::new_err(format!(
                 "extra {key:?} must have one type, but is text for {strings:?} and numeric for {numbers:?}"
             ))

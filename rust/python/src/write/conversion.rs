@@ -61,17 +61,12 @@ impl PyConversion {
     }
 
     /// Returns whether the finished shards of another plan were given up.
-    fn plan(
-        &mut self,
-        py: Python<'_>,
-        inputs: PyRef<'_, PyInputs>,
-        store: Option<Py<PyAny>>,
-    ) -> PyResult<bool> {
+    fn plan(&mut self, py: Python<'_>, inputs: PyRef<'_, PyInputs>) -> PyResult<bool> {
         let State::Open(open) = mem::take(self.state()) else { return Err(out_of_turn()) };
         let (destination, options) = *open;
-        let (inputs, source) = (inputs.table.clone(), storage_for(store));
+        let inputs = inputs.table.clone();
         let conversion = interruptible_in(&self.context, py, None, |context| {
-            Conversion::plan(destination, inputs, source, options, context.threads(), context)
+            Conversion::plan(destination, inputs, options, context)
         })?;
         let restarted = conversion.restarted;
         *self.state() = State::Planned(Box::new(conversion));
@@ -86,9 +81,7 @@ impl PyConversion {
     fn write(&mut self, py: Python<'_>, on_progress: Option<Bound<'_, PyAny>>) -> PyResult<()> {
         let context = self.context.clone();
         let conversion = self.planned()?;
-        interruptible_in(&context, py, on_progress.as_ref(), |context| {
-            conversion.write(context.threads(), context)
-        })
+        interruptible_in(&context, py, on_progress.as_ref(), |context| conversion.write(context))
     }
 
     /// The pending shards, if another process could write them.

@@ -1,7 +1,8 @@
 use fastrec_core::convert::Task;
+use fastrec_core::runtime::Context;
 use pyo3::prelude::*;
 
-use crate::interrupt::interruptible;
+use crate::interrupt::interruptible_in;
 use crate::storage::storage_for;
 
 /// Writes one shard, and returns its receipt.
@@ -16,5 +17,6 @@ pub fn run_task(
 ) -> PyResult<Vec<u8>> {
     let task = Task { instructions: instructions.into(), inputs: inputs.into() };
     let (source, destination) = (storage_for(src_store), storage_for(dst_store));
-    interruptible(py, None, |context| task.run(&*source, destination, threads, context))
+    let context = Context::with_threads(Some(threads));
+    interruptible_in(&context, py, None, |context| task.run(&source, destination, context))
 }

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use crate::Result;
 use crate::convert::provenance;
 use crate::dataset::RecordSet;
-use crate::os::StoredPath;
 use crate::publish::Destination;
 use crate::publish::{Manifest, WrittenShard, sidecar};
 use crate::runtime::Context;
@@ -42,7 +41,7 @@ impl<'a> Original<'a> {
         let (mut kept, mut rows) = (kept.into_iter(), Vec::new());
         let decoded = provenance::decode(&table, &name, |path, origin| {
             if kept.next() == Some(true) {
-                origin.append_to(&mut rows, &StoredPath(path).to_native());
+                origin.append_to(&mut rows, path);
             }
         });
         // A damaged table stays so, for an append to refuse.

@@ -1,0 +1,70 @@
+"""One conversion, step by step: checking its arguments, gathering its inputs, and writing them."""
+
+import json
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from .._arguments import StrPath, integer
+from .._inputs import Gathered, Source, gather
+from .._inputs.problems import warn
+from .._native import write as native
+from .._progress import is_watched, progress_bar
+from .._storage import locate
+from . import options as check
+from .delegation import Setting, as_executor, delegate
+from .report import WriteReport, make_report
+
+#: The arguments of `write_dir` that `gather` takes.
+_FOR_GATHER = ("labels", "classes", "extra", "masks", "boxes", "layout", "on_error")
+
+
+class Writing:
+    """Holds the lock on `dst` until it is written or closed.
+
+    `arguments` has every keyword of `write_dir`.
+    """
+
+    def __init__(self, src: Source, dst: StrPath, arguments: Mapping[str, Any]) -> None:
+        self._start = time.perf_counter()
+        self._src, self._arguments = src, arguments
+        self._target = target = locate(dst, arguments["storage_options"])
+        options = json.dumps(check.conversion_options(target.path, arguments))
+        if_exists = check.choice("if_exists", arguments["if_exists"], check.IfExists)
+        threads, progress = arguments["threads"], arguments["progress"]
+        if threads is not None:
+            threads = integer("threads", threads, 1, check.MOST_THREADS)
+        self._threads_per_task = threads or 1
+        self._shown = is_watched() if progress is None else check.flag("progress", progress)
+        self._executor = as_executor(arguments["executor"])
+        check.refuse_inputs_within(target, [src, arguments["masks"], arguments["boxes"]])
+        self._conversion = native.Conversion(*target, if_exists, options, threads)
+
+    def gather(self) -> Gathered:
+        with progress_bar(self._shown, "listing", "files") as on_progress:
+            return gather(
+                self._src,
+                leave_out=self._conversion.own_paths(),
+                storage_options=self._arguments["storage_options"],
+                on_progress=on_progress,
+                **{name: self._arguments[name] for name in _FOR_GATHER},
+            )
+
+    def write(self, inputs: Gathered) -> WriteReport:
+        conversion, target = self._conversion, self._target
+        check.refuse_inputs_within(target, inputs.sources)
+        if conversion.plan(inputs.table):
+            warn(
+                f"starting {target.path} afresh: the inputs or options have changed since the "
+                "interrupted run, so its finished shards cannot be kept"
+            )
+        with progress_bar(self._shown, "writing", "images", *conversion.progress()) as on_progress:
+            if self._executor is not None and (shards := conversion.delegable()) is not None:
+                setting = Setting(inputs.store, target.store, self._threads_per_task)
+                delegate(conversion, shards, self._executor, setting, on_progress)
+            else:
+                conversion.write(on_progress)
+        return make_report(conversion.publish(), inputs, time.perf_counter() - self._start)
+
+    def close(self) -> None:
+        self._conversion.close()

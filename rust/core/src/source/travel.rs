@@ -1,0 +1,68 @@
+//! The table as bytes, to send to another process of the same version or to fingerprint.
+
+use std::sync::Arc;
+
+use xxhash_rust::xxh3::Xxh3;
+
+use super::file_source::{self, FileSource};
+use super::image_source::{File, ImageSource, Parcel, damaged_in_transit};
+use super::table::Inputs;
+use crate::os::StoredPath;
+use crate::runtime::Context;
+use crate::storage::Storage;
+use crate::{Error, Result, VERSION};
+
+/// The table, the root of its boxes, and the root and source of its images and of its masks.
+type Packed = (Inputs, Option<Vec<u8>>, Vec<(Vec<u8>, Parcel)>);
+
+impl Inputs {
+    /// Changes when any path, size, date, label or annotation does.
+    pub fn fingerprint(&self) -> u128 {
+        postcard::to_io(self, Xxh3::new()).expect("hashing cannot fail").digest128()
+    }
+
+    pub fn to_bytes(&self, context: &Context) -> Result<Vec<u8>> {
+        let mut sources = Vec::new();
+        for files in self.images_and_masks() {
+            let parcel = files.source.pack(&Vec::from_iter(files.iter()), context)?;
+            sources.push((StoredPath::encode(&files.root), parcel));
+        }
+        let box_root = self.boxes.as_ref().map(|boxes| StoredPath::encode(&boxes.root));
+        postcard::to_stdvec(&(VERSION, self, box_root, sources)).map_err(damaged_in_transit)
+    }
+
+    /// `store` holds whatever is not on this machine.
+    pub fn from_bytes(bytes: &[u8], store: &Arc<dyn Storage>) -> Result<Self> {
+        let (version, rest): (&str, _) =
+            postcard::take_from_bytes(bytes).map_err(damaged_in_transit)?;
+        if version != VERSION {
+            return Err(Error::Data(format!(
+                "fastrec {version} listed the inputs, but this process runs {VERSION}; \
+                 install the same version everywhere"
+            )));
+        }
+        let (mut inputs, box_root, sources): Packed =
+            postcard::from_bytes(rest).map_err(damaged_in_transit)?;
+        if let Some((boxes, root)) = inputs.boxes.as_mut().zip(box_root) {
+            boxes.root = StoredPath(&root).to_native().into();
+        }
+        let all = [&mut inputs.images].into_iter().chain(&mut inputs.masks);
+        for (files, (root, parcel)) in all.zip(sources) {
+            files.keys = (0..files.len() as u64).collect();
+            files.root = StoredPath(&root).to_native().into();
+            files.source = unpack(&parcel, &Vec::from_iter(files.iter()), store.clone())?;
+        }
+        Ok(inputs)
+    }
+}
+
+fn unpack(
+    parcel: &Parcel,
+    files: &[File<'_>],
+    store: Arc<dyn Storage>,
+) -> Result<Arc<dyn ImageSource>> {
+    Ok(match &*parcel.kind {
+        file_source::KIND => Arc::new(FileSource::unpack(parcel, files, store)?),
+        other => return Err(Error::Data(format!("this fastrec knows no source called {other}"))),
+    })
+}
