@@ -1,4 +1,4 @@
-//! Indexes kept in the user's cache folder. Nothing here is needed, so nothing here fails.
+//! Indexes kept in the user's cache folder. They can be rebuilt, so errors are ignored.
 
 use std::env;
 use std::path::{Path, PathBuf};

@@ -3,12 +3,12 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
-use crate::record::Source;
+use crate::record::ByteStream;
 use crate::runtime::Context;
 use crate::storage::{RangeRead, Storage};
 use crate::{Error, Result};
 
-/// Stays in the processor's cache.
+/// A read of this size stays in the processor's cache.
 const LOCAL_READ_LEN: usize = 256 << 10;
 const REMOTE_READ_LEN: usize = 16 << 20;
 /// Jumping this far past the buffer means large records, of which only the frames are wanted.
@@ -57,7 +57,7 @@ impl<'a> FileStream<'a> {
     }
 }
 
-impl Source for FileStream<'_> {
+impl ByteStream for FileStream<'_> {
     #[inline]
     fn fetch(&mut self, offset: u64, len: usize) -> Result<&[u8]> {
         if offset >= self.size {

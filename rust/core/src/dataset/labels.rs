@@ -37,7 +37,8 @@ impl RecordSet {
     ) -> Result<Vec<i64>> {
         let shard = &self.shards()[position];
         let whole = |labels: &Vec<i64>| labels.len() as u64 == shard.records();
-        if let Some(labels) = Some(shard.ask(context, |index| index.labels(context))?).filter(whole)
+        if let Some(labels) =
+            Some(shard.with_index(context, |index| index.labels(context))?).filter(whole)
         {
             return Ok(labels);
         }
@@ -52,7 +53,9 @@ impl RecordSet {
         if self.checks_payloads() {
             cache.store(
                 with_gaps,
-                &shard.ask(context, |index| index.with_labels(cache.stamp, &labels, context))?,
+                &shard.with_index(context, |index| {
+                    index.with_labels(cache.stamp, &labels, context)
+                })?,
             );
         }
         Ok(labels)

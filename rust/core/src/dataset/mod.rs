@@ -1,7 +1,6 @@
 //! Datasets on disk: indexes, and reading any record of any TFRecord file.
 
 mod cache;
-mod export;
 mod file_stream;
 mod index;
 mod labels;
@@ -10,6 +9,7 @@ mod prefetch;
 mod problem;
 mod read;
 mod record_set;
+mod save_index;
 mod scan;
 mod shard;
 mod shard_writer;

@@ -25,9 +25,9 @@ pub struct RecordSet {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Location<'a> {
     pub path: &'a Path,
-    /// In the file; if that is compressed, where inflating starts.
+    /// Where the record starts in the file, or in a compressed file where inflating starts.
     pub offset: u64,
-    /// Of the payload.
+    /// The size of the payload.
     pub len: u64,
 }
 
@@ -82,7 +82,7 @@ impl RecordSet {
         self.opened.files_listed
     }
 
-    /// What holds for every file. Empty for files that others wrote.
+    /// The description that all the files share. It is empty for files that others wrote.
     pub fn description(&self) -> &Description {
         &self.description
     }
@@ -101,7 +101,7 @@ impl RecordSet {
         &self.opened.problems
     }
 
-    /// What looks wrong but may be meant.
+    /// Warnings for the user, such as about a series with missing shards.
     pub fn warnings(&self) -> &[String] {
         &self.opened.warnings
     }

@@ -21,7 +21,7 @@ pub(super) struct RecordFile {
     pub storage: Arc<dyn Storage>,
     /// As the user named it.
     pub shown: PathBuf,
-    /// Unmoved by a change of working directory.
+    /// Absolute, so that a change of working directory does not affect it.
     pub path: PathBuf,
     pub size: u64,
     pub fingerprint: Digest,
@@ -45,7 +45,7 @@ impl RecordFile {
         Ok(scan.run()?.encode(about))
     }
 
-    /// Enough of the file to tell what it is.
+    /// The first bytes of the file, enough to tell what it is.
     pub fn head(&self, context: &Context) -> Result<Vec<u8>> {
         let mut head = vec![0; self.size.min(SNIFF_LEN as u64) as usize];
         if !head.is_empty() {
@@ -82,7 +82,7 @@ impl Shard {
         self.index.header.records
     }
 
-    /// Of the file, in bytes.
+    /// The size of the file, in bytes.
     pub fn size(&self) -> u64 {
         self.file.size
     }
@@ -104,16 +104,16 @@ impl Shard {
         Ok(if_usable(self.file.storage.read_file(path, context).and_then(sound))?.unwrap_or(false))
     }
 
-    /// Asks the index, and a rebuilt one if that fails.
+    /// Runs `query` on the index. If that is damaged, it is rebuilt and `query` runs again.
     #[inline]
-    pub(super) fn ask<'a, T>(
+    pub(super) fn with_index<'a, T>(
         &'a self,
         context: &Context,
-        ask: impl Fn(&'a Index) -> Result<T>,
+        query: impl Fn(&'a Index) -> Result<T>,
     ) -> Result<T> {
-        match if_usable(ask(self.index()))? {
+        match if_usable(query(self.index()))? {
             Some(answer) => Ok(answer),
-            None => ask(self.rebuilt.get_or_try_init(|| self.rebuild(context).map(Box::new))?),
+            None => query(self.rebuilt.get_or_try_init(|| self.rebuild(context).map(Box::new))?),
         }
     }
 

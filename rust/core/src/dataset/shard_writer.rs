@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use super::index::{Header, Index, Table};
+use super::index::{Header, Index, IndexBuilder};
 use crate::Result;
 use crate::publish::fingerprint::Sampler;
 use crate::publish::{ShardEntry, WrittenShard};
@@ -13,10 +13,10 @@ use crate::storage::Upload;
 
 /// The bytes written depend on the records alone: not on their grouping into blocks, nor on threads.
 pub struct ShardWriter {
-    output: Output,
+    output: SampledUpload,
     compression: Compression,
     deflater: Option<Deflater>,
-    table: Table,
+    table: IndexBuilder,
 }
 
 impl WrittenShard {
@@ -31,12 +31,12 @@ impl WrittenShard {
     }
 }
 
-struct Output {
+struct SampledUpload {
     upload: Box<dyn Upload>,
     sampler: Sampler,
 }
 
-impl Output {
+impl SampledUpload {
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
         self.sampler.update(bytes);
         self.upload.write(bytes)
@@ -47,11 +47,11 @@ impl ShardWriter {
     /// `threads` is how many may compress at once.
     pub fn new(upload: Box<dyn Upload>, compression: Compression, threads: usize) -> Self {
         Self {
-            output: Output { upload, sampler: Sampler::default() },
+            output: SampledUpload { upload, sampler: Sampler::default() },
             compression,
             deflater: (compression != Compression::None)
                 .then(|| Deflater::new(compression, threads)),
-            table: Table::default(),
+            table: IndexBuilder::default(),
         }
     }
 

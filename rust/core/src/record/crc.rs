@@ -21,7 +21,7 @@ mod short {
 
     pub const MAX_LEN: usize = 2048;
     const POLYNOMIAL: u32 = 0x82f6_3b78;
-    /// Shorter lanes do not repay their joining.
+    /// With shorter lanes, joining them costs more than it saves.
     const MIN_LANE_WORDS: usize = 4;
 
     /// Entry `n` is x^(64 (n + 1) - 33), reflected. Multiplying and reducing add the other 33.

@@ -101,7 +101,7 @@ impl Deflater {
     }
 }
 
-/// A new compressor each time: a reset one keeps old bytes in its window, which can sway a match.
+/// A new compressor each time: a reset one keeps old bytes in its window, which change its output.
 fn deflate(plain: &[u8]) -> Vec<u8> {
     let _span = span(Stage::WriteCompress);
     let mut deflated = Vec::with_capacity(plain.len() + plain.len() / 4 + 64);

@@ -15,5 +15,5 @@ pub use deflate::{Deflater, FlushPoint};
 pub use frame::{FOOTER_LEN, FRAME_LEN, HEADER_LEN, MAX_RECORD_LEN, MaskedCrc};
 pub use frame::{append_record, header, parse_header};
 pub use inflate::{Inflater, Stop, WINDOW_LEN};
-pub use scanner::{Damage, DamageKind, Frame, Scanner, Source, Step};
+pub use scanner::{ByteStream, Damage, DamageKind, Frame, Scanner, Step};
 pub use sniff::{SNIFF_LEN, looks_like, starts_with_record};

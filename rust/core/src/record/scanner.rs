@@ -9,7 +9,7 @@ use crate::Result;
 const SEARCH_LEN: usize = 64 << 10;
 
 /// Bytes that are read from front to back.
-pub trait Source {
+pub trait ByteStream {
     /// The bytes from `offset` on: at least `len`, unless the stream ends first. Bytes before
     /// `offset` are not asked for again.
     fn fetch(&mut self, offset: u64, len: usize) -> Result<&[u8]>;
@@ -18,7 +18,7 @@ pub trait Source {
     fn known_len(&self) -> Option<u64>;
 }
 
-impl Source for &[u8] {
+impl ByteStream for &[u8] {
     fn fetch(&mut self, offset: u64, _len: usize) -> Result<&[u8]> {
         Ok(self.get(offset as usize..).unwrap_or_default())
     }
@@ -74,25 +74,25 @@ pub enum Step {
 }
 
 pub struct Scanner<S> {
-    source: S,
+    stream: S,
     position: u64,
 }
 
-impl<S: Source> Scanner<S> {
-    pub fn new(source: S) -> Self {
-        Self::at(source, 0)
+impl<S: ByteStream> Scanner<S> {
+    pub fn new(stream: S) -> Self {
+        Self::at(stream, 0)
     }
 
-    pub fn at(source: S, position: u64) -> Self {
-        Self { source, position }
+    pub fn at(stream: S, position: u64) -> Self {
+        Self { stream, position }
     }
 
     pub fn position(&self) -> u64 {
         self.position
     }
 
-    pub fn into_source(self) -> S {
-        self.source
+    pub fn into_stream(self) -> S {
+        self.stream
     }
 
     /// The next intact record or stretch of damage. Together they cover every byte.
@@ -104,7 +104,7 @@ impl<S: Source> Scanner<S> {
             Step::Damage(kind) => Some(Frame::Damage(self.recover(kind)?)),
             Step::Record { len, crc } => {
                 let end = HEADER_LEN + len as usize;
-                let payload = &self.source.fetch(offset, end)?[HEADER_LEN..end];
+                let payload = &self.stream.fetch(offset, end)?[HEADER_LEN..end];
                 Some(Frame::Record { offset, payload, crc })
             }
         })
@@ -115,7 +115,7 @@ impl<S: Source> Scanner<S> {
     #[inline]
     pub fn step(&mut self, check_payload: bool) -> Result<Step> {
         let start = self.position;
-        let len = match self.source.fetch(start, HEADER_LEN)? {
+        let len = match self.stream.fetch(start, HEADER_LEN)? {
             [] => return Ok(Step::End),
             head => match head.first_chunk().map(parse_header) {
                 None => return Ok(Step::Damage(DamageKind::Cut)),
@@ -127,12 +127,12 @@ impl<S: Source> Scanner<S> {
             },
         };
         let end = start + len + FRAME_LEN as u64;
-        if self.source.known_len().is_some_and(|total| end > total) {
+        if self.stream.known_len().is_some_and(|total| end > total) {
             return Ok(Step::Damage(DamageKind::Cut));
         }
         let from = if check_payload { start } else { end - FOOTER_LEN as u64 };
         let wanted = (end - from) as usize;
-        let frame = self.source.fetch(from, wanted)?.get(..wanted);
+        let frame = self.stream.fetch(from, wanted)?.get(..wanted);
         let Some((body, &footer)) = frame.and_then(|frame| frame.split_last_chunk()) else {
             return Ok(Step::Damage(DamageKind::Cut));
         };
@@ -150,7 +150,7 @@ impl<S: Source> Scanner<S> {
     /// true end of the damaged record is used wherever it can be told, and a search comes last.
     pub fn recover(&mut self, mut kind: DamageKind) -> Result<Damage> {
         let start = self.position;
-        let head = self.source.fetch(start, HEADER_LEN)?.first_chunk().copied();
+        let head = self.stream.fetch(start, HEADER_LEN)?.first_chunk().copied();
         let stated = head.as_ref().and_then(parse_header);
         let known_len = match (kind, head, stated) {
             (DamageKind::Header, Some(head), _) => self.len_despite_header(head)?,
@@ -173,7 +173,7 @@ impl<S: Source> Scanner<S> {
     pub fn seek_header(&mut self, from: u64, limit: u64) -> Result<()> {
         self.position = from;
         while self.position < limit {
-            let bytes = self.source.fetch(self.position, SEARCH_LEN)?;
+            let bytes = self.stream.fetch(self.position, SEARCH_LEN)?;
             let found = find_header(bytes).or((bytes.len() < SEARCH_LEN).then_some(bytes.len()));
             self.position += found.unwrap_or_else(|| bytes.len() - (HEADER_LEN - 1)) as u64;
             if found.is_some() {
@@ -193,8 +193,8 @@ impl<S: Source> Scanner<S> {
             parse_header(&head)
         });
         let stated = head.first_chunk().map(|&length| u64::from_le_bytes(length));
-        let room = self.source.known_len().map_or(u64::MAX, |total| total - self.position);
-        // A stated length may be noise, which is not worth much memory.
+        let room = self.stream.known_len().map_or(u64::MAX, |total| total - self.position);
+        // A damaged length may be any number, so a large one is not tried.
         let Some(len) = corrected.or(stated.filter(|&len| len <= 16 << 20)) else {
             return Ok(None);
         };
@@ -202,7 +202,7 @@ impl<S: Source> Scanner<S> {
             return Ok(None);
         }
         let whole = len as usize + FRAME_LEN;
-        let body = self.source.fetch(self.position, whole)?.get(HEADER_LEN..whole);
+        let body = self.stream.fetch(self.position, whole)?.get(HEADER_LEN..whole);
         let holds = |(payload, &crc)| MaskedCrc::of(payload) == MaskedCrc::from_bytes(crc);
         Ok(body.and_then(|body| body.split_last_chunk()).is_some_and(holds).then_some(whole as u64))
     }
@@ -210,14 +210,14 @@ impl<S: Source> Scanner<S> {
     /// A valid header misleads if bytes were lost or added after it: then no record follows.
     fn len_if_followed(&mut self, len: u64) -> Result<Option<u64>> {
         let whole = len as usize + FRAME_LEN;
-        let rest = &self.source.fetch(self.position, whole + HEADER_LEN)?[whole..];
+        let rest = &self.stream.fetch(self.position, whole + HEADER_LEN)?[whole..];
         let followed = rest.first_chunk().is_none_or(|next| parse_header(next).is_some());
         Ok(followed.then_some(whole as u64))
     }
 
     /// A cut record takes the rest of the stream, unless whole records were appended to it.
     fn len_of_cut(&mut self, stated: u64) -> Result<(u64, bool)> {
-        let rest = self.source.fetch(self.position, stated as usize + FRAME_LEN)?;
+        let rest = self.stream.fetch(self.position, stated as usize + FRAME_LEN)?;
         let appended = find_header(&rest[1..])
             .map(|at| at + 1)
             .filter(|&at| at != HEADER_LEN && is_whole_records(&rest[at..]));

@@ -31,34 +31,34 @@ fn with_scratch<T>(work: impl FnOnce(&mut Scratch) -> T) -> T {
     result
 }
 
-/// The content of a new `bytes` that Python has not seen yet.
-#[derive(Clone, Copy)]
+/// A new `bytes` that Python has not seen yet. It keeps the object alive while it is written.
 struct Unfilled {
+    bytes: Py<PyBytes>,
     start: *mut u8,
     len: usize,
 }
 
-// SAFETY: each is filled by one thread at a time, while its `bytes` is kept alive and unshared.
+// SAFETY: only `fill` uses the pointer, and its callers exclude one another.
 unsafe impl Sync for Unfilled {}
 
 impl Unfilled {
-    const EMPTY: Self = Self { start: ptr::dangling_mut(), len: 0 };
-
     #[inline]
-    fn new(py: Python<'_>, len: usize) -> PyResult<(Bound<'_, PyBytes>, Self)> {
+    fn new(py: Python<'_>, len: usize) -> PyResult<Self> {
         // SAFETY: a null source asks for a `bytes` whose content the caller writes.
         unsafe {
             let bytes = ffi::PyBytes_FromStringAndSize(ptr::null(), len as ffi::Py_ssize_t);
             let bytes = Bound::from_owned_ptr_or_err(py, bytes)?.cast_into_unchecked();
             let start = ffi::PyBytes_AsString(bytes.as_ptr()).cast();
-            Ok((bytes, Self { start, len }))
+            Ok(Self { bytes: bytes.unbind(), start, len })
         }
     }
 
+    /// # Safety
+    /// No other thread may fill the same object at the same time.
     #[inline]
-    fn fill(&self, payload: &[u8]) {
+    unsafe fn fill(&self, payload: &[u8]) {
         assert_eq!(payload.len(), self.len);
-        // SAFETY: `start` spans `len` bytes of an object that its creator still holds.
+        // SAFETY: `start` spans `len` bytes of an object that `self` alone holds.
         unsafe { ptr::copy_nonoverlapping(payload.as_ptr(), self.start, self.len) }
     }
 }
@@ -66,16 +66,17 @@ impl Unfilled {
 #[inline]
 pub fn read_one<'py>(py: Python<'py>, record: Record) -> PyResult<Bound<'py, PyBytes>> {
     record.prefetch();
-    let (bytes, content) = Unfilled::new(py, record.payload_len())?;
-    let content = &content;
-    let read = |scratch: &mut Scratch| record.read(scratch, |payload| content.fill(payload));
+    let content = Unfilled::new(py, record.payload_len())?;
+    // SAFETY: no other thread has `content`.
+    let fill = |payload: &[u8]| unsafe { content.fill(payload) };
+    let read = |scratch: &mut Scratch| record.read(scratch, fill);
     if record.is_mapped() && content.len <= QUICK_COPY {
         read(&mut Scratch::default())
     } else {
         py.detach(|| with_scratch(read))
     }
     .map_err(to_py)?;
-    Ok(bytes)
+    Ok(content.bytes.into_bound(py))
 }
 
 /// `context` is the one in which `batch` was found.
@@ -84,9 +85,10 @@ pub fn read_batch<'py>(
     batch: &Batch,
     context: &Context,
 ) -> PyResult<Vec<Bound<'py, PyBytes>>> {
-    let (objects, contents) = allocate(py, batch)?;
+    let contents = allocate(py, batch)?;
     let read = || {
-        let fill = |position: usize, payload: &[u8]| contents[position].fill(payload);
+        // SAFETY: a batch visits each position on one thread only.
+        let fill = |position: usize, payload: &[u8]| unsafe { contents[position].fill(payload) };
         with_scratch(|scratch| batch.read_in_parallel(scratch, fill))
     };
     let bytes: usize = contents.iter().map(|content| content.len).sum();
@@ -95,20 +97,23 @@ pub fn read_batch<'py>(
     } else {
         py.detach(read).map_err(to_py)?;
     }
-    Ok(objects)
+    Ok(into_objects(py, contents))
 }
 
 /// Reads consecutive records. An error after the first is left for the next call, so that a loop
 /// gets every record before the damage.
 pub fn read_run<'py>(py: Python<'py>, run: &Batch) -> PyResult<Vec<Bound<'py, PyBytes>>> {
-    let (mut objects, contents) = allocate(py, run)?;
+    let contents = allocate(py, run)?;
     let mut filled = 0;
     let fill = |position: usize, payload: &[u8]| {
-        contents[position].fill(payload);
+        // SAFETY: a run is read on this thread alone.
+        unsafe { contents[position].fill(payload) };
         filled += 1;
         Ok(())
     };
-    match py.detach(|| with_scratch(|scratch| run.read(scratch, fill))) {
+    let outcome = py.detach(|| with_scratch(|scratch| run.read(scratch, fill)));
+    let mut objects = into_objects(py, contents);
+    match outcome {
         Ok(()) => Ok(objects),
         // The last one filled may be the one that failed, if its map changed meanwhile.
         Err(fastrec_core::Error::Corrupt { .. }) if run.len() > 1 => {
@@ -125,20 +130,13 @@ pub fn read_run<'py>(py: Python<'py>, run: &Batch) -> PyResult<Vec<Bound<'py, Py
     }
 }
 
-/// Both by position in the batch.
-fn allocate<'py>(
-    py: Python<'py>,
-    batch: &Batch,
-) -> PyResult<(Vec<Bound<'py, PyBytes>>, Vec<Unfilled>)> {
-    let mut contents = vec![Unfilled::EMPTY; batch.len()];
-    for (position, record) in batch.records() {
-        contents[position].len = record.payload_len();
-    }
-    let mut objects = Vec::with_capacity(batch.len());
-    for content in &mut contents {
-        let bytes;
-        (bytes, *content) = Unfilled::new(py, content.len)?;
-        objects.push(bytes);
-    }
-    Ok((objects, contents))
+/// One for each record, by its position in the batch.
+fn allocate(py: Python<'_>, batch: &Batch) -> PyResult<Vec<Unfilled>> {
+    let mut lengths = vec![0; batch.len()];
+    batch.records().for_each(|(position, record)| lengths[position] = record.payload_len());
+    lengths.into_iter().map(|len| Unfilled::new(py, len)).collect()
+}
+
+fn into_objects(py: Python<'_>, contents: Vec<Unfilled>) -> Vec<Bound<'_, PyBytes>> {
+    contents.into_iter().map(|content| content.bytes.into_bound(py)).collect()
 }

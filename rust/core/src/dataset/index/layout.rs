@@ -11,12 +11,12 @@ use crate::record::Compression;
 pub const FORMAT_VERSION: u32 = 1;
 pub const HEADER_LEN: u64 = 104;
 /// The checksum that ends each block.
-pub const SEAL_LEN: u64 = 8;
-/// The values in one block of a column.
+pub const HASH_LEN: u64 = 8;
+/// The values in one block of an array.
 pub const PAGE_LEN: u64 = 1 << 14;
 pub const CHECKPOINT_LEN: u64 = 32;
 const MAGIC: [u8; 8] = *b"FRECIDX\0";
-/// No count or size comes near this, and below it no position overflows.
+/// Larger counts and sizes are refused, so that computing a position cannot overflow.
 const MAX_COUNT: u64 = 1 << 48;
 /// A fuzzer cannot forge checksums, and would never reach the code behind them.
 #[allow(unexpected_cfgs)]
@@ -67,26 +67,26 @@ pub struct Checkpoint {
     pub window: Range<u64>,
 }
 
-/// Values of one width, in sealed pages.
+/// Values of one width, in pages that each end with their hash.
 #[derive(Clone, Copy, Debug)]
-pub struct Column {
+pub struct PagedArray {
     pub start: u64,
     pub values: u64,
     pub width: u64,
 }
 
-impl Column {
+impl PagedArray {
     pub fn pages(&self) -> u64 {
         self.values.div_ceil(PAGE_LEN)
     }
 
     pub fn page(&self, page: u64) -> Range<u64> {
-        let start = self.start + page * (PAGE_LEN * self.width + SEAL_LEN);
-        start..start + PAGE_LEN.min(self.values - page * PAGE_LEN) * self.width + SEAL_LEN
+        let start = self.start + page * (PAGE_LEN * self.width + HASH_LEN);
+        start..start + PAGE_LEN.min(self.values - page * PAGE_LEN) * self.width + HASH_LEN
     }
 
     pub fn end(&self) -> u64 {
-        self.start + self.values * self.width + self.pages() * SEAL_LEN
+        self.start + self.values * self.width + self.pages() * HASH_LEN
     }
 }
 
@@ -96,17 +96,17 @@ impl Header {
     }
 
     /// Where each record starts, and then where the last ends.
-    pub fn offsets(&self) -> Column {
-        Column { start: self.gaps().end, values: self.records + 1, width: 8 }
+    pub fn offsets(&self) -> PagedArray {
+        PagedArray { start: self.gaps().end, values: self.records + 1, width: 8 }
     }
 
-    pub fn crcs(&self) -> Column {
-        Column { start: self.offsets().end(), values: self.records, width: 4 }
+    pub fn crcs(&self) -> PagedArray {
+        PagedArray { start: self.offsets().end(), values: self.records, width: 4 }
     }
 
     pub fn checkpoints(&self) -> Range<u64> {
         let start = self.crcs().end();
-        start..start + self.checkpoints * CHECKPOINT_LEN + SEAL_LEN
+        start..start + self.checkpoints * CHECKPOINT_LEN + HASH_LEN
     }
 
     pub fn windows_start(&self) -> u64 {
@@ -114,21 +114,21 @@ impl Header {
     }
 
     /// Last, so that adding labels to an index moves nothing.
-    pub fn labels(&self) -> Column {
+    pub fn labels(&self) -> PagedArray {
         let values = if self.has_labels { self.records } else { 0 };
-        Column { start: self.windows_start() + self.windows_len, values, width: 8 }
+        PagedArray { start: self.windows_start() + self.windows_len, values, width: 8 }
     }
 
-    /// The checksum of a block, which holds for no other place or index.
-    pub fn seal(&self, start: u64, content: &[u8]) -> [u8; 8] {
+    /// The hash of a block. It is seeded, so a block from another place or index fails it.
+    pub fn block_hash(&self, start: u64, content: &[u8]) -> [u8; 8] {
         let seed = self.digest.0 as u64 ^ self.fingerprint.0 as u64 ^ start;
         xxh3_64_with_seed(content, seed).to_le_bytes()
     }
 
     /// The content of the block read from `start`, if its checksum holds.
-    pub fn unseal<'a>(&self, start: u64, block: &'a [u8]) -> Option<&'a [u8]> {
-        let (content, seal) = block.split_last_chunk()?;
-        (FUZZING || self.seal(start, content) == *seal).then_some(content)
+    pub fn checked_content<'a>(&self, start: u64, block: &'a [u8]) -> Option<&'a [u8]> {
+        let (content, hash) = block.split_last_chunk()?;
+        (FUZZING || self.block_hash(start, content) == *hash).then_some(content)
     }
 
     pub fn to_bytes(self) -> Vec<u8> {

@@ -1,17 +1,17 @@
 //! Where each record of one file lies, with its checksum and label.
 
+mod builder;
 mod layout;
-mod table;
 
 use std::borrow::Cow;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use layout::{CHECKPOINT_LEN, Column, HEADER_LEN, PAGE_LEN, Unusable, record_end};
+pub use builder::{Checkpoints, IndexBuilder};
+use layout::{CHECKPOINT_LEN, HEADER_LEN, PAGE_LEN, PagedArray, Unusable, record_end};
 pub use layout::{Checkpoint, FORMAT_VERSION, Gap, Header};
 use once_cell::race::OnceBox;
-pub use table::{Checkpoints, Table};
 
 use super::prefetch::prefetch;
 use crate::publish::manifest::newer_format;
@@ -45,7 +45,7 @@ struct Entry {
 
 /// One record with its frame, in the uncompressed stream.
 #[derive(Clone, Copy, Debug)]
-pub struct Placed {
+pub struct FrameEntry {
     pub start: u64,
     pub len: usize,
     pub crc: MaskedCrc,
@@ -82,7 +82,7 @@ impl Index {
 
     /// `record` must be below the header's count.
     #[inline]
-    pub fn place(&self, record: u64, context: &Context) -> Result<Placed> {
+    pub fn place(&self, record: u64, context: &Context) -> Result<FrameEntry> {
         let entry = self.entry(record, context)?;
         let start = u64::from_le_bytes(entry.offset);
         let end = record_end(
@@ -94,7 +94,7 @@ impl Index {
         match end.checked_sub(start).and_then(|len| len.checked_sub(FRAME_LEN as u64)) {
             Some(len) if len <= MAX_RECORD_LEN && inside => {
                 let crc = MaskedCrc::from_bytes(entry.crc);
-                Ok(Placed { start, len: len as usize + FRAME_LEN, crc })
+                Ok(FrameEntry { start, len: len as usize + FRAME_LEN, crc })
             }
             _ => Err(damaged(&self.path)),
         }
@@ -142,11 +142,11 @@ impl Index {
 
     /// Empty unless the header says that it has labels.
     pub fn labels(&self, context: &Context) -> Result<Vec<i64>> {
-        self.column(self.header.labels(), i64::from_le_bytes, context)
+        self.array(self.header.labels(), i64::from_le_bytes, context)
     }
 
     pub fn crcs(&self, context: &Context) -> Result<Vec<MaskedCrc>> {
-        self.column(self.header.crcs(), MaskedCrc::from_bytes, context)
+        self.array(self.header.crcs(), MaskedCrc::from_bytes, context)
     }
 
     /// Reads and checks every block.
@@ -163,7 +163,7 @@ impl Index {
         let header = Header { stamp, has_labels: true, ..self.header };
         let mut bytes = header.to_bytes();
         bytes.extend_from_slice(&self.read(HEADER_LEN..header.labels().start, context)?);
-        table::append_labels(&header, &mut bytes, labels);
+        builder::append_labels(&header, &mut bytes, labels);
         Ok(bytes)
     }
 
@@ -188,17 +188,17 @@ impl Index {
         Ok(Box::new(pairs.map(|(&offset, &crc)| Entry { offset, crc }).collect()))
     }
 
-    fn column<T, const N: usize>(
+    fn array<T, const N: usize>(
         &self,
-        column: Column,
+        array: PagedArray,
         parse: fn([u8; N]) -> T,
         context: &Context,
     ) -> Result<Vec<T>> {
-        let bytes = self.read(column.start..column.end(), context)?;
-        let mut values = Vec::with_capacity(column.values as usize);
-        for page in (0..column.pages()).map(|page| column.page(page)) {
-            let block = (page.start - column.start) as usize..(page.end - column.start) as usize;
-            let content = self.header.unseal(page.start, &bytes[block]);
+        let bytes = self.read(array.start..array.end(), context)?;
+        let mut values = Vec::with_capacity(array.values as usize);
+        for page in (0..array.pages()).map(|page| array.page(page)) {
+            let block = (page.start - array.start) as usize..(page.end - array.start) as usize;
+            let content = self.header.checked_content(page.start, &bytes[block]);
             let content = content.ok_or_else(|| damaged(&self.path))?;
             values.extend(content.as_chunks().0.iter().map(|&value| parse(value)));
         }
@@ -207,7 +207,8 @@ impl Index {
 
     fn block(&self, range: Range<u64>, context: &Context) -> Result<Vec<u8>> {
         let mut block = self.read(range.clone(), context)?.into_owned();
-        let content = self.header.unseal(range.start, &block).ok_or_else(|| damaged(&self.path))?;
+        let content =
+            self.header.checked_content(range.start, &block).ok_or_else(|| damaged(&self.path))?;
         block.truncate(content.len());
         Ok(block)
     }
@@ -240,7 +241,7 @@ pub fn damaged(path: &Path) -> Error {
     Error::corrupt(path, 0, "the index is damaged")
 }
 
-/// Takes an index that is damaged or cannot be read for none, since it can be rebuilt.
+/// Gives `None` for an index that is damaged or cannot be read, since it can be rebuilt.
 pub fn if_usable<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(Error::Corrupt { .. } | Error::Io { .. }) => Ok(None),

@@ -1,4 +1,4 @@
-//! Finding or building each file's index, and holding it against what the manifest says.
+//! Finding or building each file's index, and comparing it with the manifest.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -105,10 +105,10 @@ impl Identified {
         let mut index = stored.map_or_else(|| scan(on_damage != OnDamage::Raise), Ok)?;
         let differs = self.origin.as_ref().is_some_and(|it| it.entry.digest != index.header.digest);
         if differs && !index.header.checked && index.gaps.is_empty() {
-            // A damaged checksum would otherwise pass for another record.
+            // A damaged checksum would otherwise look like a different record.
             index = scan(true)?;
         }
-        let mut indexed = self.judge(index, on_damage, context)?;
+        let mut indexed = self.compare_with_manifest(index, on_damage, context)?;
         match indexed.problems.first() {
             Some(_) if on_damage == OnDamage::Raise => Err(self.raise(indexed.problems.remove(0))),
             _ => Ok(indexed),
@@ -139,7 +139,7 @@ impl Identified {
         // From the cache, only the pages in use take memory.
         let stored = on_damage != OnDamage::Salvage && complete && cache.store(with_gaps, &bytes);
         if on_damage == OnDamage::Salvage && with_gaps {
-            // Damage can come without a new date, and the cache must not go on denying it.
+            // Damage need not change a file's date, so the cached index would still be used.
             cache.forget();
         }
         match stored.then(|| cache.load(with_gaps)).flatten() {
@@ -148,19 +148,24 @@ impl Identified {
         }
     }
 
-    fn judge(&self, index: Index, on_damage: OnDamage, context: &Context) -> Result<Indexed> {
+    fn compare_with_manifest(
+        &self,
+        index: Index,
+        on_damage: OnDamage,
+        context: &Context,
+    ) -> Result<Indexed> {
         let mut problems: Vec<_> =
             index.gaps.iter().map(|gap| gap.problem(&self.file.shown)).collect();
         if let Some(first) = problems.first_mut().filter(|_| index.gaps[0].plain.start == 0) {
-            self.doubt_format(first, context)?;
+            self.note_other_format(first, context)?;
         }
         let mut indexed = Indexed { index: None, problems, is_ours: self.origin.is_some() };
         let mut keep = true;
         if let Some(origin) =
             self.origin.as_ref().filter(|it| it.entry.digest != index.header.digest)
         {
-            if self.is_remnant(origin, &index, context)? {
-                indexed.problems.extend(self.shortfall(origin, &index));
+            if self.has_only_lost_records(origin, &index, context)? {
+                indexed.problems.extend(self.missing_end(origin, &index));
             } else if origin.doubtful.is_some() {
                 indexed.is_ours = false;
             } else {
@@ -173,7 +178,7 @@ impl Identified {
     }
 
     /// Damage at the very start may mean another kind of file.
-    fn doubt_format(&self, problem: &mut Problem, context: &Context) -> Result<()> {
+    fn note_other_format(&self, problem: &mut Problem, context: &Context) -> Result<()> {
         let head = self.file.head(context)?;
         if let Some(kind) = looks_like(&head) {
             (problem.range.start, problem.reason) = (0, format!("{NOT_RECORDS} {kind}"));
@@ -184,7 +189,12 @@ impl Identified {
     }
 
     /// Whether the file's records are some of those that were written, in their order.
-    fn is_remnant(&self, origin: &Origin, index: &Index, context: &Context) -> Result<bool> {
+    fn has_only_lost_records(
+        &self,
+        origin: &Origin,
+        index: &Index,
+        context: &Context,
+    ) -> Result<bool> {
         let listed = self.sidecars.files.get(&origin.index);
         let written = listed
             .map(|it| if_usable(self.open_index(&origin.index, it.size, context)?.crcs(context)));
@@ -201,7 +211,7 @@ impl Identified {
     }
 
     /// The end that a file has lost, unless damage at its end has been reported already.
-    fn shortfall(&self, origin: &Origin, index: &Index) -> Option<Problem> {
+    fn missing_end(&self, origin: &Origin, index: &Index) -> Option<Problem> {
         let (size, entry) = (self.file.size, &origin.entry);
         let reported =
             index.gaps.last().is_some_and(|gap| gap.file.end >= size || size >= entry.size);

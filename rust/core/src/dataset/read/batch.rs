@@ -10,23 +10,23 @@ use crate::runtime::{Context, ordered_map, parallel_for};
 use crate::storage::{Held, RangeRead};
 use crate::{Error, Result};
 
-/// What is cheaper to read and drop than to ask for separately, and how large one read may grow.
-struct Merging {
+/// Records at most `gap` bytes apart are fetched in one read, of up to `len` bytes.
+struct MergeLimits {
     gap: u64,
     len: u64,
 }
 
-const LOCAL: Merging = Merging { gap: 2 << 10, len: 256 << 10 };
-const REMOTE: Merging = Merging { gap: 64 << 10, len: 8 << 20 };
+const LOCAL: MergeLimits = MergeLimits { gap: 2 << 10, len: 256 << 10 };
+const REMOTE: MergeLimits = MergeLimits { gap: 64 << 10, len: 8 << 20 };
 /// What one call to a store may bring into memory.
 const REMOTE_CALL_LEN: u64 = 256 << 20;
 const REMOTE_INDEX_THREADS: usize = 32;
 /// How many index entries are on their way from memory at once.
 const LOOK_AHEAD: usize = 16;
 
-/// Work below this does not repay the start of a thread.
+/// Starting a thread costs more than work that is shorter than this.
 const WORTH_A_THREAD: Duration = Duration::from_micros(80);
-/// A read that takes this long for each 64 KiB waits for a disk, and others can wait meanwhile.
+/// Reads that take this long for each 64 KiB are waiting for a disk, so more threads help.
 const WAITING_READ: Duration = Duration::from_micros(60);
 const WAITING_THREADS: usize = 16;
 
@@ -240,7 +240,7 @@ fn read_local(
 
 fn runs<'a, 'b>(
     mut rest: &'b [Wanted<'a>],
-    merging: &Merging,
+    merging: &MergeLimits,
 ) -> impl Iterator<Item = Run<'a, 'b>> {
     std::iter::from_fn(move || {
         let (first, _) = rest.first()?;

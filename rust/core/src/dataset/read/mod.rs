@@ -9,7 +9,7 @@ use std::sync::atomic::{Ordering, fence};
 pub use self::batch::Batch;
 use self::spans::Inflated;
 use super::file_stream::grow;
-use super::index::{Checkpoint, Placed};
+use super::index::{Checkpoint, FrameEntry};
 use super::prefetch::prefetch;
 use super::problem::SALVAGE;
 use super::{OpenOptions, Shard};
@@ -44,7 +44,7 @@ pub struct Record<'a> {
     shard: &'a Shard,
     options: &'a OpenOptions,
     context: &'a Context,
-    placed: Placed,
+    placed: FrameEntry,
     /// In a compressed file, the checkpoints from the one before the record to the end.
     points: &'a [Checkpoint],
 }
@@ -57,7 +57,7 @@ impl<'a> Record<'a> {
         options: &'a OpenOptions,
         context: &'a Context,
     ) -> Result<Self> {
-        shard.ask(context, |index| {
+        shard.with_index(context, |index| {
             let placed = index.place(record, context)?;
             let points = match shard.compression() {
                 Compression::None => &[],
@@ -109,7 +109,7 @@ impl<'a> Record<'a> {
     /// `visit` made of the payload must then be dropped.
     #[inline]
     pub fn read<T>(&self, scratch: &mut Scratch, visit: impl FnOnce(&[u8]) -> T) -> Result<T> {
-        // Whatever is wrong in the map, an ordinary read tells more exactly.
+        // If the mapped frame is damaged, the ordinary read below gives the exact error.
         if let Some(frame) = self.in_map().filter(|frame| self.is_intact(frame)) {
             let value = visit(payload(frame));
             return if self.is_still_mapped(frame) { Ok(value) } else { Err(self.shortened()) };
@@ -137,7 +137,7 @@ impl<'a> Record<'a> {
         self.shard.mapped()?.get(self.placed.start as usize..)?.get(..self.placed.len)
     }
 
-    /// A shortened file turns to zeros from the cut on, so its footer vouches for a whole frame.
+    /// A shortened file turns to zeros from the cut on, so an intact footer means a whole frame.
     #[inline]
     fn is_still_mapped(&self, frame: &[u8]) -> bool {
         fence(Ordering::Acquire);
@@ -196,7 +196,7 @@ impl<'a> Record<'a> {
     }
 
     fn error(&self, reason: &str) -> Error {
-        // Damage can come without a new date. The next open must not trust an earlier check.
+        // Damage need not change a file's date, so the next open must not trust the cache.
         if self.shard.index().header.checked {
             self.shard.file.cache.forget();
         }

@@ -108,7 +108,7 @@ fn window(record: &Record, point: &Checkpoint) -> Result<Vec<u8>> {
     if point.window.is_empty() {
         return Ok(Vec::new());
     }
-    record.shard.ask(record.context, |index| {
+    record.shard.with_index(record.context, |index| {
         index.window(
             &from_before(index.checkpoints(record.context)?, point.plain, record.shard.path())?[0],
             record.context,

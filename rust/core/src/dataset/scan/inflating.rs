@@ -7,7 +7,7 @@ use crate::Result;
 use crate::dataset::FileStream;
 use crate::dataset::file_stream::reserve;
 use crate::dataset::index::Checkpoints;
-use crate::record::{Compression, GZIP_MAGIC, Inflater, Source, Stop};
+use crate::record::{ByteStream, Compression, GZIP_MAGIC, Inflater, Stop};
 
 /// The output between two checkpoints, to the end of a deflate block.
 const SPAN_LEN: u64 = 1 << 20;
@@ -22,13 +22,13 @@ const INVALID: &str = "the compressed data is damaged";
 const BAD_TRAILER: &str = "the compressed stream fails its final checksum";
 
 /// The start of a deflate block.
-pub struct Mark {
+pub struct BlockStart {
     pub plain: u64,
     pub file: u64,
 }
 
 /// A place where inflating failed.
-pub struct Break {
+pub struct InflateFailure {
     pub plain: u64,
     /// Up to where it went on.
     pub file: Range<u64>,
@@ -38,12 +38,12 @@ pub struct Break {
 }
 
 #[derive(Default)]
-pub struct Findings {
+pub struct InflateLog {
     pub checkpoints: Checkpoints,
-    pub marks: Vec<Mark>,
+    pub block_starts: Vec<BlockStart>,
     /// Where in the output a member starts or a flush ends.
     pub flushes: Vec<u64>,
-    pub breaks: Vec<Break>,
+    pub failures: Vec<InflateFailure>,
 }
 
 pub struct Inflating<'a> {
@@ -60,7 +60,7 @@ pub struct Inflating<'a> {
     /// The output from `out_start` on.
     out: Vec<u8>,
     out_start: u64,
-    pub findings: Findings,
+    pub log: InflateLog,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,7 +75,7 @@ impl<'a> Inflating<'a> {
     pub fn new(scan: &'a Scan<'a>) -> Self {
         Self {
             scan,
-            input: scan.source(),
+            input: scan.stream(),
             position: 0,
             inflater: Some(Inflater::new(scan.compression)),
             state: State::Header,
@@ -83,7 +83,7 @@ impl<'a> Inflating<'a> {
             passed: 0,
             out: Vec::new(),
             out_start: 0,
-            findings: Findings::default(),
+            log: InflateLog::default(),
         }
     }
 
@@ -113,7 +113,7 @@ impl<'a> Inflating<'a> {
 
     fn note_block(&mut self, bits: u8) -> Result<()> {
         let (plain, file) = (self.plain(), self.position - u64::from(bits > 0));
-        let checkpoints = &mut self.findings.checkpoints;
+        let checkpoints = &mut self.log.checkpoints;
         if self.state == State::Header {
             checkpoints.push(plain, file, 0, &[]);
             (self.state, self.passed) = (State::Member, file);
@@ -123,13 +123,13 @@ impl<'a> Inflating<'a> {
             checkpoints.push(plain, file, bits, &inflater.window());
             self.passed = file;
         }
-        self.findings.marks.push(Mark { plain, file });
+        self.log.block_starts.push(BlockStart { plain, file });
         // Only recovery needs this, and looking back can cost a read.
         if self.scan.thorough
             && bits == 0
             && self.input.fetch(file.saturating_sub(4), 4)?.starts_with(&FLUSH_MARKER)
         {
-            self.findings.flushes.push(plain);
+            self.log.flushes.push(plain);
             self.passed = file;
         }
         Ok(())
@@ -151,22 +151,22 @@ impl<'a> Inflating<'a> {
     }
 
     fn start_member(&mut self, at: u64) {
-        self.findings.flushes.push(self.plain());
+        self.log.flushes.push(self.plain());
         self.inflater = Some(Inflater::new(self.scan.compression));
         (self.state, self.position, self.member_start) = (State::Header, at, self.plain());
     }
 
     fn start_remainder(&mut self, at: u64) {
         let plain = self.plain();
-        self.findings.checkpoints.push(plain, at, 0, &[]);
-        self.findings.marks.push(Mark { plain, file: at });
-        self.findings.flushes.push(plain);
+        self.log.checkpoints.push(plain, at, 0, &[]);
+        self.log.block_starts.push(BlockStart { plain, file: at });
+        self.log.flushes.push(plain);
         self.inflater = Some(Inflater::new(Compression::None));
         (self.state, self.position, self.passed) = (State::Remainder, at, at);
     }
 
     fn fail(&mut self, reason: &'static str) -> Result<()> {
-        let start = self.findings.marks.last().map_or(0, |mark| mark.file);
+        let start = self.log.block_starts.last().map_or(0, |block| block.file);
         let covers_from = (reason == BAD_TRAILER).then_some(self.member_start);
         self.inflater = None;
         if self.scan.thorough {
@@ -174,7 +174,7 @@ impl<'a> Inflating<'a> {
         }
         let end = if self.inflater.is_some() { self.position } else { self.scan.size };
         let file = start.min(end)..end;
-        self.findings.breaks.push(Break { plain: self.plain(), file, reason, covers_from });
+        self.log.failures.push(InflateFailure { plain: self.plain(), file, reason, covers_from });
         Ok(())
     }
 
@@ -182,7 +182,7 @@ impl<'a> Inflating<'a> {
     /// gave until then passes no record's checksum.
     fn restart(&mut self) -> Result<()> {
         let header_len = self.scan.compression.header().len() as u64;
-        if self.findings.marks.is_empty() && header_len < self.scan.size {
+        if self.log.block_starts.is_empty() && header_len < self.scan.size {
             self.start_remainder(header_len);
             return Ok(());
         }
@@ -229,7 +229,7 @@ impl<'a> Inflating<'a> {
     }
 }
 
-impl Source for Inflating<'_> {
+impl ByteStream for Inflating<'_> {
     #[inline]
     fn fetch(&mut self, offset: u64, len: usize) -> Result<&[u8]> {
         if self.inflater.is_some() && self.plain() < offset + len as u64 {

@@ -1,15 +1,15 @@
 //! Building a file's index from the file itself.
 
 mod compressed;
-mod echoes;
 mod inflating;
 mod plain;
+mod repeats;
 
 use std::path::Path;
 
-use super::index::{Gap, Table};
+use super::index::{Gap, IndexBuilder};
 use super::{FileStream, Problem};
-use crate::record::{Compression, FRAME_LEN, Scanner, Source, Step};
+use crate::record::{ByteStream, Compression, FRAME_LEN, Scanner, Step};
 use crate::runtime::Context;
 use crate::storage::Storage;
 use crate::{Error, Result};
@@ -29,7 +29,7 @@ pub struct Scan<'a> {
 }
 
 impl<'a> Scan<'a> {
-    pub fn run(&self) -> Result<Table> {
+    pub fn run(&self) -> Result<IndexBuilder> {
         let table = match self.compression {
             Compression::None => plain::scan(self),
             _ => compressed::scan(self),
@@ -41,12 +41,17 @@ impl<'a> Scan<'a> {
         self.thorough || self.compression != Compression::None
     }
 
-    fn source(&self) -> FileStream<'a> {
+    fn stream(&self) -> FileStream<'a> {
         FileStream::new(self.storage, self.path, self.size, self.context)
     }
 
     /// Adds the records that start before `stop`, and the gaps between them.
-    fn walk(&self, scanner: &mut Scanner<impl Source>, stop: u64, table: &mut Table) -> Result<()> {
+    fn walk(
+        &self,
+        scanner: &mut Scanner<impl ByteStream>,
+        stop: u64,
+        table: &mut IndexBuilder,
+    ) -> Result<()> {
         let check_payloads = self.checks_payloads();
         while scanner.position() < stop {
             let start = scanner.position();
@@ -73,7 +78,7 @@ impl Gap {
     }
 }
 
-/// Words the error of a read that passed the end of a file whose size was known.
+/// Explains a read past the end of a file whose size was known: the file has been shortened.
 pub(super) fn shortened(error: Error, path: &Path, offset: u64) -> Error {
     match error {
         Error::Io { source, .. } if source.kind() == std::io::ErrorKind::UnexpectedEof => {

@@ -5,16 +5,16 @@ use std::io::Write;
 use flate2::write::DeflateEncoder;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::layout::{Checkpoint, Gap, Header, PAGE_LEN, SEAL_LEN, record_end};
+use super::layout::{Checkpoint, Gap, HASH_LEN, Header, PAGE_LEN, record_end};
 use crate::publish::Digest;
 use crate::record::MaskedCrc;
 
 #[derive(Debug, Default)]
-pub struct Table {
+pub struct IndexBuilder {
     /// Little-endian, as stored.
     offsets: Vec<[u8; 8]>,
     crcs: Vec<[u8; 4]>,
-    /// Of the last record.
+    /// Where the last record ends.
     end: u64,
     /// Stored only if there is one for every record.
     pub labels: Vec<i64>,
@@ -36,14 +36,14 @@ impl Checkpoints {
         if !window.is_empty() {
             let mut encoder = DeflateEncoder::new(&mut deflated, flate2::Compression::fast());
             encoder.write_all(window).and_then(|()| encoder.finish()).expect("a Vec takes it all");
-            self.windows_len += deflated.len() as u64 + SEAL_LEN;
+            self.windows_len += deflated.len() as u64 + HASH_LEN;
         }
         self.points.push(Checkpoint { plain, file, bits, window: start..self.windows_len });
         self.windows.push(deflated);
     }
 }
 
-impl Table {
+impl IndexBuilder {
     /// `len` includes the frame.
     #[inline]
     pub fn push(&mut self, offset: u64, len: u64, crc: MaskedCrc) {
@@ -94,7 +94,7 @@ impl Table {
         self.offsets.get(at).map_or(self.end.max(plain), |&offset| u64::from_le_bytes(offset))
     }
 
-    /// `about` describes the file; the rest of the header comes from the table.
+    /// `about` describes the file; the rest of the header comes from the records.
     pub fn encode(mut self, about: Header) -> (Header, Vec<u8>) {
         self.offsets.push(self.end.to_le_bytes());
         let gaps = serde_json::to_vec(&self.gaps).expect("a gap has no map");
@@ -103,7 +103,7 @@ impl Table {
             records: self.records(),
             has_labels: self.labels.len() == self.crcs.len(),
             checkpoints: self.checkpoints.points.len() as u64,
-            gaps_len: if self.gaps.is_empty() { 0 } else { gaps.len() as u64 + SEAL_LEN },
+            gaps_len: if self.gaps.is_empty() { 0 } else { gaps.len() as u64 + HASH_LEN },
             windows_len: self.checkpoints.windows_len,
             ..about
         };
@@ -112,8 +112,8 @@ impl Table {
         if !self.gaps.is_empty() {
             append_block(&header, &mut bytes, &gaps);
         }
-        append_column(&header, &mut bytes, &self.offsets);
-        append_column(&header, &mut bytes, &self.crcs);
+        append_array(&header, &mut bytes, &self.offsets);
+        append_array(&header, &mut bytes, &self.crcs);
         let points: Vec<u8> =
             self.checkpoints.points.iter().flat_map(Checkpoint::to_bytes).collect();
         append_block(&header, &mut bytes, &points);
@@ -141,14 +141,14 @@ pub fn append_labels(header: &Header, bytes: &mut Vec<u8>, labels: &[i64]) {
     }
 }
 
-fn append_column<const N: usize>(header: &Header, bytes: &mut Vec<u8>, values: &[[u8; N]]) {
+fn append_array<const N: usize>(header: &Header, bytes: &mut Vec<u8>, values: &[[u8; N]]) {
     for page in values.chunks(PAGE_LEN as usize) {
         append_block(header, bytes, page.as_flattened());
     }
 }
 
 fn append_block(header: &Header, bytes: &mut Vec<u8>, content: &[u8]) {
-    let seal = header.seal(bytes.len() as u64, content);
+    let hash = header.block_hash(bytes.len() as u64, content);
     bytes.extend_from_slice(content);
-    bytes.extend_from_slice(&seal);
+    bytes.extend_from_slice(&hash);
 }
