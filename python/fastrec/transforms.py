@@ -57,7 +57,11 @@ class _Resampling(Transform):
         self.exact = bool(exact)
 
     def _resampling(self) -> dict[str, Any]:
-        return {"filter": self.interpolation, "antialias": self.antialias, "exact": self.exact}
+        return {
+            "interpolation": self.interpolation,
+            "antialias": self.antialias,
+            "exact": self.exact,
+        }
 
 
 class Resize(_Resampling):
@@ -87,10 +91,7 @@ class Resize(_Resampling):
         self.max_size = None if max_size is None else integer("max_size", max_size, least, 2**31)
 
     def _spec(self) -> dict[str, Any]:
-        if len(self.size) == 2:
-            return {"resize": {"size": self.size, "resampling": self._resampling()}}
-        sides = {"shorter": max(self.size, default=None), "max_size": self.max_size}
-        return {"resize_shorter": {**sides, "resampling": self._resampling()}}
+        return {"size": self.size, "max_size": self.max_size, **self._resampling()}
 
 
 class CenterCrop(Transform):
@@ -100,7 +101,7 @@ class CenterCrop(Transform):
         self.size = _size(size)
 
     def _spec(self) -> dict[str, Any]:
-        return {"center_crop": {"size": self.size}}
+        return {"size": self.size}
 
 
 class RandomCrop(Transform):
@@ -130,15 +131,7 @@ class RandomCrop(Transform):
         self.padding_mode = one_of("padding_mode", padding_mode, modes)
 
     def _spec(self) -> dict[str, Any]:
-        is_constant = self.padding_mode == "constant"
-        return {
-            "random_crop": {
-                "size": self.size,
-                "padding": dict(zip(("left", "top", "right", "bottom"), self.padding, strict=True)),
-                "pad_if_needed": self.pad_if_needed,
-                "border": {"constant": self.fill} if is_constant else self.padding_mode,
-            }
-        }
+        return {**vars(self), "fill": {"image": self.fill, "mask": 255}}
 
 
 class RandomResizedCrop(_Resampling):
@@ -169,7 +162,7 @@ class RandomResizedCrop(_Resampling):
 
     def _spec(self) -> dict[str, Any]:
         area = {"size": self.size, "scale": self.scale, "ratio": self.ratio}
-        return {"random_resized_crop": {**area, "resampling": self._resampling()}}
+        return {**area, **self._resampling()}
 
 
 class RandomHorizontalFlip(Transform):
@@ -181,7 +174,7 @@ class RandomHorizontalFlip(Transform):
             raise ValueError(f"p must be from 0 to 1, not {p!r}")
 
     def _spec(self) -> dict[str, Any]:
-        return {"random_horizontal_flip": {"p": self.p}}
+        return {"p": self.p}
 
 
 class Normalize(Transform):
@@ -205,14 +198,26 @@ class Normalize(Transform):
         self.mean, self.std = (mean * channels)[:channels], (std * channels)[:channels]
 
     def _spec(self) -> dict[str, Any]:
-        return {"normalize": {"mean": self.mean, "std": self.std}}
+        return {"mean": self.mean, "std": self.std}
 
 
 class ChannelsFirst(Transform):
     """Give images as (channels, height, width), as PyTorch's layers take them."""
 
     def _spec(self) -> dict[str, Any]:
-        return {"channels_first": {}}
+        return {"channels_first": True}
+
+
+def _pipeline(transforms: Iterable[Transform]) -> dict[str, Any]:
+    steps = []
+    output = {"mean": (), "std": (), "channels_first": False}
+    for transform in transforms:
+        if isinstance(transform, Normalize | ChannelsFirst):
+            output |= transform._spec()
+        else:
+            kind = next(cls for cls in type(transform).__mro__ if cls.__module__ == __name__)
+            steps.append({"kind": kind.__name__, **transform._spec()})
+    return {"steps": steps, "output": output}
 
 
 def _items(values: Any) -> list[Any]:

@@ -15,7 +15,7 @@ from .._dataset.selection import bytes_reader
 from .._indices import Indices
 from .._native import loader as _native
 from .._records import Records
-from ..transforms import Normalize, RandomCrop, Transform
+from ..transforms import Normalize, RandomCrop, Transform, _pipeline
 from .cursor import STATE_VERSION, Cursor, check_state
 from .iterator import Pass, Work
 from .output import can_pin, to_torch
@@ -182,7 +182,7 @@ class Loader:
             reader = selection.reader(self._dataset._records)
         else:
             reader = bytes_reader(self._dataset)
-        transforms = json.dumps([transform._spec() for transform in self._transforms])
+        transforms = json.dumps(_pipeline(self._transforms) if self._transforms else None)
         collates, depth = self._engine_collates, self._prefetch
         return _native.Prefetcher(
             reader, collates, transforms, randomness, self._threads, depth, self._pool

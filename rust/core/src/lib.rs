@@ -15,6 +15,8 @@ pub mod rng;
 
 pub mod image;
 
+pub mod transform;
+
 pub mod sample;
 
 pub mod publish;

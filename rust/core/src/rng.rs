@@ -40,10 +40,39 @@ impl Rng {
         (self.next_u64() >> 11) as f64 / (1u64 << 53) as f64
     }
 
+    pub fn between(&mut self, [low, high]: [f64; 2]) -> f64 {
+        low + (high - low) * self.unit()
+    }
+
+    pub fn chance(&mut self, probability: f64) -> bool {
+        self.unit() < probability
+    }
+
     pub fn shuffle<T>(&mut self, items: &mut [T]) {
         for last in (1..items.len()).rev() {
             items.swap(last, self.below(last as u64 + 1) as usize);
         }
+    }
+}
+
+/// Keeps apart the random streams that one seed feeds.
+#[derive(Clone, Copy, Debug)]
+pub enum Stream {
+    Order = 1,
+    Transforms = 2,
+    Split = 3,
+}
+
+/// What all randomness of one pass comes from.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Epoch {
+    pub seed: u64,
+    pub number: u64,
+}
+
+impl Epoch {
+    pub fn rng(self, stream: Stream, item: u64) -> Rng {
+        Rng::new(&[self.seed, stream as u64, self.number, item])
     }
 }
 

@@ -1,14 +1,16 @@
-//! A batch in the making: cut into parts that any thread may fill, then put together.
+//! A batch that is being read: cut into parts that any thread may fill, then joined.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::fault::Fault;
-use super::spec::{Field, Part, Source};
+use super::spec::{Field, LayoutField, Origin};
 use super::stack::{Slot, Stack};
 use super::value::{Array, Dtype, Form, Value};
-use super::{Editor, Pool, Reader};
+use super::{Pool, Reader};
+use crate::rng::Epoch;
+use crate::transform::Pipeline;
 use crate::{Error, Result};
 
 /// The records of one batch, and how to treat them.
@@ -17,8 +19,9 @@ pub struct Request {
     pub records: Vec<u64>,
     /// `false` keeps each record's values apart, for separate samples.
     pub collate: bool,
-    pub editor: Option<Arc<dyn Editor>>,
-    /// The first record's position in the epoch, for the editor.
+    pub pipeline: Option<Arc<Pipeline>>,
+    /// With the first record's position in it, this seeds the pipeline.
+    pub epoch: Epoch,
     pub position: u64,
     pub pool: Option<Arc<Pool>>,
 }
@@ -32,6 +35,15 @@ pub struct Assembly {
     part_len: usize,
     /// For each field. The first array to arrive sets the form; `None` if that is too large.
     stacks: Vec<OnceLock<Option<Stack>>>,
+}
+
+/// Where a value goes.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Place {
+    pub field: usize,
+    pub row: usize,
+    /// One step of a feature list is returned to the caller, and never stacked in the batch.
+    pub is_step: bool,
 }
 
 /// The values of one part that are in no stack. A column is empty until it gets one.
@@ -91,8 +103,9 @@ impl Assembly {
     }
 
     #[inline]
-    pub(super) fn slot(&self, field: usize, row: usize, form: &Form) -> Result<Slot<'_>> {
-        if self.request.collate && self.reader.schema.fields[field].stack {
+    pub(super) fn slot(&self, place: Place, form: &Form) -> Result<Slot<'_>> {
+        let Place { field, row, is_step } = place;
+        if !is_step && self.request.collate && self.reader.schema.fields[field].stack {
             let Request { records, pool, .. } = &self.request;
             let new = || Stack::new(form, records.len(), pool.as_ref()).ok();
             let stack = self.stacks[field].get_or_init(new).as_ref();
@@ -142,7 +155,8 @@ impl Assembly {
             Value::Absent => Some(-1),
             _ => None,
         };
-        let is_label = field.is_some_and(|field| matches!(field.source, Source::Part(Part::Label)));
+        let is_label =
+            field.is_some_and(|field| matches!(field.source, Origin::Part(LayoutField::Label)));
         if self.request.collate
             && is_label
             && let Some(labels) = cells.iter().map(label).collect::<Option<Vec<i64>>>()

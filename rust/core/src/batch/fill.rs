@@ -1,109 +1,83 @@
 //! Filling one part of a batch: reading its records and sending each feature to its place.
 
-use super::assembly::{Assembly, Cells};
+use super::assembly::{Assembly, Cells, Place};
 use super::fault::{Fault, Outcome};
 use super::features::{self, Numbers};
-use super::fill_images::Pending;
-use super::images::Studio;
-use super::spec::{Source, Spec};
-use super::stack::Slot;
+use super::pictures::Pictures;
+use super::spec::{LayoutField, Origin, Spec};
 use super::value::{Array, Form, Value};
+use crate::Result;
 use crate::dataset::Scratch;
-use crate::image::Size;
+use crate::image::Color;
 use crate::proto::{Example, Feature};
 use crate::runtime::Context;
 use crate::runtime::trace::{Stage, span};
-use crate::sample::View;
-use crate::{Error, Result};
+use crate::sample::{Boxes, StoredImage, View};
+use crate::transform::Renderer;
 
 /// One thread's reusable buffers.
 #[derive(Default)]
 pub struct Worker {
     scratch: Scratch,
-    tools: Tools,
-}
-
-#[derive(Default)]
-pub(super) struct Tools {
     numbers: Numbers,
-    pub studio: Studio,
-    /// The files of the pending images, back to back.
-    pub files: Vec<u8>,
-    /// Of the images and the masks of the record in hand.
-    pub image_sizes: Vec<Size>,
-    pub mask_sizes: Vec<Size>,
+    renderer: Renderer,
 }
 
-/// Where a value goes.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Place {
-    pub field: usize,
-    pub row: usize,
-    /// It is one step of a feature list, so the caller gets it rather than the batch.
-    pub is_step: bool,
-}
-
-pub(super) struct Filler<'a> {
-    pub assembly: &'a Assembly,
-    pub tools: &'a mut Tools,
-    pub cells: Cells,
-    /// Encoded images wait until the part is read, to be decoded in groups.
-    pub pending: Vec<Pending<'a>>,
+struct Filler<'a> {
+    assembly: &'a Assembly,
+    numbers: &'a mut Numbers,
+    pictures: Pictures<'a>,
+    cells: Cells,
 }
 
 impl Assembly {
     /// Reads, checks and decodes the records of `part`. Each part must be filled once.
     pub fn fill(&self, part: usize, worker: &mut Worker, context: &Context) -> Result<Cells> {
         let (rows, cells) = self.start_part(part);
-        worker.tools.files.clear();
-        let mut filler =
-            Filler { assembly: self, tools: &mut worker.tools, cells, pending: Vec::new() };
-        let reading = span(Stage::LoadRead);
+        let Worker { scratch, numbers, renderer } = worker;
+        let pictures =
+            Pictures { assembly: self, renderer, image_sizes: Vec::new(), mask_sizes: Vec::new() };
+        let mut filler = Filler { assembly: self, numbers, pictures, cells };
+        let _span = span(Stage::LoadRead);
         let records = &self.request.records[rows.clone()];
-        let read =
-            self.reader.records.read_batch(records, &mut worker.scratch, context, |at, payload| {
-                context.check()?;
-                filler
-                    .record(rows.start + at, payload)
-                    .map_err(|fault| self.blame(rows.start + at, fault))
-            });
+        let read = self.reader.records.read_batch(records, scratch, context, |at, payload| {
+            context.check()?;
+            filler
+                .record(rows.start + at, payload)
+                .map_err(|fault| fault.in_record(&self.reader.records, records[at]))
+        });
         read.map_err(|error| self.reader.name_record(error, records))?;
-        drop(reading);
-        filler.decode_pending(context)?;
         Ok(filler.cells)
-    }
-
-    pub(super) fn blame(&self, row: usize, fault: Fault) -> Error {
-        fault.in_record(&self.reader.records, self.request.records[row])
     }
 }
 
-impl<'a> Filler<'a> {
+impl Filler<'_> {
     fn record(&mut self, row: usize, payload: &[u8]) -> Outcome {
         let reader = &*self.assembly.reader;
         let example = if reader.parses { Example::parse(payload)? } else { Example::default() };
         let view =
             if reader.recognises { View::of(&example).map_err(Fault::Mismatch)? } else { None };
-        if reader.recognises && view.is_none() && self.assembly.request.editor.is_some() {
+        if reader.recognises && view.is_none() && self.assembly.request.pipeline.is_some() {
             let advice = "has no image to transform; declare one with features=";
             return Err(Fault::Mismatch(format!("{advice}. {}", list_keys(&example))));
         }
-        self.tools.image_sizes.clear();
-        self.tools.mask_sizes.clear();
+        self.pictures.image_sizes.clear();
+        self.pictures.mask_sizes.clear();
         for (at, field) in reader.schema.fields.iter().enumerate() {
             let place = Place { field: at, row, is_step: false };
             let (key, value) = match &field.source {
-                Source::Record => (&field.name, Ok(Value::Bytes(payload.to_vec()))),
-                Source::Part(part) => {
-                    (&field.name, self.part(place, *part, &field.name, view.as_ref(), &example))
-                }
-                Source::Undeclared => (&field.name, self.undeclared(&field.name, &example)),
-                Source::Feature { key, spec } => (key, self.feature(place, key, spec, &example)),
-                Source::FeatureList { key, spec } => (key, self.steps(place, key, spec, &example)),
+                Origin::Record => (&field.name, Ok(Value::Bytes(payload.to_vec()))),
+                Origin::Part(part) => (
+                    &field.name,
+                    self.layout_field(place, *part, &field.name, view.as_ref(), &example),
+                ),
+                Origin::Undeclared => (&field.name, self.undeclared(&field.name, &example)),
+                Origin::Feature { key, spec } => (key, self.feature(place, key, spec, &example)),
+                Origin::FeatureList { key, spec } => (key, self.steps(place, key, spec, &example)),
             };
             self.cells.set(at, row, value.map_err(|fault| fault.in_feature(key))?);
         }
-        self.check_mask_sizes()?;
+        self.pictures.check_mask_sizes()?;
         if reader.schema.rest {
             self.rest(row, view.as_ref().map_or(&example.features, |view| &view.others), &example)?;
         }
@@ -127,8 +101,48 @@ impl<'a> Filler<'a> {
         Ok(())
     }
 
-    pub fn undeclared(&mut self, key: &str, example: &Example<'_>) -> Outcome<Value> {
-        let numbers = &mut self.tools.numbers;
+    /// That field of the record's layout, or else the feature called `name`.
+    fn layout_field(
+        &mut self,
+        place: Place,
+        field: LayoutField,
+        name: &str,
+        view: Option<&View<'_>>,
+        example: &Example<'_>,
+    ) -> Outcome<Value> {
+        let Some(view) = view else { return self.undeclared(name, example) };
+        let size = || view.image.size().map_err(Fault::Image);
+        let text = |bytes: &[u8]| Ok(Value::Text(bytes.to_vec()));
+        let labelled = |boxes: &&Boxes| boxes.labels.len() == boxes.corners.len();
+        let (pictures, boxes) = (&mut self.pictures, view.boxes.as_ref());
+        let value = match field {
+            LayoutField::Image => Some(pictures.image(place, in_stored_order(view.image))),
+            LayoutField::Label => view.label.map(|label| Ok(Value::Int(label))),
+            LayoutField::Path => view.path.map(text),
+            LayoutField::ClassName => view.class_name.map(text),
+            LayoutField::Mask => view.mask.map(|file| {
+                pictures.image_sizes.push(size()?);
+                pictures.mask(place, file)
+            }),
+            LayoutField::Boxes => boxes.map(|boxes| pictures.corners(place, size()?, boxes)),
+            LayoutField::BoxLabels => {
+                boxes.filter(labelled).map(|boxes| pictures.box_labels(place, size()?, boxes))
+            }
+            LayoutField::IsBgr => Some(Ok(Value::Int((view.image.color() == Color::Bgr).into()))),
+        };
+        let shadows =
+            || view.others.iter().any(|(key, _)| *key == name) || example.get_list(name).is_some();
+        match value {
+            None => self.undeclared(name, example),
+            Some(_) if shadows() => {
+                Err(ambiguous("a part of the image layout and another feature"))
+            }
+            Some(value) => value,
+        }
+    }
+
+    fn undeclared(&mut self, key: &str, example: &Example<'_>) -> Outcome<Value> {
+        let numbers = &mut *self.numbers;
         match (example.get(key), example.get_list(key)) {
             (Some(feature), None) => numbers.undeclared(feature),
             (None, Some(steps)) => {
@@ -187,42 +201,45 @@ impl<'a> Filler<'a> {
         }
     }
 
-    /// `Absent` means that the value is already in its place, or on its way there.
+    /// `Absent` means that the value is already in its row of the batch.
     #[inline]
     fn declared(&mut self, place: Place, spec: &Spec, feature: Feature<'_>) -> Outcome<Value> {
         match spec {
             Spec::Fixed { form, default } => {
-                let mut slot = self.slot(place, form)?;
-                self.tools.numbers.fixed(feature, form, default.as_deref(), slot.bytes())?;
+                let mut slot = self.assembly.slot(place, form)?;
+                self.numbers.fixed(feature, form, default.as_deref(), slot.bytes())?;
                 Ok(slot.into_value())
             }
-            Spec::Ragged { dtype } => self.tools.numbers.ragged(feature, *dtype),
+            Spec::Ragged { dtype } => self.numbers.ragged(feature, *dtype),
             Spec::Strings { text, shape, default } => {
                 features::strings(feature, *text, shape.as_deref(), default.as_deref())
             }
             Spec::Raw { form, image: true } => {
-                self.raw_image(place, form, features::raw(feature, form)?)
+                self.pictures.raw_image(place, form, features::raw(feature, form)?)
             }
             Spec::Raw { form, image: false } => {
                 let bytes = features::raw(feature, form)?;
-                let mut slot = self.slot(place, form)?;
+                let mut slot = self.assembly.slot(place, form)?;
                 slot.fill(bytes);
                 Ok(slot.into_value())
             }
             Spec::RaggedRaw { dtype } => features::ragged_raw(feature, *dtype),
-            Spec::Image { color } => {
-                self.encoded_image(place, features::one_string(feature)?, *color)
+            &Spec::Image { color } => {
+                let bytes = features::one_string(feature)?;
+                self.pictures.image(place, StoredImage::Encoded { bytes, color })
             }
-            Spec::Mask {} => self.mask(place, features::one_string(feature)?, None),
+            Spec::Mask {} => self.pictures.mask(place, features::one_string(feature)?),
         }
     }
+}
 
-    #[inline]
-    pub fn slot(&self, place: Place, form: &Form) -> Result<Slot<'a>> {
-        if place.is_step {
-            return Array::zeroed(form.clone()).map(Slot::Own);
+/// Decoding as RGB keeps the channels in their stored order.
+fn in_stored_order(image: StoredImage<'_>) -> StoredImage<'_> {
+    match image {
+        StoredImage::Encoded { bytes, color: Color::Bgr } => {
+            StoredImage::Encoded { bytes, color: Color::Rgb }
         }
-        self.assembly.slot(place.field, place.row, form)
+        image => image,
     }
 }
 
@@ -240,7 +257,7 @@ fn stack_steps(declared: &Form, steps: &[Value]) -> Outcome<Value> {
     Ok(Value::Array(stacked))
 }
 
-pub(super) fn ambiguous(meanings: &str) -> Fault {
+fn ambiguous(meanings: &str) -> Fault {
     Fault::Mismatch(format!("it names both {meanings}; give each a name of its own with features="))
 }
 

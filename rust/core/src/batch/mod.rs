@@ -6,13 +6,10 @@
 mod assembly;
 mod buffer;
 mod copy;
-mod edit;
 mod fault;
 mod features;
 mod fill;
-mod fill_images;
-mod images;
-mod pixels;
+mod pictures;
 mod reader;
 mod spec;
 mod stack;
@@ -20,9 +17,7 @@ mod value;
 
 pub use assembly::{Assembly, Batch, Cells, Request};
 pub use buffer::{Buffer, Pool};
-pub use edit::{Border, Edit, Editor, Margins, Resampling, whole};
 pub use fill::Worker;
-pub use pixels::Finish;
 pub use reader::{Division, Reader};
 pub use spec::Schema;
 pub use value::{Array, Dtype, Form, Value};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::assembly::{Assembly, Batch, Request};
 use super::fault::Fault;
 use super::fill::Worker;
-use super::spec::{Schema, Source};
+use super::spec::{Origin, Schema};
 use crate::dataset::{RecordSet, Scratch};
 use crate::proto::Example;
 use crate::runtime::{Context, ordered_map};
@@ -43,9 +43,9 @@ pub struct Division {
 impl Reader {
     pub fn new(records: Arc<RecordSet>, schema: Schema) -> Arc<Self> {
         let sources = || schema.fields.iter().map(|field| &field.source);
-        let parses = schema.rest || sources().any(|source| !matches!(source, Source::Record));
-        let recognises = sources().any(|source| matches!(source, Source::Part(_)));
-        let has_pictures = sources().any(Source::is_picture);
+        let parses = schema.rest || sources().any(|source| !matches!(source, Origin::Record));
+        let recognises = sources().any(|source| matches!(source, Origin::Part(_)));
+        let has_pictures = sources().any(Origin::is_picture);
         Arc::new(Self { records, schema, parses, recognises, has_pictures })
     }
 
@@ -60,7 +60,7 @@ impl Reader {
             |&record: &u64| self.records.locate(record, context).map_or(0, |at| at.len as usize);
         let record_len = (probes.clone().map(len_of).sum::<usize>() / probes.len().max(1)).max(1);
         let bytes = record_len.saturating_mul(records.len());
-        // The JPEG decoder is fastest with several files at hand.
+        // A part has a fixed cost, so it gets a few records unless they are very large.
         let fewest = (8 * PART_BYTES / record_len).clamp(1, 4);
         let most = (PART_BYTES / record_len).clamp(fewest, 2048);
         let mut parts = records.len().div_ceil(most).max(1);

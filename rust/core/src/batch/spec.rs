@@ -20,18 +20,18 @@ pub struct Schema {
 #[derive(Clone, Debug, Deserialize)]
 pub struct Field {
     pub name: String,
-    pub source: Source,
+    pub source: Origin,
     /// In a batch, its arrays are stacked into one.
     pub stack: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Source {
+pub enum Origin {
     /// The record's bytes, whatever they are.
     Record,
-    /// That part of an image layout, or else the feature whose key is the field's name.
-    Part(Part),
+    /// That field of an image layout, or else the feature whose key is the field's name.
+    Part(LayoutField),
     /// The feature or feature list whose key is the field's name, as stored.
     Undeclared,
     Feature {
@@ -44,10 +44,10 @@ pub enum Source {
     },
 }
 
-impl Source {
+impl Origin {
     pub(super) fn is_picture(&self) -> bool {
         match self {
-            Self::Part(part) => matches!(part, Part::Image | Part::Mask),
+            Self::Part(part) => matches!(part, LayoutField::Image | LayoutField::Mask),
             Self::Feature { spec, .. } | Self::FeatureList { spec, .. } => {
                 matches!(spec, Spec::Image { .. } | Spec::Mask {} | Spec::Raw { image: true, .. })
             }
@@ -58,7 +58,7 @@ impl Source {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Part {
+pub enum LayoutField {
     Image,
     Label,
     Path,

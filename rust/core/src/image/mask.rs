@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::raster::{Raster, Samples};
-use super::{JPEG, Orientation, Reason, Region, Size, codecs, probe, resize};
+use super::{JPEG, Orientation, Reason, Size, codecs, probe};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Mask {
@@ -48,13 +48,6 @@ impl Mask {
         let table = Table { mapping, palette: palette.as_deref(), wide, must_map_all };
         let ids = table.apply(values, channels, size)?;
         Ok(Self { ids, size, wide: wide || mapping.iter().any(|&(_, id)| id > 255) })
-    }
-
-    /// Stretches `region` over `size` by nearest neighbour.
-    pub fn resize(&self, region: Region, size: Size) -> Self {
-        let mut ids = vec![0; size.pixels()];
-        resize::nearest(&self.ids, self.size, region, &mut ids, size);
-        Self { ids, size, wide: self.wide }
     }
 
     pub fn turn(self, orientation: Orientation) -> Self {

@@ -23,7 +23,7 @@ pub use mask::{Mask, MaskValue};
 pub use orientation::Orientation;
 pub use pixels::{Picture, Pixels};
 pub use raster::{reserve, resized};
-pub use resize::{Filter, Options, Target};
+pub use resize::{Filter, Options, Target, centres};
 
 /// Why an image cannot be used, worded to follow its path and a colon.
 pub type Reason = String;

@@ -210,14 +210,16 @@ fn lanczos4(x: f64) -> f64 {
     if x.abs() < 4.0 { sinc(x) * sinc(x / 4.0) } else { 0.0 }
 }
 
-/// Gives each output pixel the source pixel under its centre.
-pub fn nearest<T: Copy>(pixels: &[T], size: Size, region: Region, out: &mut [T], out_size: Size) {
+/// Which of `side` pixels is under the centre of each of `count` equal parts of a span.
+pub fn centres(start: f64, len: f64, count: u32, side: u32) -> impl Iterator<Item = usize> {
     // Summing steps, rather than multiplying, breaks ties between two pixels as Pillow does.
-    let centres = |start: f64, len: f64, count: u32, side: u32| {
-        let step = len / f64::from(count);
-        let centres = std::iter::successors(Some(start + step / 2.0), move |at| Some(at + step));
-        centres.take(count as usize).map(move |at| (at as usize).min(side as usize - 1))
-    };
+    let step = len / f64::from(count);
+    let centres = std::iter::successors(Some(start + step / 2.0), move |at| Some(at + step));
+    centres.take(count as usize).map(move |at| (at as usize).min(side as usize - 1))
+}
+
+/// Gives each output pixel the source pixel under its centre.
+fn nearest<T: Copy>(pixels: &[T], size: Size, region: Region, out: &mut [T], out_size: Size) {
     let columns: Vec<_> = centres(region.x, region.width, out_size.width, size.width).collect();
     let rows = centres(region.y, region.height, out_size.height, size.height);
     for (out_row, y) in out.chunks_exact_mut(columns.len()).zip(rows) {

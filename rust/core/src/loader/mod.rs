@@ -1,11 +1,10 @@
-//! Training batches: the order of records, random transforms, and reading ahead.
+//! Training batches: the order of records, splits, and reading ahead.
 
 mod order;
 mod prefetch;
 mod split;
-mod transforms;
 
-pub use order::{Classes, Epoch, Order, Weights};
+pub use crate::rng::Epoch;
+pub use order::{Classes, Order, Weights};
 pub use prefetch::Prefetcher;
 pub use split::{Unit, split};
-pub use transforms::{Transform, Transforms};

@@ -5,29 +5,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::rng::{Permutation, Rng};
+use crate::rng::{Epoch, Permutation, Rng, Stream};
 use crate::{Error, Result};
-
-/// Keeps apart the random streams that one seed feeds.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Stream {
-    Order = 1,
-    Transforms = 2,
-    Split = 3,
-}
-
-/// What all randomness of one pass comes from.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Epoch {
-    pub seed: u64,
-    pub number: u64,
-}
-
-impl Epoch {
-    pub(super) fn rng(self, stream: Stream, item: u64) -> Rng {
-        Rng::new(&[self.seed, stream as u64, self.number, item])
-    }
-}
 
 /// One epoch's sequence of record numbers.
 #[derive(Clone, Debug)]

@@ -36,8 +36,8 @@ struct State {
     batches: VecDeque<InFlight>,
     /// The number of batches delivered, which is the serial number of the first in flight.
     delivered: usize,
-    /// The serial number and part of each task that no thread has taken.
-    tasks: VecDeque<(usize, usize)>,
+    /// The batch's serial number and the number of each part that no thread has taken.
+    waiting: VecDeque<(usize, usize)>,
     parts_in_flight: usize,
 }
 
@@ -70,7 +70,7 @@ impl Prefetcher {
         let parts = assembly.parts();
         let mut state = self.shared.lock();
         let serial = state.delivered + state.batches.len();
-        state.tasks.extend((0..parts).map(|part| (serial, part)));
+        state.waiting.extend((0..parts).map(|part| (serial, part)));
         state.batches.push_back(InFlight {
             assembly,
             parts: (0..parts).map(|_| None).collect(),
@@ -115,7 +115,7 @@ impl Prefetcher {
             |state: &mut State| state.batches.front().is_some_and(|batch| batch.unfinished > 0);
         let mut state = self.shared.lock();
         state = if self.threads.is_empty() {
-            self.shared.do_task(state, &mut self.own_worker)
+            self.shared.fill_next_part(state, &mut self.own_worker)
         } else {
             let waited = self.shared.batch_done.wait_timeout_while(state, patience, unfinished);
             waited.unwrap_or_else(PoisonError::into_inner).0
@@ -161,21 +161,21 @@ impl Shared {
         let mut worker = Worker::default();
         let mut state = self.lock();
         while self.context.check().is_ok() {
-            state = if state.tasks.is_empty() {
+            state = if state.waiting.is_empty() {
                 self.work_added.wait(state).unwrap_or_else(PoisonError::into_inner)
             } else {
-                self.do_task(state, &mut worker)
+                self.fill_next_part(state, &mut worker)
             };
         }
     }
 
     /// Fills the earliest waiting part, if any, with the lock released meanwhile.
-    fn do_task<'a>(
+    fn fill_next_part<'a>(
         &'a self,
         mut state: MutexGuard<'a, State>,
         worker: &mut Worker,
     ) -> MutexGuard<'a, State> {
-        let Some((serial, part)) = state.tasks.pop_front() else { return state };
+        let Some((serial, part)) = state.waiting.pop_front() else { return state };
         let assembly = state.batches[serial - state.delivered].assembly.clone();
         drop(state);
         // A part that never finished would leave the caller waiting for ever.

@@ -1,6 +1,6 @@
 //! Dividing a dataset into parts of given sizes.
 
-use super::order::{Epoch, Stream};
+use crate::rng::{Epoch, Stream};
 
 /// Records that stay together: one record, or one group.
 #[derive(Clone, Copy, Debug)]

@@ -1,8 +1,8 @@
 //! Masks and boxes, carried from the frame they were drawn in to the record's.
 
-use super::placement::Placement;
 use super::{Annotation, Fit, Layout, Note, Object, Recipe};
 use crate::image::{self, Info, JPEG, Mask, Orientation, Reason, Region, Size};
+use crate::transform::Plan;
 
 /// A box in pixels of the stored image.
 #[derive(Clone, Copy, Debug)]
@@ -15,24 +15,20 @@ pub struct PlacedBox<'a> {
 pub struct Annotator<'a> {
     pub recipe: &'a Recipe,
     pub image: Info,
-    pub placement: Placement,
+    pub plan: &'a Plan,
     pub notes: Vec<Note>,
 }
 
 impl Annotator<'_> {
     /// The mask as the PNG to store.
     pub fn mask(&mut self, file: &[u8]) -> Result<Vec<u8>, Reason> {
-        let (recipe, placement) = (self.recipe, self.placement);
+        let recipe = self.recipe;
         let mask = self.read_mask(file)?;
         let pads = recipe.fit == Fit::Pad;
         if pads && recipe.mask_fill == 255 && mask.ids.iter().all(|&id| id == 0 || id == 255) {
             self.notes.push(Note::BinaryMask);
         }
-        let mut mask = mask.resize(placement.region, placement.content());
-        if placement.is_padded() {
-            (mask.ids, mask.size) =
-                (placement.pad(&mask.ids, &[recipe.mask_fill]), placement.canvas);
-        }
+        let mut mask = self.plan.move_mask(mask);
         mask.wide = match recipe.layout {
             // It has one type for all masks, and would scale 8-bit ids up to 16 bits.
             Layout::Tfds => true,
@@ -46,7 +42,7 @@ impl Annotator<'_> {
         Ok(png)
     }
 
-    /// The mask's ids, in the frame that the placement refers to.
+    /// The mask's ids, in the frame that the plan starts from.
     fn read_mask(&mut self, file: &[u8]) -> Result<Mask, Reason> {
         let info = image::probe(file)?;
         let mapping = self.recipe.mask_values.as_deref().unwrap_or(&[]);
@@ -113,7 +109,8 @@ impl Annotator<'_> {
             return Err("lies outside the image");
         }
         let area = Region { x, y, width: right - x, height: bottom - y };
-        self.placement.corners(turn.region(area, frame)).ok_or("lies outside the crop")
+        let Region { x, y, width, height } = turn.region(area, frame);
+        self.plan.move_box([x, y, x + width, y + height]).ok_or("lies outside the crop")
     }
 
     /// How to turn what was drawn on an image of `size`. It is taken to be drawn on the stored pixels,

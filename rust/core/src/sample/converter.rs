@@ -2,10 +2,11 @@
 
 use super::annotations::Annotator;
 use super::features::Sample;
-use super::placement::Placement;
+use super::placement::place;
 use super::{Converted, Encoding, Failure, Fit, Input, InputPart, Note, Recipe};
 use crate::image::{self, Codec, Color, Decoder, ImageData, Info, JPEG, Orientation, PNG};
-use crate::image::{Portability, Reason, Target, Verdict};
+use crate::image::{Pixels, Portability, Reason, Target, Verdict};
+use crate::transform::Plan;
 
 /// Room for a record's small features, so that its pixels are allocated once.
 const SMALL_FEATURES_LEN: usize = 1024;
@@ -23,7 +24,7 @@ pub struct Converter {
 struct Prepared<'a> {
     sample: Sample<'a>,
     info: Info,
-    placement: Placement,
+    plan: Plan,
     notes: Vec<Note>,
 }
 
@@ -55,9 +56,9 @@ impl Converter {
             return Err(blame(InputPart::Image)(reason));
         }
         let info = input.image.probe().map_err(blame(InputPart::Image))?;
-        let placement = Placement::of(info.size(recipe.orient), recipe);
-        let size = placement.canvas.check().map_err(blame(InputPart::Image))?;
-        let mut annotator = Annotator { recipe, image: info, placement, notes: Vec::new() };
+        let plan = place(info.size(recipe.orient), recipe);
+        let size = plan.size().check().map_err(blame(InputPart::Image))?;
+        let mut annotator = Annotator { recipe, image: info, plan: &plan, notes: Vec::new() };
         let mask = input.mask.map(|file| annotator.mask(file)).transpose();
         let boxes = input.annotation.map(|annotation| annotator.boxes(annotation)).transpose();
         let sample = Sample {
@@ -67,7 +68,7 @@ impl Converter {
             mask: mask.map_err(blame(InputPart::Mask))?,
             boxes: boxes.map_err(blame(InputPart::Boxes))?,
         };
-        Ok(Prepared { sample, info, placement, notes: annotator.notes })
+        Ok(Prepared { sample, info, notes: annotator.notes, plan })
     }
 
     fn store(&mut self, prepared: &mut Prepared<'_>, record: &mut Vec<u8>) -> Result<(), Reason> {
@@ -109,27 +110,27 @@ impl Converter {
     /// Decodes, pads and encodes. Raw pixels without padding are decoded straight into the record.
     fn store_pixels(
         &mut self,
-        Prepared { sample, info, placement, .. }: &Prepared<'_>,
+        Prepared { sample, info, plan, .. }: &Prepared<'_>,
         encoding: Encoding,
         record: &mut Vec<u8>,
     ) -> Result<(), Reason> {
         let recipe = &self.recipe;
-        let (size, channels) = (placement.content(), recipe.color.channels());
+        let ((region, size), channels) = (plan.first_stretch(), recipe.color.channels());
         let mut draw = |out| {
-            let region = (recipe.fit == Fit::Crop).then_some(placement.region);
+            let region = (recipe.fit == Fit::Crop).then_some(region);
             let target = Target { region, bounds: None, size, out };
             self.decoder.draw(sample.input.image, info, target, &recipe.decode_options())
         };
-        if encoding == Encoding::Raw && !placement.is_padded() {
+        if encoding == Encoding::Raw && plan.padding().is_none() {
             return draw(raw_record(sample, record)?);
         }
         draw(image::resized(&mut self.pixels, size.pixels() * channels)?)?;
-        let padded = placement.is_padded().then(|| {
-            let fill = &mut [0; 3][..channels];
-            image::convert_color(&recipe.background, Color::Rgb, fill, recipe.color);
-            placement.pad(&self.pixels, fill)
-        });
-        let pixels = padded.as_ref().unwrap_or(&self.pixels);
+        let mut padded = Vec::new();
+        if let Some(pad) = plan.padding() {
+            let content = Pixels { data: &self.pixels, size, color: recipe.color };
+            pad.apply(content, image::resized(&mut padded, sample.raw_len())?);
+        }
+        let pixels = if padded.is_empty() { &self.pixels } else { &padded };
         self.encoded.clear();
         match encoding {
             Encoding::Jpeg => {

@@ -3,10 +3,11 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use fastrec_core::batch::{Editor, Pool, Request};
-use fastrec_core::loader::{Epoch, Prefetcher, Transform, Transforms};
+use fastrec_core::batch::{Pool, Request};
+use fastrec_core::loader::{Epoch, Prefetcher};
 use fastrec_core::runtime::Context;
 use fastrec_core::runtime::trace::{Span, Stage, span};
+use fastrec_core::transform::Pipeline;
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
@@ -32,7 +33,8 @@ impl PyPool {
 pub struct PyPrefetcher {
     reader: Py<PyReader>,
     collate: bool,
-    editor: Option<Arc<dyn Editor>>,
+    pipeline: Option<Arc<Pipeline>>,
+    epoch: Epoch,
     pool: Arc<Pool>,
     /// The process that has the threads. A forked child must neither lock nor join.
     process: u32,
@@ -58,16 +60,16 @@ impl PyPrefetcher {
         depth: usize,
         pool: &PyPool,
     ) -> PyResult<Self> {
-        let list: Vec<Transform> = serde_json::from_str(transforms).map_err(bad_json)?;
+        let pipeline: Option<Pipeline> = serde_json::from_str(transforms).map_err(bad_json)?;
         let epoch = Epoch { seed: randomness.0, number: randomness.1 };
-        let editor = (!list.is_empty()).then(|| Arc::new(Transforms::new(list, epoch)) as _);
         let cores = threads.unwrap_or_else(|| Context::default().threads());
         let prefetcher = Prefetcher::new(reader.get().reader.clone(), cores, depth);
         let running = Mutex::new(Some(Running { prefetcher, caller: None }));
         Ok(Self {
             reader,
             collate,
-            editor,
+            pipeline: pipeline.map(Arc::new),
+            epoch,
             pool: pool.0.clone(),
             process: std::process::id(),
             running,
@@ -79,7 +81,8 @@ impl PyPrefetcher {
         let request = Request {
             records: record_numbers(&records),
             collate: self.collate,
-            editor: self.editor.clone(),
+            pipeline: self.pipeline.clone(),
+            epoch: self.epoch,
             position,
             pool: Some(self.pool.clone()),
         };

@@ -1,0 +1,19 @@
+//! Mirroring.
+
+use crate::image::Reason;
+use crate::rng::Rng;
+use crate::transform::{Plan, Transform};
+
+#[derive(Debug, serde::Deserialize)]
+pub struct RandomHorizontalFlip {
+    p: f64,
+}
+
+impl Transform for RandomHorizontalFlip {
+    fn plan(&self, plan: &mut Plan, rng: &mut Rng) -> Result<(), Reason> {
+        if rng.chance(self.p) {
+            plan.flip();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,5 @@
+//! Changing the values of pixels.
+
+mod finish;
+
+pub use finish::Finish;
