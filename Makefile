@@ -51,7 +51,7 @@ fmt: rust .venv/has-lint
 
 # RUSTC_BOOTSTRAP lets stable Rust use AddressSanitizer. A target's fixtures, if any, are its seeds.
 fuzz: rust
-	command -v cargo-fuzz >/dev/null || cargo install cargo-fuzz
+	command -v cargo-fuzz >/dev/null || cargo install --locked cargo-fuzz
 	for target in $(FUZZ_TARGETS); do \
 		mkdir -p rust/fuzz/corpus/$$target; \
 		RUSTC_BOOTSTRAP=1 cargo fuzz run --sanitizer address --fuzz-dir rust/fuzz $$target rust/fuzz/corpus/$$target \

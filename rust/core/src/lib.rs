@@ -1,5 +1,9 @@
 //! The engine of fastrec. Each module uses only those listed before it.
 
+// The tests' store in memory is shared with other crates, and names this one as they do.
+#[cfg(test)]
+extern crate self as fastrec_core;
+
 // The order is the layering, so rustfmt must not sort it: blank lines keep the groups apart.
 mod error;
 

@@ -9,7 +9,7 @@ use super::provenance::{self, Origin, Stamp};
 use super::summary::{Labels, Summary};
 use crate::publish::Destination;
 use crate::publish::Manifest;
-use crate::runtime::{Context, ordered_map};
+use crate::runtime::{Context, parallel_map};
 use crate::source::{Access, Content, Files, Inputs};
 use crate::{Error, Result};
 
@@ -160,13 +160,7 @@ fn examine(
             outcome.err().or_else(differs).map(|why| (files.location(suspect.row), why))
         };
         let judged = batches[number].iter().zip(&*contents).zip(outcomes).filter_map(judge);
-        Ok((Vec::from_iter(judged), 0))
+        Ok(Vec::from_iter(judged))
     };
-    let mut changed = Vec::new();
-    let collect = |mut lines| {
-        changed.append(&mut lines);
-        Ok(())
-    };
-    ordered_map(batches.len(), context.threads(), context, Vec::new, differing, collect)?;
-    Ok(changed)
+    Ok(parallel_map(batches.len(), context.threads(), context, differing)?.concat())
 }

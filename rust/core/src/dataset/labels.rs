@@ -3,7 +3,7 @@
 use super::{RecordSet, Scratch};
 use crate::Result;
 use crate::proto::Example;
-use crate::runtime::{Context, ordered_map};
+use crate::runtime::{Context, ordered_map, parallel_map};
 use crate::sample::label_of;
 
 pub const NO_LABEL: i64 = -1;
@@ -62,28 +62,18 @@ impl RecordSet {
     }
 
     fn read_labels(&self, position: usize, threads: usize, context: &Context) -> Result<Vec<i64>> {
-        let (records, mut labels) = (self.records_of(position), Vec::new());
+        let records = self.records_of(position);
         let read_part = |scratch: &mut Scratch, task: usize| {
             let start = records.start + task as u64 * RECORDS_PER_TASK;
-            let mut part = Vec::new();
-            self.read_range(
-                start..records.end.min(start + RECORDS_PER_TASK),
-                scratch,
-                context,
-                |record| {
-                    part.push(label_in(record));
-                    Ok(())
-                },
-            )?;
-            Ok((part, 0))
-        };
-        let collect = |part: Vec<i64>| {
-            labels.extend(part);
-            Ok(())
+            let (range, mut part) = (start..records.end.min(start + RECORDS_PER_TASK), Vec::new());
+            self.read_range(range, scratch, context, |record| {
+                part.push(label_in(record));
+                Ok(())
+            })?;
+            Ok(part)
         };
         let tasks = (records.end - records.start).div_ceil(RECORDS_PER_TASK) as usize;
-        ordered_map(tasks, threads, context, Scratch::default, read_part, collect)?;
-        Ok(labels)
+        Ok(parallel_map(tasks, threads, context, read_part)?.concat())
     }
 }
 

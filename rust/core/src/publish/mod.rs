@@ -13,7 +13,6 @@ pub(crate) mod recovery;
 mod rename;
 pub mod sidecar;
 mod stage;
-mod staged_file;
 mod staging;
 #[cfg(test)]
 mod tests;

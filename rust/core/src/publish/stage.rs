@@ -14,9 +14,9 @@ use std::path::{Path, PathBuf};
 
 use super::lock::Lock;
 use super::recovery::{self, unless_gone};
-use super::staged_file::PARTIAL;
 use super::staging::RECEIPT;
 use crate::os::{self, FileId};
+use crate::storage::PARTIAL;
 use crate::{Error, IoContext, Result};
 
 /// The stage of a folder that can only be filled in place.

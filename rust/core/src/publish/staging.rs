@@ -9,11 +9,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::marker::Marker;
-use super::staged_file::StagedFile;
 use super::{ShardEntry, sidecar};
 use crate::os::StoredPath;
 use crate::runtime::{Context, join};
-use crate::storage::{Metadata, Storage, Upload};
+use crate::storage::{LocalUpload, Metadata, Storage, Upload};
 use crate::{Error, Result};
 
 /// A finished record file with its index.
@@ -155,8 +154,8 @@ impl Staging {
         &self.context
     }
 
-    fn create(&self, name: &Path) -> Result<StagedFile> {
-        StagedFile::create(&self.location(name), Path::new(&self.address.root).join(name))
+    fn create(&self, name: &Path) -> Result<LocalUpload> {
+        LocalUpload::create(&self.location(name), Path::new(&self.address.root).join(name))
     }
 }
 

@@ -45,6 +45,22 @@ pub fn ordered_map<W, T: Send>(
     lock(&queue.state).error.take().map_or(Ok(()), Err)
 }
 
+/// As [`ordered_map`], for results that are all kept.
+pub fn parallel_map<W: Default, T: Send>(
+    tasks: usize,
+    threads: usize,
+    context: &Context,
+    work: impl Fn(&mut W, usize) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let mut results = Vec::with_capacity(tasks);
+    let work = |worker: &mut W, task| Ok((work(worker, task)?, 0));
+    let keep = |result| {
+        results.push(result);
+        Ok(())
+    };
+    ordered_map(tasks, threads, context, W::default, work, keep).map(|()| results)
+}
+
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -43,7 +43,7 @@ impl Local {
     /// Replaces a file in a private folder, whole, but without waiting for the disk.
     pub fn put_in_cache(path: &Path, content: &[u8]) -> Result<()> {
         os::create_private_folder(path.parent().unwrap_or(path)).at(path)?;
-        let mut upload = LocalUpload::create(path)?;
+        let mut upload = LocalUpload::create(path, path.into())?;
         upload.write(content)?;
         upload.reveal()
     }
@@ -93,7 +93,7 @@ impl Storage for Local {
     }
 
     fn put(&self, path: &Path, _: &Context) -> Result<Box<dyn Upload>> {
-        Ok(Box::new(LocalUpload::create(path)?))
+        Ok(Box::new(LocalUpload::create(path, path.into())?))
     }
 
     fn delete(&self, paths: &[&Path], _: &Context) -> Result<()> {

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 pub use local::Local;
 pub use local_file::{Held, LocalFile};
+pub(crate) use local_upload::{LocalUpload, PARTIAL};
 
 use crate::Result;
 use crate::runtime::Context;

@@ -1,9 +1,10 @@
-//! An object store in memory, which notes the calls that it gets.
+//! An object store in memory, which notes the calls that it gets and can go away.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::UNIX_EPOCH;
 
 use fastrec_core::dataset::{OpenOptions, RecordSet, ShardWriter};
 use fastrec_core::publish::{Manifest, sidecar};
@@ -17,40 +18,51 @@ pub struct Memory {
     pub files: Arc<Mutex<BTreeMap<PathBuf, Vec<u8>>>>,
     /// For each round trip, the path of each request in it.
     pub calls: Arc<Mutex<Vec<Vec<PathBuf>>>>,
+    /// Changes beyond this many fail.
+    pub changes_left: Arc<Mutex<Option<usize>>>,
+    /// How long ago every object was written, in seconds.
+    pub age: Arc<Mutex<i64>>,
 }
 
 impl Memory {
     /// Writes a dataset with one shard for each list of records.
     pub fn write(&self, folder: &str, shards: &[Vec<Vec<u8>>], compression: Compression) {
-        let (mut manifest, context) = (Manifest::default(), &Context::default());
+        let (mut manifest, context) = (Manifest::default(), Context::unwatched());
         for (number, records) in shards.iter().enumerate() {
             let name = format!("{number:05}.tfrecord");
             let (path, mut block) = (Path::new(folder).join(&name), Block::default());
             records.iter().for_each(|record| block.push(record, Some(number as i64)).unwrap());
-            let mut writer =
-                ShardWriter::new(self.put(&path, Context::unwatched()).unwrap(), compression, 1);
+            let mut writer = ShardWriter::new(self.put(&path, context).unwrap(), compression, 1);
             writer.append(&block, context).unwrap();
             let shard = writer.finish(name.as_ref(), context).unwrap();
             shard.upload.commit().unwrap();
-            self.put_file(
-                &sidecar::index(&path, shard.entry.fingerprint),
-                &shard.index,
-                Context::unwatched(),
-            )
-            .unwrap();
+            self.put_file(&sidecar::index(&path, shard.entry.fingerprint), &shard.index, context)
+                .unwrap();
             manifest.shards.push(shard.entry);
         }
-        self.put_file(
-            &sidecar::manifest(folder.as_ref()),
-            &manifest.to_bytes(),
-            Context::unwatched(),
-        )
-        .unwrap();
+        self.put_file(&sidecar::manifest(folder.as_ref()), &manifest.to_bytes(), context).unwrap();
     }
 
     pub fn open(&self, path: &str, options: OpenOptions) -> Result<RecordSet> {
         let options = OpenOptions { cache: false, ..options };
         RecordSet::open(Arc::new(self.clone()), &[path.into()], options, &Context::default())
+    }
+
+    #[allow(dead_code, reason = "only some tests ask")]
+    pub fn names(&self) -> BTreeSet<PathBuf> {
+        self.files.lock().unwrap().keys().cloned().collect()
+    }
+
+    fn change(&self, path: &Path, content: Option<Vec<u8>>) -> Result<()> {
+        if let Some(left) = &mut *self.changes_left.lock().unwrap() {
+            *left = left.checked_sub(1).ok_or(Error::Cancelled)?;
+        }
+        let mut files = self.files.lock().unwrap();
+        match content {
+            Some(content) => files.insert(path.into(), content),
+            None => files.remove(path),
+        };
+        Ok(())
     }
 
     fn note<'a>(&self, paths: impl IntoIterator<Item = &'a Path>) {
@@ -78,7 +90,10 @@ impl Storage for Memory {
 
     fn stat(&self, path: &Path, _: &Context) -> Result<Metadata> {
         self.note([path]);
-        self.children(path.parent().unwrap()).remove(path).ok_or_else(|| missing(path))
+        let found =
+            self.children(path.parent().unwrap()).remove(path).ok_or_else(|| missing(path))?;
+        let seconds = UNIX_EPOCH.elapsed().unwrap().as_secs() as i64 - *self.age.lock().unwrap();
+        Ok(Metadata { modified: seconds * 1_000_000_000, ..found })
     }
 
     fn list(&self, folder: &Path, visit: &mut Visit<'_>, _: &Context) -> Result<()> {
@@ -112,8 +127,7 @@ impl Storage for Memory {
     }
 
     fn delete(&self, paths: &[&Path], _: &Context) -> Result<()> {
-        self.files.lock().unwrap().retain(|path, _| !paths.contains(&&**path));
-        Ok(())
+        paths.iter().try_for_each(|path| self.change(path, None))
     }
 }
 
@@ -127,7 +141,6 @@ impl Upload for Pending {
 
     fn commit(self: Box<Self>) -> Result<()> {
         let Self(store, path, content) = *self;
-        store.files.lock().unwrap().insert(path, content);
-        Ok(())
+        store.change(&path, Some(content))
     }
 }

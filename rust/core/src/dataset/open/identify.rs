@@ -13,7 +13,7 @@ use crate::dataset::shard::RecordFile;
 use crate::publish::fingerprint::{fingerprint, sample_ranges};
 use crate::publish::{Description, Digest, ShardEntry, sidecar};
 use crate::record::Compression;
-use crate::runtime::{Context, ordered_map};
+use crate::runtime::{Context, parallel_map};
 use crate::storage::{Metadata, RangeRead, Storage};
 use crate::{Error, IoContext, Result};
 
@@ -93,14 +93,8 @@ fn stamp(storage: &dyn Storage, listed: &Listed, context: &Context) -> Result<u6
 fn sample_all(storage: &dyn Storage, listed: &[Listed], context: &Context) -> Result<Vec<Sample>> {
     let groups: Vec<_> =
         listed.chunks(if storage.profile().high_latency { 256 } else { 64 }).collect();
-    let mut samples = Vec::with_capacity(listed.len());
-    let work = |(): &mut (), task: usize| Ok((sample(storage, groups[task], context)?, 0));
-    let collect = |group| {
-        samples.extend::<Vec<_>>(group);
-        Ok(())
-    };
-    ordered_map(groups.len(), WAITING_THREADS, context, || (), work, collect)?;
-    Ok(samples)
+    let work = |(): &mut (), task: usize| sample(storage, groups[task], context);
+    Ok(parallel_map(groups.len(), WAITING_THREADS, context, work)?.concat())
 }
 
 /// In a store a shard of the right size is taken at its manifest's word, until a record is read.

@@ -18,7 +18,7 @@ use super::cache::cache_folder;
 use super::index::Index;
 use super::{Problem, Shard};
 use crate::publish::Description;
-use crate::runtime::{Context, ordered_map};
+use crate::runtime::{Context, parallel_map};
 use crate::storage::Storage;
 use crate::{Error, Result};
 
@@ -169,15 +169,9 @@ fn map_files<I: Send, T: Send>(
     context: &Context,
     work: impl Fn(&Identified, Option<I>) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
-    let (inputs, mut results) = (Mutex::new(inputs), Vec::with_capacity(files.len()));
-    let run = |(): &mut (), task: usize| {
+    let inputs = Mutex::new(inputs);
+    parallel_map(files.len(), threads, context, |(), task| {
         let input = inputs.lock().unwrap_or_else(PoisonError::into_inner)[task].take();
-        Ok((work(&files[task], input)?, 0))
-    };
-    let collect = |result| {
-        results.push(result);
-        Ok(())
-    };
-    ordered_map(files.len(), threads, context, || (), run, collect)?;
-    Ok(results)
+        work(&files[task], input)
+    })
 }

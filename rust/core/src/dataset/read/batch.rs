@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::{Record, Scratch};
 use crate::dataset::file_stream::grow;
 use crate::dataset::{RecordSet, Shard};
-use crate::runtime::{Context, ordered_map, parallel_for};
+use crate::runtime::{Context, parallel_for, parallel_map};
 use crate::storage::{Held, RangeRead};
 use crate::{Error, Result};
 
@@ -92,8 +92,8 @@ impl RecordSet {
             indices.iter().copied().filter(|&index| self.is_pending(index)).collect();
         pending.sort_unstable();
         pending.dedup_by_key(|index| *index / 1024);
-        let load = |(): &mut (), task: usize| self.find(pending[task], context).map(|_| ((), 0));
-        ordered_map(pending.len(), REMOTE_INDEX_THREADS, context, || (), load, Ok)
+        let load = |(): &mut (), task: usize| self.find(pending[task], context).map(drop);
+        parallel_map(pending.len(), REMOTE_INDEX_THREADS, context, load).map(drop)
     }
 }
 

@@ -1,4 +1,6 @@
 mod disk;
+#[allow(dead_code, reason = "other tests use the rest")]
+#[path = "../../../tests/support/memory.rs"]
 mod memory;
 mod store;
 

@@ -28,9 +28,9 @@ fn at_every_cut(
         if !before.is_empty() {
             write(Arc::new(store.clone()), path, IfExists::Error, before).unwrap();
         }
-        store.state().changes_left = Some(cut);
+        *store.changes_left.lock().unwrap() = Some(cut);
         let outcome = write(Arc::new(store.clone()), path, if_exists, letters);
-        store.state().changes_left = None;
+        *store.changes_left.lock().unwrap() = None;
         check(&store);
         if outcome.is_ok() {
             return assert!(cut > 2);
@@ -134,7 +134,7 @@ fn another_machines_marker_blocks_until_it_expires() {
 
     let attempt = || write(Arc::new(store.clone()), folder, IfExists::Error, "c");
     assert!(attempt().unwrap_err().to_string().contains("another machine"));
-    store.state().age = 61;
+    *store.age.lock().unwrap() = 61;
     attempt().unwrap();
     assert_holds_only(&store, folder, "c");
 }
