@@ -1,6 +1,7 @@
 """URLs that need no server. S3 itself is in the ecosystem tests."""
 
 import http.server
+import pickle
 import subprocess
 import sys
 import threading
@@ -28,6 +29,14 @@ def test_tensorflow_reads_what_went_through_a_store(tf, tmp_path, compression):
     assert list(fastrec.Records(url)) == list(fastrec.Records(tmp_path / "out")) == RECORDS
 
 
+@pytest.mark.parametrize("name", ["my data", "été", "100%25", "a#b"])
+def test_a_file_url_names_what_pathlib_made_it_from(tmp_path, name):
+    write((tmp_path / name).as_uri())
+    assert list(fastrec.Records(tmp_path / name)) == RECORDS
+    records = fastrec.Records((tmp_path / name).as_uri())
+    assert list(pickle.loads(pickle.dumps(records))) == RECORDS
+
+
 def test_url_that_went_through_pathlib_is_still_a_url(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write(Path("memory:///through") / "pathlib")
@@ -41,12 +50,12 @@ def test_file_on_a_web_server_that_has_no_listings(tmp_path):
 
     class OneFile(http.server.BaseHTTPRequestHandler):
         def do_HEAD(self):
-            self.send_response(200 if self.path == "/a.tfrecord" else 404)
+            self.send_response(200 if self.path == "/a%20b.tfrecord" else 404)
             self.send_header("Content-Length", len(content))
             self.end_headers()
 
         def do_GET(self):
-            if self.path != "/a.tfrecord":
+            if self.path != "/a%20b.tfrecord":
                 return self.send_error(404)
             first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
             self.send_response(206)
@@ -57,7 +66,7 @@ def test_file_on_a_web_server_that_has_no_listings(tmp_path):
 
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), OneFile) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        records = fastrec.Records(f"http://127.0.0.1:{server.server_port}/a.tfrecord")
+        records = fastrec.Records(f"http://127.0.0.1:{server.server_port}/a%20b.tfrecord")
         assert (records[37], list(records)) == (RECORDS[37], RECORDS)
         server.shutdown()
 

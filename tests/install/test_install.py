@@ -1,9 +1,12 @@
 """Each way of installing gives a package that does the main job with nothing else present."""
 
+import functools
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tomllib
 import venv
 from pathlib import Path
 
@@ -20,6 +23,17 @@ assert (package / "py.typed").is_file() and (package / "_native" / "__init__.pyi
 assert fastrec.write_dir("photos", "out", size=227).count == 1
 image = fastrec.Dataset("out")[0]["image"]
 assert image.shape == (227, 227, 3) and (image == (200, 100, 50)).all()
+"""
+WITH_EXTRAS = """
+fastrec.write_dir("photos", "memory:///été", size=8)
+try:
+    fastrec.write_dir("photos", "memory:///été", size=8)
+    raise AssertionError("the dataset was replaced")
+except FileExistsError:
+    pass
+(batch,) = fastrec.Loader(fastrec.Dataset("memory:///été"), 4)
+assert batch["image"].shape == (1, 8, 8, 3)
+fastrec.Dataset("out").show(path="sheet.png")
 """
 
 # The wheel is the optimised build. The other ways test the packaging, so they reuse the
@@ -39,10 +53,17 @@ def run(*command, cwd=ROOT):
     return result.stdout
 
 
-def wheel(folder):
+@functools.cache
+def built_wheel():
+    folder = ROOT / "target" / "tested-wheel"
+    shutil.rmtree(folder, ignore_errors=True)
     run(sys.executable, "-m", "maturin", "build", "--release", "--out", folder)
     (built,) = folder.glob("*-abi3-*.whl")
     return built
+
+
+def wheel(_folder):
+    return built_wheel()
 
 
 def sdist(folder):
@@ -57,6 +78,12 @@ def git_url(_folder):
     return f"git+{ROOT.as_uri()}"
 
 
+def run_job(job, tools, folder):
+    (folder / "photos").mkdir()
+    Image.new("RGB", (300, 200), (200, 100, 50)).save(folder / "photos" / "plain.png")
+    run(tools / "python", "-c", job, cwd=folder)
+
+
 @pytest.mark.parametrize("source", [wheel, sdist, git_url])
 def test_clean_environment_runs_the_main_job(source, tmp_path):
     venv.create(tmp_path / "env", with_pip=True)
@@ -67,7 +94,15 @@ def test_clean_environment_runs_the_main_job(source, tmp_path):
     }
     assert installed - {"pip", "setuptools"} == {"fastrec", "numpy", "tqdm"}
 
-    (tmp_path / "photos").mkdir()
-    Image.new("RGB", (300, 200), (200, 100, 50)).save(tmp_path / "photos" / "plain.png")
-    run(tools / "python", "-c", MAIN_JOB, cwd=tmp_path)
+    run_job(MAIN_JOB, tools, tmp_path)
     assert "img_raw" in run(tools / "fastrec", "info", "out", cwd=tmp_path)
+
+
+def test_the_lowest_declared_versions_run_the_main_job(tmp_path):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    declared = sum(project["optional-dependencies"].values(), project["dependencies"])
+    lowest = [each.replace(">=", "==") for each in declared if ">=" in each]
+    venv.create(tmp_path / "env", with_pip=True)
+    tools = tmp_path / "env" / "bin"
+    run(tools / "pip", "install", "--no-compile", built_wheel(), *lowest, cwd=tmp_path)
+    run_job(MAIN_JOB + WITH_EXTRAS, tools, tmp_path)

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
@@ -69,6 +70,18 @@ def test_a_single_file_may_be_renamed_or_replaced_by_another_tool(tmp_path, writ
     path = write(tmp_path / "a.tfrecord", RECORDS).rename(tmp_path / "b.tfrecord")
     assert list(Records(path)) == RECORDS
     assert list(Records(write_foreign(tmp_path / "a.tfrecord", [b"theirs"]))) == [b"theirs"]
+
+
+@pytest.mark.parametrize("records", [RECORDS + RECORDS, RECORDS[::-1], [b"theirs"]], ids=len)
+def test_a_single_file_with_other_records_than_were_written_gets_a_warning(
+    tmp_path, write, records
+):
+    path = write_foreign(write(tmp_path / "a.tfrecord", RECORDS), records)
+    with pytest.warns(UserWarning, match=r"a\.tfrecord no longer holds.*delete (.*)") as caught:
+        assert list(Records(path)) == records
+    os.remove(str(caught[0].message).partition("delete ")[2])
+    with warnings.catch_warnings(action="error"):
+        Records(path)
 
 
 @pytest.mark.parametrize("compression", [None, "gzip"])

@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 KEY_ID, SECRET = "MADEUPKEYID123", "made-up-secret-456"
+LARGE_BODY = 1 << 18
 
 
 def options_for(port, **more):
@@ -75,7 +76,10 @@ class Request(NamedTuple):
 
 
 class Proxy(ThreadingHTTPServer):
-    """`fault(request)` returns None, an HTTP status, "drop", or "cut" for half of the body."""
+    """`fault(request)` returns None, an HTTP status, "drop", or "cut" for half of the body.
+
+    With `pace`, each eighth of a large body in either direction takes that many seconds.
+    """
 
     request_queue_size = 512
 
@@ -84,6 +88,7 @@ class Proxy(ThreadingHTTPServer):
         self.upstream, self.delay = upstream, delay
         self.objects = {} if remember else None
         self.fault = lambda request: None
+        self.pace = 0.0
         self.requests = []
         self.in_flight = self.most_in_flight = 0
         self.lock = threading.Lock()
@@ -106,7 +111,7 @@ class _Handler(BaseHTTPRequestHandler):
             fault = proxy.fault(request)
             proxy.in_flight += 1
             proxy.most_in_flight = max(proxy.most_in_flight, proxy.in_flight)
-        time.sleep(proxy.delay)
+        time.sleep(proxy.delay + 8 * proxy.pace * (len(body) > LARGE_BODY))
         with proxy.lock:
             proxy.in_flight -= 1
 
@@ -145,7 +150,12 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(content)
+        if not self.server.pace or len(content) <= LARGE_BODY:
+            self.wfile.write(content)
+            return
+        for eighth in range(8):
+            time.sleep(self.server.pace)
+            self.wfile.write(content[eighth * len(content) // 8 : (eighth + 1) * len(content) // 8])
 
 
 if __name__ == "__main__":

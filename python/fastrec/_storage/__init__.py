@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import unquote
 
 from .._arguments import StrPath
 
@@ -53,7 +54,7 @@ def _as_url(text: str) -> str | None:
         return None
     scheme, slashes, rest = match[1].lower(), match[2], match[3]
     if scheme in _HOSTLESS_SCHEMES:
-        return f"{scheme}:///{rest}"
+        return f"{scheme}:///{unquote(rest) if scheme == 'file' else rest}"
     if scheme not in _SCHEMES:
         if slashes == "/":
             return None
@@ -62,4 +63,5 @@ def _as_url(text: str) -> str | None:
     # These would be repeated in every message that names the file, so the URL is not shown.
     if re.match(r"[^/]*:.*@", rest) or (scheme.startswith("http") and "?" in rest):
         raise ValueError("a URL must not hold a password or a query; use storage_options")
-    return f"{scheme}://{rest}"
+    # A bucket's URL holds its key as it is, as every cloud's own tools write it.
+    return f"{scheme}://{unquote(rest) if scheme.startswith('http') else rest}"

@@ -1,16 +1,47 @@
-"""obstore's errors as short messages that hold no credentials."""
+"""obstore's errors as short messages that hold no credentials, and the retries that it omits."""
 
 import errno
 import os
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar
 
 _SECRET_NAME = re.compile(r"key|secret|token|password|credential|sas|authorization", re.IGNORECASE)
 _CLOUD_VARIABLE = re.compile(r"AWS_|AZURE_|GOOGLE_")
 _STATUS = re.compile(r"status code: (\d{3}[\w ]*)")
 _CODE = re.compile(r"<Code>(\w+)</Code>")
 _URL_SECRETS = re.compile(r"(?<=://)[^/\s@]*@|\?\S+")
+_TIMED_OUT = re.compile(r"TimedOut|kind: Timeout|timed out")
+_BROKEN_REPLY = re.compile(r"response body|IncompleteBody|IncompleteMessage|UnexpectedEof")
+
+_Result = TypeVar("_Result")
+
+
+class Retry:
+    """Repeats a call whose reply began well and then broke off, which obstore does not."""
+
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        self._config = config
+
+    def __call__(self, action: Callable[..., _Result], *arguments: Any) -> _Result:
+        backoff = self._config["backoff"]
+        deadline = None
+        for attempt in range(self._config["max_retries"]):
+            try:
+                return action(*arguments)
+            except Exception as error:
+                text = str(error)
+                deadline = (
+                    deadline or time.monotonic() + self._config["retry_timeout"].total_seconds()
+                )
+                # obstore says "after 3 retries" of what it has repeated itself.
+                is_new = _BROKEN_REPLY.search(text) and not re.search(r"after \d+ retries", text)
+                if not is_new or time.monotonic() > deadline:
+                    raise
+            pause = backoff["init_backoff"].total_seconds() * backoff["base"] ** min(attempt, 32)
+            time.sleep(min(pause, backoff["max_backoff"].total_seconds()))
+        return action(*arguments)
 
 
 def status_of(error: BaseException) -> int | None:
@@ -26,7 +57,7 @@ def _is_missing_bucket(error: BaseException) -> bool:
     return bool(re.search("<Code>(NoSuchBucket|ContainerNotFound)<", str(error)))
 
 
-def explain(error: Exception, url: str, options: Mapping[str, Any]) -> Exception:
+def explain(error: BaseException, url: str, options: Mapping[str, Any]) -> Exception:
     """The exception to raise in place of `error`, which must not be chained to it."""
     # Servers repeat key ids and signed headers in their answers, so only the code is kept of those.
     text = str(error).partition("\n\nDebug source")[0]
@@ -41,11 +72,16 @@ def explain(error: Exception, url: str, options: Mapping[str, Any]) -> Exception
     kind = type(error).__name__
     if _is_missing_bucket(error):
         return OSError(errno.ENOENT, "The bucket does not exist; create it or check its name", url)
+    if isinstance(error, PermissionError):
+        return OSError(errno.EACCES, f"Access was denied: {cause}", url)
     if status_of(error) in (401, 403) or kind in ("PermissionDeniedError", "UnauthenticatedError"):
         advice = "check the credentials and their permissions"
         return OSError(errno.EACCES, f"Access was denied: {cause}; {advice}", url)
     if isinstance(error, TypeError | ValueError) or kind == "UnknownConfigurationKeyError":
         return ValueError(f"{url}: the URL or storage_options are not valid: {cause}")
+    if not status and _TIMED_OUT.search(str(error)):
+        advice = 'raise "timeout" in storage_options if it is only slow'
+        return OSError(errno.ETIMEDOUT, f"The object store failed: it timed out; {advice}", url)
     number = errno.ENOENT if isinstance(error, FileNotFoundError) else errno.EIO
     return OSError(number, f"The object store failed: {cause}", url)
 

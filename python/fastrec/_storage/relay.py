@@ -2,8 +2,11 @@
 
 obstore's I/O threads do not survive a fork and cannot be restarted, so its first request in a child
 would hang. The child passes its calls to a fresh process instead, which ends when its pipe closes.
+A credential provider often cannot be pickled, so it stays in the child and is asked over a pipe.
 """
 
+import asyncio
+import inspect
 import os
 import pickle
 import signal
@@ -11,6 +14,8 @@ import subprocess
 import sys
 import threading
 import weakref
+from collections.abc import Callable
+from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
 from .client import Client
@@ -35,15 +40,57 @@ class Relay:
         return answer
 
     def _start(self) -> "subprocess.Popen[bytes]":
-        server = subprocess.Popen(
-            [sys.executable, "-c", f"from {__name__} import serve; serve()"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
-        )
-        weakref.finalize(self, _stop, server, os.getpid())
-        _send(server.stdin, self._options)
+        ours, theirs = Pipe()
+        with theirs:
+            server = subprocess.Popen(
+                [sys.executable, "-c", f"from {__name__} import serve; serve()"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                pass_fds=[theirs.fileno()],
+                env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+            )
+            weakref.finalize(self, _stop, server, os.getpid())
+            options = dict(self._options)
+            if provider := options.get("credential_provider"):
+                options["credential_provider"] = _ProviderInChild(provider, theirs.fileno())
+                threading.Thread(target=_provide, args=(provider, ours), daemon=True).start()
+        _send(server.stdin, options)
         return server
+
+
+class _ProviderInChild:
+    """Stands in the server for the child's credential provider."""
+
+    _turn = threading.Lock()
+
+    def __init__(self, provider: Callable[[], Any], descriptor: int) -> None:
+        self._descriptor = descriptor
+        # obstore reads these from a provider that has them.
+        for name in ("config", "prefix", "refresh_threshold"):
+            if hasattr(provider, name):
+                setattr(self, name, getattr(provider, name))
+
+    def __call__(self) -> Any:
+        with self._turn, Connection(os.dup(self._descriptor)) as pipe:
+            pipe.send(None)
+            failure, credentials = pipe.recv()
+        if failure:
+            raise RuntimeError(f"the credential provider failed: {failure}")
+        return credentials
+
+
+def _provide(provider: Callable[[], Any], pipe: "Connection[Any, Any]") -> None:
+    with pipe:
+        while True:
+            try:
+                pipe.recv()
+            except (EOFError, OSError):
+                return
+            try:
+                answer = provider()
+                pipe.send((None, asyncio.run(answer) if inspect.iscoroutine(answer) else answer))
+            except Exception as error:
+                pipe.send((repr(error), None))
 
 
 def _stop(server: "subprocess.Popen[bytes]", owner: int) -> None:

@@ -2,7 +2,7 @@
 
 import atexit
 import functools
-import importlib.util
+import importlib.metadata
 import os
 import sys
 import threading
@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from . import jobs
+from .options import endpoints
 
 # Left to go on alone, one of these could replace or delete what a later run has written.
 _SEEN_BY_READERS = ("commit_upload", "delete")
@@ -19,8 +20,7 @@ class Store:
     """Object stores under one set of options. It pickles, and works on both sides of a fork."""
 
     def __init__(self, options: dict[str, Any]) -> None:
-        if importlib.util.find_spec("obstore") is None:
-            raise ImportError("object stores need the obstore package: pip install obstore")
+        _require_obstore()
         self._options = options
         self._clients: dict[int, Any] = {}
         self._has_stalled = False
@@ -32,6 +32,10 @@ class Store:
     def caller(self, is_cancelled: Callable[[], bool]) -> Callable[..., Any]:
         """A `call` that stops waiting once the work that it serves is cancelled."""
         return functools.partial(self._call, is_cancelled)
+
+    def service(self, url: str) -> str:
+        """What tells apart the places that one URL can name."""
+        return str(os.getpid()) if url.startswith("memory:") else " ".join(endpoints(self._options))
 
     def _call(self, is_cancelled: Callable[[], bool], method: str, *arguments: Any) -> Any:
         def should_give_up() -> bool:
@@ -70,6 +74,17 @@ class Store:
 
     def __repr__(self) -> str:
         return "Store(...)"
+
+
+@functools.cache
+def _require_obstore() -> None:
+    try:
+        found = importlib.metadata.version("obstore")
+    except importlib.metadata.PackageNotFoundError:
+        raise ImportError("object stores need the obstore package: pip install obstore") from None
+    # Older ones list a prefix such as "é" as empty, so a dataset there would be replaced.
+    if tuple(map(int, found.split(".")[:2])) < (0, 11):
+        raise ImportError(f"obstore {found} is too old: pip install 'obstore>=0.11'")
 
 
 class _Process:

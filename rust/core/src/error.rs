@@ -44,6 +44,10 @@ impl Error {
         Self::Io { path: path.into(), source: io::Error::new(kind, message.into()) }
     }
 
+    pub fn is_denied(&self) -> bool {
+        matches!(self, Self::Io { source, .. } if source.kind() == io::ErrorKind::PermissionDenied)
+    }
+
     pub fn is_not_found(&self) -> bool {
         matches!(self, Self::Io { source, .. } if source.kind() == io::ErrorKind::NotFound)
     }

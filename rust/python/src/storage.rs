@@ -9,6 +9,7 @@ use fastrec_core::runtime::Context;
 use fastrec_core::storage::{IoProfile, Local, Metadata, RangeRead, Storage, Upload, Visit};
 use fastrec_core::{Error, Result};
 use pyo3::call::PyCallArgs;
+use pyo3::exceptions::PyPermissionError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyCFunction};
@@ -37,6 +38,18 @@ fn metadata(&(_, is_folder, size, modified, identity): &Entry) -> Metadata {
 
 fn missing(path: &Path) -> Error {
     Error::io(path, ErrorKind::NotFound, "No such object")
+}
+
+/// Lets the engine see a refusal, since the right to read does not imply the right to list.
+fn denied(error: Error, path: &Path) -> Error {
+    let reason = |raised: &PyErr, py: Python<'_>| {
+        let is_denial = raised.is_instance_of::<PyPermissionError>(py);
+        is_denial.then(|| raised.value(py).getattr("strerror").ok()?.extract::<String>().ok())?
+    };
+    let Error::Caller(inner) = &error else { return error };
+    let reason =
+        inner.downcast_ref().and_then(|raised| Python::try_attach(|py| reason(raised, py))?);
+    reason.map_or(error, |reason| Error::io(path, ErrorKind::PermissionDenied, reason))
 }
 
 fn urls<'a>(paths: &[&'a Path]) -> Vec<&'a OsStr> {
@@ -81,7 +94,9 @@ impl ObjectStore {
         let url = folder.as_os_str();
         let handle: u64 = self.call(context, ("open_listing", url, recursive))?;
         let mut visit_pages = || loop {
-            let page: Vec<Entry> = self.call(context, ("next_entries", url, handle))?;
+            let page: Vec<Entry> = self
+                .call(context, ("next_entries", url, handle))
+                .map_err(|error| denied(error, folder))?;
             if page.is_empty() {
                 return Ok(());
             }
@@ -99,8 +114,15 @@ impl Storage for ObjectStore {
         IoProfile::OBJECT_STORE
     }
 
+    fn service(&self, path: &Path, context: &Context) -> Result<String> {
+        self.attached(context, |call| {
+            self.0.bind(call.py()).call_method1("service", (path.as_os_str(),))?.extract()
+        })
+    }
+
     fn stat(&self, path: &Path, context: &Context) -> Result<Metadata> {
-        let entry: Option<Entry> = self.call(context, ("stat", path.as_os_str()))?;
+        let entry: Option<Entry> =
+            self.call(context, ("stat", path.as_os_str())).map_err(|error| denied(error, path))?;
         entry.as_ref().map(metadata).ok_or_else(|| missing(path))
     }
 

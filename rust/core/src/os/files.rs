@@ -97,13 +97,31 @@ pub fn try_exchange(first: &Path, second: &Path) -> io::Result<bool> {
     }
 }
 
+/// Makes a file's content durable, where the file system can. SMB shares and FUSE mounts may not.
+pub fn sync_file(file: &File) -> io::Result<()> {
+    let is_unsupported = |error: &io::Error| {
+        let known = [Errno::INVAL, Errno::NOSYS, Errno::NOTSUP, Errno::OPNOTSUPP, Errno::NOTTY];
+        Errno::from_io_error(error).is_some_and(|errno| known.contains(&errno))
+    };
+    match file.sync_data() {
+        // On macOS `std` asks for a flush of the drive itself, and a plain sync may still work.
+        Err(error) if is_unsupported(&error) => {
+            match rustix::fs::fsync(file).map_err(io::Error::from) {
+                Err(error) if is_unsupported(&error) => Ok(()),
+                other => other,
+            }
+        }
+        other => other,
+    }
+}
+
 /// Makes the names in a folder durable, where the file system and our rights allow it.
 pub fn sync_folder(folder: &Path) -> io::Result<()> {
     use ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
-    let synced = File::open(folder).and_then(|folder| folder.sync_all());
-    synced.or_else(|error| match error.kind() {
-        InvalidInput | PermissionDenied | Unsupported => Ok(()),
-        _ => Err(error),
+    File::open(folder).and_then(|folder| folder.sync_all()).or_else(|error| {
+        let cannot = matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported)
+            || matches!(Errno::from_io_error(&error), Some(Errno::NOTSUP | Errno::NOTTY));
+        if cannot { Ok(()) } else { Err(error) }
     })
 }
 

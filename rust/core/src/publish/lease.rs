@@ -45,8 +45,9 @@ impl Lease {
         context: &Context,
     ) -> Result<Self> {
         let user = os::user_id();
-        let name =
-            format!("fastrec-{user}-{:016x}", xxh3_64(target.as_os_str().as_encoded_bytes()));
+        let service = storage.service(target, context)?;
+        let place = [service.as_bytes(), target.as_os_str().as_encoded_bytes()].concat();
+        let name = format!("fastrec-{user}-{:016x}", xxh3_64(&place));
         let _lock = Lock::acquire(&std::env::temp_dir().join(name), target)?;
         let marker = if is_file { None } else { Marker::load(&*storage, target, context)? };
         if marker.as_ref().is_some_and(|marker| marker.machine != this_machine()) {

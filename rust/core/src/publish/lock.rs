@@ -8,6 +8,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use crate::os::{self, FileId};
 use crate::{Error, IoContext, Result};
 
+const MAX_ATTEMPTS: u32 = 1000;
+
 /// POSIX locks do not exclude the threads of one process, so each process also lists its own.
 static HELD: Mutex<Vec<(u32, PathBuf)>> = Mutex::new(Vec::new());
 
@@ -29,9 +31,15 @@ impl Lock {
         if held.contains(&owner) {
             return Err(busy(destination));
         }
+        let mut attempts = 0;
         loop {
+            attempts += 1;
             match try_lock(folder, &owner.1) {
                 Ok(None) => {}
+                // A writer that is leaving removes the folder, perhaps while this one makes it.
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::AlreadyExists)
+                        && attempts < MAX_ATTEMPTS => {}
                 Ok(file) => {
                     held.push(owner.clone());
                     return Ok(Self { owner, file });
@@ -58,10 +66,7 @@ pub fn busy(destination: &Path) -> Error {
 /// `None` if the last holder removed the file meanwhile.
 fn try_lock(folder: &Path, path: &Path) -> io::Result<Option<File>> {
     fs::create_dir_all(folder)?;
-    let file = match File::options().write(true).create(true).truncate(false).open(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        other => other?,
-    };
+    let file = File::options().write(true).create(true).truncate(false).open(path)?;
     if !os::try_lock(&file)? {
         return Err(ErrorKind::WouldBlock.into());
     }

@@ -18,7 +18,7 @@ pub const NEW: &str = "new";
 pub const OLD: &str = "old";
 /// In a dataset's folder, a committed change whose files have yet to move into place.
 pub const INCOMING: &str = ".fastrec-incoming";
-const JOURNAL: &str = ".journal";
+pub const JOURNAL: &str = ".journal";
 const JOURNAL_FORMAT: u32 = 1;
 
 /// The steps that fill a folder in place. Names are relative to the folder.
@@ -40,7 +40,7 @@ impl Journal {
         let path = folder.join(JOURNAL);
         let file = File::create(&path).at(&path)?;
         io::Write::write_all(&mut &file, &serde_json::to_vec(self).at(&path)?).at(&path)?;
-        file.sync_data().at(&path)
+        os::sync_file(&file).at(&path)
     }
 
     fn parse(text: &[u8], path: &Path) -> Result<Self> {

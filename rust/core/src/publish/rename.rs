@@ -25,7 +25,7 @@ pub fn assemble(stage: &Path, staging: &Staging, names: &[PathBuf], manifest: &[
     let mut file = File::create(&path).at(&path)?;
     file.write_all(manifest).at(&path)?;
     let sync_names = || join(|| sync_folder(&sidecars), || sync_folder(&new));
-    join(sync_names, || file.sync_data().at(&path)).map(drop)
+    join(sync_names, || os::sync_file(&file).at(&path)).map(drop)
 }
 
 /// Makes the assembled folder `target` in one step. False if that folder has to stay where it is.
@@ -43,14 +43,16 @@ pub fn replace_folder(stage: &Path, target: &Path) -> Result<bool> {
         }
         Err(_) => fs::rename(&new, target),
     };
-    use ErrorKind::{CrossesDevices, PermissionDenied, ResourceBusy};
     match outcome {
-        // A container's lower layer, a mount point, or another user's folder in a sticky one.
-        Err(error) if matches!(error.kind(), CrossesDevices | ResourceBusy | PermissionDenied) => {
-            Ok(false)
-        }
+        // Container layers, mount points, sticky folders and mounted buckets each refuse with an
+        // error of their own. Unless a swap is half done, the folder can still be filled in place.
+        Err(error) if !is_out_of_space(&error) && !stage.join(recovery::OLD).exists() => Ok(false),
         other => other.at(target).and_then(|()| sync_parent(target)).map(|()| true),
     }
+}
+
+fn is_out_of_space(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
 }
 
 fn exchange(stage: &Path, target: &Path) -> io::Result<()> {
@@ -75,8 +77,22 @@ pub fn deliver(stage: &Path, target: &Path, names: &[PathBuf], obsolete: &[PathB
     sync_folder(&new)?;
     // What is left of a fill that was all but complete.
     recovery::unless_gone(fs::remove_dir_all(&incoming)).at(&incoming)?;
-    fs::rename(&new, &incoming).at(target)?;
-    sync_folder(target)
+    fs::create_dir_all(target).at(target)?;
+    if fs::rename(&new, &incoming).is_err() {
+        move_file_by_file(&new, &incoming, names, target)?;
+    }
+    sync_folder(target).and_then(|()| sync_parent(target))
+}
+
+/// For file systems that cannot rename a folder. The journal goes last, since it is the commit.
+fn move_file_by_file(from: &Path, to: &Path, names: &[PathBuf], shown: &Path) -> Result<()> {
+    let sidecars = to.join(sidecar::FOLDER);
+    fs::create_dir_all(&sidecars).at(shown)?;
+    let bring = |name: &Path| fs::rename(from.join(name), to.join(name)).at(shown);
+    names.iter().try_for_each(|name| bring(name))?;
+    sync_folder(&sidecars).and_then(|()| sync_folder(to))?;
+    bring(recovery::JOURNAL.as_ref())?;
+    sync_folder(to)
 }
 
 /// Publishes one record file: its sidecars first, so that its own rename is the commit.

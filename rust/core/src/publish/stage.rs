@@ -34,6 +34,11 @@ pub struct Stage {
 impl Stage {
     /// Locks the stage of `target`, which must be resolved.
     pub fn lock(target: &Path, shown: &Path) -> Result<Self> {
+        if target.is_dir() && !os::may_write(target) {
+            let why =
+                "this folder may not be written; change its permissions or choose another dst";
+            return Err(Error::io(shown, ErrorKind::PermissionDenied, why));
+        }
         let inner = target.join(INNER_STAGE);
         let inside = target.is_dir() && (inner.is_dir() || !can_stage_beside(target));
         let folder = if inside { inner } else { recovery::stage_beside(target) };

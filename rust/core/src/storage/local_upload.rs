@@ -56,7 +56,7 @@ impl Upload for LocalUpload {
     }
 
     fn commit(mut self: Box<Self>) -> Result<()> {
-        self.file.sync_data().at(&self.shown)?;
+        os::sync_file(&self.file).at(&self.shown)?;
         self.reveal()
     }
 }

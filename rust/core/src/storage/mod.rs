@@ -60,6 +60,11 @@ pub struct RangeRead<'a> {
 pub trait Storage: Send + Sync {
     fn profile(&self) -> IoProfile;
 
+    /// Tells apart the servers at which one URL names different places.
+    fn service(&self, _path: &Path, _context: &Context) -> Result<String> {
+        Ok(String::new())
+    }
+
     /// Follows symbolic links.
     fn stat(&self, path: &Path, context: &Context) -> Result<Metadata>;
 

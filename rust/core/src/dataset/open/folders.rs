@@ -16,6 +16,8 @@ pub type Listing = BTreeMap<PathBuf, Metadata>;
 #[derive(Default)]
 pub struct Sidecars {
     pub files: Listing,
+    /// The folder may not be listed, so its files must be asked for by name.
+    pub is_unlisted: bool,
     /// In the manifest's order, if there is one.
     pub shards: Option<Vec<ShardEntry>>,
     pub description: Arc<Description>,
@@ -89,7 +91,8 @@ impl<'a> Folders<'a> {
         if let Some(folder) =
             path.parent().filter(|_| among_many && self.storage.profile().high_latency)
             && folder.components().count() > 1
-            && let Some(&listed) = self.listing(folder)?.get(path)
+            && let Some(&listed) =
+                unless_denied(self.listing(folder))?.unwrap_or_default().get(path)
         {
             return Ok(Some(listed));
         }
@@ -100,8 +103,14 @@ impl<'a> Folders<'a> {
         if let Some(known) = self.sidecars.get(folder) {
             return Ok(known.clone());
         }
-        let files = Listing::clone(&*self.listing(&folder.join(sidecar::FOLDER))?);
-        let mut sidecars = Sidecars::new(files);
+        let mut sidecars = match unless_denied(self.listing(&folder.join(sidecar::FOLDER)))? {
+            Some(files) => Sidecars::new(Listing::clone(&files)),
+            None => {
+                let files =
+                    self.present([sidecar::manifest(folder), sidecar::unfinished(folder)])?;
+                Sidecars { files, is_unlisted: true, ..Sidecars::default() }
+            }
+        };
         if sidecars.files.contains_key(&sidecar::manifest(folder)) {
             if let Some(Manifest { shards, description, .. }) =
                 self.manifest(&sidecar::manifest(folder))?
@@ -122,6 +131,35 @@ impl<'a> Folders<'a> {
         Ok(self.sidecars.entry(folder.into()).or_insert(sidecars.into()).clone())
     }
 
+    /// The sidecars of one file in a folder that may not be listed.
+    pub fn sidecars_by_name(
+        &self,
+        folder: &Sidecars,
+        file: &Path,
+        fingerprint: Digest,
+    ) -> Result<Sidecars> {
+        let entry = folder.entry(file);
+        let index = sidecar::index(file, entry.map_or(fingerprint, |entry| entry.fingerprint));
+        let files = self.present([index, sidecar::file_manifest(file, fingerprint)])?;
+        Ok(Sidecars {
+            shards: entry.map(|entry| vec![entry.clone()]),
+            positions: entry.iter().map(|entry| (entry.name.clone().into(), 0)).collect(),
+            description: folder.description.clone(),
+            ..Sidecars::new(files)
+        })
+    }
+
+    /// Without the right to list, S3 answers for a missing object as for a forbidden one.
+    fn present(&self, paths: [PathBuf; 2]) -> Result<Listing> {
+        let mut found = Listing::new();
+        for path in paths {
+            let metadata =
+                unless_denied(sidecar::optional(self.storage.stat(&path, self.context)))?;
+            found.extend(metadata.flatten().map(|metadata| (path, metadata)));
+        }
+        Ok(found)
+    }
+
     pub fn manifest(&mut self, path: &Path) -> Result<Option<Manifest>> {
         let bytes = self.storage.read_file(path, self.context)?;
         match Manifest::parse(path, &bytes) {
@@ -131,6 +169,13 @@ impl<'a> Folders<'a> {
             }
             other => other.map(Some),
         }
+    }
+}
+
+fn unless_denied<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.is_denied() => Ok(None),
+        other => other.map(Some),
     }
 }
 

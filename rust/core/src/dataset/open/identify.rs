@@ -50,8 +50,12 @@ pub fn identify(
     let stamps: Vec<u64> =
         listed.iter().map(|it| stamp(&**storage, it, context)).collect::<Result<_>>()?;
     let samples = sample_all(&**storage, &listed, context)?;
-    let identify_one = |((listed, (fingerprint, detected)), stamp): ((Listed, Sample), u64)| {
+    let identify_one = |((mut listed, (fingerprint, detected)), stamp): ((Listed, Sample), u64)| {
         context.check()?;
+        if listed.sidecars.is_unlisted {
+            listed.sidecars =
+                folders.sidecars_by_name(&listed.sidecars, &listed.path, fingerprint)?.into();
+        }
         let origin = origin(folders, &listed, fingerprint)?;
         let Listed { path: shown, metadata, sidecars } = listed;
         let size = metadata.map_or(0, |metadata| metadata.size);

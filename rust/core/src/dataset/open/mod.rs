@@ -105,6 +105,16 @@ pub(super) fn open(
     let mut opened = Opened { problems, warnings, files_listed: files.len(), ..Opened::default() };
     for (Identified { file, origin, .. }, indexed) in files.into_iter().zip(indexed) {
         opened.problems.extend(indexed.problems);
+        if let Some(manifest) = origin.as_ref().and_then(|it| it.doubtful.as_ref())
+            && !indexed.is_ours
+        {
+            opened.warnings.push(format!(
+                "{} no longer holds the records that fastrec wrote under this name, so it opens \
+                 without their classes and image shape; if that was meant, delete {}",
+                file.shown.display(),
+                manifest.display()
+            ));
+        }
         if let Some(index) = indexed.index {
             opened.shards.push(Shard::new(file, index));
             opened.descriptions.push(origin.filter(|_| indexed.is_ours).map(|it| it.description));
