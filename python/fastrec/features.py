@@ -116,17 +116,40 @@ class Raw(Feature):
 
     With no `shape` it is flat and of any length, and a batch is a list. A uint8 array of shape
     (height, width, 1 or 3) is an image, to which a loader's transforms apply.
+
+    Args:
+        spatial: The array starts with (height, width), like a depth map, and is cropped and flipped
+            with the image, by nearest neighbour. It is padded with 0, and its values never change.
     """
 
-    def __init__(self, dtype: Any, shape: _Shape | None = None, *, key: str | None = None) -> None:
+    spatial = False
+
+    def __init__(
+        self,
+        dtype: Any,
+        shape: _Shape | None = None,
+        *,
+        key: str | None = None,
+        spatial: bool = False,
+    ) -> None:
         self.dtype = _dtype_name(dtype, (*_NUMBERS, "float16"))
         self.shape = None if shape is None else _shape(shape)
+        if not isinstance(spatial, bool | np.bool_):
+            raise TypeError(f"spatial must be True or False, not {spatial!r}")
+        if spatial:
+            if self.shape is None or len(self.shape) < 2 or 0 in self.shape:
+                raise ValueError(
+                    f"spatial=True needs a shape that starts with (height, width), not {self.shape}"
+                )
+            self.spatial = True
         super().__init__(key)
 
     def _spec(self) -> dict[str, Any]:
         if self.shape is None:
             return {"ragged_raw": {"dtype": self.dtype}}
         form = {"dtype": self.dtype, "shape": self.shape}
+        if self.spatial:
+            return {"spatial": {"form": form}}
         return {"raw": {"form": form, "image": self._is_picture()}}
 
     def _stacks(self) -> bool:
@@ -134,7 +157,8 @@ class Raw(Feature):
 
     def _is_picture(self) -> bool:
         shape = self.shape or ()
-        return self.dtype == "uint8" and shape[2:] in ((1,), (3,)) and 0 not in shape
+        is_image = self.dtype == "uint8" and shape[2:] in ((1,), (3,)) and 0 not in shape
+        return is_image or self.spatial
 
 
 class Image(Feature):

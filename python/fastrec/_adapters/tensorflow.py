@@ -11,7 +11,6 @@ from .._dataset.selection import PICTURES
 from .._errors import MismatchError
 from .._loader import Loader
 from ..features import Image, Mask
-from ..transforms import ChannelsFirst
 
 #: How many records are read to learn the types. One is too few, as an empty list has no type.
 _PROBED = 16
@@ -92,8 +91,8 @@ def _relaxed(spec: Any, name: str, loader: Loader, dataset: BaseDataset) -> Any:
         is_picture = isinstance(selection.features[name], Image | Mask)
     if not is_picture:
         shape[rows] = shape[rows] if selection.stacks(name) else None
-    elif not selection.stacks(name) and not any(it._fixes_size() for it in loader._transforms):
-        channels_first = any(isinstance(it, ChannelsFirst) for it in loader._transforms)
+    elif not loader._recipe.fixes_size(selection.stacks(name)):
+        channels_first = loader._recipe.outputs[0].channels_first
         height = len(shape) - 2 if channels_first else rows
         shape[height : height + 2] = None, None
     return tf.TensorSpec(shape, spec.dtype)

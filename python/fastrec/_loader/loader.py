@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import importlib
-import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal
 
@@ -15,10 +14,10 @@ from .._dataset.selection import bytes_reader
 from .._indices import Indices
 from .._native import loader as _native
 from .._records import Records
-from ..transforms import Normalize, RandomCrop, Transform, _pipeline
 from .cursor import STATE_VERSION, Cursor, check_state
 from .iterator import Pass, Work
 from .output import can_pin, to_torch
+from .recipe import Recipe, checked_transforms, recipe_for
 from .schedule import Schedule
 from .steps import Mark
 
@@ -36,7 +35,7 @@ class Loader:
         sampler: One of `fastrec.samplers`, or any iterable of indices.
         batch_sampler: Any iterable of lists of indices.
         collate_fn: Makes a batch of a list of samples. By default images are stacked.
-        transform: From `fastrec.transforms`; they run before the dataset's `map`.
+        transform: From torchvision or `fastrec.transforms`; they run before the dataset's `map`.
         num_workers: Threads; by default one for each core. With 0 the caller's thread reads.
         prefetch: Batches to read ahead; more are, where that many cannot occupy the threads.
         rank, world_size: This process's place among those that share each epoch.
@@ -62,7 +61,7 @@ class Loader:
         sampler: Iterable[Any] | None = None,
         batch_sampler: Iterable[Any] | None = None,
         collate_fn: Callable[[Any], Any] | None = None,
-        transform: Transform | Iterable[Transform] | None = (),
+        transform: Any = (),
         num_workers: int | None = None,
         prefetch: int = 2,
         rank: int | None = None,
@@ -81,7 +80,7 @@ class Loader:
         self._is_batched = batch_size is not None
         self._seed = seed_value(seed)
         self._collate_fn = collate_fn
-        self._transforms = _checked_transforms(transform, dataset)
+        self._transforms = checked_transforms(transform, dataset, self._is_batched)
         self._threads = (
             None if num_workers is None else integer("num_workers", num_workers, 0, 4096)
         )
@@ -169,6 +168,11 @@ class Loader:
         return _native.Pool(2 * (self._prefetch + 2))
 
     @property
+    def _recipe(self) -> Recipe:
+        """Made anew for each pass, since a program may change a transform between epochs."""
+        return recipe_for(self._transforms, self._dataset)
+
+    @property
     def _functions(self) -> Functions:
         return Functions() if isinstance(self._dataset, Records) else self._dataset._functions
 
@@ -182,7 +186,7 @@ class Loader:
             reader = selection.reader(self._dataset._records)
         else:
             reader = bytes_reader(self._dataset)
-        transforms = json.dumps(_pipeline(self._transforms) if self._transforms else None)
+        transforms = self._recipe.json
         collates, depth = self._engine_collates, self._prefetch
         return _native.Prefetcher(
             reader, collates, transforms, randomness, self._threads, depth, self._pool
@@ -205,28 +209,3 @@ class Loader:
         except Exception as error:
             error.add_note(f"raised by collate_fn, for records {records.tolist()}")
             raise
-
-
-def _checked_transforms(given: Any, dataset: BaseDataset | Records) -> tuple[Transform, ...]:
-    if isinstance(given, set | frozenset):
-        raise TypeError("transform must be a list, since a set has no order")
-    transforms = tuple(given) if isinstance(given, Iterable) else () if given is None else (given,)
-    is_normalized = False
-    for transform in transforms:
-        if not isinstance(transform, Transform):
-            raise TypeError(
-                f"transform takes instances of the classes in fastrec.transforms, not "
-                f"{transform!r}; a function of your own goes in dataset.map(function)"
-            )
-        pads = isinstance(transform, RandomCrop) and (
-            any(transform.padding) or transform.pad_if_needed
-        )
-        if is_normalized and (pads or isinstance(transform, Normalize)):
-            raise ValueError(f"{transform!r} cannot follow Normalize; put Normalize last, and once")
-        is_normalized |= isinstance(transform, Normalize)
-    if transforms and not (isinstance(dataset, BaseDataset) and dataset._selection.has_pictures()):
-        raise ValueError(
-            "there is no image to transform; read one with a Dataset's features=, as an Image or "
-            'as Raw("uint8", (height, width, channels))'
-        )
-    return transforms

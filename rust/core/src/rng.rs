@@ -48,6 +48,17 @@ impl Rng {
         self.unit() < probability
     }
 
+    /// The position of one of `weights`, with chances in proportion to them.
+    pub fn weighted(&mut self, weights: &[f64]) -> usize {
+        let mut left = self.unit() * weights.iter().sum::<f64>();
+        let ends_here = |weight: &f64| {
+            left -= weight;
+            left < 0.0
+        };
+        let last = || weights.iter().rposition(|&weight| weight > 0.0);
+        weights.iter().position(ends_here).or_else(last).unwrap_or(0)
+    }
+
     pub fn shuffle<T>(&mut self, items: &mut [T]) {
         for last in (1..items.len()).rev() {
             items.swap(last, self.below(last as u64 + 1) as usize);

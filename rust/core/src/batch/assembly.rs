@@ -4,27 +4,12 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::fault::Fault;
-use super::spec::{Field, LayoutField, Origin};
+use super::column::Joiner;
+use super::reader::Reader;
+use super::request::Request;
 use super::stack::{Slot, Stack};
-use super::value::{Array, Dtype, Form, Value};
-use super::{Pool, Reader};
-use crate::rng::Epoch;
-use crate::transform::Pipeline;
+use super::value::{Array, Form, Value};
 use crate::{Error, Result};
-
-/// The records of one batch, and how to treat them.
-#[derive(Default)]
-pub struct Request {
-    pub records: Vec<u64>,
-    /// `false` keeps each record's values apart, for separate samples.
-    pub collate: bool,
-    pub pipeline: Option<Arc<Pipeline>>,
-    /// With the first record's position in it, this seeds the pipeline.
-    pub epoch: Epoch,
-    pub position: u64,
-    pub pool: Option<Arc<Pool>>,
-}
 
 /// Each feature that any record has, by name: one stacked array, or a list with an item per record.
 pub type Batch = Vec<(String, Value)>;
@@ -33,7 +18,7 @@ pub struct Assembly {
     pub(super) reader: Arc<Reader>,
     pub(super) request: Request,
     part_len: usize,
-    /// For each field. The first array to arrive sets the form; `None` if that is too large.
+    /// For each view of each field. The first array to arrive sets the form; `None` if that is too large.
     stacks: Vec<OnceLock<Option<Stack>>>,
 }
 
@@ -52,9 +37,20 @@ pub struct Cells {
     rows: Range<usize>,
     fields: Vec<Vec<Value>>,
     rest: BTreeMap<String, Vec<Value>>,
+    /// The rows that are left out, each with its error until that is taken.
+    skipped: Vec<(usize, Option<Error>)>,
 }
 
 impl Cells {
+    pub(super) fn skip(&mut self, row: usize, error: Error) {
+        self.skipped.push((row, Some(error)));
+    }
+
+    /// Takes the error of each row that is left out, in any order.
+    pub fn take_errors(&mut self) -> impl Iterator<Item = (usize, Error)> {
+        self.skipped.iter_mut().filter_map(|(row, error)| Some((*row, error.take()?)))
+    }
+
     #[inline]
     pub(super) fn set(&mut self, field: usize, row: usize, value: Value) {
         if !value.is_absent() {
@@ -87,30 +83,38 @@ fn join(column: &mut Vec<Value>, start: usize, part: Vec<Value>) {
 
 impl Assembly {
     pub fn new(reader: Arc<Reader>, request: Request, part_len: usize) -> Self {
-        let stacks = reader.schema.fields.iter().map(|_| OnceLock::new()).collect();
+        let stacks =
+            (0..reader.schema.fields.len() * request.views()).map(|_| OnceLock::new()).collect();
         Self { reader, request, part_len, stacks }
     }
 
+    /// At least one.
     pub fn parts(&self) -> usize {
-        self.request.records.len().div_ceil(self.part_len)
+        self.request.records.len().div_ceil(self.part_len).max(1)
     }
 
     pub(super) fn start_part(&self, part: usize) -> (Range<usize>, Cells) {
         let start = part * self.part_len;
         let rows = start..self.request.records.len().min(start + self.part_len);
-        let fields = self.stacks.iter().map(|_| Vec::new()).collect();
-        (rows.clone(), Cells { rows, fields, rest: BTreeMap::new() })
+        let fields = self.reader.schema.fields.iter().map(|_| Vec::new()).collect();
+        (rows.clone(), Cells { rows, fields, rest: BTreeMap::new(), skipped: Vec::new() })
     }
 
+    /// Where to write the array of one `view` of the value at `place`.
     #[inline]
-    pub(super) fn slot(&self, place: Place, form: &Form) -> Result<Slot<'_>> {
-        let Place { field, row, is_step } = place;
-        if !is_step && self.request.collate && self.reader.schema.fields[field].stack {
-            let Request { records, pool, .. } = &self.request;
-            let new = || Stack::new(form, records.len(), pool.as_ref()).ok();
-            let stack = self.stacks[field].get_or_init(new).as_ref();
-            if let Some(row) =
-                stack.filter(|stack| stack.row_form == *form).and_then(|stack| stack.claim(row))
+    pub(super) fn slot(&self, place: Place, view: usize, form: &Form) -> Result<Slot<'_>> {
+        let (Place { field, row, is_step }, request) = (place, &self.request);
+        if !is_step && request.collate && self.reader.schema.fields[field].stack {
+            let rows = request.records.len();
+            let new = || Stack::new(form, rows, request.pool.as_ref()).ok();
+            let Some(stack) = self.stacks[field * request.views() + view].get_or_init(new) else {
+                let name = &self.reader.schema.fields[field].name;
+                return Err(Error::Value(format!(
+                    "'{name}' of {rows} records does not fit in memory"
+                )));
+            };
+            if stack.row_form == *form
+                && let Some(row) = stack.claim(row)
             {
                 return Ok(Slot::Row(row));
             }
@@ -118,10 +122,13 @@ impl Assembly {
         Ok(Slot::Own(Array::zeroed(form.clone())?))
     }
 
-    /// `parts` are what `fill` returned for each part, in order.
+    /// `parts` are what `fill` returned for each part, in order. If every record was skipped, the
+    /// batch has no features.
     pub fn finish(mut self, parts: impl IntoIterator<Item = Cells>) -> Result<Batch> {
-        let mut columns: Vec<Vec<Value>> = self.stacks.iter().map(|_| Vec::new()).collect();
+        let (fields, views) = (&self.reader.schema.fields, self.request.views());
+        let mut columns: Vec<Vec<Value>> = fields.iter().map(|_| Vec::new()).collect();
         let mut rest = BTreeMap::<String, Vec<Value>>::new();
+        let mut is_kept = vec![true; self.request.records.len()];
         for part in parts {
             for (column, cells) in columns.iter_mut().zip(part.fields) {
                 join(column, part.rows.start, cells);
@@ -129,70 +136,23 @@ impl Assembly {
             for (key, cells) in part.rest {
                 join(rest.entry(key).or_default(), part.rows.start, cells);
             }
+            part.skipped.iter().for_each(|&(row, _)| is_kept[row] = false);
         }
-        let stacks = std::mem::take(&mut self.stacks).into_iter();
         let mut batch = Batch::new();
-        for ((field, stack), cells) in self.reader.schema.fields.iter().zip(stacks).zip(columns) {
-            match stack.into_inner() {
-                Some(Some(stack)) if stack.is_full() => {
-                    batch.push((field.name.clone(), Value::Array(stack.into_array())));
-                }
-                Some(stack) => return Err(self.cannot_stack(field, stack.as_ref(), &cells)),
-                None if cells.is_empty() => {}
-                None => batch.push((field.name.clone(), self.column(Some(field), cells)?)),
-            }
+        if !is_kept.contains(&true) {
+            return Ok(batch);
+        }
+        let joiner = Joiner { request: &self.request, records: &self.reader.records, is_kept };
+        for ((field, stacks), cells) in
+            fields.iter().zip(self.stacks.chunks_mut(views)).zip(columns)
+        {
+            let stacks = stacks.iter_mut().map(|stack| stack.take().flatten());
+            batch.push((field.name.clone(), joiner.column(Some(field), stacks, cells)?));
         }
         for (key, cells) in rest {
-            batch.push((key, self.column(None, cells)?));
+            batch.push((key, joiner.column(None, std::iter::empty(), cells)?));
         }
+        batch.retain(|(_, column)| !column.is_absent());
         Ok(batch)
-    }
-
-    fn column(&self, field: Option<&Field>, mut cells: Vec<Value>) -> Result<Value> {
-        cells.resize_with(self.request.records.len(), Value::default);
-        let label = |cell: &Value| match *cell {
-            Value::Int(label) => Some(label),
-            Value::Absent => Some(-1),
-            _ => None,
-        };
-        let is_label =
-            field.is_some_and(|field| matches!(field.source, Origin::Part(LayoutField::Label)));
-        if self.request.collate
-            && is_label
-            && let Some(labels) = cells.iter().map(label).collect::<Option<Vec<i64>>>()
-        {
-            let form = Form::new(Dtype::Int64, &[labels.len()]);
-            return Array::of(form, labels.into_iter().map(i64::to_le_bytes)).map(Value::Array);
-        }
-        Ok(Value::List(cells))
-    }
-
-    #[cold]
-    fn cannot_stack(&self, field: &Field, stack: Option<&Stack>, cells: &[Value]) -> Error {
-        let records = &self.request.records;
-        let form = |row: usize| match (stack.filter(|stack| stack.is_claimed(row)), cells.get(row))
-        {
-            (Some(Stack { row_form: form, .. }), _)
-            | (_, Some(Value::Array(Array { form, .. }))) => Some(form),
-            _ => None,
-        };
-        let Some(row) = (1..records.len()).find(|&row| form(row) != form(0)) else {
-            let (name, rows) = (&field.name, records.len());
-            return Error::Value(format!("'{name}' of {rows} records does not fit in memory"));
-        };
-        let advice = match (form(0), form(row)) {
-            (Some(a), Some(b)) if a.dtype == b.dtype => {
-                "give the images one size with transform=[fastrec.transforms.Resize((height, \
-                 width))] or a crop, write the dataset with size=, or pass a collate_fn"
-            }
-            _ => "read such records one at a time, or with a collate_fn",
-        };
-        let describe = |row| form(row).map_or("absent".into(), Form::to_string);
-        let (here, first) = (describe(row), describe(0));
-        let reason = format!(
-            "'{}' is {here} here but {first} in record {}, so the batch cannot be stacked; {advice}",
-            field.name, records[0]
-        );
-        Fault::Mismatch(reason).in_record(&self.reader.records, records[row])
     }
 }

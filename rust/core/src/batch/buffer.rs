@@ -5,6 +5,7 @@ use std::ops::{Deref, DerefMut};
 use std::path::Path;
 use std::sync::{Arc, Mutex, Weak};
 
+use crate::image::filled;
 use crate::os::{self, AnonymousMap};
 use crate::{Error, Result};
 
@@ -37,14 +38,11 @@ impl Default for Memory {
 impl Buffer {
     pub fn zeroed(len: usize) -> Result<Self> {
         let memory = if len < MAPPED_FROM {
-            Memory::Heap(vec![0; len.div_ceil(size_of::<Word>())])
+            Memory::Heap(filled(len.div_ceil(size_of::<Word>()), 0).map_err(|_| no_memory(len))?)
         } else {
             // Linux aligns a mapping to huge pages only if its length is a whole number of them.
             let rounded = len.checked_next_multiple_of(MAPPED_FROM).unwrap_or(len);
-            let map = os::map_huge_pages(rounded).map_err(|_| {
-                let message = format!("no memory for an array of {len} bytes; read fewer at once");
-                Error::io(Path::new(""), ErrorKind::OutOfMemory, message)
-            })?;
+            let map = os::map_huge_pages(rounded).map_err(|_| no_memory(len))?;
             Memory::Mapped(map)
         };
         Ok(Self { memory, len, home: Weak::new() })
@@ -55,6 +53,12 @@ impl Buffer {
         buffer.copy_from_slice(bytes);
         Ok(buffer)
     }
+}
+
+#[cold]
+pub(super) fn no_memory(len: usize) -> Error {
+    let message = format!("no memory for an array of {len} bytes; read fewer at once");
+    Error::io(Path::new(""), ErrorKind::OutOfMemory, message)
 }
 
 impl Deref for Buffer {

@@ -10,6 +10,8 @@ pub(super) enum Fault {
     Mismatch(String),
     /// An image or mask in it does not decode.
     Image(String),
+    /// The transforms do not suit it. That is the caller's mistake, so it is never skipped.
+    Transform(String),
     Other(Error),
 }
 
@@ -30,6 +32,11 @@ impl From<Malformed> for Fault {
 }
 
 impl Fault {
+    /// Whether the record itself is at fault, so that leaving it out helps.
+    pub fn is_skippable(&self) -> bool {
+        matches!(self, Self::Mismatch(_) | Self::Image(_))
+    }
+
     pub fn in_feature(self, key: &str) -> Self {
         self.within(&format!("feature '{key}'"))
     }
@@ -38,6 +45,7 @@ impl Fault {
         match self {
             Self::Mismatch(reason) => Self::Mismatch(format!("{place}: {reason}")),
             Self::Image(reason) => Self::Image(format!("{place}: {reason}")),
+            Self::Transform(reason) => Self::Transform(format!("{place}: {reason}")),
             other => other,
         }
     }
@@ -45,7 +53,7 @@ impl Fault {
     pub fn in_record(self, records: &RecordSet, record: u64) -> Error {
         match (self, records.locate(record, crate::runtime::Context::unwatched())) {
             (Self::Other(error), _) | (_, Err(error)) => error,
-            (Self::Mismatch(reason), Ok(at)) => {
+            (Self::Mismatch(reason) | Self::Transform(reason), Ok(at)) => {
                 Error::Mismatch(format!("{}: record {record}: {reason}", at.path.display()))
             }
             (Self::Image(reason), Ok(at)) => {

@@ -1,7 +1,7 @@
 //! From one Feature message to numbers and strings.
 
 use super::fault::{Fault, Outcome};
-use super::value::{Array, Dtype, Form, Value, put};
+use super::value::{Array, Dtype, Form, Value, owned, put};
 use crate::proto::{Example, Feature, Kind};
 
 /// One worker's buffers for the numbers of a feature.
@@ -123,7 +123,8 @@ pub(super) fn strings(
         ));
     }
     let wrap = if text { Value::Text } else { Value::Bytes };
-    Ok(nest(&mut found.iter().map(|string| wrap(string.to_vec())), shape))
+    let values = found.iter().map(|string| owned(string).map(wrap));
+    Ok(nest(&mut values.collect::<Result<Vec<_>, _>>()?.into_iter(), shape))
 }
 
 fn nest(values: &mut dyn Iterator<Item = Value>, shape: &[usize]) -> Value {

@@ -3,17 +3,18 @@
 use super::assembly::{Assembly, Cells, Place};
 use super::fault::{Fault, Outcome};
 use super::features::{self, Numbers};
+use super::per_box::{is_per_box, of_kept_boxes};
 use super::pictures::Pictures;
 use super::spec::{LayoutField, Origin, Spec};
-use super::value::{Array, Form, Value};
-use crate::Result;
+use super::value::{Array, Dtype, Form, Value, by_view, owned};
 use crate::dataset::Scratch;
-use crate::image::Color;
+use crate::image::{Color, Pixels, Size};
 use crate::proto::{Example, Feature};
 use crate::runtime::Context;
 use crate::runtime::trace::{Stage, span};
 use crate::sample::{Boxes, StoredImage, View};
 use crate::transform::Renderer;
+use crate::{Error, Result};
 
 /// One thread's reusable buffers.
 #[derive(Default)]
@@ -35,23 +36,52 @@ impl Assembly {
     pub fn fill(&self, part: usize, worker: &mut Worker, context: &Context) -> Result<Cells> {
         let (rows, cells) = self.start_part(part);
         let Worker { scratch, numbers, renderer } = worker;
-        let pictures =
-            Pictures { assembly: self, renderer, image_sizes: Vec::new(), mask_sizes: Vec::new() };
+        let pictures = Pictures::new(self, renderer);
         let mut filler = Filler { assembly: self, numbers, pictures, cells };
         let _span = span(Stage::LoadRead);
-        let records = &self.request.records[rows.clone()];
-        let read = self.reader.records.read_batch(records, scratch, context, |at, payload| {
+        let (set, records) = (&self.reader.records, &self.request.records[rows.clone()]);
+        let mut is_read = vec![false; records.len()];
+        let read = set.read_batch(records, scratch, context, |at, payload| {
             context.check()?;
-            filler
-                .record(rows.start + at, payload)
-                .map_err(|fault| fault.in_record(&self.reader.records, records[at]))
+            is_read[at] = true;
+            filler.fill_or_skip(rows.start + at, payload)
         });
-        read.map_err(|error| self.reader.name_record(error, records))?;
+        match read {
+            // One damaged record ends the read, so the others are read singly.
+            Err(Error::Corrupt { .. }) if self.request.skip && is_read.contains(&false) => {
+                for (row, &record) in rows
+                    .zip(records)
+                    .zip(is_read)
+                    .filter_map(|(it, is_read)| (!is_read).then_some(it))
+                {
+                    match set
+                        .read(record, scratch, context, |payload| filler.fill_or_skip(row, payload))
+                    {
+                        Err(damage @ Error::Corrupt { .. }) => {
+                            filler.cells.skip(row, self.reader.name_record(damage, &[record]));
+                        }
+                        other => other??,
+                    }
+                }
+            }
+            read => read.map_err(|error| self.reader.name_record(error, records))?,
+        }
         Ok(filler.cells)
     }
 }
 
 impl Filler<'_> {
+    fn fill_or_skip(&mut self, row: usize, payload: &[u8]) -> Result<()> {
+        let Err(fault) = self.record(row, payload) else { return Ok(()) };
+        let (request, is_skippable) = (&self.assembly.request, fault.is_skippable());
+        let error = fault.in_record(&self.assembly.reader.records, request.records[row]);
+        if !(request.skip && is_skippable) {
+            return Err(error);
+        }
+        self.cells.skip(row, error);
+        Ok(())
+    }
+
     fn record(&mut self, row: usize, payload: &[u8]) -> Outcome {
         let reader = &*self.assembly.reader;
         let example = if reader.parses { Example::parse(payload)? } else { Example::default() };
@@ -61,40 +91,37 @@ impl Filler<'_> {
             let advice = "has no image to transform; declare one with features=";
             return Err(Fault::Mismatch(format!("{advice}. {}", list_keys(&example))));
         }
-        self.pictures.image_sizes.clear();
-        self.pictures.mask_sizes.clear();
+        let view = view.as_ref();
+        let boxes = view.and_then(|view| view.boxes.as_ref());
+        self.pictures.start_record(row, boxes.map_or(&[], |boxes| &boxes.corners));
         for (at, field) in reader.schema.fields.iter().enumerate() {
             let place = Place { field: at, row, is_step: false };
             let (key, value) = match &field.source {
-                Origin::Record => (&field.name, Ok(Value::Bytes(payload.to_vec()))),
-                Origin::Part(part) => (
-                    &field.name,
-                    self.layout_field(place, *part, &field.name, view.as_ref(), &example),
-                ),
-                Origin::Undeclared => (&field.name, self.undeclared(&field.name, &example)),
+                Origin::Record => (&field.name, Ok(Value::Bytes(owned(payload)?))),
+                Origin::Part(part) => {
+                    (&field.name, self.layout_field(place, *part, &field.name, view, &example))
+                }
+                Origin::Undeclared => (&field.name, self.other(&field.name, view, &example)),
                 Origin::Feature { key, spec } => (key, self.feature(place, key, spec, &example)),
                 Origin::FeatureList { key, spec } => (key, self.steps(place, key, spec, &example)),
             };
             self.cells.set(at, row, value.map_err(|fault| fault.in_feature(key))?);
         }
-        self.pictures.check_mask_sizes()?;
+        self.pictures.check_sizes()?;
         if reader.schema.rest {
-            self.rest(row, view.as_ref().map_or(&example.features, |view| &view.others), &example)?;
+            self.rest(row, view, &example)?;
         }
         Ok(())
     }
 
-    fn rest(
-        &mut self,
-        row: usize,
-        others: &[(&str, Feature<'_>)],
-        example: &Example<'_>,
-    ) -> Outcome {
+    fn rest(&mut self, row: usize, view: Option<&View<'_>>, example: &Example<'_>) -> Outcome {
         let fields = &self.assembly.reader.schema.fields;
+        let others = view.map_or(&example.features, |view| &view.others);
         let lists = example.feature_lists.iter().map(|(key, _)| *key);
         for key in others.iter().map(|(key, _)| *key).chain(lists) {
             if fields.iter().all(|field| field.name != key) {
-                let value = self.undeclared(key, example).map_err(|fault| fault.in_feature(key))?;
+                let value =
+                    self.other(key, view, example).map_err(|fault| fault.in_feature(key))?;
                 self.cells.set_rest(key, row, value);
             }
         }
@@ -116,7 +143,14 @@ impl Filler<'_> {
         let labelled = |boxes: &&Boxes| boxes.labels.len() == boxes.corners.len();
         let (pictures, boxes) = (&mut self.pictures, view.boxes.as_ref());
         let value = match field {
-            LayoutField::Image => Some(pictures.image(place, in_stored_order(view.image))),
+            LayoutField::Image => Some(match view.image {
+                StoredImage::Raw(pixels) => pictures.pixels(place, pixels),
+                // Decoding as RGB keeps the channels in their stored order.
+                StoredImage::Encoded { bytes, color: Color::Bgr } => {
+                    pictures.file(place, bytes, Color::Rgb, Color::Bgr)
+                }
+                StoredImage::Encoded { bytes, color } => pictures.file(place, bytes, color, color),
+            }),
             LayoutField::Label => view.label.map(|label| Ok(Value::Int(label))),
             LayoutField::Path => view.path.map(text),
             LayoutField::ClassName => view.class_name.map(text),
@@ -124,10 +158,15 @@ impl Filler<'_> {
                 pictures.image_sizes.push(size()?);
                 pictures.mask(place, file)
             }),
-            LayoutField::Boxes => boxes.map(|boxes| pictures.corners(place, size()?, boxes)),
-            LayoutField::BoxLabels => {
-                boxes.filter(labelled).map(|boxes| pictures.box_labels(place, size()?, boxes))
-            }
+            LayoutField::Boxes => boxes.map(|_| pictures.boxes(size()?)),
+            LayoutField::BoxLabels => boxes.filter(labelled).map(|boxes| {
+                let labels = || boxes.labels.iter().map(|label| label.to_le_bytes());
+                let form = Form::new(Dtype::Int64, &[boxes.labels.len()]);
+                let plans = pictures.plans(size()?)?;
+                self.assembly.request.each_view(plans.iter().map(|plan| {
+                    Ok(of_kept_boxes(Value::Array(Array::of(form.clone(), labels())?), plan)?)
+                }))
+            }),
             LayoutField::IsBgr => Some(Ok(Value::Int((view.image.color() == Color::Bgr).into()))),
         };
         let shadows =
@@ -139,6 +178,26 @@ impl Filler<'_> {
             }
             Some(value) => value,
         }
+    }
+
+    /// A feature that is no field of the record's layout.
+    fn other(
+        &mut self,
+        key: &str,
+        view: Option<&View<'_>>,
+        example: &Example<'_>,
+    ) -> Outcome<Value> {
+        let request = &self.assembly.request;
+        let is_stored = || example.get(key).is_some() || example.get_list(key).is_some();
+        let Some(view) =
+            view.filter(|_| request.pipeline.is_some() && is_per_box(key) && is_stored())
+        else {
+            return self.undeclared(key, example);
+        };
+        let plans = self.pictures.plans(view.image.size().map_err(Fault::Image)?)?;
+        request.each_view(
+            plans.iter().map(|plan| Ok(of_kept_boxes(self.undeclared(key, example)?, plan)?)),
+        )
     }
 
     fn undeclared(&mut self, key: &str, example: &Example<'_>) -> Outcome<Value> {
@@ -195,10 +254,17 @@ impl Filler<'_> {
             let value = self.declared(place, spec, step);
             values.push(value.map_err(|fault| fault.within(&format!("step {at}")))?);
         }
-        match spec {
-            Spec::Fixed { form, .. } | Spec::Raw { form, .. } => stack_steps(form, &values),
-            _ => Ok(Value::List(values)),
+        let join = |steps: Vec<Value>| match spec {
+            Spec::Fixed { form, .. } | Spec::Raw { form, .. } | Spec::Spatial { form } => {
+                stack_steps(form, &steps)
+            }
+            _ => Ok(Value::List(steps)),
+        };
+        let request = &self.assembly.request;
+        if spec.is_picture() && request.lists_views() {
+            return request.each_view(by_view(values, request.views()).into_iter().map(join));
         }
+        join(values)
     }
 
     /// `Absent` means that the value is already in its row of the batch.
@@ -206,7 +272,7 @@ impl Filler<'_> {
     fn declared(&mut self, place: Place, spec: &Spec, feature: Feature<'_>) -> Outcome<Value> {
         match spec {
             Spec::Fixed { form, default } => {
-                let mut slot = self.assembly.slot(place, form)?;
+                let mut slot = self.assembly.slot(place, 0, form)?;
                 self.numbers.fixed(feature, form, default.as_deref(), slot.bytes())?;
                 Ok(slot.into_value())
             }
@@ -215,31 +281,27 @@ impl Filler<'_> {
                 features::strings(feature, *text, shape.as_deref(), default.as_deref())
             }
             Spec::Raw { form, image: true } => {
-                self.pictures.raw_image(place, form, features::raw(feature, form)?)
+                let size = Size::new(form.shape[1] as u32, form.shape[0] as u32);
+                let color = if form.shape[2] == 1 { Color::Gray } else { Color::Rgb };
+                self.pictures
+                    .pixels(place, Pixels { data: features::raw(feature, form)?, size, color })
             }
-            Spec::Raw { form, image: false } => {
+            Spec::Spatial { form } if self.assembly.request.pipeline.is_some() => {
+                self.pictures.plane(place, form, features::raw(feature, form)?)
+            }
+            Spec::Raw { form, image: false } | Spec::Spatial { form } => {
                 let bytes = features::raw(feature, form)?;
-                let mut slot = self.assembly.slot(place, form)?;
+                let mut slot = self.assembly.slot(place, 0, form)?;
                 slot.fill(bytes);
                 Ok(slot.into_value())
             }
             Spec::RaggedRaw { dtype } => features::ragged_raw(feature, *dtype),
             &Spec::Image { color } => {
                 let bytes = features::one_string(feature)?;
-                self.pictures.image(place, StoredImage::Encoded { bytes, color })
+                self.pictures.file(place, bytes, color, color)
             }
             Spec::Mask {} => self.pictures.mask(place, features::one_string(feature)?),
         }
-    }
-}
-
-/// Decoding as RGB keeps the channels in their stored order.
-fn in_stored_order(image: StoredImage<'_>) -> StoredImage<'_> {
-    match image {
-        StoredImage::Encoded { bytes, color: Color::Bgr } => {
-            StoredImage::Encoded { bytes, color: Color::Rgb }
-        }
-        image => image,
     }
 }
 

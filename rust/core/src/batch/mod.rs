@@ -5,19 +5,24 @@
 
 mod assembly;
 mod buffer;
+mod column;
 mod copy;
 mod fault;
 mod features;
 mod fill;
+mod per_box;
 mod pictures;
 mod reader;
+mod record_plans;
+mod request;
 mod spec;
 mod stack;
 mod value;
 
-pub use assembly::{Assembly, Batch, Cells, Request};
+pub use assembly::{Assembly, Batch, Cells};
 pub use buffer::{Buffer, Pool};
 pub use fill::Worker;
 pub use reader::{Division, Reader};
+pub use request::Request;
 pub use spec::Schema;
 pub use value::{Array, Dtype, Form, Value};

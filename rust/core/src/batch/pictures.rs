@@ -1,125 +1,184 @@
-//! The images of one record, and the masks and boxes that move with them.
+//! The images of one record, and the masks, planes and boxes that move with them.
+
+use std::iter::zip;
+use std::rc::Rc;
 
 use super::assembly::{Assembly, Place};
 use super::fault::{Fault, Outcome};
+use super::record_plans::{RecordPlans, have_one_aspect};
+use super::stack::Slot;
 use super::value::{Array, Dtype, Form, Value, put};
-use crate::image::{Color, Mask, Pixels, Size, probe};
-use crate::rng::Stream;
+use crate::image::{Color, Mask, Pixels, Size, filled, probe};
 use crate::runtime::trace::{Stage, span};
-use crate::sample::{Boxes, StoredImage};
-use crate::transform::{Finish, Plan, Renderer};
-
-static AS_DECODED: Finish = Finish::NONE;
+use crate::transform::{Element, Finish, MaskType, Original, Plan, Renderer, Rendition};
 
 pub(super) struct Pictures<'a> {
-    pub assembly: &'a Assembly,
-    pub renderer: &'a mut Renderer,
+    assembly: &'a Assembly,
+    renderer: &'a mut Renderer,
+    plans: RecordPlans,
+    /// The sizes of the record's images, of its masks and of its other planes.
     pub image_sizes: Vec<Size>,
-    pub mask_sizes: Vec<Size>,
+    mask_sizes: Vec<Size>,
+    plane_sizes: Vec<Size>,
 }
 
-impl Pictures<'_> {
-    pub fn image(&mut self, place: Place, image: StoredImage<'_>) -> Outcome<Value> {
-        let size = match image {
-            StoredImage::Raw(pixels) => pixels.size,
-            StoredImage::Encoded { bytes, .. } => probe(bytes).map_err(Fault::Image)?.stored,
-        };
-        self.image_sizes.push(size);
-        let (plan, channels) = (self.plan(place, size)?, image.color().channels());
-        let pipeline = self.assembly.request.pipeline.as_ref();
-        let finish = pipeline.map_or(&AS_DECODED, |pipeline| &pipeline.output);
-        finish.check(channels).map_err(Fault::Mismatch)?;
-        let mut slot = self.assembly.slot(place, &image_form(plan.size(), channels, finish))?;
-        match image {
-            StoredImage::Raw(pixels) if plan.changes_nothing() && finish.changes_nothing() => {
-                slot.fill(pixels.data);
-                Ok(())
-            }
-            StoredImage::Raw(pixels) => {
-                self.renderer.render_pixels(pixels, &plan, finish, slot.bytes())
-            }
-            StoredImage::Encoded { bytes, color } => {
-                let _span = span(Stage::LoadDecode);
-                self.renderer.render_file(bytes, color, &plan, finish, slot.bytes())
-            }
+impl<'a> Pictures<'a> {
+    pub fn new(assembly: &'a Assembly, renderer: &'a mut Renderer) -> Self {
+        let (plans, image_sizes, mask_sizes, plane_sizes) = Default::default();
+        Self { assembly, renderer, plans, image_sizes, mask_sizes, plane_sizes }
+    }
+
+    pub fn start_record(&mut self, row: usize, boxes: &[[f32; 4]]) {
+        self.plans.start_record(row, boxes);
+        self.image_sizes.clear();
+        self.mask_sizes.clear();
+        self.plane_sizes.clear();
+    }
+
+    /// The plan of each view of a picture of `size`.
+    pub fn plans(&mut self, size: Size) -> Outcome<Rc<[Plan]>> {
+        self.plans.of(size, &self.assembly.request)
+    }
+
+    /// Decoding `bytes` as `decode_as` gives channels in the order of `color`.
+    pub fn file(
+        &mut self,
+        place: Place,
+        bytes: &[u8],
+        decode_as: Color,
+        color: Color,
+    ) -> Outcome<Value> {
+        let info = &probe(bytes).map_err(Fault::Image)?;
+        let _span = span(Stage::LoadDecode);
+        self.image(place, Original::File { bytes, info, decode_as, color })
+    }
+
+    pub fn pixels(&mut self, place: Place, pixels: Pixels<'_>) -> Outcome<Value> {
+        if self.assembly.request.pipeline.is_some() {
+            return self.image(place, Original::Pixels(pixels));
         }
-        .map_err(Fault::Image)?;
+        let form = image_form(pixels.size, pixels.color, &Finish::NONE);
+        let mut slot = self.assembly.slot(place, 0, &form)?;
+        slot.fill(pixels.data);
         Ok(slot.into_value())
     }
 
-    /// `data` has the `form` of height, width and 1 or 3 channels.
-    pub fn raw_image(&mut self, place: Place, form: &Form, data: &[u8]) -> Outcome<Value> {
-        let size = Size::new(form.shape[1] as u32, form.shape[0] as u32);
-        let color = if form.shape[2] == 1 { Color::Gray } else { Color::Rgb };
-        self.image(place, StoredImage::Raw(Pixels { data, size, color }))
+    fn image(&mut self, place: Place, image: Original<'_>) -> Outcome<Value> {
+        self.image_sizes.push(image.size());
+        let (plans, assembly) = (self.plans(image.size())?, self.assembly);
+        let finish = |view| &assembly.request.output(view).finish;
+        let slot = |(view, plan): (usize, &Plan)| {
+            let color = plan.color(image.color());
+            finish(view).check(color.channels()).map_err(Fault::Transform)?;
+            Ok(assembly.slot(place, view, &image_form(plan.size(), color, finish(view)))?)
+        };
+        let mut slots = plans.iter().enumerate().map(slot).collect::<Outcome<Vec<_>>>()?;
+        let mut views: Vec<_> = (zip(&*plans, &mut slots).enumerate())
+            .map(|(view, (plan, slot))| Rendition { plan, finish: finish(view), out: slot.bytes() })
+            .collect();
+        self.renderer.render(image, &mut views).map_err(Fault::Image)?;
+        assembly.request.each_view(slots.into_iter().map(Slot::into_value).map(Ok))
     }
 
     pub fn mask(&mut self, place: Place, file: &[u8]) -> Outcome<Value> {
-        let mask = Mask::decode(file).map_err(Fault::Image)?;
+        let _span = span(Stage::LoadDecode);
+        let (mask, assembly) = (Mask::decode(file).map_err(Fault::Image)?, self.assembly);
         self.mask_sizes.push(mask.size);
-        let Mask { ids, size, wide } = self.plan(place, mask.size)?.move_mask(mask);
-        let is_wide = wide || self.assembly.reader.schema.wide_masks;
-        let dtype = if is_wide { Dtype::Uint16 } else { Dtype::Uint8 };
-        let form = Form::new(dtype, &[size.height as usize, size.width as usize]);
-        let mut slot = self.assembly.slot(place, &form)?;
-        if is_wide {
-            put(slot.bytes(), ids.iter().map(|id| id.to_le_bytes()));
-        } else {
-            put(slot.bytes(), ids.iter().map(|&id| [id as u8]));
-        }
-        Ok(slot.into_value())
+        let is_wide = mask.wide || assembly.reader.schema.wide_masks;
+        let plans = self.plans(mask.size)?;
+        assembly.request.each_view(plans.iter().enumerate().map(|(view, plan)| {
+            let ids = plan.move_plane(&mask.ids, |fill| fill.mask).map_err(Fault::Image)?;
+            let dtype = match assembly.request.output(view).mask_dtype {
+                Some(MaskType::Int64) => Dtype::Int64,
+                Some(MaskType::Float32) => Dtype::Float32,
+                None if is_wide => Dtype::Uint16,
+                None => Dtype::Uint8,
+            };
+            let mut slot = assembly.slot(place, view, &Form::new(dtype, &sides(plan.size())))?;
+            write_ids(&ids, dtype, slot.bytes())?;
+            Ok(slot.into_value())
+        }))
     }
 
-    /// Random crops depend on the size, so a mask of another size would get another crop.
-    pub fn check_mask_sizes(&self) -> Outcome {
-        let stray = self.mask_sizes.iter().find(|size| !self.image_sizes.contains(size));
-        match (&self.assembly.request.pipeline, stray, self.image_sizes.first()) {
-            (Some(_), Some(mask), Some(image)) => Err(Fault::Mismatch(format!(
-                "the mask is {mask} but the image is {image}, so they cannot be transformed together"
-            ))),
-            _ => Ok(()),
-        }
+    /// Moves an array whose `form` starts with a height and a width. New pixels are 0.
+    pub fn plane(&mut self, place: Place, form: &Form, data: &[u8]) -> Outcome<Value> {
+        let (size, assembly) =
+            (Size::new(form.shape[1] as u32, form.shape[0] as u32), self.assembly);
+        self.plane_sizes.push(size);
+        let (plans, depth) = (self.plans(size)?, data.len() / size.pixels());
+        // Moving the pixels' numbers serves pixels of any length.
+        let mut numbers = filled(size.pixels(), 0u32).map_err(Fault::Image)?;
+        zip(&mut numbers, 0..).for_each(|(number, at)| *number = at);
+        assembly.request.each_view(plans.iter().enumerate().map(|(view, plan)| {
+            let sources = plan.move_plane(&numbers, |_| u32::MAX).map_err(Fault::Image)?;
+            let shape = [&sides(plan.size()), &form.shape[2..]].concat();
+            let mut slot = assembly.slot(place, view, &Form { shape, ..*form })?;
+            for (out, &source) in zip(slot.bytes().chunks_exact_mut(depth), &*sources) {
+                match source {
+                    u32::MAX => out.fill(0),
+                    source => out.copy_from_slice(&data[source as usize * depth..][..depth]),
+                }
+            }
+            Ok(slot.into_value())
+        }))
     }
 
-    pub fn corners(&self, place: Place, size: Size, boxes: &Boxes) -> Outcome<Value> {
-        let moved: Vec<_> = self.move_boxes(place, size, boxes)?.into_iter().flatten().collect();
-        let form = Form::new(Dtype::Float32, &[moved.len(), 4]);
-        Ok(Value::Array(Array::of(form, moved.as_flattened().iter().map(|at| at.to_le_bytes()))?))
+    pub fn boxes(&mut self, image: Size) -> Outcome<Value> {
+        let plans = self.plans(image)?;
+        self.assembly.request.each_view(plans.iter().map(|plan| {
+            let moved: Vec<[f32; 4]> = plan.boxes().flatten().collect();
+            let corners = moved.as_flattened().iter().map(|at| at.to_le_bytes());
+            Ok(Value::Array(Array::of(Form::new(Dtype::Float32, &[moved.len(), 4]), corners)?))
+        }))
     }
 
-    pub fn box_labels(&self, place: Place, size: Size, boxes: &Boxes) -> Outcome<Value> {
-        let pairs = self.move_boxes(place, size, boxes)?.into_iter().zip(&boxes.labels);
-        let labels: Vec<_> =
-            pairs.filter_map(|(at, label)| at.and(Some(label.to_le_bytes()))).collect();
-        Ok(Value::Array(Array::of(Form::new(Dtype::Int64, &[labels.len()]), labels)?))
-    }
-
-    /// Boxes that nothing moves stay as stored, even if they are empty or outside the image.
-    fn move_boxes(
-        &self,
-        place: Place,
-        size: Size,
-        boxes: &Boxes,
-    ) -> Outcome<Vec<Option<[f32; 4]>>> {
-        let plan = self.plan(place, size)?;
-        let moved = |&at: &[f32; 4]| {
-            if plan.changes_nothing() { Some(at) } else { plan.move_box(at.map(f64::from)) }
+    /// Refuses a mask or a plane that would get another crop than every image.
+    pub fn check_sizes(&self) -> Outcome {
+        let (Some(_), Some(image)) = (&self.assembly.request.pipeline, self.image_sizes.first())
+        else {
+            return Ok(());
         };
-        Ok(boxes.corners.iter().map(moved).collect())
-    }
-
-    /// All features of one record that have this size get the same plan.
-    fn plan(&self, place: Place, size: Size) -> Outcome<Plan> {
-        let request = &self.assembly.request;
-        let Some(pipeline) = &request.pipeline else { return Ok(Plan::new(size)) };
-        let rng = request.epoch.rng(Stream::Transforms, request.position + place.row as u64);
-        pipeline.plan(size, rng).map_err(Fault::Mismatch)
+        let is_alike = |plane| self.image_sizes.iter().any(|&image| have_one_aspect(image, plane));
+        let mask = self.mask_sizes.iter().find(|size| !self.image_sizes.contains(size));
+        let plane = self.plane_sizes.iter().find(|&&size| !is_alike(size));
+        match mask.map(|size| ("mask", size)).or(plane.map(|size| ("spatial array", size))) {
+            Some((what, size)) => Err(Fault::Transform(format!(
+                "the {what} is {size} but the image is {image}, so they cannot be transformed together"
+            ))),
+            None => Ok(()),
+        }
     }
 }
 
-fn image_form(size: Size, channels: usize, finish: &Finish) -> Form {
-    let (height, width) = (size.height as usize, size.width as usize);
-    let dtype = if finish.normalizes() { Dtype::Float32 } else { Dtype::Uint8 };
+fn write_ids(ids: &[u16], dtype: Dtype, out: &mut [u8]) -> Outcome {
+    match dtype {
+        Dtype::Int64 => put(out, ids.iter().map(|&id| i64::from(id).to_le_bytes())),
+        Dtype::Float32 => put(out, ids.iter().map(|&id| f32::from(id).to_le_bytes())),
+        Dtype::Uint16 => put(out, ids.iter().map(|id| id.to_le_bytes())),
+        _ => match ids.iter().fold(0, |largest, &id| id.max(largest)) {
+            0..=255 => put(out, ids.iter().map(|&id| [id as u8])),
+            fill => {
+                let advice = "give a fill of at most 255";
+                return Err(Fault::Transform(format!(
+                    "a mask of 8 bits cannot hold {fill}; {advice}"
+                )));
+            }
+        },
+    }
+    Ok(())
+}
+
+fn sides(size: Size) -> [usize; 2] {
+    [size.height as usize, size.width as usize]
+}
+
+fn image_form(size: Size, color: Color, finish: &Finish) -> Form {
+    let ([height, width], channels) = (sides(size), color.channels());
+    let dtype = match finish.element() {
+        Element::U8 => Dtype::Uint8,
+        Element::F16 => Dtype::Float16,
+        Element::F32 => Dtype::Float32,
+    };
     let shape =
         if finish.channels_first { [channels, height, width] } else { [height, width, channels] };
     Form::new(dtype, &shape)

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::assembly::{Assembly, Batch, Request};
+use super::assembly::{Assembly, Batch};
 use super::fault::Fault;
 use super::fill::Worker;
+use super::request::Request;
 use super::spec::{Origin, Schema};
 use crate::dataset::{RecordSet, Scratch};
 use crate::proto::Example;

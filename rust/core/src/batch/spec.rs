@@ -48,9 +48,7 @@ impl Origin {
     pub(super) fn is_picture(&self) -> bool {
         match self {
             Self::Part(part) => matches!(part, LayoutField::Image | LayoutField::Mask),
-            Self::Feature { spec, .. } | Self::FeatureList { spec, .. } => {
-                matches!(spec, Spec::Image { .. } | Spec::Mask {} | Spec::Raw { image: true, .. })
-            }
+            Self::Feature { spec, .. } | Self::FeatureList { spec, .. } => spec.is_picture(),
             Self::Record | Self::Undeclared => false,
         }
     }
@@ -93,6 +91,10 @@ pub enum Spec {
         form: Form,
         image: bool,
     },
+    /// A raw array that starts with a height and a width, and moves as a mask does.
+    Spatial {
+        form: Form,
+    },
     RaggedRaw {
         dtype: Dtype,
     },
@@ -103,6 +105,17 @@ pub enum Spec {
 }
 
 impl Spec {
+    /// Whether transforms apply to it.
+    pub(super) fn is_picture(&self) -> bool {
+        matches!(
+            self,
+            Self::Image { .. }
+                | Self::Mask {}
+                | Self::Spatial { .. }
+                | Self::Raw { image: true, .. }
+        )
+    }
+
     /// Whether a record may lack the feature.
     pub(super) fn is_optional(&self) -> bool {
         match self {

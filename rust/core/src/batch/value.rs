@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::Buffer;
+use super::buffer::{Buffer, no_memory};
 use crate::Result;
 
 /// The types of array elements, under numpy's names.
@@ -101,12 +101,35 @@ pub enum Value {
     Bytes(Vec<u8>),
     Array(Array),
     List(Vec<Value>),
+    /// One value for each view of the images.
+    Views(Vec<Value>),
 }
 
 impl Value {
     pub fn is_absent(&self) -> bool {
         matches!(self, Self::Absent)
     }
+}
+
+/// Turns values that each have `views` into one list for each view.
+pub(super) fn by_view(values: Vec<Value>, views: usize) -> Vec<Vec<Value>> {
+    let mut lists: Vec<Vec<Value>> = (0..views).map(|_| Vec::new()).collect();
+    for value in values {
+        let mut items = match value {
+            Value::Views(items) => items.into_iter(),
+            other => vec![other].into_iter(),
+        };
+        lists.iter_mut().for_each(|list| list.push(items.next().unwrap_or_default()));
+    }
+    lists
+}
+
+/// A copy of part of a record, which may be too long for the memory that is left.
+pub(super) fn owned(bytes: &[u8]) -> Result<Vec<u8>> {
+    let mut copy = Vec::new();
+    copy.try_reserve_exact(bytes.len()).map_err(|_| no_memory(bytes.len()))?;
+    copy.extend_from_slice(bytes);
+    Ok(copy)
 }
 
 /// As numpy shows it, such as `(227, 227, 3) uint8`.

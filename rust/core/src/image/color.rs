@@ -18,7 +18,8 @@ impl Color {
 }
 
 /// BT.601 brightness, rounded as Pillow rounds it.
-fn luma(rgb: [u8; 3]) -> u8 {
+#[inline]
+pub fn luma(rgb: [u8; 3]) -> u8 {
     let [r, g, b] = rgb.map(u32::from);
     ((r * 19595 + g * 38470 + b * 7471 + 0x8000) >> 16) as u8
 }

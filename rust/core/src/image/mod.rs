@@ -15,14 +15,14 @@ mod resize;
 
 pub use classify::{SNIFF_LEN, Verdict, classify, has_image_extension};
 pub use codecs::{CODECS, Codec, ImageData, Info, JPEG, PNG, probe};
-pub use color::{Color, convert_color};
+pub use color::{Color, convert_color, luma};
 pub use decoder::{Decoder, Portability};
 pub use encode::{MAX_JPEG_SIDE, encode_jpeg, encode_png};
 pub use geometry::{MAX_PIXELS, Rect, Region, Size};
 pub use mask::{Mask, MaskValue};
 pub use orientation::Orientation;
 pub use pixels::{Picture, Pixels};
-pub use raster::{reserve, resized};
+pub use raster::{filled, reserve, resized};
 pub use resize::{Filter, Options, Target, centres};
 
 /// Why an image cannot be used, worded to follow its path and a colon.

@@ -107,6 +107,15 @@ pub fn zeroed(len: usize) -> Result<Vec<u8>, Reason> {
     Ok(buffer)
 }
 
+/// [`zeroed`] for any element.
+pub fn filled<T: Clone>(len: usize, value: T) -> Result<Vec<T>, Reason> {
+    let (mut buffer, megabytes) = (Vec::new(), len.saturating_mul(size_of::<T>()) / 1_000_000);
+    let no_memory = |_| format!("too large: there is no memory for its {megabytes} MB");
+    buffer.try_reserve_exact(len).map_err(no_memory)?;
+    buffer.resize(len, value);
+    Ok(buffer)
+}
+
 /// Gives a reused buffer `len` bytes of any value, if memory allows.
 pub fn resized(buffer: &mut Vec<u8>, len: usize) -> Result<&mut [u8], Reason> {
     reserve(buffer, len.saturating_sub(buffer.len()))?;

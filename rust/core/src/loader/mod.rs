@@ -6,5 +6,5 @@ mod split;
 
 pub use crate::rng::Epoch;
 pub use order::{Classes, Order, Weights};
-pub use prefetch::Prefetcher;
+pub use prefetch::{Delivery, Prefetcher};
 pub use split::{Unit, split};

@@ -42,9 +42,38 @@ struct State {
 }
 
 struct InFlight {
-    assembly: Arc<Assembly>,
+    /// The thread that fills the last part takes this, and joins the parts.
+    assembly: Option<Arc<Assembly>>,
     parts: Vec<Option<Result<Cells>>>,
-    unfinished: usize,
+    unfilled: usize,
+    delivery: Option<Delivery>,
+}
+
+/// A batch that is done.
+pub struct Delivery {
+    /// Its error is that of its earliest part.
+    pub batch: Result<Batch>,
+    /// The rows that are left out of it, in order, each with the reason.
+    pub skipped: Vec<(usize, Error)>,
+}
+
+impl Delivery {
+    fn join(assembly: Arc<Assembly>, parts: Vec<Result<Cells>>) -> Self {
+        let mut skipped = Vec::new();
+        let batch = guarded(|| {
+            let mut parts = parts.into_iter().collect::<Result<Vec<_>>>()?;
+            skipped.extend(parts.iter_mut().flat_map(Cells::take_errors));
+            skipped.sort_by_key(|&(row, _)| row);
+            Arc::into_inner(assembly).expect("the other threads have let go").finish(parts)
+        });
+        Self { batch, skipped }
+    }
+}
+
+/// A batch that never finished would leave the caller waiting for ever.
+fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let panicked = |_| Err(Error::Data("a loader thread failed; this is a bug in fastrec".into()));
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(panicked)
 }
 
 impl Prefetcher {
@@ -72,11 +101,12 @@ impl Prefetcher {
         let serial = state.delivered + state.batches.len();
         state.waiting.extend((0..parts).map(|part| (serial, part)));
         state.batches.push_back(InFlight {
-            assembly,
+            assembly: Some(assembly),
             parts: (0..parts).map(|_| None).collect(),
-            unfinished: parts,
+            unfilled: parts,
+            delivery: None,
         });
-        state.parts_in_flight += parts.max(1);
+        state.parts_in_flight += parts;
         let in_flight = state.parts_in_flight;
         drop(state);
         if parts == 1 {
@@ -112,7 +142,7 @@ impl Prefetcher {
     /// Whether the earliest batch is done, after waiting for it for about `patience` at most.
     pub fn wait(&mut self, patience: Duration) -> bool {
         let unfinished =
-            |state: &mut State| state.batches.front().is_some_and(|batch| batch.unfinished > 0);
+            |state: &mut State| state.batches.front().is_some_and(|batch| batch.delivery.is_none());
         let mut state = self.shared.lock();
         state = if self.threads.is_empty() {
             self.shared.fill_next_part(state, &mut self.own_worker)
@@ -123,19 +153,13 @@ impl Prefetcher {
         !unfinished(&mut state)
     }
 
-    /// The earliest batch, once it is done. Its error is that of its earliest part.
-    pub fn take(&mut self) -> Result<Batch> {
+    /// The earliest batch, if it is done.
+    pub fn take(&mut self) -> Option<Delivery> {
         let mut state = self.shared.lock();
-        let is_done = state.batches.front().is_some_and(|batch| batch.unfinished == 0);
-        let InFlight { assembly, parts, .. } =
-            (is_done.then(|| state.batches.pop_front()).flatten())
-                .ok_or_else(|| Error::Value("no batch is ready".into()))?;
+        let delivery = state.batches.front_mut()?.delivery.take()?;
+        state.parts_in_flight -= state.batches.pop_front()?.parts.len();
         state.delivered += 1;
-        state.parts_in_flight -= parts.len().max(1);
-        drop(state);
-        let assembly =
-            Arc::into_inner(assembly).expect("threads let go of a batch before it is done");
-        assembly.finish(parts.into_iter().flatten().collect::<Result<Vec<Cells>>>()?)
+        Some(delivery)
     }
 }
 
@@ -176,21 +200,34 @@ impl Shared {
         worker: &mut Worker,
     ) -> MutexGuard<'a, State> {
         let Some((serial, part)) = state.waiting.pop_front() else { return state };
-        let assembly = state.batches[serial - state.delivered].assembly.clone();
+        let assembly = state.batch(serial).assembly.clone();
         drop(state);
-        // A part that never finished would leave the caller waiting for ever.
-        let filled = catch_unwind(AssertUnwindSafe(|| assembly.fill(part, worker, &self.context)));
-        let panicked =
-            |_| Err(Error::Data("a loader thread failed; this is a bug in fastrec".into()));
-        drop(assembly);
+        let filled = guarded(|| {
+            assembly.expect("a batch keeps it until its parts are filled").fill(
+                part,
+                worker,
+                &self.context,
+            )
+        });
         let mut state = self.lock();
-        let at = serial - state.delivered;
-        let batch = &mut state.batches[at];
-        batch.parts[part] = Some(filled.unwrap_or_else(panicked));
-        batch.unfinished -= 1;
-        if at == 0 && batch.unfinished == 0 {
+        let batch = state.batch(serial);
+        batch.parts[part] = Some(filled);
+        batch.unfilled -= 1;
+        let Some(assembly) = batch.assembly.take_if(|_| batch.unfilled == 0) else { return state };
+        let parts = batch.parts.iter_mut().filter_map(Option::take).collect();
+        drop(state);
+        let delivery = Delivery::join(assembly, parts);
+        let mut state = self.lock();
+        state.batch(serial).delivery = Some(delivery);
+        if serial == state.delivered {
             self.batch_done.notify_one();
         }
         state
+    }
+}
+
+impl State {
+    fn batch(&mut self, serial: usize) -> &mut InFlight {
+        &mut self.batches[serial - self.delivered]
     }
 }

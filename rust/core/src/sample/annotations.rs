@@ -28,7 +28,7 @@ impl Annotator<'_> {
         if pads && recipe.mask_fill == 255 && mask.ids.iter().all(|&id| id == 0 || id == 255) {
             self.notes.push(Note::BinaryMask);
         }
-        let mut mask = self.plan.move_mask(mask);
+        let mut mask = self.plan.move_mask(mask)?;
         mask.wide = match recipe.layout {
             // It has one type for all masks, and would scale 8-bit ids up to 16 bits.
             Layout::Tfds => true,

@@ -1,22 +1,31 @@
 //! Moving and changing pixels, for writing and for loading.
 //!
 //! Each [`Transform`] adds steps to a [`Plan`], which moves masks and boxes itself. A [`Renderer`]
-//! carries the plan out on an image.
+//! carries plans out on an image.
 
+mod affine;
+mod batch;
+mod effects;
 mod geometry;
 mod pad;
 mod pipeline;
 mod pixel;
 mod plan;
+mod policy;
 mod registry;
 mod render;
 mod seam;
+mod step;
+mod structure;
+mod vector;
 mod warp;
 
+pub use affine::Affine;
+pub use batch::{Layout, Mix, Mixer};
 pub use pad::{Fill, Margins, PaddingMode};
-pub use pipeline::Pipeline;
-pub use pixel::Finish;
+pub use pipeline::{MaskType, Output, Pipeline};
+pub use pixel::{Element, Finish};
 pub use plan::Plan;
-pub use render::Renderer;
+pub use render::{Original, Renderer, Rendition};
 pub use seam::Transform;
 pub use warp::Resampling;

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::image::{Pixels, Size};
+use crate::image::{Pixels, Rect, Size};
 
 /// What lies beyond an image's edge, under torchvision's names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -25,24 +25,32 @@ pub struct Fill {
 pub type Margins = [u32; 4];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Pad {
-    pub(super) input: Size,
-    pub(super) margins: Margins,
-    pub(super) mode: PaddingMode,
+pub struct Padding {
+    input: Size,
+    /// The left and the top margin.
+    offset: [u32; 2],
+    mode: PaddingMode,
     pub(super) fill: Fill,
+    /// The part of the padded image that is drawn.
+    pub(super) window: Rect,
 }
 
-impl Pad {
-    pub(super) fn output(&self) -> Size {
-        let [left, top, right, bottom] = self.margins;
-        Size {
-            height: self.input.height.saturating_add(top).saturating_add(bottom),
-            width: self.input.width.saturating_add(left).saturating_add(right),
-        }
+impl Padding {
+    pub(super) fn new(input: Size, margins: Margins, mode: PaddingMode, fill: Fill) -> Self {
+        let [left, top, right, bottom] = margins;
+        let width = input.width.saturating_add(left).saturating_add(right);
+        let height = input.height.saturating_add(top).saturating_add(bottom);
+        Self { input, offset: [left, top], mode, fill, window: Rect::new(0, 0, width, height) }
+    }
+
+    /// Where the window starts, in the pixels of the input.
+    fn corner(&self) -> [i64; 2] {
+        let Rect { x, y, .. } = self.window;
+        [i64::from(x) - i64::from(self.offset[0]), i64::from(y) - i64::from(self.offset[1])]
     }
 
     pub(super) fn move_box(&self, corners: [f64; 4]) -> [f64; 4] {
-        std::array::from_fn(|at| corners[at] + f64::from(self.margins[at % 2]))
+        std::array::from_fn(|at| corners[at] - self.corner()[at % 2] as f64)
     }
 
     pub fn apply(&self, pixels: Pixels<'_>, out: &mut [u8]) {
@@ -54,20 +62,27 @@ impl Pad {
     }
 
     pub(super) fn pick<T: Copy>(&self, input: &[T], fill: T, out: &mut [T]) {
-        let ([left, top, ..], width) = (self.margins.map(i64::from), self.input.width as usize);
-        for (out, y) in out.chunks_exact_mut(self.output().width as usize).zip(-top..) {
-            let Some(y) = self.mode.source(y, self.input.height) else {
+        let ([left, top], Size { width, height }) = (self.corner(), self.input);
+        let len = self.window.width as usize;
+        // These columns of the window show the input itself.
+        let [start, end] = [0, width].map(|x| (i64::from(x) - left).clamp(0, len as i64) as usize);
+        for (out, y) in out.chunks_exact_mut(len).zip(top..) {
+            let Some(y) = self.mode.source(y, height) else {
                 out.fill(fill);
                 continue;
             };
-            let row = &input[y * width..][..width];
-            let (before, rest) = out.split_at_mut(left as usize);
-            let (inside, after) = rest.split_at_mut(width);
-            inside.copy_from_slice(row);
-            for (out, x) in
-                before.iter_mut().zip(-left..).chain(after.iter_mut().zip(width as i64..))
-            {
-                *out = self.mode.source(x, self.input.width).map_or(fill, |x| row[x]);
+            let row = &input[y * width as usize..][..width as usize];
+            if start < end {
+                out[start..end].copy_from_slice(&row[left.max(0) as usize..][..end - start]);
+            }
+            for margin in [0..start, end..len] {
+                if self.mode == PaddingMode::Constant {
+                    out[margin].fill(fill);
+                } else {
+                    margin.for_each(|x| {
+                        out[x] = self.mode.source(left + x as i64, width).map_or(fill, |x| row[x])
+                    });
+                }
             }
         }
     }

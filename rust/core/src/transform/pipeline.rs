@@ -2,25 +2,75 @@
 
 use serde::Deserialize;
 
+use super::batch::Mixer;
 use super::pixel::Finish;
 use super::plan::Plan;
 use super::seam::Transform;
+use super::structure::Chain;
 use crate::image::{Reason, Size};
 use crate::rng::Rng;
 
 #[derive(Debug, Deserialize)]
 pub struct Pipeline {
-    steps: Vec<Box<dyn Transform>>,
-    pub output: Finish,
+    /// Drawn once for each record, and shared by its views.
+    steps: Chain,
+    /// At least one.
+    views: Vec<ViewTransforms>,
+    /// Whether the caller gets a list with an item for each view, rather than the only view.
+    pub listed: bool,
+    pub batch: Option<Mixer>,
+}
+
+#[derive(Debug, Deserialize)]
+struct ViewTransforms {
+    steps: Chain,
+    output: Output,
+    /// These act on the output, in its units.
+    after: Chain,
+}
+
+/// The types that one view's image and mask are given in.
+#[derive(Debug, Deserialize)]
+pub struct Output {
+    #[serde(flatten)]
+    pub finish: Finish,
+    /// `None` keeps the stored type.
+    pub mask_dtype: Option<MaskType>,
+}
+
+impl Output {
+    pub const AS_STORED: Self = Self { finish: Finish::NONE, mask_dtype: None };
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum MaskType {
+    Int64,
+    Float32,
 }
 
 impl Pipeline {
-    pub fn plan(&self, input: Size, mut rng: Rng) -> Result<Plan, Reason> {
-        let mut plan = Plan::new(input);
-        for transform in &self.steps {
-            transform.plan(&mut plan, &mut rng)?;
-            plan.check_size()?;
+    pub fn views(&self) -> usize {
+        self.views.len()
+    }
+
+    pub fn output(&self, view: usize) -> &Output {
+        &self.views[view].output
+    }
+
+    /// The plan of each view of an image of `input` that has these `boxes`.
+    pub fn plan(&self, input: Size, boxes: &[[f32; 4]], mut rng: Rng) -> Result<Vec<Plan>, Reason> {
+        let mut shared = Plan::with_boxes(input, boxes);
+        self.steps.plan(&mut shared, &mut rng)?;
+        if self.views.len() > 1 {
+            shared.start_view();
         }
-        Ok(plan)
+        let mut plans = vec![shared; self.views.len()];
+        for (plan, view) in plans.iter_mut().zip(&self.views) {
+            view.steps.plan(plan, &mut rng)?;
+            plan.end_steps();
+            view.after.plan(plan, &mut rng)?;
+        }
+        Ok(plans)
     }
 }

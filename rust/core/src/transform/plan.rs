@@ -1,131 +1,235 @@
 //! The steps that one image goes through, and with it its masks and boxes.
 
-use super::pad::{Fill, Margins, Pad, PaddingMode};
+use super::affine::{Affine, AffineMap, Matrix};
+use super::batch::Mix;
+use super::pad::{Fill, Margins, Padding, PaddingMode};
+use super::pixel::{Erasure, Op};
+use super::step::Step;
 use super::warp::{Resampling, Warp};
-use crate::image::{MAX_PIXELS, Mask, Reason, Rect, Region, Size};
+use crate::image::{Filter, MAX_PIXELS, Reason, Rect, Region, Size};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Step {
-    Warp(Warp),
-    Pad(Pad),
-}
-
-impl Step {
-    pub fn output(&self) -> Size {
-        match self {
-            Self::Warp(warp) => warp.window.size(),
-            Self::Pad(pad) => pad.output(),
-        }
-    }
-}
-
-/// A chain of steps, merged into the fewest passes that give the same pixels.
+/// A chain of steps, merged into the fewest passes that give the same pixels. It does not depend
+/// on the image's colour.
 #[derive(Clone, Debug)]
 pub struct Plan {
     input: Size,
+    size: Size,
     /// The first is a warp, which is merged with decoding.
     pub(super) steps: Vec<Step>,
+    /// How many of the steps all views of the image have in common. A warp follows them.
+    pub(super) shared_len: usize,
+    /// What is painted over the output; `None` while the steps before the output are planned.
+    pub(super) erasures: Option<Vec<Erasure>>,
+    /// Only the plan of a whole batch has these.
+    pub(super) mixes: Vec<Mix>,
+    /// The input's boxes as `[xmin, ymin, xmax, ymax]`; `None` for one that has been dropped.
+    boxes: Vec<Option<[f32; 4]>>,
 }
 
 impl Plan {
     pub fn new(input: Size) -> Self {
-        Self { input, steps: vec![Step::Warp(Warp::identity(input))] }
+        Self::with_boxes(input, &[])
+    }
+
+    pub fn with_boxes(input: Size, boxes: &[[f32; 4]]) -> Self {
+        Self {
+            input,
+            size: input,
+            steps: vec![Step::Warp(Warp::identity(input))],
+            shared_len: 0,
+            erasures: None,
+            mixes: Vec::new(),
+            boxes: boxes.iter().copied().map(Some).collect(),
+        }
     }
 
     /// Starts with Pillow's `resize(size, box=region)`, whose filter reads beyond the region.
     pub fn stretching(input: Size, region: Region, size: Size) -> Self {
         let warp =
             Warp { source: region, scaled: size, window: size.rect(), ..Warp::identity(input) };
-        Self { input, steps: vec![Step::Warp(warp)] }
+        Self { size, steps: vec![Step::Warp(warp)], ..Self::new(input) }
+    }
+
+    /// The plan that gives the same result from a picture of the same scene at another size.
+    pub fn for_input(&self, input: Size) -> Self {
+        let mut plan = Self { input, boxes: Vec::new(), ..self.clone() };
+        plan.steps[0] = Step::Warp(self.warp_at(0).rescaled(self.input, input));
+        plan
+    }
+
+    pub fn input(&self) -> Size {
+        self.input
     }
 
     /// The size of the result so far.
     pub fn size(&self) -> Size {
-        self.steps[self.steps.len() - 1].output()
+        self.size
     }
 
     pub(super) fn check_size(&self) -> Result<(), Reason> {
-        if self.size().pixels() as u64 > MAX_PIXELS {
-            return Err(format!("the transforms make it {}, which is too large", self.size()));
+        if self.size.pixels() as u64 > MAX_PIXELS {
+            return Err(format!("the transforms make it {}, which is too large", self.size));
         }
         Ok(())
     }
 
-    pub fn changes_nothing(&self) -> bool {
-        self.steps == [Step::Warp(Warp::identity(self.input))]
+    pub fn flip_horizontally(&mut self) {
+        // A flip that comes before changes of pixel values is done with them, at no cost.
+        let at = match &self.steps[..] {
+            [.., Step::Pixels(ops)] if ops.iter().all(Op::commutes_with_flip) => {
+                self.steps.len() - 1
+            }
+            _ => self.steps.len(),
+        };
+        self.warp_before(at).flip[0] ^= true;
     }
 
-    pub fn flip(&mut self) {
-        self.last_warp().flip ^= true;
+    pub fn flip_vertically(&mut self) {
+        self.last_warp().flip[1] ^= true;
     }
 
     /// `to` must lie within the result so far.
     pub fn crop(&mut self, to: Rect) {
         let warp = self.last_warp();
-        let x = if warp.flip { warp.window.width - to.x - to.width } else { to.x };
-        warp.window = Rect { x: warp.window.x + x, y: warp.window.y + to.y, ..to };
+        let x = if warp.flip[0] { warp.window.width - to.x - to.width } else { to.x };
+        let y = if warp.flip[1] { warp.window.height - to.y - to.height } else { to.y };
+        warp.window = Rect { x: warp.window.x + x, y: warp.window.y + y, ..to };
+        self.size = to.size();
     }
 
     pub fn resize(&mut self, to: Size, resampling: Resampling) {
-        if to == self.size() {
-            return;
-        }
         // Two resizes are not one: the first may lose detail.
         if self.last_warp().resizes() {
-            self.steps.push(Step::Warp(Warp::identity(self.size())));
+            if to == self.size {
+                return;
+            }
+            self.steps.push(Step::Warp(Warp::identity(self.size)));
         }
-        let warp = self.last_warp();
-        let (bounds, window) = (warp.reach(), to.rect());
-        *warp = Warp { source: bounds.region(), bounds, scaled: to, resampling, window, ..*warp };
+        self.last_warp().resize(to, resampling);
+        self.size = to;
     }
 
     pub fn pad(&mut self, margins: Margins, mode: PaddingMode, fill: Fill) {
         if margins != [0; 4] {
-            self.steps.push(Step::Pad(Pad { input: self.size(), margins, mode, fill }));
+            self.push(Step::Pad(Padding::new(self.size, margins, mode, fill)));
         }
     }
 
-    fn last_warp(&mut self) -> &mut Warp {
-        if !matches!(self.steps.last(), Some(Step::Warp(_))) {
-            self.steps.push(Step::Warp(Warp::identity(self.size())));
+    /// torchvision's `affine`.
+    pub fn affine(&mut self, affine: &Affine, filter: Filter, fill: Fill) {
+        self.map(affine.matrix(self.size), self.size, filter, fill);
+    }
+
+    /// torchvision's `rotate`: by `degrees` anticlockwise, and with `expand` onto a larger canvas.
+    pub fn rotate(
+        &mut self,
+        degrees: f64,
+        expand: bool,
+        center: Option<[f64; 2]>,
+        filter: Filter,
+        fill: Fill,
+    ) {
+        let (matrix, size) = Matrix::rotation(self.size, degrees, expand, center);
+        self.map(matrix, size, filter, fill);
+    }
+
+    /// Two maps are not merged, because the first cuts off corners that the second would show.
+    fn map(&mut self, matrix: Matrix, output: Size, filter: Filter, fill: Fill) {
+        if matrix != Matrix::IDENTITY || output != self.size {
+            let filter = if matrix.is_whole_shift() { Filter::Nearest } else { filter };
+            let (input, window) = (self.size, output.rect());
+            self.push(Step::Affine(AffineMap { input, matrix, window, filter, fill }));
         }
-        let Some(Step::Warp(warp)) = self.steps.last_mut() else { unreachable!() };
-        warp
     }
 
-    /// The part of the input that the first step reads, and the size that it gives it.
-    pub fn first_stretch(&self) -> (Region, Size) {
-        let Step::Warp(warp) = self.steps[0] else { unreachable!() };
-        (warp.region(), warp.window.size())
+    pub(super) fn pixel(&mut self, op: Op) {
+        match self.steps.last_mut() {
+            Some(Step::Pixels(ops)) => ops.push(op),
+            _ => self.steps.push(Step::Pixels(vec![op])),
+        }
     }
 
-    /// The last step, if it pads.
-    pub fn padding(&self) -> Option<&Pad> {
-        if let Some(Step::Pad(pad)) = self.steps.last() { Some(pad) } else { None }
+    pub(super) fn is_after_output(&self) -> bool {
+        self.erasures.is_some()
+    }
+
+    pub(super) fn erase_output(&mut self, erasure: Erasure) {
+        self.erasures.get_or_insert_default().push(erasure);
+    }
+
+    pub(super) fn mix(&mut self, mix: Mix) {
+        self.mixes.push(mix);
     }
 
     /// Where `[xmin, ymin, xmax, ymax]` ends up, unless it is cropped away.
     pub fn move_box(&self, corners: [f64; 4]) -> Option<[f32; 4]> {
         let moved = self.steps.iter().try_fold(corners, |corners, step| {
-            let moved @ [x0, y0, x1, y1] = match step {
-                Step::Warp(warp) => warp.move_box(corners),
-                Step::Pad(pad) => pad.move_box(corners),
-            };
-            (x0 < x1 && y0 < y1).then_some(moved)
+            Some(step.move_box(corners)).filter(|[x0, y0, x1, y1]| x0 < x1 && y0 < y1)
         })?;
         Some(moved.map(|at| at as f32)).filter(|[x0, y0, x1, y1]| x0 < x1 && y0 < y1)
     }
 
-    /// Moves a mask of the input's size by nearest neighbour.
-    pub fn move_mask(&self, mut mask: Mask) -> Mask {
-        for step in self.steps.iter().filter(|_| !self.changes_nothing()) {
-            let mut ids = vec![0; step.output().pixels()];
-            match step {
-                Step::Warp(warp) => warp.pick(&mask.ids, mask.size.width, &mut ids),
-                Step::Pad(pad) => pad.pick(&mask.ids, pad.fill.mask, &mut ids),
-            }
-            (mask.ids, mask.size) = (ids, step.output());
+    /// Where each of the input's boxes is in the result so far, unless it has been dropped. If
+    /// nothing moves, they stay as stored, even those that are empty or outside the image.
+    pub fn boxes(&self) -> impl Iterator<Item = Option<[f32; 4]>> {
+        let moves = self.sized_steps().any(|(input, step)| step.moves(input));
+        let moved = move |corners: [f32; 4]| {
+            if moves { self.move_box(corners.map(f64::from)) } else { Some(corners) }
+        };
+        self.boxes.iter().map(move |corners| corners.and_then(moved))
+    }
+
+    /// Drops the boxes that `keep` refuses, given their corners in the result so far.
+    pub fn retain_boxes(&mut self, keep: impl Fn([f32; 4]) -> bool) {
+        let pairs = self.boxes.iter().zip(self.boxes());
+        self.boxes =
+            pairs.map(|(&stored, moved)| stored.filter(|_| moved.is_some_and(&keep))).collect();
+    }
+
+    /// Ends the steps that all views share.
+    pub(super) fn start_view(&mut self) {
+        self.shared_len = self.steps.len();
+        self.steps.push(Step::Warp(Warp::identity(self.size)));
+    }
+
+    /// Ends the steps. What is planned later acts on the output.
+    pub(super) fn end_steps(&mut self) {
+        for at in (1..self.steps.len()).filter(|&at| at != self.shared_len) {
+            let (before, after) = self.steps.split_at_mut(at);
+            before[at - 1].trim_for(&mut after[0]);
         }
-        mask
+        self.erasures = Some(Vec::new());
+    }
+
+    /// Each step with the size of its input.
+    pub(super) fn sized_steps(&self) -> impl Iterator<Item = (Size, &Step)> {
+        self.steps.iter().scan(self.input, |size, step| {
+            Some((std::mem::replace(size, step.output(*size)), step))
+        })
+    }
+
+    fn push(&mut self, step: Step) {
+        self.size = step.output(self.size);
+        self.steps.push(step);
+    }
+
+    fn last_warp(&mut self) -> &mut Warp {
+        self.warp_before(self.steps.len())
+    }
+
+    /// The warp just before step `at`, which is added if need be. No later step changes the size.
+    fn warp_before(&mut self, mut at: usize) -> &mut Warp {
+        if !matches!(self.steps[at - 1], Step::Warp(_)) {
+            self.steps.insert(at, Step::Warp(Warp::identity(self.size)));
+            at += 1;
+        }
+        let Step::Warp(warp) = &mut self.steps[at - 1] else { unreachable!() };
+        warp
+    }
+
+    /// `at` is 0 or `shared_len`.
+    pub(super) fn warp_at(&self, at: usize) -> &Warp {
+        let Step::Warp(warp) = &self.steps[at] else { unreachable!() };
+        warp
     }
 }

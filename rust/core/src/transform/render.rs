@@ -1,119 +1,202 @@
-//! Carrying out a plan on an image.
+//! Carrying out plans on an image.
 
-use super::pixel::Finish;
-use super::plan::{Plan, Step};
+use super::pixel::{Canvas, Erasure, Finish};
+use super::plan::Plan;
+use super::step::Step;
 use super::warp::{Resampling, Warp};
-use crate::image::{Color, Decoder, Options, Pixels, Reason, Rect, Target, resized};
+use crate::image::{Color, Decoder, Filter, ImageData, Info, Pixels, Reason, Size, resized};
+
+/// The image that plans start from.
+#[derive(Clone, Copy)]
+pub enum Original<'a> {
+    Pixels(Pixels<'a>),
+    /// Decoding it as `decode_as` gives channels in the order of `color`.
+    File {
+        bytes: &'a [u8],
+        info: &'a Info,
+        decode_as: Color,
+        color: Color,
+    },
+}
+
+impl Original<'_> {
+    pub fn size(&self) -> Size {
+        match self {
+            Self::Pixels(pixels) => pixels.size,
+            Self::File { info, .. } => info.stored,
+        }
+    }
+
+    pub fn color(&self) -> Color {
+        let (Self::Pixels(Pixels { color, .. }) | Self::File { color, .. }) = self;
+        *color
+    }
+}
+
+/// One view of an image, and where it is to be written.
+pub struct Rendition<'a> {
+    pub plan: &'a Plan,
+    pub finish: &'a Finish,
+    pub out: &'a mut [u8],
+}
 
 /// One worker's decoder and intermediate pixels.
 #[derive(Default)]
 pub struct Renderer {
+    passes: Passes,
+    /// The result of the steps that all views share.
+    shared: Vec<u8>,
+}
+
+impl Renderer {
+    /// Decodes the image once, however many `views` of it there are.
+    pub fn render(
+        &mut self,
+        image: Original<'_>,
+        views: &mut [Rendition<'_>],
+    ) -> Result<(), Reason> {
+        if let [view] = views {
+            return self.passes.run(
+                image,
+                &view.plan.steps,
+                view.finish,
+                erasures(view.plan),
+                view.out,
+            );
+        }
+        let Some(plan) = views.first().map(|view| view.plan) else { return Ok(()) };
+        let mut steps = plan.steps[..plan.shared_len].to_vec();
+        let full = steps.iter().fold(image.size(), |size, step| step.output(size));
+        let color = steps.iter().fold(image.color(), |color, step| step.color(color));
+        let mut size = full;
+        if let (Original::File { .. }, [Step::Warp(warp)]) = (image, &mut steps[..])
+            && let (factor @ 2.., false) = (spare_reduction(views), warp.resizes())
+        {
+            size = Size::new(full.width.div_ceil(factor), full.height.div_ceil(factor));
+            warp.resize(
+                size,
+                Resampling { filter: Filter::Bilinear, antialias: true, exact: false },
+            );
+        }
+        let data = resized(&mut self.shared, size.pixels() * color.channels())?;
+        self.passes.run(image, &steps, &Finish::NONE, &[], data)?;
+        let shared = Original::Pixels(Pixels { data, size, color });
+        views.iter_mut().try_for_each(|Rendition { plan, finish, out }| {
+            let mut steps = plan.steps[plan.shared_len..].to_vec();
+            steps[0] = Step::Warp(plan.warp_at(plan.shared_len).rescaled(full, size));
+            self.passes.run(shared, &steps, finish, erasures(plan), out)
+        })
+    }
+}
+
+fn erasures(plan: &Plan) -> &[Erasure] {
+    plan.erasures.as_deref().unwrap_or_default()
+}
+
+/// By how much the image can be made smaller while each view still halves it, which hides the blur.
+fn spare_reduction(views: &[Rendition<'_>]) -> u32 {
+    let reduction = |Rendition { plan, .. }: &Rendition<'_>| {
+        let Warp { bounds, scaled, resampling, .. } = plan.warp_at(plan.shared_len);
+        let may_reduce =
+            resampling.antialias && !resampling.exact && resampling.filter != Filter::Nearest;
+        if may_reduce {
+            (bounds.width / scaled.width).min(bounds.height / scaled.height)
+        } else {
+            0
+        }
+    };
+    views.iter().map(reduction).min().unwrap_or(0) / 2
+}
+
+#[derive(Default)]
+struct Passes {
     decoder: Decoder,
+    canvas: Canvas,
     current: Vec<u8>,
     next: Vec<u8>,
 }
 
-impl Renderer {
-    /// Decodes `file` in `color`, merging the first step with the decoding.
-    pub fn render_file(
-        &mut self,
-        file: &[u8],
-        color: Color,
-        plan: &Plan,
-        finish: &Finish,
-        out: &mut [u8],
-    ) -> Result<(), Reason> {
-        self.run(color, plan, finish, out, |decoder, warp, out| {
-            decoder.decode(file, target(warp, out), &options(warp, color))
-        })
-    }
-
-    pub fn render_pixels(
-        &mut self,
-        pixels: Pixels<'_>,
-        plan: &Plan,
-        finish: &Finish,
-        out: &mut [u8],
-    ) -> Result<(), Reason> {
-        if plan.changes_nothing() {
-            finish.write(pixels, out);
-            return Ok(());
-        }
-        self.run(pixels.color, plan, finish, out, |decoder, warp, out| {
-            resample(decoder, pixels, warp, out)
-        })
-    }
-
-    /// `read` does all of the first step but its flip.
+impl Passes {
+    /// `steps` start with a warp. The last pass writes straight into `out`.
     fn run(
         &mut self,
-        color: Color,
-        plan: &Plan,
+        image: Original<'_>,
+        steps: &[Step],
         finish: &Finish,
+        erasures: &[Erasure],
         out: &mut [u8],
-        read: impl Fn(&mut Decoder, &Warp, &mut [u8]) -> Result<(), Reason>,
     ) -> Result<(), Reason> {
-        let mut size = Default::default();
-        for (at, step) in plan.steps.iter().enumerate() {
-            let input = Pixels { data: &self.current, size, color };
-            size = step.output();
-            let result = if at + 1 == plan.steps.len() && finish.changes_nothing() {
-                &mut *out
-            } else {
-                resized(&mut self.next, size.pixels() * color.channels())?
-            };
+        let (mut size, mut color) = (image.size(), image.color());
+        // This is `None` once the image is in `current`.
+        let mut original = Some(image);
+        // A flip is left to the next pass where that can do it at no cost.
+        let mut mirrored = false;
+        for (at, step) in steps.iter().enumerate() {
+            let is_last = at + 1 == steps.len();
+            let input = Pixels { data: bytes(original, &self.current), size, color };
+            let flips = matches!(step, Step::Warp(Warp { flip: [true, _], .. }));
+            let leaves_flip =
+                flips && !matches!(steps.get(at + 1), Some(Step::Warp(_) | Step::Pad(_)));
             match step {
-                Step::Warp(warp) if at == 0 => read(&mut self.decoder, warp, result)?,
-                Step::Warp(warp) => resample(&mut self.decoder, input, warp, result)?,
-                Step::Pad(pad) => pad.apply(input, result),
+                Step::Pixels(ops) if is_last => {
+                    return self.canvas.paint(input, mirrored, ops, finish, erasures, out);
+                }
+                Step::Warp(warp)
+                    if warp.keeps_all(size)
+                        && warp.flip == [leaves_flip, false]
+                        && !matches!(original, Some(Original::File { .. })) =>
+                {
+                    mirrored = leaves_flip;
+                    continue;
+                }
+                _ => (size, color) = (step.output(size), step.color(color)),
             }
-            if let Step::Warp(Warp { flip: true, .. }) = step {
-                mirror(result, size.width, color);
+            let is_output = is_last && !flips && finish.changes_nothing() && erasures.is_empty();
+            let len = size.pixels() * color.channels();
+            let result = if is_output { &mut *out } else { resized(&mut self.next, len)? };
+            match step {
+                Step::Warp(warp) => {
+                    if let Some(Original::File { bytes, info, decode_as, .. }) = original {
+                        let (file, options) = (ImageData::Encoded(bytes), warp.options(decode_as));
+                        self.decoder.draw(file, info, warp.target(result), &options)?;
+                    } else {
+                        warp.resample(&mut self.decoder, input, result)?;
+                    }
+                    flip(result, size, [flips && !leaves_flip, warp.flip[1]]);
+                }
+                Step::Pad(padding) => padding.apply(input, result),
+                Step::Affine(map) => map.apply(input, mirrored, result),
+                Step::Pixels(ops) => {
+                    self.canvas.paint(input, mirrored, ops, &Finish::NONE, &[], result)?
+                }
+            }
+            if is_output {
+                return Ok(());
             }
             std::mem::swap(&mut self.current, &mut self.next);
+            (original, mirrored) = (None, leaves_flip);
         }
-        if !finish.changes_nothing() {
-            finish.write(Pixels { data: &self.current, size, color }, out);
-        }
-        Ok(())
+        let pixels = Pixels { data: bytes(original, &self.current), size, color };
+        self.canvas.paint(pixels, mirrored, &[], finish, erasures, out)
     }
 }
 
-fn options(warp: &Warp, color: Color) -> Options {
-    let Resampling { filter, antialias, exact } = warp.resampling;
-    Options { filter, antialias, exact, color, ..Options::default() }
+fn bytes<'a>(original: Option<Original<'a>>, current: &'a [u8]) -> &'a [u8] {
+    if let Some(Original::Pixels(pixels)) = original { pixels.data } else { current }
 }
 
-fn target<'a>(warp: &Warp, out: &'a mut [u8]) -> Target<'a> {
-    let (region, bounds) = (Some(warp.region()), Some(warp.reach()));
-    Target { region, bounds, size: warp.window.size(), out }
-}
-
-/// Does all of a warp but its flip.
-fn resample(
-    decoder: &mut Decoder,
-    pixels: Pixels<'_>,
-    warp: &Warp,
-    out: &mut [u8],
-) -> Result<(), Reason> {
-    if warp.resizes() {
-        return decoder.resize(pixels, target(warp, out), &options(warp, pixels.color));
-    }
-    let Rect { x, y, width, .. } = warp.reach();
-    let [start, len, stride] =
-        [x, width, pixels.size.width].map(|at| at as usize * pixels.color.channels());
-    let rows = pixels.data[y as usize * stride..].chunks_exact(stride);
-    out.chunks_exact_mut(len)
-        .zip(rows)
-        .for_each(|(out, row)| out.copy_from_slice(&row[start..][..len]));
-    Ok(())
-}
-
-fn mirror(pixels: &mut [u8], width: u32, color: Color) {
-    for row in pixels.chunks_exact_mut(width as usize * color.channels()) {
-        match color {
-            Color::Gray => row.reverse(),
-            Color::Rgb | Color::Bgr => row.as_chunks_mut::<3>().0.reverse(),
+/// Flips pixels of one or three bytes in place.
+fn flip(pixels: &mut [u8], size: Size, [horizontally, vertically]: [bool; 2]) {
+    let stride = pixels.len() / size.height as usize;
+    for row in pixels.chunks_exact_mut(stride).take_while(|_| horizontally) {
+        if stride == size.width as usize {
+            row.reverse();
+        } else {
+            row.as_chunks_mut::<3>().0.reverse();
         }
+    }
+    let mut rows = pixels.chunks_exact_mut(stride);
+    while vertically && let (Some(top), Some(bottom)) = (rows.next(), rows.next_back()) {
+        top.swap_with_slice(bottom);
     }
 }

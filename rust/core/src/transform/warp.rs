@@ -1,6 +1,7 @@
 //! The step that crops, resizes and flips: as much as one pass of a decoder can do.
 
-use crate::image::{Filter, Rect, Region, Size, centres};
+use crate::image::{Color, Decoder, Filter, Options, Pixels, Reason, Rect, Region, Size, Target};
+use crate::image::{centres, filled};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
 pub struct Resampling {
@@ -20,18 +21,58 @@ pub(super) struct Warp {
     pub scaled: Size,
     pub resampling: Resampling,
     pub window: Rect,
-    pub flip: bool,
+    /// Horizontally, and vertically.
+    pub flip: [bool; 2],
 }
 
 impl Warp {
     pub fn identity(size: Size) -> Self {
         let resampling = Resampling { filter: Filter::Bilinear, antialias: true, exact: true };
         let (source, whole) = (size.region(), size.rect());
-        Self { source, bounds: whole, scaled: size, resampling, window: whole, flip: false }
+        Self { source, bounds: whole, scaled: size, resampling, window: whole, flip: [false; 2] }
     }
 
     pub fn resizes(&self) -> bool {
         self.source != self.bounds.region() || self.scaled != self.bounds.size()
+    }
+
+    /// Whether it gives all of an `input` of this size, at most flipped.
+    pub fn keeps_all(&self, input: Size) -> bool {
+        !self.resizes() && self.window.size() == input
+    }
+
+    /// Stretches the window of a warp that does not resize yet.
+    pub fn resize(&mut self, to: Size, resampling: Resampling) {
+        let (bounds, window) = (self.reach(), to.rect());
+        *self = Self { source: bounds.region(), bounds, scaled: to, resampling, window, ..*self };
+    }
+
+    /// The same warp, for an input that has been cut down to [`Self::reach`].
+    pub fn within_reach(&self) -> Self {
+        let reach = self.reach();
+        if !self.resizes() {
+            return Self { flip: self.flip, ..Self::identity(reach.size()) };
+        }
+        let (x, y) = (self.source.x - f64::from(reach.x), self.source.y - f64::from(reach.y));
+        Self { source: Region { x, y, ..self.source }, bounds: reach.size().rect(), ..*self }
+    }
+
+    /// The same warp, for an input that has been resized `from` one size `to` another.
+    pub fn rescaled(&self, from: Size, to: Size) -> Self {
+        if from == to {
+            return *self;
+        }
+        let (from, to) = (from.region(), to.region());
+        let scale = |Region { x, y, width, height }| {
+            let [x, width] = [x, width].map(|at| at * to.width / from.width);
+            let [y, height] = [y, height].map(|at| at * to.height / from.height);
+            Region { x, y, width, height }
+        };
+        let Region { x, y, width, height } = scale(self.bounds.region());
+        let right = (x + width).ceil().min(to.width) as u32;
+        let bottom = (y + height).ceil().min(to.height) as u32;
+        let bounds = Rect::new(x as u32, y as u32, right - x as u32, bottom - y as u32);
+        Self { source: scale(self.source), bounds, ..*self }
     }
 
     /// The window, in the pixels of the input.
@@ -63,27 +104,71 @@ impl Warp {
         let [x0, x1] = [x0, x1].map(|x| ((x - region.x) * width / region.width).clamp(0.0, width));
         let [y0, y1] =
             [y0, y1].map(|y| ((y - region.y) * height / region.height).clamp(0.0, height));
-        if self.flip { [width - x1, y0, width - x0, y1] } else { [x0, y0, x1, y1] }
+        let [x0, x1] = if self.flip[0] { [width - x1, width - x0] } else { [x0, x1] };
+        let [y0, y1] = if self.flip[1] { [height - y1, height - y0] } else { [y0, y1] };
+        [x0, y0, x1, y1]
+    }
+
+    pub fn options(&self, color: Color) -> Options {
+        let Resampling { filter, antialias, exact } = self.resampling;
+        Options { filter, antialias, exact, color, ..Options::default() }
+    }
+
+    pub fn target<'a>(&self, out: &'a mut [u8]) -> Target<'a> {
+        let (region, bounds) = (Some(self.region()), Some(self.reach()));
+        Target { region, bounds, size: self.window.size(), out }
+    }
+
+    /// Does all of the step but its flips.
+    pub fn resample(
+        &self,
+        decoder: &mut Decoder,
+        pixels: Pixels<'_>,
+        out: &mut [u8],
+    ) -> Result<(), Reason> {
+        if self.resizes() {
+            return decoder.resize(pixels, self.target(out), &self.options(pixels.color));
+        }
+        let Rect { x, y, width, .. } = self.reach();
+        let [start, len, stride] =
+            [x, width, pixels.size.width].map(|at| at as usize * pixels.color.channels());
+        let rows = pixels.data[y as usize * stride..].chunks_exact(stride);
+        for (out, row) in out.chunks_exact_mut(len).zip(rows) {
+            out.copy_from_slice(&row[start..][..len]);
+        }
+        Ok(())
     }
 
     /// Carries the step out by nearest neighbour, on rows of `width` pixels.
-    pub fn pick<T: Copy>(&self, input: &[T], width: u32, out: &mut [T]) {
-        let Self { source, bounds, scaled, window, .. } = *self;
+    pub fn pick<T: Copy>(&self, input: &[T], width: u32, out: &mut [T]) -> Result<(), Reason> {
+        let Self { source, bounds, scaled, window, flip, .. } = *self;
         let columns = nearest(source.x, source.width, scaled.width, bounds.x, bounds.width);
-        let mut columns: Vec<_> =
-            columns.skip(window.x as usize).take(window.width as usize).collect();
-        if self.flip {
-            columns.reverse();
-        }
+        let columns = listed(columns, window.x, window.width, flip[0])?;
         let rows = nearest(source.y, source.height, scaled.height, bounds.y, bounds.height);
-        for (out, y) in out.chunks_exact_mut(columns.len()).zip(rows.skip(window.y as usize)) {
-            let row = &input[y * width as usize..][..width as usize];
-            out.iter_mut().zip(&columns).for_each(|(out, &x)| *out = row[x]);
+        let rows = listed(rows, window.y, window.height, flip[1])?;
+        for (out, y) in out.chunks_exact_mut(columns.len()).zip(rows) {
+            let row = &input[y as usize * width as usize..][..width as usize];
+            out.iter_mut().zip(&columns).for_each(|(out, &x)| *out = row[x as usize]);
         }
+        Ok(())
     }
 }
 
+fn listed(
+    all: impl Iterator<Item = u32>,
+    skip: u32,
+    count: u32,
+    flip: bool,
+) -> Result<Vec<u32>, Reason> {
+    let mut list = filled(count as usize, 0)?;
+    list.iter_mut().zip(all.skip(skip as usize)).for_each(|(item, at)| *item = at);
+    if flip {
+        list.reverse();
+    }
+    Ok(list)
+}
+
 /// [`centres`] of a span that lies within the `side` pixels from `low` on.
-fn nearest(start: f64, len: f64, count: u32, low: u32, side: u32) -> impl Iterator<Item = usize> {
-    centres(start - f64::from(low), len, count, side).map(move |at| low as usize + at)
+fn nearest(start: f64, len: f64, count: u32, low: u32, side: u32) -> impl Iterator<Item = u32> {
+    centres(start - f64::from(low), len, count, side).map(move |at| low + at as u32)
 }

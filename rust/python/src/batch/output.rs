@@ -111,7 +111,7 @@ fn to_python(py: Python<'_>, value: Value) -> PyResult<Object<'_>> {
             _ => to_numpy(py, array)?.get_item(()),
         },
         Value::Array(array) => to_numpy(py, array),
-        Value::List(values) => {
+        Value::List(values) | Value::Views(values) => {
             to_list(py, values.into_iter().map(|value| to_python(py, value))).map(Bound::into_any)
         }
     }

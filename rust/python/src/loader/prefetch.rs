@@ -4,12 +4,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use fastrec_core::batch::{Pool, Request};
-use fastrec_core::loader::{Epoch, Prefetcher};
+use fastrec_core::loader::{Delivery, Epoch, Prefetcher};
 use fastrec_core::runtime::Context;
 use fastrec_core::runtime::trace::{Span, Stage, span};
 use fastrec_core::transform::Pipeline;
 use numpy::PyReadonlyArray1;
-use pyo3::exceptions::PyRuntimeError;
+use pyo3::exceptions::{PyBaseException, PyRuntimeError};
 use pyo3::prelude::*;
 
 use crate::batch::{PyReader, bad_json, record_numbers};
@@ -33,12 +33,15 @@ impl PyPool {
 pub struct PyPrefetcher {
     reader: Py<PyReader>,
     collate: bool,
+    skip: bool,
     pipeline: Option<Arc<Pipeline>>,
     epoch: Epoch,
     pool: Arc<Pool>,
     /// The process that has the threads. A forked child must neither lock nor join.
     process: u32,
     running: Mutex<Option<Running>>,
+    /// The rows left out of the batch that was taken last, each with its exception.
+    skipped: Mutex<Vec<(usize, Py<PyBaseException>)>>,
 }
 
 struct Running {
@@ -51,6 +54,8 @@ struct Running {
 impl PyPrefetcher {
     /// `transforms` is JSON, and `randomness` their seed and epoch.
     #[new]
+    #[pyo3(signature = (reader, collate, transforms, randomness, threads, depth, pool, skip=false))]
+    #[expect(clippy::too_many_arguments)]
     fn new(
         reader: Py<PyReader>,
         collate: bool,
@@ -59,6 +64,7 @@ impl PyPrefetcher {
         threads: Option<usize>,
         depth: usize,
         pool: &PyPool,
+        skip: bool,
     ) -> PyResult<Self> {
         let pipeline: Option<Pipeline> = serde_json::from_str(transforms).map_err(bad_json)?;
         let epoch = Epoch { seed: randomness.0, number: randomness.1 };
@@ -68,11 +74,13 @@ impl PyPrefetcher {
         Ok(Self {
             reader,
             collate,
+            skip,
             pipeline: pipeline.map(Arc::new),
             epoch,
             pool: pool.0.clone(),
             process: std::process::id(),
             running,
+            skipped: Mutex::default(),
         })
     }
 
@@ -81,6 +89,7 @@ impl PyPrefetcher {
         let request = Request {
             records: record_numbers(&records),
             collate: self.collate,
+            skip: self.skip,
             pipeline: self.pipeline.clone(),
             epoch: self.epoch,
             position,
@@ -106,12 +115,27 @@ impl PyPrefetcher {
     }
 
     /// The earliest batch, of `count` records, and whether there is now room for another.
+    /// If every record was skipped, it raises the first one's exception.
     fn take<'py>(&self, py: Python<'py>, count: usize) -> PyResult<(Bound<'py, PyAny>, bool)> {
-        let (batch, has_room) = self.with(py, |running| {
+        let (delivery, has_room) = self.with(py, |running| {
             let batch = running.prefetcher.take();
             running.caller = Some(span(Stage::LoadCaller));
             (batch, running.prefetcher.has_room())
         })?;
+        let Delivery { batch, skipped } =
+            delivery.ok_or_else(|| PyRuntimeError::new_err("no batch is ready"))?;
+        let skipped: Vec<_> =
+            skipped.into_iter().map(|(row, error)| (row, to_py(error).into_value(py))).collect();
+        let count = count - skipped.len();
+        let nothing_left =
+            skipped.first().filter(|_| count == 0).map(|(_, error)| error.bind(py).clone());
+        let _earlier = std::mem::replace(
+            &mut *self.skipped.lock().unwrap_or_else(PoisonError::into_inner),
+            skipped,
+        );
+        if let Some(error) = nothing_left {
+            return Err(PyErr::from_value(error.into_any()));
+        }
         let (batch, output) = (batch.map_err(to_py)?, &self.reader.get().output);
         let batch = if self.collate {
             output.batch(py, batch)?
@@ -119,6 +143,12 @@ impl PyPrefetcher {
             output.samples(py, batch, count)?.into_any()
         };
         Ok((batch, has_room))
+    }
+
+    /// The rows left out of the batch that was taken last, each with its exception.
+    fn skipped(&self, py: Python<'_>) -> Vec<(usize, Py<PyBaseException>)> {
+        let skipped = self.skipped.lock().unwrap_or_else(PoisonError::into_inner);
+        skipped.iter().map(|(row, error)| (*row, error.clone_ref(py))).collect()
     }
 
     /// Ends the threads.

@@ -7,15 +7,14 @@ use crate::transform::{Fill, Margins, PaddingMode, Plan, Transform};
 #[derive(Debug, serde::Deserialize)]
 pub struct CenterCrop {
     size: [u32; 2],
+    fill: Fill,
 }
 
 impl Transform for CenterCrop {
     fn plan(&self, plan: &mut Plan, _: &mut Rng) -> Result<(), Reason> {
-        // Losses are commonly told to ignore the class 255.
-        const FILL: Fill = Fill { image: [0; 3], mask: 255 };
         let ([height, width], [down, across]) = (self.size, shortfall(plan.size(), self.size));
         let margins = [across / 2, down / 2, across.div_ceil(2), down.div_ceil(2)];
-        plan.pad(margins, PaddingMode::Constant, FILL);
+        plan.pad(margins, PaddingMode::Constant, self.fill);
         let half = |spare: u32| (f64::from(spare) / 2.0).round_ties_even() as u32;
         let (x, y) = (half(plan.size().width - width), half(plan.size().height - height));
         plan.crop(Rect { x, y, width, height });

@@ -12,7 +12,21 @@ pub struct RandomHorizontalFlip {
 impl Transform for RandomHorizontalFlip {
     fn plan(&self, plan: &mut Plan, rng: &mut Rng) -> Result<(), Reason> {
         if rng.chance(self.p) {
-            plan.flip();
+            plan.flip_horizontally();
+        }
+        Ok(())
+    }
+}
+
+#[derive(Debug, serde::Deserialize)]
+pub struct RandomVerticalFlip {
+    p: f64,
+}
+
+impl Transform for RandomVerticalFlip {
+    fn plan(&self, plan: &mut Plan, rng: &mut Rng) -> Result<(), Reason> {
+        if rng.chance(self.p) {
+            plan.flip_vertically();
         }
         Ok(())
     }

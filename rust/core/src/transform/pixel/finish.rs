@@ -1,44 +1,98 @@
-//! The last pass over an image, which sets the element type and the order of the axes.
+//! The last write, which sets the element type and the order of the axes.
 
+use std::iter::zip;
+
+use half::f16;
 use serde::Deserialize;
 
-use crate::image::{Color, Pixels, Reason};
+use super::erasure::Erasure;
+use super::kernels::blend::nearest_level;
+use super::kernels::layout::interleave;
+use super::kernels::lookup::{widen, widen_pixels};
+use super::planes::Planes;
+use crate::image::{Color, Reason, Size};
+
+/// The type of an image's elements in a batch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub enum Element {
+    #[serde(rename = "uint8")]
+    U8,
+    #[serde(rename = "float16")]
+    F16,
+    #[serde(rename = "float32")]
+    F32,
+}
+
+impl Element {
+    pub fn size(self) -> usize {
+        match self {
+            Self::U8 => 1,
+            Self::F16 => 2,
+            Self::F32 => 4,
+        }
+    }
+}
+
+/// The float that each level of a channel becomes, in either type.
+#[derive(Clone, Debug)]
+struct Floats {
+    singles: [[u8; 4]; 256],
+    halves: [[u8; 2]; 256],
+}
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(from = "Settings")]
 pub struct Finish {
-    /// What each byte becomes, in each channel. A single table serves all channels.
-    tables: Vec<[f32; 256]>,
+    element: Element,
     pub channels_first: bool,
+    /// For each channel, or one for all. Bytes need none.
+    floats: Vec<Floats>,
 }
 
 #[derive(Deserialize)]
 struct Settings {
+    dtype: Element,
+    channels_first: bool,
     mean: Vec<f32>,
     std: Vec<f32>,
-    channels_first: bool,
+    divisor: f32,
 }
 
 impl From<Settings> for Finish {
-    fn from(Settings { mean, std, channels_first }: Settings) -> Self {
-        let table = |(mean, std)| std::array::from_fn(|byte| (byte as f32 / 255.0 - mean) / std);
-        Self { tables: mean.iter().zip(&std).map(table).collect(), channels_first }
+    fn from(Settings { dtype, channels_first, mean, std, divisor }: Settings) -> Self {
+        Self::new(dtype, channels_first, &mean, &std, divisor)
     }
 }
 
 impl Finish {
-    pub const NONE: Self = Self { tables: Vec::new(), channels_first: false };
+    /// Interleaved bytes.
+    pub const NONE: Self = Self { element: Element::U8, channels_first: false, floats: Vec::new() };
 
-    pub fn normalizes(&self) -> bool {
-        !self.tables.is_empty()
+    /// A float is `(level / divisor - mean) / std`.
+    pub fn new(
+        element: Element,
+        channels_first: bool,
+        mean: &[f32],
+        std: &[f32],
+        divisor: f32,
+    ) -> Self {
+        let floats = |(mean, std)| {
+            let values: [f32; 256] = std::array::from_fn(|at| (at as f32 / divisor - mean) / std);
+            Floats { singles: values.map(f32::to_le_bytes), halves: values.map(half) }
+        };
+        Self { element, channels_first, floats: zip(mean, std).map(floats).collect() }
+    }
+
+    pub fn element(&self) -> Element {
+        self.element
     }
 
     pub fn changes_nothing(&self) -> bool {
-        !self.normalizes() && !self.channels_first
+        self.element == Element::U8 && !self.channels_first
     }
 
     pub fn check(&self, channels: usize) -> Result<(), Reason> {
-        match self.tables.len() {
+        match self.floats.len() {
             given if given > 1 && given != channels => Err(format!(
                 "Normalize has {given} values for mean and std, but the image has {channels} \
                  channel(s); give one value for each"
@@ -47,37 +101,96 @@ impl Finish {
         }
     }
 
-    pub fn write(&self, pixels: Pixels<'_>, out: &mut [u8]) {
-        match pixels.color {
-            Color::Gray => self.write_channels::<1>(pixels.data, out),
-            Color::Rgb | Color::Bgr => self.write_channels::<3>(pixels.data, out),
+    fn floats(&self, channel: usize) -> &Floats {
+        &self.floats[channel % self.floats.len()]
+    }
+
+    /// Only for an output with the channels last.
+    pub(super) fn write_interleaved(&self, pixels: &[[u8; 3]], out: &mut [u8]) {
+        let floats = || [0, 1, 2].map(|channel| self.floats(channel));
+        match self.element {
+            Element::U8 => out.copy_from_slice(pixels.as_flattened()),
+            Element::F16 => {
+                widen_pixels(pixels.iter().copied(), floats().map(|it| &it.halves), out)
+            }
+            Element::F32 => {
+                widen_pixels(pixels.iter().copied(), floats().map(|it| &it.singles), out)
+            }
         }
     }
 
-    fn write_channels<const N: usize>(&self, bytes: &[u8], out: &mut [u8]) {
-        let pixels = bytes.as_chunks::<N>().0;
-        let table = |channel: usize| &self.tables[channel % self.tables.len()];
-        if self.channels_first {
-            for (plane, channel) in out.chunks_exact_mut(out.len() / N).zip(0..N) {
-                let bytes = pixels.iter().map(|pixel| pixel[channel]);
-                if self.normalizes() {
-                    let (table, floats) = (table(channel), plane.as_chunks_mut().0.iter_mut());
-                    floats
-                        .zip(bytes)
-                        .for_each(|(out, byte)| *out = table[usize::from(byte)].to_le_bytes());
-                } else {
-                    plane.iter_mut().zip(bytes).for_each(|(out, byte)| *out = byte);
-                }
-            }
-        } else if self.normalizes() {
-            let tables: [_; N] = std::array::from_fn(table);
-            let floats = out.as_chunks_mut::<4>().0.as_chunks_mut::<N>().0;
-            for (floats, pixel) in floats.iter_mut().zip(pixels) {
-                *floats =
-                    std::array::from_fn(|at| tables[at][usize::from(pixel[at])].to_le_bytes());
-            }
-        } else {
-            out.copy_from_slice(bytes);
+    pub(super) fn write_planes(&self, image: &mut Planes, out: &mut [u8]) {
+        match self.element {
+            Element::U8 => self.write_levels(image, out),
+            Element::F16 => self.write_floats(image, |floats| &floats.halves, out),
+            Element::F32 => self.write_floats(image, |floats| &floats.singles, out),
         }
     }
+
+    fn write_levels(&self, image: &mut Planes, out: &mut [u8]) {
+        for plane in image.distinct() {
+            plane.current();
+        }
+        let levels = |channel: usize| &image.channel(channel).levels[..];
+        if self.channels_first || image.color == Color::Gray {
+            for (channel, out) in out.chunks_exact_mut(image.size.pixels()).enumerate() {
+                out.copy_from_slice(levels(channel));
+            }
+        } else {
+            interleave(levels(0), levels(1), levels(2), out.as_chunks_mut().0);
+        }
+    }
+
+    fn write_floats<const N: usize>(
+        &self,
+        image: &Planes,
+        of_type: fn(&Floats) -> &[[u8; N]; 256],
+        out: &mut [u8],
+    ) {
+        let levels = |channel: usize| &image.channel(channel).levels[..];
+        // A plane's tone is merged into its table of floats, and so costs nothing.
+        let table = |channel: usize| {
+            let floats = of_type(self.floats(channel));
+            let toned = |tone: [u8; 256]| tone.map(|level| floats[usize::from(level)]);
+            image.channel(channel).tone.map_or(*floats, toned)
+        };
+        if self.channels_first || image.color == Color::Gray {
+            for (channel, out) in out.chunks_exact_mut(image.size.pixels() * N).enumerate() {
+                widen(levels(channel), &table(channel), out);
+            }
+        } else {
+            let pixels = zip(levels(0), zip(levels(1), levels(2))).map(|(&a, (&b, &c))| [a, b, c]);
+            widen_pixels(pixels, [0, 1, 2].map(table).each_ref(), out);
+        }
+    }
+
+    /// Paints over what has been written to `out`.
+    pub(super) fn erase(
+        &self,
+        size: Size,
+        color: Color,
+        erasures: &[Erasure],
+        out: &mut [u8],
+    ) -> Result<(), Reason> {
+        let channels = color.channels();
+        let (apart, step) = if self.channels_first { (size.pixels(), 1) } else { (1, channels) };
+        for erasure in erasures {
+            erasure.check(channels)?;
+            for channel in 0..channels {
+                let out = &mut out[channel * apart * self.element.size()..];
+                match self.element {
+                    Element::U8 => erasure.paint(channel, out, step, size, nearest_level),
+                    Element::F16 => erasure.paint(channel, out.as_chunks_mut().0, step, size, half),
+                    Element::F32 => {
+                        erasure.paint(channel, out.as_chunks_mut().0, step, size, f32::to_le_bytes);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn half(value: f32) -> [u8; 2] {
+    f16::from_f32(value).to_le_bytes()
 }

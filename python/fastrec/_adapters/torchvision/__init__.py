@@ -1,0 +1,33 @@
+"""torchvision's transforms, v1 and v2, as ours. They are read, never called or imported."""
+
+from typing import Any
+
+from ...transforms import Transform
+from ...transforms._base import no_twin
+from ...transforms._output import Form
+from .conversions import CONVERSIONS
+from .twins import PRESETS, TWINS, twin_of
+
+
+def translate(theirs: Any, form: Form, doubts: list[str]) -> Transform | Form:
+    """The twin of a transform that is given images in `form`; or, of a conversion, the new form.
+
+    Args:
+        doubts: Gains a message for each setting that torchvision itself would pass over.
+    """
+    name = type(theirs).__name__
+    is_patched = any(
+        callable(vars(theirs).get(it)) for it in ("forward", "transform", "make_params")
+    )
+    if is_patched or any(
+        getattr(theirs, it, None) for it in ("_forward_hooks", "_forward_pre_hooks")
+    ):
+        raise TypeError(no_twin(f"this {name}, which has a hook or a method of its own,"))
+    if name not in TWINS.keys() | CONVERSIONS.keys() | PRESETS.keys():
+        raise TypeError(no_twin(f"torchvision's {name}"))
+    try:
+        if name in CONVERSIONS:
+            return CONVERSIONS[name](theirs, form, doubts)
+        return twin_of(theirs, form, doubts)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"torchvision's {name}: {error}") from None

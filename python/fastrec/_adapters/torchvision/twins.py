@@ -1,0 +1,144 @@
+"""Making our twin of a torchvision transform from its settings."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from ... import transforms as ours
+from ...transforms import Transform, _checks, _color, _cropping, _resizing, _structure
+from ...transforms._base import parameters
+from ...transforms._output import Form
+from .conversions import is_v2
+
+Settings = dict[str, Any]
+
+_PRIVATE_TWINS = (
+    _color.RGB,
+    _color.RandomAdjustSharpness,
+    _color.RandomAutocontrast,
+    _color.RandomChannelPermutation,
+    _color.RandomEqualize,
+    _color.RandomInvert,
+    _color.RandomPosterize,
+    _cropping.SanitizeBoundingBoxes,
+    _resizing.RandomResize,
+    _structure.RandomOrder,
+)
+TWINS: dict[str, type[Transform]] = {
+    **{name: getattr(ours, name) for name in ours.__all__ if name != "Transform"},
+    **{twin.__name__: twin for twin in _PRIVATE_TWINS},
+}
+
+
+def twin_of(theirs: Any, form: Form, doubts: list[str]) -> Transform:
+    name = type(theirs).__name__
+    if name in PRESETS:
+        return ours.Compose(PRESETS[name](theirs))
+    twin = TWINS[name]
+    settings = _settings(theirs, twin)
+    if "antialias" in settings:
+        _settle_resampling(name, settings, form, doubts)
+    if "fill" in settings:
+        settings["fill"] = _fill_in_levels(settings["fill"], form) if _uses_fill(settings) else 0
+    if name == "RandomSolarize" and form.dtype != "uint8":
+        settings["threshold"] = _checks.number("threshold", settings["threshold"], 0, 1) * 255
+    made = twin(**settings)
+    if isinstance(made, ours.CenterCrop):
+        made._fill = tuple((_nearest_levels([0], form) * 3)[:3])
+    return made
+
+
+def _settings(theirs: Any, twin: type) -> Settings:
+    """The twin's arguments. Most are attributes of the same name."""
+    settings = {}
+    for name, default in parameters(theirs.__class__).items():
+        value = _setting(theirs, name, default)
+        if name in parameters(twin):
+            settings[name] = value
+        elif value != default:
+            raise ValueError(f"{name}={value!r} cannot be honoured; leave it out")
+    return settings
+
+
+def _setting(theirs: Any, name: str, default: Any) -> Any:
+    """What argument `name` was, from what torchvision has kept of it."""
+    value = getattr(theirs, name, default)
+    match type(theirs).__name__, name:
+        case "RandomCrop", "padding" if value and is_v2(theirs):
+            left, right, top, bottom = value
+            return left, top, right, bottom
+        case "RandomIoUCrop", "sampler_options":
+            return theirs.options
+        case "RandomErasing", "value" if value is None:
+            return "random"
+        case "MixUp" | "CutMix", "labels_getter":
+            getter = theirs._labels_getter
+            is_default = getattr(getter, "__name__", "") == "_find_labels_default_heuristic"
+            return "default" if is_default else getter
+        case "SanitizeBoundingBoxes", "labels_getter" if value is None:
+            return default
+        case "AutoAugment", "policy":
+            pairs = theirs._policies if is_v2(theirs) else theirs.policies
+            if pairs != theirs._get_policies(value):
+                raise ValueError("its policies have been changed, which cannot be honoured")
+    return value
+
+
+def _settle_resampling(name: str, settings: Settings, form: Form, doubts: list[str]) -> None:
+    """Pillow always antialiases, and PyTorch only when told to."""
+    mode = getattr(settings["interpolation"], "value", settings["interpolation"])
+    if form.is_tensor and mode in ("nearest", 0):
+        raise ValueError(
+            "on a tensor, NEAREST shifts the image by half a pixel, which cannot be honoured; use "
+            "InterpolationMode.NEAREST_EXACT"
+        )
+    if not form.is_tensor and settings["antialias"] is False:
+        doubts.append(
+            f"{name} always antialiases a Pillow image, and so it does here; for antialias=False, "
+            "put v2.ToImage() or PILToTensor() before it"
+        )
+    settings["antialias"] = not form.is_tensor or settings["antialias"] is True
+
+
+def _uses_fill(settings: Settings) -> bool:
+    pads = settings.get("padding", True) or settings.get("pad_if_needed", False)
+    return bool(pads) and settings.get("padding_mode", "constant") == "constant"
+
+
+def _fill_in_levels(fill: Any, form: Form) -> dict[str, Any]:
+    image, mask = _checks.split_fill(fill, "torch" if form.is_tensor else "PIL")
+    values = _checks.floats("fill", 0 if image is None else image)
+    if len(values) not in (1, 3):
+        raise ValueError(f"fill must have 1 or 3 values, not {image!r}")
+    if not form.is_within_levels(values):
+        raise ValueError(f"fill={image!r} cannot be honoured: it is beyond black or white here")
+    levels = list(map(int, values)) if form.dtype == "uint8" else _nearest_levels(values, form)
+    return {"image": levels, "mask": mask}
+
+
+def _nearest_levels(values: Any, form: Form) -> list[int]:
+    return [min(max(round(level), 0), 255) for level in form.to_levels(values)]
+
+
+def _weights_preset(theirs: Any) -> list[Any]:
+    """The steps of what `weights.transforms()` returns, in torchvision's own classes."""
+    v1 = sys.modules["torchvision.transforms"]
+    steps = []
+    if getattr(theirs, "resize_size", None):
+        steps.append(v1.Resize(theirs.resize_size, theirs.interpolation))
+    if hasattr(theirs, "crop_size"):
+        steps.append(v1.CenterCrop(theirs.crop_size))
+    steps.append(v1.ToTensor())
+    if hasattr(theirs, "mean"):
+        steps.append(v1.Normalize(theirs.mean, theirs.std))
+    return steps
+
+
+#: Classes that stand for a list of transforms.
+PRESETS: dict[str, Callable[[Any], list[Any]]] = {
+    "Sequential": list,
+    "ModuleList": list,
+    "ImageClassification": _weights_preset,
+    "SemanticSegmentation": _weights_preset,
+    "ObjectDetection": _weights_preset,
+}

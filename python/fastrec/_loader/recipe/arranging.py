@@ -1,0 +1,127 @@
+"""Sorting steps into those that views share, each view's own, and the whole batch's."""
+
+import dataclasses
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from ...transforms import Views
+from ...transforms._base import Spec
+from ...transforms._output import Form
+from . import erasing, specs
+from .reading import flattened, read
+
+#: What the engine can make of a mask, beside the type that it is stored in.
+MASK_DTYPES = ("int64", "float32")
+
+
+@dataclasses.dataclass
+class _View:
+    steps: list[Spec]
+    output: Form
+    #: The erasing that acts on the output's own values.
+    after: list[Spec] = dataclasses.field(default_factory=list)
+
+    def spec(self) -> Spec:
+        names = ("channels_first", "dtype", "divisor", "mean", "std")
+        output = {name: getattr(self.output, name) for name in names}
+        mask_dtype = self.output.mask_dtype
+        output["mask_dtype"] = mask_dtype if mask_dtype in MASK_DTYPES else None
+        return {"steps": self.steps, "output": output, "after": self.after}
+
+
+class Recipe:
+    """What `transforms` do, with the settings that they have now.
+
+    Args:
+        classes: How many the dataset has, for a `MixUp` or `CutMix` that does not say.
+        label: The feature that those two mix.
+    """
+
+    def __init__(self, transforms: Sequence[Any], classes: int, label: str = "label") -> None:
+        #: A message for each setting that torchvision itself would pass over.
+        self.doubts: list[str] = []
+        #: Whether `image` is a list of batches, one for each view.
+        self.has_views = False
+        self._shared: list[Spec] = []
+        self._views = [_View([], Form())]
+        self._batch: list[Spec] = []
+        given = flattened(transforms)
+        self.is_empty = not given
+        for transform in given:
+            self._add(transform)
+        self._settle_erasing()
+        self._mixing = self._settle_mixing(classes, label)
+        if not self.has_views:
+            self._shared, self._views[0].steps = self._views[0].steps, []
+
+    @property
+    def json(self) -> str:
+        """What the engine takes."""
+        views = [view.spec() for view in self._views]
+        recipe = {"steps": self._shared, "views": views, "batch": self._mixing}
+        return json.dumps(None if self.is_empty else recipe | {"listed": self.has_views})
+
+    @property
+    def outputs(self) -> list[Form]:
+        """The form of each view's images."""
+        return [view.output for view in self._views]
+
+    @property
+    def mixes(self) -> bool:
+        """Whether it has a `MixUp` or a `CutMix`."""
+        return bool(self._batch)
+
+    @property
+    def kinds(self) -> set[str]:
+        """The names of its transforms, but for conversions and containers."""
+        in_views = [step for view in self._views for step in view.steps + view.after]
+        return specs.kinds(self._shared + in_views + self._batch)
+
+    def fixes_size(self, is_stored_fixed: bool) -> bool:
+        """Whether each view's images surely have one size, given whether the stored ones have."""
+        return all(specs.fixes_size(self._shared + it.steps, is_stored_fixed) for it in self._views)
+
+    def _add(self, transform: Any) -> None:
+        if isinstance(transform, Views) and not self.has_views:
+            (before,) = self._views
+            self.has_views, self._shared = True, before.steps
+            self._views = [_View([], before.output) for _ in transform.views]
+            for view, own in zip(self._views, transform.views, strict=True):
+                self._extend(view, own)
+        else:
+            for view in self._views:
+                self._extend(view, transform)
+
+    def _extend(self, view: _View, transform: Any) -> None:
+        steps, view.output = read([transform], view.output, self.doubts)
+        for step in steps:
+            kinds = specs.kinds([step])
+            mixing, others = kinds & specs.MIXING, kinds - specs.MIXING
+            if others and (mixing or self._batch) and not self.has_views:
+                raise ValueError(
+                    f"MixUp and CutMix act on the finished batch, so {min(others)} must come "
+                    "before them, and outside any RandomApply or RandomChoice that holds them"
+                )
+            if kinds:
+                (self._batch if mixing else view.steps).append(step)
+
+    def _settle_erasing(self) -> None:
+        erasing.paint_in_levels(self._shared)
+        for view in self._views:
+            while view.steps and erasing.erases_floats(view.steps[-1]):
+                view.after.insert(0, view.steps.pop())
+            erasing.paint_in_levels(view.steps)
+            erasing.paint_in_output(view.after, view.output)
+
+    def _settle_mixing(self, classes: int, label: str) -> Spec | None:
+        if not self._batch:
+            return None
+        if self.has_views:
+            raise ValueError("MixUp and CutMix cannot be used with Views")
+        counts = {step.pop("num_classes") for step in specs.leaves(self._batch)} - {None}
+        if len(counts) > 1:
+            raise ValueError(f"MixUp and CutMix must agree on num_classes, not {sorted(counts)}")
+        if not counts and not classes:
+            raise ValueError("MixUp and CutMix need num_classes: the dataset names no classes")
+        return {"steps": self._batch, "label": label, "num_classes": max(counts, default=classes)}

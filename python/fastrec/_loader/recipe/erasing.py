@@ -1,0 +1,37 @@
+"""Moving `RandomErasing`'s value into the units of the place where the engine paints it.
+
+Until then a step carries, under `form`, the form of the images that it was written for.
+"""
+
+import numpy as np
+
+from ...transforms._base import Spec
+from ...transforms._output import Form
+from .specs import leaves
+
+
+def erases_floats(step: Spec) -> bool:
+    return all("form" in leaf and leaf["form"].dtype != "uint8" for leaf in leaves([step]))
+
+
+def paint_in_levels(steps: list[Spec]) -> None:
+    for step in leaves(steps):
+        if "form" not in step:
+            continue
+        form, value = step.pop("form"), step["value"]
+        if value == "random" or not form.is_within_levels(value):
+            raise ValueError(
+                f"RandomErasing's value {value!r} is not between black and white, so it must come "
+                "last, after Normalize or a conversion to floats"
+            )
+        step |= {"value": form.to_levels(value), "noise": None}
+
+
+def paint_in_output(steps: list[Spec], output: Form) -> None:
+    for step in leaves(steps):
+        form, is_noise = step.pop("form"), step["value"] == "random"
+        value = [0.0] if is_noise else step["value"]
+        one_more = [it + 1 for it in value]
+        if not output.has_units_of(form):
+            value, one_more = (output.from_levels(form.to_levels(it)) for it in (value, one_more))
+        step |= {"value": value, "noise": list(np.subtract(one_more, value)) if is_noise else None}

@@ -1,0 +1,46 @@
+"""Questions about steps in the engine's form, where a container holds `transforms`."""
+
+from collections.abc import Iterator
+
+from ...transforms._base import Spec
+
+MIXING = {"MixUp", "CutMix"}
+_RESIZING = {
+    "CenterCrop",
+    "Pad",
+    "RandomCrop",
+    "RandomIoUCrop",
+    "RandomResize",
+    "RandomResizedCrop",
+    "RandomShortestSize",
+    "RandomZoomOut",
+    "Resize",
+    "ScaleJitter",
+}
+
+
+def leaves(steps: list[Spec]) -> Iterator[Spec]:
+    for step in steps:
+        if "transforms" in step:
+            yield from leaves(step["transforms"])
+        else:
+            yield step
+
+
+def kinds(steps: list[Spec]) -> set[str]:
+    return {leaf["kind"] for leaf in leaves(steps)}
+
+
+def changes_channels(step: Spec) -> bool:
+    return any(it["kind"] == "RGB" or it.get("num_output_channels") == 1 for it in leaves([step]))
+
+
+def fixes_size(steps: list[Spec], is_fixed: bool) -> bool:
+    """Whether images surely come out with one size, given whether they go in with one."""
+    for step in steps:
+        if len(step.get("size", ())) == 2:
+            is_fixed = True
+        elif any(leaf["kind"] in _RESIZING or leaf.get("expand") for leaf in leaves([step])):
+            # Only these two leave nothing to chance.
+            is_fixed &= step["kind"] in ("Resize", "Pad")
+    return is_fixed

@@ -1,0 +1,66 @@
+"""Augmentations for `Loader(transform=[...])`, with the names and arguments of torchvision's v2.
+
+They run in Rust, merged with each other and with decoding, and they move masks and boxes with the
+image. Their randomness depends on the loader's seed, the epoch and a record's position in it alone.
+The loader also takes torchvision's own objects, alone or among these.
+"""
+
+from ._base import Transform
+from ._color import (
+    ColorJitter,
+    GaussianBlur,
+    Grayscale,
+    RandomGrayscale,
+    RandomPhotometricDistort,
+    RandomSolarize,
+)
+from ._cropping import CenterCrop, Pad, RandomCrop, RandomIoUCrop, RandomZoomOut
+from ._mixing import CutMix, MixUp, RandomErasing
+from ._output import ChannelsFirst, Normalize
+from ._policies import AutoAugment, RandAugment, TrivialAugmentWide
+from ._resizing import RandomResizedCrop, RandomShortestSize, Resize, ScaleJitter
+from ._structure import Compose, RandomApply, RandomChoice, Views
+from ._warping import RandomAffine, RandomHorizontalFlip, RandomRotation, RandomVerticalFlip
+
+__all__ = [
+    "AutoAugment",
+    "CenterCrop",
+    "ChannelsFirst",
+    "ColorJitter",
+    "Compose",
+    "CutMix",
+    "GaussianBlur",
+    "Grayscale",
+    "MixUp",
+    "Normalize",
+    "Pad",
+    "RandAugment",
+    "RandomAffine",
+    "RandomApply",
+    "RandomChoice",
+    "RandomCrop",
+    "RandomErasing",
+    "RandomGrayscale",
+    "RandomHorizontalFlip",
+    "RandomIoUCrop",
+    "RandomPhotometricDistort",
+    "RandomResizedCrop",
+    "RandomRotation",
+    "RandomShortestSize",
+    "RandomSolarize",
+    "RandomVerticalFlip",
+    "RandomZoomOut",
+    "Resize",
+    "ScaleJitter",
+    "Transform",
+    "TrivialAugmentWide",
+    "Views",
+]
+
+# Pickles then name this module, so the files behind it can move.
+for _name in __all__:
+    globals()[_name].__module__ = __name__
+
+
+def __dir__() -> list[str]:
+    return __all__

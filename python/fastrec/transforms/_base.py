@@ -1,0 +1,95 @@
+"""What all transforms have in common."""
+
+import enum
+import functools
+import inspect
+from typing import Any
+
+from . import _checks as check
+
+Spec = dict[str, Any]
+
+
+class Effect(enum.Enum):
+    """What a transform does to values, which decides whether `Normalize` may come before it."""
+
+    #: It moves or averages them, so the order makes no difference.
+    MOVES = enum.auto()
+    #: It also adds some of its own.
+    PADS = enum.auto()
+    #: It changes them, and needs to know where black and white are.
+    RECOLORS = enum.auto()
+
+
+class Transform:
+    """The base of the classes in this module. Code of your own goes in `Dataset.map`."""
+
+    def __repr__(self) -> str:
+        arguments = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
+        return f"{type(self).__name__}({arguments})"
+
+    def _spec(self) -> Spec:
+        """What the engine takes: the name of the class, and its settings."""
+        own = _own_class(type(self))
+        spec = {name: getattr(self, name) for name in parameters(own) if hasattr(self, name)}
+        if "fill" in spec:
+            spec["fill"] = check.fill_spec(spec["fill"])
+        return {"kind": own.__name__, **spec}
+
+    def _effect(self) -> Effect:
+        return Effect.MOVES
+
+
+class Padding(Transform):
+    def _effect(self) -> Effect:
+        return Effect.PADS
+
+
+class Recoloring(Transform):
+    def _effect(self) -> Effect:
+        return Effect.RECOLORS
+
+
+class Chance(Transform):
+    """A transform whose only setting is its probability."""
+
+    def __init__(self, p: float = 0.5) -> None:
+        self.p = check.probability(p)
+
+
+def _own_class(cls: type) -> type:
+    """A program may derive a class from one of ours, to give it other defaults."""
+    return next(it for it in cls.__mro__ if it.__module__.startswith("fastrec."))
+
+
+@functools.cache
+def parameters(cls: type) -> dict[str, Any]:
+    """The named arguments that make an instance of `cls`, with their defaults."""
+    _, *named = inspect.signature(cls.__init__).parameters.values()  # type: ignore[misc]
+    return {
+        it.name: it.default for it in named if it.kind not in (it.VAR_POSITIONAL, it.VAR_KEYWORD)
+    }
+
+
+def check_is_transform(candidate: Any) -> None:
+    kind = type(candidate)
+    is_ours = isinstance(candidate, Transform) and _own_class(kind) is not Transform
+    # The containers and the identity of `torch.nn` are used in recipes too.
+    if is_ours or kind.__module__.startswith(("torchvision.transforms.", "torch.nn.modules.")):
+        return
+    for base in kind.__mro__:
+        if base.__module__.startswith("torchvision."):
+            raise TypeError(
+                no_twin(f"{kind.__name__}, a subclass of torchvision's {base.__name__},")
+            )
+    if isinstance(candidate, type):
+        raise TypeError(f"transform takes instances, not the class {candidate.__name__}; call it")
+    raise TypeError(no_twin(f"{candidate!r:.200}"))
+
+
+def no_twin(what: str) -> str:
+    return (
+        f"{what} cannot run natively: transform takes torchvision's transforms that have a twin, "
+        "and instances of the classes in fastrec.transforms. Anything else goes in "
+        "dataset.map(..., parallel=True)"
+    )

@@ -1,0 +1,83 @@
+"""Transforms that hold others, which may be torchvision's."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from . import _checks as check
+from ._base import Transform, check_is_transform
+
+
+class Compose(Transform):
+    """Apply `transforms` in order, as a list of them does."""
+
+    def __init__(self, transforms: Iterable[Any]) -> None:
+        self.transforms = _members(transforms)
+
+
+class RandomApply(Transform):
+    """With probability `p`, apply all of `transforms`."""
+
+    def __init__(self, transforms: Iterable[Any], p: float = 0.5) -> None:
+        self.transforms = _members(transforms)
+        self.p = check.probability(p)
+
+
+class RandomChoice(Transform):
+    """Apply one of `transforms`, with chances in proportion to `p`, or else equal."""
+
+    def __init__(self, transforms: Iterable[Any], p: Iterable[float] | None = None) -> None:
+        self.transforms = _members(transforms)
+        if not self.transforms:
+            raise ValueError("transforms must have at least one to choose")
+        weights = (1.0,) * len(self.transforms) if p is None else check.floats("p", p)
+        if len(weights) != len(self.transforms) or min(weights) < 0 or not any(weights):
+            raise ValueError(
+                f"p must have a weight for each of the {len(self.transforms)} transforms, none "
+                f"negative and not all 0, not {p!r}"
+            )
+        total = sum(weights)
+        self.p = tuple(weight / total for weight in weights)
+
+
+class RandomOrder(Transform):
+    """Apply `transforms` in a random order."""
+
+    def __init__(self, transforms: Iterable[Any]) -> None:
+        self.transforms = _members(transforms)
+
+
+class Views(Transform):
+    """Decode an image once and augment it several times: `image` becomes a list of batches.
+
+    Each view is a transform or a list of them, and has its own random draws.
+
+    Example:
+        large, small = RandomResizedCrop(224), RandomResizedCrop(96)
+        Views(large, large, *[small] * 8)
+    """
+
+    def __init__(self, *views: Any) -> None:
+        if not views:
+            raise ValueError("Views needs at least one view")
+        self.views = _members(views)
+
+
+def as_sequence(given: Any) -> tuple[Any, ...]:
+    """The transforms in what may be None, one of them or several."""
+    if isinstance(given, set | frozenset):
+        raise TypeError("transform must be a list, since a set has no order")
+    if given is None:
+        return ()
+    # Another library's pipeline may be iterable too, but it is more than its members.
+    is_plain = isinstance(given, Iterable) and not callable(given) and not isinstance(given, str)
+    return tuple(given) if is_plain else (given,)
+
+
+def _members(transforms: Any) -> tuple[Any, ...]:
+    members = [
+        Compose(member) if isinstance(member, list | tuple) else member
+        for member in as_sequence(transforms)
+    ]
+    for member in members:
+        check_is_transform(member)
+    return tuple(members)

@@ -1,0 +1,132 @@
+//! Carrying out a run of pixel operations.
+
+use super::erasure::Erasure;
+use super::finish::Finish;
+use super::kernels::blend::nearest_level;
+use super::kernels::blur::{Blurrer, Weights};
+use super::kernels::color::{saturate, to_gray};
+use super::kernels::hue::shift_hue;
+use super::kernels::lookup::Table;
+use super::kernels::sharpen::sharpen;
+use super::kernels::statistics::{extremes, histogram, luma_sum};
+use super::op::Op;
+use super::planes::Planes;
+use super::tone;
+use crate::image::{Color, Pixels, Reason};
+
+/// One worker's intermediate pixels.
+#[derive(Default)]
+pub struct Canvas {
+    image: Planes,
+    blurrer: Blurrer,
+}
+
+impl Canvas {
+    /// Mirrors `pixels` if `flip`, does `ops`, writes the result as `finish` says, and paints the
+    /// `erasures` on what was written.
+    pub fn paint(
+        &mut self,
+        pixels: Pixels<'_>,
+        flip: bool,
+        ops: &[Op],
+        finish: &Finish,
+        erasures: &[Erasure],
+        out: &mut [u8],
+    ) -> Result<(), Reason> {
+        if !flip && ops.is_empty() && !finish.channels_first && pixels.color != Color::Gray {
+            finish.write_interleaved(pixels.data.as_chunks().0, out);
+            return finish.erase(pixels.size, pixels.color, erasures, out);
+        }
+        self.image.load(pixels, flip);
+        ops.iter().try_for_each(|op| self.apply(op))?;
+        finish.write_planes(&mut self.image, out);
+        finish.erase(self.image.size, self.image.color, erasures, out)
+    }
+
+    fn apply(&mut self, op: &Op) -> Result<(), Reason> {
+        let image = &mut self.image;
+        match *op {
+            Op::Brightness(factor) => add_tone(image, &tone::stretch(0, factor)),
+            Op::Contrast(factor) => {
+                let mean = mean_gray(image);
+                add_tone(image, &tone::stretch(mean, factor));
+            }
+            Op::Solarize(threshold) => add_tone(image, &tone::solarize(threshold)),
+            Op::Posterize(bits) => add_tone(image, &tone::posterize(bits)),
+            Op::Invert => add_tone(image, &tone::table(|level| !level)),
+            Op::Autocontrast => fit_tone(image, |plane| tone::autocontrast(extremes(plane))),
+            Op::Equalize => fit_tone(image, |plane| tone::equalize(&histogram(plane))),
+            Op::Saturation(factor) => {
+                if let Some([red, green, blue]) = image.rgb() {
+                    saturate(red, green, blue, factor);
+                }
+            }
+            Op::Hue(turn) => {
+                if let Some([red, green, blue]) = image.rgb() {
+                    shift_hue(red, green, blue, (turn * 255.0) as i32 as u8);
+                }
+            }
+            Op::Desaturate | Op::ToGray => desaturate(image),
+            Op::ToRgb => {}
+            Op::Permute(_) if image.is_gray => {}
+            Op::Permute(sources) => {
+                image.planes = sources.map(|source| std::mem::take(&mut image.planes[source]));
+            }
+            Op::Sharpness(factor) => {
+                image.replace(|plane, width, out| sharpen(plane, width, factor, out));
+            }
+            Op::Blur { kernel_size, sigma } => {
+                let [across, down] = kernel_size.map(|size| Weights::gaussian(size, sigma));
+                let width = image.size.width as usize;
+                if across.radius() + down.radius() > 0 {
+                    for plane in image.distinct() {
+                        self.blurrer.blur(plane.current(), width, &across, &down);
+                    }
+                }
+            }
+            Op::Erase(ref erasure) => {
+                erasure.check(image.color.channels())?;
+                image.separate();
+                let size = image.size;
+                for (channel, plane) in image.distinct().iter_mut().enumerate() {
+                    erasure.paint(channel, plane.current(), 1, size, nearest_level);
+                }
+            }
+        }
+        image.color = op.output(image.color);
+        Ok(())
+    }
+}
+
+fn add_tone(image: &mut Planes, table: &Table) {
+    image.distinct().iter_mut().for_each(|plane| plane.add_tone(table));
+}
+
+/// Gives each plane the tone that `choose` finds for it.
+fn fit_tone(image: &mut Planes, choose: impl Fn(&[u8]) -> Table) {
+    for plane in image.distinct() {
+        plane.tone = Some(choose(plane.current()));
+    }
+}
+
+fn mean_gray(image: &mut Planes) -> u8 {
+    let sum = match image.rgb() {
+        Some([red, green, blue]) => luma_sum(red, green, blue),
+        None => {
+            let gray = image.planes[0].current();
+            luma_sum(gray, gray, gray)
+        }
+    };
+    let count = image.size.pixels() as u64;
+    ((2 * sum + count) / (2 * count)) as u8
+}
+
+fn desaturate(image: &mut Planes) {
+    if let Some([red, green, blue]) = image.rgb() {
+        to_gray(red, green, blue);
+        if image.color == Color::Bgr {
+            image.planes.swap(0, 2);
+        }
+        image.is_gray = true;
+    }
+}

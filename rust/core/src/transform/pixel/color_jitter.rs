@@ -1,0 +1,29 @@
+//! Random brightness, contrast, saturation and hue, in a random order.
+
+use super::op::Op;
+use crate::image::Reason;
+use crate::rng::Rng;
+use crate::transform::plan::Plan;
+use crate::transform::seam::Transform;
+
+#[derive(Debug, serde::Deserialize)]
+pub struct ColorJitter {
+    brightness: Option<[f64; 2]>,
+    contrast: Option<[f64; 2]>,
+    saturation: Option<[f64; 2]>,
+    hue: Option<[f64; 2]>,
+}
+
+impl Transform for ColorJitter {
+    fn plan(&self, plan: &mut Plan, rng: &mut Rng) -> Result<(), Reason> {
+        let mut ops = [
+            self.brightness.map(|range| Op::Brightness(rng.between(range) as f32)),
+            self.contrast.map(|range| Op::Contrast(rng.between(range) as f32)),
+            self.saturation.map(|range| Op::Saturation(rng.between(range) as f32)),
+            self.hue.map(|range| Op::Hue(rng.between(range))),
+        ];
+        rng.shuffle(&mut ops);
+        ops.into_iter().flatten().for_each(|op| plan.pixel(op));
+        Ok(())
+    }
+}

@@ -1,0 +1,106 @@
+//! Turning the colour circle, by way of 8-bit hue, saturation and value as in Pillow.
+
+use std::iter::zip;
+
+use super::blend::{scale, truncate};
+use crate::transform::vector::return_with_avx2;
+
+/// A sixth of the circle, which has 255 hues, once hues are multiplied by six.
+const SECTOR: i16 = 255;
+
+pub fn shift_hue(red: &mut [u8], green: &mut [u8], blue: &mut [u8], shift: u8) {
+    return_with_avx2!(shift_hue_avx2(red, green, blue, shift));
+    shift_hue_portable(red, green, blue, shift);
+}
+
+fn shift_hue_portable(red: &mut [u8], green: &mut [u8], blue: &mut [u8], shift: u8) {
+    for (r, (g, b)) in zip(red, zip(green, blue)) {
+        let [hue, saturation, value] = to_hsv(*r, *g, *b);
+        [*r, *g, *b] = to_rgb(hue.wrapping_add(shift), saturation, value);
+    }
+}
+
+#[inline(always)]
+fn to_hsv(r: u8, g: u8, b: u8) -> [u8; 3] {
+    let (r, g, b) = (i16::from(r), i16::from(g), i16::from(b));
+    let value = r.max(g).max(b);
+    let chroma = value - r.min(g).min(b);
+    // The hue in sixths of the circle, times the chroma.
+    let angle = if r == value {
+        g - b + if g < b { 6 * chroma } else { 0 }
+    } else if g == value {
+        2 * chroma + b - r
+    } else {
+        4 * chroma + r - g
+    };
+    let ratio = |a: i16, times: f32, b: i16| truncate(f32::from(a) * times / f32::from(b.max(1)));
+    [ratio(angle, 42.5, chroma), ratio(chroma, 255.0, value), value as u8]
+}
+
+#[inline(always)]
+fn to_rgb(hue: u8, saturation: u8, value: u8) -> [u8; 3] {
+    let (angle, chroma) = (i16::from(hue) * 6, u16::from(value) * u16::from(saturation));
+    // A channel is at its lowest within a sector of the hue opposite its own, and rises to `value`
+    // over the next sector.
+    let channel = |own: i16| {
+        let from_opposite = ((angle - own).abs() - 3 * SECTOR).abs();
+        let depth = (2 * SECTOR - from_opposite).clamp(0, SECTOR) as u16;
+        value.wrapping_sub(scale(scale(chroma, depth * 257) + 129, 257) as u8)
+    };
+    [channel(0), channel(2 * SECTOR), channel(4 * SECTOR)]
+}
+
+/// The same steps as `to_hsv` and `to_rgb`, for 16 pixels.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+fn shift_hue_avx2(red: &mut [u8], green: &mut [u8], blue: &mut [u8], shift: u8) {
+    use std::arch::x86_64::{
+        _mm256_abs_epi16 as abs, _mm256_add_epi16 as add, _mm256_max_epi16 as max,
+        _mm256_min_epi16 as min, _mm256_mulhi_epu16 as scale, _mm256_mullo_epi16 as mul,
+        _mm256_set1_epi16 as splat, _mm256_sub_epi16 as sub, *,
+    };
+
+    // SAFETY: the unaligned load spans the 16 levels.
+    let load = |at: &[u8; 16]| _mm256_cvtepu8_epi16(unsafe { _mm_loadu_si128(at.as_ptr().cast()) });
+    let store = |at: &mut [u8; 16], levels: __m256i| {
+        let high = _mm256_extracti128_si256::<1>(levels);
+        let bytes = _mm_packus_epi16(_mm256_castsi256_si128(levels), high);
+        // SAFETY: the unaligned store spans the 16 levels.
+        unsafe { _mm_storeu_si128(at.as_mut_ptr().cast(), bytes) }
+    };
+    let ratio = |a: __m256i, times: f32, b: __m256i| {
+        let divide = |a, b| {
+            let a = _mm256_mul_ps(_mm256_cvtepi32_ps(a), _mm256_set1_ps(times));
+            _mm256_cvttps_epi32(_mm256_div_ps(a, _mm256_cvtepi32_ps(b)))
+        };
+        let (b, zero) = (max(b, splat(1)), splat(0));
+        let low = divide(_mm256_unpacklo_epi16(a, zero), _mm256_unpacklo_epi16(b, zero));
+        let high = divide(_mm256_unpackhi_epi16(a, zero), _mm256_unpackhi_epi16(b, zero));
+        _mm256_packus_epi32(low, high)
+    };
+    let [(red, red_tail), (green, green_tail), (blue, blue_tail)] =
+        [red, green, blue].map(<[u8]>::as_chunks_mut::<16>);
+    for (red, (green, blue)) in zip(red, zip(green, blue)) {
+        let (r, g, b) = (load(red), load(green), load(blue));
+        let value = max(max(r, g), b);
+        let chroma = sub(value, min(min(r, g), b));
+        let wrap = _mm256_and_si256(_mm256_cmpgt_epi16(b, g), mul(chroma, splat(6)));
+        let near_red = add(sub(g, b), wrap);
+        let near_green = add(sub(b, r), add(chroma, chroma));
+        let near_blue = add(sub(r, g), _mm256_slli_epi16::<2>(chroma));
+        let angle = _mm256_blendv_epi8(near_blue, near_green, _mm256_cmpeq_epi16(g, value));
+        let angle = _mm256_blendv_epi8(angle, near_red, _mm256_cmpeq_epi16(r, value));
+        let hue = _mm256_add_epi8(ratio(angle, 42.5, chroma), splat(shift.into()));
+
+        let (angle, chroma) = (mul(hue, splat(6)), mul(value, ratio(chroma, 255.0, value)));
+        let channel = |own: i16| {
+            let from_opposite = abs(sub(abs(sub(angle, splat(own))), splat(3 * SECTOR)));
+            let depth = min(_mm256_subs_epu16(splat(2 * SECTOR), from_opposite), splat(SECTOR));
+            sub(value, scale(add(scale(chroma, mul(depth, splat(257))), splat(129)), splat(257)))
+        };
+        store(red, channel(0));
+        store(green, channel(2 * SECTOR));
+        store(blue, channel(4 * SECTOR));
+    }
+    shift_hue_portable(red_tail, green_tail, blue_tail, shift);
+}

@@ -1,0 +1,75 @@
+//! Replacing each level by its entry in a table.
+
+use std::iter::zip;
+
+use crate::transform::vector::return_with_avx2;
+
+/// What each level becomes.
+pub type Table = [u8; 256];
+
+/// Writes each level's entry of `N` bytes.
+pub fn widen<const N: usize>(plane: &[u8], table: &[[u8; N]; 256], out: &mut [u8]) {
+    let entry = |level: u8| table[usize::from(level)];
+    let (groups, tail) = plane.as_chunks::<8>();
+    let (out, out_tail) = out.as_chunks_mut::<N>().0.as_chunks_mut::<8>();
+    // Memory accesses are the limit, so eight levels are read at once.
+    for (out, &group) in zip(out, groups) {
+        let group = u64::from_le_bytes(group);
+        *out = std::array::from_fn(|at| entry((group >> (8 * at)) as u8));
+    }
+    zip(out_tail, tail).for_each(|(out, &level)| *out = entry(level));
+}
+
+/// Writes interleaved entries of `N` bytes, from a table for each channel.
+pub fn widen_pixels<const N: usize>(
+    pixels: impl Iterator<Item = [u8; 3]>,
+    tables: [&[[u8; N]; 256]; 3],
+    out: &mut [u8],
+) {
+    for (out, pixel) in zip(out.as_chunks_mut::<N>().0.as_chunks_mut::<3>().0, pixels) {
+        *out = std::array::from_fn(|at| tables[at][usize::from(pixel[at])]);
+    }
+}
+
+pub fn look_up(plane: &mut [u8], table: &Table) {
+    return_with_avx2!(look_up_avx2(plane, table));
+    look_up_portable(plane, table);
+}
+
+fn look_up_portable(plane: &mut [u8], table: &Table) {
+    plane.iter_mut().for_each(|level| *level = table[usize::from(*level)]);
+}
+
+/// A shuffle looks up 16 entries, and gives zero for a negative index. Subtracting 16 at each step
+/// therefore visits the level's own row of the table and all rows before it in its half. Each row
+/// is stored XORed with the one before, so that all but the level's own cancel.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+fn look_up_avx2(plane: &mut [u8], table: &Table) {
+    use std::arch::x86_64::*;
+
+    let mut rows = [_mm256_setzero_si256(); 16];
+    for (row, entries) in rows.iter_mut().zip(table.as_chunks::<16>().0) {
+        // SAFETY: the unaligned load spans the 16 entries.
+        *row = _mm256_broadcastsi128_si256(unsafe { _mm_loadu_si128(entries.as_ptr().cast()) });
+    }
+    for row in (1..16).rev().filter(|&row| row != 8) {
+        rows[row] = _mm256_xor_si256(rows[row], rows[row - 1]);
+    }
+    let (vectors, tail) = plane.as_chunks_mut::<32>();
+    for vector in vectors {
+        // SAFETY: the unaligned load spans the 32 levels.
+        let levels = unsafe { _mm256_loadu_si256(vector.as_ptr().cast()) };
+        let mut index = _mm256_and_si256(levels, _mm256_set1_epi8(127));
+        let (mut dark, mut bright) = (_mm256_setzero_si256(), _mm256_setzero_si256());
+        for row in 0..8 {
+            dark = _mm256_xor_si256(dark, _mm256_shuffle_epi8(rows[row], index));
+            bright = _mm256_xor_si256(bright, _mm256_shuffle_epi8(rows[row + 8], index));
+            index = _mm256_sub_epi8(index, _mm256_set1_epi8(16));
+        }
+        let entries = _mm256_blendv_epi8(dark, bright, levels);
+        // SAFETY: the unaligned store spans the 32 levels.
+        unsafe { _mm256_storeu_si256(vector.as_mut_ptr().cast(), entries) };
+    }
+    look_up_portable(tail, table);
+}

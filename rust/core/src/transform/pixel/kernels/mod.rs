@@ -1,0 +1,13 @@
+//! The loops over pixels. Most work on planes, one for each channel, and round as Pillow does.
+//!
+//! Each gives the same bytes with every instruction set. Where the compiler vectorises a loop well,
+//! one source serves all; the others have a twin written for AVX2.
+
+pub mod blend;
+pub mod blur;
+pub mod color;
+pub mod hue;
+pub mod layout;
+pub mod lookup;
+pub mod sharpen;
+pub mod statistics;
