@@ -1,10 +1,13 @@
 """Checks that several public functions make of their arguments."""
 
+import numbers
 import operator
 import os
 import re
 from collections.abc import Collection
 from typing import Any, TypeVar
+
+from ._warnings import warn
 
 StrPath = str | os.PathLike[str]
 
@@ -28,6 +31,16 @@ def integer(name: str, value: Any, low: int | None = None, high: int | None = No
     if high is not None and number > high:
         raise ValueError(f"{name} must be at most {high}, not {number}")
     return number
+
+
+def flag(name: str, value: Any) -> bool:
+    """`value` as a bool. None, 0 and 1 serve too, but text such as "no" is not taken for True."""
+    given = value.item() if getattr(value, "ndim", None) == 0 else value
+    if given is not None and not isinstance(given, numbers.Real):
+        raise TypeError(f"{name} must be True or False, not {value!r:.60}")
+    if given not in (None, 0, 1):
+        warn(f"{name} is True or False, so {given!r} is taken for True")
+    return bool(given)
 
 
 def seed_value(seed: Any) -> int:

@@ -73,14 +73,17 @@ class Fixed(Feature):
         super().__init__(key)
         self._encoded_default()
 
+    def _default_values(self) -> np.ndarray[Any, Any]:
+        values = _convert(self.default, self.dtype)
+        if values.size == math.prod(self.shape):
+            values = values.reshape(self.shape)
+        return np.broadcast_to(values, self.shape).ravel()
+
     def _encoded_default(self) -> list[int] | None:
         if self.default is None:
             return None
         try:
-            values = _convert(self.default, self.dtype)
-            if values.size == math.prod(self.shape):
-                values = values.reshape(self.shape)
-            values = np.broadcast_to(values, self.shape).ravel()
+            values = self._default_values()
             return list(encode_example({"": values.tolist() if values.dtype == object else values}))
         except (TypeError, ValueError, OverflowError) as error:
             wanted = f"{self.dtype} of shape {self.shape}"

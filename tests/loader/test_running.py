@@ -68,7 +68,7 @@ def test_images_of_different_sizes_say_what_to_do(folder):
 
 def test_no_batch_size_gives_samples_and_records_give_bytes(numbers):
     assert list(Loader(numbers(2), None)) == [{"id": 0, "label": 0}, {"id": 1, "label": 1}]
-    records = fastrec.Records(numbers(1).files)
+    records = fastrec.Records(numbers(10_000).files)
     assert next(iter(Loader(records, 3))) == records[:3]
 
 

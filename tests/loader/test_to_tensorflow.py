@@ -123,3 +123,12 @@ def test_real_sequences_arrive_whole(tf, data, batch_size):
     for ours, theirs in zip(ds, tensors.unbatch() if batch_size else tensors, strict=True):
         assert theirs["f"].numpy().tolist() == list(ours["f"])
         assert theirs["s"].to_list() == ours["s"]
+
+
+def test_epoch_is_that_of_the_first_pass(tf, numbers):
+    ds = numbers(10).with_index().to_tuple("index", "id")
+    loader = fastrec.Loader(ds, 10, True)
+    loader.set_epoch(3)
+    tensors = ds.to_tensorflow(10, shuffle=True, epoch=3)
+    for _ in range(2):
+        np.testing.assert_array_equal(list(tensors.as_numpy_iterator()), list(loader))

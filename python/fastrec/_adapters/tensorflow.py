@@ -1,5 +1,6 @@
 """A loader as a `tf.data.Dataset`."""
 
+import contextlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,8 +8,10 @@ import numpy as np
 import tensorflow as tf
 
 from .._dataset.base import BaseDataset
+from .._dataset.mapping import Functions
 from .._dataset.selection import PICTURES
-from .._errors import MismatchError
+from .._errors import Error, MismatchError
+from .._indices import Indices
 from .._loader import Loader
 from ..features import Image, Mask
 
@@ -18,15 +21,14 @@ _Shape = tuple[int | None, ...]
 
 
 def to_tensorflow(
-    dataset: BaseDataset, batch_size: int | None, shuffle: bool, options: dict[str, Any]
+    dataset: BaseDataset, batch_size: int | None, shuffle: bool, epoch: int, options: dict[str, Any]
 ) -> Any:
     if options.get("output", "numpy") != "numpy":
         raise ValueError("to_tensorflow gives TensorFlow's tensors; leave out output")
-    if not len(dataset):
-        raise ValueError("the dataset has no record to tell the tensors' types from")
     if options.get("batch_sampler") is not None and batch_size is None:
         batch_size = 1
     loader = Loader(dataset, batch_size, shuffle, **options)
+    loader.set_epoch(epoch)
     signature = _signature(loader, dataset)
 
     def generate() -> Iterator[Any]:
@@ -40,24 +42,60 @@ def to_tensorflow(
         return tensors
 
 
+def probed_indices(dataset: BaseDataset) -> Indices:
+    """Records that are spread over the dataset, since neighbours tend to be alike."""
+    return np.linspace(0, len(dataset) - 1, min(_PROBED, len(dataset))).astype(np.int64)
+
+
+def _decodable(dataset: BaseDataset, indices: list[int], transform: Any) -> list[int]:
+    """Those of `indices` that a loader does not skip; all of them, if it skips all."""
+    options: dict[str, Any] = {"transform": transform, "num_workers": 0, "world_size": 1}
+    batches = iter(Loader(dataset._view(_functions=Functions()), sampler=indices, **options))
+    sound = []
+    for index in indices:
+        with contextlib.suppress(Error):
+            next(batches)
+            sound.append(index)
+    return sound or indices
+
+
 def _signature(loader: Loader, dataset: BaseDataset) -> Any:
     """Types come from a few records, and so do the sides of what a function returns."""
-    # Spread out, since neighbours tend to be alike.
-    spread = np.linspace(0, len(dataset) - 1, min(_PROBED, len(dataset))).astype(int).tolist()
+    spread = probed_indices(dataset).tolist()
+    if loader._skip_log is not None:
+        spread = _decodable(dataset, spread, loader._transforms)
     options: dict[str, Any] = {"batch_size": None, "sampler": spread}
     if loader._is_batched:
         # The pair shows which sides follow the batch's size; a collate_fn may put that anywhere.
         options = {"batch_sampler": [*([index] for index in spread), [spread[0]] * 2]}
     options |= {"transform": loader._transforms, "collate_fn": loader._collate_fn}
     elements = list(Loader(dataset, num_workers=0, rank=0, world_size=1, **options))
-    rows = (loader.batch_size if loader.drop_last else None,) if loader._is_batched else ()
+    is_always_full = loader.drop_last and loader._skip_log is None
+    rows = (loader.batch_size if is_always_full else None,) if loader._is_batched else ()
+    if loader._recipe.has_views:
+        elements = _views_as_tuples(elements, len(loader._recipe.outputs))
     if dataset._functions or loader._collate_fn:
         return _nested_spec([tuple(it) if isinstance(it, list) else it for it in elements], rows)
     specs = _nested_spec(elements, rows)
     if isinstance(specs, dict):
         return {name: _relaxed(spec, name, loader, dataset) for name, spec in specs.items()}
-    named = zip(specs, dataset._selection.selected(), strict=True)
+    named = zip(specs, dataset._tuple_names() or (), strict=True)
     return tuple(_relaxed(spec, name, loader, dataset) for spec, name in named)
+
+
+def _views_as_tuples(values: list[Any], views: int) -> list[Any]:
+    """A list of views has the same length in a batch of any size, unlike a list of samples."""
+    first = values[0]
+    if isinstance(first, dict) and all(value.keys() == first.keys() for value in values):
+        columns = [_views_as_tuples([value[key] for value in values], views) for key in first]
+        return [dict(zip(first, row, strict=True)) for row in zip(*columns, strict=True)]
+    if type(first) is tuple:
+        columns = [_views_as_tuples(list(column), views) for column in zip(*values, strict=True)]
+        return list(zip(*columns, strict=True))
+    are_views = all(isinstance(value, list) and len(value) == views for value in values)
+    return (
+        list(map(tuple, values)) if are_views and not isinstance(first[0], str | bytes) else values
+    )
 
 
 def _nested_spec(values: list[Any], rows: _Shape) -> Any:
@@ -79,11 +117,15 @@ def _nested_spec(values: list[Any], rows: _Shape) -> Any:
     return tf.TensorSpec(shape, _dtype(arrays))
 
 
-def _relaxed(spec: Any, name: str, loader: Loader, dataset: BaseDataset) -> Any:
+def _relaxed(spec: Any, name: str, loader: Loader, dataset: BaseDataset, view: int = 0) -> Any:
     """Forgets the sides that the probed records may share by chance."""
+    if isinstance(spec, tuple):
+        return tuple(_relaxed(it, name, loader, dataset, view) for view, it in enumerate(spec))
     selection, rows = dataset._selection, int(loader._is_batched)
     shape = spec.shape.as_list()
     if isinstance(spec, tf.RaggedTensorSpec) or len(shape) == rows:
+        return spec
+    if name == "label" and loader._recipe.mixes:
         return spec
     if selection.features is None:
         is_picture = name in PICTURES and len(shape) > rows + 1
@@ -92,7 +134,7 @@ def _relaxed(spec: Any, name: str, loader: Loader, dataset: BaseDataset) -> Any:
     if not is_picture:
         shape[rows] = shape[rows] if selection.stacks(name) else None
     elif not loader._recipe.fixes_size(selection.stacks(name)):
-        channels_first = loader._recipe.outputs[0].channels_first
+        channels_first = loader._recipe.outputs[view].channels_first
         height = len(shape) - 2 if channels_first else rows
         shape[height : height + 2] = None, None
     return tf.TensorSpec(shape, spec.dtype)

@@ -11,15 +11,17 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from .. import _native
-from .._arguments import StrPath
-from .._errors import Error
+from .._arguments import StrPath, flag
+from .._errors import Error, MismatchError
 from .._indices import Indices, as_indices, is_one_index, out_of_range
 from .._records import Problem, Records
 from .._storage import StorageOptions
 from .._text import count_of
+from .._warnings import warn
 from ..features import Feature
 from .cached import cached, without_cached
-from .mapping import Functions, Pick, map_leaves
+from .collating import Collator, map_leaves
+from .mapping import INDEX, AddIndex, Functions, Mapped, Origin, Origins, Pick, hidden_index
 from .selection import Selection, checked_features
 
 #: Iteration reads ahead by about this many bytes, and by at most this many records.
@@ -28,6 +30,9 @@ _BLOCK_BYTES, _BLOCK_RECORDS = 16 << 20, 1024
 
 class BaseDataset:
     """The part of `Dataset` that loaders and the other modules that `Dataset` calls build on."""
+
+    #: Each sample's `index`, where that is not its position in this view.
+    _index_values: Indices | None = None
 
     def __init__(
         self,
@@ -39,7 +44,7 @@ class BaseDataset:
         on_error: Literal["raise", "skip"] = "raise",
         storage_options: StorageOptions = None,
     ) -> None:
-        features = checked_features(features)
+        features, mmap, check = checked_features(features), flag("mmap", mmap), flag("check", check)
         self._records = Records(
             path, mmap=mmap, check=check, on_error=on_error, storage_options=storage_options
         )
@@ -59,19 +64,24 @@ class BaseDataset:
         if not -length <= key < length:
             raise out_of_range(key, length)
         record = key % length if self._subset is None else int(self._subset[key])
-        return self._functions.apply(self._reader.sample(record), record)
+        sample, functions = self._reader.sample(record), self._functions
+        if not functions.chain and functions.index is None:
+            return sample
+        number = key % length if self._index_values is None else int(self._index_values[key])
+        return functions.apply(sample, Origin(record, number))
 
     def __getitems__(self, indices: Iterable[int]) -> list[Any]:
         """Separate samples, read together. PyTorch's `DataLoader` calls this for each batch."""
-        records = self._to_records(as_indices(indices, len(self)))
+        origins = self._origins(as_indices(indices, len(self)))
         torch_data = sys.modules.get("torch.utils.data")
         threads = 1 if torch_data and torch_data.get_worker_info() else None
-        return self._functions.apply_all(self._reader.samples(records, threads), records)
+        return self._functions.apply_all(self._reader.samples(origins.records, threads), origins)
 
     def __iter__(self) -> Iterator[Any]:
         start, count = 0, 4
         while start < len(self):
-            records = self._to_records(as_indices(slice(start, start + count), len(self)))
+            origins = self._origins(as_indices(slice(start, start + count), len(self)))
+            records = origins.records
             samples: Iterable[Any]
             try:
                 samples = block = self._reader.samples(records)
@@ -79,8 +89,8 @@ class BaseDataset:
                 samples = map(self._reader.sample, records.tolist())
             else:
                 count = min(4 * count, _BLOCK_RECORDS, _BLOCK_BYTES // _size_of(block[0]) + 1)
-            if self._functions:
-                samples = map(self._functions.apply, samples, records.tolist())
+            if self._functions or self._functions.index:
+                samples = map(self._functions.apply, samples, origins.each())
             yield from samples
             start += len(records)
 
@@ -96,8 +106,28 @@ class BaseDataset:
 
     @property
     def files(self) -> list[str]:
-        """The record files, in order. A view lists those of the whole dataset."""
+        """The record files, in order. A view warns if they hold other records than its own."""
+        subset, stored = self._subset, len(self._records)
+        if subset is not None and (np.bincount(subset, minlength=stored) != 1).any():
+            warn(
+                f"this view has {count_of(len(subset), 'record')}, but its files hold the whole "
+                f"dataset's {stored:,}; for files of its own records, call save, or read it with "
+                "to_tensorflow(native=True)"
+            )
         return self._records.files
+
+    @property
+    def compression(self) -> str | None:
+        """The files' compression: None, "gzip" or "zlib".
+
+        Raises:
+            ValueError: The files differ in it.
+        """
+        kinds = {compression: path for path, _, _, compression in self._records._set.shards}
+        if len(kinds) > 1:
+            examples = ", ".join(f"{path} has {kind or 'none'}" for kind, path in kinds.items())
+            raise MismatchError(f"the files differ in compression: {examples}")
+        return next(iter(kinds), None)
 
     @property
     def problems(self) -> list[Problem]:
@@ -135,6 +165,8 @@ class BaseDataset:
         Raises:
             KeyError: No record has it.
         """
+        if name == INDEX and self._functions.has_index:
+            return self._numbers(np.arange(len(self)))
         self._check_declared([name])
         view = self._view(
             _selection=dataclasses.replace(self._selection, names=(name,), container="value"),
@@ -147,7 +179,27 @@ class BaseDataset:
 
     def subset(self, indices: Any) -> Self:
         """A view of the records that a slice, indices or a boolean mask select, in that order."""
-        return self._view(_subset=self._to_records(as_indices(indices, len(self))))
+        indices = as_indices(indices, len(self))
+        numbers = self._numbers(indices) if self._functions.has_index else None
+        return self._view(_subset=self._to_records(indices), _index_values=numbers)
+
+    def with_index(self) -> Self:
+        """A view whose samples also hold `index`, their position in this dataset.
+
+        Subsets of the view keep those numbers. A tuple gets the index as its last item.
+
+        Raises:
+            ValueError: The samples have an `index` already.
+        """
+        if self._functions.has_index:
+            raise hidden_index()
+        if self._functions:
+            return self._view(_functions=self._functions.then(AddIndex()), _index_values=None)
+        if self._selection.names is None and INDEX in (
+            self._selection.features or self._names_in_first()
+        ):
+            raise hidden_index()
+        return self._view(_functions=Functions(index=AddIndex()), _index_values=None)
 
     def to_tuple(self, *names: str) -> Self:
         """A view whose samples and batches are tuples of these features."""
@@ -156,22 +208,38 @@ class BaseDataset:
                 f'to_tuple takes names, as in to_tuple("image", "label"), not {names!r}'
             )
         if self._functions:
-            return self.map(Pick(names))
+            return self._view(_functions=self._functions.then(Pick(names)))
         if self._selection.names is not None:
             raise TypeError("the samples of this view are tuples already")
+        functions = Functions()
+        if self._functions.index is not None and INDEX in names:
+            places = tuple(place for place, name in enumerate(names) if name == INDEX)
+            functions = Functions(index=AddIndex(places))
+            names = tuple(name for name in names if name != INDEX)
         self._check_declared(names)
         if self._selection.features is None and (known := self._names_in_first()):
             for name in names:
                 if name not in known:
                     raise self._unknown(name, known)
         selection = dataclasses.replace(self._selection, names=names, container="tuple")
-        return self._view(_selection=selection)
+        return self._view(_selection=selection, _functions=functions)
 
-    def map(self, function: Callable[[Any], Any]) -> Self:
-        """A view whose samples are `function(sample)`. A batch stacks the arrays it returns."""
+    def map(
+        self, function: Callable[..., Any], *, parallel: bool = False, with_rng: bool = False
+    ) -> Self:
+        """A view whose samples are `function(sample)`. A batch stacks the arrays it returns.
+
+        Args:
+            parallel: In a `Loader`, run it in the loader's threads, on several samples at once.
+            with_rng: Call `function(sample, rng)`, with a `numpy.random.Generator`. In a `Loader`
+                it depends on the seed, the epoch and the sample's position alone. Elsewhere it is
+                seeded by the system.
+        """
         if not callable(function):
             raise TypeError(f"map takes a function of one sample, not {function!r}")
-        return self._view(_functions=self._functions.then(function))
+        stream = len(self._functions.chain) if flag("with_rng", with_rng) else None
+        mapped = Mapped(function, flag("parallel", parallel), stream)
+        return self._view(_functions=self._functions.then(mapped))
 
     @cached
     def _reader(self) -> _native.batch.Reader:
@@ -193,23 +261,39 @@ class BaseDataset:
     def _to_records(self, indices: Indices) -> Indices:
         return indices if self._subset is None else self._subset[indices]
 
+    def _numbers(self, indices: Indices) -> Indices:
+        """The `index` that `with_index` gives the samples at `indices`."""
+        return indices if self._index_values is None else self._index_values[indices]
+
+    def _tuple_names(self) -> tuple[str, ...] | None:
+        """The names of a tuple's items before any function; None where samples are dicts."""
+        names, index = self._selection.names, self._functions.index
+        return names if names is None or index is None else index.add(names, INDEX)
+
+    def _origins(self, indices: Indices) -> Origins:
+        return Origins(self._to_records(indices), self._numbers(indices))
+
     def _batch(self, indices: Indices) -> Any:
         if not len(indices):
             return self._empty_batch()
-        records = self._to_records(indices)
-        if self._functions:
-            return self._functions.batch(self._reader.samples(records), records, self._selection)
-        return self._reader.batch(records)
+        origins, functions = self._origins(indices), self._functions
+        if not functions:
+            return functions.add_index_to_batch(self._reader.batch(origins.records), origins)
+        samples = self._reader.samples(origins.records)
+        collator = Collator(samples, self._selection)
+        return collator.collate(functions.apply_all(samples, origins), origins.records)
 
     def _empty_batch(self) -> Any:
         """An empty batch, with the types of a real one if the files have any record."""
         if len(self._records):
-            one = (self if len(self) else self._view(_subset=None))[:1]
+            one = (self if len(self) else self._view(_subset=None, _index_values=None))[:1]
             return map_leaves(lambda it: None if it is None else it[:0], one, into_lists=False)
         names = self._selection.names or self._selection.features or ()
-        if self._selection.container == "dict":
-            return {name: [] for name in names}
-        return tuple([] for _ in names) if self._selection.container == "tuple" else []
+        if self._selection.container == "value":
+            return []
+        is_dict = self._selection.container == "dict"
+        batch: Any = {name: [] for name in names} if is_dict else tuple([] for _ in names)
+        return self._functions.add_index_to_batch(batch, self._origins(np.arange(0)))
 
     def _names_in_first(self) -> list[str]:
         # A record that cannot be read fails where it is used.

@@ -1,15 +1,18 @@
 """The `Dataset` class."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
+
+import numpy as np
 
 from .. import _native
-from .._arguments import StrPath, integer, seed_value
+from .._arguments import StrPath, flag, integer, seed_value
+from .._indices import Indices
 from .._show import contact_sheet
 from .._text import count_of
 from .base import BaseDataset
 from .cached import cached
 from .sampling import draw, draw_balanced, require_labels, seed_or_entropy
-from .splitting import part_sizes, split_indices
+from .splitting import number_groups, number_strata, part_sizes, split_indices
 
 
 class Dataset(BaseDataset):
@@ -39,7 +42,7 @@ class Dataset(BaseDataset):
         *,
         seed: int | None = None,
         replace: bool = False,
-        balanced: bool = False,
+        balanced: bool | Literal["label"] = False,
         weights: Any = None,
     ) -> Any:
         """A batch of `n` random records.
@@ -51,41 +54,75 @@ class Dataset(BaseDataset):
             weights: A number for each record, to which its chance is proportional.
         """
         n, seed = integer("n", n, 0, 2**62), seed_or_entropy(seed)
+        replace = flag("replace", replace)
+        if not (isinstance(balanced, str) and balanced == "label"):
+            balanced = flag("balanced", balanced)
         if balanced and weights is not None:
             raise ValueError("pass either balanced=True or weights, not both")
         if n > len(self) and not (replace and len(self)):
             advice = "; pass replace=True to repeat records" if len(self) else ""
             raise ValueError(f"cannot sample {n} of {count_of(len(self), 'record')}{advice}")
         if balanced:
-            return self._batch(draw_balanced(n, self._classes, seed, bool(replace)))
-        return self._batch(draw(n, len(self), seed, bool(replace), weights))
+            return self._batch(draw_balanced(n, self._classes, seed, replace))
+        return self._batch(draw(n, len(self), seed, replace, weights))
 
     def split(
-        self, *sizes: float, seed: int = 0, stratify: bool = False, groups: Any = None
+        self, *sizes: float, seed: int = 0, stratify: Any = False, groups: Any = None
     ) -> tuple[Self, ...]:
         """Views that share no record, chosen at random and each in the dataset's order.
 
         Args:
             sizes: Fractions that add up to 1, or numbers of records that add up to all.
-            stratify: Divide each class in the same proportions.
+            stratify: True divides each class in the same proportions. A feature's name, or a value
+                for each record, does so for each of its values.
             groups: A value for each record, or a feature's name. Records with equal values stay in
                 one part, so sizes are approximate.
         """
-        targets = part_sizes(sizes, len(self))
-        labels = require_labels(self.labels, "stratify=True") if stratify else None
-        groups = self.column(groups) if isinstance(groups, str) else groups
-        return tuple(map(self.subset, split_indices(targets, seed_value(seed), labels, groups)))
+        parts = self._parts(part_sizes(sizes, len(self)), seed, stratify, groups)
+        return tuple(map(self.subset, parts))
+
+    def folds(
+        self, k: int, *, seed: int = 0, stratify: Any = False, groups: Any = None
+    ) -> list[tuple[Self, Self]]:
+        """`k` pairs of training and validation views. Each record is in one validation view.
+
+        `seed`, `stratify` and `groups` are those of `split`.
+        """
+        k = integer("k", k, 2)
+        if k > len(self):
+            raise ValueError(f"cannot make {k} folds out of {count_of(len(self), 'record')}")
+        sizes = [len(self) // k + (fold < len(self) % k) for fold in range(k)]
+        return [
+            (self.subset(np.delete(np.arange(len(self)), held_out)), self.subset(held_out))
+            for held_out in self._parts(sizes, seed, stratify, groups)
+        ]
 
     def to_tensorflow(
-        self, batch_size: int | None = None, shuffle: bool = False, **loader_options: Any
+        self,
+        batch_size: int | None = None,
+        shuffle: bool = False,
+        *,
+        native: bool = False,
+        epoch: int = 0,
+        **loader_options: Any,
     ) -> Any:
-        """A `tf.data.Dataset` over a `Loader`, with known shapes and length.
+        """A `tf.data.Dataset` with known shapes and length. Lists of arrays become ragged tensors.
 
-        Each pass is the loader's next epoch. Lists of arrays become ragged tensors.
+        Args:
+            native: Use only TensorFlow's operations, so that the pipeline can be checkpointed and
+                sent to other machines. Otherwise it runs a `Loader`.
+            epoch: That of the first pass. Each later pass is the next.
         """
+        arguments = (batch_size, flag("shuffle", shuffle), integer("epoch", epoch, 0, 2**63))
+        if not len(self):
+            raise ValueError("the dataset has no record to tell the tensors' types from")
+        if flag("native", native):
+            from .._adapters.tensorflow_native import to_native_tensorflow
+
+            return to_native_tensorflow(self, *arguments, loader_options)
         from .._adapters.tensorflow import to_tensorflow
 
-        return to_tensorflow(self, batch_size, shuffle, loader_options)
+        return to_tensorflow(self, *arguments, loader_options)
 
     def show(self, n: int = 25, path: StrPath | None = None) -> Any:
         """A contact sheet of `n` records with their labels, masks and boxes. Needs Pillow.
@@ -93,6 +130,19 @@ class Dataset(BaseDataset):
         It displays itself in a notebook, and is saved as a PNG where `path` is given.
         """
         return contact_sheet(self, n, path)
+
+    def _parts(self, sizes: list[int], seed: int, stratify: Any, groups: Any) -> list[Indices]:
+        strata = None
+        if isinstance(stratify, str) and stratify != "label":
+            strata = number_strata(self.column(stratify), len(self))
+        elif np.iterable(stratify) and not isinstance(stratify, str):
+            strata = number_strata(stratify, len(self))
+        elif isinstance(stratify, str) or flag("stratify", stratify):
+            strata = require_labels(self.labels, "stratify=True")
+        if groups is not None:
+            groups = self.column(groups) if isinstance(groups, str) else groups
+            groups = number_groups("groups", groups, len(self))
+        return split_indices(sizes, seed_value(seed), strata, groups)
 
     @cached
     def _classes(self) -> _native.loader.Classes:

@@ -1,15 +1,62 @@
-"""Samples that pass through the caller's functions, and making a batch of what comes out."""
+"""Passing samples through the caller's functions."""
 
 import dataclasses
-import sys
-from collections.abc import Callable, Collection, Mapping
-from typing import Any
+import itertools
+import struct
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._errors import MismatchError
 from .._indices import Indices
-from .selection import Selection
+
+INDEX = "index"
+
+
+class Origin(NamedTuple):
+    """Where one sample comes from."""
+
+    #: Its number in the files.
+    record: int
+    #: Its position in the dataset on which `with_index` was called.
+    number: int
+    #: A loader's seed and epoch, and the sample's position in that epoch.
+    draw: tuple[int, int, int] | None = None
+
+
+class Origins(NamedTuple):
+    """The fields of `Origin` for several samples."""
+
+    records: Indices
+    numbers: Indices
+    seed_and_epoch: tuple[int, int] | None = None
+    positions: Indices | None = None
+
+    def each(self) -> Iterable[Origin]:
+        draws: Iterable[Any] = itertools.repeat(None)
+        if self.seed_and_epoch is not None and self.positions is not None:
+            draws = [(*self.seed_and_epoch, position) for position in self.positions.tolist()]
+        return map(Origin, self.records.tolist(), self.numbers.tolist(), draws)
+
+
+@dataclasses.dataclass(frozen=True)
+class Mapped:
+    """A function that was given to `map`, with its options."""
+
+    function: Callable[..., Any]
+    parallel: bool
+    #: Tells its generators from those of the chain's other functions. None if it takes none.
+    stream: int | None
+
+    def __call__(self, sample: Any, origin: Origin) -> Any:
+        if self.stream is None:
+            return self.function(sample)
+        # Outside a loader there is no epoch, and a fixed seed would repeat every augmentation.
+        if origin.draw is None:
+            return self.function(sample, np.random.default_rng())
+        seed = np.frombuffer(struct.pack("<4Q", *origin.draw, self.stream), "<u4")
+        return self.function(sample, np.random.default_rng(seed))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,123 +70,82 @@ class Pick:
 
 
 @dataclasses.dataclass(frozen=True)
+class AddIndex:
+    """Does the work of `with_index`, on a sample or on a whole batch."""
+
+    #: The places of the index in a tuple, in rising order. None puts it last.
+    places: tuple[int, ...] | None = None
+
+    def add(self, sample: Any, index: Any) -> Any:
+        if isinstance(sample, Mapping):
+            if INDEX in sample:
+                raise hidden_index()
+            return {**sample, INDEX: index}
+        items = list(sample) if isinstance(sample, tuple | list) else [sample]
+        for place in (len(items),) if self.places is None else self.places:
+            items.insert(place, index)
+        return tuple(items)
+
+
+def hidden_index() -> MismatchError:
+    return MismatchError(
+        'with_index would hide the "index" that the samples have already; to read a stored '
+        'feature under another name, declare it with key="index"'
+    )
+
+
+@dataclasses.dataclass(frozen=True)
 class Functions:
-    chain: tuple[Callable[[Any], Any], ...] = ()
+    """What a view does to each sample that it reads. It is true if there is a `chain`."""
+
+    chain: tuple[Any, ...] = ()
+    #: Comes before the chain. On its own it needs no loop over a batch's samples.
+    index: AddIndex | None = None
 
     def __bool__(self) -> bool:
         return bool(self.chain)
 
-    def then(self, function: Callable[[Any], Any]) -> "Functions":
-        return Functions((*self.chain, function))
+    @property
+    def has_index(self) -> bool:
+        return any(isinstance(link, AddIndex) for link in (self.index, *self.chain))
 
-    def apply(self, sample: Any, record: int) -> Any:
+    @property
+    def has_parallel(self) -> bool:
+        return any(isinstance(link, Mapped) and link.parallel for link in self.chain)
+
+    def then(self, link: Mapped | Pick | AddIndex) -> "Functions":
+        return Functions((*self.chain, link), self.index)
+
+    def split(self, parallel: bool) -> tuple["Functions", "Functions"]:
+        """The first functions, as long as they are `parallel` or are not, and all after them."""
+
+        def fits(link: Any) -> bool:
+            is_parallel = isinstance(link, Mapped) and link.parallel
+            return isinstance(link, Pick | AddIndex) or is_parallel == parallel
+
+        first = tuple(itertools.takewhile(fits, self.chain))
+        return Functions(first, self.index), Functions(self.chain[len(first) :])
+
+    def apply(self, sample: Any, origin: Origin) -> Any:
+        if self.index is not None:
+            sample = self.index.add(sample, origin.number)
         try:
-            for function in self.chain:
-                sample = function(sample)
+            for link in self.chain:
+                if isinstance(link, AddIndex):
+                    sample = link.add(sample, origin.number)
+                else:
+                    sample = link(sample, origin) if isinstance(link, Mapped) else link(sample)
         except StopIteration as error:  # It would end the caller's loop without a word.
-            raise RuntimeError(f"the mapped function stopped at record {record}") from error
+            raise RuntimeError(f"the mapped function stopped at record {origin.record}") from error
         except Exception as error:
-            error.add_note(f"raised by the function given to map, for record {record}")
+            error.add_note(f"raised by the function given to map, for record {origin.record}")
             raise
         return sample
 
-    def apply_all(self, samples: list[Any], records: Indices) -> list[Any]:
-        return list(map(self.apply, samples, records.tolist())) if self else samples
+    def apply_all(self, samples: list[Any], origins: Origins) -> list[Any]:
+        if not self.chain and self.index is None:
+            return samples
+        return list(map(self.apply, samples, origins.each()))
 
-    def batch(self, samples: list[Any], records: Indices, selection: Selection) -> Any:
-        """Maps and collates. What a batch of `selection` holds as a list stays a list."""
-        listed = [
-            (name, value)
-            for sample in samples
-            for name, value in (
-                sample.items()
-                if isinstance(sample, dict)
-                else zip(selection.selected(), sample, strict=True)
-            )
-            if selection.lists(name, value)
-        ]
-        names = {name for name, value in listed if selection.is_declared(name, value)}
-        collator = _Collator(records, names, {id(value): value for _, value in listed})
-        return collator.collate(self.apply_all(samples, records))
-
-
-@dataclasses.dataclass(frozen=True)
-class _Collator:
-    records: Indices
-    #: Arrays under these keys stay in lists.
-    listed_names: Collection[str]
-    #: These values, keyed by `id`, stay in lists too. Holding them keeps their ids valid.
-    listed_values: Mapping[int, Any]
-
-    def collate(self, values: list[Any], path: tuple[Any, ...] = ()) -> Any:
-        first = values[0]
-        if path and any(value is None for value in values):
-            return values
-        if isinstance(first, Mapping):
-            self._require(values, path, lambda value: isinstance(value, Mapping))
-            keys = dict.fromkeys(key for value in values for key in value)
-            return {key: self.collate([v.get(key) for v in values], (*path, key)) for key in keys}
-        if isinstance(first, tuple) or (isinstance(first, list) and not path):
-            self._require(
-                values, path, lambda it: isinstance(it, tuple | list) and len(it) == len(first)
-            )
-            columns = enumerate(zip(*values, strict=True))
-            items = [self.collate(list(column), (*path, at)) for at, column in columns]
-            return getattr(first, "_make", type(first))(items)
-        if any(value is None for value in values) or isinstance(first, str | bytes):
-            return values
-        if isinstance(first, int | float | np.generic):
-            return self._numbers(values, path)
-        if path and path[-1] in self.listed_names:
-            return values
-        if any(id(value) in self.listed_values for value in values):
-            return values
-        return self._stack(values, path) if hasattr(first, "shape") else values
-
-    def _require(
-        self, values: list[Any], path: tuple[Any, ...], is_alike: Callable[[Any], bool]
-    ) -> None:
-        for record, value in zip(self.records, values, strict=True):
-            if not is_alike(value):
-                raise MismatchError(
-                    f"{_place(path)} is {value!r:.60} in record {record} but {values[0]!r:.60} in "
-                    f"record {self.records[0]}; the function given to map must return one "
-                    "structure for every record, unless you pass a collate_fn"
-                )
-
-    def _numbers(self, values: list[Any], path: tuple[Any, ...]) -> Any:
-        # numpy would turn numbers beside a string into strings, and huge integers into floats.
-        self._require(values, path, lambda it: not (isinstance(it, str | bytes) or np.ndim(it)))
-        for record, value in zip(self.records, values, strict=True):
-            if isinstance(value, int) and not -(2**63) <= value < 2**63:
-                raise MismatchError(f"{_place(path)} of record {record} does not fit in int64")
-        return np.array(values)
-
-    def _stack(self, arrays: list[Any], path: tuple[Any, ...]) -> Any:
-        shapes = [tuple(np.shape(array)) for array in arrays]
-        for record, shape in zip(self.records, shapes, strict=True):
-            if shape != shapes[0]:
-                raise MismatchError(
-                    f"{_place(path)} has shape {shape} in record {record} but {shapes[0]} in "
-                    f"record {self.records[0]}, so the batch cannot be stacked; give them one "
-                    "size, as fastrec.transforms.Resize((height, width)) does for images, or "
-                    "pass a collate_fn"
-                )
-        torch = sys.modules.get("torch")
-        return torch.stack(arrays) if torch and torch.is_tensor(arrays[0]) else np.stack(arrays)
-
-
-def _place(path: tuple[Any, ...]) -> str:
-    return "sample" + "".join(f"[{step!r}]" for step in path)
-
-
-def map_leaves(function: Callable[[Any], Any], tree: Any, *, into_lists: bool) -> Any:
-    """Applies `function` to each value in nested dicts and tuples, and maybe lists."""
-    if isinstance(tree, dict):
-        return {
-            key: map_leaves(function, value, into_lists=into_lists) for key, value in tree.items()
-        }
-    if isinstance(tree, tuple) or (into_lists and type(tree) is list):
-        items = [map_leaves(function, item, into_lists=into_lists) for item in tree]
-        return getattr(tree, "_make", type(tree))(items)
-    return function(tree)
+    def add_index_to_batch(self, batch: Any, origins: Origins) -> Any:
+        return batch if self.index is None else self.index.add(batch, origins.numbers.copy())

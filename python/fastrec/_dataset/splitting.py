@@ -32,34 +32,45 @@ def part_sizes(sizes: tuple[Any, ...], length: int) -> list[int]:
 
 
 def split_indices(
-    targets: list[int], seed: int, labels: Indices | None, groups: Any
+    targets: list[int], seed: int, labels: Indices | None, groups: Indices | None
 ) -> list[Indices]:
     length = sum(targets)
     strata = np.zeros(length, np.int64) if labels is None else labels
     if groups is None:
         parts = _native.split(np.ones(length, np.int64), strata, targets, seed)
     else:
-        group_of = _number_groups(groups, length)
-        _, first_members, sizes = np.unique(group_of, return_index=True, return_counts=True)
+        _, first_members, sizes = np.unique(groups, return_index=True, return_counts=True)
         if len(sizes) < (wanted := np.count_nonzero(targets)):
             raise ValueError(f"cannot make {wanted} parts out of {len(sizes)} group(s)")
-        parts = _native.split(sizes, strata[first_members], targets, seed)[group_of]
+        parts = _native.split(sizes, strata[first_members], targets, seed)[groups]
     return [np.flatnonzero(parts == part) for part in range(len(targets))]
 
 
-def _number_groups(groups: Any, length: int) -> Indices:
-    """Each record's group, numbered in order of appearance."""
-    if isinstance(groups, Mapping | Set) or not isinstance(groups, Iterable):
+def number_groups(name: str, values: Any, length: int | None = None) -> Indices:
+    """Numbers the distinct values of the argument `name` in order of appearance."""
+    if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
         raise TypeError(
-            "groups must be a feature's name or hold a value for each record, in their order, not "
-            f"be a {type(groups).__name__}"
+            f"{name} must hold a value for each record, in their order, not be a "
+            f"{type(values).__name__}"
         )
-    groups = groups.tolist() if hasattr(groups, "tolist") else list(groups)
-    if len(groups) != length:
-        raise ValueError(f"groups has {len(groups)} values but there are {length} records")
-    numbers: dict[Any, int] = {}
-    keys = groups if set(map(type, groups)) <= {int, str, bytes} else map(_group_key, groups)
-    return np.fromiter((numbers.setdefault(key, len(numbers)) for key in keys), np.int64, length)
+    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biufSU":
+        _, firsts, by_value = np.unique(values, return_index=True, return_inverse=True)
+        groups = np.argsort(np.argsort(firsts))[by_value].astype(np.int64)
+    else:
+        items = values.tolist() if hasattr(values, "tolist") else list(values)
+        keys = items if set(map(type, items)) <= {int, str, bytes} else map(_group_key, items)
+        numbers: dict[Any, int] = {}
+        groups = np.fromiter((numbers.setdefault(key, len(numbers)) for key in keys), np.int64)
+    if length is not None and len(groups) != length:
+        raise ValueError(f"{name} has {len(groups)} values but there are {length} records")
+    return groups
+
+
+def number_strata(values: Any, length: int) -> Indices:
+    """Numbers keep their order, so that rare values are shared out among their neighbours."""
+    if isinstance(values, np.ndarray) and values.shape == (length,) and values.dtype.kind in "biuf":
+        return np.unique(values, return_inverse=True)[1].astype(np.int64)
+    return number_groups("stratify", values, length)
 
 
 def _group_key(group: Any) -> Any:

@@ -6,15 +6,19 @@ from typing import Any
 from .steps import Mark
 
 STATE_VERSION = 1
-_NUMBERS = ("records", "seed", "epoch", "position", "checksum")
+_NUMBERS = ("records", "seed", "epoch", "position", "checksum", "sampler_epoch")
 
 
 class Cursor:
     def __init__(self, epoch: int = 0, start: Mark = Mark()) -> None:  # noqa: B008
         self.move_to(epoch, start)
 
-    def move_to(self, epoch: int, start: Mark | None = None) -> None:
+    def move_to(
+        self, epoch: int, start: Mark | None = None, sampler_epoch: int | None = None
+    ) -> None:
         self.epoch = epoch
+        #: The epoch that was set on the sampler when this one began, if any.
+        self.sampler_epoch = sampler_epoch
         #: Where the next pass over this epoch begins.
         self.start = start or Mark()
         #: After the last batch delivered.
@@ -27,10 +31,22 @@ class Cursor:
         is_restored = epoch == self.epoch and (
             self._pass is None or (has_peers and not self._delivered_all)
         )
-        self.move_to(epoch, self.start if is_restored else None)
+        if is_restored:
+            self.move_to(epoch, self.start, self.sampler_epoch)
+        else:
+            self.move_to(epoch)
 
-    def begin_pass(self, has_peers: bool) -> object:
-        if self._pass is not None and (self._delivered_all or not has_peers):
+    @property
+    def is_mid_epoch(self) -> bool:
+        return self.mark.position > 0 and not self._delivered_all
+
+    def begin_pass(self, has_peers: bool, sampler_epoch: int | None) -> object:
+        """`sampler_epoch` is the epoch that the caller has set on the sampler, if any."""
+        is_over = self._pass is not None and (self._delivered_all or not has_peers)
+        # Lightning never exhausts a pass, and tells only the sampler that a new epoch has begun.
+        if self.sampler_epoch is not None and sampler_epoch is not None:
+            is_over |= sampler_epoch > self.sampler_epoch
+        if is_over:
             self.move_to(self.epoch + 1)
         self.mark, self._pass = self.start, object()
         return self._pass
@@ -59,7 +75,8 @@ def check_state(state: Any, ours: Mapping[str, Any]) -> None:
             f"the state has format version {version}, and this fastrec reads up to "
             f"{STATE_VERSION}; upgrade fastrec"
         )
-    for key in ours:
+    # Only some states have a sampler's epoch.
+    for key in [key for key in ours if key != "sampler_epoch"] + [*state.keys() & _NUMBERS]:
         value = state.get(key)
         if value is None or (
             key in _NUMBERS and not (isinstance(value, int) and 0 <= value < 2**64)
@@ -74,5 +91,5 @@ def check_state(state: Any, ours: Mapping[str, Any]) -> None:
     if state["order"] != ours["order"]:
         raise ValueError(
             f"the state is of the order {state['order']}, but this loader's is {ours['order']}; "
-            "pass the same shuffle or sampler"
+            "pass the same shuffle or sampler, with the weights that it had"
         )

@@ -2,54 +2,68 @@
 
 import collections
 import os
+import threading
 import weakref
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Self
 
-from .._indices import Indices
-from .._native import loader as _native
 from .cursor import Cursor
+from .reading import Workers
 from .steps import Step
 
 
 class Work(NamedTuple):
-    """What a pass needs of its loader."""
+    """What a pass gets from its loader when its first batch is asked for."""
 
     steps: Iterator[Step]
-    to_records: Callable[[Indices], Indices]
-    start_threads: Callable[[], _native.Prefetcher]
-    #: Makes the batch of what the threads read for these records.
-    finish: Callable[[Any, Indices], Any]
+    start_workers: Callable[[], Workers]
+    cursor: Cursor
+    #: Tells the cursor which pass is speaking.
+    token: object
 
 
 class Pass:
-    """Delivers batches in order. After an error, the next call goes on with the next batch."""
+    """Delivers batches in order. After an error, the next call goes on with the next batch.
 
-    def __init__(self, work: Work, cursor: Cursor, token: object) -> None:
-        self._work = work
-        self._cursor = cursor
-        self._token = token
-        self._in_flight: collections.deque[tuple[Step, Indices]] = collections.deque()
+    It begins at its first batch, because frameworks call `iter` only to see that they can, and
+    set the epoch or form their process group after calling it. Threads may share it.
+    """
+
+    _work: Work
+
+    def __init__(self, begin: Callable[[], Work]) -> None:
+        self._begin: Callable[[], Work] | None = begin
+        self._in_flight: collections.deque[Step] = collections.deque()
         #: The sampler's error, held back until the batches before it are delivered.
         self._failure: Exception | None = None
-        self._start()
-        self._fill()
+        #: By process id, because a fork can copy a lock while another thread holds it.
+        self._locks: dict[int, threading.Lock] = {}
+        #: The process that has the workers.
+        self._process: int | None = None
+        self._close: Callable[[], object] = lambda: None
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> Any:
-        if not self._in_flight:
-            self._close()
-            if self._failure is not None:
-                raise self._failure
-            self._cursor.exhausted(self._token)
-            raise StopIteration
-        if self._process != os.getpid():
-            self._start()
-        self._threads.wait()
+        with self._locks.setdefault(os.getpid(), threading.Lock()):
+            if self._begin is not None:
+                self._work, self._begin = self._begin(), None
+                self._guarded(self._start)
+            if not self._in_flight:
+                self._close()
+                if self._failure is not None:
+                    raise self._failure
+                self._work.cursor.exhausted(self._work.token)
+                raise StopIteration
+            if self._process != os.getpid():
+                self._guarded(self._start)
+            self._workers.wait()
+            return self._guarded(self._deliver)
+
+    def _guarded(self, action: Callable[[], Any]) -> Any:
         try:
-            return self._deliver()
+            return action()
         except Exception:
             raise
         except BaseException:
@@ -62,34 +76,40 @@ class Pass:
             raise
 
     def _deliver(self) -> Any:
-        step, records = self._in_flight.popleft()
-        has_room = True
+        step = self._in_flight.popleft()
         try:
-            read, has_room = self._threads.take(len(records))
-        finally:
-            if has_room:
+            try:
+                finish = self._workers.take()
+            finally:
                 self._fill()
+            batch = finish()
+        finally:
             if not self._in_flight:
                 self._close()
-        batch = self._work.finish(read, records)
-        self._cursor.delivered(self._token, step.end, not self._in_flight and not self._failure)
+        is_last = not self._in_flight and not self._failure
+        self._work.cursor.delivered(self._work.token, step.end, is_last)
         return batch
 
     def _start(self) -> None:
-        """Starts the threads; after a fork, which leaves them behind, again."""
+        """Starts the workers. A forked child, which has none of their threads, does so again."""
+        try:
+            self._workers = self._work.start_workers()
+        except Exception as error:  # The next call must not take the empty queue for the end.
+            self._in_flight.clear()
+            self._failure = error
+            raise
         self._process = os.getpid()
-        self._threads = self._work.start_threads()
         # Runs when the pass is dropped, and at the latest before the interpreter shuts down.
-        self._close = weakref.finalize(self, self._threads.close)
-        for step, records in self._in_flight:
-            self._threads.submit(records, step.position)
+        self._close = weakref.finalize(self, self._workers.close)
+        for step in self._in_flight:
+            self._workers.submit(step)
+        self._fill()
 
     def _fill(self) -> None:
         try:
-            for step in self._work.steps:
-                records = self._work.to_records(step.indices)
-                self._in_flight.append((step, records))
-                if not self._threads.submit(records, step.position):
-                    return
+            while self._workers.has_room and (step := next(self._work.steps, None)) is not None:
+                self._workers.submit(step)
+                self._in_flight.append(step)
         except Exception as error:
             self._failure = error
+            self._work = self._work._replace(steps=iter(()))

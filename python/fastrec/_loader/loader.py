@@ -6,20 +6,22 @@ import importlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal
 
-from .._arguments import integer, one_of, seed_value
+from .._arguments import StrPath, flag, integer, one_of, seed_value
 from .._dataset.base import BaseDataset
 from .._dataset.cached import cached, without_cached
-from .._dataset.mapping import Functions
-from .._dataset.selection import bytes_reader
-from .._indices import Indices
 from .._native import loader as _native
 from .._records import Records
+from .._show import batch_sheet
 from .cursor import STATE_VERSION, Cursor, check_state
 from .iterator import Pass, Work
-from .output import can_pin, to_torch
+from .listener import epoch_listeners
+from .output import can_pin
+from .parallel import MappingWorkers
+from .reading import BatchMaker, EngineWorkers, Workers, read_one
 from .recipe import Recipe, checked_transforms, recipe_for
 from .schedule import Schedule
-from .steps import Mark
+from .skipping import SkipLog, SkippedRecord
+from .steps import Mark, Step
 
 
 class Loader:
@@ -38,9 +40,13 @@ class Loader:
         transform: From torchvision or `fastrec.transforms`; they run before the dataset's `map`.
         num_workers: Threads; by default one for each core. With 0 the caller's thread reads.
         prefetch: Batches to read ahead; more are, where that many cannot occupy the threads.
-        rank, world_size: This process's place among those that share each epoch.
+        rank, world_size: This process's place among those that share each epoch. "auto" takes
+            both from `torch.distributed`, JAX or the launcher, at each pass's first batch.
+        on_error: "skip" leaves out a record that cannot be decoded, and lists it in `problems`.
         pin_memory: With `output="torch"`, copy tensors to page-locked memory.
         output: "numpy", or "torch" for tensors over the same memory.
+        prefetch_factor: PyTorch's name for `prefetch`.
+        persistent_workers: Accepted for PyTorch's sake; threads take no time to start.
 
     Example:
         train = fastrec.Dataset("records/").to_tuple("image", "label")
@@ -64,10 +70,13 @@ class Loader:
         transform: Any = (),
         num_workers: int | None = None,
         prefetch: int = 2,
-        rank: int | None = None,
+        rank: int | Literal["auto"] | None = None,
         world_size: int | None = None,
         pin_memory: bool = False,
         output: Literal["numpy", "torch"] = "numpy",
+        on_error: Literal["raise", "skip"] = "raise",
+        prefetch_factor: int | None = None,
+        persistent_workers: bool = False,
     ) -> None:
         if not isinstance(dataset, BaseDataset | Records):
             raise TypeError(
@@ -85,10 +94,17 @@ class Loader:
             None if num_workers is None else integer("num_workers", num_workers, 0, 4096)
         )
         self._prefetch = integer("prefetch", prefetch, 0, 2**20)
+        if prefetch_factor is not None:
+            if prefetch not in (2, prefetch_factor):
+                raise ValueError("prefetch_factor is another name for prefetch; pass only one")
+            self._prefetch = integer("prefetch_factor", prefetch_factor, 0, 2**20)
+        flag("persistent_workers", persistent_workers)
+        skips = one_of("on_error", on_error, ("raise", "skip")) == "skip"
+        self._skip_log = SkipLog() if skips else None
         self._output = one_of("output", output, ("numpy", "torch"))
         if output == "torch":
             importlib.import_module("torch")
-        self._pin = bool(pin_memory) and can_pin(output)
+        self._pin = flag("pin_memory", pin_memory) and can_pin(output)
         self._schedule = Schedule(
             len(dataset), batch_size, shuffle, drop_last, sampler, batch_sampler, (rank, world_size)
         )
@@ -102,17 +118,7 @@ class Loader:
         return len(self._schedule)
 
     def __iter__(self) -> Iterator[Any]:
-        token = self._cursor.begin_pass(self._schedule.has_peers)
-        randomness = (self._seed, self.epoch)
-        work = Work(
-            self._schedule.steps(*randomness, self._cursor.start),
-            self._dataset._to_records
-            if isinstance(self._dataset, BaseDataset)
-            else lambda same: same,
-            functools.partial(self._start_threads, randomness),
-            self._finish,
-        )
-        return Pass(work, self._cursor, token)
+        return Pass(self._begin_pass)
 
     def __repr__(self) -> str:
         settings = f"batch_size={self._batch_size}, epoch {self.epoch}"
@@ -125,8 +131,13 @@ class Loader:
     dataset = property(lambda self: self._dataset)
     batch_size = property(lambda self: self._batch_size)
     drop_last = property(lambda self: self._drop_last)
-    sampler = property(lambda self: self._sampler)
-    batch_sampler = property(lambda self: self._batch_sampler)
+    sampler = property(lambda self: self._samplers[0])
+    batch_sampler = property(lambda self: self._samplers[1])
+
+    @property
+    def problems(self) -> list[SkippedRecord]:
+        """The records that `on_error="skip"` has left out, each with `index` and `reason`."""
+        return [] if self._skip_log is None else list(self._skip_log.records.values())
 
     @property
     def epoch(self) -> int:
@@ -139,16 +150,7 @@ class Loader:
 
     def state_dict(self) -> dict[str, Any]:
         """Where the loader stands after the batches delivered so far: small and JSON-safe."""
-        dataset = self._dataset
-        return {
-            "version": STATE_VERSION,
-            "dataset": dataset._id if isinstance(dataset, BaseDataset) else dataset._set.id,
-            "records": len(dataset),
-            "order": self._schedule.describe(),
-            "seed": self._seed,
-            "epoch": self.epoch,
-            **self._cursor.mark._asdict(),
-        }
+        return self._state(self._cursor.is_mid_epoch)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Make the next iteration go on from `state`, with its seed, and reading nothing twice.
@@ -158,9 +160,39 @@ class Loader:
         Raises:
             ValueError: The state is of another dataset, another order or a newer fastrec.
         """
-        check_state(state, self.state_dict())
+        check_state(state, self._state(is_mid_epoch=False))
         self._seed = state["seed"]
-        self._cursor.move_to(state["epoch"], Mark(state["position"], state["checksum"]))
+        start = Mark(state["position"], state["checksum"])
+        self._cursor.move_to(state["epoch"], start, state.get("sampler_epoch"))
+        self._schedule.hold_order()
+
+    def show(self, n: int = 25, path: StrPath | None = None) -> Any:
+        """A contact sheet of up to `n` samples of the epoch's first batch. Needs Pillow.
+
+        They are drawn as they come from the transforms and any `map`, with `Normalize` undone. The
+        loader stays where it is. The sheet is saved as a PNG where `path` is given.
+        """
+        if not isinstance(self._dataset, BaseDataset):
+            raise TypeError("Records hold no images; give the loader a Dataset of the same files")
+        step, skip_log = (
+            self._schedule.example_step(self._seed, self.epoch),
+            self._skip_log and SkipLog(),
+        )
+        changes: dict[str, Any] = {"is_batched": True, "collate_fn": list, "as_torch": False}
+        maker = dataclasses.replace(self._maker(self.epoch), skip_log=skip_log, **changes)
+        samples = read_one(_start_workers(maker), step)
+        indices = [at for at in step.indices.tolist() if not skip_log or at not in skip_log.records]
+        return batch_sheet(self._dataset, indices, samples, maker.recipe.outputs, n, path)
+
+    def to_keras(self) -> Any:
+        """A `keras.utils.PyDataset` of this loader's epochs, for any Keras back end."""
+        if not self._is_batched:
+            raise ValueError("Keras takes batches; give the loader a batch_size")
+        if self._output != "numpy":
+            raise ValueError("Keras makes its back end's tensors itself; leave out output")
+        from .._adapters.keras import KerasBatches
+
+        return KerasBatches(self, self._recipe.has_views)
 
     @cached
     def _pool(self) -> _native.Pool:
@@ -173,39 +205,52 @@ class Loader:
         return recipe_for(self._transforms, self._dataset)
 
     @property
-    def _functions(self) -> Functions:
-        return Functions() if isinstance(self._dataset, Records) else self._dataset._functions
+    def _samplers(self) -> tuple[Any, Any]:
+        return epoch_listeners(self, self._sampler, self._batch_sampler)
 
-    @property
-    def _engine_collates(self) -> bool:
-        return self._is_batched and self._collate_fn is None and not self._functions
+    def _state(self, is_mid_epoch: bool) -> dict[str, Any]:
+        dataset, sampler_epoch = self._dataset, self._cursor.sampler_epoch
+        return {
+            "version": STATE_VERSION,
+            "dataset": dataset._id if isinstance(dataset, BaseDataset) else dataset._set.id,
+            "records": len(dataset),
+            "order": self._schedule.describe(is_mid_epoch),
+            "seed": self._seed,
+            "epoch": self.epoch,
+            **self._cursor.mark._asdict(),
+            **({} if sampler_epoch is None else {"sampler_epoch": sampler_epoch}),
+        }
 
-    def _start_threads(self, randomness: tuple[int, int]) -> _native.Prefetcher:
-        if isinstance(self._dataset, BaseDataset):
-            selection = dataclasses.replace(self._dataset._selection, stack_pictures=True)
-            reader = selection.reader(self._dataset._records)
-        else:
-            reader = bytes_reader(self._dataset)
-        transforms = self._recipe.json
-        collates, depth = self._engine_collates, self._prefetch
-        return _native.Prefetcher(
-            reader, collates, transforms, randomness, self._threads, depth, self._pool
+    def _begin_pass(self) -> Work:
+        cursor, schedule = self._cursor, self._schedule
+        token = cursor.begin_pass(schedule.has_peers, schedule.sampler_epoch(only_callers=True))
+        steps = schedule.steps(self._seed, cursor.epoch, cursor.start)
+        cursor.sampler_epoch = schedule.sampler_epoch()
+        start_workers = functools.partial(_start_workers, self._maker(cursor.epoch))
+        return Work(steps, start_workers, cursor, token)
+
+    def _all_steps(self, epoch: int) -> list[Step]:
+        return list(self._schedule.steps(self._seed, epoch, Mark()))
+
+    def _batch_at(self, epoch: int, step: Step) -> Any:
+        return read_one(_start_workers(self._maker(epoch)), step)
+
+    def _maker(self, epoch: int) -> BatchMaker:
+        return BatchMaker(
+            dataset=self._dataset,
+            seed_and_epoch=(self._seed, epoch),
+            recipe=self._recipe,
+            is_batched=self._is_batched,
+            collate_fn=self._collate_fn,
+            as_torch=self._output == "torch",
+            pin=self._pin,
+            threads=self._threads,
+            prefetch=self._prefetch,
+            pool=self._pool,
+            skip_log=self._skip_log,
         )
 
-    def _finish(self, read: Any, records: Indices) -> Any:
-        batch = read if self._engine_collates else self._collate(read, records)
-        return to_torch(batch, self._pin) if self._output == "torch" else batch
 
-    def _collate(self, samples: list[Any], records: Indices) -> Any:
-        if isinstance(self._dataset, BaseDataset) and self._is_batched and self._collate_fn is None:
-            selection = dataclasses.replace(self._dataset._selection, stack_pictures=True)
-            return self._functions.batch(samples, records, selection)
-        samples = self._functions.apply_all(samples, records)
-        given = samples if self._is_batched else samples[0]
-        try:
-            return given if self._collate_fn is None else self._collate_fn(given)
-        except StopIteration as error:  # It would end the epoch without a word.
-            raise RuntimeError(f"collate_fn stopped at records {records.tolist()}") from error
-        except Exception as error:
-            error.add_note(f"raised by collate_fn, for records {records.tolist()}")
-            raise
+def _start_workers(maker: BatchMaker) -> Workers:
+    is_parallel = maker.functions.has_parallel and maker.threads != 0
+    return MappingWorkers(maker) if is_parallel else EngineWorkers(maker)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._dataset.mapping import map_leaves
+from .._dataset.collating import map_leaves
 
 
 def can_pin(output: str) -> bool:

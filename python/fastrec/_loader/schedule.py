@@ -1,14 +1,34 @@
 """Which records each batch holds, from the arguments that PyTorch's `DataLoader` has too."""
 
-import os
-import warnings
+import copy
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from .._arguments import integer
-from ..samplers import Batches, Sampler, Sequential, Shuffled
+from .._arguments import flag
+from .._errors import Error
+from .._warnings import warn
+from ..samplers import (
+    Balanced,
+    Batches,
+    Bucketed,
+    ClassBatches,
+    Sampler,
+    Sequential,
+    Shuffled,
+    Weighted,
+    _BatchSampler,
+    _Seeded,
+)
+from .ranks import Ranks, found_ranks, given_ranks, launched_processes, process_group
 from .steps import Mark, Step, StepCutter
+
+#: The size of an example batch, where only the caller's batch sampler knows the real size.
+_EXAMPLE_SIZE = 25
+_NO_RANK = (
+    "but this loader has no rank, so every process gets the same records; pass "
+    'rank="auto", or rank= and world_size= (0 and 1 if that is what you want)'
+)
 
 
 class Schedule:
@@ -20,12 +40,13 @@ class Schedule:
         drop_last: bool,
         sampler: Iterable[Any] | None,
         batch_sampler: Iterable[Any] | None,
-        ranks: tuple[int | None, int | None],
+        ranks: tuple[int | str | None, int | None],
     ) -> None:
+        shuffle = flag("shuffle", shuffle)
         _refuse_conflicts(batch_size, shuffle, drop_last, sampler, batch_sampler)
         if isinstance(batch_sampler, Sampler):
             raise TypeError(f"{batch_sampler!r} gives single indices; pass it as sampler=")
-        if _is_plain_batcher(sampler):
+        if _is_plain_batcher(sampler) or isinstance(sampler, _BatchSampler):
             raise TypeError("this sampler gives lists of indices; pass it as batch_sampler=")
         if _is_plain_batcher(batch_sampler):
             groups: Any = batch_sampler
@@ -36,44 +57,98 @@ class Schedule:
         self.source: Any = sampler if batch_sampler is None else batch_sampler
         if not isinstance(self.source, Iterable) and not hasattr(self.source, "__getitem__"):
             raise TypeError(f"a sampler must be iterable, not {self.source!r}")
+        _check_covers(self.source, length)
+        self._shape = (length, int(batch_size or 1), drop_last)
         self._gives_batches = batch_sampler is not None
         self._layers: list[Any] = [self.source, getattr(self.source, "sampler", None)]
-        sharded_by = max(_replicas(layer) for layer in self._layers)
-        is_later_shard = any(_replicas(layer) and layer.rank for layer in self._layers)
-        self._cutter = StepCutter(
-            length, int(batch_size or 1), drop_last, *_ranks(*ranks, sharded_by), not is_later_shard
-        )
-        #: Whether other processes run through the same epochs.
-        self.has_peers = max(self._cutter.world_size, sharded_by) > 1
         #: The epoch that each layer had when last seen; None once the caller has set it.
         self._epochs: list[int | None] = [0] * len(self._layers)
-        self._check_shareable()
+        #: One of our samplers as it was when the epoch under way began.
+        self._snapshot: Any = None
+        self._sharded_by = max(_replicas(layer) for layer in self._layers)
+        self._is_later_shard = any(_replicas(layer) and layer.rank for layer in self._layers)
+        #: Whether to warn if this process turns out to be one of several.
+        self._expects_no_peers = ranks[0] is None and ranks[1] is None and not self._sharded_by
+        #: None stands for "auto".
+        self._ranks = self._checked_ranks(*ranks)
+        self._checked_world_size = 1
+        if self._ranks is not None:
+            self._check_ranks(self._ranks, None)
 
     def __len__(self) -> int:
+        cutter = self._cutter()
         if not self._gives_batches:
-            return self._cutter.count(len(self.source))
-        full, tail = divmod(len(self.source), self._cutter.world_size)
+            return cutter.count(len(self.source))
+        full, tail = divmod(len(self.source), cutter.world_size)
+        if isinstance(self.source, _BatchSampler):
+            return full + (tail > 0 and self.source._keeps_all)
         if tail and not isinstance(self.source, Sequence):
             raise TypeError("the length depends on the sizes of the batch_sampler's last batches")
         last = sum(map(len, self.source[-tail:])) if tail else 0
-        return full + (last >= self._cutter.world_size)
+        return full + (last >= cutter.world_size)
 
-    def describe(self) -> str:
+    @property
+    def ranks(self) -> Ranks:
+        return found_ranks() if self._ranks is None else self._ranks
+
+    @property
+    def has_peers(self) -> bool:
+        """Whether other processes run through the same epochs."""
+        return max(self.ranks.world_size, self._sharded_by) > 1
+
+    def describe(self, is_mid_epoch: bool) -> str:
         """Names the order in a saved state, so the wording must never change."""
-        if isinstance(self.source, Sampler):
-            return self.source._describe()
+        if isinstance(self.source, _Seeded):
+            return (self._snapshot if is_mid_epoch else self.source)._describe()
         return "batch_sampler" if self._gives_batches else "sampler"
 
+    def hold_order(self) -> None:
+        """Keeps later changes to the sampler, such as new weights, out of the epoch under way."""
+        if isinstance(self.source, _Seeded):
+            self._snapshot = self.source._snapshot()
+
+    def sampler_epoch(self, only_callers: bool = False) -> int | None:
+        """The sampler's epoch, if any. `only_callers` ignores one that the loader has set."""
+        if isinstance(self.source, _Seeded):
+            return self.source._set_epoch
+        for layer, last in zip(self._layers, self._epochs, strict=True):
+            epoch = getattr(layer, "epoch", None)
+            if hasattr(layer, "set_epoch") and isinstance(epoch, int) and epoch >= 0:
+                return None if only_callers and epoch == last else epoch
+        return None
+
     def steps(self, seed: int, epoch: int, start: Mark) -> Iterator[Step]:
-        if isinstance(self.source, Sampler):
-            order = self.source._order_in(seed, epoch)
-            # A state holds the loader's epoch, so it must tell where the sampler had another.
-            own = self.source._set_epoch
-            checksum = 0 if own is None or own == epoch else zlib.crc32(own.to_bytes(8, "little"))
-            return self._cutter.cut_order(order, len(self.source), start, checksum)
-        self._pass_on(epoch)
-        cut = self._cutter.cut_batches if self._gives_batches else self._cutter.cut_sampler
-        return cut(iter(self.source), start)
+        cutter = self._cutter()
+        self._check_ranks(self.ranks, process_group() if self._expects_no_peers else None)
+        if not isinstance(self.source, _Seeded):
+            self._pass_on(epoch)
+            cut = cutter.cut_batches if self._gives_batches else cutter.cut_sampler
+            return cut(iter(self.source), start)
+        if not start.position:
+            self.hold_order()
+        seed, own_epoch = self.source._seed_and_epoch(seed, epoch)
+        # A state holds the loader's epoch, so it must tell where the sampler had another.
+        checksum = 0 if own_epoch == epoch else zlib.crc32(own_epoch.to_bytes(8, "little"))
+        sampler = self._snapshot
+        if isinstance(sampler, _BatchSampler):
+            batches = sampler._batches(seed, own_epoch)
+            return cutter.cut_batch_order(batches, sampler._keeps_all, start, checksum)
+        return cutter.cut_order(sampler._order(seed, own_epoch), len(sampler), start, checksum)
+
+    def example_step(self, seed: int, epoch: int) -> Step:
+        """The epoch's first step, or a random one where iterating could change the sampler."""
+        schedule = copy.copy(self)
+        if not isinstance(self.source, _Seeded | list | tuple | range):
+            length, batch_size, _ = self._shape
+            size = _EXAMPLE_SIZE if self._gives_batches else batch_size
+            schedule = Schedule(length, size, True, False, None, None, (0, 1))
+        step = next(schedule.steps(seed, epoch, Mark()), None)
+        if step is None:
+            raise Error("the loader has no batches")
+        return step
+
+    def _cutter(self) -> StepCutter:
+        return StepCutter(*self._shape, *self.ranks, not self._is_later_shard)
 
     def _pass_on(self, epoch: int) -> None:
         """Calls the sampler's `set_epoch`, unless the caller is seen to do that."""
@@ -87,26 +162,65 @@ class Schedule:
             else:
                 self._epochs[at] = None
 
-    def _check_shareable(self) -> None:
-        world_size = self._cutter.world_size
-        if world_size == 1:
-            return
-        if (
-            not self._gives_batches
-            and hasattr(self.source, "__len__")
-            and len(self.source) < world_size
-        ):
+    def _checked_ranks(self, rank: int | str | None, world_size: int | None) -> Ranks | None:
+        if rank is None and world_size is None:
+            return Ranks()
+        if self._sharded_by:
             raise ValueError(
-                f"{len(self.source)} record(s) cannot be shared among {world_size} ranks; "
-                "each rank needs at least one"
+                "the sampler shards the records already; leave out rank and world_size"
             )
-        if getattr(self.source, "generator", ...) is None:
-            warnings.warn(
+        if not isinstance(rank, str):
+            return given_ranks(rank, world_size)
+        if rank != "auto":
+            raise ValueError(f'rank must be an integer or "auto", not {rank!r}')
+        if world_size is not None:
+            raise ValueError('rank="auto" finds the world size too; leave out world_size')
+        return None
+
+    def _check_ranks(self, ranks: Ranks, group: Ranks | None) -> None:
+        if self._expects_no_peers:
+            if group is not None and group.world_size > 1:
+                self._expects_no_peers = False
+                warn(f"this process is one of a group of {group.world_size}, {_NO_RANK}")
+            elif (launched := launched_processes()) > 1:
+                self._expects_no_peers = False
+                warn(f"WORLD_SIZE is {launched} {_NO_RANK}")
+        if ranks.world_size != self._checked_world_size:
+            self._check_shareable(ranks.world_size)
+            self._checked_world_size = ranks.world_size
+
+    def _check_shareable(self, world_size: int) -> None:
+        source = self.source
+        drops_batches = isinstance(source, _BatchSampler) and not source._keeps_all
+        is_counted = drops_batches or (not self._gives_batches and hasattr(source, "__len__"))
+        if world_size > 1 and is_counted and len(source) < world_size:
+            raise ValueError(
+                f"{len(source)} {'batch(es)' if drops_batches else 'record(s)'} cannot be shared "
+                f"among {world_size} ranks; each rank needs at least one"
+            )
+        if world_size > 1 and getattr(source, "generator", ...) is None:
+            warn(
                 "this sampler has no generator of its own, so ranks may draw different orders and "
                 "repeat each other's records; give it one with the same seed on every rank, or use "
-                "one of fastrec.samplers",
-                stacklevel=4,
+                "one of fastrec.samplers"
             )
+
+
+def _check_covers(sampler: Any, length: int) -> None:
+    """Warns of a value for each class, or for each record of another view, given by mistake."""
+    if isinstance(sampler, Weighted):
+        count = len(sampler.weights)
+    elif isinstance(sampler, Balanced):
+        count = len(sampler._labels)
+    elif isinstance(sampler, ClassBatches | Bucketed):
+        count = len(sampler._groups)
+    else:
+        return
+    if count < length:
+        warn(
+            f"this {type(sampler).__name__} was made for {count} records but the dataset has "
+            f"{length}, so the others will never come; give sampler and loader the same dataset"
+        )
 
 
 def _refuse_conflicts(
@@ -145,21 +259,3 @@ def _replicas(sampler: Any) -> int:
     if not hasattr(sampler, "rank"):
         return 0
     return int(getattr(sampler, "num_replicas", None) or getattr(sampler, "world_size", 0))
-
-
-def _ranks(rank: int | None, world_size: int | None, sharded_by: int) -> tuple[int, int]:
-    if rank is None and world_size is None:
-        launched = os.environ.get("WORLD_SIZE", "")
-        if not sharded_by and launched.isdecimal() and int(launched) > 1:
-            warnings.warn(
-                f"WORLD_SIZE is {launched} but this loader has no rank, so every process gets the "
-                "same records; pass rank= and world_size= (0 and 1 if that is what you want)",
-                stacklevel=4,
-            )
-        return 0, 1
-    if sharded_by:
-        raise ValueError("the sampler shards the records already; leave out rank and world_size")
-    if world_size is None or (rank is None and world_size != 1):
-        raise ValueError("rank and world_size go together; pass both")
-    world_size = integer("world_size", world_size, 1)
-    return integer("rank", rank or 0, 0, world_size - 1), world_size

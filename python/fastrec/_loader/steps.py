@@ -2,15 +2,16 @@
 
 import dataclasses
 import itertools
-import warnings
 import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._dataset.batching import BatchOrder
 from .._indices import Indices, as_vector, within
 from .._native import loader as _native
+from .._warnings import warn
 
 
 class Mark(NamedTuple):
@@ -52,14 +53,46 @@ class StepCutter:
         self, order: _native.Order, records: int, start: Mark, checksum: int
     ) -> Iterator[Step]:
         position = start.position
-        if position and checksum != start.checksum:
-            _warn_of_another_order("call the sampler's set_epoch as it was called then")
+        _check_own_epoch(start, checksum)
         while size := self._step_size(records - position):
             first, last = self._share(size)
             indices = order.between(position + first, position + last)
             end = Mark(position + size, checksum)
             yield Step(within(indices, self.dataset_length), position + first, end)
             position += size
+
+    def cut_batch_order(
+        self, order: BatchOrder, keeps_all: bool, start: Mark, checksum: int
+    ) -> Iterator[Step]:
+        """Each rank takes every `world_size`th batch. No batch gets records of another."""
+        _check_own_epoch(start, checksum)
+        bounds = self._even_out(order.bounds, keeps_all)
+        if start.position in bounds[:: self.world_size]:
+            bounds = bounds[bounds >= start.position]
+        else:  # The state was saved under another number of ranks.
+            left = np.append(start.position, order.bounds[order.bounds > start.position])
+            bounds = self._even_out(left, keeps_all)
+        for at in range(0, len(bounds) - 1, self.world_size):
+            first, last = bounds[at + self.rank : at + self.rank + 2].tolist()
+            end = Mark(int(bounds[at + self.world_size]), checksum)
+            yield Step(within(order.indices[first:last], self.dataset_length), first, end)
+
+    def _even_out(self, bounds: Indices, keeps_all: bool) -> Indices:
+        """Gives all ranks equally many batches, by halving the largest or dropping the last."""
+        count = len(bounds) - 1
+        if not keeps_all:
+            return bounds[: count - count % self.world_size + 1]
+        for _ in range(-count % self.world_size):
+            lengths = np.diff(bounds)
+            at = len(lengths) - 1 - lengths[::-1].argmax()
+            if lengths[at] == 1:
+                raise ValueError(
+                    f"this epoch has {len(lengths)} record(s) left, too few to give "
+                    f"{self.world_size} ranks equally many batches; pass drop_last=True to the "
+                    "sampler, or go on with set_epoch(loader.epoch + 1)"
+                )
+            bounds = np.insert(bounds, at + 1, bounds[at] + lengths[at] // 2)
+        return bounds
 
     def cut_sampler(self, sampler: Iterator[Any], start: Mark) -> Iterator[Step]:
         mark = Mark()
@@ -143,6 +176,11 @@ class StepCutter:
         return batch
 
 
+def _check_own_epoch(saved: Mark, checksum: int) -> None:
+    if saved.position and checksum != saved.checksum:
+        _warn_of_another_order("call the sampler's set_epoch as it was called then")
+
+
 def _check_resumed(reached: Mark, saved: Mark) -> None:
     checksums = {reached.checksum, saved.checksum} - {0}
     if reached.position != saved.position or len(checksums) > 1:
@@ -152,8 +190,7 @@ def _check_resumed(reached: Mark, saved: Mark) -> None:
 
 
 def _warn_of_another_order(advice: str) -> None:
-    warnings.warn(
+    warn(
         "the sampler gives another order than when the state was saved, so this epoch will repeat "
         f"some records and miss others; {advice}",
-        stacklevel=3,
     )

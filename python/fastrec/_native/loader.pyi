@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from .batch import Reader
 
-__all__ = ["Classes", "Order", "Pool", "Prefetcher", "Weights", "split"]
+__all__ = ["Classes", "Order", "Pool", "Prefetcher", "Weights", "available_threads", "split"]
 
 @final
 class Order:
@@ -52,6 +52,7 @@ class Prefetcher:
     def skipped(self) -> list[tuple[int, BaseException]]: ...
     def close(self) -> None: ...
 
+def available_threads() -> int: ...
 def split(
     sizes: NDArray[np.int64], strata: NDArray[np.int64], targets: Sequence[int], seed: int
 ) -> NDArray[np.uint32]: ...

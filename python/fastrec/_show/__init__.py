@@ -2,8 +2,9 @@
 
 import importlib.util
 import io
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from .._arguments import StrPath, integer
 from .._dataset.base import BaseDataset
 from .._errors import Error
 from .._storage import StorageOptions, locate
+from ..transforms._output import Form
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -22,9 +24,7 @@ def contact_sheet(
     dataset: BaseDataset, n: int, path: StrPath | None, storage_options: StorageOptions = None
 ) -> "Image":
     """Draw `n` records, evenly spaced so that a sorted dataset shows more than its first class."""
-    n = integer("n", n, 1, _MOST_TILES)
-    if importlib.util.find_spec("PIL") is None:
-        raise ImportError("drawing a contact sheet needs Pillow: pip install pillow", name="PIL")
+    n = _checked_count(n)
     from .drawing import draw_sheet
     from .tiles import read_tile
 
@@ -37,6 +37,34 @@ def contact_sheet(
     if path is not None:
         _save_sheet(sheet, path, storage_options)
     return sheet
+
+
+def batch_sheet(
+    dataset: BaseDataset,
+    indices: list[int],
+    samples: list[Any],
+    forms: Sequence[Form],
+    n: int,
+    path: StrPath | None,
+) -> "Image":
+    """Draw the first `n` of a loader's `samples`, which are of `indices`, in every view."""
+    n = min(_checked_count(n), len(samples), max(1, _MOST_TILES // len(forms)))
+    from .drawing import draw_sheet
+    from .loaded import loaded_tiles
+
+    pairs = zip(indices[:n], samples[:n], strict=True)
+    tiles = (tile for pair in pairs for tile in loaded_tiles(dataset, *pair, forms))
+    sheet = draw_sheet(tiles, n * len(forms), len(forms))
+    if path is not None:
+        _save_sheet(sheet, path, None)
+    return sheet
+
+
+def _checked_count(n: int) -> int:
+    """`n` as a number of tiles, once it is known that they can be drawn."""
+    if importlib.util.find_spec("PIL") is None:
+        raise ImportError("drawing a contact sheet needs Pillow: pip install pillow", name="PIL")
+    return integer("n", n, 1, _MOST_TILES)
 
 
 def _save_sheet(sheet: "Image", path: StrPath, storage_options: StorageOptions) -> None:

@@ -22,8 +22,9 @@ _MASK_OPACITY = 115
 _IGNORED_ID = 255
 
 
-def draw_sheet(tiles: Iterable[Tile], count: int) -> Image.Image:
-    columns = count if count <= 4 else math.ceil(math.sqrt(count))
+def draw_sheet(tiles: Iterable[Tile], count: int, views: int = 1) -> Image.Image:
+    """`count` tiles in a grid, in which each run of `views` tiles stays in one row."""
+    columns = count if count <= 4 else views * math.ceil(math.sqrt(count) / views)
     side = 224 if count <= 100 else 96
     step_x, step_y = side + _GAP, side + 2 * _LINE + _GAP
     size = (_GAP + columns * step_x, _GAP + math.ceil(count / columns) * step_y)

@@ -45,27 +45,27 @@ def read_tile(dataset: BaseDataset, index: int) -> Tile:
     sample = selection.reader(dataset._records).sample(record)
     if sample.pop(IS_BGR, False):
         sample["image"] = sample["image"][..., ::-1]
-    pictures = [value for key, value in sample.items() if key != "mask" and _is_picture(value)]
+    pictures = [value for key, value in sample.items() if key != "mask" and is_picture(value)]
     if not pictures:
         return _guess_tile(_stored_features(dataset, index), index)
-    pixels = sample["image"] if _is_picture(sample.get("image")) else pictures[0]
+    pixels = sample["image"] if is_picture(sample.get("image")) else pictures[0]
     return Tile(
-        image=_to_image(pixels),
-        title=_title(sample.get("label"), sample.get("class_name"), dataset.classes),
+        image=to_image(pixels),
+        title=title_of(sample.get("label"), sample.get("class_name"), dataset.classes),
         subtitle=f"#{index} {_text(sample.get('path') or '').rpartition('/')[2]}",
-        mask=sample["mask"] if _is_picture(sample.get("mask")) else None,
-        boxes=_boxes(dataset, index, sample),
+        mask=sample["mask"] if is_picture(sample.get("mask")) else None,
+        boxes=boxes_of(dataset, sample, index),
     )
 
 
-def _is_picture(value: Any) -> bool:
+def is_picture(value: Any) -> bool:
     if not isinstance(value, np.ndarray) or value.dtype.kind not in "buif" or not value.size:
         return False
     is_plane = value.ndim == 2 and (value.dtype.kind in "bu" or value.shape[1] > 4)
     return is_plane or (value.ndim == 3 and value.shape[2] in (1, 3, 4))
 
 
-def _to_image(pixels: NDArray[Any]) -> Image.Image:
+def to_image(pixels: NDArray[Any]) -> Image.Image:
     """Values that are not bytes are stretched to fill the range."""
     if pixels.dtype != np.uint8:
         values = np.nan_to_num(pixels.astype(np.float64), posinf=0, neginf=0)
@@ -81,7 +81,7 @@ def _text(value: Any) -> str:
     )
 
 
-def _title(label: Any, name: Any, classes: Sequence[str]) -> str:
+def title_of(label: Any, name: Any, classes: Sequence[str]) -> str:
     number = np.asarray(label).item() if label is not None and np.size(label) == 1 else -1
     if not name and isinstance(number, int) and 0 <= number < len(classes):
         name = classes[number]
@@ -90,7 +90,10 @@ def _title(label: Any, name: Any, classes: Sequence[str]) -> str:
     return f"{_text(name)} ({number})" if name else f"label {_text(number)}"
 
 
-def _boxes(dataset: BaseDataset, index: int, sample: Mapping[str, Any]) -> list[Box]:
+def boxes_of(
+    dataset: BaseDataset, sample: Mapping[str, Any], index: int | None = None
+) -> list[Box]:
+    """`index` is given where the boxes are still those of that record, which may name them."""
     corners = sample.get("boxes")
     if not isinstance(corners, np.ndarray) or corners.shape[1:] != (4,):
         return []
@@ -99,7 +102,9 @@ def _boxes(dataset: BaseDataset, index: int, sample: Mapping[str, Any]) -> list[
         return [Box(four, 0, "") for four in corners.tolist()]
     classes = dataset.box_classes
     names: Sequence[Any] = [classes[at] if 0 <= at < len(classes) else at for at in labels]
-    stored = [] if classes else _stored_features(dataset, index).get(_BOX_NAMES, [])
+    stored = (
+        [] if classes or index is None else _stored_features(dataset, index).get(_BOX_NAMES, [])
+    )
     if len(stored) == len(labels):
         names = list(stored)
     return list(map(Box, corners.tolist(), labels, map(_text, names)))
@@ -113,14 +118,14 @@ def _stored_features(dataset: BaseDataset, index: int) -> dict[str, Any]:
 def _guess_tile(features: Mapping[str, Any], index: int) -> Tile:
     """Looks for an image file under any key, or else square pixels, in an unknown layout."""
     labels = (v[0] for key, v in features.items() if _LABEL_KEY.search(key) and len(v) == 1)
-    title = _title(next(labels, None), None, [])
+    title = title_of(next(labels, None), None, [])
     for key, values in features.items():
         if image := _open(values):
             return Tile(image, title, f"#{index} {_text(key)}")
     for key, values in features.items():
         if _PIXELS_KEY.search(key) and (pixels := _as_square(values)) is not None:
             shape = "x".join(map(str, pixels.shape))
-            return Tile(_to_image(pixels), title, f"#{index} guessed to be {shape}")
+            return Tile(to_image(pixels), title, f"#{index} guessed to be {shape}")
     raise Error(
         f"record {index} holds no image that can be recognised, only the features "
         f"{_text(', '.join(features)) or '(none)'}; for raw pixels, give their shape: "

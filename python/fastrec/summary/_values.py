@@ -85,7 +85,18 @@ def serialized_graph(graph: Any) -> bytes:
     return serialized(graph, "GraphDef")
 
 
+def is_being_traced() -> bool:
+    """Whether the caller runs inside `tf.function`, and so only while TensorFlow traces it."""
+    inside_function = getattr(sys.modules.get("tensorflow"), "inside_function", None)
+    return inside_function is not None and bool(inside_function())
+
+
 def _as_array(data: Any) -> NDArray[Any]:
+    if is_being_traced() and any(map(_has_no_value, sys.modules["tensorflow"].nest.flatten(data))):
+        raise TypeError(
+            "fastrec.summary cannot read a tensor inside tf.function, where it has no value yet; "
+            "return the tensor and log it outside, or use tf.summary"
+        )
     if hasattr(data, "detach"):  # PyTorch, perhaps on a GPU or with a gradient.
         data = data.detach().cpu()
         if getattr(data, "is_sparse", False):
@@ -103,6 +114,11 @@ def _as_array(data: Any) -> NDArray[Any]:
         data = [_as_array(item) for item in data]
     # Not numpy's own type for bytes, which would drop trailing zeros.
     return np.asarray(data, object if isinstance(data, bytes) else None)
+
+
+def _has_no_value(data: Any) -> bool:
+    tf = sys.modules["tensorflow"]
+    return bool(tf.is_symbolic_tensor(data) or isinstance(data, tf.Variable))
 
 
 def _as_numbers(tag: str, data: Any) -> NDArray[Any]:

@@ -9,6 +9,7 @@ from typing import Any, Self
 from .._arguments import StrPath, integer
 from .._native import events
 from .._text import count_of
+from .._warnings import warn
 from . import _values
 from ._context import context, is_recording, set_step, step_for, tag_for
 from ._files import OpenFile, local_path
@@ -159,9 +160,14 @@ class SummaryWriter:
 
     def _destination(self) -> events.EventFile | None:
         """Where a summary goes now, if anywhere."""
-        if self._file is not None and (context.condition is True or is_recording()):
-            return self._file.events
-        return None
+        if self._file is None:
+            return None
+        if _values.is_being_traced():
+            warn(
+                "a fastrec summary inside tf.function is written only while the function is "
+                "traced, and not each time that it runs; log outside it, or use tf.summary"
+            )
+        return self._file.events if context.condition is True or is_recording() else None
 
 
 class _Default(threading.local):

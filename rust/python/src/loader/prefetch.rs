@@ -17,6 +17,12 @@ use crate::errors::to_py;
 
 const TICK: Duration = Duration::from_millis(50);
 
+/// How many threads a loader has unless it is told.
+#[pyfunction]
+pub fn available_threads() -> usize {
+    Context::default().threads()
+}
+
 /// The memory of batches that the caller has dropped, kept from one epoch to the next.
 #[pyclass(frozen, name = "Pool", module = "fastrec._native.loader")]
 pub struct PyPool(Arc<Pool>);
@@ -68,7 +74,7 @@ impl PyPrefetcher {
     ) -> PyResult<Self> {
         let pipeline: Option<Pipeline> = serde_json::from_str(transforms).map_err(bad_json)?;
         let epoch = Epoch { seed: randomness.0, number: randomness.1 };
-        let cores = threads.unwrap_or_else(|| Context::default().threads());
+        let cores = threads.unwrap_or_else(available_threads);
         let prefetcher = Prefetcher::new(reader.get().reader.clone(), cores, depth);
         let running = Mutex::new(Some(Running { prefetcher, caller: None }));
         Ok(Self {

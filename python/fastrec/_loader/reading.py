@@ -1,0 +1,161 @@
+"""Making the batch of each step, with the engine's threads."""
+
+import collections
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numpy as np
+
+from .._dataset.base import BaseDataset
+from .._dataset.collating import Collator
+from .._dataset.mapping import Functions, Origins
+from .._dataset.selection import Selection, bytes_reader
+from .._indices import Indices
+from .._native import loader as _native
+from .._records import Records
+from .output import to_torch
+from .recipe import Recipe
+from .skipping import SkipLog
+from .steps import Step
+
+
+class Workers(Protocol):
+    """Threads that make the batches of one pass, and deliver them in the order submitted."""
+
+    @property
+    def has_room(self) -> bool:
+        """Whether another step should be submitted now."""
+
+    def submit(self, step: Step) -> None: ...
+
+    def wait(self) -> None:
+        """Waits for the earliest batch. Ctrl-C leaves that batch in its place."""
+
+    def take(self) -> Callable[[], Any]:
+        """Takes the earliest batch out. What it returns does the caller's share of the work."""
+
+    def close(self) -> None: ...
+
+
+@dataclasses.dataclass(frozen=True)
+class BatchMaker:
+    """How a loader makes its batches in one epoch."""
+
+    dataset: BaseDataset | Records
+    seed_and_epoch: tuple[int, int]
+    recipe: Recipe
+    is_batched: bool
+    collate_fn: Callable[[Any], Any] | None
+    as_torch: bool
+    pin: bool
+    threads: int | None
+    prefetch: int
+    pool: _native.Pool
+    #: None where a record that cannot be decoded is an error.
+    skip_log: SkipLog | None
+
+    @property
+    def functions(self) -> Functions:
+        return Functions() if isinstance(self.dataset, Records) else self.dataset._functions
+
+    @property
+    def selection(self) -> Selection | None:
+        if isinstance(self.dataset, Records):
+            return None
+        return dataclasses.replace(self.dataset._selection, stack_pictures=True)
+
+    @property
+    def records(self) -> Records:
+        return self.dataset if isinstance(self.dataset, Records) else self.dataset._records
+
+    @property
+    def collates(self) -> bool:
+        """Whether the loader stacks the samples, as opposed to a `collate_fn` or nobody."""
+        return self.is_batched and self.collate_fn is None
+
+    def prefetcher(self, collates: bool, threads: int | None) -> _native.Prefetcher:
+        selection = self.selection
+        reader = bytes_reader(self.records) if selection is None else selection.reader(self.records)
+        settings = (self.recipe.json, self.seed_and_epoch, threads, self.prefetch, self.pool)
+        return _native.Prefetcher(reader, collates, *settings, self.skip_log is not None)
+
+    def to_records(self, indices: Indices) -> Indices:
+        return indices if isinstance(self.dataset, Records) else self.dataset._to_records(indices)
+
+    def origins(self, step: Step, skipped_rows: list[int]) -> Origins:
+        """Where the samples of `step` come from, without those that were skipped."""
+        indices, positions = step.indices, step.position + np.arange(len(step.indices))
+        if skipped_rows:
+            indices, positions = np.delete([indices, positions], skipped_rows, axis=1)
+        numbers = indices if isinstance(self.dataset, Records) else self.dataset._numbers(indices)
+        return Origins(self.to_records(indices), numbers, self.seed_and_epoch, positions)
+
+    def collator(self, samples: list[Any]) -> Collator | None:
+        selection = self.selection
+        views = len(self.recipe.outputs) if self.recipe.has_views else 0
+        return Collator(samples, selection, views) if selection and self.collates else None
+
+    def collate(self, samples: list[Any], origins: Origins, collator: Collator | None) -> Any:
+        if collator is not None:
+            return collator.collate(samples, origins.records)
+        given = samples if self.is_batched else samples[0]
+        try:
+            return given if self.collate_fn is None else self.collate_fn(given)
+        except StopIteration as error:  # It would end the epoch without a word.
+            records = origins.records.tolist()
+            raise RuntimeError(f"collate_fn stopped at records {records}") from error
+        except Exception as error:
+            error.add_note(f"raised by collate_fn, for records {origins.records.tolist()}")
+            raise
+
+    def output(self, batch: Any) -> Any:
+        return to_torch(batch, self.pin) if self.as_torch else batch
+
+
+class EngineWorkers:
+    """The engine's threads read and transform; functions of the caller's run in the caller's."""
+
+    def __init__(self, maker: BatchMaker) -> None:
+        self._maker = maker
+        self._collates = maker.collates and not maker.functions
+        self._prefetcher = maker.prefetcher(self._collates, maker.threads)
+        self._steps: collections.deque[Step] = collections.deque()
+        self.has_room = True
+        self.wait, self.close = self._prefetcher.wait, self._prefetcher.close
+
+    def submit(self, step: Step) -> None:
+        self.has_room = self._prefetcher.submit(self._maker.to_records(step.indices), step.position)
+        self._steps.append(step)
+
+    def take(self) -> Callable[[], Any]:
+        step, log, skipped_rows = self._steps.popleft(), self._maker.skip_log, []
+        self.has_room = True
+        try:
+            read, self.has_room = self._prefetcher.take(len(step.indices))
+        finally:
+            if log is not None:
+                skipped_rows = log.add(step.indices, self._prefetcher.skipped())
+        return functools.partial(self._finish, read, step, skipped_rows)
+
+    def _finish(self, read: Any, step: Step, skipped_rows: list[int]) -> Any:
+        maker = self._maker
+        if self._collates and maker.functions.index is None:
+            return maker.output(read)
+        origins = maker.origins(step, skipped_rows)
+        if self._collates:
+            return maker.output(maker.functions.add_index_to_batch(read, origins))
+        collator = maker.collator(read)
+        samples = maker.functions.apply_all(read, origins)
+        return maker.output(maker.collate(samples, origins, collator))
+
+
+def read_one(workers: Workers, step: Step) -> Any:
+    """The batch of one step. The workers are closed afterwards."""
+    try:
+        workers.submit(step)
+        workers.wait()
+        return workers.take()()
+    finally:
+        workers.close()

@@ -1,0 +1,58 @@
+"""Trains with Keras, and saves how often the model had each record in each epoch.
+
+With a port and a rank as arguments, it is one of two JAX processes.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import fastrec
+
+rank = 0
+if len(sys.argv) > 1:
+    import jax
+
+    address, rank = f"127.0.0.1:{sys.argv[1]}", int(sys.argv[2])
+    jax.config.update("jax_cpu_collectives_implementation", None)
+    jax.distributed.initialize(
+        address, 2, rank, cluster_detection_method="deactivate", coordinator_bind_address=address
+    )
+
+import keras  # noqa: E402
+
+
+class Tally(keras.metrics.Metric):
+    """Adds up the targets, which are one-hot ids."""
+
+    def __init__(self):
+        super().__init__(name="tally")
+        self.counts = self.add_variable((24,), "zeros")
+
+    def update_state(self, targets, outputs, sample_weight=None):
+        self.counts.assign_add(keras.ops.sum(targets, axis=0))
+
+    def result(self):
+        return self.counts * 1
+
+
+ds = fastrec.Dataset("n.tfrecord", {"id": fastrec.features.Fixed("int64")})
+one_hot = ds.map(lambda sample: (np.eye(24, dtype="float32")[sample["id"]],) * 2)
+results = {}
+for run, options in {"whole": {}, "halves": {"steps_per_epoch": 2}}.items():
+    loader = fastrec.Loader(
+        one_hot, 5 if run == "whole" else 3 + 3 * (len(sys.argv) == 1), True, rank="auto"
+    )
+    model = keras.Sequential([keras.layers.Dense(24)])
+    model.compile(keras.optimizers.SGD(5.0), "mse", metrics=[Tally()])
+    history = model.fit(loader.to_keras(), epochs=4, verbose=0, **options).history
+    results[run] = {
+        "counts": np.array(history["tally"], int).tolist(),
+        "loss": history["loss"],
+        "steps": int(model.optimizer.iterations.numpy()),
+        "epoch": loader.epoch,
+    }
+results["has_tensorflow"] = "tensorflow" in sys.modules
+Path(f"keras-{rank}.json").write_text(json.dumps(results))
