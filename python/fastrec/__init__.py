@@ -22,6 +22,7 @@ if _typing.TYPE_CHECKING:
     from ._inputs import LabelFile
     from ._loader import Loader
     from ._records import Problem, Records
+    from ._splits import write_splits
     from ._verify import VerifyReport, repair, verify
     from ._write import WriteReport, write_dir
     from ._writer import Writer
@@ -46,6 +47,7 @@ _HOMES = {
     "repair": "_verify",
     "verify": "_verify",
     "write_dir": "_write",
+    "write_splits": "_splits",
 }
 
 __all__ = [
@@ -71,6 +73,7 @@ __all__ = [
     "transforms",
     "verify",
     "write_dir",
+    "write_splits",
 ]
 
 

@@ -1,6 +1,6 @@
 """The exceptions that Python has no class for."""
 
-from ._text import printable
+from ._text import abridged, printable
 
 
 class Error(Exception):
@@ -20,7 +20,7 @@ class ImageError(Error):
         self.reason = reason
 
     def __str__(self) -> str:
-        return printable(f"{self.path}: {self.reason}")
+        return abridged(printable(f"{self.path}: {self.reason}"))
 
 
 class CorruptRecordError(Error):

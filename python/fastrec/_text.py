@@ -6,6 +6,13 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else _escape(char) for char in text)
 
 
+def abridged(text: str, limit: int = 800) -> str:
+    """Cut the middle out of a long message: its start names the file, and its end the cause."""
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit // 2]}[... {len(text) - limit:,} characters ...]{text[-limit // 2 :]}"
+
+
 def _escape(char: str) -> str:
     if "\udc80" <= char <= "\udcff":  # A byte that os.fsdecode could not decode.
         return f"\\x{ord(char) - 0xDC00:02x}"

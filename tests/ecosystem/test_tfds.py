@@ -71,3 +71,22 @@ def test_masks_boxes_and_extras(open_builder, tmp_path):
             [1, 2],
             b"hi",
         )
+
+
+def test_each_split_loads_by_its_name(open_builder, tmp_path):
+    import tensorflow_datasets as tfds
+
+    def write_and_read(names):
+        save(tmp_path / "set", {name: encoded(photo(9 + len(name), 9)) for name in names})
+        fastrec.write_splits(tmp_path / "set", tmp_path / "all", layout="tfds", if_exists="append")
+        builder = tfds.builder_from_directory(tmp_path / "all")
+        classes = builder.info.features["label"].names
+        return {
+            split: {one["path"].decode(): classes[one["label"]] for one in data.as_numpy_iterator()}
+            for split, data in builder.as_dataset().items()
+        }
+
+    expected = {"train": {"cat/1.png": "cat"}, "validation": {"dog/2.png": "dog"}}
+    assert write_and_read(["train/cat/1.png", "validation/dog/2.png"]) == expected
+    expected["train"]["ant/33.png"] = "ant"
+    assert write_and_read(["train/ant/33.png"]) == expected

@@ -59,7 +59,8 @@ def test_annotations_of_the_stored_pixels_turn_with_them(tmp_path, fit, orient):
     files = {}
     for orientation, turn in SIDEWAYS.items():
         files |= annotated(orientation, turn(SHAPE))
-    dataset = write(tmp_path, files, orient=orient, **FITS[fit])
+    with pytest.warns(UserWarning, match="size cannot tell"):
+        dataset = write(tmp_path, files, orient=orient, **FITS[fit])
     assert_on_the_shape(dataset, 8)
     assert (len({sample["mask"].tobytes() for sample in dataset}) == 1) == orient
 
@@ -74,12 +75,27 @@ def test_size_gives_away_annotations_of_the_upright_picture(tmp_path, fit, orien
         assert_on_the_shape(write(tmp_path, files, orient=orient, **FITS[fit]), 4)
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("orient", [True, False])
+@pytest.mark.parametrize("drawn_on", ["stored", "upright"])
+def test_drawn_on_settles_every_orientation(tmp_path, drawn_on, orient):
+    files = {}
+    for orientation, turn in SIDEWAYS.items():
+        files |= annotated(orientation, turn(SHAPE) if drawn_on == "stored" else SHAPE)
+    assert_on_the_shape(write(tmp_path, files, orient=orient, drawn_on=drawn_on), 8)
+
+
+def test_a_mask_that_does_not_fit_drawn_on_is_refused(tmp_path):
+    with pytest.raises(fastrec.ImageError, match="the size of its stored image"):
+        write(tmp_path, annotated(6, SHAPE), drawn_on="stored")
+
+
 @pytest.mark.parametrize("orient", [True, False])
 def test_mask_with_its_own_orientation_is_turned_once(tmp_path, orient):
     files = {}
     for orientation, turn in SIDEWAYS.items():
         files |= annotated(orientation, turn(SHAPE), mask_orientation=orientation)
-    assert_on_the_shape(write(tmp_path, files, orient=orient), 8)
+    assert_on_the_shape(write(tmp_path, files, orient=orient, drawn_on="stored"), 8)
 
 
 @pytest.mark.parametrize("layout", ["imagenet", "detection", "deeplab", "tfds"])

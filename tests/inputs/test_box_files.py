@@ -27,7 +27,6 @@ SAME_XML = {
     "bom": VOC.encode("utf-8-sig"),
     "utf-16": ('<?xml version="1.0" encoding="utf-8"?>' + VOC).encode("utf-16"),
     "declared": ('<?xml version="1.0" encoding="cp850"?>' + VOC).encode("cp850"),
-    "undeclared": VOC.encode("cp1252"),
     "blank first line": '\n<?xml version="1.0"?>\n' + VOC,
     "namespace": VOC.replace("<annotation>", '<annotation xmlns="urn:voc">'),
     "capitals": VOC.replace("bndbox", "BndBox").replace("object", "Object"),
@@ -63,7 +62,6 @@ SAME_JSON = {
     "clean": COCO,
     "bom": COCO.encode("utf-8-sig"),
     "utf-16": COCO.encode("utf-16"),
-    "windows-1252": COCO.encode("cp1252"),
     "escaped": json.dumps(json.loads(COCO), indent=2, sort_keys=True),
     "numbers as text": json.dumps(json.loads(COCO, parse_int=str, parse_float=str)),
     "numbers as floats": json.dumps(json.loads(COCO, parse_int=float)),
@@ -119,6 +117,15 @@ def test_coco_as_tools_save_it(detect, content):
     assert result.report.classes == ["background", "señor", "ox", "cat"]
     assert result.column("image/object/is_crowd") == [[0, 1], []]
     assert result.column("image/source_id") == [[b"0"], [b"7"]]
+
+
+@pytest.mark.parametrize(
+    "files", [{"a.xml": VOC, "b.xml": EMPTY + "<!-- é -->"}, {"a.json": COCO}], ids=["voc", "coco"]
+)
+def test_windows_1252_is_read_with_one_warning(detect, files):
+    with pytest.warns(UserWarning, match="Windows-1252.*text_encoding") as caught:
+        result = detect({name: text.encode("cp1252") for name, text in files.items()})
+    assert (boxes_of(result), len(caught)) == (TRUTH, 1)
 
 
 def test_an_xml_file_of_another_name_pairs_by_its_filename(detect):

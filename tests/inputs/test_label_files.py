@@ -29,7 +29,6 @@ SAME = {
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "utf-16 without a mark": CLEAN.encode("utf-16-be"),
-    "windows-1252": CLEAN.encode("cp1252"),
     "carriage returns": CLEAN.replace("\n", "\r"),
     "title": "Pets, second batch\nExported: 2024-01-01,,\n\n" + CLEAN,
     "title that is a header word": "Labels;\n" + CLEAN.replace(",", ";"),
@@ -71,6 +70,11 @@ def sheet(src, tmp_path):
 def test_a_file_as_people_save_it_gives_the_clean_result(convert, src, sheet, content):
     result = convert(src, labels=sheet(content))
     assert (result.names, result.report.classes) == (TRUTH, ["cat", "señor dog"])
+
+
+def test_windows_1252_is_read_with_a_warning(convert, src, sheet):
+    with pytest.warns(UserWarning, match="Windows-1252.*text_encoding"):
+        assert convert(src, labels=sheet(CLEAN.encode("cp1252"))).names == TRUTH
 
 
 @given(
@@ -201,7 +205,7 @@ def test_a_name_that_fits_two_images_is_not_guessed(convert, src, sheet):
         ("image,label\nother.jpg,cat\n", {}, "no row names any of the images"),
         ("", {}, "no rows"),
         (b"PK\x03\x04...", {}, "save it as CSV"),
-        (b"a1,cat\ncaf\x81,dog\n", {}, "line 2 is in an unknown encoding"),
+        (b"a1,cat\ncaf\x81,dog\n", {}, "name its text_encoding"),
     ],
 )
 def test_an_ambiguous_file_gets_the_line_and_the_cause(

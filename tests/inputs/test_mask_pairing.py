@@ -100,3 +100,29 @@ def test_a_sequence_may_be_one_split_of_the_masks(convert, src, tmp_path):
     with pytest.warns(UserWarning, match="3 annotations left unused"):
         result = convert([src / "img2.jpg"], masks=tmp_path / "masks")
     assert list(result.masks.values()) == [3]
+
+
+@pytest.mark.parametrize("folder", ["fine", "src/fine", "src"])
+def test_a_function_names_each_mask(convert, tmp_path, monkeypatch, folder):
+    def mask_of(path):
+        (stem, _) = path.split(".jpg")  # This fails on a mask, which must not matter.
+        return f"{folder}/{stem}_ids.png"
+
+    masks = {f"{folder}/{stem}_ids.png": mask(value) for stem, value in STEMS.items()}
+    monkeypatch.chdir(make_folder(tmp_path, masks))
+    result = convert(make_folder("src", TRUTH.keys()), masks=mask_of)
+    assert (result.masks, result.report.classes) == (TRUTH, [])
+
+
+@pytest.mark.parametrize(
+    ("result", "message"),
+    [
+        (None, "gives no path"),
+        ("src/a.jpg", "own path"),
+        ("ghost.png", "ghost.png: .*no such file"),
+    ],
+)
+def test_a_function_that_finds_no_mask_is_reported(tmp_path, monkeypatch, result, message):
+    monkeypatch.chdir(make_folder(tmp_path, ["src/a.jpg"]))
+    with pytest.raises(fastrec.ImageError, match=message):
+        fastrec.write_dir("src", "out", masks=lambda path: result)

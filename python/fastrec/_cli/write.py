@@ -10,8 +10,9 @@ from contextlib import contextmanager
 from typing import Any, get_args
 
 from .._inputs import LabelFile
+from .._splits import write_splits
 from .._text import printable
-from .._write import options, write_dir
+from .._write import WriteReport, options, write_dir
 from ._flags import add_storage_options
 
 _SWITCH = argparse.BooleanOptionalAction
@@ -68,11 +69,12 @@ def _add_annotations(add: Any) -> None:
     add(
         "--labels",
         type=lambda text: None if text == "none" else text,
-        metavar="auto|index|none|CSV",
+        metavar="auto|index|none|FILE",
         help="auto takes the first folder for the class",
     )
-    add("--image-column", metavar="NAME", help="the column of the CSV file that names the images")
-    add("--label-column", metavar="NAME", help="the column of the CSV file that holds the labels")
+    add("--image-column", metavar="NAME", help="the column of that file that names the images")
+    add("--label-column", metavar="NAME", help="the column of that file that holds the labels")
+    add("--multi-label", action="store_true", help="a cell of that column lists several labels")
     add("--extra", type=_names, action="extend", metavar="NAME,...", help="more columns to store")
     add(
         "--classes",
@@ -88,11 +90,24 @@ def _add_annotations(add: Any) -> None:
         help="such as '0=0 255=1' or 128,0,0=1; may be repeated",
     )
     add("--mask-fill", type=int, metavar="ID", help="the class id of padding")
-    add("--boxes", metavar="PATH", help="a folder of PASCAL VOC XML, or a COCO JSON file")
+    add("--boxes", metavar="PATH", help="a VOC or YOLO folder, a COCO file or a data.yaml")
+    add(
+        "--drawn-on",
+        choices=get_args(options.DrawnOn),
+        help="the pixels that masks and boxes were drawn on, where EXIF turns them",
+    )
+    add("--text-encoding", metavar="NAME", help="of label and annotation files, such as gbk")
     add("--layout", choices=get_args(options.Layout), help="whose feature names to use")
 
 
 def _add_files(add: Any) -> None:
+    add("--splits", action="store_true", help="write each split of SRC to its own folder in DST")
+    add(
+        "--fractions",
+        type=_fractions,
+        metavar="NAME=SHARE,...",
+        help="divide SRC into splits, such as train=0.8,val=0.2",
+    )
     add("--shuffle", action=_SWITCH, help="off sorts by path")
     add("--seed", type=int, metavar="N", help="chooses the shuffled order")
     add("--shards", type=int, metavar="N", help="the exact number of shards")
@@ -121,7 +136,11 @@ def run(arguments: argparse.Namespace) -> int:
         keywords["mask_values"] = dict(keywords["mask_values"])
     if "," in keywords.get("classes", "") and not os.path.exists(keywords["classes"]):
         keywords["classes"] = _names(keywords["classes"])
+    has_splits = keywords.pop("splits", False) or "fractions" in keywords
     with _cluster(keywords.pop("scheduler", None)) as executor:
+        if has_splits:
+            _print_splits(arguments.dst, write_splits(**keywords, executor=executor), as_json)
+            return 0
         report = write_dir(**keywords, executor=executor)
     if as_json:
         print(json.dumps(dataclasses.asdict(report), indent=2))
@@ -130,13 +149,30 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _print_splits(dst: str, reports: dict[str, WriteReport], as_json: bool) -> None:
+    if as_json:
+        print(
+            json.dumps({name: dataclasses.asdict(one) for name, one in reports.items()}, indent=2)
+        )
+        return
+    for name, report in reports.items():
+        print(printable(f"{dst.rstrip('/')}/{name}: {report}"))
+
+
 def _choose_columns(keywords: dict[str, Any]) -> None:
-    flags = {"image": "image_column", "label": "label_column", "extra": "extra"}
+    flags = {
+        "image": "image_column",
+        "label": "label_column",
+        "extra": "extra",
+        "multi_label": "multi_label",
+    }
     columns = {name: keywords.pop(flag) for name, flag in flags.items() if flag in keywords}
     if not columns:
         return
     if keywords.get("labels", "auto") in ("auto", "index", None):
-        raise ValueError("--image-column, --label-column and --extra need a CSV file in --labels")
+        raise ValueError(
+            "--image-column, --label-column, --multi-label and --extra need a CSV file in --labels"
+        )
     keywords["labels"] = LabelFile(keywords["labels"], **columns)
 
 
@@ -165,6 +201,14 @@ def _numbers(text: str) -> int | tuple[int, ...]:
 
 def _names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
+
+
+def _fractions(text: str) -> dict[str, float]:
+    try:
+        pairs = (pair.split("=") for pair in text.replace(",", " ").split())
+        return {name: float(share) for name, share in pairs}
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not like train=0.8,val=0.2") from None
 
 
 def _mask_values(text: str) -> list[tuple[int | tuple[int, ...], int]]:

@@ -3,30 +3,36 @@
 import errno
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from .._arguments import StrPath
 from .._native import inputs as native
-from .._storage import Location, StorageOptions, locate
+from .._storage import Location, StorageOptions
 from .annotations.boxes import attach_boxes
-from .annotations.masks import is_template, pair_by_template, pair_from_folder
+from .annotations.masks import is_template, pair_by_function, pair_by_template, pair_from_folder
+from .annotations.reader import AnnotationPath
 from .classes import Classes, Numbering, read_classes
-from .labels.csv_labels import read_label_file
+from .labels import multi_label
+from .labels.csv_labels import read_csv
+from .labels.folders import label_by_folder
 from .labels.given import (
     Extra,
     Labels,
     add_extra,
     check_extra_keys,
-    label_by_folder,
     set_labels,
     values_for,
 )
+from .labels.json_lines import is_json_lines, read_json_lines
 from .labels.label_file import LabelFile, extra_columns
+from .problems import InputError, warn
+from .sharing import SharedBySplits
 from .sources.images import Images, is_path
-from .text import compose
+from .sources.places import locate_input
+from .text import TextDecoder, compose
 
 _IMAGE_HOLDER = re.compile(r"(jpe?g|png)?[-_ ]?(images?|imgs?)", re.IGNORECASE)
 
@@ -40,18 +46,25 @@ class Annotations:
         labels: Labels = "auto",
         classes: Classes = None,
         extra: Extra = None,
-        masks: StrPath | None = None,
+        masks: StrPath | Callable[[str], Any] | None = None,
         boxes: StrPath | None = None,
+        text_encoding: str | None = None,
         layout: str = "default",
         storage_options: StorageOptions = None,
+        shared: SharedBySplits | None = None,
     ) -> None:
+        self._options, self._layout = storage_options, layout
+        self._shared = shared or SharedBySplits()
+        self._decoder = TextDecoder(text_encoding)
         self._labels = labels = _checked_labels(labels, storage_options)
         self._extra = _checked_extra(extra, labels, layout)
-        self._classes = read_classes(classes, storage_options)
-        self._masks = _locate("masks", masks, storage_options)
+        self._classes = read_classes(classes, storage_options, self._decoder)
+        self._mask_function = masks if callable(masks) else None
+        self._masks = None if callable(masks) else _locate("masks", masks, storage_options)
         self._boxes = _locate("boxes", boxes, storage_options)
-        self._file = locate(labels.path, storage_options) if isinstance(labels, LabelFile) else None
-        self._background = native.reserves_background(layout)
+        self._file = (
+            locate_input(labels.path, storage_options) if isinstance(labels, LabelFile) else None
+        )
         #: The folders that a listing of the images must pass over.
         self.leave_out = (
             [self._masks.path] if self._masks and not is_template(self._masks.path) else []
@@ -60,28 +73,79 @@ class Annotations:
         self.paths = self.leave_out + [place.path for place in (self._boxes, self._file) if place]
 
     def attach(self, images: Images) -> None:
-        masks, boxes, (given, given_for_boxes) = self._masks, self._boxes, self._classes
-        if masks:
-            _pair_masks(images, masks, by_template=not self.leave_out)
-        if images.root is not None and (masks or boxes):
-            if boxes:
-                images.forget_folders({os.path.relpath(boxes.path, images.root).partition("/")[0]})
-            if _folders_are_not_classes(images, boxes is not None, given, given_for_boxes):
-                images.table.set_labels(np.full(len(images), -1), [])
+        boxes, (given, given_for_boxes) = self._boxes, self._classes
+        if self._mask_function:
+            pair_by_function(images, self._mask_function, self._options)
+        elif self._masks:
+            _pair_masks(images, self._masks, by_template=not self.leave_out)
+        self._shared.report_orphans(images, "masks")
+        if images.root is not None and (self._masks or self._mask_function or boxes):
+            self._drop_folders_that_are_not_classes(images, images.root)
+        background = native.reserves_background(self._layout)
         # Beside boxes, `classes` can only be meant for the images if those have names.
-        numbering = Numbering(given, self._background, names_only=boxes is not None)
-        _label(images, self._labels, self._file, numbering)
+        self._label(images, Numbering(given, background, names_only=boxes is not None))
+        self._shared.report_orphans(images, "labels")
         if boxes:
             for_boxes = given_for_boxes or (None if images.table.classes else given)
-            attach_boxes(images, boxes, Numbering(for_boxes, self._background))
+            attach_boxes(
+                images, AnnotationPath(boxes, self._decoder), Numbering(for_boxes, background)
+            )
+            self._shared.report_orphans(images, "boxes")
+        elif self._layout == "detection" and images.table.classes and 0 in images.table.labels():
+            warn(
+                f"the label 0 ({images.table.classes[0]!r}) is the background to the Object "
+                "Detection API, so it is not in the label map; count the labels from 1"
+            )
         for key, source in self._extra.items():
             add_extra(images, key, values_for(images, f"extra[{key!r}]", source))
+
+    def _drop_folders_that_are_not_classes(self, images: Images, root: str) -> None:
+        """The folders of an annotated dataset, such as JPEGImages, may merely hold its files."""
+        given, given_for_boxes = self._classes
+        if self._boxes:
+            images.forget_folders({os.path.relpath(self._boxes.path, root).partition("/")[0]})
+        folders = images.table.classes
+        used = [folders[label] for label in np.unique(images.table.labels()).tolist() if label >= 0]
+        is_named = not set(map(compose, used)).isdisjoint(map(compose, given or ()))
+        is_holder = len(used) == 1 and _IMAGE_HOLDER.fullmatch(used[0]) and not is_named
+        # The dataset has image classes, even if this split has only one of them.
+        has_classes = self._shared.folders_are_classes or given_for_boxes not in (None, given)
+        is_doubtful = len(folders) == 1 or (given is not None and not is_named)
+        if is_holder or (self._boxes and not has_classes and is_doubtful):
+            images.table.set_labels(np.full(len(images), -1), [])
+        elif used:
+            self._shared.folders_are_classes = True
+
+    def _label(self, images: Images, numbering: Numbering) -> None:
+        labels: Any = self._labels
+        values: Any = None
+        if isinstance(labels, LabelFile) and self._file:
+            path, text = self._file.path, self._decoder.read(self._file)
+            read = read_json_lines if is_json_lines(path) else read_csv
+            values, extra = read(images, labels, path, text, numbering.given)
+            for key, column in extra.items():
+                add_extra(images, key, column)
+            if labels.multi_label:
+                if values is None:
+                    raise InputError(f"{path}: multi_label=True, but no column holds labels")
+                multi_label.set_multi_labels(images, path, values, numbering)
+                return
+        elif labels is None:
+            values = np.full(len(images), -1)
+        elif not isinstance(labels, str):
+            values = values_for(images, "labels", labels)
+        elif labels == "index":
+            values = np.arange(len(images))
+        if values is None:
+            label_by_folder(images, numbering)
+        else:
+            set_labels(images, values, numbering)
 
 
 def _locate(argument: str, path: StrPath | None, options: StorageOptions) -> Location | None:
     if path is not None and not is_path(path):
         raise TypeError(f"{argument} must be a path, not {type(path).__name__}")
-    return None if path is None else locate(path, options)
+    return None if path is None else locate_input(path, options)
 
 
 def _checked_labels(labels: Any, options: StorageOptions) -> Labels:
@@ -92,7 +156,7 @@ def _checked_labels(labels: Any, options: StorageOptions) -> Labels:
         if not (isinstance(labels, LabelFile | Iterable) or callable(labels)):
             raise TypeError(f"labels must be {choices}, not {labels!r}")
         return labels  # type: ignore[no-any-return]
-    path, store = locate(labels, options)
+    path, store = locate_input(labels, options)
     if store is None and not os.path.exists(path):
         if "." in path or "/" in path:
             raise FileNotFoundError(errno.ENOENT, "No such file of labels", path)
@@ -107,6 +171,12 @@ def _checked_extra(extra: Extra, labels: Labels, layout: str) -> Mapping[str, An
         )
     columns = extra_columns(labels) if isinstance(labels, LabelFile) else {}
     check_extra_keys([*columns, *(extra or {})], layout)
+    if (
+        isinstance(labels, LabelFile)
+        and labels.multi_label
+        and multi_label.KEY in (*columns, *(extra or {}))
+    ):
+        raise ValueError("extra: multi_label=True stores 'labels' itself; choose another name")
     return extra or {}
 
 
@@ -118,36 +188,3 @@ def _pair_masks(images: Images, place: Location, by_template: bool) -> None:
         pair_by_template(images, place.path)
     else:
         pair_from_folder(images, place)
-
-
-def _label(images: Images, labels: Any, file: Location | None, numbering: Numbering) -> None:
-    values: Any = None
-    if isinstance(labels, LabelFile) and file:
-        values, extra = read_label_file(images, labels, file, numbering.given)
-        for key, column in extra.items():
-            add_extra(images, key, column)
-    elif labels is None:
-        values = np.full(len(images), -1)
-    elif not isinstance(labels, str):
-        values = values_for(images, "labels", labels)
-    elif labels == "index":
-        values = np.arange(len(images))
-    if values is None:
-        label_by_folder(images, numbering)
-    else:
-        set_labels(images, values, numbering)
-
-
-def _folders_are_not_classes(
-    images: Images, has_boxes: bool, given: list[str] | None, given_for_boxes: list[str] | None
-) -> bool:
-    """Whether the folders of an annotated dataset, such as JPEGImages, merely hold its files."""
-    folders = images.table.classes
-    used = [folders[label] for label in np.unique(images.table.labels()).tolist() if label >= 0]
-    is_named = not set(map(compose, used)).isdisjoint(map(compose, given or ()))
-    if len(used) == 1 and _IMAGE_HOLDER.fullmatch(used[0]) and not is_named:
-        return True
-    # A dataset with two lists has image classes, even if this split has only one of them.
-    if not has_boxes or given_for_boxes not in (None, given):
-        return False
-    return len(folders) == 1 or (given is not None and not is_named)

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._arguments import StrPath
-from .._storage import StorageOptions, locate
+from .._storage import Location, StorageOptions
 from .problems import some_of
 from .sources.images import is_path
-from .text import compose, decode_text
+from .sources.places import locate_input
+from .text import TextDecoder, compose
 
 Classes = StrPath | Iterable[str] | Mapping[str, int] | None
 
@@ -45,12 +46,20 @@ class Numbering:
             )
         return found, classes
 
+    def is_background_given(self) -> bool:
+        """Whether the user's list already has the background that the layout would put first."""
+        return (
+            self.reserves_background
+            and bool(self.given)
+            and self._starts_with_background(self.given or [], ())
+        )
+
     def _starts_with_background(self, classes: Sequence[str], used: Collection[int]) -> bool:
         return classes[0].lower() in _BACKGROUNDS and (self.given is not None or 0 not in used)
 
 
 def read_classes(
-    classes: Classes, options: StorageOptions
+    classes: Classes, options: StorageOptions, decoder: TextDecoder
 ) -> tuple[list[str] | None, list[str] | None]:
     """The image classes that `classes` gives, and the box classes where it gives those apart."""
     if classes is None:
@@ -59,9 +68,13 @@ def read_classes(
         return _checked(classes), None
     path = os.fsdecode(classes)  # type: ignore[arg-type]
     if path.lower().endswith((".txt", ".names")):
-        lines = decode_text(locate(path, options).read_bytes(), path).splitlines()
-        return _checked([line.strip() for line in lines if line.strip()]), None
+        return _checked(read_names(locate_input(path, options), decoder)), None
     return _classes_of_dataset(path, options)
+
+
+def read_names(file: Location, decoder: TextDecoder) -> list[str]:
+    """The names in a file that has one on each line."""
+    return [name for line in decoder.read(file).splitlines() if (name := line.strip())]
 
 
 def _classes_of_dataset(path: str, options: StorageOptions) -> tuple[list[str], list[str] | None]:

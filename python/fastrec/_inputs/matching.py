@@ -1,11 +1,13 @@
 """Finding the image that an annotation names, however it spells the name."""
 
 import os
+import posixpath
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from .problems import some_of, warn
 from .sources.images import Images
@@ -34,8 +36,8 @@ class Entries(NamedTuple):
     path: Callable[[int], str]
     #: Such as "line 7 of labels.csv".
     describe: Callable[[int], str]
-    #: What is wrong with an image that has no entry.
-    missing: str
+    #: What is wrong with an image that has no entry; None if nothing is.
+    missing: str | None
     #: Whether two entries for one image say the same.
     agree: Callable[[int, int], bool] = lambda one, other: False
 
@@ -54,6 +56,22 @@ def stem(path: str) -> str:
     """A path without its last extension."""
     before, _, after = path.rpartition(".")
     return before if before and "/" not in after else path
+
+
+def tidy(path: str) -> str:
+    """A path or URL without "." and ".." parts, which a store would not resolve."""
+    scheme, separator, rest = path.rpartition("://")
+    return scheme + separator + posixpath.normpath(rest)
+
+
+def spelling(path: str) -> str:
+    """The absolute form of a path or URL, with forward slashes."""
+    return tidy(path) if "://" in path else os.path.abspath(path).replace(os.sep, "/")
+
+
+def common_folder(paths: Sequence[str]) -> str:
+    """The deepest folder that holds all of `paths`."""
+    return "/".join(_shared_start(min(paths).split("/")[:-1], max(paths).split("/")[:-1]))
 
 
 def _same(path: str) -> str:
@@ -127,6 +145,11 @@ class Matcher:
                     return
 
     def _find(self, name: str) -> tuple[Rows, str]:
+        found = self._find_as_spelt(name)
+        # Tools that serve their images to a browser export the names as URLs spell them.
+        return self._find_as_spelt(unquote(name)) if not found[0] and "%" in name else found
+
+    def _find_as_spelt(self, name: str) -> tuple[Rows, str]:
         name = normal(name)
         if rows := self._indexes[0].whole.get(name):
             return rows, ""
@@ -154,7 +177,7 @@ def _relative_paths(images: Images) -> tuple[str, list[str]]:
     paths = list(map(normal, images.paths))
     if images.root is not None:
         return normal(os.path.abspath(images.root)), paths
-    shared = "/".join(_shared_start(min(paths).split("/")[:-1], max(paths).split("/")[:-1]))
+    shared = common_folder(paths)
     if not shared:
         return normal(os.getcwd()), paths
     is_relative = not os.path.isabs(images.paths[0])
@@ -224,17 +247,15 @@ def _group(pairs: Iterable[tuple[str, int]]) -> dict[str, Rows]:
 
 
 def pair(images: Images, matches: Sequence[Rows | Ambiguous], entries: Entries) -> list[int]:
-    """The one entry that belongs to each image, or -1. Whatever does not pair up is reported."""
+    """The one entry that belongs to each image, or -1. `images` is told what does not pair up."""
     picks = [-1] * len(images)
-    orphans = []
     for entry, rows in enumerate(matches):
         if isinstance(rows, Ambiguous):
             orphan = f"{entries.describe(entry)} fits several images, {some_of(rows, 3)}"
             images.report(entries.path(entry), f"{orphan}; give its folder or extension too")
         elif not rows:
-            orphans.append(
-                (entries.path(entry), f"there is no image for {entries.describe(entry)}")
-            )
+            reason = f"there is no image for {entries.describe(entry)}"
+            images.unpaired.append((entries.path(entry), reason))
         elif (earlier := picks[rows[0]]) < 0:
             for row in rows:
                 picks[row] = entry
@@ -242,8 +263,7 @@ def pair(images: Images, matches: Sequence[Rows | Ambiguous], entries: Entries) 
             both = f"{entries.describe(earlier)} and {entries.describe(entry)}"
             for row in rows:
                 images.reject(row, f"{both} conflict: both are for this image")
-    images.report_orphans(orphans)
     for row, entry in enumerate(picks):
-        if entry < 0:
+        if entry < 0 and entries.missing:
             images.reject(row, entries.missing)
     return picks

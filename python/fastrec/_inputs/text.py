@@ -3,18 +3,16 @@
 import codecs
 import unicodedata
 
-from .problems import InputError
+from .._storage import Location
+from .problems import InputError, warn
 
-# UTF-32's little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+#: Tried when the user names none. Left to choose among all, the library misreads short names.
+_USUAL_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
+#: Label files are not prose, so only text of which a quarter is unprintable counts as misread.
+_MOST_CHAOS = 2.0
 _INVISIBLE = "\ufeff\u200b\u200e\u200f\u202a\u202c\u2060"
 _NOT_TEXT = {
-    b"PK\x03\x04": "a workbook or a zip archive; save it as CSV, or unpack it",
+    b"PK\x03\x04": "a workbook or a zip archive; save it as CSV, or name the file inside it",
     b"\xd0\xcf\x11\xe0": "an Excel workbook; save it as CSV",
     b"\x1f\x8b": "compressed with gzip; unpack it",
     b"PAR1": "a Parquet file; save it as CSV",
@@ -22,31 +20,92 @@ _NOT_TEXT = {
 }
 
 
-def decode_text(content: bytes, path: str, fallback: str = "cp1252") -> str:
-    """UTF-8, 16 or 32, with or without a byte order mark, or else the `fallback` encoding."""
-    for start, what in _NOT_TEXT.items():
-        if content.startswith(start):
-            raise InputError(f"{path}: this is {what}")
-    wide = _wide_encoding(content)
-    for encoding in [wide] if wide else ["utf-8", fallback]:
-        try:
-            # DOS tools end a file with Ctrl-Z, and fixed-width exports pad with zero bytes.
-            return content.decode(encoding).lstrip("\ufeff").rstrip("\x1a").replace("\0", "")
-        except UnicodeDecodeError as error:
-            line = content.count(b"\n", 0, error.start) + 1
-            if content.startswith(codecs.BOM_UTF8):
-                break
-    raise InputError(f"{path}: line {line} is in an unknown encoding; save the file as UTF-8")
+class TextDecoder:
+    """Decodes the label and annotation files of one call, and warns of a doubt only once."""
+
+    def __init__(self, text_encoding: str | None = None) -> None:
+        if not isinstance(text_encoding, str | None):
+            raise TypeError(f"text_encoding must be a name such as 'gbk', not {text_encoding!r}")
+        self._given = None if text_encoding is None else codec_name(text_encoding)
+        if text_encoding is not None and not self._given:
+            raise ValueError(f"text_encoding={text_encoding!r} is not the name of an encoding")
+        self._has_warned = False
+
+    def read(self, file: Location) -> str:
+        return self.decode(file.read_bytes(), file.path)
+
+    def decode(self, content: bytes, path: str, declared: str | None = None) -> str:
+        """`declared` is the encoding that the file itself claims, from `codec_name`."""
+        from charset_normalizer import from_bytes
+
+        for start, what in _NOT_TEXT.items():
+            if content.startswith(start):
+                raise InputError(f"{path}: this is {what}")
+        preferred, allowed = self._candidates(declared)
+        matches = from_bytes(
+            content,
+            steps=1,
+            chunk_size=256,
+            threshold=_MOST_CHAOS,
+            cp_isolation=allowed,
+            preemptive_behaviour=preferred[0] == declared,
+        )
+        # The library's own ranking takes valid UTF-8 such as "€uro" for Windows-1252.
+        fits = {name: match for match in matches for name in match.could_be_from_charset}
+        used = next((name for name in (*preferred, *fits) if name in fits), None)
+        # Almost any bytes decode as UTF-16, but a file of lines in it has zero bytes.
+        if used is None or (used.startswith("utf_16_") and b"\0" not in content):
+            tried = self._given or "UTF-8, UTF-16, UTF-32 or Windows-1252"
+            raise InputError(f"{path}: the text is not in {tried}; name its text_encoding")
+        text = str(fits[used])
+        if not (self._given or self._has_warned or text.isascii()):
+            self._warn_of_doubt(path, content, used, declared)
+        # DOS tools end a file with Ctrl-Z, and fixed-width exports pad with zero bytes.
+        return text.lstrip("\ufeff").replace("\0", "").rstrip("\x1a")
+
+    def _candidates(self, declared: str | None) -> tuple[list[str], list[str]]:
+        """The encodings that win if they fit, best first, and all that are allowed."""
+        from charset_normalizer.utils import is_multi_byte_encoding
+
+        preferred = [self._given] if self._given else ["utf_8", "cp1252"]
+        allowed = _USUAL_ENCODINGS
+        if self._given:
+            # "utf-16" and "utf-32" stand for both byte orders too.
+            allowed = [self._given, f"{self._given}_le", f"{self._given}_be"]
+        # A declaration that could be read as ASCII is not in UTF-16 or 32, whatever it says.
+        if declared and not declared.startswith(("utf_16", "utf_32")):
+            # Any bytes fit a one-byte code page, so a stale declaration of one yields to UTF-8.
+            is_weak = self._given == "utf_8" or not (
+                self._given or is_multi_byte_encoding(declared)
+            )
+            preferred.insert(int(is_weak), declared)
+        return preferred, [*preferred, *allowed]
+
+    def _warn_of_doubt(self, path: str, content: bytes, used: str, declared: str | None) -> None:
+        if used == "cp1252" != declared:
+            doubt = "is not UTF-8, so it was read as Windows-1252"
+        elif (
+            declared
+            and not declared.startswith("utf")
+            and content.decode(errors="ignore").encode() == content
+        ):
+            doubt = f"declares {declared} but is valid UTF-8 too, and was read as {used}"
+        else:
+            return
+        self._has_warned = True
+        warn(f"{path} {doubt}; check the names, and give text_encoding to settle it")
 
 
-def _wide_encoding(content: bytes) -> str | None:
-    for mark, encoding in _MARKS:
-        if content.startswith(mark):
-            return encoding
-    head = content[:256]
-    if head.count(0) * 4 > len(head):
-        return "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
-    return None
+def codec_name(encoding: str) -> str | None:
+    """The library's name for an encoding of text, if there is one."""
+    from charset_normalizer.utils import iana_name
+
+    try:
+        "".encode(encoding)  # This refuses the codecs that are not for text.
+    except (LookupError, ValueError):
+        return None
+    name = iana_name(codecs.lookup(encoding).name, strict=False)
+    return "utf_8" if name in ("utf_8_sig", "ascii") else name
 
 
 def compose(text: str) -> str:

@@ -1,9 +1,12 @@
 from collections.abc import Callable
 from typing import Any, Self, TypedDict, final, type_check_only
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .inputs import Inputs
 
-__all__ = ["Conversion", "names_one_file", "run_task"]
+__all__ = ["Conversion", "Written", "names_one_file", "put_file", "run_task"]
 
 @type_check_only
 class Outcome(TypedDict):
@@ -35,6 +38,18 @@ class Conversion:
     def publish(self) -> Outcome: ...
     def close(self) -> None: ...
 
+@final
+class Written:
+    @staticmethod
+    def open(dst: str, store: Any) -> Written | None: ...
+    @property
+    def classes(self) -> list[str]: ...
+    @property
+    def box_classes(self) -> list[str]: ...
+    def paths(self) -> list[str]: ...
+    def stamps(self) -> NDArray[np.uint64]: ...
+
+def put_file(path: str, store: Any, content: bytes) -> None: ...
 def names_one_file(dst: str) -> bool: ...
 def run_task(
     instructions: bytes, inputs: bytes, src_store: Any, dst_store: Any, threads: int

@@ -1,6 +1,6 @@
 """The main job: images to TFRecords."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 
@@ -10,6 +10,7 @@ from .._storage import StorageOptions
 from .options import (
     Color,
     Compression,
+    DrawnOn,
     Encoding,
     Filter,
     Fit,
@@ -41,10 +42,12 @@ def write_dir(
     labels: Labels = "auto",
     extra: Extra = None,
     classes: Classes = None,
-    masks: StrPath | None = None,
+    masks: StrPath | Callable[[str], StrPath | None] | None = None,
     mask_values: MaskValues | None = None,
     mask_fill: int = 255,
     boxes: StrPath | None = None,
+    drawn_on: DrawnOn | None = None,
+    text_encoding: str | None = None,
     layout: Layout = "default",
     shuffle: bool = True,
     seed: int = 0,
@@ -79,13 +82,17 @@ def write_dir(
         background: Red, green and blue behind transparency and padding.
         orient: Apply EXIF orientation, to masks and boxes too.
         labels: "auto" (the first folder under `src` is the class), "index", a sequence parallel to
-            `src`, a mapping or function from the path, a CSV file or a `LabelFile`.
+            `src`, a mapping or function from the path, a CSV or JSON Lines file, or a `LabelFile`.
         extra: More features by name, each a sequence parallel to `src` or a function of the path.
         classes: Class names in id order, or the path of a dataset to take them from.
-        masks: A folder of masks with the images' stems, or a template such as "{stem}_gt.png".
+        masks: A folder of masks with the images' stems, a template such as "{stem}_gt.png", or
+            a function from an image's stored path to its mask's path.
         mask_values: Class ids by stored value or colour, such as `{255: 1}`.
         mask_fill: The class id of a mask's padding.
-        boxes: A folder of PASCAL VOC XML, or a COCO JSON file.
+        boxes: A folder of PASCAL VOC XML or of YOLO text files, a COCO JSON file, or a data.yaml.
+        drawn_on: "stored" or "upright": the pixels that masks and boxes were drawn on, where EXIF
+            turns a photograph. None goes by their size, and warns where that cannot tell.
+        text_encoding: Of label and annotation files. None is UTF-8, 16, 32 or Windows-1252.
         layout: Whose feature names to use.
         shuffle: False keeps the order of the paths, or of the sequence.
         seed: Chooses the shuffled order.

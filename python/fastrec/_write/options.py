@@ -15,6 +15,7 @@ Encoding = Literal["raw", "jpeg", "png", "keep"]
 Color = Literal["rgb", "bgr", "gray"]
 Layout = Literal["default", "imagenet", "detection", "deeplab", "tfds"]
 Compression = Literal["gzip", "zlib"]
+DrawnOn = Literal["stored", "upright"]
 OnError = Literal["raise", "skip"]
 IfExists = Literal["error", "overwrite", "append"]
 MaskValues = Mapping[int, int] | Mapping[tuple[int, int, int], int]
@@ -37,6 +38,7 @@ def conversion_options(dst: str, given: Mapping[str, Any]) -> dict[str, Any]:
         "background": rgb("background", given["background"]),
         "mask_values": mask_mapping(given["mask_values"], given["masks"]),
         "mask_fill": integer("mask_fill", given["mask_fill"], 0, LARGEST_MASK_ID),
+        "drawn_on": choice("drawn_on", given["drawn_on"], DrawnOn, optional=True),
         "layout": choice("layout", layout, Layout),
     }
     return container(dst, given["compression"], given["shards"], given["shard_size"], layout) | {

@@ -2,12 +2,13 @@
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._arguments import StrPath, integer
 from .._inputs import Gathered, Source, gather
 from .._inputs.problems import warn
+from .._inputs.sharing import SharedBySplits
 from .._native import write as native
 from .._progress import is_watched, progress_bar
 from .._storage import locate
@@ -16,20 +17,31 @@ from .delegation import Setting, as_executor, delegate
 from .report import WriteReport, make_report
 
 #: The arguments of `write_dir` that `gather` takes.
-_FOR_GATHER = ("labels", "classes", "extra", "masks", "boxes", "layout", "on_error")
+_FOR_GATHER = (
+    "labels",
+    "classes",
+    "extra",
+    "masks",
+    "boxes",
+    "text_encoding",
+    "layout",
+    "on_error",
+)
 
 
 class Writing:
     """Holds the lock on `dst` until it is written or closed.
 
-    `arguments` has every keyword of `write_dir`.
+    `arguments` has every keyword of `write_dir`. `split` names the shards.
     """
 
-    def __init__(self, src: Source, dst: StrPath, arguments: Mapping[str, Any]) -> None:
+    def __init__(
+        self, src: Source, dst: StrPath, arguments: Mapping[str, Any], split: str | None = None
+    ) -> None:
         self._start = time.perf_counter()
         self._src, self._arguments = src, arguments
         self._target = target = locate(dst, arguments["storage_options"])
-        options = json.dumps(check.conversion_options(target.path, arguments))
+        options = json.dumps(check.conversion_options(target.path, arguments) | {"split": split})
         if_exists = check.choice("if_exists", arguments["if_exists"], check.IfExists)
         threads, progress = arguments["threads"], arguments["progress"]
         if threads is not None:
@@ -40,17 +52,28 @@ class Writing:
         check.refuse_inputs_within(target, [src, arguments["masks"], arguments["boxes"]])
         self._conversion = native.Conversion(*target, if_exists, options, threads)
 
-    def gather(self) -> Gathered:
+    def own_paths(self) -> list[str]:
+        return self._conversion.own_paths()
+
+    def gather(
+        self, leave_out: Sequence[str] = (), shared: SharedBySplits | None = None
+    ) -> Gathered:
         with progress_bar(self._shown, "listing", "files") as on_progress:
             return gather(
                 self._src,
-                leave_out=self._conversion.own_paths(),
+                leave_out=[*self.own_paths(), *leave_out],
+                shared=shared,
                 storage_options=self._arguments["storage_options"],
                 on_progress=on_progress,
                 **{name: self._arguments[name] for name in _FOR_GATHER},
             )
 
     def write(self, inputs: Gathered) -> WriteReport:
+        self.convert(inputs)
+        return self.publish(inputs)
+
+    def convert(self, inputs: Gathered) -> None:
+        """Write the shards, which no reader sees until they are published."""
         conversion, target = self._conversion, self._target
         check.refuse_inputs_within(target, inputs.sources)
         if conversion.plan(inputs.table):
@@ -64,7 +87,9 @@ class Writing:
                 delegate(conversion, shards, self._executor, setting, on_progress)
             else:
                 conversion.write(on_progress)
-        return make_report(conversion.publish(), inputs, time.perf_counter() - self._start)
+
+    def publish(self, inputs: Gathered) -> WriteReport:
+        return make_report(self._conversion.publish(), inputs, time.perf_counter() - self._start)
 
     def close(self) -> None:
         self._conversion.close()

@@ -2,18 +2,25 @@
 
 import numpy as np
 
-from ..._storage import Location
 from ..classes import Numbering
+from ..problems import InputError
 from ..sources.images import Images
 from .coco import COCO
+from .reader import AnnotationPath
 from .voc import VOC
+from .yolo import YOLO_CONFIG, YOLO_FOLDER
 
 #: The first reader that recognises a path reads it.
-_READERS = (COCO, VOC)
+_READERS = (YOLO_CONFIG, COCO, VOC, YOLO_FOLDER)
 
 
-def attach_boxes(images: Images, place: Location, numbering: Numbering) -> None:
-    found = next(reader for reader in _READERS if reader.recognises(place)).read(images, place)
+def attach_boxes(images: Images, source: AnnotationPath, numbering: Numbering) -> None:
+    reader = next((reader for reader in _READERS if reader.recognises(source)), None)
+    if reader is None:
+        raise InputError(_why_unrecognised(source))
+    for problem in [] if source.is_file else source.unreadable:
+        images.report(*problem)
+    found = reader.read(images, source, numbering)
     ids, classes = numbering.assign(found.classes, found.used)
     id_of = dict(zip(found.classes, ids, strict=True))
     rows = np.maximum(found.rows, 0).astype(np.uintp)  # Any row will do for a rejected image.
@@ -21,3 +28,11 @@ def attach_boxes(images: Images, place: Location, numbering: Numbering) -> None:
     labels = images.table.labels()
     if not images.table.classes and (labels == -1).all():
         images.table.set_labels(labels, classes)
+
+
+def _why_unrecognised(folder: AnnotationPath) -> str:
+    if folder.unreadable:
+        return ": ".join(folder.unreadable[0])
+    found = folder.files(".json")
+    hint = f"; for COCO, name the file: {folder.location(found[0])}" if found else ""
+    return f"{folder.path}: there are no XML files in this folder, nor YOLO text files{hint}"

@@ -4,27 +4,25 @@ import os
 import re
 
 from ..._native import inputs as native
-from ..._storage import Location
+from ..classes import Numbering
 from ..matching import Entries, Matcher, pair
 from ..problems import InputError, warn
 from ..sources.images import Images
-from ..text import clean, decode_text
-from .reader import AnnotationReader, FoundBoxes
+from ..text import clean
+from .reader import AnnotationPath, AnnotationReader, FoundBoxes, warn_of_rotated
 
-_STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
-_COMMENT = r"//[^\n]*|/\*.*?\*/"
+# A string or a comment that is never closed runs to the end, so that it is scanned only once.
+_STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?'
+_COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
 #: Matches NaN, a comment or a trailing comma, and also a string, so that its inside is skipped.
 _NONSTANDARD_JSON = re.compile(
     rf"({_STRING})|(NaN|-?Infinity)|{_COMMENT}|,(?=(?:\s|{_COMMENT})*+[\]}}])", re.DOTALL
 )
 
 
-def _recognises(place: Location) -> bool:
-    return os.path.isfile(place.path) if place.store is None else place.path.endswith(".json")
-
-
-def _read(images: Images, file: Location) -> FoundBoxes:
-    boxes, names, file_names, used, faults, strays = _parse(file)
+def _read(images: Images, file: AnnotationPath, _: Numbering) -> FoundBoxes:
+    boxes, names, file_names, used, faults, strays, rotated = _parse(file)
+    warn_of_rotated(file.path, rotated)
     source = os.path.basename(file.path)
     entries = Entries(
         path=lambda entry: os.path.join(images.root or "", file_names[entry]),
@@ -44,8 +42,8 @@ def _read(images: Images, file: Location) -> FoundBoxes:
     return FoundBoxes(boxes, picks, names, names, used)
 
 
-def _parse(file: Location) -> "native._Coco":
-    text = decode_text(file.read_bytes(), file.path)
+def _parse(file: AnnotationPath) -> "native._Coco":
+    text = file.decoder.read(file.place)
     if not text or text.isspace():
         raise InputError(f"{file.path}: the file is empty")
     if text[:100].lstrip().startswith("<"):
@@ -67,4 +65,4 @@ def _make_strict(match: re.Match[str]) -> str:
     return match[1] or ("null" if match[2] else " " + "\n" * match[0].count("\n"))
 
 
-COCO = AnnotationReader(_recognises, _read)
+COCO = AnnotationReader(lambda path: path.is_file, _read)

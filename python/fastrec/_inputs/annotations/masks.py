@@ -3,14 +3,17 @@
 import os
 import posixpath
 import re
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from ..._native import inputs as native
-from ..._storage import Location
-from ..matching import Entries, Matcher, normal, pair, stem
+from ..._storage import Location, StorageOptions
+from ..matching import Entries, Matcher, normal, pair, spelling, stem, tidy
 from ..problems import InputError
-from ..sources.images import Images
+from ..sources.images import Images, is_path
+from ..sources.places import locate_input
 
 STEM = "{stem}"
 
@@ -57,6 +60,44 @@ def _remove_listed(images: Images, masks: set[str]) -> None:
     images.remove(rows)
 
 
+def pair_by_function(
+    images: Images, function: Callable[[str], Any], options: StorageOptions
+) -> None:
+    """Pair each image with the file that `function` names, starting from the working directory."""
+    results = [_try(function, path) for path in images.paths]
+    named = [os.fsdecode(result) if is_path(result) else "" for result in results]
+    # A listing cannot tell masks from images, so the function is asked about both.
+    own = [spelling(images.table.location(row)) for row in range(len(images))]
+    wanted = [spelling(path) if path else "" for path in named]
+    masks = {path for path, image in zip(wanted, own, strict=True) if path != image}
+    kept = [row for row, path in enumerate(own) if path not in masks]
+    if removed := set(range(len(images))).difference(kept):
+        holders = {images.paths[row].partition("/")[0] for row in removed}
+        images.remove(removed)
+        images.forget_folders(holders)
+    for new, row in enumerate(kept):
+        if isinstance(result := results[row], Exception):
+            result.add_note(f"raised by the function for masks, given {images.paths[new]!r}")
+            raise result
+        if result is not None and not is_path(result):
+            raise TypeError(f"the function for masks must give a path, not {type(result).__name__}")
+        if wanted[row] in ("", own[row]):
+            given = "the image's own path" if wanted[row] else "no path"
+            images.reject(new, f"it has no mask: the function for masks gives {given}")
+    first = next((wanted[row] for row in kept if wanted[row]), "")
+    store = locate_input(first, options).store if first else images.store
+    listed, faults, *_ = native.list_paths("", store, (wanted[row] or first for row in kept))
+    _set_masks(images, listed, faults, list(range(len(kept))))
+
+
+def _try(function: Callable[[str], Any], path: str) -> Any:
+    """The result or the exception, which matters only if `path` turns out to be an image."""
+    try:
+        return function(path)
+    except Exception as error:
+        return error
+
+
 def pair_by_template(images: Images, template: str) -> None:
     """Pair each image with the file that `template` names, starting from the image's folder."""
     template = _resolve_template(images, template)
@@ -78,7 +119,7 @@ def pair_by_template(images: Images, template: str) -> None:
         masks, faults, *_ = _stat(images, wanted)
         _set_masks(images, masks, faults, list(range(len(masks))))
         elsewhere = _orphans_outside_src(images, wanted, template) if images.root else []
-        orphans = sorted({*map(_tidy, found.values()), *elsewhere}.difference(wanted))
+        orphans = sorted({*map(tidy, found.values()), *elsewhere}.difference(wanted))
     else:
         picks = _pick_listed(images, wanted, found)
         _set_masks(images, listed, faults, picks)
@@ -120,12 +161,7 @@ def _pattern(template: str) -> re.Pattern[str]:
 def _mask_path(image: str, template: str) -> str:
     folder, name = posixpath.split(image)
     mask = template.replace(STEM, stem(name))
-    return _tidy(mask if "://" in mask else posixpath.join(folder, mask))
-
-
-def _tidy(path: str) -> str:
-    scheme, separator, rest = path.rpartition("://")
-    return scheme + separator + posixpath.normpath(rest)
+    return tidy(mask if "://" in mask else posixpath.join(folder, mask))
 
 
 def _reject_shared(images: Images, wanted: list[str]) -> None:
@@ -163,7 +199,7 @@ def _stat(images: Images, paths: list[str]) -> "native._Listed":
 def _location(images: Images, path: str) -> str:
     """An object store does not resolve ".." itself."""
     joined = path if "://" in path else posixpath.join(images.root or "", path)
-    return joined if images.store is None else _tidy(joined)
+    return joined if images.store is None else tidy(joined)
 
 
 def _is_outside(path: str) -> bool:

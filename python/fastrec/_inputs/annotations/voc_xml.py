@@ -1,6 +1,6 @@
 """One PASCAL VOC XML file."""
 
-import codecs
+import contextlib
 import math
 import re
 from collections.abc import Iterator
@@ -9,12 +9,12 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from ..problems import InputError
-from ..text import clean, decode_text
+from ..text import TextDecoder, clean, codec_name
 
 _DECLARED = re.compile(rb"<\?xml[^>]*encoding\s*=\s*[\"']([\w.-]+)")
-_DECLARATION = re.compile(r"<\?xml\s[^>]*>")
+_DECLARATION = re.compile(r"<\?xml\s[^<>]*>")
 #: CDATA, which stays, or an ampersand that a tool filling in a template did not escape.
-_BARE_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?\]\]>)|&(?!#?\w+;)", re.DOTALL)
+_BARE_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!#?\w+;)", re.DOTALL)
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,(\d{1,2}|\d{4,})|[-+]?0,\d+")
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
@@ -22,6 +22,8 @@ _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 class Object(NamedTuple):
     name: str
     corners: list[float]
+    #: Degrees by which the box is turned about its centre.
+    rotation: float
     difficult: bool
     truncated: bool
     pose: str
@@ -39,8 +41,8 @@ class Unusable(Exception):
     """Why a file cannot be used."""
 
 
-def parse_voc(content: bytes) -> Annotation:
-    root = _parse_xml(content)
+def parse_voc(content: bytes, path: str, decoder: TextDecoder) -> Annotation:
+    root = _parse_xml(_decode(content, path, decoder))
     if root.tag != "annotation" and not any(
         root.find(tag) is not None for tag in ("size", "object")
     ):
@@ -57,24 +59,29 @@ def parse_voc(content: bytes) -> Annotation:
 
 def _find_objects(root: Element) -> Iterator[Element]:
     """Each <object>, and whatever else holds a box, as some tools' <item> does."""
-    parts: set[Element] = set()
-    for element in root.iter():
+    stack = [(root, False)]
+    while stack:
+        element, is_part = stack.pop()
         if element.tag == "object":
             is_object = element.find("item/bndbox") is None or bool(_text(element, "name"))
         else:
-            is_object = element not in parts and any(map(_has_content, element.findall("bndbox")))
+            is_object = not is_part and any(map(_has_content, element.findall("bndbox")))
         if is_object:
-            if element is not root:
-                parts.update(element.iter())
             yield element
+            if element.tag == "object" and not _has_content(element):
+                continue
+        holds_parts = is_part or (is_object and element is not root)
+        # An empty <bndbox> has just been searched, and searching it again would be quadratic.
+        if element.tag != "bndbox":
+            stack += ((child, holds_parts) for child in reversed(element))
 
 
 def _objects(element: Element, number: int) -> list[Object]:
     """Only the object's own boxes count: its parts, such as a head, have theirs too."""
     name, boxes = _text(element, "name"), element.findall("bndbox")
-    if not _has_content(element):
-        return []
     if not name:
+        if not _has_content(element):
+            return []
         raise Unusable(f"object {number} has no <name>")
     if not boxes:
         raise Unusable(f"object {number} ({name}) has no <bndbox>")
@@ -83,11 +90,22 @@ def _objects(element: Element, number: int) -> list[Object]:
         corners = [[_number(box, tag) for tag in _CORNERS] for box in boxes]
     except Unusable as problem:
         raise Unusable(f"object {number} ({name}): {problem}") from None
-    return [Object(name, four, *flags, _text(element, "pose")) for four in corners]
+    return [
+        Object(name, four, _rotation(element), *flags, _text(element, "pose")) for four in corners
+    ]
+
+
+def _rotation(element: Element) -> float:
+    """CVAT stores a box before its rotation, and the angle among the object's attributes."""
+    for attribute in element.iterfind("attributes/attribute"):
+        if _text(attribute, "name") == "rotation":
+            with contextlib.suppress(Unusable):  # A user's own attribute may hold a word.
+                return _number(attribute, "value")
+    return 0.0
 
 
 def _has_content(element: Element) -> bool:
-    return bool(element.attrib or "".join(element.itertext()).strip())
+    return bool(element.attrib) or any(map(str.strip, element.itertext()))
 
 
 def _text(parent: Element, tag: str) -> str:
@@ -114,7 +132,7 @@ def _side(size: Element, tag: str) -> int:
     return side if 0 < side < 2**32 else 0
 
 
-def _parse_xml(content: bytes) -> Element:
+def _parse_xml(text: str) -> Element:
     """The tree, with names in lower case and without prefixes. Entities are never expanded."""
     builder, parser = TreeBuilder(), expat.ParserCreate()
 
@@ -133,7 +151,7 @@ def _parse_xml(content: bytes) -> Element:
     parser.CharacterDataHandler = builder.data
     parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse
     try:
-        parser.Parse(_tidy(content), True)
+        parser.Parse(text, True)
     except expat.ExpatError as error:
         raise Unusable(f"this is not well-formed XML: {error}") from None
     return builder.close()
@@ -143,23 +161,14 @@ def _local(name: str) -> str:
     return name.rpartition(":")[2].lower()
 
 
-def _tidy(content: bytes) -> str:
-    """The text, without the declaration: its encoding is often untrue, and its place wrong."""
+def _decode(content: bytes, path: str, decoder: TextDecoder) -> str:
+    """The text, without the declaration, which some tools do not put first."""
+    declared = _DECLARED.search(content, 0, 200)
     try:
-        text = decode_text(content, "", _declared_encoding(content))
+        text = decoder.decode(content, path, codec_name(declared[1].decode()) if declared else None)
     except InputError as error:
-        raise Unusable(str(error).removeprefix(": ")) from None
+        raise Unusable(error.args[0].removeprefix(f"{path}: ")) from None
     if not text.strip():
         raise Unusable("the file is empty")
     text = _DECLARATION.sub("", text, count=1)
     return _BARE_AMPERSAND.sub(lambda found: found[1] or "&amp;", text) if "&" in text else text
-
-
-def _declared_encoding(content: bytes) -> str:
-    declared = _DECLARED.search(content, 0, 200)
-    try:
-        name = codecs.lookup(declared[1].decode()).name if declared else "utf-8"
-        "".encode(name)  # Refuses codecs that are not for text.
-    except LookupError:
-        name = "utf-8"
-    return "cp1252" if name.startswith(("utf", "ascii")) else name

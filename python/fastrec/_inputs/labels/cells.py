@@ -5,7 +5,8 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 
-from ..problems import InputError, warn
+from ..problems import InputError, some_of, warn
+from .multi_label import LabelSet, split_cell
 
 #: Each distinct text of a column, with the first line that has it.
 Cells = Mapping[str, int]
@@ -15,11 +16,13 @@ _INTEGER = re.compile(r"([-+]?[0-9]{1,18})(?:[.,](?:0{1,2}|0{4,}))?")
 _SCIENTIFIC = re.compile(r"[-+]?[0-9](?:\.[0-9]+)?[eE]\+0[0-9]")
 _GROUP_GAP = re.compile(r"(?<=[0-9])[ '\u2019](?=[0-9]{3}(?![0-9]))")
 _WITH_POINTS = re.compile(r"[-+]?(?:[0-9]{1,3}|[1-9][0-9]{0,2}\.[0-9]{3})")
-_FLOAT = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[-+]?inf")
+_FLOAT = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[-+]?inf")
 _WITH_COMMA = re.compile(
     r"[-+]?(?:[0-9]{1,3}(?:\.[0-9]{3})+|[0-9]+)(?:,[0-9]+(?:[eE][-+]?[0-9]+)?)?"
 )
 _WITH_THOUSANDS = re.compile(r"[-+]?(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]+)(?:\.[0-9]+)?")
+_SEVERAL_INTEGERS = re.compile(r"\[?[0-9]+(?:[\s,;|]+[0-9]+)+\]?")
+_MULTI_LABEL_HINT = "if it lists several labels, give fastrec.LabelFile(path, multi_label=True)"
 _PADDED = re.compile(r"0[0-9]+")
 _MISSING = re.compile(r"|n/a|nan|null|<na>|#[a-z/0]+[!?]|#n/a", re.IGNORECASE)
 #: These could be names too, so they mean "missing" only among numbers.
@@ -33,9 +36,17 @@ def parse_labels(path: str, cells: Cells, given: Sequence[str] | None) -> Mappin
     if known.issuperset(names):
         return {name: name for name in names}
     present = [text for text in names if not _MISSING_NUMBER.fullmatch(text)]
+    for text in present:
+        if text not in known and _SEVERAL_INTEGERS.fullmatch(text) and not _INTEGER.fullmatch(text):
+            raise InputError(
+                f"{path}: line {cells[text]}: the label {text!r} is not an integer; "
+                f"{_MULTI_LABEL_HINT}, and otherwise store the column with extra=..., or list its "
+                "values in classes"
+            )
     integers = {text: value for text in present if (value := _integer(text)) is not None}
     others = [text for text in present if text not in integers]
     if integers and not others:
+        _warn_of_merged_codes(path, integers, cells)
         return integers
     if others and all(_FLOAT.fullmatch(text) or _WITH_COMMA.fullmatch(text) for text in others):
         raise InputError(
@@ -49,8 +60,57 @@ def parse_labels(path: str, cells: Cells, given: Sequence[str] | None) -> Mappin
             f"{cells[number]} has the integer {number}; if all are names, list them in classes"
         )
     if not known:
-        _warn_of_spellings(path, names, cells)
+        warn_of_spellings(path, names, cells)
+        _warn_of_lists(path, names, cells)
     return {name: name for name in names}
+
+
+def parse_label_sets(
+    path: str, cells: Cells, given: Sequence[str] | None
+) -> Mapping[str, LabelSet]:
+    """The labels that each text lists. An empty text lists none, and "N/A" is left out."""
+    known = set(given or ())
+    lists = {
+        text: split_cell(text, known)
+        for text in cells
+        if not text or text in known or not _MISSING.fullmatch(text)
+    }
+    lines: dict[str, int] = {}
+    for text, parts in lists.items():
+        for part in parts:
+            lines.setdefault(part, cells[text])
+    meanings = parse_labels(path, lines, given)
+    return {
+        text: tuple(map(meanings.__getitem__, parts))
+        for text, parts in lists.items()
+        if all(part in meanings for part in parts)
+    }
+
+
+def _warn_of_merged_codes(path: str, integers: Mapping[str, int], cells: Cells) -> None:
+    first: dict[int, str] = {}
+    for text, value in integers.items():
+        if text.isdigit() and (other := first.setdefault(value, text)) != text:
+            same = some_of([one for one in integers if integers[one] == value])
+            warn(
+                f"{path}: {same} (lines {cells[other]} and {cells[text]}) all become the label "
+                f"{value}; if they are different codes, list them in classes"
+            )
+            return
+
+
+def _warn_of_lists(path: str, names: list[str], cells: Cells) -> None:
+    """A name that is made of other names is probably a list of them."""
+    distinct = set(names)
+    for name in names:
+        parts = split_cell(name)
+        if len(parts) > 1 and (
+            distinct.issuperset(parts) or "|" in name or name[0] + name[-1] == "[]"
+        ):
+            warn(
+                f"{path}: line {cells[name]}: {name!r} is taken for one class; {_MULTI_LABEL_HINT}"
+            )
+            return
 
 
 def _integer(text: str) -> int | None:
@@ -67,7 +127,7 @@ def _to_ascii(number: str) -> str:
     return _GROUP_GAP.sub("", number)
 
 
-def _warn_of_spellings(path: str, names: list[str], cells: Cells) -> None:
+def warn_of_spellings(path: str, names: list[str], cells: Cells) -> None:
     first: dict[str, str] = {}
     for name in names:
         letters = re.sub(r"[\s_.,;:*'\"-]+", "", unicodedata.normalize("NFKC", name).casefold())

@@ -5,40 +5,36 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ..._storage import Location
 from ..matching import Entries, Matcher, pair
 from ..problems import InputError
 from ..sources.images import Images
-from ..text import decode_text
-from .cells import parse_labels, parse_values
-from .label_file import Column, LabelFile, extra_columns
+from .cells import parse_label_sets, parse_labels, parse_values
+from .label_file import Column, FileLabels, LabelFile, extra_columns
 from .sheet import LABEL_HEADER, Sheet, header_key
 
 _ROW_NUMBER_HEADER = re.compile(r"unnamed\d+|index|idx|id|no|nr|row|")
 
 
-def read_label_file(
-    images: Images, choice: LabelFile, file: Location, given: Sequence[str] | None
-) -> tuple[list[Any] | None, dict[str, list[Any]]]:
-    """Each row's label, unless the file has only extra columns, and its value of each extra."""
+def read_csv(
+    images: Images, choice: LabelFile, path: str, text: str, given: list[str] | None
+) -> FileLabels:
     wanted = extra_columns(choice)
     named = [name for name in (choice.label, *wanted.values()) if isinstance(name, str)]
     matcher = Matcher(images, by_number=True)
-    sheet = Sheet(
-        file.path, decode_text(file.read_bytes(), file.path), matcher, choice.image, named
-    )
+    sheet = Sheet(path, text, matcher, choice.image, named)
     extra = {key: sheet.find("extra", column) for key, column in wanted.items()}
     label = _choose_label(sheet, choice.label, set(extra.values()))
     columns = {at: sheet.column(at) for at in (label, *extra.values()) if at is not None}
     picks = _pair_rows(images, sheet, matcher, list(columns.values()))
     values = {}
     for key, at in extra.items():
-        where = f"{file.path}: the column {sheet.name_of(at)!r}"
+        where = f"{path}: the column {sheet.name_of(at)!r}"
         meanings = parse_values(where, _distinct(sheet, columns[at], picks), sheet.delimiter)
         values[key] = [None if pick < 0 else meanings[columns[at][pick]] for pick in picks]
     if label is None:
-        return None, values
-    return _labels(images, sheet, columns[label], picks, given), values
+        return FileLabels(None, values)
+    labels = _labels(images, sheet, columns[label], picks, given, choice.multi_label)
+    return FileLabels(labels, values)
 
 
 def _choose_label(sheet: Sheet, label: Column | None, extra: set[int]) -> int | None:
@@ -103,7 +99,12 @@ def _distinct(sheet: Sheet, column: list[str], picks: list[int]) -> dict[str, in
 
 
 def _labels(
-    images: Images, sheet: Sheet, column: list[str], picks: list[int], given: Sequence[str] | None
+    images: Images,
+    sheet: Sheet,
+    column: list[str],
+    picks: list[int],
+    given: Sequence[str] | None,
+    several: bool,
 ) -> list[Any]:
     cells = _distinct(sheet, column, picks)
     for text, line in cells.items():
@@ -111,7 +112,7 @@ def _labels(
             raise InputError(
                 f"{sheet.path}: line {line}: a quotation mark in the label is unclosed"
             )
-    meanings = parse_labels(sheet.path, cells, given)
+    meanings = (parse_label_sets if several else parse_labels)(sheet.path, cells, given)
     labels = [None if pick < 0 else meanings.get(column[pick]) for pick in picks]
     for row, pick in enumerate(picks if len(meanings) < len(cells) else ()):
         if pick >= 0 and labels[row] is None:

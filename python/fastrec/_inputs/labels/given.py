@@ -9,48 +9,15 @@ from numpy.typing import NDArray
 
 from ..._arguments import StrPath
 from ..._native import inputs as native
-from ..._text import count_of
 from ..classes import Numbering, storable
-from ..matching import SPLIT, Ambiguous, Matcher
-from ..problems import some_of, warn
+from ..matching import Ambiguous, Matcher
+from ..problems import some_of
 from ..sources.images import Images, is_path
 from .label_file import LabelFile
 
 PerImage = Iterable[Any] | Mapping[Any, Any] | Callable[[str], Any]
 Labels = StrPath | LabelFile | PerImage | None
 Extra = Mapping[str, PerImage] | None
-
-
-def label_by_folder(images: Images, numbering: Numbering) -> None:
-    """Give ids to the folders that the listing took for classes."""
-    folders, labels = images.table.classes, images.table.labels()
-    if not folders:
-        if images.root is None and not numbering.names_only:
-            _warn_of_unused_folders(images, set(numbering.given or ()))
-        images.table.set_labels(labels, [] if numbering.names_only else numbering.assign([], [])[1])
-        return
-    counts = np.bincount(labels + 1, minlength=len(folders) + 1)
-    splits = [name for name in folders if SPLIT.fullmatch(name)]
-    if len(splits) > 1 or splits == folders:
-        warn(
-            f"the folders {some_of(splits)} in {images.root} look like splits, but each becomes a "
-            f"class; convert each on its own, such as {os.path.join(images.root or '', splits[0])}"
-        )
-    if loose := int(counts[0]):
-        warn(
-            f"{images.root} holds {count_of(loose, 'image')} outside its class folders; "
-            "these get the label -1"
-        )
-    ids, classes = numbering.assign(folders, set(np.flatnonzero(counts[1:]).tolist()))
-    images.table.set_labels(np.array([*ids, -1], np.int64)[labels], classes)
-
-
-def _warn_of_unused_folders(images: Images, classes: set[str]) -> None:
-    if classes and os.path.basename(os.path.dirname(images.paths[0])) in classes:
-        warn(
-            "a sequence of paths takes no labels from its folders, so every label is -1; "
-            "give labels=lambda path: pathlib.Path(path).parent.name"
-        )
 
 
 def values_for(images: Images, argument: str, source: PerImage) -> Any:
@@ -135,11 +102,11 @@ def _label(images: Images, row: int, value: Any) -> int | str | None:
         return os.fsdecode(value)
     if not isinstance(value, int) and not (isinstance(value, float) and value.is_integer()):
         raise TypeError(
-            f"the label of {images.paths[row]!r} is {value!r}, but a label is an integer or a "
-            "class name; give other targets in extra"
+            f"the label of {images.paths[row]!r} is {some_of([value])}, but a label is an "
+            "integer or a class name; give other targets in extra"
         )
     if not -(2**63) <= value < 2**63:
-        raise ValueError(f"the label of {images.paths[row]!r}, {value}, does not fit 64 bits")
+        raise ValueError(f"the label of {images.paths[row]!r} does not fit 64 bits")
     return int(value)
 
 

@@ -1,8 +1,9 @@
-"""Labels from a CSV file."""
+"""Which file holds the labels, and in which columns."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass
+from typing import Any, NamedTuple
 
 from ..._arguments import StrPath
 
@@ -11,7 +12,7 @@ Column = str | int
 
 @dataclass(frozen=True)
 class LabelFile:
-    """A CSV file of labels, with the columns to use.
+    """A CSV or JSON Lines file of labels, with the columns to use.
 
     A column is named by its header, in any letter case, or by its position from 0.
 
@@ -22,6 +23,8 @@ class LabelFile:
             "label" or "class", or else the only other one.
         extra: Further columns to store as features, under the names given here. A mapping from
             feature names to columns renames them.
+        multi_label: A cell lists any number of labels, between spaces, commas, semicolons or bars.
+            They are stored as the multi-hot feature `labels`, and `label` is -1.
 
     Example:
         labels = fastrec.LabelFile("pets.csv", label="breed", extra=["age"])
@@ -33,10 +36,13 @@ class LabelFile:
     image: Column | None = None
     label: Column | None = None
     extra: str | Iterable[str] | Mapping[str, Column] | None = None
+    multi_label: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.path, str | os.PathLike):
             raise TypeError(f"LabelFile needs the path of a CSV file, not {self.path!r}")
+        if self.multi_label not in (True, False):
+            raise TypeError(f"multi_label must be True or False, not {self.multi_label!r}")
         if isinstance(self.extra, Iterator):
             object.__setattr__(self, "extra", list(self.extra))
         for column in (self.image, self.label, *extra_columns(self).values()):
@@ -45,6 +51,14 @@ class LabelFile:
 
 
 LabelFile.__module__ = "fastrec"
+
+
+class FileLabels(NamedTuple):
+    """What a file says of each image. A rejected image's values are None."""
+
+    #: None if the file has only extra columns. With `multi_label`, each is a tuple.
+    labels: list[Any] | None
+    extra: dict[str, list[Any]]
 
 
 def extra_columns(file: LabelFile) -> dict[str, Column]:

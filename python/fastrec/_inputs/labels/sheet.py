@@ -20,8 +20,14 @@ _SAMPLE = 200
 _DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _TOTAL = re.compile(r"(grand)?(total|sum|summe|count)s?|")
 _DIGITS = re.compile(r"[0-9]+")
-_FILE_NAME = re.compile(r"\.(jpe?g|jfif|png|webp|bmp|gif|tiff?|heic)$", re.IGNORECASE)
-_IMAGE_HEADER = re.compile(r"(image|img|photo|picture|pic)?(file)?s?(name|path|id)?s?(?<=.)")
+_EXTENSION = r"\.(?:jpe?g|jfif|png|webp|bmp|gif|tiff?|heic)"
+_FILE_NAME = re.compile(f"{_EXTENSION}$", re.IGNORECASE)
+#: A line without quotation marks, up to the end of a file's name that is not its first word.
+_UP_TO_FILE_NAME = re.compile(
+    rf'(?<![^\r\n])[^"\r\n ]* [^"\r\n]*?{_EXTENSION}(?![^\r\n ])', re.IGNORECASE
+)
+_MOST_WORDS = 8
+IMAGE_HEADER = re.compile(r"(image|img|photo|picture|pic)?(file)?s?(name|path|id)?s?(?<=.)")
 LABEL_HEADER = re.compile(r"(label|class(es|label)?|category|target)s?(name|id|index|idx)?|y")
 
 
@@ -92,15 +98,36 @@ class Sheet:
             self.delimiter = max(
                 _DELIMITERS, key=lambda one: self._score_delimiter(text[: 1 << 16], one)
             )
-        for line, row in _parse(self.path, text, self.delimiter):
+        for line, row in self._split(text, self.delimiter):
             self.lines.append(line)
             self.rows.append(row)
         if not self.rows:
             raise InputError(f"{self.path}: the file has no rows")
+        # CelebA's files start with their number of rows, which could pass for an image's number.
+        first, *others = self.rows[:2]
+        is_count = len(first) == 1 and first[0].isdigit() and bool(others)
+        if is_count and len(others[0]) > 1 and not any(map(self._names_image, others[0])):
+            del self.rows[0], self.lines[0]
+
+    def _split(self, text: str, delimiter: str) -> Iterator[tuple[int, Row]]:
+        if delimiter == " ":
+            text = _UP_TO_FILE_NAME.sub(self._quote_name, text)
+        return _parse(self.path, text, delimiter)
+
+    def _quote_name(self, match: re.Match[str]) -> str:
+        """Quote the name of an image that has spaces in it, so that it stays one cell."""
+        line = match[0]
+        is_known_alone = self._names_image(line.rpartition(" ")[2])
+        for word in islice(re.finditer(r"\S+(?= )", line), _MOST_WORDS):
+            name = line[word.start() :]
+            # "3 cat/1.jpg" is a number and a path, though it could be a path in the folder "3 cat".
+            if not (is_known_alone and "/" in name) and self._names_image(name):
+                return f'{line[: word.start()]}"{name}"'
+        return line
 
     def _score_delimiter(self, text: str, delimiter: str) -> tuple[int, bool, int]:
         """The right delimiter sets the images' names apart, and gives the rows one width."""
-        rows = [row for _, row in islice(_parse(self.path, text, delimiter), _SAMPLE)]
+        rows = [row for _, row in islice(self._split(text, delimiter), _SAMPLE)]
         rows = [row for row in rows if len(row) > 1]
         naming = sum(any(map(self._names_image, row)) for row in rows)
         even = max(Counter(map(len, rows)).values(), default=0)
@@ -132,8 +159,7 @@ class Sheet:
             start = at + 1
         del self.rows[:start], self.lines[:start]
         self._sample = self.rows[:: len(self.rows) // _SAMPLE + 1]
-        # R's write.table gives its column of row numbers no header.
-        if self.header and fits[-1] > 0 and self._has_unheaded_numbers():
+        if self.header and self._lacks_first_header(fits):
             self.header = ("", *self.header)
 
     def _skip_title(self, start: int, fits: list[int]) -> int:
@@ -145,9 +171,13 @@ class Sheet:
                 return at if is_header and self._header_words(before) else start
         return start
 
-    def _has_unheaded_numbers(self) -> bool:
-        width = len(self.header) + 1
-        return all(len(row) == width for row in self.rows) and self._counts_rows(0)
+    def _lacks_first_header(self, fits: list[int]) -> bool:
+        """R's write.table gives its row numbers no header, and CelebA its file names."""
+        if any(len(row) != len(self.header) + 1 for row in self.rows):
+            return False
+        if fits[-1] > 0:
+            return self._counts_rows(0)
+        return self.delimiter in " \t" and not IMAGE_HEADER.fullmatch(header_key(self.header[0]))
 
     def _counts_rows(self, position: int) -> bool:
         numbers = self.column(position)
@@ -181,13 +211,13 @@ class Sheet:
     def _header_words(self, row: Row) -> int:
         return sum(
             2 * (key in self._named)
-            or bool(_IMAGE_HEADER.fullmatch(key) or LABEL_HEADER.fullmatch(key))
+            or bool(IMAGE_HEADER.fullmatch(key) or LABEL_HEADER.fullmatch(key))
             for key in map(header_key, row)
         )
 
     def _choose_image(self, fits: list[int]) -> int:
         keys = dict(enumerate(map(header_key, self.header)))
-        headed = [at for at in fits if _IMAGE_HEADER.fullmatch(keys.get(at, ""))]
+        headed = [at for at in fits if IMAGE_HEADER.fullmatch(keys.get(at, ""))]
         # An "id" that only counts the rows is no better than another column of the images' numbers.
         if len(keys) > 2 and all(keys[at] == "id" and self._counts_rows(at) for at in headed):
             headed = []

@@ -34,6 +34,8 @@ class Images:
         self.store = store
         self.table, faults, self._problems, self.ignored = listed
         self.rejected = dict(faults)
+        #: The entries of the annotation just paired that have no image, each with its problem.
+        self.unpaired: list[tuple[str, str]] = []
         self._given = len(self.table)
         self._positions: list[int] | None = None
 

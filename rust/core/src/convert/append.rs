@@ -52,6 +52,10 @@ pub fn compare(
              first, in their order, or leave classes out"
         )));
     }
+    let fitted =
+        summary.multi_label.map(|width| fit_multi_labels(inputs, previous, width, &dataset));
+    let fitted = fitted.transpose()?;
+    let inputs = fitted.as_ref().unwrap_or(inputs);
     let known = load_known(destination, previous, context)?;
     let (mut rows, mut changed, mut suspects) = (Vec::new(), Vec::new(), [Vec::new(), Vec::new()]);
     // How many records of each path have been paired off, since a sequence may repeat one.
@@ -90,10 +94,36 @@ pub fn compare(
     }
     let mut new = inputs.take(rows.into_iter());
     new.extend_classes(classes, box_classes);
+    new.boxes.iter_mut().for_each(|boxes| boxes.has_crowds = summary.box_crowd);
     if summary.labels == Labels::Index {
         new.labels = (summary.inputs as i64..).take(new.len()).collect();
     }
     Ok(Difference { new, changed, summary })
+}
+
+/// Gives the labels the dataset's ids and width, which cannot grow without rewriting its records.
+fn fit_multi_labels(
+    inputs: &Inputs,
+    previous: &Manifest,
+    width: usize,
+    dataset: &str,
+) -> Result<Inputs> {
+    let mut inputs = inputs.clone();
+    inputs.extend_classes(&previous.description.classes, &previous.description.box_classes);
+    if let Some(own) = &mut inputs.multi_label {
+        if own.width > width {
+            let new = inputs
+                .classes
+                .get(width)
+                .map_or((own.width - 1).to_string(), |name| format!("{name:?}"));
+            return Err(Error::Value(format!(
+                "cannot append to {dataset}: its multi-hot labels have {width} classes, and no room \
+                 for {new}; write it again, with every class in classes"
+            )));
+        }
+        own.width = width;
+    }
+    Ok(inputs)
 }
 
 fn stored_summary(previous: &Manifest, dataset: &str) -> Result<Summary> {

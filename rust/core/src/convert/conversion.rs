@@ -13,6 +13,8 @@ use super::task::Task;
 use crate::publish::recovery;
 use crate::publish::{Destination, part_name};
 use crate::runtime::Context;
+use crate::sample::Layout;
+use crate::sample::keys::BOX_CROWD;
 use crate::source::Inputs;
 use crate::{Error, Result};
 
@@ -53,11 +55,25 @@ impl Conversion {
             (base, first_shard) = (previous.id().to_string(), previous.shards.len());
             options.shards = options.shards.map(|shards| shards.min(inputs.len()));
         }
+        if summary.box_crowd && inputs.extra.iter().any(|(key, _)| key == BOX_CROWD) {
+            return Err(Error::Value(format!(
+                "extra: the flags of the crowd regions are stored as {BOX_CROWD:?}; choose another name"
+            )));
+        }
         let plan = ShardPlan::new(&inputs, &options)?;
         let restarted = destination.begin(Some(&plan.id(&inputs, &options, &base)))?;
-        let names: Vec<_> = (first_shard..first_shard + plan.shards())
-            .map(|number| destination.shard_name(&part_name(number)))
-            .collect();
+        let count = first_shard + plan.shards();
+        // TFDS finds shards by one pattern, so there an appended shard repeats the first's count.
+        let first = destination.previous().and_then(|previous| previous.shards.first());
+        let ending = (first.filter(|_| options.recipe.layout == Layout::Tfds))
+            .and_then(|shard| Some(shard.name.rsplit_once("-of-")?.1.to_owned()))
+            .unwrap_or_else(|| format!("{count:05}.tfrecord"));
+        let name = |number| match &summary.split {
+            Some(split) => format!("{split}-{number:05}-of-{ending}"),
+            None => part_name(number),
+        };
+        let names: Vec<_> =
+            (first_shard..count).map(|number| destination.shard_name(&name(number))).collect();
         destination.claim(&names)?;
         let mut receipts = match destination.is_single_remote_object() {
             true => vec![None],

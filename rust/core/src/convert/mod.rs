@@ -12,6 +12,7 @@ mod shards;
 mod summary;
 mod task;
 mod worker;
+mod written;
 
 pub use conversion::Conversion;
 pub use plan::Options;
@@ -19,3 +20,4 @@ pub use receipt::Tally;
 pub use repair::repair;
 pub use report::Report;
 pub use task::Task;
+pub use written::Written;

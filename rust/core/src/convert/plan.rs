@@ -28,6 +28,8 @@ pub struct Options {
     pub labels_are_indices: bool,
     /// The user chose the class ids, so an append may not renumber them.
     pub classes_given: bool,
+    /// The name that the shards carry, if the dataset is one split of several.
+    pub split: Option<String>,
 }
 
 impl Options {
@@ -114,7 +116,9 @@ impl Workload<'_> {
 
 pub fn estimate_record(inputs: &Inputs, recipe: &Recipe, row: usize) -> u64 {
     let extra: usize = inputs.extra(row).map(|(key, feature)| key.len() + feature.len()).sum();
-    recipe.estimate_record_len(inputs.images.get(row).size) + extra as u64
+    recipe.estimate_record_len(inputs.images.get(row).size)
+        + extra as u64
+        + inputs.multi_label.map_or(0, |it| it.width as u64)
 }
 
 #[cfg(test)]

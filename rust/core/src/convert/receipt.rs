@@ -71,13 +71,7 @@ impl Findings {
     pub fn note(&mut self, offset: usize, note: Note) {
         let mut remark = |part, text| self.notes.push(Remark { offset, part, text });
         match note {
-            Note::DroppedBox(reason) => remark(InputPart::Image, reason),
-            Note::UprightAnnotation => remark(
-                InputPart::Image,
-                "its mask or boxes have the size of the upright photograph, so they were taken \
-                 to be drawn on that"
-                    .into(),
-            ),
+            Note::AnnotationWarning(text) => remark(InputPart::Image, text),
             Note::ClippedBoxes(count) => self.tally.clipped_boxes += count,
             Note::Reencoded => self.tally.reencoded += 1,
             Note::BinaryMask => self.tally.binary_masks += 1,

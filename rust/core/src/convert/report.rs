@@ -8,7 +8,7 @@ use super::receipt::{Receipt, Remark, Tally, location};
 use crate::publish::{Description, Manifest};
 use crate::record::{self, HEADER_LEN};
 use crate::sample::{Contents, Layout};
-use crate::storage::RangeRead;
+use crate::storage::{RangeRead, Storage};
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, Default)]
@@ -37,7 +37,9 @@ impl Conversion {
         let mut report = self.gather(&receipts);
         let previous = self.destination.previous().cloned();
         let (manifest, is_news) = match (previous, report.skipped.first()) {
-            (Some(previous), _) if report.added == 0 => (previous, false),
+            (Some(previous), _) if report.added == 0 && !self.adds_classes_to_split(&previous) => {
+                (previous, false)
+            }
             (None, Some((path, reason))) if report.added == 0 => {
                 self.destination.discard()?;
                 let reason =
@@ -74,6 +76,13 @@ impl Conversion {
         report.skipped.sort();
         report.notes.sort();
         report
+    }
+
+    /// Splits share their classes, so one that gets no records may still get another's new class.
+    fn adds_classes_to_split(&self, previous: &Manifest) -> bool {
+        let Description { classes, box_classes, .. } = &previous.description;
+        self.options.split.is_some()
+            && (self.inputs.classes != *classes || self.inputs.box_classes() != box_classes)
     }
 
     /// Builds the manifest, and stages the side files that it lists.
@@ -120,8 +129,14 @@ impl Conversion {
         let shards: Vec<_> =
             manifest.shards.iter().map(|it| (it.name.clone(), it.records)).collect();
         let first = receipts.iter().find(|receipt| receipt.entry.records > 0);
-        let first = first.filter(|_| self.options.recipe.layout == Layout::Tfds);
-        let first_record = first.map(|it| self.first_record(&self.names[it.shard])).transpose()?;
+        let staging = self.destination.staging();
+        let staged = first.map(|it| (staging.storage(), staging.location(&self.names[it.shard])));
+        let kept = manifest.shards.iter().find(|shard| shard.records > 0);
+        let kept =
+            kept.map(|it| (&**self.destination.storage(), self.destination.path().join(&it.name)));
+        let first = staged.or(kept).filter(|_| self.options.recipe.layout == Layout::Tfds);
+        let first_record =
+            first.map(|(storage, path)| self.first_record(storage, &path)).transpose()?;
         let contents = Contents {
             shards: &shards,
             classes: &manifest.description.classes,
@@ -129,6 +144,7 @@ impl Conversion {
             size: self.options.recipe.fixed_size(),
             color: self.options.recipe.color,
             first_record: first_record.as_deref(),
+            split: self.summary.split.as_deref(),
         };
         self.options.recipe.layout.side_files(&contents)
     }
@@ -144,18 +160,15 @@ impl Conversion {
     }
 
     /// The shard must be uncompressed.
-    fn first_record(&self, shard: &Path) -> Result<Vec<u8>> {
-        let staging = self.destination.staging();
-        let path = &staging.location(shard);
+    fn first_record(&self, storage: &dyn Storage, path: &Path) -> Result<Vec<u8>> {
+        let context = self.destination.staging().context();
         let read = |offset, into: &mut [u8]| {
-            staging
-                .storage()
-                .read_ranges(&mut [RangeRead { path, offset, into }], staging.context())
+            storage.read_ranges(&mut [RangeRead { path, offset, into }], context)
         };
         let mut header = [0; HEADER_LEN];
         read(0, &mut header)?;
         let len = record::parse_header(&header)
-            .ok_or_else(|| Error::corrupt(path, 0, "the staged shard is damaged; delete it"))?;
+            .ok_or_else(|| Error::corrupt(path, 0, "the shard is damaged"))?;
         let mut payload = vec![0; len as usize];
         read(HEADER_LEN as u64, &mut payload)?;
         Ok(payload)

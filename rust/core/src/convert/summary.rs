@@ -1,5 +1,7 @@
 //! What a manifest says of how its images were written, which an append has to match.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -31,6 +33,14 @@ pub struct Summary {
     /// The inputs planned so far, skipped ones included.
     pub inputs: u64,
     pub wide_masks: bool,
+    /// Whether the records have this feature.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub box_crowd: bool,
+    /// The width of the multi-hot feature `labels`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub multi_label: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub split: Option<String>,
 }
 
 impl Summary {
@@ -45,21 +55,40 @@ impl Summary {
         shape.insert("extra".into(), extra.into());
         let labels = match () {
             () if options.labels_are_indices => Labels::Index,
+            () if inputs.multi_label.is_some_and(|it| it.has_names) => Labels::Names,
+            () if inputs.multi_label.is_some() => Labels::Integers,
             () if inputs.labels.iter().all(|&label| label == -1) => Labels::Absent,
             () if inputs.classes.is_empty() => Labels::Integers,
             () => Labels::Names,
         };
         let Options { shuffle, seed, .. } = *options;
-        Self { record_options: shape, labels, shuffle, seed, inputs: 0, wide_masks: false }
+        Self {
+            record_options: shape,
+            labels,
+            shuffle,
+            seed,
+            inputs: 0,
+            wide_masks: false,
+            box_crowd: inputs.boxes.as_ref().is_some_and(|boxes| boxes.has_crowds),
+            multi_label: inputs.multi_label.map(|it| it.width),
+            split: options.split.clone(),
+        }
     }
 
     /// The summary of the dataset that results when `new` is appended to this one.
     pub fn extended_by(mut self, new: &Self, dataset: &str) -> Result<Self> {
-        let mut conflicts: Vec<_> = (new.record_options.iter())
-            .filter_map(|(name, ours)| Some((name, self.record_options.get(name)?, ours)))
-            .filter(|(_, theirs, ours)| theirs != ours)
-            .map(|(name, theirs, ours)| conflict(name, theirs, ours))
+        // An option is left out while it is None, which is also what an earlier release meant.
+        let names =
+            BTreeSet::from_iter(self.record_options.keys().chain(new.record_options.keys()));
+        let mut conflicts: Vec<_> = (names.into_iter())
+            .map(|name| {
+                (name, [&self, new].map(|it| it.record_options.get(name).unwrap_or(&Value::Null)))
+            })
+            .filter(|(_, [theirs, ours])| theirs != ours)
+            .map(|(name, [theirs, ours])| conflict(name, theirs, ours))
             .collect();
+        let [theirs, ours] = [&self, new].map(|it| Value::from(it.multi_label.is_some()));
+        conflicts.extend((theirs != ours).then(|| conflict("multi_label", &theirs, &ours)));
         if self.labels == Labels::Absent && new.labels != Labels::Index {
             self.labels = new.labels;
         } else if self.labels != new.labels {

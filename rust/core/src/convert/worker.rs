@@ -9,7 +9,7 @@ use crate::record::Block;
 use crate::runtime::Context;
 use crate::runtime::trace::{Stage, span};
 use crate::sample::{Converter, Failure, Input, InputPart, Note};
-use crate::source::Content;
+use crate::source::{Content, MULTI_LABEL_KEY};
 use crate::{Error, Result};
 
 /// Buffers that one huge image grew are let go, or each would come to hold that much.
@@ -90,6 +90,11 @@ impl<'a> Worker<'a> {
         let inputs = self.workload.inputs;
         let (file, label) = (inputs.images.get(row), inputs.labels[row]);
         let annotation = inputs.boxes.as_ref().map(|boxes| boxes.get(row));
+        let multi_hot = inputs.multi_hot(row);
+        let extra = inputs.extra(row).map(|(key, message)| match &multi_hot {
+            Some(flags) if key == MULTI_LABEL_KEY => (key, &flags[..]),
+            _ => (key, message),
+        });
         let input = Input {
             path: file.path.0,
             image: self.images[slot].image(),
@@ -97,7 +102,7 @@ impl<'a> Worker<'a> {
             class_name: inputs.class_name(row),
             mask: self.masks.get(slot).map(|mask| &*mask.bytes),
             annotation: annotation.as_ref(),
-            extra: &Vec::from_iter(inputs.extra(row)),
+            extra: &Vec::from_iter(extra),
         };
         let mask =
             inputs.masks.as_ref().map(|masks| Stamp::of(masks.get(row), &self.masks[slot].bytes));

@@ -1,6 +1,7 @@
 //! Masks and boxes, carried from the frame they were drawn in to the record's.
 
-use super::{Annotation, Fit, Layout, Note, Object, Recipe};
+use super::drawn_on::{self, Choice};
+use super::{Annotation, DrawnOn, Fit, Layout, Note, Object, Recipe};
 use crate::image::{self, Info, JPEG, Mask, Orientation, Reason, Region, Size};
 use crate::transform::Plan;
 
@@ -9,6 +10,10 @@ use crate::transform::Plan;
 pub struct PlacedBox<'a> {
     pub corners: [f32; 4],
     pub object: &'a Object,
+    /// The object's position in its annotation.
+    pub index: usize,
+    /// The object's own area where it has one, scaled as its box was, and otherwise the box's.
+    pub area: f32,
 }
 
 /// Moves the annotations of one image.
@@ -30,9 +35,9 @@ impl Annotator<'_> {
         }
         let mut mask = self.plan.move_mask(mask)?;
         mask.wide = match recipe.layout {
-            // It has one type for all masks, and would scale 8-bit ids up to 16 bits.
+            // TFDS has one type for all masks, and would scale 8-bit ids up to 16 bits.
             Layout::Tfds => true,
-            // Its reader takes only the high byte of 16 bits.
+            // DeepLab's reader takes only the high byte of 16 bits.
             Layout::Deeplab => mask.ids.iter().any(|&id| id > 255),
             _ => mask.wide || (pads && recipe.mask_fill > 255),
         };
@@ -53,38 +58,55 @@ impl Annotator<'_> {
         }
         let size = info.size(true);
         // A mask with an orientation of its own says how it lies.
-        let turn = if info.orientation == Orientation::UPRIGHT {
-            self.turn_from(size)
+        let choice = if info.orientation == Orientation::UPRIGHT {
+            drawn_on::of_mask(size, &self.image, self.recipe.drawn_on)
         } else {
-            (size == self.image.size(true)).then(|| self.turn_from_upright())
+            (size == self.image.size(true)).then_some((DrawnOn::Upright, None))
         };
-        let turn = turn.ok_or_else(|| format!("the mask is {size} but {}", self.image_size()))?;
+        let choice =
+            choice.ok_or_else(|| format!("the mask is {size} but {}", self.image_size()))?;
+        let turn = self.accept(choice).turn(&self.image, self.recipe.orient);
         Ok(Mask::decode_mapped(file, mapping)?.turn(info.orientation).turn(turn))
     }
 
     pub fn boxes<'a>(&mut self, annotation: &'a Annotation) -> Result<Vec<PlacedBox<'a>>, Reason> {
-        let frame = annotation.size.unwrap_or(self.image.stored);
-        let turn = self.turn_from(frame).ok_or_else(|| {
-            format!("the annotation is for an image of {frame} but {}", self.image_size())
-        })?;
-        if frame.width.min(frame.height) > 2 && look_normalised(&annotation.objects) {
+        let choice = drawn_on::of_boxes(annotation, &self.image, self.recipe.drawn_on);
+        let drawn_on = self.accept(choice.ok_or_else(|| {
+            let stated = annotation.size.unwrap_or(self.image.stored);
+            format!("the annotation is for an image of {stated} but {}", self.image_size())
+        })?);
+        let (frame, turn) =
+            (drawn_on.size(&self.image), drawn_on.turn(&self.image, self.recipe.orient));
+        let is_in_pixels = !annotation.is_in_fractions;
+        if is_in_pixels && frame.width.min(frame.height) > 2 && look_normalised(&annotation.objects)
+        {
             return Err("every box lies within the first pixel, so the corners look like \
                         fractions of the sides; give them in pixels"
                 .into());
         }
         let (mut boxes, mut clipped) = (Vec::new(), 0);
-        for object in &annotation.objects {
-            match self.place(object.corners, frame, turn) {
+        let scale =
+            [frame.width, frame.height].map(|side| if is_in_pixels { 1.0 } else { side.into() });
+        for (index, object) in annotation.objects.iter().enumerate() {
+            let drawn = std::array::from_fn(|at| object.corners[at] * scale[at % 2]);
+            match self.place(drawn, frame, turn) {
                 Ok(corners) => {
-                    clipped += usize::from(clip(object.corners, frame) != object.corners);
-                    boxes.push(PlacedBox { corners, object });
+                    let inside = clip(drawn, frame);
+                    clipped += usize::from(inside != drawn);
+                    let area = area_of(corners);
+                    let ratio = f64::from(area / area_of(inside.map(|corner| corner as f32)));
+                    let area = object
+                        .area
+                        .filter(|_| ratio.is_finite())
+                        .map_or(area, |own| (own * ratio) as f32);
+                    boxes.push(PlacedBox { corners, object, index, area });
                 }
-                Err(fault) => {
-                    let Object { name, corners, .. } = object;
-                    self.notes
-                        .push(Note::DroppedBox(format!("the box {name:?} {corners:?} {fault}")));
-                }
+                Err(fault) => self.warn(format!("the box {:?} {drawn:?} {fault}", object.name)),
             }
+        }
+        let has_own_flags = matches!(self.recipe.layout, Layout::Detection | Layout::Deeplab);
+        if !annotation.flags_crowds && !has_own_flags && boxes.iter().any(|it| it.object.crowd) {
+            self.warn("its crowd regions are stored as ordinary boxes, since the dataset was written without box_crowd; write it again to keep them apart".into());
         }
         self.notes.extend((clipped > 0).then_some(Note::ClippedBoxes(clipped)));
         Ok(boxes)
@@ -113,32 +135,29 @@ impl Annotator<'_> {
         self.plan.move_box([x, y, x + width, y + height]).ok_or("lies outside the crop")
     }
 
-    /// How to turn what was drawn on an image of `size`. It is taken to be drawn on the stored pixels,
-    /// unless only the upright photograph has that size.
-    fn turn_from(&mut self, size: Size) -> Option<Orientation> {
-        if size == self.image.stored {
-            return Some(if self.recipe.orient {
-                self.image.orientation
-            } else {
-                Orientation::UPRIGHT
-            });
-        }
-        if size != self.image.size(true) {
-            return None;
-        }
-        if !self.notes.contains(&Note::UprightAnnotation) {
-            self.notes.push(Note::UprightAnnotation);
-        }
-        Some(self.turn_from_upright())
+    /// Passes on the choice's doubt, once for an image.
+    fn accept(&mut self, (drawn_on, doubt): Choice) -> DrawnOn {
+        let note = doubt.map(|doubt| Note::AnnotationWarning(doubt.into()));
+        self.notes.extend(note.filter(|note| !self.notes.contains(note)));
+        drawn_on
     }
 
-    fn turn_from_upright(&self) -> Orientation {
-        if self.recipe.orient { Orientation::UPRIGHT } else { self.image.orientation.inverse() }
+    fn warn(&mut self, text: String) {
+        self.notes.push(Note::AnnotationWarning(text));
     }
 
     fn image_size(&self) -> String {
-        format!("the size of its image is {} (height x width)", self.image.stored)
+        let (size, which) = match self.recipe.drawn_on {
+            Some(DrawnOn::Upright) => (self.image.size(true), "upright "),
+            Some(DrawnOn::Stored) => (self.image.stored, "stored "),
+            None => (self.image.stored, ""),
+        };
+        format!("the size of its {which}image is {size} (height x width)")
     }
+}
+
+fn area_of([xmin, ymin, xmax, ymax]: [f32; 4]) -> f32 {
+    (xmax - xmin) * (ymax - ymin)
 }
 
 fn look_normalised(objects: &[Object]) -> bool {

@@ -5,6 +5,8 @@ use std::ops::Range;
 use super::Input;
 use super::Object;
 use super::annotations::PlacedBox;
+use super::keys::BOX_CROWD;
+use super::parallel;
 use crate::image::{Color, Size};
 use crate::proto::{Values, encode_example};
 
@@ -22,14 +24,22 @@ impl Sample<'_> {
         self.size.pixels() * self.color.channels()
     }
 
-    /// Starts an Example with the extra features, and the height, width and channels under `keys`.
-    pub(super) fn dimensions<'a>(&'a self, keys: [&'a str; 3]) -> Features<'a> {
+    /// Starts an Example with what all layouts store. `keys` name the height, width and channels.
+    pub(super) fn common_features<'a>(&'a self, keys: [&'a str; 3]) -> Features<'a> {
         let mut features = Features(Vec::with_capacity(16));
         features.integer(keys[0], self.size.height.into());
         features.integer(keys[1], self.size.width.into());
         features.integer(keys[2], self.color.channels() as i64);
+        let annotation = self.input.annotation;
+        let count = annotation.map_or(0, |annotation| annotation.objects.len());
         for &(key, message) in self.input.extra {
-            features.borrowed(key, Values::Encoded(message));
+            match self.boxes.as_ref().and_then(|kept| parallel::keep(key, message, count, kept)) {
+                Some(shorter) => features.0.push((key, Value::Encoded(shorter))),
+                None => features.borrowed(key, Values::Encoded(message)),
+            }
+        }
+        if annotation.is_some_and(|annotation| annotation.flags_crowds) {
+            features.integers(BOX_CROWD, self.objects().map(|object| object.crowd.into()));
         }
         features
     }
@@ -54,6 +64,7 @@ pub struct Features<'a>(Vec<(&'a str, Value<'a>)>);
 
 enum Value<'a> {
     Borrowed(Values<'a>),
+    Encoded(Vec<u8>),
     Integer(i64),
     Text(String),
     Integers(Vec<i64>),
@@ -94,6 +105,7 @@ impl<'a> Features<'a> {
     pub fn encode(&self, out: &mut Vec<u8>) -> Option<Range<usize>> {
         let features = self.0.iter().map(|(key, value)| match value {
             Value::Borrowed(values) => (*key, *values),
+            Value::Encoded(message) => (*key, Values::Encoded(message)),
             Value::Integer(value) => (*key, Values::Int64s(std::slice::from_ref(value))),
             Value::Text(text) => (*key, Values::Bytes(text.as_bytes())),
             Value::Integers(values) => (*key, Values::Int64s(values)),
@@ -117,6 +129,8 @@ pub struct Contents<'a> {
     pub color: Color,
     /// Any one record, from which the features are described.
     pub first_record: Option<&'a [u8]>,
+    /// The name of the split, if the dataset is one of several.
+    pub split: Option<&'a str>,
 }
 
 pub fn color_name(color: Color) -> &'static str {

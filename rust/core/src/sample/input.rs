@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Annotation;
 use crate::image::{ImageData, Reason, Size};
 
 /// One image with all that belongs to it, already read.
@@ -19,29 +20,6 @@ pub struct Input<'a> {
     pub annotation: Option<&'a Annotation>,
     /// Names with Feature messages from [`crate::proto::encode_feature`].
     pub extra: &'a [(&'a str, &'a [u8])],
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Annotation {
-    /// The size that the annotation says the image has.
-    pub size: Option<Size>,
-    /// The annotation's own name for the image, such as COCO's id.
-    pub source_id: Option<String>,
-    pub objects: Vec<Object>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Object {
-    /// `xmin, ymin, xmax, ymax` in pixels as annotated: not yet checked or clipped.
-    pub corners: [f64; 4],
-    /// Stored unchanged, in every layout.
-    pub label: i64,
-    pub name: String,
-    pub difficult: bool,
-    pub truncated: bool,
-    pub crowd: bool,
-    /// PASCAL VOC's pose.
-    pub view: String,
 }
 
 /// Which of an input's files is at fault.
@@ -72,10 +50,8 @@ pub struct Converted {
 pub enum Note {
     /// This many boxes reached past the image's edge.
     ClippedBoxes(usize),
-    /// A box was left out, because it is empty, inverted or off the image. Worth a warning.
-    DroppedBox(Reason),
-    /// The mask or boxes have the size of the upright photograph, and were taken to be drawn on it.
-    UprightAnnotation,
+    /// A warning about the mask or the boxes, such as that a box was left out.
+    AnnotationWarning(Reason),
     /// The mask holds only 0 and 255 (or one of them), and padding is 255 too.
     BinaryMask,
     /// The mask is stored with 16 bits.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Layout;
+use super::{DrawnOn, Layout};
 use crate::image::{self, Color, Filter, MAX_JPEG_SIDE, MAX_PIXELS, MaskValue, Size};
 use crate::{Error, Result};
 
@@ -43,6 +43,8 @@ pub struct Recipe {
     pub orient: bool,
     pub mask_values: Option<Vec<(MaskValue, u16)>>,
     pub mask_fill: u16,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub drawn_on: Option<DrawnOn>,
     pub layout: Layout,
 }
 

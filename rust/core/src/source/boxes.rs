@@ -20,6 +20,8 @@ pub struct Boxes {
     pub classes: Vec<String>,
     /// The label of each number that a packed object may hold, so that renumbering repacks nothing.
     pub labels: Vec<i64>,
+    /// Whether the records get a crowd flag for each box.
+    pub has_crowds: bool,
 }
 
 impl Boxes {
@@ -47,6 +49,7 @@ impl Boxes {
         let mut annotation: Annotation =
             postcard::from_bytes(self.packed.get(row)).expect("`push` packed this row");
         annotation.size = annotation.size.filter(|size| size.pixels() > 0);
+        annotation.flags_crowds = self.has_crowds;
         for object in &mut annotation.objects {
             object.label = self.labels[object.label as usize];
             object.name.clone_from(&self.classes[object.label as usize]);
@@ -69,6 +72,7 @@ impl Boxes {
             packed: self.packed.take(rows),
             classes: self.classes.clone(),
             labels: self.labels.clone(),
+            has_crowds: self.has_crowds,
         }
     }
 }

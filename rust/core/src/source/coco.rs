@@ -22,6 +22,8 @@ pub struct Coco {
     pub faults: Vec<Fault>,
     /// What is wrong with the annotations that belong to no row.
     pub strays: Vec<String>,
+    /// The boxes that were rotated, and became the upright ones around them.
+    pub rotated: usize,
 }
 
 /// The error says why `json` cannot be used at all, with the line where there is one.
@@ -42,7 +44,9 @@ pub fn read_coco(path: &Path, json: &str, context: &Context) -> Result<Coco, Str
             id => format!("the annotation with id {id}"),
         };
         match (rows.get(&instance.image_id), object(instance, &labels)) {
-            (Some(&row), Ok(object)) => {
+            (Some(&row), Ok((mut object, degrees))) => {
+                coco.rotated += usize::from(object.rotate(degrees));
+                coco.boxes.has_crowds |= object.crowd;
                 coco.used.insert(object.label);
                 objects[row].push(object);
             }
@@ -57,7 +61,10 @@ pub fn read_coco(path: &Path, json: &str, context: &Context) -> Result<Coco, Str
         let name = image.name().ok_or_else(|| format!("image {} has no file_name", image.id))?;
         coco.file_names.push(name);
         let source_id = Some(image.id.to_string());
-        coco.boxes.push(Path::new(""), &Annotation { size: size(image), source_id, objects });
+        coco.boxes.push(
+            Path::new(""),
+            &Annotation { size: size(image), source_id, objects, ..Annotation::default() },
+        );
     }
     Ok(coco)
 }
@@ -102,27 +109,34 @@ fn index_images(images: &[Entry]) -> Result<HashMap<&Scalar, usize>, String> {
     Ok(rows)
 }
 
-fn object(instance: &Instance, labels: &HashMap<&Scalar, i64>) -> Result<Object, String> {
+/// The box, and the degrees by which it is to be rotated.
+fn object(instance: &Instance, labels: &HashMap<&Scalar, i64>) -> Result<(Object, f64), String> {
     let category = &instance.category_id;
     let unknown = || format!("has category_id {category}, which no category has");
     let label = *labels.get(category).ok_or_else(unknown)?;
     let bbox = instance.bbox.as_deref().ok_or("has no bbox")?;
     let numbers: Option<Vec<f64>> = bbox.iter().map(Scalar::number).collect();
-    let Some(&[x, y, width, height]) = numbers.as_deref() else {
-        let shown: Vec<_> = bbox.iter().map(Scalar::to_string).collect();
-        return Err(format!("has the bbox [{}], not [x, y, width, height]", shown.join(", ")));
+    let degrees = instance.rotation.unwrap_or(0.0);
+    let mode = match &instance.bbox_mode {
+        Scalar::Null => 1,
+        &Scalar::Integer(mode @ (0 | 1 | 4)) => mode,
+        mode => return Err(format!("has bbox_mode {mode}; only 0, 1 and 4 are understood")),
     };
-    let corners = match (&instance.bbox_mode, instance.bbox_mode.integer()) {
-        (Scalar::Null, _) | (_, Some(1)) => [x, y, x + width, y + height],
-        (_, Some(0)) => [x, y, width, height],
-        (mode, _) => return Err(format!("has bbox_mode {mode}; only 0 and 1 are understood")),
+    let (corners, degrees) = match (mode, numbers.as_deref()) {
+        (0, Some(&[x, y, right, bottom])) => ([x, y, right, bottom], degrees),
+        (1, Some(&[x, y, width, height])) => ([x, y, x + width, y + height], degrees),
+        (4, Some(&[x, y, width, height, degrees])) => {
+            ([x - width / 2.0, y - height / 2.0, x + width / 2.0, y + height / 2.0], degrees)
+        }
+        _ => {
+            let shown = Vec::from_iter(bbox.iter().map(Scalar::to_string)).join(", ");
+            let angle = if mode == 4 { ", angle" } else { "" };
+            return Err(format!("has the bbox [{shown}], not [x, y, width, height{angle}]"));
+        }
     };
-    Ok(Object {
-        corners,
-        label,
-        crowd: instance.iscrowd.integer().is_some_and(|flag| flag != 0),
-        ..Object::default()
-    })
+    let crowd = instance.iscrowd.integer().is_some_and(|flag| flag != 0);
+    let area = instance.area.filter(|&area| area > 0.0);
+    Ok((Object { corners, label, crowd, area, ..Object::default() }, degrees))
 }
 
 fn size(image: &Entry) -> Option<Size> {

@@ -35,9 +35,14 @@ pub struct Instance {
     pub image_id: Scalar,
     pub category_id: Scalar,
     pub bbox: Option<Vec<Scalar>>,
-    /// Detectron2's addition: 0 for corners, 1 for a corner and a size.
+    /// Detectron2's addition: 0 for corners, 1 for a corner and a size, 4 for a rotated box.
     pub bbox_mode: Scalar,
     pub iscrowd: Scalar,
+    #[serde(deserialize_with = "number")]
+    pub area: Option<f64>,
+    /// CVAT stores a box before its rotation, and the angle in degrees among its attributes.
+    #[serde(rename = "attributes", deserialize_with = "rotation")]
+    pub rotation: Option<f64>,
 }
 
 #[derive(Default, Deserialize)]
@@ -63,6 +68,20 @@ fn name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D:
         Value::Number(number) => Ok(Some(number.to_string())),
         other => Err(de::Error::custom(format!("a category's name must be text, not {other}"))),
     }
+}
+
+/// Anything else counts as absent, since a box does not depend on it.
+fn number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
+    Ok(as_number(Value::deserialize(deserializer)?))
+}
+
+fn rotation<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
+    let mut attributes = Value::deserialize(deserializer)?;
+    Ok(attributes.get_mut("rotation").map(Value::take).and_then(as_number))
+}
+
+fn as_number(value: Value) -> Option<f64> {
+    Scalar::try_from(value).ok()?.number()
 }
 
 impl Document {

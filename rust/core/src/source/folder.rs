@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::file_source::FileSource;
-use super::names::class_name;
+use super::names::{class_name, is_clutter};
 use super::probe::{Fault, find_other_content, stat_all};
 use super::walk::{Tree, walk};
 use super::{Column, Files, Inputs};
 use crate::Result;
 use crate::image::has_image_extension;
 use crate::runtime::{Context, trace};
-use crate::storage::Storage;
+use crate::storage::{Metadata, Storage};
 
 pub struct Listing {
     /// The first folder under the root is each image's class.
@@ -85,6 +85,23 @@ pub fn list_files(storage: &Arc<dyn Storage>, root: &Path, context: &Context) ->
     let faults = sort_and_stat(storage, &mut files, context)?;
     unreadable.sort();
     Ok(Listing { unreadable, ..Listing::new(Inputs::unlabelled(files), faults) })
+}
+
+/// The sorted names of the folders and of the files directly in `root`, without the clutter.
+pub fn list_children(
+    storage: &dyn Storage,
+    root: &Path,
+    context: &Context,
+) -> Result<[Vec<PathBuf>; 2]> {
+    let mut children = [Vec::new(), Vec::new()];
+    let mut visit = |path: PathBuf, metadata: Metadata| {
+        let name = path.file_name().filter(|name| !is_clutter(name.as_encoded_bytes()));
+        children[usize::from(!metadata.is_folder)].extend(name.map(PathBuf::from));
+        context.check()
+    };
+    storage.list(root, &mut visit, context)?;
+    children.iter_mut().for_each(|names| names.sort());
+    Ok(children)
 }
 
 /// A store's listing has given the sizes and dates already.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::file_source::FileSource;
 use super::image_source::{Content, File, ImageSource, LARGEST_FILE, Outcomes};
-use super::{Boxes, Column};
+use super::{Boxes, Column, MultiLabel};
 use crate::Result;
 use crate::os::StoredPath;
 use crate::runtime::Context;
@@ -123,12 +123,13 @@ pub struct Inputs {
     pub boxes: Option<Boxes>,
     /// For each key, a Feature message for each image.
     pub extra: Vec<(String, Column)>,
+    pub multi_label: Option<MultiLabel>,
 }
 
 impl Inputs {
     pub fn unlabelled(images: Files) -> Self {
-        let (classes, masks, boxes, extra) = Default::default();
-        Self { labels: vec![-1; images.len()], images, classes, masks, boxes, extra }
+        let (classes, masks, boxes, extra, multi_label) = Default::default();
+        Self { labels: vec![-1; images.len()], images, classes, masks, boxes, extra, multi_label }
     }
 
     pub fn images_and_masks(&self) -> impl Iterator<Item = &Files> {
@@ -166,12 +167,14 @@ impl Inputs {
             masks: self.masks.as_ref().map(|masks| masks.take(rows.clone())),
             boxes: self.boxes.as_ref().map(|boxes| boxes.take(rows.clone())),
             extra: extra.collect(),
+            multi_label: self.multi_label,
         }
     }
 
     /// Renumbers the labels so that the `known` classes keep their ids, and new ones follow them.
     pub fn extend_classes(&mut self, known: &[String], known_for_boxes: &[String]) {
-        extend(&mut self.classes, &mut self.labels, known);
+        let new_ids = extend(&mut self.classes, &mut self.labels, known);
+        self.renumber_multi_labels(&new_ids);
         if let Some(boxes) = &mut self.boxes {
             extend(&mut boxes.classes, &mut boxes.labels, known_for_boxes);
         }
@@ -179,7 +182,8 @@ impl Inputs {
 }
 
 /// Puts `known` at the front of `classes`. Labels that name no class stay as they are.
-fn extend(classes: &mut Vec<String>, labels: &mut [i64], known: &[String]) {
+/// Returns the new id of each former class.
+fn extend(classes: &mut Vec<String>, labels: &mut [i64], known: &[String]) -> Vec<i64> {
     let former = std::mem::replace(classes, known.to_vec());
     let known: HashMap<&String, i64> = known.iter().zip(0..).collect();
     let id_of = |name: String| {
@@ -194,6 +198,7 @@ fn extend(classes: &mut Vec<String>, labels: &mut [i64], known: &[String]) {
             *label = id;
         }
     }
+    ids
 }
 
 fn take<T: Copy>(values: &[T], rows: impl Iterator<Item = usize>) -> Vec<T> {

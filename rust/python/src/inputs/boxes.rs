@@ -3,7 +3,8 @@ use std::path::PathBuf;
 
 use fastrec_core::image::Size;
 use fastrec_core::sample::{Annotation, Object};
-use fastrec_core::source::{self, Boxes, Coco};
+use fastrec_core::source::{self, Boxes, Coco, YoloFile};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::interrupt::interruptible;
@@ -12,8 +13,8 @@ use crate::interrupt::interruptible;
 #[pyclass(name = "Boxes", module = "fastrec._native.inputs")]
 pub struct PyBoxes(pub Boxes);
 
-/// Corners, the number of the class, difficult, truncated, pose.
-type VocObject = ([f64; 4], u32, bool, bool, String);
+/// Corners, degrees of rotation, the number of the class, difficult, truncated, pose.
+type VocObject = ([f64; 4], f64, u32, bool, bool, String);
 
 #[pymethods]
 impl PyBoxes {
@@ -22,24 +23,40 @@ impl PyBoxes {
         Self(Boxes::new(&root))
     }
 
-    /// A side of 0 means that the size is not known.
-    fn push(&mut self, file: PathBuf, width: u32, height: u32, objects: Vec<VocObject>) {
-        let object = |(corners, class, difficult, truncated, view): VocObject| Object {
-            corners,
-            label: class.into(),
-            difficult,
-            truncated,
-            view,
-            ..Object::default()
+    /// A side of 0 means that the size is not known. Returns the number of rotated boxes.
+    fn push(&mut self, file: PathBuf, width: u32, height: u32, objects: Vec<VocObject>) -> usize {
+        let mut rotated = 0;
+        let object = |(corners, degrees, class, difficult, truncated, view): VocObject| {
+            let label = class.into();
+            let mut object =
+                Object { corners, label, difficult, truncated, view, ..Object::default() };
+            rotated += usize::from(object.rotate(degrees));
+            object
         };
         let objects = objects.into_iter().map(object).collect();
         let size = Some(Size { width, height });
-        self.0.push(&file, &Annotation { size, source_id: None, objects });
+        self.0.push(&file, &Annotation { size, objects, ..Annotation::default() });
+        rotated
+    }
+
+    /// Returns the file's class numbers, whether a line has a spare value, and its row here.
+    fn push_yolo(
+        &mut self,
+        file: PathBuf,
+        content: &[u8],
+        has_key_points: bool,
+    ) -> PyResult<(BTreeSet<i64>, bool, usize)> {
+        let read = source::read_yolo(&String::from_utf8_lossy(content), has_key_points);
+        let YoloFile { annotation, has_spare_value } = read.map_err(PyValueError::new_err)?;
+        self.0.push(&file, &annotation);
+        let classes = annotation.objects.iter().map(|object| object.label).collect();
+        Ok((classes, has_spare_value, self.0.len() - 1))
     }
 }
 
 /// The fields of a [`Coco`], with its classes after its boxes.
-type Parsed = (PyBoxes, Vec<String>, Vec<String>, BTreeSet<i64>, Vec<(usize, String)>, Vec<String>);
+type Parsed =
+    (PyBoxes, Vec<String>, Vec<String>, BTreeSet<i64>, Vec<(usize, String)>, Vec<String>, usize);
 
 /// Raises `ValueError` with the reason why the file cannot be used.
 #[pyfunction]
@@ -47,7 +64,7 @@ pub fn read_coco(py: Python<'_>, path: PathBuf, json: &str) -> PyResult<Parsed> 
     let read = interruptible(py, None, |context| {
         source::read_coco(&path, json, context).map_err(fastrec_core::Error::Value)
     });
-    let Coco { boxes, file_names, used, faults, strays } = read?;
+    let Coco { boxes, file_names, used, faults, strays, rotated } = read?;
     let classes = boxes.classes.clone();
-    Ok((PyBoxes(boxes), classes, file_names, used, faults, strays))
+    Ok((PyBoxes(boxes), classes, file_names, used, faults, strays, rotated))
 }

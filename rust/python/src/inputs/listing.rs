@@ -39,6 +39,19 @@ pub fn list_files(py: Python<'_>, root: PathBuf, store: Option<Py<PyAny>>) -> Py
     interruptible(py, None, |context| source::list_files(&storage, &root, context).map(convert))
 }
 
+/// The names of the folders, and of the files.
+#[pyfunction]
+pub fn list_children(
+    py: Python<'_>,
+    root: PathBuf,
+    store: Option<Py<PyAny>>,
+) -> PyResult<(Vec<OsString>, Vec<OsString>)> {
+    let storage = storage_for(store);
+    let children =
+        interruptible(py, None, |context| source::list_children(&*storage, &root, context))?;
+    Ok(children.map(|names| names.into_iter().map(OsString::from).collect()).into())
+}
+
 #[pyfunction]
 pub fn list_paths(
     py: Python<'_>,

@@ -13,7 +13,7 @@ pub mod inputs {
     #[pymodule_export]
     use super::boxes::{PyBoxes, read_coco};
     #[pymodule_export]
-    use super::listing::{list_files, list_folder, list_paths, read_files};
+    use super::listing::{list_children, list_files, list_folder, list_paths, read_files};
     #[pymodule_export]
     use super::table::{PyInputs, reserves_background, reserves_key};
 }

@@ -2,7 +2,7 @@ use std::ffi::OsString;
 use std::sync::Arc;
 
 use fastrec_core::sample::Layout;
-use fastrec_core::source::{Column, Inputs, unify_kinds};
+use fastrec_core::source::{Column, Inputs, MultiLabel, unify_kinds};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::{PyIndexError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -37,6 +37,42 @@ impl PyInputs {
     #[getter]
     fn box_classes(&self) -> &[String] {
         self.table.box_classes()
+    }
+
+    /// Whether any image has a label.
+    #[getter]
+    fn is_labelled(&self) -> bool {
+        self.table.multi_label.is_some_and(|it| it.width > 0)
+            || self.table.labels.iter().any(|&label| label != -1)
+    }
+
+    #[getter]
+    fn has_crowds(&self) -> bool {
+        self.table.boxes.as_ref().is_some_and(|boxes| boxes.has_crowds)
+    }
+
+    #[setter]
+    fn set_has_crowds(&mut self, value: bool) {
+        Arc::make_mut(&mut self.table).boxes.iter_mut().for_each(|boxes| boxes.has_crowds = value);
+    }
+
+    #[getter]
+    fn multi_label_width(&self) -> Option<usize> {
+        self.table.multi_label.map(|it| it.width)
+    }
+
+    #[getter]
+    fn has_label_names(&self) -> bool {
+        self.table.multi_label.is_some_and(|it| it.has_names)
+    }
+
+    /// Marks the extra feature `labels` as lists of ids below `width`.
+    fn set_multi_label(&mut self, width: usize, has_names: bool) {
+        Arc::make_mut(&mut self.table).multi_label = Some(MultiLabel { width, has_names });
+    }
+
+    fn extend_classes(&mut self, known: Vec<String>, known_for_boxes: Vec<String>) {
+        Arc::make_mut(&mut self.table).extend_classes(&known, &known_for_boxes);
     }
 
     fn labels<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<i64>> {

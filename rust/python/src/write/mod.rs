@@ -3,6 +3,7 @@
 mod conversion;
 mod report;
 mod task;
+mod written;
 
 use pyo3::prelude::*;
 
@@ -12,4 +13,6 @@ pub mod write {
     use super::conversion::{PyConversion, names_one_file};
     #[pymodule_export]
     use super::task::run_task;
+    #[pymodule_export]
+    use super::written::{PyWritten, put_file};
 }

@@ -14,7 +14,7 @@ pub fn features<'a>(sample: &'a Sample<'_>, key: &'a str, image: Values<'a>) -> 
 }
 
 pub fn without_boxes<'a>(sample: &'a Sample<'_>, key: &'a str, image: Values<'a>) -> Features<'a> {
-    let mut features = sample.dimensions([plain::HEIGHT, plain::WIDTH, plain::CHANNELS]);
+    let mut features = sample.common_features([plain::HEIGHT, plain::WIDTH, plain::CHANNELS]);
     features.borrowed(key, image);
     features.integer(plain::LABEL, sample.input.label);
     features.bytes(plain::COLOR, color_name(sample.color).as_bytes());

@@ -24,6 +24,7 @@ pub fn label_map(&Contents { classes, box_classes, .. }: &Contents<'_>) -> (Stri
         let name = name.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
         format!("item {{\n  id: {id}\n  name: \"{name}\"\n}}\n")
     };
-    let items = names.iter().enumerate().filter(|&(id, name)| id != 0 || name != "background");
+    // Id 0 is the background, and the API refuses any other name for it.
+    let items = names.iter().enumerate().skip(1);
     ("label_map.pbtxt".into(), items.map(item).collect::<String>().into())
 }

@@ -1,5 +1,8 @@
 //! The names of the features that fastrec writes and recognises.
 
+/// In every layout, but only in a dataset that has a crowd region, so the name is not reserved.
+pub const BOX_CROWD: &str = "box_crowd";
+
 macro_rules! keys {
     ($($name:ident = $key:literal,)*) => {
         $(pub const $name: &str = $key;)*

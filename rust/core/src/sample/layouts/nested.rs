@@ -10,7 +10,7 @@ pub fn image<'a>(
     file: &'a [u8],
     spell: fn(&str) -> String,
 ) -> Features<'a> {
-    let mut features = sample.dimensions([key::HEIGHT, key::WIDTH, key::CHANNELS]);
+    let mut features = sample.common_features([key::HEIGHT, key::WIDTH, key::CHANNELS]);
     features.bytes(key::IMAGE, file);
     features.text(key::FORMAT, spell(Codec::of(file).map_or("", |codec| codec.name)));
     features.bytes(key::PATH, sample.input.path);
@@ -40,8 +40,7 @@ pub fn add_boxes<'a>(sample: &'a Sample<'_>, features: &mut Features<'a>) {
 }
 
 pub fn add_box_details<'a>(sample: &'a Sample<'_>, features: &mut Features<'a>) {
-    let corners = sample.boxes().map(|placed| placed.corners);
-    features.floats(key::AREA, corners.map(|[x, y, right, bottom]| (right - x) * (bottom - y)));
+    features.floats(key::AREA, sample.boxes().map(|placed| placed.area));
     features.strings(key::VIEW, sample.objects().map(|object| object.view.as_bytes()));
     features.integers(key::DIFFICULT, sample.objects().map(|object| object.difficult.into()));
     features.integers(key::TRUNCATED, sample.objects().map(|object| object.truncated.into()));

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::default;
-use super::keys::plain;
+use super::keys::{BOX_CROWD, plain};
 use crate::proto::{Example, Feature, Kind, Values};
 use crate::sample::features::{Contents, Features, Sample};
 use crate::{Error, Result};
@@ -23,7 +23,10 @@ pub fn features<'a>(sample: &'a Sample<'_>, file: &'a [u8]) -> Features<'a> {
 pub fn side_files(contents: &Contents<'_>) -> Result<Vec<File>> {
     let record = Example::parse(contents.first_record.unwrap_or(&[]))
         .map_err(|error| Error::Data(format!("the first record is not an Example: {error}")))?;
-    let mut files = vec![json_file("dataset_info.json", &dataset_info(contents.shards)?)];
+    let mut files = vec![json_file(
+        "dataset_info.json",
+        &dataset_info(contents.shards, contents.split.unwrap_or("train"))?,
+    )];
     let size = contents.size.map_or([-1; 2], |size| [size.height, size.width].map(i64::from));
     let image = |channels: usize, dtype: &str| {
         let shape = json!({"dimensions": [size[0], size[1], channels]});
@@ -40,12 +43,14 @@ pub fn side_files(contents: &Contents<'_>) -> Result<Vec<File>> {
         features.insert(plain::OBJECTS.into(), objects(contents.box_classes, &mut files));
     }
     let extras = record.features.iter().filter(|(key, _)| !plain::ALL.contains(key));
-    features.extend(extras.filter_map(|&(key, values)| Some((key.into(), extra(values)?))));
+    features.extend(
+        extras.filter_map(|&(key, values)| Some((key.into(), extra(values, key == BOX_CROWD)?))),
+    );
     files.push(json_file("features.json", &dictionary(features.into())));
     Ok(files)
 }
 
-fn dataset_info(shards: &[(String, u64)]) -> Result<Value> {
+fn dataset_info(shards: &[(String, u64)], split: &str) -> Result<Value> {
     let first = shards.first().map_or("", |(name, _)| name);
     let (before, after) = first.rsplit_once("00000").unwrap_or((first, ""));
     let digits = shards.len().to_string().len().max(5);
@@ -65,7 +70,7 @@ fn dataset_info(shards: &[(String, u64)]) -> Result<Value> {
         "version": "1.0.0",
         "fileFormat": "tfrecord",
         "supervisedKeys": {"input": plain::IMAGE, "output": plain::LABEL},
-        "splits": [{"name": "train", "shardLengths": lengths, "filepathTemplate": template}],
+        "splits": [{"name": split, "shardLengths": lengths, "filepathTemplate": template}],
     }))
 }
 
@@ -88,14 +93,14 @@ fn objects(names: &[String], files: &mut Vec<File>) -> Value {
     })))
 }
 
-fn extra(values: Feature<'_>) -> Option<Value> {
+fn extra(values: Feature<'_>, is_list: bool) -> Option<Value> {
     let (mut strings, mut floats, mut integers) = (Vec::new(), Vec::new(), Vec::new());
     let element = match values.kind()? {
         Kind::Bytes => values.bytes(&mut strings).map(|()| scalar("string")),
         Kind::Float => values.floats(&mut floats).map(|()| scalar("float32")),
         Kind::Int64 => values.int64s(&mut integers).map(|()| scalar("int64")),
     };
-    let is_single = strings.len() + floats.len() + integers.len() == 1;
+    let is_single = !is_list && strings.len() + floats.len() + integers.len() == 1;
     element.ok().map(|element| if is_single { element } else { sequence(element) })
 }
 

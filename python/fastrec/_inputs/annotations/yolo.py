@@ -1,0 +1,158 @@
+"""Boxes from YOLO text files, one for each image, named by their folder or by a data.yaml."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+
+from ..._native import inputs as native
+from ..._storage import Location
+from ..classes import Numbering
+from ..matching import Ambiguous, Entries, Matcher, Rows, common_folder, pair, spelling, stem
+from ..problems import warn
+from ..sources.images import Images
+from ..sources.places import is_folder
+from .reader import AnnotationPath, AnnotationReader, FoundBoxes
+from .yolo_config import MOST_CLASSES, YoloConfig, find_config, is_config, read_config
+
+
+def _read_folder(images: Images, folder: AnnotationPath, numbering: Numbering) -> FoundBoxes:
+    config = find_config(folder.place, folder.decoder)
+    return _Labels(images, folder, config, numbering).read(folder.files(".txt"))
+
+
+def _read_config(images: Images, file: AnnotationPath, numbering: Numbering) -> FoundBoxes:
+    """As in Ultralytics, an image's labels are at its own path with `labels` for `images`."""
+    config = read_config(file.place, file.decoder)
+    home = posixpath.dirname(spelling(file.path))
+    paths = [spelling(images.table.location(row)) for row in range(len(images))]
+    wanted = ["/labels/".join(stem(path).rsplit("/images/", 1)) for path in paths]
+    place = Location(common_folder(wanted), images.store)
+    is_in_dataset = f"{place.path}/".startswith(f"{home}/")
+    exists = (is_in_dataset or "/labels/" in f"{place.path}/") and is_folder(place)
+    has_moved = not exists and not (is_in_dataset and "/images/" in paths[0][len(home) :])
+    if has_moved or (exists and "/labels/" not in wanted[0] and not _holds_text(place)):
+        # CVAT exports the labels without the images, which may then lie anywhere.
+        place = config.find("labels") or Location(home, file.place.store)
+        folder = AnnotationPath(place, file.decoder)
+        return _Labels(images, folder, config, numbering).read(folder.files(".txt"))
+    folder = AnnotationPath(place, file.decoder)
+    rows_of: dict[str, list[int]] = {}
+    for row, path in enumerate(wanted):
+        rows_of.setdefault(path[len(place.path) + 1 :], []).append(row)
+    # A sequence may be a part of its folder, so only a whole folder's other labels are orphans.
+    folders = set() if images.root is None else set(map(posixpath.dirname, rows_of))
+    files = folder.files(".txt") if exists else []
+    files = [one for one in files if stem(one) in rows_of or posixpath.dirname(one) in folders]
+    for problem in folder.unreadable if exists else ():
+        images.report(*problem)
+    matches = [tuple(rows_of.get(stem(one), ())) for one in files]
+    return _Labels(images, folder, config, numbering).read(files, matches)
+
+
+def _holds_text(folder: Location) -> bool:
+    return any(path.endswith(".txt") for path in native.list_files(*folder)[0].paths())
+
+
+class _Labels:
+    """The text files under one folder."""
+
+    def __init__(
+        self,
+        images: Images,
+        folder: AnnotationPath,
+        config: YoloConfig | None,
+        numbering: Numbering,
+    ) -> None:
+        self._images, self._folder, self._numbering = images, folder, numbering
+        self._names = config.names if config else None
+        self._names_from = config.file.path if config and config.names else "classes"
+        self._has_key_points = bool(config and config.has_key_points)
+
+    def read(self, files: list[str], matches: Sequence[Rows] | None = None) -> FoundBoxes:
+        images, folder = self._images, self._folder
+        found = self._match(files) if matches is None else matches
+        # Lists of classes or of images are text files too, but they hold no boxes.
+        unmatched = [entry for entry, rows in enumerate(found) if not rows]
+        parsed = self._parse(native.Boxes(""), [files[entry] for entry in unmatched])
+        others = {
+            at
+            for at, one in zip(unmatched, parsed, strict=True)
+            if isinstance(one, str) or not one[0]
+        }
+        kept = [entry for entry in range(len(files)) if entry not in others]
+        entries = Entries(
+            path=lambda entry: folder.location(files[kept[entry]]),
+            describe=lambda entry: f"the labels in {files[kept[entry]]}",
+            missing=None,
+        )
+        picks = pair(images, [found[entry] for entry in kept], entries)
+        if max(picks, default=-1) < 0:
+            warn(f"no text file in {folder.path} has the stem of an image, so no image gets a box")
+        return self._collect(
+            {row: files[kept[pick]] for row, pick in enumerate(picks) if pick >= 0}
+        )
+
+    def _match(self, files: list[str]) -> list[Rows | Ambiguous]:
+        matcher = Matcher(self._images)
+        # Under a dataset's root, labels/train/1.txt is for images/train/1.jpg.
+        names = [stem(file) for file in files]
+        mirrored = ["/images/".join(f"/{name}".rsplit("/labels/", 1))[1:] for name in names]
+        names = [
+            other if matcher.knows(other) else name
+            for name, other in zip(names, mirrored, strict=True)
+        ]
+        return matcher.match(names)
+
+    def _collect(self, files: dict[int, str]) -> FoundBoxes:
+        images, folder = self._images, self._folder
+        boxes, rows, used, surplus = native.Boxes(folder.path), [0] * len(images), set[int](), ""
+        boxes.push_yolo("", b"", False)  # Row 0 is for the images without a file.
+        names = self._names or self._given_names()
+        limit = len(names) if names else MOST_CLASSES
+        for (row, file), found in zip(
+            files.items(), self._parse(boxes, list(files.values())), strict=True
+        ):
+            if not isinstance(found, str) and max(found[0], default=0) >= limit:
+                known = (
+                    f"{self._names_from} names only 0 to {limit - 1}"
+                    if names
+                    else "that is too large"
+                )
+                found = f"it has the class number {max(found[0])}, but {known}"
+            if isinstance(found, str):
+                images.reject(row, f"{folder.location(file)}: {found}")
+                continue
+            used |= found[0]
+            rows[row], surplus = found[2], surplus or (file if found[1] else "")
+        if surplus:
+            warn(
+                f"{folder.location(surplus)} has a value after a box, which is taken for a track "
+                "id or a confidence, and left out"
+            )
+        names = names or [str(number) for number in range(max(used, default=-1) + 1)]
+        return FoundBoxes(boxes, rows, names, names, used)
+
+    def _given_names(self) -> list[str]:
+        """Where no file names the classes, `classes` does, and the files count from 0."""
+        given = self._numbering.given or []
+        return given[1:] if self._numbering.is_background_given() else given
+
+    def _parse(
+        self, boxes: native.Boxes, files: list[str]
+    ) -> Iterator[tuple[set[int], bool, int] | str]:
+        """Add each file to `boxes`, and yield what `push_yolo` says of it, or what is wrong."""
+        folder = self._folder
+        for file, content in zip(files, folder.read(files), strict=True):
+            if isinstance(content, str):
+                yield content
+                continue
+            try:
+                # Numbers need no decoding, which would take longer than all the rest.
+                if not content.isascii() or b"\0" in content:
+                    content = folder.decoder.decode(content, folder.location(file)).encode()
+                yield boxes.push_yolo(file, content, self._has_key_points)
+            except ValueError as error:
+                yield error.args[0].removeprefix(f"{folder.location(file)}: ")
+
+
+YOLO_CONFIG = AnnotationReader(lambda path: is_config(path.path), _read_config)
+YOLO_FOLDER = AnnotationReader(lambda path: bool(path.files(".txt")), _read_folder)

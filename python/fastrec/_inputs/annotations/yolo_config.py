@@ -1,0 +1,138 @@
+"""The files that describe a YOLO dataset: data.yaml, and plain lists of class names."""
+
+import posixpath
+from collections import Counter
+from typing import Any, NamedTuple
+
+from ..._storage import Location
+from ..classes import read_names
+from ..matching import spelling, tidy
+from ..problems import InputError, some_of
+from ..sources.places import is_file, is_folder
+from ..text import TextDecoder, clean
+
+CONFIG_NAMES = ("data.yaml", "data.yml", "dataset.yaml")
+#: What CVAT, LabelImg and Roboflow call their lists of class names.
+_LIST_NAMES = ("obj.names", "classes.txt", "_darknet.labels", "classes.names")
+_SPLIT_KEYS = ("train", "val", "valid", "validation", "test")
+_NULLS = ("", "~", "null", "Null", "NULL")
+#: A larger class number is surely something else, and every number below it would need a name.
+MOST_CLASSES = 100_000
+
+
+class YoloConfig(NamedTuple):
+    file: Location
+    #: None where the file names no classes.
+    names: list[str] | None
+    has_key_points: bool = False
+    #: The `path` entry, and each split's folders or lists of images, as they are written.
+    base: str = ""
+    splits: tuple[tuple[str, list[str]], ...] = ()
+
+    def find(self, entry: str) -> Location | None:
+        """Where an entry points. Exports often hold the paths of the machine that made them."""
+        home, store = posixpath.dirname(self.file.path), self.file.store
+        parts = entry.replace("\\", "/").split("/")
+        # Roboflow writes ../train/images for a folder beside the file, so `home` is tried first.
+        near = [posixpath.join(home, *parts[at:]) for at in range(len(parts))]
+        stated = posixpath.join(home, self.base.replace("\\", "/"), "/".join(parts))
+        candidates = [*near[1:2], stated] if parts[0] == ".." else [stated]
+        for path in [*candidates, *near]:
+            place = Location(tidy(path), store)
+            if is_folder(place) or is_file(place):
+                return place
+        return None
+
+
+def is_config(path: str) -> bool:
+    return path.lower().endswith((".yaml", ".yml"))
+
+
+def read_config(file: Location, decoder: TextDecoder) -> YoloConfig:
+    if config := read_if_config(file, decoder):
+        return config
+    raise InputError(f"{file.path}: this is no YOLO data.yaml: it has no `names`")
+
+
+def read_if_config(file: Location, decoder: TextDecoder) -> YoloConfig | None:
+    """None for a YAML file that is about something else."""
+    import yaml
+
+    class Loader(yaml.BaseLoader):
+        """Makes only strings, so that a class called `no` or `007` keeps its name."""
+
+        def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+            mapping = super().construct_mapping(node, deep)
+            if len(mapping) < len(node.value) and all(key.isdecimal() for key in map(str, mapping)):
+                line = node.start_mark.line + 1
+                raise InputError(f"{file.path}: the list on line {line} has a class number twice")
+            return mapping
+
+    try:
+        content = yaml.load(decoder.read(file), Loader)
+    except (yaml.YAMLError, RecursionError) as error:
+        cause = " ".join(str(error).replace('in "<unicode string>",', "at").split())
+        raise InputError(f"{file.path}: this is not valid YAML: {cause}") from None
+    if not isinstance(content, dict) or content.keys().isdisjoint(("names", "nc")):
+        return None
+    base = content.get("path", "")
+    splits = [(key, _paths(file.path, key, content[key])) for key in content if key in _SPLIT_KEYS]
+    return YoloConfig(
+        file,
+        _names(file.path, content),
+        "kpt_shape" in content,
+        base if isinstance(base, str) and base not in _NULLS else "",
+        tuple((key, paths) for key, paths in splits if paths),
+    )
+
+
+def find_config(folder: Location, decoder: TextDecoder) -> YoloConfig | None:
+    """The description of a folder of labels: in it, or as far above as a YOLO dataset's root."""
+    parts = spelling(folder.path).split("/")
+    # The root of labels/train and of train/labels is two folders up.
+    levels = 3 if "labels" in parts[-2:] else 2
+    for level in range(levels):
+        home = "/".join(parts[: len(parts) - level])
+        for name in (*CONFIG_NAMES, *_LIST_NAMES) if home and not home.endswith(("/", ":")) else ():
+            if is_file(file := Location(f"{home}/{name}", folder.store)):
+                if not is_config(name):
+                    return YoloConfig(file, _distinct(file.path, read_names(file, decoder)))
+                if config := read_if_config(file, decoder):
+                    return config
+    return None
+
+
+def _paths(path: str, key: str, value: Any) -> list[str]:
+    values = value if isinstance(value, list) else [value]
+    if not all(isinstance(one, str) for one in values):
+        raise InputError(f"{path}: `{key}` must be a path or a list of paths")
+    return [one for one in values if one not in _NULLS]
+
+
+def _names(path: str, content: dict[str, Any]) -> list[str] | None:
+    if "names" not in content:
+        return None
+    names = content["names"]
+    if isinstance(names, dict):
+        if wrong := [key for key in names if not _is_class_number(key)]:
+            raise InputError(f"{path}: the keys of `names` must be class numbers, not {wrong[0]!r}")
+        by_number = {int(key): name for key, name in names.items()}
+        count = max(by_number, default=-1) + 1
+        names = [by_number.get(number, str(number)) for number in range(count)]
+    if not isinstance(names, list) or not all(isinstance(one, str) and one for one in names):
+        raise InputError(f"{path}: `names` must be a list of class names, or map numbers to them")
+    stated = content.get("nc")
+    is_stated = isinstance(stated, str) and _is_class_number(stated)
+    if is_stated and int(content["nc"]) not in (len(names), len(content["names"])):
+        raise InputError(f"{path}: `nc` is {stated}, but `names` lists {len(names)}")
+    return _distinct(path, list(map(clean, names)))
+
+
+def _is_class_number(text: str) -> bool:
+    return text.isdecimal() and len(text) < 10 and int(text) < MOST_CLASSES
+
+
+def _distinct(path: str, names: list[str]) -> list[str]:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{path}: several classes are called {some_of(repeated)}; rename them")
+    return names

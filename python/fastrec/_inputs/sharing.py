@@ -1,0 +1,28 @@
+"""What the splits of one dataset have to know of each other while their inputs are gathered."""
+
+from collections.abc import Collection
+
+from .sources.images import Images
+
+
+class SharedBySplits:
+    """`arguments` are those of `labels`, `masks` and `boxes` that serve all `count` splits."""
+
+    def __init__(self, count: int = 1, arguments: Collection[str] = ()) -> None:
+        self._splits_left = dict.fromkeys(arguments, count)
+        self._orphans: dict[str, list[tuple[str, str]]] = {}
+        #: Whether an earlier split took its folders for classes.
+        self.folders_are_classes = False
+
+    def report_orphans(self, images: Images, argument: str) -> None:
+        """An entry that serves all splits is an orphan only if no split has its image."""
+        orphans, images.unpaired = images.unpaired, []
+        if argument in self._splits_left:
+            # The reason names the entry, and reads the same in every split.
+            reasons = {reason for _, reason in orphans}
+            orphans = [one for one in self._orphans.get(argument, orphans) if one[1] in reasons]
+            self._orphans[argument] = orphans
+            self._splits_left[argument] -= 1
+            if self._splits_left[argument]:
+                return
+        images.report_orphans(orphans)

@@ -1,0 +1,95 @@
+"""Converting a dataset's training, validation and test splits in one call."""
+
+import posixpath
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from typing import Any
+
+from .._arguments import StrPath
+from .._inputs import Gathered, Source
+from .._inputs.sharing import SharedBySplits
+from .._inputs.sources.places import archives_kept_open
+from .._native import write as native
+from .._storage import locate
+from .._write import WriteReport, write_dir
+from .._write.steps import Writing
+from .arguments import arguments_by_split, check_names
+from .class_list import share_classes
+from .dividing import check_fractions, divide
+from .duplicates import warn_of_duplicates
+from .finding import find_splits
+from .tfds import describe_splits, refuse_foreign_description
+
+
+def write_splits(
+    src: Source | Mapping[str, Source],
+    dst: StrPath,
+    *,
+    fractions: Mapping[str, float] | None = None,
+    **options: Any,
+) -> dict[str, WriteReport]:
+    """Convert each split to a dataset in its own subfolder of `dst`, with one list of classes.
+
+    No split appears until the shards of all are written. An image whose bytes are in two splits
+    gets a warning.
+
+    Args:
+        src: A folder or an archive with folders such as `train`, `val` and `test`; a YOLO
+            `data.yaml`; a folder of `train-*.parquet` and the like; or a source for each split's
+            name. With `fractions`, any one source of `write_dir`.
+        dst: The folder that holds the splits.
+        fractions: Divides `src` at random, and each class alike: `{"train": 0.8, "val": 0.2}`.
+        options: The other arguments of `write_dir`. `labels`, `extra`, `masks`, `boxes` and
+            `shards` may also be a dict with a value for each split's name.
+
+    Returns:
+        The report of each split, by its name.
+
+    Example:
+        reports = fastrec.write_splits("flowers.zip", "records/", size=224)
+        train = fastrec.Dataset("records/train")
+    """
+    defaults = write_dir.__kwdefaults__ or {}
+    if unknown := [name for name in options if name not in defaults]:
+        raise TypeError(f"write_splits() got an unexpected keyword argument {unknown[0]!r}")
+    options = defaults | options
+    target = locate(dst, options["storage_options"])
+    if not target.path or native.names_one_file(target.path):
+        raise ValueError(f"dst must be a folder to hold the splits, not {target.path!r}")
+    with archives_kept_open(dst), ExitStack() as stack:
+        if fractions is None:
+            sources, options = find_splits(src, target, options)
+        else:
+            sources = dict.fromkeys(check_fractions(fractions, src), src)
+        check_names(sources, options["layout"])
+        arguments, common = arguments_by_split(list(sources), options, fractions is not None)
+        if options["layout"] == "tfds":
+            refuse_foreign_description(target)
+        places = {name: target._replace(path=posixpath.join(target.path, name)) for name in sources}
+        writings = {
+            name: stack.enter_context(
+                closing(Writing(source, places[name].path, arguments[name], name))
+            )
+            for name, source in sources.items()
+        }
+        own_paths = [path for writing in writings.values() for path in writing.own_paths()]
+        is_append = options["if_exists"] == "append"
+        earlier = {
+            name: native.Written.open(*place) if is_append else None
+            for name, place in places.items()
+        }
+        inputs: dict[str, Gathered] = {}
+        if fractions is None:
+            shared = SharedBySplits(len(writings), common)
+            inputs = {name: writing.gather(own_paths, shared) for name, writing in writings.items()}
+        else:
+            whole = next(iter(writings.values())).gather(own_paths)
+            inputs = divide(whole, fractions, options["seed"], earlier)
+        share_classes(inputs, earlier, options["layout"])
+        for name, writing in writings.items():
+            writing.convert(inputs[name])
+        reports = {name: writing.publish(inputs[name]) for name, writing in writings.items()}
+    if options["layout"] == "tfds":
+        describe_splits(target, places)
+    warn_of_duplicates(places, options["storage_options"])
+    return reports

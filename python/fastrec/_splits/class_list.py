@@ -1,0 +1,65 @@
+"""Giving all splits one list of classes."""
+
+from collections.abc import Mapping
+
+from .._inputs import Gathered
+from .._inputs.problems import InputError, some_of, warn
+from .._native import inputs as native_inputs
+from .._native import write as native
+
+
+def share_classes(
+    inputs: Mapping[str, Gathered], earlier: Mapping[str, native.Written | None], layout: str
+) -> None:
+    """Renumber each split's labels. The classes of `earlier` datasets keep their ids."""
+    tables = {name: gathered.table for name, gathered in inputs.items()}
+    written = [dataset for dataset in earlier.values() if dataset]
+    fixed = int(native_inputs.reserves_background(layout))
+    box_classes = _merge(
+        [dataset.box_classes for dataset in written],
+        [table.box_classes for table in tables.values()],
+        fixed,
+    )
+    labelled = {name: table for name, table in tables.items() if table.is_labelled}
+    _check_labels({name: table.classes for name, table in labelled.items()}, fixed)
+    # Images without classes of their own have the list of their boxes.
+    lists = [table.classes for table in (labelled or tables).values()]
+    classes = _merge([dataset.classes for dataset in written], lists, fixed)
+    width = max(table.multi_label_width or 0 for table in tables.values())
+    has_names = any(table.has_label_names for table in tables.values())
+    has_crowds = any(table.has_crowds for table in tables.values())
+    for name, table in tables.items():
+        if name not in labelled:
+            table.set_labels(table.labels(), [])
+        table.extend_classes(classes, box_classes)
+        table.has_crowds = has_crowds
+        if table.multi_label_width is not None:
+            table.set_multi_label(len(classes) if has_names else width, has_names)
+
+
+def _merge(earlier: list[list[str]], lists: list[list[str]], fixed: int) -> list[str]:
+    """Sorted lists give a sorted one, as one folder of all the images would.
+
+    Any other order, such as a COCO file's, was chosen, and is kept. The first `fixed` names stay.
+    """
+    merged = list(dict.fromkeys(name for names in lists for name in names))
+    if all(names[fixed:] == sorted(names[fixed:]) for names in lists):
+        merged[fixed:] = sorted(merged[fixed:])
+    known = (name for names in sorted(earlier, key=len, reverse=True) for name in names)
+    return list(dict.fromkeys([*known, *merged]))
+
+
+def _check_labels(lists: Mapping[str, list[str]], fixed: int) -> None:
+    named = [split for split, names in lists.items() if names]
+    if named and (numbered := [split for split, names in lists.items() if not names]):
+        raise InputError(
+            f"the labels of {named[0]!r} are names, but those of {numbered[0]!r} are integers; "
+            "give classes, to say which name each integer has"
+        )
+    for split in named[1:]:
+        if set(lists[split][fixed:]).isdisjoint(lists[named[0]]):
+            own = some_of(lists[split][fixed:])
+            warn(
+                f"{split!r} has none of the classes of {named[0]!r}, but {own}; if its folders are "
+                f"not classes, give labels={{{split!r}: None}} or a file of labels"
+            )

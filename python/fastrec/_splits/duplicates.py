@@ -1,0 +1,55 @@
+"""Finding the images that are in more than one split."""
+
+from collections.abc import Iterator, Mapping
+from hashlib import sha256
+
+import numpy as np
+
+from .._example import decode_example
+from .._inputs.problems import warn
+from .._native import write as native
+from .._records import Records
+from .._storage import Location, StorageOptions
+from .._text import count_of
+
+_IMAGE_KEYS = ("image", "img_raw", "image/encoded")
+_PATH_KEYS = ("path", "image/filename")
+_NAMED = 5
+_READ_TOGETHER = 64
+
+
+def warn_of_duplicates(places: Mapping[str, Location], options: StorageOptions) -> None:
+    """The size and checksum of each source are kept for appending, so no image is read again."""
+    written = {name: native.Written.open(*place) for name, place in places.items()}
+    stamps = {name: dataset.stamps() for name, dataset in written.items() if dataset}
+    values, counts = np.unique(
+        np.concatenate(list(map(np.unique, stamps.values()))), return_counts=True
+    )
+    suspects = values[counts > 1]
+    # Among many images of one size, checksums also agree by chance, so the records decide.
+    copies: dict[tuple[int, bytes], dict[str, str]] = {}
+    for name, own in stamps.items() if suspects.size else ():
+        indices = np.flatnonzero(np.isin(own, suspects)).tolist()
+        records = Records(places[name].path, storage_options=options)
+        for index, (digest, path) in zip(indices, _identify(records, indices), strict=True):
+            copies.setdefault((own[index], digest), {}).setdefault(name, path)
+    shared = sorted(
+        " = ".join(f"{path} in {name}" for name, path in paths.items())
+        for paths in copies.values()
+        if len(paths) > 1
+    )
+    if shared:
+        more = [f"  and {len(shared) - _NAMED:,} more"] * (len(shared) > _NAMED)
+        verb = "is" if len(shared) == 1 else "are"
+        headline = f"{count_of(len(shared), 'image')} {verb} in more than one split, byte for byte:"
+        warn(headline, *(f"  {line}" for line in shared[:_NAMED]), *more)
+
+
+def _identify(records: Records, indices: list[int]) -> Iterator[tuple[bytes, str]]:
+    """A digest of each record's image, and its path."""
+    for start in range(0, len(indices), _READ_TOGETHER):
+        for record in records[indices[start : start + _READ_TOGETHER]]:
+            features = decode_example(record)
+            image = next(features[key][0] for key in _IMAGE_KEYS if key in features)
+            path = next(features[key][0] for key in _PATH_KEYS if key in features)
+            yield sha256(image).digest(), path.decode(errors="surrogateescape")

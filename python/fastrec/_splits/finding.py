@@ -1,0 +1,168 @@
+"""Finding the splits that a folder, an archive or a YOLO data.yaml holds."""
+
+import os
+import posixpath
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from .._inputs.annotations.yolo_config import (
+    CONFIG_NAMES,
+    YoloConfig,
+    is_config,
+    read_config,
+    read_if_config,
+)
+from .._inputs.matching import SPLIT, spelling
+from .._inputs.problems import InputError, some_of, warn
+from .._inputs.sources.images import is_path
+from .._inputs.sources.places import is_folder, locate_input
+from .._inputs.text import TextDecoder
+from .._native import inputs as native
+from .._storage import Location
+
+Options = dict[str, Any]
+
+_CVAT_FOLDER = re.compile(r"obj_(\w+)_data")
+_ARCHIVE = re.compile(r"(.+?)\.(?:zip|tar|tgz|tar\.(?:gz|bz2|xz|zst))", re.IGNORECASE)
+#: Hugging Face numbers a split's files, and then the split may have any name.
+_NUMBERED_PARQUET = re.compile(r"(.+?)-\d+-of-\d+.*\.parquet", re.IGNORECASE)
+_PARQUET = re.compile(r"([^-.]+).*\.parquet", re.IGNORECASE)
+_IMAGE_FILE = re.compile(r".*\.(jpe?g|png|webp|bmp|gif|tiff?)", re.IGNORECASE)
+#: Folders that hold the splits though others lie beside them.
+_HOLDERS = ("images", "data")
+_MOST_WRAPPERS = 8
+
+
+def find_splits(src: Any, dst: Location, options: Options) -> tuple[dict[str, Any], Options]:
+    """Each split's source, and `options` with what the layout of `src` implies."""
+    if isinstance(src, Mapping):
+        return dict(src), options
+    if not is_path(src):
+        raise ValueError("this src names no splits; give fractions, or a dict of sources by name")
+    place = start = locate_input(src, options["storage_options"])
+    if is_config(place.path):
+        return _from_yolo(place, options)
+    for _ in range(_MOST_WRAPPERS):
+        folders, files = _children(place, dst)
+        config = next((name for name in CONFIG_NAMES if name in files), None)
+        if config and _is_yolo(_inside(place, config), options):
+            return _from_yolo(_inside(place, config), options)
+        if splits := _splits_among(place, folders, files):
+            _warn_of_left_out(place, folders, files, splits, options)
+            if options["boxes"] is None and "obj.names" in files:
+                options = options | {"boxes": splits}
+            return splits, options
+        inner = folders if len(folders) == 1 else [name for name in _HOLDERS if name in folders]
+        if not inner:
+            break
+        place = _inside(place, inner[0])
+    found = [name for names in _children(start, dst) for name in names]
+    raise InputError(
+        f"{start.path}: there are no splits such as train, val and test here, only "
+        f"{some_of(found) or 'nothing'}; give fractions to divide it, or a dict of sources by name"
+    )
+
+
+def _children(folder: Location, dst: Location) -> tuple[list[str], list[str]]:
+    """The names of the folders and of the files in `folder`, without clutter and `dst`."""
+    folders, files = native.list_children(*folder)
+    own = spelling(dst.path)
+    return [name for name in folders if spelling(_inside(folder, name).path) != own], files
+
+
+def _splits_among(place: Location, folders: list[str], files: list[str]) -> dict[str, Any]:
+    splits: dict[str, Any] = {}
+    for folder in folders:
+        cvat = _CVAT_FOLDER.fullmatch(folder)
+        if cvat or SPLIT.fullmatch(folder):
+            splits[cvat[1] if cvat else folder] = _inside(place, folder).path
+    parquet: dict[str, list[str]] = {}
+    for file in files:
+        if (archive := _ARCHIVE.fullmatch(file)) and SPLIT.fullmatch(archive[1]):
+            # The folder wins, since it is what the archive beside it was unpacked to.
+            splits.setdefault(archive[1], _inside(place, file).path)
+        elif (found := _NUMBERED_PARQUET.fullmatch(file)) or (
+            (found := _PARQUET.fullmatch(file)) and SPLIT.fullmatch(found[1])
+        ):
+            parquet.setdefault(found[1], []).append(_inside(place, file).path)
+    return dict(sorted((parquet | splits).items(), key=lambda item: _rank(item[0])))
+
+
+def _rank(name: str) -> tuple[int, str]:
+    """Training comes first, so that its classes lead wherever the order is not sorted."""
+    kind = SPLIT.fullmatch(name)
+    return ["train", "val", "test", None].index(kind and kind.lastgroup), name
+
+
+def _warn_of_left_out(
+    place: Location, folders: list[str], files: list[str], splits: dict[str, Any], options: Options
+) -> None:
+    sources = [*splits.values(), options["masks"]]
+    sources += options["masks"].values() if isinstance(options["masks"], Mapping) else ()
+    used = [spelling(os.fsdecode(one)) + "/" for one in sources if is_path(one)]
+    left_out = [name for name in files if _IMAGE_FILE.fullmatch(name)]
+    for name in folders:
+        folder = _inside(place, name)
+        is_used = any(path.startswith(spelling(folder.path) + "/") for path in used)
+        if not is_used and len(native.list_folder(*folder, [], None)[0]):
+            left_out.append(name + "/")
+    if left_out:
+        warn(
+            f"the images in {some_of(left_out)} under {place.path} are in none of the splits "
+            f"{some_of(list(splits))}, and are left out; to choose, give a dict of sources by name"
+        )
+
+
+def _is_yolo(config: Location, options: Options) -> bool:
+    """A data.yaml that lies in `src` is used unless the boxes come from somewhere else."""
+    boxes = options["boxes"]
+    if boxes is not None and not (is_path(boxes) and is_config(os.fsdecode(boxes))):
+        return False
+    return read_if_config(config, TextDecoder(options["text_encoding"])) is not None
+
+
+def _from_yolo(file: Location, options: Options) -> tuple[dict[str, Any], Options]:
+    decoder = TextDecoder(options["text_encoding"])
+    config, splits = read_config(file, decoder), {}
+    for name, entries in config.splits:
+        places = [config.find(entry) for entry in entries]
+        if None in places:
+            # Roboflow lists all three splits, even one that it did not export.
+            missing = entries[places.index(None)]
+            warn(f"{file.path}: the split {name!r} is left out, because there is no {missing}")
+        else:
+            splits[name] = _yolo_source(config, list(filter(None, places)), decoder)
+    if not splits:
+        raise InputError(
+            f"{file.path}: it names no `train`, `val` or `test` whose images are there"
+        )
+    return splits, options | {"boxes": file.path if options["boxes"] is None else options["boxes"]}
+
+
+def _yolo_source(config: YoloConfig, places: list[Location], decoder: TextDecoder) -> Any:
+    """One folder, or else the paths of the images in several folders or lists."""
+    if len(places) == 1 and is_folder(places[0]):
+        return places[0].path
+    paths: list[str] = []
+    for place in places:
+        if is_folder(place):
+            listed = native.list_folder(*place, [], None)[0]
+            paths += map(listed.location, range(len(listed)))
+            continue
+        # A line starts from the list's own folder, or else from the dataset's root.
+        beside = config._replace(file=place, base="")
+        lines = [line.strip().replace("\\", "/") for line in decoder.read(place).splitlines()]
+        names = [posixpath.split(line) for line in lines if line]
+        homes = {
+            home: beside.find(home) or config.find(home) for home in {home for home, _ in names}
+        }
+        paths += (
+            posixpath.join(found.path if (found := homes[home]) else home, name)
+            for home, name in names
+        )
+    return paths
+
+
+def _inside(folder: Location, name: str) -> Location:
+    return folder._replace(path=posixpath.join(folder.path, name))

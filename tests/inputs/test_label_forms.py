@@ -1,0 +1,179 @@
+"""Several labels for an image, JSON Lines, list files, and folders that are no classes."""
+
+import json
+
+import numpy as np
+import pytest
+
+import fastrec
+from fastrec import LabelFile
+from fastrec._cli import main
+from support.inputs import make_folder
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+
+@pytest.fixture(autouse=True)
+def images(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    make_folder("in", ["a.jpg", "b.jpg", "c.jpg"])
+
+
+def write(content, name="labels.csv", options=(), **columns):
+    make_folder(".", {name: content})
+    options = {"shuffle": False, "if_exists": "overwrite", **dict(options)}
+    fastrec.write_dir("in", "out", labels=LabelFile(name, **columns), **options)
+    return fastrec.Dataset("out")
+
+
+def lines(*labels, **more):
+    rows = zip("abc", labels, strict=True)
+    return "\n".join(json.dumps({"file_name": f"{n}.jpg", "label": v, **more}) for n, v in rows)
+
+
+@pytest.mark.parametrize(
+    "cell", ["dog cat", '"dog, cat"', "cat;dog", "dog|cat|dog", "\"['cat', 'dog']\""]
+)
+def test_names_in_a_cell_become_a_multi_hot_feature(cell):
+    ds = write(f"file,tags\na.jpg,{cell}\nb.jpg,\nc.jpg,ant\n", multi_label=True)
+    assert (list(ds.classes), ds.labels.tolist()) == (["ant", "cat", "dog"], [-1] * 3)
+    assert ds[:]["labels"].tolist() == [[0, 1, 1], [0, 0, 0], [1, 0, 0]]
+
+
+def test_tensorflow_reads_a_multi_hot_feature_of_fixed_length(convert):
+    make_folder(".", {"a.csv": "a,0 3\nb,1\nc,2 1\n"})
+    result = convert("in", labels=LabelFile("a.csv", multi_label=True))
+    assert result.column("labels") == [[1, 0, 0, 1], [0, 1, 0, 0], [0, 1, 1, 0]]
+
+
+def test_a_listed_class_keeps_its_spaces_and_sets_the_width():
+    classes = {"classes": ["hot dog", "cat", "unused"]}
+    ds = write("a,hot dog|cat\nb,cat\nc,hot dog\n", options=classes, multi_label=True)
+    assert ds[:]["labels"].tolist() == [[1, 1, 0], [0, 1, 0], [1, 0, 0]]
+
+
+@pytest.mark.parametrize(("first", "later", "new"), [("x y", "z", "w"), ("0 1", "2", "3")])
+def test_an_append_shares_the_ids_and_the_width(first, later, new):
+    def append(name, cell):
+        make_folder(".", {f"{name}/{name}.jpg": None, "more.csv": f"file,label\n{name}.jpg,{cell}"})
+        labels = LabelFile("more.csv", multi_label=True)
+        return fastrec.write_dir(name, "out", labels=labels, if_exists="append")
+
+    write(f"a,{first}\nb,{later}\nc,{later}\n", multi_label=True)
+    assert [append("d", first.split()[1]).added for _ in range(2)] == [1, 0]
+    assert fastrec.Dataset("out")[3]["labels"].tolist() == [0, 1, 0]
+    with pytest.raises(ValueError, match=f"no room for .?{new}"):
+        append("e", new)
+    with pytest.raises(ValueError, match="multi_label is True there"):
+        fastrec.write_dir("e", "out", if_exists="append")
+
+
+def test_the_command_takes_several_labels_and_an_encoding():
+    make_folder(".", {"a.csv": "a,猫 犬\nb,猫\nc,犬\n".encode("gbk")})
+    flags = "--labels a.csv --multi-label --text-encoding gbk --drawn-on stored --no-shuffle"
+    assert main(["write", "in", "out", *flags.split()]) == 0
+    assert list(fastrec.Dataset("out").classes) == ["犬", "猫"]
+    assert fastrec.Dataset("out")[1]["labels"].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("cell", ["3 120", "3 7", '"3,120"', "1|2", '"[1, 2]"'])
+def test_several_integers_in_a_cell_are_not_one_label(cell):
+    with pytest.raises(fastrec.Error, match=r"line 2: .*multi_label=True"):
+        write(f"id,label\na,{cell}\nb,7\nc,7\n")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a,cat\nb,dog\nc,cat dog\n", "line 3: 'cat dog' is taken for one class.*multi_label"),
+        ("a,01\nb,1\nc,001\n", "'01', '1', '001' .* all become the label 1.*classes"),
+    ],
+)
+def test_a_doubtful_column_gets_a_warning(content, message):
+    with pytest.warns(UserWarning, match=message):
+        write(content)
+
+
+def test_codes_that_classes_lists_stay_apart():
+    ds = write("a,01\nb,1\nc,001\n", options={"classes": ["1", "01", "001"]})
+    assert ds.labels.tolist() == [1, 0, 2]
+
+
+@pytest.mark.parametrize(
+    "line", ["{name} {label}", "{label} {name}", "C:\\my data\\{name} {label}"]
+)
+def test_a_list_file_may_have_spaces_in_its_names(line):
+    names = ["a.jpg", "b.jpg", "c.jpg", "my  a.jpg", "old photos/d 1.jpg", "old photos/e.jpg"]
+    make_folder("in", names)
+    text = "\r\n".join(line.format(name=name, label=n) for n, name in enumerate(names))
+    assert write(text, "train.txt").labels.tolist() == list(range(6))
+
+
+def test_a_header_may_lack_the_column_of_files_below_a_count():
+    make_folder("in", ["4.jpg"])
+    text = "4\nBald Young \na.jpg -1  1\nb.jpg  1 -1\nc.jpg  1  1\n4.jpg -1  1\n"
+    ds = write(text, "list_attr.txt", label="Young", extra=["Bald"])
+    assert ds.labels.tolist() == [1, 1, -1, 1]
+    assert np.ravel(ds[:]["Bald"]).tolist() == [-1, -1, 1, 1]
+
+
+def test_json_lines_keep_their_types():
+    ds = write(
+        lines("7", "cat", "7", score=0.5, tags=[1, 2]), "metadata.jsonl", extra=["score", "tags"]
+    )
+    assert (list(ds.classes), ds.labels.tolist()) == (["7", "cat"], [0, 1, 0])
+    assert (ds[0]["score"], ds[0]["tags"].tolist()) == (0.5, [1, 2])
+    assert write(lines(7, 0, 2.0), "metadata.jsonl").labels.tolist() == [7, 0, 2]
+    ds = write(lines(["a b", "c"], [], "c"), "metadata.jsonl", multi_label=True)
+    assert ds[:]["labels"].tolist() == [[1, 1], [0, 0], [0, 1]]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (lines(1, 2, 3)[:-4], "line 3 is not one whole JSON object"),
+        (lines(1, None, 3), "line 2 of .* has no 'label'"),
+        (lines(1, "cat", 3), "line 2: the label 'cat' is a name"),
+        (lines(1, 0.5, 3), "line 2: the label 0.5"),
+        (lines(1, [2], 3), "multi_label=True"),
+        (lines(1, 2, 3, category=4), "any of the keys 'label', 'category'"),
+        (lines(1, 2, 3).replace("b.jpg", "ghost.jpg"), "no image for line 2"),
+    ],
+)
+def test_bad_json_lines_are_named(content, message):
+    with pytest.raises(fastrec.Error, match=message):
+        write(content, "metadata.jsonl")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "a.jpg," + "9" * 100_000 + "x\nb.jpg,1\nc.jpg,2"),
+        ("a.csv", "a.jpg,1\n" + "ghost " * 9000 + ",1"),
+        ("a.jsonl", lines("x" * 9000, 1, 2)),
+    ],
+    ids=["label", "name", "json"],
+)
+def test_the_error_for_a_huge_value_is_short(name, content):
+    with pytest.raises(fastrec.Error) as caught:
+        write(content, name)
+    assert len(str(caught.value)) < 1000
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (["pets/cat/1.jpg", "pets/dog/1.jpg"], "class 'pets'.*'cat', 'dog'.*set/pets as src"),
+        (["pets/v1/cat/1.jpg", "pets/v1/dog/1.jpg"], "set/pets/v1 as src"),
+        (["train/cat/1.jpg", "val/cat/1.jpg"], "look like splits.*write_splits"),
+        (["JPEGImages/1.jpg", "Annotations/"], "PASCAL VOC"),
+    ],
+)
+def test_folders_that_are_no_classes_get_a_warning(files, message):
+    with pytest.warns(UserWarning, match=message):
+        fastrec.write_dir(make_folder("set", files), "out")
+
+
+def test_subfolders_of_classes_get_no_warning():
+    make_folder("set", ["cat/may/1.jpg", "cat/june/1.jpg", "dog/may/1.jpg"])
+    assert fastrec.write_dir("set", "out").classes == ["cat", "dog"]
