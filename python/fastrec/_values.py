@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._native.example import check_record_len
+
 FeatureValue = NDArray[np.int64] | NDArray[np.float32] | list[bytes]
 
 _INT64 = np.iinfo(np.int64)
@@ -23,6 +25,8 @@ def flatten(key: str, value: object) -> FeatureValue:
     if is_tensor(value):
         array = to_array(key, value)
         if array.dtype.kind in "biuf":
+            # A float is stored in four bytes, and an integer in at least one.
+            check_record_len(array.size * (4 if array.dtype.kind == "f" else 1))
             return to_numbers(key, array).ravel()
         if array.dtype.kind in "SUT":
             return [_to_bytes(key, item) for item in array.ravel().tolist()]
@@ -129,6 +133,8 @@ def _to_bytes(key: str, string: Any) -> bytes:
         return os.fsencode(string)
     if not isinstance(string, _STRINGS):
         raise _cannot_hold(key, "a missing string")
+    if isinstance(string, bytearray | memoryview):
+        check_record_len(memoryview(string).nbytes)
     try:
         return string.encode() if isinstance(string, str) else bytes(string)  # type: ignore[arg-type]
     except UnicodeEncodeError:

@@ -9,6 +9,7 @@ from typing import Any, Literal, NoReturn, Self, cast
 from ._arguments import StrPath, byte_size, compression_for, one_of
 from ._example import BytesLike, as_dict
 from ._native import writer as _native
+from ._native.example import check_record_len
 from ._storage import StorageOptions, locate
 from ._values import is_tensor, of_one_kind, to_array, to_numbers
 
@@ -118,6 +119,7 @@ class Writer:
 def as_record(record: object) -> bytes | dict[str, Any]:
     """One of the two types that the native writer takes."""
     if isinstance(record, BytesLike):
+        check_record_len(memoryview(record).nbytes)
         return bytes(record)
     if isinstance(record, Mapping):
         return dict(record)

@@ -6,7 +6,6 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import fastrec
 from support.image_files import (
@@ -49,8 +48,12 @@ BAD = {
     "phone.heic": (b"\0\0\0\x18ftypheic" + bytes(99), "unsupported.*HEIC"),
     "renamed_heic.jpg": (b"\0\0\0\x18ftypheic" + bytes(99), "unsupported.*HEIC"),
     "no_extension": (b"\0\0\0\x1cftypavif" + bytes(99), "unsupported.*AVIF"),
-    "codestream.jxl": (b"\xff\x0a" + bytes(range(99)), "unsupported.*JXL"),
-    "netpbm.ppm": (encoded(RGB, "PPM"), "unsupported.*PPM"),
+    "codestream.jxl": (b"\xff\x0a" + bytes(range(99)), "unsupported.*(JXL|JPEG XL)"),
+    "film.exr": (b"\x76\x2f\x31\x01" + bytes(99), "unsupported.*OpenEXR"),
+    "too_bright.pgm": (b"P5 2 1 9\n\x09\x0a", "corrupt.*above 9"),
+    "words.pgm": (b"P2 2 1 9\n1 two", "corrupt.*number"),
+    "shifted.pgm": (b"P5\r\n2 1\r\n255\r\n\x01\x02", "corrupt.*line ends"),
+    "data_after_spare_restart.jpg": (JPEG[:-2] + b"\xff\xd0\x12\x34\xff\xd9", "corrupt"),
     "thumbnail_first.nef": (tiff(RGB, subfiletype=1), "unsupported.*raw"),
     "preview_first.arw": (tiff(RGB), "unsupported.*raw"),
     "renamed_dng.tif": (tiff(RGB, extratags=[(50706, "B", 4, (1, 4, 0, 0))]), "unsupported.*raw"),
@@ -62,7 +65,6 @@ BAD = {
         tiff(np.zeros((9, 9, 6), np.uint8), planarconfig="contig"),
         "unsupported.*6 bands",
     ),
-    "lab.tif": (encoded(Image.new("LAB", (9, 9)), "TIFF"), "unsupported.*Lab"),
     "huge.png": (claiming_png(60_000, 60_000), "too large"),
     "huge.jpg": (with_frame(height=65_000, width=65_000), "too large"),
     "hollow.png": (claiming_png(20_000, 20_000), "truncated"),
@@ -76,7 +78,7 @@ BAD = {
     "flipped.png": (PNG[:99] + bytes([PNG[99] ^ 1]) + PNG[100:], "corrupt"),
     **{
         f"cut.{format.lower()}": (halved(encoded(RGB, format)), "truncated")
-        for format in ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF")
+        for format in ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM")
     },
 }
 

@@ -63,6 +63,12 @@ def _add_pixels(add: Any) -> None:
         help="behind transparency and padding",
     )
     add("--orient", action=_SWITCH, help="apply EXIF orientation")
+    add(
+        "--value-range",
+        type=_range,
+        metavar="LOW,HIGH",
+        help="the stored samples that become 0 and 255; if LOW is negative, join it on with =",
+    )
 
 
 def _add_annotations(add: Any) -> None:
@@ -197,6 +203,14 @@ def _numbers(text: str) -> int | tuple[int, ...]:
             f"{text!r} is not one number, or several joined by x or commas"
         ) from None
     return numbers[0] if len(numbers) == 1 else numbers
+
+
+def _range(text: str) -> tuple[float, float]:
+    try:
+        low, high = map(float, text.split(","))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not two numbers joined by a comma") from None
+    return low, high
 
 
 def _names(text: str) -> list[str]:

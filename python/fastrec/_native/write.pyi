@@ -19,6 +19,7 @@ class Outcome(TypedDict):
     skipped: list[tuple[str, str]]
     changed: list[tuple[str, str]]
     notes: list[tuple[str, str]]
+    image_notes: list[tuple[str, str]]
     clipped_boxes: int
     reencoded: int
     binary_masks: int

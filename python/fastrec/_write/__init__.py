@@ -39,6 +39,7 @@ def write_dir(
     color: Color = "rgb",
     background: int | Sequence[int] = (255, 255, 255),
     orient: bool = True,
+    value_range: tuple[float, float] | None = None,
     labels: Labels = "auto",
     extra: Extra = None,
     classes: Classes = None,
@@ -81,6 +82,8 @@ def write_dir(
         color: The channels to store.
         background: Red, green and blue behind transparency and padding.
         orient: Apply EXIF orientation, to masks and boxes too.
+        value_range: `(low, high)`: the stored samples that become 0 and 255, such as `(0, 4095)`
+            for 12 bits in 16-bit files. None takes the whole range of each file's type.
         labels: "auto" (the first folder under `src` is the class), "index", a sequence parallel to
             `src`, a mapping or function from the path, a CSV or JSON Lines file, or a `LabelFile`.
         extra: More features by name, each a sequence parallel to `src` or a function of the path.

@@ -1,7 +1,9 @@
 """Checking `write_dir`'s arguments, before any work."""
 
+import math
 import os
 from collections.abc import Iterable, Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -36,6 +38,7 @@ def conversion_options(dst: str, given: Mapping[str, Any]) -> dict[str, Any]:
         "quality": integer("quality", given["quality"], 1, 100),
         "color": choice("color", given["color"], Color),
         "background": rgb("background", given["background"]),
+        "value_range": value_range(given["value_range"]),
         "mask_values": mask_mapping(given["mask_values"], given["masks"]),
         "mask_fill": integer("mask_fill", given["mask_fill"], 0, LARGEST_MASK_ID),
         "drawn_on": choice("drawn_on", given["drawn_on"], DrawnOn, optional=True),
@@ -67,6 +70,20 @@ def image_size(size: Any) -> list[int] | None:
     if size is None:
         return None
     return _integers("size", size, 2, "one integer or (height, width)", 1, 2**31 - 1)
+
+
+def value_range(given: Any) -> list[float] | None:
+    if given is None:
+        return None
+    is_ordered = isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping | set)
+    ends = list(given) if is_ordered else []
+    if len(ends) != 2 or not all(isinstance(end, Real) for end in ends):
+        raise TypeError(f"value_range must be two numbers, (low, high), not {given!r}")
+    # Twelve digits survive the manifest exactly, so that an append finds the same range.
+    low, high = (float(f"{float(end):.12g}") for end in ends)
+    if not 0 < high - low < math.inf:
+        raise ValueError(f"value_range must rise from low to high, not be {given!r}")
+    return [low, high]
 
 
 def rgb(name: str, value: Any) -> list[int]:

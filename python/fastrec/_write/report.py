@@ -76,6 +76,10 @@ def make_report(outcome: "Outcome", inputs: Gathered, seconds: float) -> WriteRe
         _warn_of(f"skipped {count_of(len(skipped), 'file')}", skipped, "skipped")
     if notes := outcome["notes"]:
         _warn_of(f"{count_of(len(notes), 'doubt')} about masks or boxes", notes, "notes")
+    for remark in sorted({text for _, text in outcome["image_notes"]}):
+        paths = [path for path, text in outcome["image_notes"] if text == remark]
+        others = f" and {len(paths) - 1:,} more (see `notes` in the report)" * (len(paths) > 1)
+        warn(f"{paths[0]}{others} {remark}")
     if 0 < outcome["binary_masks"] == outcome["added"]:
         warn(
             "every mask holds only 0 and 255, and padding is 255 too, so it looks like foreground; "
@@ -84,6 +88,7 @@ def make_report(outcome: "Outcome", inputs: Gathered, seconds: float) -> WriteRe
     values: dict[str, Any] = {
         **outcome,
         "skipped": skipped,
+        "notes": sorted(outcome["notes"] + outcome["image_notes"]),
         "ignored": inputs.ignored,
         "seconds": seconds,
     }

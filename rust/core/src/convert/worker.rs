@@ -6,14 +6,11 @@ use super::plan::Workload;
 use super::provenance::{Origin, Stamp, details};
 use super::receipt::{Findings, Remark, location};
 use crate::record::Block;
-use crate::runtime::Context;
 use crate::runtime::trace::{Stage, span};
+use crate::runtime::{Context, is_large};
 use crate::sample::{Converter, Failure, Input, InputPart, Note};
 use crate::source::{Content, MULTI_LABEL_KEY};
 use crate::{Error, Result};
-
-/// Buffers that one huge image grew are let go, or each would come to hold that much.
-const KEPT_CAPACITY: usize = 32 << 20;
 
 /// What a group adds to its shard.
 #[derive(Default)]
@@ -50,19 +47,33 @@ impl<'a> Worker<'a> {
         // From a disk one file at a time, into the one buffer that is in the cache already.
         let together = if self.workload.reads_in_batches() { usize::MAX } else { 1 };
         for rows in rows.chunks(together) {
+            let _reservation = context.reserve_for_reading(self.files_len(rows))?;
             let failures = self.read(rows, context)?;
             for ((slot, failure), offset) in failures.into_iter().enumerate().zip(&mut offsets) {
+                let added =
+                    failure.map_or_else(|| self.add(rows[slot], slot, output, context), Err);
                 context.check()?;
-                match failure.map_or_else(|| self.add(rows[slot], slot, output), Err) {
+                match added {
                     Ok(notes) => notes.into_iter().for_each(|it| output.findings.note(offset, it)),
                     Err(why) => output.findings.skipped.push(self.skip(rows[slot], offset, why)?),
                 }
                 context.advance(1);
             }
+            for buffers in [&mut self.images, &mut self.masks] {
+                if is_large(buffers.iter().map(|it| it.bytes.capacity()).sum()) {
+                    buffers.clear();
+                }
+            }
         }
-        release_if_large(&mut self.images);
-        release_if_large(&mut self.masks);
         Ok(())
+    }
+
+    /// The bytes of the images and masks of `rows`.
+    fn files_len(&self, rows: &[usize]) -> usize {
+        let inputs = self.workload.inputs;
+        let tables = inputs.masks.iter().chain([&inputs.images]);
+        let sizes = tables.flat_map(|files| rows.iter().map(|&row| files.get(row).size));
+        sizes.map(|size| size.min(u32::MAX.into()) as usize).sum()
     }
 
     fn read(&mut self, rows: &[usize], context: &Context) -> Result<Vec<Option<Failure>>> {
@@ -85,7 +96,13 @@ impl<'a> Worker<'a> {
     }
 
     /// Converts the input whose files are at `slot` of the buffers, straight into the block.
-    fn add(&mut self, row: usize, slot: usize, output: &mut Output) -> Result<Vec<Note>, Failure> {
+    fn add(
+        &mut self,
+        row: usize,
+        slot: usize,
+        output: &mut Output,
+        context: &Context,
+    ) -> Result<Vec<Note>, Failure> {
         let _span = span(Stage::WriteConvert);
         let inputs = self.workload.inputs;
         let (file, label) = (inputs.images.get(row), inputs.labels[row]);
@@ -109,7 +126,8 @@ impl<'a> Worker<'a> {
         let image = Stamp::of(file, input.image.bytes());
         let mut outcome = Ok(Vec::new());
         let pushed = output.block.push_with(Some(label), |bytes| {
-            outcome = self.converter.convert(input, bytes).map(|converted| converted.notes);
+            outcome =
+                self.converter.convert(input, bytes, context).map(|converted| converted.notes);
             // Any error makes the block drop the record; the real one is in `outcome`.
             outcome.as_ref().map(drop).map_err(|_| Error::Cancelled)
         });
@@ -126,11 +144,5 @@ impl<'a> Worker<'a> {
             return Ok(Remark { offset, part, text: reason });
         }
         Err(Error::Image { path: location(self.workload.inputs, row, part), reason })
-    }
-}
-
-fn release_if_large(buffers: &mut Vec<Content>) {
-    if buffers.iter().map(|it| it.bytes.capacity()).sum::<usize>() > KEPT_CAPACITY {
-        buffers.clear();
     }
 }

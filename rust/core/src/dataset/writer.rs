@@ -71,6 +71,11 @@ impl Writer {
         })
     }
 
+    /// Refuses a record of `len` bytes that is past the limit, or that there is no memory for.
+    pub fn make_room(&mut self, len: usize) -> Result<()> {
+        self.block.make_room(len)
+    }
+
     pub fn is_due(&self) -> bool {
         self.block.byte_len() >= BLOCK_BYTES || self.shard_is_full()
     }

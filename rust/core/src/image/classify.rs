@@ -1,7 +1,7 @@
 //! Telling what a file is from its first bytes and, where they say nothing, its name.
 
 use super::codecs::{TIFF, foreign_format, unsupported_format, why_unknown};
-use super::{CODECS, Codec, Reason};
+use super::{CODECS, Codec, Info, Reason, probe};
 
 /// How many of a file's first bytes [`classify`] looks at.
 pub const SNIFF_LEN: usize = 64;
@@ -10,8 +10,9 @@ pub const SNIFF_LEN: usize = 64;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
     Image,
-    /// Its name or content says that it is an image, but it cannot be read.
-    Unreadable(Reason),
+    /// Its name or content says that it is an image, but no codec reads it. The reason is for
+    /// when the external decoder does not either.
+    Foreign(Reason),
     Other,
 }
 
@@ -21,16 +22,28 @@ pub fn classify(name: &[u8], head: &[u8]) -> Verdict {
     match Codec::of(head) {
         // The first picture in a TIFF-based raw file is a thumbnail.
         codec if is_raw && codec.is_none_or(|codec| codec == TIFF) => {
-            Verdict::Unreadable(unsupported_format("camera raw"))
+            Verdict::Foreign(unsupported_format("camera raw"))
         }
         Some(_) => Verdict::Image,
-        None if foreign_format(head).is_some() => Verdict::Unreadable(why_unknown(head)),
+        None if foreign_format(head).is_some() => Verdict::Foreign(why_unknown(head)),
         None if has_extension(name, FOREIGN_EXTENSIONS) && !head.is_empty() => {
             let extension = String::from_utf8_lossy(extension(name)).to_uppercase();
-            Verdict::Unreadable(unsupported_format(&extension))
+            Verdict::Foreign(unsupported_format(&extension))
         }
-        None if has_image_extension(name) => Verdict::Unreadable(why_unknown(head)),
+        None if has_image_extension(name) => Verdict::Foreign(why_unknown(head)),
         None => Verdict::Other,
+    }
+}
+
+/// Probes a file, whose name may say more than its content does.
+pub fn probe_named(name: &[u8], bytes: &[u8]) -> Result<Info, Reason> {
+    match classify(name, bytes) {
+        Verdict::Image | Verdict::Other => probe(bytes),
+        // Only its name tells some camera raw files from a TIFF of their preview.
+        Verdict::Foreign(reason) if has_extension(name, RAW_EXTENSIONS) => Err(reason),
+        Verdict::Foreign(reason) => {
+            probe(bytes).map_err(|error| if error == why_unknown(bytes) { reason } else { error })
+        }
     }
 }
 
@@ -41,8 +54,8 @@ pub fn has_image_extension(name: &[u8]) -> bool {
 }
 
 const FOREIGN_EXTENSIONS: &[&str] = &[
-    "heic", "heif", "hif", "avif", "jxl", "jp2", "j2k", "jpx", "jpf", "jxr", "psd", "exr", "ppm",
-    "pgm", "pbm", "pnm", "pfm", "tga", "pcx", "qoi", "dds", "dcm",
+    "heic", "heif", "hif", "avif", "jxl", "jp2", "j2k", "jpx", "jpf", "jxr", "psd", "exr", "pbm",
+    "pfm", "tga", "pcx", "qoi", "dds", "dcm",
 ];
 const RAW_EXTENSIONS: &[&str] = &[
     "3fr", "arw", "cr2", "cr3", "crw", "dcr", "dng", "erf", "iiq", "kdc", "mef", "mrw", "nef",

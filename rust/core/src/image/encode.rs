@@ -3,6 +3,8 @@
 use fastrec_jpeg::{Picture, Quality};
 use png::{BitDepth, ColorType, Compression, Filter};
 
+use super::codecs::guard;
+use super::memory::{collected, ensure_room};
 use super::{Mask, Reason, Size};
 
 /// The longest side that libjpeg, and so TensorFlow, reads.
@@ -22,8 +24,11 @@ pub fn encode_jpeg(
     }
     let picture = Picture { pixels, width: size.width as u16, height: size.height as u16 };
     // At high qualities, halving the colour's resolution would be the largest loss.
-    fastrec_jpeg::encode(picture, Quality { level: quality, halve_chroma: quality < 90 }, out);
-    Ok(())
+    let quality = Quality { level: quality, halve_chroma: quality < 90 };
+    guard(|| {
+        fastrec_jpeg::encode(picture, quality, out);
+        Ok(())
+    })
 }
 
 /// Appends a PNG of 1 to 4 channels: grey, grey and alpha, RGB or RGBA.
@@ -55,15 +60,17 @@ impl Mask {
         encoder.set_filter(Filter::Up);
         let samples: Vec<u8> = if self.wide {
             encoder.set_depth(BitDepth::Sixteen);
-            self.ids.iter().flat_map(|id| id.to_be_bytes()).collect()
+            collected(self.ids.iter().map(|id| id.to_be_bytes()))?.into_flattened()
         } else {
-            self.ids.iter().map(|&id| id as u8).collect()
+            collected(self.ids.iter().map(|&id| id as u8))?
         };
         write_png(encoder, &samples)
     }
 }
 
 fn write_png(encoder: png::Encoder<'_, &mut Vec<u8>>, samples: &[u8]) -> Result<(), Reason> {
+    // The library compresses into a buffer that it doubles, and then copies that to the output.
+    ensure_room(3 * samples.len())?;
     encoder
         .write_header()
         .and_then(|mut writer| writer.write_image_data(samples).and_then(|()| writer.finish()))

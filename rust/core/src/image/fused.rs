@@ -2,8 +2,8 @@
 
 use fastrec_jpeg as fused;
 
-use super::codecs::{JPEG, guard, jpeg};
-use super::{Color, Filter, Options, Rect, Region, Size, Target};
+use super::codecs::{JPEG, catch_panic, jpeg};
+use super::{Color, Filter, Options, Reason, Rect, Region, Size, Target};
 
 /// Its methods return `false` for a file that is left to the general decoders.
 #[derive(Default)]
@@ -15,12 +15,17 @@ impl FusedDecoder {
     }
 
     /// Whether the whole file is known to decode.
-    pub fn check(&mut self, bytes: &[u8]) -> bool {
-        Self::accepts(bytes) && self.guarded(|decoder| decoder.check(bytes))
+    pub fn check(&mut self, bytes: &[u8]) -> Result<bool, Reason> {
+        Ok(Self::accepts(bytes) && self.guarded(|decoder| decoder.check(bytes))?)
     }
 
     /// Fills the target from the stored pixels of a file that [`Self::accepts`].
-    pub fn decode(&mut self, bytes: &[u8], target: Target<'_>, options: &Options) -> bool {
+    pub fn decode(
+        &mut self,
+        bytes: &[u8],
+        target: Target<'_>,
+        options: &Options,
+    ) -> Result<bool, Reason> {
         let Target { region, bounds, size: Size { width, height }, out } = target;
         let region =
             region.map(|Region { x, y, width, height }| fused::Region { x, y, width, height });
@@ -44,10 +49,12 @@ impl FusedDecoder {
     }
 
     /// A panic leaves the file to the general decoders, and may leave the buffers in any state.
-    fn guarded(&mut self, run: impl FnOnce(&mut fused::Decoder) -> bool) -> bool {
-        guard(|| Ok(run(&mut self.0))).unwrap_or_else(|_| {
+    /// A lack of memory is an error instead, since the general decoders round differently.
+    fn guarded(&mut self, run: impl FnOnce(&mut fused::Decoder) -> bool) -> Result<bool, Reason> {
+        let outcome = catch_panic(|| run(&mut self.0));
+        if !matches!(outcome, Ok(Some(_))) {
             *self = Self::default();
-            false
-        })
+        }
+        Ok(outcome? == Some(true))
     }
 }

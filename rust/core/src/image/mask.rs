@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::memory::{collected, reserve};
 use super::raster::{Raster, Samples};
 use super::{JPEG, Orientation, Reason, Size, codecs, probe};
 
@@ -31,10 +32,11 @@ impl Mask {
 
     /// Decodes a file as stored, through a sorted mapping to ids.
     pub fn decode_mapped(bytes: &[u8], mapping: &[(MaskValue, u16)]) -> Result<Self, Reason> {
-        probe(bytes)?;
-        let Raster { samples, size, channels, palette, .. } = codecs::decode(bytes)?;
+        let info = probe(bytes)?;
+        let Raster { samples, size, channels, palette, .. } =
+            codecs::decode(bytes, &info)?.into_direct()?;
         let (values, wide) = match samples {
-            Samples::U8(values) => (values.into_iter().map(u16::from).collect(), false),
+            Samples::U8(values) => (collected(values.into_iter().map(u16::from))?, false),
             Samples::U16(values) => (values, true),
             Samples::F32(values) | Samples::Integer(values) => (whole_numbers(&values)?, true),
         };
@@ -65,7 +67,12 @@ fn whole_numbers(values: &[f32]) -> Result<Vec<u16>, Reason> {
         id if f32::from(id) == value => Ok(id),
         _ => Err(format!("the mask holds {value}, but a class id is a whole number up to 65535")),
     };
-    values.iter().map(id).collect()
+    let mut ids = Vec::new();
+    reserve(&mut ids, values.len())?;
+    for value in values {
+        ids.push(id(value)?);
+    }
+    Ok(ids)
 }
 
 /// Maps one file's pixels to class ids.
@@ -89,7 +96,8 @@ impl Table<'_> {
             return Err("the mask is drawn in its alpha channel alone; save it as grey".into());
         }
         // Masks are long runs of one class, so a look-up is rare.
-        let mut ids = Vec::with_capacity(size.pixels());
+        let mut ids = Vec::new();
+        reserve(&mut ids, size.pixels())?;
         let mut id = self.id_of(color);
         for (next, _) in pixels() {
             if next[0] != color[0] || (color_len == 3 && next[1..] != color[1..]) {

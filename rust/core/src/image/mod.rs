@@ -8,22 +8,29 @@ mod encode;
 mod fused;
 mod geometry;
 mod mask;
+mod memory;
 mod orientation;
 mod pixels;
 mod raster;
 mod resize;
+mod resize_thin;
+mod target;
+mod value_range;
 
-pub use classify::{SNIFF_LEN, Verdict, classify, has_image_extension};
-pub use codecs::{CODECS, Codec, ImageData, Info, JPEG, PNG, probe};
+pub use classify::{SNIFF_LEN, Verdict, classify, has_image_extension, probe_named};
+pub use codecs::{CODECS, Codec, ImageData, Info, JPEG, PNG, external, probe};
 pub use color::{Color, convert_color, luma};
 pub use decoder::{Decoder, Portability};
 pub use encode::{MAX_JPEG_SIDE, encode_jpeg, encode_png};
 pub use geometry::{MAX_PIXELS, Rect, Region, Size};
 pub use mask::{Mask, MaskValue};
+pub use memory::{collected, ensure_room, filled, joined, reserve, resized, zeroed};
 pub use orientation::Orientation;
 pub use pixels::{Picture, Pixels};
-pub use raster::{filled, reserve, resized};
-pub use resize::{Filter, Options, Target, centres};
+pub use raster::{Raster, Samples};
+pub use resize::centres;
+pub use target::{Filter, Options, Target};
+pub use value_range::ValueRange;
 
 /// Why an image cannot be used, worded to follow its path and a colon.
 pub type Reason = String;

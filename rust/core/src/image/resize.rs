@@ -2,122 +2,22 @@
 //!
 //! With antialiasing each filter is Pillow's, and without it OpenCV's.
 
-use std::f64::consts::PI;
-
 use fast_image_resize::images::{TypedCroppedImage, TypedImage, TypedImageRef};
 use fast_image_resize::pixels::{U8, U8x3};
 use fast_image_resize::{self as fir, FilterType, PixelTrait, ResizeAlg, ResizeOptions};
-use serde::{Deserialize, Serialize};
 
 use super::color::convert_color;
-use super::{Color, Pixels, Reason, Rect, Region, Size};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Filter {
-    Nearest,
-    Bilinear,
-    Bicubic,
-    Lanczos,
-    Area,
-}
-
-/// How an image is decoded and resampled.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Options {
-    pub filter: Filter,
-    pub antialias: bool,
-    /// Decode every pixel before resizing, rather than decoding at a reduced scale.
-    pub exact: bool,
-    pub color: Color,
-    /// Red, green and blue behind transparency.
-    pub background: [u8; 3],
-    /// Turn images upright first. Regions and bounds then refer to the upright image.
-    pub orient: bool,
-}
-
-impl Default for Options {
-    /// How an image in a record is read: as stored, in full.
-    fn default() -> Self {
-        Self {
-            filter: Filter::Bilinear,
-            antialias: true,
-            exact: true,
-            color: Color::Rgb,
-            background: [255; 3],
-            orient: false,
-        }
-    }
-}
-
-/// Which part of an image is wanted, at what size, and where to write it.
-pub struct Target<'a> {
-    /// The part that is stretched over the output; `None` is the whole image.
-    pub region: Option<Region>,
-    /// The pixels that the filter may read; `None` is the whole image. Equal to `region`, it gives
-    /// "crop, then resize"; left out, Pillow's `resize(box=region)`.
-    pub bounds: Option<Rect>,
-    pub size: Size,
-    pub out: &'a mut [u8],
-}
+use super::memory::{ensure_room, resized};
+use super::resize_thin::{self, lanczos, sharp_cubic};
+use super::target::Window;
+use super::{Filter, Options, Pixels, Reason, Rect, Region, Size};
+use crate::runtime::{is_large, release_if_large};
 
 #[derive(Default)]
 pub struct Resizer {
     convolver: fir::Resizer,
     /// The result, while it is still in the source's colour.
     resized: Vec<u8>,
-}
-
-/// A target's geometry, checked against its image.
-#[derive(Clone, Copy)]
-pub struct Window {
-    pub region: Region,
-    pub bounds: Rect,
-    pub out: Size,
-}
-
-impl Window {
-    pub fn of(target: &Target<'_>, image: Size, channels: usize) -> Result<Self, Reason> {
-        /// What rounding may add to a region that was computed to touch an edge.
-        const SLACK: f64 = 1e-6;
-        let (region, bounds) =
-            (target.region.unwrap_or(image.region()), target.bounds.unwrap_or(image.rect()));
-        let fits = |start: f64, len: f64, low: u32, span: u32, side: u32| {
-            let (low, high) = (f64::from(low), f64::from(low) + f64::from(span));
-            len > SLACK
-                && start >= low - SLACK
-                && start + len <= high + SLACK
-                && high <= side.into()
-        };
-        if !fits(region.x, region.width, bounds.x, bounds.width, image.width)
-            || !fits(region.y, region.height, bounds.y, bounds.height, image.height)
-        {
-            return Err(format!("the part asked for lies outside its {image} pixels"));
-        }
-        let out = target.size.check()?;
-        if target.out.len() != out.pixels() * channels {
-            return Err(format!("{} bytes cannot hold it at {out}", target.out.len()));
-        }
-        Ok(Self { region, bounds, out })
-    }
-
-    /// Whether each output pixel is exactly one pixel of the image.
-    pub fn is_copy(&self) -> bool {
-        let Region { x, y, .. } = self.region;
-        self.region == Region { x: x.round(), y: y.round(), ..self.out.region() }
-    }
-
-    /// The region as seen from the corner of the bounds, and strictly inside them.
-    fn inner_region(&self) -> Region {
-        let x = (self.region.x - f64::from(self.bounds.x)).max(0.0);
-        let y = (self.region.y - f64::from(self.bounds.y)).max(0.0);
-        let fit = |start: f64, len: f64, side: u32| {
-            let room = f64::from(side) - start;
-            len.min(if start + room > side.into() { room.next_down() } else { room })
-        };
-        let width = fit(x, self.region.width, self.bounds.width);
-        Region { x, y, width, height: fit(y, self.region.height, self.bounds.height) }
-    }
 }
 
 impl Resizer {
@@ -131,10 +31,17 @@ impl Resizer {
         if pixels.color == options.color {
             return stretch(&mut self.convolver, pixels, window, out, options);
         }
-        self.resized.resize(window.out.pixels() * pixels.color.channels(), 0);
-        stretch(&mut self.convolver, pixels, window, &mut self.resized, options)?;
-        convert_color(&self.resized, pixels.color, out, options.color);
+        let stretched = resized(&mut self.resized, window.out.pixels() * pixels.color.channels())?;
+        stretch(&mut self.convolver, pixels, window, stretched, options)?;
+        convert_color(stretched, pixels.color, out, options.color);
         Ok(())
+    }
+
+    pub fn release_large_buffers(&mut self) {
+        release_if_large(&mut self.resized);
+        if is_large(self.convolver.size_of_internal_buffers()) {
+            self.convolver.reset_internal_buffers();
+        }
     }
 }
 
@@ -146,6 +53,12 @@ fn stretch(
     options: &Options,
 ) -> Result<(), Reason> {
     let is_gray = pixels.color.channels() == 1;
+    if !window.is_copy() && options.filter != Filter::Nearest {
+        match library_memory(window, pixels.color.channels()) {
+            Some(len) => ensure_room(len)?,
+            None => return resize_thin::resize(pixels, window, out, options),
+        }
+    }
     let custom = |kernel, support| {
         let filter = fir::Filter::new("OpenCV", kernel, support).map_err(|e| e.to_string())?;
         Ok::<_, Reason>(ResizeAlg::Interpolation(FilterType::Custom(filter)))
@@ -154,6 +67,7 @@ fn stretch(
         _ if window.is_copy() => ResizeAlg::Nearest,
         (Filter::Nearest, _) => {
             let (data, size) = (pixels.data, pixels.size);
+            ensure_room(window.out.width as usize * size_of::<usize>())?;
             if is_gray {
                 nearest(data, size, window.region, out, window.out);
             } else {
@@ -172,11 +86,24 @@ fn stretch(
         (Filter::Lanczos, true) => ResizeAlg::Convolution(FilterType::Lanczos3),
         (Filter::Bilinear, false) => ResizeAlg::Interpolation(FilterType::Bilinear),
         (Filter::Bicubic, false) => custom(sharp_cubic, 2.0)?,
-        (Filter::Lanczos, false) => custom(lanczos4, 4.0)?,
+        (Filter::Lanczos, false) => custom(|x| lanczos(x, 4.0), 4.0)?,
     };
     let convolve = if is_gray { convolve::<U8> } else { convolve::<U8x3> };
     convolve(convolver, pixels, window, out, algorithm)
         .map_err(|error| format!("cannot be resized: {error}"))
+}
+
+/// What the usual way of resizing allocates: the image after its vertical pass, and tables of
+/// weights. `None` if that is out of proportion to the input and output, as for very thin images.
+fn library_memory(window: Window, channels: usize) -> Option<usize> {
+    /// Less than this is always allowed, so that shapes which are merely odd keep the faster way.
+    const HARMLESS: usize = 64 << 20;
+    const TABLE_BYTES_PER_PIXEL: usize = 100;
+    let (from, to) = (window.bounds.size(), window.out);
+    let halfway = from.width as usize * to.height as usize * channels;
+    let sides = from.width.max(to.width) as usize + from.height.max(to.height) as usize;
+    let len = halfway + sides * TABLE_BYTES_PER_PIXEL;
+    (len <= HARMLESS + 4 * (from.pixels() + to.pixels()) * channels).then_some(len)
 }
 
 fn convolve<P: PixelTrait>(
@@ -194,20 +121,6 @@ fn convolve<P: PixelTrait>(
     let Region { x, y, width, height } = window.inner_region();
     let options = ResizeOptions::new().resize_alg(algorithm).crop(x, y, width, height);
     Ok(convolver.resize_typed(&readable, &mut out, &options.use_alpha(false))?)
-}
-
-/// Keys' cubic with a = -0.75.
-fn sharp_cubic(x: f64) -> f64 {
-    match x.abs() {
-        x @ ..1.0 => (1.25 * x - 2.25) * x * x + 1.0,
-        x @ ..2.0 => -0.75 * (((x - 5.0) * x + 8.0) * x - 4.0),
-        _ => 0.0,
-    }
-}
-
-fn lanczos4(x: f64) -> f64 {
-    let sinc = |x: f64| if x == 0.0 { 1.0 } else { (PI * x).sin() / (PI * x) };
-    if x.abs() < 4.0 { sinc(x) * sinc(x / 4.0) } else { 0.0 }
 }
 
 /// Which of `side` pixels is under the centre of each of `count` equal parts of a span.
@@ -269,7 +182,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::image::noise;
+    use crate::image::{Color, noise};
 
     fn run(resizer: &mut Resizer, pixels: Pixels<'_>, window: Window, options: Options) -> Vec<u8> {
         let mut out = vec![0; window.out.pixels() * options.color.channels()];
@@ -315,6 +228,21 @@ mod tests {
             unsafe { scalar.convolver.set_cpu_extensions(fir::CpuExtensions::None) };
             let expected = run(&mut scalar, pixels, whole(size, out), options);
             prop_assert!(run(&mut Resizer::default(), pixels, whole(size, out), options) == expected);
+        }
+
+        #[test]
+        fn the_way_for_thin_images_gives_the_same_picture(
+            size in size(), out in size(), options in options(),
+        ) {
+            // Middle levels never overshoot, so the order of the passes shows only in rounding.
+            let data: Vec<_> = noise(size.pixels() * options.color.channels()).iter().map(|v| 96 + v / 4).collect();
+            let pixels = Pixels { data: &data, size, color: options.color };
+            // A box's edge may fall exactly on a pixel's centre, which can go to either side.
+            prop_assume!(options.filter != Filter::Nearest && (options.filter, options.antialias) != (Filter::Area, true));
+            let expected = run(&mut Resizer::default(), pixels, whole(size, out), options);
+            let mut thin = vec![0; expected.len()];
+            resize_thin::resize(pixels, whole(size, out), &mut thin, &options).unwrap();
+            prop_assert!(thin.iter().zip(&expected).all(|(a, b)| a.abs_diff(*b) <= 2));
         }
 
         #[test]

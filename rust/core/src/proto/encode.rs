@@ -33,6 +33,15 @@ impl Values<'_> {
         }
     }
 
+    /// The size of its Feature message if that is large, and otherwise a smaller number that is
+    /// quicker to find.
+    pub fn large_len(&self) -> usize {
+        match self {
+            Self::Int64s(values) if values.len() < 1 << 16 => values.len(),
+            _ => self.message_len(),
+        }
+    }
+
     fn message_len(&self) -> usize {
         let content = self.content_len();
         match self {

@@ -19,9 +19,8 @@ pub struct BlockRecord {
 
 impl Block {
     pub fn push(&mut self, payload: &[u8], label: Option<i64>) -> Result<()> {
-        check_len(payload.len())?;
         self.push_with(label, |out| {
-            out.reserve(payload.len() + FOOTER_LEN);
+            make_room(out, payload.len())?;
             out.extend_from_slice(payload);
             Ok(())
         })
@@ -45,6 +44,11 @@ impl Block {
         self.bytes.extend_from_slice(&crc.to_bytes());
         self.records.push(BlockRecord { len: self.bytes.len() - start, crc, label });
         Ok(())
+    }
+
+    /// As [`make_room`], for the next record.
+    pub fn make_room(&mut self, len: usize) -> Result<()> {
+        make_room(&mut self.bytes, len)
     }
 
     pub fn len(&self) -> usize {
@@ -75,7 +79,16 @@ impl Block {
     }
 }
 
-fn check_len(len: usize) -> Result<()> {
+/// Makes room in `out` for `len` bytes of a record and for its frame, before anything is copied.
+pub fn make_room(out: &mut Vec<u8>, len: usize) -> Result<()> {
+    check_len(len)?;
+    // The extra sixty-fourth is for the keys and delimiters that callers do not count.
+    let needed = len + len / 64 + HEADER_LEN + FOOTER_LEN;
+    (out.try_reserve(needed).or_else(|_| out.try_reserve_exact(needed)))
+        .map_err(|_| Error::Value(format!("there is no memory for a record of {len} bytes")))
+}
+
+pub fn check_len(len: usize) -> Result<()> {
     if len as u64 > MAX_RECORD_LEN {
         return Err(Error::Value(format!(
             "a record of {len} bytes is over the limit of 2 GiB; split it into several"

@@ -9,7 +9,7 @@ mod inflate;
 mod scanner;
 mod sniff;
 
-pub use block::Block;
+pub use block::{Block, check_len, make_room};
 pub use compression::{Compression, GZIP_MAGIC};
 pub use deflate::{Deflater, FlushPoint};
 pub use frame::{FOOTER_LEN, FRAME_LEN, HEADER_LEN, MAX_RECORD_LEN, MaskedCrc};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-use super::{Context, spawn_scoped};
+use super::{Context, affordable_threads, spawn_scoped};
 use crate::{Error, Result};
 
 /// No task starts while finished results of this size, for each thread, wait for their turn.
@@ -25,6 +25,7 @@ pub fn ordered_map<W, T: Send>(
     work: impl Fn(&mut W, usize) -> Result<(T, usize)> + Sync,
     consume: impl FnMut(T) -> Result<()> + Send,
 ) -> Result<()> {
+    let threads = threads.min(affordable_threads());
     let queue = Queue::new(tasks, threads.saturating_mul(WAITING_BYTES_PER_THREAD));
     let consume = Mutex::new(consume);
     let run = || {

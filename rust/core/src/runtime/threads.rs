@@ -6,17 +6,22 @@ use std::thread::{self, JoinHandle, Scope, ScopedJoinHandle};
 use std::time::Duration;
 use std::{io, panic};
 
-use crate::{IoContext, Result};
+use crate::{IoContext, Result, os};
+
+fn builder(name: &str) -> thread::Builder {
+    os::fit_allocator_to_limit();
+    thread::Builder::new().name(name.into())
+}
 
 pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
-    thread::Builder::new().name(name.into()).spawn(work)
+    builder(name).spawn(work)
 }
 
 pub fn spawn_scoped<'scope, T: Send + 'scope>(
     scope: &'scope Scope<'scope, '_>,
     work: impl FnOnce() -> T + Send + 'scope,
 ) -> io::Result<ScopedJoinHandle<'scope, T>> {
-    thread::Builder::new().name("fastrec".into()).spawn_scoped(scope, work)
+    builder("fastrec").spawn_scoped(scope, work)
 }
 
 /// Calls `tick` once every `period` on a thread of its own, until the returned value is dropped.

@@ -3,9 +3,11 @@
 use super::annotations::Annotator;
 use super::features::Sample;
 use super::placement::place;
-use super::{Converted, Encoding, Failure, Fit, Input, InputPart, Note, Recipe};
+use super::{Converted, Encoding, Failure, Fit, Input, InputPart, Layout, Note, Recipe};
 use crate::image::{self, Codec, Color, Decoder, ImageData, Info, JPEG, Orientation, PNG};
-use crate::image::{Pixels, Portability, Reason, Target, Verdict};
+use crate::image::{Pixels, Portability, Reason, Size, Target};
+use crate::record::MAX_RECORD_LEN;
+use crate::runtime::{Context, release_if_large};
 use crate::transform::Plan;
 
 /// Room for a record's small features, so that its pixels are allocated once.
@@ -35,29 +37,57 @@ impl Converter {
         Self { recipe: recipe.clone(), decoder, pixels: Vec::new(), encoded: Vec::new() }
     }
 
-    /// Appends the input's Example to `record`, which a failure leaves as it was.
+    /// Appends the input's Example to `record`, which a failure leaves as it was. A large image
+    /// waits for memory. Cancelling that wait is a failure too, so check `context` after one.
     pub fn convert(
         &mut self,
         input: Input<'_>,
         record: &mut Vec<u8>,
+        context: &Context,
     ) -> Result<Converted, Failure> {
-        let (start, mut prepared) = (record.len(), self.prepare(input)?);
+        let info = match input.image {
+            ImageData::Encoded(file) => image::probe_named(input.path, file),
+            pixels @ ImageData::Decoded { .. } => pixels.probe(),
+        };
+        let info = info.map_err(blame(InputPart::Image))?;
+        let plan = place(info.size(self.recipe.orient), &self.recipe);
+        let size = plan.size().check().map_err(blame(InputPart::Image))?;
+        let reservation = context.reserve(self.memory_needed(&input, &info, size));
+        let _reservation =
+            reservation.map_err(|error| blame(InputPart::Image)(error.to_string()))?;
+
+        let (start, mut prepared) = (record.len(), self.prepare(input, info, plan)?);
         let stored = self.store(&mut prepared, record).inspect_err(|_| record.truncate(start));
+        release_if_large(&mut self.pixels);
+        release_if_large(&mut self.encoded);
         stored.map_err(blame(InputPart::Image))?;
-        Ok(Converted { notes: prepared.notes, source_size: prepared.info.size(true) })
+        let mut notes = prepared.notes;
+        notes.extend(self.decoder.was_nearly_black().then_some(Note::NearlyBlack));
+        notes.extend(info.has_more_pictures.then_some(Note::MorePictures));
+        Ok(Converted { notes, source_size: info.size(true) })
     }
 
-    fn prepare<'a>(&self, input: Input<'a>) -> Result<Prepared<'a>, Failure> {
-        let recipe = &self.recipe;
-        // Only its name tells some camera raw files from a TIFF of their preview.
-        if let ImageData::Encoded(file) = input.image
-            && let Verdict::Unreadable(reason) = image::classify(input.path, file)
-        {
-            return Err(blame(InputPart::Image)(reason));
-        }
-        let info = input.image.probe().map_err(blame(InputPart::Image))?;
-        let plan = place(info.size(recipe.orient), recipe);
-        let size = plan.size().check().map_err(blame(InputPart::Image))?;
+    /// An estimate of the most bytes that converting an input to `size` takes at once.
+    fn memory_needed(&self, input: &Input<'_>, info: &Info, size: Size) -> usize {
+        let raw_len = size.pixels() * self.recipe.color.channels();
+        // An encoder holds its input, its output and a buffer between them.
+        let output = match self.recipe.encoding() {
+            Encoding::Raw if self.recipe.fit != Fit::Pad => raw_len,
+            Encoding::Keep if matches!(input.image, ImageData::Encoded(_)) => 2 * raw_len,
+            _ => 3 * raw_len,
+        };
+        // A mask has its image's size, and is done with before the image is decoded.
+        let mask = input.mask.map_or(0, |_| 10 * info.stored.pixels() + 8 * size.pixels());
+        mask.max(info.memory_to_decode() + output)
+    }
+
+    fn prepare<'a>(
+        &self,
+        input: Input<'a>,
+        info: Info,
+        plan: Plan,
+    ) -> Result<Prepared<'a>, Failure> {
+        let (recipe, size) = (&self.recipe, plan.size());
         let mut annotator = Annotator { recipe, image: info, plan: &plan, notes: Vec::new() };
         let mask = input.mask.map(|file| annotator.mask(file)).transpose();
         let boxes = input.annotation.map(|annotation| annotator.boxes(annotation)).transpose();
@@ -93,14 +123,15 @@ impl Converter {
         Prepared { sample, info, .. }: &Prepared<'_>,
         record: &mut Vec<u8>,
     ) -> Result<bool, Reason> {
-        let &Recipe { layout, orient, color, .. } = &self.recipe;
+        let &Recipe { layout, orient, color, value_range, .. } = &self.recipe;
         let shows_as_wanted = Codec::of(file).is_some_and(|codec| layout.accepts(codec))
+            && value_range.is_none()
             && (!orient || info.orientation == Orientation::UPRIGHT)
             && (color == Color::Rgb || info.channels < 3);
-        match shows_as_wanted.then(|| self.decoder.check(file)).transpose()? {
-            Some(Portability::AsItIs) => sample.write_encoded(layout, file, record),
+        match shows_as_wanted.then(|| self.decoder.check(file, info)).transpose()? {
+            Some(Portability::AsItIs) => encoded_record(sample, layout, file, record)?,
             Some(Portability::Append(end)) => {
-                sample.write_encoded(layout, &[file, end].concat(), record)
+                encoded_record(sample, layout, &image::joined(&[file, end])?, record)?
             }
             Some(Portability::Reencode) | None => return Ok(false),
         }
@@ -142,14 +173,34 @@ impl Converter {
                 return Ok(());
             }
         }
-        sample.write_encoded(recipe.layout, &self.encoded, record);
-        Ok(())
+        encoded_record(sample, recipe.layout, &self.encoded, record)
     }
+}
+
+/// Makes room for a record whose image takes `image_len` bytes, unless that is past the limit.
+fn make_room(sample: &Sample<'_>, image_len: usize, record: &mut Vec<u8>) -> Result<(), Reason> {
+    let extra_len: usize = sample.input.extra.iter().map(|(_, message)| message.len()).sum();
+    let len = image_len + sample.mask.as_ref().map_or(0, Vec::len) + extra_len;
+    if len as u64 > MAX_RECORD_LEN {
+        return Err(format!("too large: its record of {len} bytes is over the limit of 2 GiB"));
+    }
+    image::reserve(record, len + SMALL_FEATURES_LEN)
+}
+
+fn encoded_record(
+    sample: &Sample<'_>,
+    layout: Layout,
+    file: &[u8],
+    record: &mut Vec<u8>,
+) -> Result<(), Reason> {
+    make_room(sample, file.len(), record)?;
+    sample.write_encoded(layout, file, record);
+    Ok(())
 }
 
 /// Writes a raw record, and returns the place for its pixels.
 fn raw_record<'a>(sample: &Sample<'_>, record: &'a mut Vec<u8>) -> Result<&'a mut [u8], Reason> {
-    image::reserve(record, sample.raw_len() + SMALL_FEATURES_LEN)?;
+    make_room(sample, sample.raw_len(), record)?;
     let place = sample.write_raw(record);
     Ok(&mut record[place])
 }

@@ -58,4 +58,8 @@ pub enum Note {
     WideMask,
     /// The file's own bytes could not be kept.
     Reencoded,
+    /// Its samples fill so little of their range that it is nearly black at 8 bits.
+    NearlyBlack,
+    /// The file has pages or frames after the first, which were left out.
+    MorePictures,
 }

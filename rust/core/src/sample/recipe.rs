@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{DrawnOn, Layout};
-use crate::image::{self, Color, Filter, MAX_JPEG_SIDE, MAX_PIXELS, MaskValue, Size};
+use crate::image::{self, Color, Filter, MAX_JPEG_SIDE, MAX_PIXELS, MaskValue, Size, ValueRange};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +41,8 @@ pub struct Recipe {
     /// Red, green and blue, whatever `color` is.
     pub background: [u8; 3],
     pub orient: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub value_range: Option<ValueRange>,
     pub mask_values: Option<Vec<(MaskValue, u16)>>,
     pub mask_fill: u16,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -104,8 +106,8 @@ impl Recipe {
     }
 
     pub fn decode_options(&self) -> image::Options {
-        let &Self { filter, antialias, exact, color, background, orient, .. } = self;
-        image::Options { filter, antialias, exact, color, background, orient }
+        let &Self { filter, antialias, exact, color, background, orient, value_range, .. } = self;
+        image::Options { filter, antialias, exact, color, background, orient, value_range }
     }
 
     fn size_conflict(&self) -> Option<String> {

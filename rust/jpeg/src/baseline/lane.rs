@@ -3,6 +3,7 @@
 use super::machine::{Machine, ROW, Transitions};
 use super::tables::{STALL, meaning};
 use crate::layout::SLACK;
+use crate::memory::grow;
 use crate::syntax::{extend, peek};
 
 /// The records that a lane may write between two looks at the size of its buffer.
@@ -74,7 +75,10 @@ impl Cursor {
             self.land(machine, length + size, advance, extend(window << length, size), records);
         } else {
             // A lane that began in mid-stream reads nonsense at first, and must go on regardless.
-            let (bit, record) = (self.bit + 1, self.record + machine.record_len());
+            // It skips more bits than the shortest MCU has, so that nonsense makes no more records
+            // than valid data could.
+            let bit = self.bit + machine.shortest_mcu_bits() + 1;
+            let record = self.record + machine.record_len();
             *self = Self { bit, fault: bit, landing: 0, record };
         }
     }
@@ -110,6 +114,6 @@ impl Lane {
 #[inline(always)]
 pub fn make_room(records: &mut Vec<i16>, record: usize, record_len: usize) {
     if records.len() < record + (ROOM + 1) * record_len + SLACK {
-        records.resize(record + 2 * ROOM * record_len + SLACK, 0);
+        grow(records, record + 2 * ROOM * record_len + SLACK);
     }
 }

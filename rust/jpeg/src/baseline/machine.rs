@@ -187,6 +187,11 @@ impl Machine {
         self.record_len
     }
 
+    /// Each block takes at least one bit for its DC and one to end.
+    pub fn shortest_mcu_bits(&self) -> usize {
+        2 * self.components.len()
+    }
+
     /// The code in force at a position; none at `FAULT`.
     pub fn code_at(&self, position: usize) -> Option<&Huffman> {
         let is_ac = !position.is_multiple_of(ROW);

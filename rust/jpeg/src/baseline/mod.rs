@@ -17,13 +17,15 @@ use machine::Machine;
 
 use crate::layout::{Layout, Sink, deliver};
 use crate::simd::Simd;
-use crate::syntax::{Frame, Jpeg, Stream, require};
+use crate::syntax::{Component, Frame, Jpeg, Stream, require};
 
 const LANES: usize = 4;
 /// Shorter pieces would be spent resynchronising.
 const MIN_PIECE_BITS: usize = 8 * 512;
 /// With two bits to a block at least, this bounds a lane's buffer.
 const MAX_PIECE_BITS: usize = 8 * 32 * 1024;
+/// No block is longer than 64 of the longest symbols. A longer scan is not worth a buffer.
+const MAX_BLOCK_BITS: usize = 64 * 27;
 /// The coefficients that a piece should come to, so that they stay in cache.
 const PIECE_VALUES: usize = 128 * 1024;
 
@@ -46,6 +48,8 @@ impl Baseline {
         let Self { stream, machine, lanes } = self;
         lanes.iter_mut().for_each(|lane| lane.clear(machine));
         stream.fill(simd, scan, frame.mcu_count())?;
+        let blocks: usize = frame.components.iter().map(Component::block_count).sum();
+        require(stream.bit_count() <= frame.mcu_count() * blocks * MAX_BLOCK_BITS)?;
         machine.build(frame, scan, layout)?;
         let interval_mcus =
             if scan.restart_interval == 0 { frame.mcu_count() } else { scan.restart_interval };

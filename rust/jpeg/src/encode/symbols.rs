@@ -2,6 +2,7 @@
 
 use super::codes::Table;
 use super::transform::Block;
+use crate::memory::{grow, reserve};
 use crate::simd::{Simd, chunk_mut};
 
 const END_OF_BLOCK: usize = 0x00;
@@ -27,7 +28,7 @@ impl Symbols {
     #[inline(always)]
     pub fn push_block(&mut self, component: usize, block: Block<'_>) {
         if self.tokens.len() < self.len + 64 {
-            self.tokens.resize(self.len + 4096, 0);
+            grow(&mut self.tokens, self.len + 4096);
         }
         let tokens: &mut [u32; 64] = chunk_mut(&mut self.tokens, self.len);
         let mut count = 0;
@@ -79,7 +80,10 @@ impl Symbols {
                 bits += self.counts[symbol] as usize * (code.length + size);
             }
         }
-        let mut packed = vec![0; bits.div_ceil(8) + 8];
+        let mut packed = Vec::new();
+        grow(&mut packed, bits.div_ceil(8) + 8);
+        // At worst every byte is stuffed, and the end marker follows.
+        reserve(out, 2 * packed.len() + 32);
         simd.run(
             #[inline(always)]
             || pack(&self.tokens[..self.len], &codes, &mut packed),

@@ -74,7 +74,8 @@ pub fn chunk_mut<T, const N: usize>(values: &mut [T], at: usize) -> &mut [T; N] 
 /// The first `len` values of a reusable buffer, whatever an earlier image left in them.
 pub fn scratch<T: Copy + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
     if buffer.len() < len {
-        *buffer = vec![T::default(); len];
+        *buffer = Vec::new();
+        crate::memory::grow(buffer, len);
     }
     &mut buffer[..len]
 }

@@ -4,6 +4,7 @@ use std::iter::zip;
 use std::ops::Range;
 
 use super::{Scan, marker, require};
+use crate::memory::reserve;
 use crate::simd::{Simd, chunk, chunk_mut, scratch};
 
 /// Lets a vector be stored, or a word read, at the last byte.
@@ -31,6 +32,7 @@ impl Stream {
                 || unstuff(simd, rest, &mut out[end..]),
             );
             end += written;
+            reserve(&mut self.ends, 1);
             self.ends.push(end);
             if read == rest.len() {
                 break;

@@ -3,27 +3,40 @@
 
 use std::ops::Range;
 
+use fastrec_core::Result;
 use fastrec_core::proto::{Values, encode_example, encode_feature, encode_sequence_example};
+use fastrec_core::record::{check_len, make_room};
 use numpy::{Element, PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyDict, PyFloat, PyInt, PyList, PyString};
 
+use crate::errors::to_py;
+
 /// Appends `value` as one Feature message. An error names `key`.
 pub fn append_feature(key: &str, value: &Bound<'_, PyAny>, out: &mut Vec<u8>) -> PyResult<()> {
     static FLATTEN: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    if append_common(value, out).is_some() {
-        return Ok(());
+    let name_key = |error| PyValueError::new_err(format!("feature {key:?}: {error}"));
+    if let Some(appended) = append_common(value, out) {
+        return appended.map_err(name_key);
     }
     let flat = FLATTEN.import(value.py(), "fastrec._values", "flatten")?.call1((key, value))?;
     append_common(&flat, out)
-        .ok_or_else(|| PyTypeError::new_err(format!("feature {key:?} cannot be stored")))
+        .ok_or_else(|| PyTypeError::new_err(format!("feature {key:?} cannot be stored")))?
+        .map_err(name_key)
 }
 
-/// Appends nothing unless it succeeds.
-fn append_common(value: &Bound<'_, PyAny>, out: &mut Vec<u8>) -> Option<()> {
+/// Refuses a value that no record can hold before copying it.
+fn append_values(values: Values<'_>, out: &mut Vec<u8>) -> Result<()> {
+    make_room(out, values.large_len())?;
+    encode_feature(values, out);
+    Ok(())
+}
+
+/// Gives `None` for a value of another type. Appends nothing unless it succeeds.
+fn append_common(value: &Bound<'_, PyAny>, out: &mut Vec<u8>) -> Option<Result<()>> {
     if let Ok(list) = value.cast_exact::<PyList>() {
         append_items(&list.iter().collect::<Vec<_>>(), out)
     } else {
@@ -33,18 +46,18 @@ fn append_common(value: &Bound<'_, PyAny>, out: &mut Vec<u8>) -> Option<()> {
     }
 }
 
-fn append_items(items: &[Bound<'_, PyAny>], out: &mut Vec<u8>) -> Option<()> {
-    if items.is_empty() {
+fn append_items(items: &[Bound<'_, PyAny>], out: &mut Vec<u8>) -> Option<Result<()>> {
+    Some(if items.is_empty() {
         // An empty list has no type. Stored with no kind, it reads as empty under any type.
+        Ok(())
     } else if let Some(integers) = items.iter().map(as_int64).collect::<Option<Vec<_>>>() {
-        encode_feature(Values::Int64s(&integers), out);
+        append_values(Values::Int64s(&integers), out)
     } else if let Some(floats) = items.iter().map(as_float).collect::<Option<Vec<_>>>() {
-        encode_feature(Values::Floats(&floats), out);
+        append_values(Values::Floats(&floats), out)
     } else {
         let strings = items.iter().map(as_bytes).collect::<Option<Vec<_>>>()?;
-        encode_feature(Values::ByteStrings(&strings), out);
-    }
-    Some(())
+        append_values(Values::ByteStrings(&strings), out)
+    })
 }
 
 fn as_int64(item: &Bound<'_, PyAny>) -> Option<i64> {
@@ -67,12 +80,11 @@ fn append_array<T: Element>(
     value: &Bound<'_, PyAny>,
     values: impl Fn(&[T]) -> Values<'_>,
     out: &mut Vec<u8>,
-) -> Option<()> {
+) -> Option<Result<()>> {
     // Exactly an ndarray: a subclass may mask some of its values.
     let array = value.cast_exact::<PyArrayDyn<T>>().ok()?;
     let array = array.is_c_contiguous().then(|| array.try_readonly().ok())??;
-    encode_feature(values(array.as_slice().ok()?), out);
-    Some(())
+    Some(append_values(values(array.as_slice().ok()?), out))
 }
 
 /// Encodes dicts, keeping its buffer from one to the next.
@@ -86,6 +98,7 @@ impl Encoder {
     pub fn example(&mut self, features: &Bound<'_, PyDict>, out: &mut Vec<u8>) -> PyResult<()> {
         self.features.clear();
         let entries = entries(features, |key, value| self.push(key, value))?;
+        make_room(out, self.features.len()).map_err(to_py)?;
         encode_example(&mut self.named_values(&entries), out);
         Ok(())
     }
@@ -108,6 +121,7 @@ impl Encoder {
             .collect();
         let mut lists: Vec<_> =
             lists.iter().zip(&steps).map(|((key, _), steps)| (&**key, &steps[..])).collect();
+        make_room(out, self.features.len()).map_err(to_py)?;
         encode_sequence_example(&mut self.named_values(&context), &mut lists, out);
         Ok(())
     }
@@ -115,6 +129,7 @@ impl Encoder {
     fn push(&mut self, key: &str, value: &Bound<'_, PyAny>) -> PyResult<Range<usize>> {
         let start = self.features.len();
         append_feature(key, value, &mut self.features)?;
+        check_len(self.features.len()).map_err(to_py)?;
         Ok(start..self.features.len())
     }
 

@@ -16,6 +16,12 @@ pub mod example {
     use super::Encoder;
     use super::to_python::{features_to_python, lists_to_python, not_an_example};
 
+    /// For values that Python would copy before they reach the encoder.
+    #[pyfunction]
+    fn check_record_len(len: usize) -> PyResult<()> {
+        fastrec_core::record::check_len(len).map_err(crate::errors::to_py)
+    }
+
     #[pyfunction]
     fn encode<'py>(features: &Bound<'py, PyDict>) -> PyResult<Bound<'py, PyBytes>> {
         let mut record = Vec::new();

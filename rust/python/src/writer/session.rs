@@ -43,9 +43,10 @@ impl State {
         }
     }
 
-    /// Returns whether a flush is due.
-    fn push(&mut self, append: impl FnOnce(&mut Vec<u8>)) -> Result<bool> {
+    /// Adds a record of at least `len` bytes, and returns whether a flush is due.
+    fn push(&mut self, len: usize, append: impl FnOnce(&mut Vec<u8>)) -> Result<bool> {
         let writer = self.writer()?;
+        writer.make_room(len)?;
         writer.push_with(append).map(|()| writer.is_due())
     }
 
@@ -65,7 +66,8 @@ impl Session {
     /// Returns whether it wrote to storage.
     fn write_payload(&self, py: Python<'_>, payload: &[u8]) -> PyResult<bool> {
         let state = &mut *self.lock(py);
-        let is_due = state.push(|out| out.extend_from_slice(payload)).map_err(to_py)?;
+        let is_due =
+            state.push(payload.len(), |out| out.extend_from_slice(payload)).map_err(to_py)?;
         if is_due {
             py.detach(|| state.flush(&self.context)).map_err(to_py)?;
         }
@@ -138,7 +140,8 @@ impl Session {
             for row in 0..rows {
                 features.clear();
                 features.extend(columns.iter().map(|(key, column)| (*key, column.row(row))));
-                if state.push(|out| _ = encode_example(&mut features, out))? {
+                let len = features.iter().map(|(key, values)| key.len() + values.large_len()).sum();
+                if state.push(len, |out| _ = encode_example(&mut features, out))? {
                     state.flush(&self.context)?;
                 }
             }

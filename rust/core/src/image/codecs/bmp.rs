@@ -7,8 +7,8 @@ use image::codecs::bmp::BmpDecoder;
 
 use super::codec::{Codec, Info};
 use super::errors::{from_image_crate, truncated};
-use crate::image::raster::{Raster, Samples, zeroed};
-use crate::image::{Reason, Size};
+use crate::image::memory::{collected, joined, zeroed};
+use crate::image::{Raster, Reason, Size};
 
 const NAME: &str = "BMP";
 pub const BMP: &Codec = &Codec {
@@ -34,7 +34,9 @@ fn probe(bytes: &[u8]) -> Result<Info, Reason> {
         return Err(truncated(NAME));
     }
     let channels = decoder.color_type().channel_count().into();
-    Ok(Info::new(stored, channels))
+    let has_palette = decoder.get_palette().is_some();
+    let working_memory = if has_palette { bytes.len() + stored.pixels() } else { 0 };
+    Ok(Info { working_memory, ..Info::new(stored, channels) })
 }
 
 fn read(bytes: &[u8]) -> Result<Raster, Reason> {
@@ -46,32 +48,31 @@ fn read(bytes: &[u8]) -> Result<Raster, Reason> {
     let mut indexed = Vec::new();
     if let Some(colors) = &colors {
         // The library keeps indices only at some depths. A palette of greys keeps them at all.
-        indexed = with_counting_palette(bytes, colors.len());
+        indexed = with_counting_palette(bytes, colors.len())?;
         decoder = BmpDecoder::new(Cursor::new(&indexed[..])).map_err(reason)?;
     }
-    let mut pixels = zeroed(size.pixels() * channels)?;
+    let mut pixels: Vec<u8> = zeroed(size.pixels() * channels)?;
     decoder.read_image(&mut pixels).map_err(reason)?;
     if !indexed.is_empty() {
-        pixels = pixels.into_iter().step_by(channels).collect();
+        pixels = collected(pixels.into_iter().step_by(channels))?;
         channels = 1;
     } else if channels == 4 && pixels.iter().skip(3).step_by(4).all(|&alpha| alpha == 0) {
         // Many programs declare an alpha channel and leave it blank.
         pixels.iter_mut().skip(3).step_by(4).for_each(|alpha| *alpha = 255);
     }
     let palette = colors.map(|colors| colors.iter().map(|&[r, g, b]| [r, g, b, 255]).collect());
-    let samples = Samples::U8(pixels);
-    Ok(Raster { samples, size, channels, bits: 8, palette, transparent: None })
+    Ok(Raster { palette, ..Raster::bytes(pixels, size, channels) })
 }
 
 /// A copy of the file in which colour `i` of the palette is the grey `i`.
-fn with_counting_palette(bytes: &[u8], colors: usize) -> Vec<u8> {
-    let mut copy = bytes.to_vec();
+fn with_counting_palette(bytes: &[u8], colors: usize) -> Result<Vec<u8>, Reason> {
+    let mut copy = joined(&[bytes])?;
     let header_len = field(bytes, 14).unwrap_or(0);
     let (start, end) = (14 + header_len, field(bytes, 10).unwrap_or(0));
     let entry_len = if header_len == 12 { 3 } else { 4 };
     let entries = copy.get_mut(start..end).unwrap_or(&mut []).chunks_exact_mut(entry_len);
     entries.take(colors).zip(0..=255).for_each(|(entry, index)| entry[..3].fill(index));
-    copy
+    Ok(copy)
 }
 
 /// TensorFlow ignores palettes, bit masks and compression, and wants the length exact.

@@ -33,11 +33,25 @@ pub struct Info {
     pub orientation: Orientation,
     /// The channels of the decoded picture: 1 grey, 2 grey and alpha, 3 RGB, 4 RGBA.
     pub channels: usize,
+    /// Whether pages or frames follow the first picture, which is the only one that is read.
+    pub has_more_pictures: bool,
+    /// An estimate of the bytes that the codec needs besides the decoded picture.
+    pub working_memory: usize,
 }
 
 impl Info {
     pub fn new(stored: Size, channels: usize) -> Self {
-        Self { stored, orientation: Orientation::UPRIGHT, channels }
+        let orientation = Orientation::UPRIGHT;
+        Self { stored, orientation, channels, has_more_pictures: false, working_memory: 0 }
+    }
+
+    /// An estimate of the most bytes that decoding takes at once, not counting the target.
+    pub fn memory_to_decode(&self) -> usize {
+        let pixels = self.stored.pixels();
+        // Blending grey with alpha makes an RGB copy, and turning makes another.
+        let blended = if self.channels == 2 { 3 } else { 0 };
+        let turned = if self.orientation == Orientation::UPRIGHT { 0 } else { 3 };
+        pixels * self.channels + self.working_memory.max(pixels * (blended + turned))
     }
 
     /// The size as shown, or with `orient` off as stored.

@@ -1,5 +1,6 @@
 //! The wording of why a file cannot be decoded. `format` is always a codec's name.
 
+use std::collections::TryReserveError;
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -7,8 +8,18 @@ use crate::image::Reason;
 
 /// Makes a library's panic the error of the one image that caused it.
 pub fn guard<T>(decode: impl FnOnce() -> Result<T, Reason>) -> Result<T, Reason> {
-    catch_unwind(AssertUnwindSafe(decode))
-        .unwrap_or_else(|_| Err("corrupt: the decoder could not cope with it".into()))
+    catch_panic(decode)?
+        .unwrap_or_else(|| Err("corrupt: the decoder could not cope with it".into()))
+}
+
+/// Gives `None` for a panic. The JPEG crate also unwinds when it lacks memory, which is an error.
+pub fn catch_panic<T>(run: impl FnOnce() -> T) -> Result<Option<T>, Reason> {
+    match catch_unwind(AssertUnwindSafe(run)) {
+        Err(payload) if payload.is::<TryReserveError>() => {
+            Err("too large: there is no memory for it".into())
+        }
+        outcome => Ok(outcome.ok()),
+    }
 }
 
 pub fn truncated(format: &str) -> Reason {
@@ -39,7 +50,21 @@ pub fn from_image_crate(format: &str, error: image::ImageError) -> Reason {
 }
 
 pub fn unsupported_format(what: &str) -> Reason {
-    format!("unsupported format ({what}); convert it to JPEG or PNG first")
+    format!("unsupported format ({what}); {}", advice(what))
+}
+
+/// What to do about a format that nothing installed can read. `what` is its name or extension.
+pub fn advice(what: &str) -> String {
+    let packages = match what {
+        "HEIC" | "HEIF" | "HIF" => "pillow pillow-heif",
+        "JPEG XL" | "JXL" => "pillow pillow-jxl-plugin",
+        "AVIF" => "'pillow>=11.3'",
+        "camera raw" | "JPEG XR" | "JXR" | "OpenEXR" | "EXR" | "Radiance HDR" | "DCM" => {
+            return "convert it to JPEG or PNG first".into();
+        }
+        _ => "pillow",
+    };
+    format!("reading it needs `pip install {packages}`, or convert it to JPEG or PNG first")
 }
 
 /// Why bytes in none of the known formats are refused.
@@ -58,12 +83,12 @@ pub fn why_unknown(head: &[u8]) -> Reason {
     } else if text.iter().all(|&byte| byte == 0) {
         "it begins with zeros, as an interrupted copy does"
     } else {
-        "its content is not JPEG, PNG, WebP, BMP, GIF or TIFF"
+        "its content is not JPEG, PNG, WebP, BMP, GIF, TIFF or PPM"
     };
     format!("not an image: {hint}")
 }
 
-/// The name of an image format that is recognised but not decoded.
+/// The name of an image format that is recognised but has no codec.
 pub fn foreign_format(head: &[u8]) -> Option<&'static str> {
     const SIGNATURES: &[(&[u8], &str)] = &[
         (b"\0\0\0\x0cJXL ", "JPEG XL"),

@@ -4,8 +4,8 @@ use gif::{DecodeOptions, Decoder, DecodingError};
 
 use super::codec::{Codec, Info};
 use super::errors::{corrupt, from_io, truncated};
-use crate::image::raster::{Raster, zeroed};
-use crate::image::{Reason, Size};
+use crate::image::memory::zeroed;
+use crate::image::{Raster, Reason, Size};
 
 const NAME: &str = "GIF";
 pub const GIF: &Codec = &Codec {
@@ -25,9 +25,10 @@ struct Opened<'a> {
     size: Size,
 }
 
-fn open(bytes: &[u8]) -> Result<Opened<'_>, Reason> {
+fn open(bytes: &[u8], wants_pixels: bool) -> Result<Opened<'_>, Reason> {
     let mut options = DecodeOptions::new();
     options.allow_unknown_blocks(true);
+    options.skip_frame_decoding(!wants_pixels);
     let mut decoder = options.read_info(bytes).map_err(reason)?;
     let frame = decoder.next_frame_info().map_err(reason)?.cloned();
     let frame = frame.ok_or_else(|| corrupt(NAME, "it has no frame"))?;
@@ -42,13 +43,15 @@ fn open(bytes: &[u8]) -> Result<Opened<'_>, Reason> {
 }
 
 fn probe(bytes: &[u8]) -> Result<Info, Reason> {
-    let Opened { frame, size, .. } = open(bytes)?;
+    let Opened { mut decoder, frame, size } = open(bytes, false)?;
     let channels = 3 + usize::from(frame.transparent.is_some());
-    Ok(Info::new(size, channels))
+    let has_more_pictures = matches!(decoder.next_frame_info(), Ok(Some(_)));
+    let working_memory = size.check()?.pixels() * 2;
+    Ok(Info { has_more_pictures, working_memory, ..Info::new(size, channels) })
 }
 
 fn read(bytes: &[u8]) -> Result<Raster, Reason> {
-    let Opened { mut decoder, frame, size } = open(bytes)?;
+    let Opened { mut decoder, frame, size } = open(bytes, true)?;
     let colors = decoder.palette().map_err(reason)?.as_chunks().0.iter();
     let mut palette: Vec<_> = colors.map(|&[r, g, b]| [r, g, b, 255]).collect();
     palette.resize(256, [0, 0, 0, 255]);

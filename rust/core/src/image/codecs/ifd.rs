@@ -1,10 +1,10 @@
-//! The first directory of a TIFF structure, which is also what EXIF is.
+//! The directories of a TIFF structure, which is also what EXIF is.
 
 use std::ops::Range;
 
 use crate::image::Orientation;
 
-const ORIENTATION: u16 = 274;
+pub const ORIENTATION: u16 = 274;
 
 pub struct Directory<'a> {
     bytes: &'a [u8],
@@ -23,14 +23,38 @@ impl<'a> Directory<'a> {
             _ => return None,
         };
         let mut this = Self { bytes, big_endian, word: 4, entries: 0..0 };
-        let count_len;
-        (this.word, count_len) = if this.number(2, 2)? == 43 { (8, 8) } else { (4, 2) };
-        let at = this.number(this.word, this.word)?;
-        let count = this.number(at, count_len)?;
+        if this.number(2, 2)? == 43 {
+            this.word = 8;
+        }
+        this.follow(this.word)
+    }
+
+    /// The directory of the next page, if there is one.
+    pub fn next(&self) -> Option<Self> {
+        self.number(self.entries.end, self.word).filter(|&offset| offset > 0)?;
+        self.follow(self.entries.end).filter(|next| next.entries != self.entries)
+    }
+
+    /// The directory whose offset is stored at `pointer`.
+    fn follow(&self, pointer: usize) -> Option<Self> {
+        let (at, count_len) =
+            (self.number(pointer, self.word)?, if self.word == 8 { 8 } else { 2 });
+        let count = self.number(at, count_len)?;
         let start = at + count_len;
-        let end = start.saturating_add(count.saturating_mul(this.entry_len()));
-        this.entries = start..end.min(bytes.len());
-        Some(this)
+        let end = start.saturating_add(count.saturating_mul(self.entry_len()));
+        Some(Self { entries: start..end.min(self.bytes.len()), ..*self })
+    }
+
+    /// Whether the file goes on past the last entry, so that none is missing.
+    pub fn is_whole(&self) -> bool {
+        self.entries.end < self.bytes.len()
+    }
+
+    /// The most values that any tag up to `last` claims to have.
+    pub fn longest_list(&self, last: u16) -> usize {
+        let entries = self.entries.clone().step_by(self.entry_len());
+        let wanted = entries.filter(|&at| self.number(at, 2).is_some_and(|tag| tag <= last.into()));
+        wanted.filter_map(|at| self.number(at + 4, self.word)).max().unwrap_or(0)
     }
 
     /// The values of a tag of unsigned integers; none if it is absent or unreadable.
@@ -51,13 +75,16 @@ impl<'a> Directory<'a> {
         Orientation::from_exif(self.value(ORIENTATION).unwrap_or(1) as u64)
     }
 
-    /// Sets a tag's first value in a copy of the file.
-    pub fn overwrite(&self, tag: u16, value: usize, copy: &mut [u8]) {
-        if let Some((place, len)) = self.locate(tag).filter(|(place, _)| !place.is_empty()) {
-            let number = &mut copy[place.start..][..len];
-            number.copy_from_slice(&(value as u64).to_le_bytes()[..len]);
+    /// Gives a tag, if the file has it, the one 32-bit `value` in a copy of the file.
+    pub fn overwrite(&self, tag: u16, value: u32, copy: &mut [u8]) {
+        const LONG: u32 = 4;
+        let whole = self.entry(tag).filter(|&entry| entry + self.entry_len() <= copy.len());
+        let Some(entry) = whole else { return };
+        for (at, len, number) in [(2, 2, LONG), (4, self.word, 1), (4 + self.word, 4, value)] {
+            let field = &mut copy[entry + at..][..len];
+            field.copy_from_slice(&u64::from(number).to_le_bytes()[..len]);
             if self.big_endian {
-                number.reverse();
+                field.reverse();
             }
         }
     }

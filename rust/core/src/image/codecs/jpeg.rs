@@ -14,8 +14,8 @@ use super::errors::{corrupt, truncated, unsupported};
 use super::ifd::exif_orientation;
 use super::jpeg_coverage::Coverage;
 use super::jpeg_markers::{self as markers, Frame, Segment, Segments};
-use crate::image::raster::Raster;
-use crate::image::{MAX_JPEG_SIDE, Reason, Size};
+use crate::image::memory::{ensure_room, reserve};
+use crate::image::{MAX_JPEG_SIDE, Raster, Reason, Size};
 
 const NAME: &str = "JPEG";
 pub const JPEG: &Codec = &Codec {
@@ -61,6 +61,13 @@ impl<'a> Header<'a> {
     fn size(&self) -> Size {
         Size::new(self.frame.width.into(), self.frame.height.into())
     }
+
+    /// The bytes in which the library gathers the coefficients of a progressive file.
+    fn coefficients_len(&self) -> usize {
+        let blocks = self.frame.sampling().map(|[across, down]| usize::from(across * down));
+        let (all, most) = (blocks.clone().sum::<usize>(), blocks.fold(1, usize::max));
+        if self.frame.is_progressive() { 2 * self.size().pixels() * all / most } else { 0 }
+    }
 }
 
 fn probe(bytes: &[u8]) -> Result<Info, Reason> {
@@ -86,13 +93,17 @@ fn probe(bytes: &[u8]) -> Result<Info, Reason> {
         return Err(truncated(NAME));
     }
     let orientation = header.exif.map(exif_orientation).unwrap_or_default();
-    Ok(Info { stored, orientation, channels })
+    let working_memory = bytes.len() + header.coefficients_len();
+    Ok(Info { orientation, working_memory, ..Info::new(stored, channels) })
 }
 
 fn read(bytes: &[u8]) -> Result<Raster, Reason> {
     let header = Header::parse(bytes)?;
     let decode_with = |tail| {
         let tidy = tidy(bytes, &header, tail)?;
+        ensure_room(
+            header.size().pixels() * header.frame.components.len() + header.coefficients_len(),
+        )?;
         decode(&tidy, DecoderOptions::default()).map_err(|error| damaged(bytes, error))
     };
     if !header.frame.is_progressive() || header.frame.is_arithmetic() {
@@ -123,10 +134,11 @@ fn decode(tidy: &[u8], options: DecoderOptions) -> Result<Raster, DecodeErrors> 
     Ok(Raster::bytes(pixels, Size::new(width as u32, height as u32), channels))
 }
 
-/// The first image alone, without metadata or stray bytes, with `tail` after each scan, and with an
+/// The first image alone, without metadata, stray bytes or spare restart markers, with `tail` after each scan, and with an
 /// end marker.
 fn tidy(bytes: &[u8], header: &Header<'_>, tail: &[u8]) -> Result<Vec<u8>, Reason> {
-    let mut out = Vec::with_capacity(bytes.len() + 16);
+    let mut out = Vec::new();
+    reserve(&mut out, bytes.len() + 1024)?;
     out.extend([0xff, markers::SOI]);
     if !header.has_huffman_tables && !header.frame.is_arithmetic() {
         // This marks a Motion-JPEG frame, for which the library supplies the standard tables.
@@ -139,8 +151,7 @@ fn tidy(bytes: &[u8], header: &Header<'_>, tail: &[u8]) -> Result<Vec<u8>, Reaso
             return Err(corrupt(NAME, format_args!("it has an unknown marker, 0x{marker:02x}")));
         } else if marker == markers::SOS {
             write_scan_header(segment, header.frame, &mut out);
-            let data = segments.take_data();
-            coverage.add_scan(body, data);
+            let data = coverage.add_scan(body, segments.take_data());
             let fill_len = data.iter().rev().take_while(|&&byte| byte == 0xff).count();
             out.extend(&data[..data.len() - fill_len]);
             out.extend(tail);

@@ -17,8 +17,9 @@ impl<'a> Coverage<'a> {
         Self { frame, restart_interval: 0, begun: [0; 4], finished: [0; 4], lacks_restarts: false }
     }
 
-    pub fn add_scan(&mut self, header: &[u8], data: &[u8]) {
-        let [_, ref selectors @ .., first, last, bits] = *header else { return };
+    /// Returns the scan's data without the restart markers that follow its last interval.
+    pub fn add_scan<'d>(&mut self, header: &[u8], data: &'d [u8]) -> &'d [u8] {
+        let [_, ref selectors @ .., first, last, bits] = *header else { return data };
         let is_member = |&index: &usize| {
             selectors.iter().step_by(2).any(|&id| id == self.frame.components[index][0])
         };
@@ -32,12 +33,20 @@ impl<'a> Coverage<'a> {
                 self.finished[index] |= band;
             }
         }
-        if self.restart_interval > 0 && !self.frame.is_lossless() {
-            let is_restart = |&at: &usize| matches!(data.get(at + 1), Some(0xd0..=0xd7));
-            let intervals = memchr::memchr_iter(0xff, data).filter(is_restart).count() + 1;
-            self.lacks_restarts |=
-                intervals * usize::from(self.restart_interval) < self.units(&members);
+        if self.frame.is_lossless() {
+            return data;
         }
+        let intervals = match usize::from(self.restart_interval) {
+            0 => 1,
+            interval => self.units(&members).div_ceil(interval).max(1),
+        };
+        let is_restart = |&at: &usize| matches!(data.get(at + 1), Some(0xd0..=0xd7));
+        let mut restarts = memchr::memchr_iter(0xff, data).filter(is_restart);
+        self.lacks_restarts |= restarts.by_ref().take(intervals - 1).count() < intervals - 1;
+        // Coded data after a spare marker is damage, which the decoder should meet.
+        let is_bare =
+            |&at: &usize| data[at..].iter().all(|byte| matches!(byte, 0xd0..=0xd7 | 0xff));
+        &data[..restarts.next().filter(is_bare).unwrap_or(data.len())]
     }
 
     /// An encoder may stop refining early, but only its end marker shows that it meant to.

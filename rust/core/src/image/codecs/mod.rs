@@ -3,23 +3,29 @@
 mod bmp;
 mod codec;
 mod errors;
+pub mod external;
 mod gif;
 mod ifd;
 pub(super) mod jpeg;
 mod jpeg_coverage;
 mod jpeg_markers;
+mod packed;
 mod png;
+mod ppm;
 mod tiff;
+mod tiff_page;
 mod webp;
 
 pub use codec::{Codec, Info};
-pub(super) use errors::{foreign_format, guard, unsupported_format, why_unknown};
+pub(super) use errors::{catch_panic, foreign_format, guard, unsupported_format, why_unknown};
 pub use {jpeg::JPEG, png::PNG, tiff::TIFF};
 
+use super::memory::no_memory;
 use super::raster::Raster;
 use super::{Picture, Reason, Size};
+use crate::os::memory_size;
 
-pub const CODECS: &[&Codec] = &[JPEG, PNG, webp::WEBP, bmp::BMP, gif::GIF, TIFF];
+pub const CODECS: &[&Codec] = &[JPEG, PNG, webp::WEBP, bmp::BMP, gif::GIF, TIFF, ppm::PPM];
 
 impl Codec {
     /// The format of the file that begins with `head`.
@@ -30,23 +36,33 @@ impl Codec {
 
 /// Reads the headers of a whole file. A size past the limit is refused here.
 pub fn probe(bytes: &[u8]) -> Result<Info, Reason> {
-    let codec = Codec::of(bytes).ok_or_else(|| why_unknown(bytes))?;
-    let info = guard(|| (codec.probe)(bytes))?;
+    let probe = Codec::of(bytes).map_or(external::probe_unknown as _, |codec| codec.probe);
+    let info = guard(|| probe(bytes))?;
     info.stored.check()?;
     Ok(info)
 }
 
-/// Decodes the first picture of a file that passed [`probe`].
-pub(super) fn decode(bytes: &[u8]) -> Result<Raster, Reason> {
-    let codec = Codec::of(bytes).ok_or_else(|| why_unknown(bytes))?;
-    guard(|| (codec.decode)(bytes))
+/// Decodes the first picture of a file that [`probe`] described as `info`.
+pub(super) fn decode(bytes: &[u8], info: &Info) -> Result<Raster, Reason> {
+    // Each of its allocations might succeed, and the system then kill the process for their sum.
+    if info.memory_to_decode() > memory_size() {
+        return Err(no_memory(info.memory_to_decode()));
+    }
+    let decode = Codec::of(bytes).map_or(external::decode_unknown as _, |codec| codec.decode);
+    let raster = guard(|| decode(bytes))?;
+    if raster.size != info.stored {
+        return Err(format!(
+            "corrupt: its header says {}, but it holds {}",
+            info.stored, raster.size
+        ));
+    }
+    Ok(raster)
 }
 
 impl Picture {
     /// Decodes a file with the channels it has, as stored: no orientation, no background.
     pub fn decode(bytes: &[u8]) -> Result<Self, Reason> {
-        probe(bytes)?;
-        decode(bytes)?.into_picture()
+        decode(bytes, &probe(bytes)?)?.into_picture(None)
     }
 }
 

@@ -7,8 +7,9 @@ use png::{ColorType, DecodeOptions, Decoder, DecodingError, Limits, Reader};
 use super::codec::{Codec, Info};
 use super::errors::{corrupt, from_io, truncated, unsupported};
 use super::ifd::exif_orientation;
-use crate::image::raster::{Raster, Samples, unpack_rows, zeroed};
-use crate::image::{Reason, Size};
+use super::packed::unpack;
+use crate::image::memory::{ensure_room, joined, zeroed};
+use crate::image::{Raster, Reason, Samples, Size};
 
 const NAME: &str = "PNG";
 pub const PNG: &Codec = &Codec {
@@ -41,7 +42,12 @@ fn probe(bytes: &[u8]) -> Result<Info, Reason> {
         _ => 4,
     };
     let orientation = find_chunk(bytes, b"eXIf").map(exif_orientation).unwrap_or_default();
-    Ok(Info { stored, orientation, channels })
+    let has_more_pictures = chunks(bytes).any(|(name, _)| name == b"fdAT");
+    // Anything but plain 8-bit samples is decoded into one buffer and converted into another.
+    let is_plain = header.bits_per_pixel() == 8 * channels;
+    let working_memory =
+        if is_plain { 0 } else { stored.pixels() * (header.bits_per_pixel() / 8 + 1) };
+    Ok(Info { stored, orientation, channels, has_more_pictures, working_memory })
 }
 
 fn read(bytes: &[u8]) -> Result<Raster, Reason> {
@@ -49,24 +55,32 @@ fn read(bytes: &[u8]) -> Result<Raster, Reason> {
         return decode(bytes);
     }
     // The checksums tell a file that lacks only its end from one that is cut earlier.
-    decode(&[bytes, END_CHUNK].concat()).map_err(|_| truncated(NAME))
+    decode(&joined(&[bytes, END_CHUNK])?)
+        .map_err(|reason| if reason.starts_with("too large") { reason } else { truncated(NAME) })
 }
 
 fn decode(bytes: &[u8]) -> Result<Raster, Reason> {
+    // The library copies each chunk other than the pixels into a buffer that it doubles.
+    let copied = chunks(bytes).filter(|(name, _)| !matches!(*name, b"IDAT" | b"fdAT"));
+    ensure_room(3 * copied.map(|(_, body)| body.len()).max().unwrap_or(0))?;
     let mut reader = open(bytes).map_err(reason)?;
-    let mut rows = zeroed(reader.output_buffer_size().unwrap_or(usize::MAX))?;
-    let frame = reader.next_frame(&mut rows).map_err(reason)?;
-    let info = reader.info();
-    if (frame.width, frame.height) != info.size() {
-        return Err(corrupt(NAME, "its first frame does not fill the image"));
-    }
-    let (size, channels) = (Size::new(info.width, info.height), info.color_type.samples());
-    let bits = info.bit_depth as u8;
-    let samples = match bits {
-        16 => Samples::U16(rows.as_chunks().0.iter().map(|&b| u16::from_be_bytes(b)).collect()),
-        _ => Samples::U8(unpack_rows(rows, size.width as usize, bits)),
+    let (size, bits) =
+        (Size::new(reader.info().width, reader.info().height), reader.info().bit_depth as u8);
+    let len = reader.output_buffer_size().unwrap_or(usize::MAX);
+    let samples = if bits == 16 {
+        let mut values: Vec<u16> = zeroed(len / 2)?;
+        read_rows(&mut reader, bytemuck::cast_slice_mut(&mut values))?;
+        values.iter_mut().for_each(|value| *value = u16::from_be(*value));
+        Samples::U16(values)
+    } else {
+        let mut rows = zeroed(len)?;
+        read_rows(&mut reader, &mut rows)?;
+        if bits == 8 { Samples::U8(rows) } else { unpack(&rows, size.width as usize, bits)? }
     };
-    let mut raster = Raster { samples, size, channels, bits, palette: None, transparent: None };
+    let info = reader.info();
+    let channels = info.color_type.samples();
+    let mut raster =
+        Raster { white: u16::MAX >> (16 - bits), ..Raster::new(samples, size, channels) };
     let transparency = find_chunk(bytes, b"tRNS").unwrap_or(&[]);
     if info.color_type == ColorType::Indexed {
         let colors = info.palette.as_deref().ok_or_else(|| corrupt(NAME, "it has no palette"))?;
@@ -78,6 +92,17 @@ fn decode(bytes: &[u8]) -> Result<Raster, Reason> {
         raster.transparent = Some(key.collect());
     }
     Ok(raster)
+}
+
+fn read_rows(reader: &mut Reader<Cursor<&[u8]>>, rows: &mut [u8]) -> Result<(), Reason> {
+    // The library holds several rows in a buffer that it doubles, which matters in a wide image.
+    let row_len = reader.info().raw_row_length();
+    ensure_room((10 * row_len).min(2 * rows.len()) + row_len)?;
+    let frame = reader.next_frame(rows).map_err(reason)?;
+    if (frame.width, frame.height) != reader.info().size() {
+        return Err(corrupt(NAME, "its first frame does not fill the image"));
+    }
+    Ok(())
 }
 
 /// libpng also reads what follows the pixels, and fails if that is cut or damaged.
@@ -96,18 +121,21 @@ fn open(bytes: &[u8]) -> Result<Reader<Cursor<&[u8]>>, DecodingError> {
     decoder.read_info()
 }
 
-/// The library reads no further than the pixels, but EXIF may follow them.
-fn find_chunk<'a>(bytes: &'a [u8], wanted: &[u8; 4]) -> Option<&'a [u8]> {
-    let mut rest = bytes.get(8..)?;
-    loop {
-        let (&len, after) = rest.split_first_chunk()?;
+/// The name and body of each whole chunk. The library reads no further than the pixels, but EXIF
+/// may follow them.
+fn chunks(bytes: &[u8]) -> impl Iterator<Item = (&[u8; 4], &[u8])> {
+    let mut rest = bytes.get(8..);
+    std::iter::from_fn(move || {
+        let (&len, after) = rest?.split_first_chunk()?;
         let (name, after) = after.split_first_chunk()?;
         let (body, after) = after.split_at_checked(u32::from_be_bytes(len) as usize)?;
-        if name == wanted {
-            return Some(body);
-        }
-        rest = after.get(4..).filter(|_| name != b"IEND")?;
-    }
+        rest = after.get(4..).filter(|_| name != b"IEND");
+        Some((name, body))
+    })
+}
+
+fn find_chunk<'a>(bytes: &'a [u8], wanted: &[u8; 4]) -> Option<&'a [u8]> {
+    chunks(bytes).find(|(name, _)| *name == wanted).map(|(_, body)| body)
 }
 
 fn reason(error: DecodingError) -> Reason {
