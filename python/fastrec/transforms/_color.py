@@ -6,13 +6,21 @@ from typing import Any
 
 from .._arguments import integer
 from . import _checks as check
-from ._base import Chance, Recoloring, Transform
+from ._base import Chance, Recoloring, Spec, Transform
 from ._checks import Floats, Ints
 
 _WIDEST_KERNEL = 4095
 
 
-class ColorJitter(Recoloring):
+class TurningHue(Recoloring):
+    #: torchvision turns a tensor's hue exactly, and a Pillow image's in steps of 1/255.
+    _on_tensor = False
+
+    def _spec(self) -> Spec:
+        return {**super()._spec(), "on_tensor": self._on_tensor}
+
+
+class ColorJitter(TurningHue):
     """Change brightness, contrast, saturation and hue by random amounts, in a random order.
 
     Args:
@@ -33,7 +41,7 @@ class ColorJitter(Recoloring):
         self.hue = _jitter("hue", hue, 0, -0.5, 0.5)
 
 
-class RandomPhotometricDistort(Recoloring):
+class RandomPhotometricDistort(TurningHue):
     """SSD's colour changes: these four and a shuffle of the channels, each with chance `p`.
 
     Each argument is the (least, greatest) amount, as for `ColorJitter`.

@@ -72,6 +72,7 @@ pub enum Stream {
     Order = 1,
     Transforms = 2,
     Split = 3,
+    Mixing = 4,
 }
 
 /// What all randomness of one pass comes from.

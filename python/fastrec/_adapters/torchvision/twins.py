@@ -45,6 +45,8 @@ def twin_of(theirs: Any, form: Form, doubts: list[str]) -> Transform:
     made = twin(**settings)
     if isinstance(made, ours.CenterCrop):
         made._fill = tuple((_nearest_levels([0], form) * 3)[:3])
+    if isinstance(made, _color.TurningHue):
+        made._on_tensor = form.is_tensor
     return made
 
 

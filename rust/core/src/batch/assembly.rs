@@ -1,10 +1,12 @@
 //! A batch that is being read: cut into parts that any thread may fill, then joined.
 
 use std::collections::BTreeMap;
+use std::iter::zip;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::column::Joiner;
+use super::mixing::Mixing;
 use super::reader::Reader;
 use super::request::Request;
 use super::stack::{Slot, Stack};
@@ -153,6 +155,12 @@ impl Assembly {
             batch.push((key, joiner.column(None, std::iter::empty(), cells)?));
         }
         batch.retain(|(_, column)| !column.is_absent());
+        let (reader, request) = (&*self.reader, &self.request);
+        if let Some(mixer) = request.pipeline.as_ref().and_then(|it| it.batch.as_ref()) {
+            let rows = zip(&request.records, joiner.is_kept);
+            let records = rows.filter_map(|(&record, is_kept)| is_kept.then_some(record)).collect();
+            Mixing { mixer, reader, request, records }.apply(&mut batch)?;
+        }
         Ok(batch)
     }
 }

@@ -10,6 +10,7 @@ mod copy;
 mod fault;
 mod features;
 mod fill;
+mod mixing;
 mod per_box;
 mod pictures;
 mod reader;

@@ -68,7 +68,7 @@ impl<'a> Pictures<'a> {
         let (plans, assembly) = (self.plans(image.size())?, self.assembly);
         let finish = |view| &assembly.request.output(view).finish;
         let slot = |(view, plan): (usize, &Plan)| {
-            let color = plan.color(image.color());
+            let color = plan.color(image.color()).map_err(Fault::Transform)?;
             finish(view).check(color.channels()).map_err(Fault::Transform)?;
             Ok(assembly.slot(place, view, &image_form(plan.size(), color, finish(view)))?)
         };

@@ -23,6 +23,8 @@ pub struct Request {
     pub epoch: Epoch,
     pub position: u64,
     pub pool: Option<Arc<Pool>>,
+    /// How many threads may share the work of MixUp or CutMix.
+    pub mixing_threads: usize,
 }
 
 impl Request {

@@ -45,6 +45,14 @@ pub enum Origin {
 }
 
 impl Origin {
+    pub(super) fn is_image(&self) -> bool {
+        matches!(
+            self,
+            Self::Part(LayoutField::Image)
+                | Self::Feature { spec: Spec::Image { .. } | Spec::Raw { image: true, .. }, .. }
+        )
+    }
+
     pub(super) fn is_picture(&self) -> bool {
         match self {
             Self::Part(part) => matches!(part, LayoutField::Image | LayoutField::Mask),

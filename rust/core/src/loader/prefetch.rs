@@ -93,6 +93,8 @@ impl Prefetcher {
     }
 
     pub fn submit(&mut self, request: Request) {
+        // Mixing is bound by memory, and the other threads have the next batch to read.
+        let request = Request { mixing_threads: self.cores / 4, ..request };
         let division =
             self.reader.divide(&request.records, self.cores.max(1), &self.shared.context);
         let assembly = Arc::new(Assembly::new(self.reader.clone(), request, division.part_len));

@@ -3,14 +3,26 @@
 use std::borrow::Cow;
 
 use super::pad::{Fill, Padding};
+use super::pixel::Op;
 use super::plan::Plan;
 use super::step::Step;
 use crate::image::{Color, Mask, Reason, Region, Size, filled};
 
 impl Plan {
-    /// The channels that an image of `input` ends up with.
-    pub fn color(&self, input: Color) -> Color {
-        self.steps.iter().fold(input, |color, step| step.color(color))
+    /// The channels that an image of `input` ends up with, if every erasure suits its channels.
+    pub fn color(&self, input: Color) -> Result<Color, Reason> {
+        let mut color = input;
+        for step in &self.steps {
+            let Step::Pixels(ops) = step else { continue };
+            for op in ops {
+                if let Op::Erase(erasure) = op {
+                    erasure.check(color.channels())?;
+                }
+                color = op.output(color);
+            }
+        }
+        self.erasures.iter().flatten().try_for_each(|erasure| erasure.check(color.channels()))?;
+        Ok(color)
     }
 
     /// The most pixels that any step gives.

@@ -100,6 +100,7 @@ impl PyPrefetcher {
             epoch: self.epoch,
             position,
             pool: Some(self.pool.clone()),
+            ..Request::default()
         };
         self.with(records.py(), |Running { prefetcher, .. }| {
             prefetcher.submit(request);

@@ -5,7 +5,7 @@ use super::finish::Finish;
 use super::kernels::blend::nearest_level;
 use super::kernels::blur::{Blurrer, Weights};
 use super::kernels::color::{saturate, to_gray};
-use super::kernels::hue::shift_hue;
+use super::kernels::hue::{shift_hue, turn_hue};
 use super::kernels::lookup::Table;
 use super::kernels::sharpen::sharpen;
 use super::kernels::statistics::{extremes, histogram, luma_sum};
@@ -35,12 +35,14 @@ impl Canvas {
     ) -> Result<(), Reason> {
         if !flip && ops.is_empty() && !finish.channels_first && pixels.color != Color::Gray {
             finish.write_interleaved(pixels.data.as_chunks().0, out);
-            return finish.erase(pixels.size, pixels.color, erasures, out);
+            finish.erase(pixels.size, pixels.color, erasures, out);
+            return Ok(());
         }
-        self.image.load(pixels, flip);
+        self.image.load(pixels, flip)?;
         ops.iter().try_for_each(|op| self.apply(op))?;
         finish.write_planes(&mut self.image, out);
-        finish.erase(self.image.size, self.image.color, erasures, out)
+        finish.erase(self.image.size, self.image.color, erasures, out);
+        Ok(())
     }
 
     fn apply(&mut self, op: &Op) -> Result<(), Reason> {
@@ -61,11 +63,13 @@ impl Canvas {
                     saturate(red, green, blue, factor);
                 }
             }
-            Op::Hue(turn) => {
-                if let Some([red, green, blue]) = image.rgb() {
-                    shift_hue(red, green, blue, (turn * 255.0) as i32 as u8);
+            Op::Hue { turn, exact } => match image.rgb() {
+                Some([red, green, blue]) if exact => turn_hue(red, green, blue, turn),
+                Some([red, green, blue]) => {
+                    shift_hue(red, green, blue, (turn * 255.0) as i32 as u8)
                 }
-            }
+                None => {}
+            },
             Op::Desaturate | Op::ToGray => desaturate(image),
             Op::ToRgb => {}
             Op::Permute(_) if image.is_gray => {}
@@ -73,20 +77,19 @@ impl Canvas {
                 image.planes = sources.map(|source| std::mem::take(&mut image.planes[source]));
             }
             Op::Sharpness(factor) => {
-                image.replace(|plane, width, out| sharpen(plane, width, factor, out));
+                image.replace(|plane, width, out| sharpen(plane, width, factor, out))?;
             }
             Op::Blur { kernel_size, sigma } => {
                 let [across, down] = kernel_size.map(|size| Weights::gaussian(size, sigma));
                 let width = image.size.width as usize;
                 if across.radius() + down.radius() > 0 {
                     for plane in image.distinct() {
-                        self.blurrer.blur(plane.current(), width, &across, &down);
+                        self.blurrer.blur(plane.current(), width, &across, &down)?;
                     }
                 }
             }
             Op::Erase(ref erasure) => {
-                erasure.check(image.color.channels())?;
-                image.separate();
+                image.separate()?;
                 let size = image.size;
                 for (channel, plane) in image.distinct().iter_mut().enumerate() {
                     erasure.paint(channel, plane.current(), 1, size, nearest_level);

@@ -12,6 +12,8 @@ pub struct ColorJitter {
     contrast: Option<[f64; 2]>,
     saturation: Option<[f64; 2]>,
     hue: Option<[f64; 2]>,
+    /// Whether torchvision would have a tensor here, rather than a Pillow image.
+    on_tensor: bool,
 }
 
 impl Transform for ColorJitter {
@@ -20,7 +22,7 @@ impl Transform for ColorJitter {
             self.brightness.map(|range| Op::Brightness(rng.between(range) as f32)),
             self.contrast.map(|range| Op::Contrast(rng.between(range) as f32)),
             self.saturation.map(|range| Op::Saturation(rng.between(range) as f32)),
-            self.hue.map(|range| Op::Hue(rng.between(range))),
+            self.hue.map(|range| Op::Hue { turn: rng.between(range), exact: self.on_tensor }),
         ];
         rng.shuffle(&mut ops);
         ops.into_iter().flatten().for_each(|op| plan.pixel(op));

@@ -17,7 +17,7 @@ pub struct Erasure {
 }
 
 impl Erasure {
-    pub(super) fn check(&self, channels: usize) -> Result<(), Reason> {
+    pub fn check(&self, channels: usize) -> Result<(), Reason> {
         match self.values_given {
             given if given > 1 && given != channels => Err(format!(
                 "RandomErasing has {given} values, but the image has {channels} channel(s); give \

@@ -165,17 +165,10 @@ impl Finish {
     }
 
     /// Paints over what has been written to `out`.
-    pub(super) fn erase(
-        &self,
-        size: Size,
-        color: Color,
-        erasures: &[Erasure],
-        out: &mut [u8],
-    ) -> Result<(), Reason> {
+    pub(super) fn erase(&self, size: Size, color: Color, erasures: &[Erasure], out: &mut [u8]) {
         let channels = color.channels();
         let (apart, step) = if self.channels_first { (size.pixels(), 1) } else { (1, channels) };
         for erasure in erasures {
-            erasure.check(channels)?;
             for channel in 0..channels {
                 let out = &mut out[channel * apart * self.element.size()..];
                 match self.element {
@@ -187,7 +180,6 @@ impl Finish {
                 }
             }
         }
-        Ok(())
     }
 }
 

@@ -9,8 +9,11 @@ pub enum Op {
     Brightness(f32),
     Contrast(f32),
     Saturation(f32),
-    /// A turn of the colour circle, from -0.5 to 0.5.
-    Hue(f64),
+    /// A `turn` of the colour circle, from -0.5 to 0.5. Unless `exact`, it rounds as Pillow does.
+    Hue {
+        turn: f64,
+        exact: bool,
+    },
     Sharpness(f32),
     /// Inverts the levels from this one up.
     Solarize(f64),

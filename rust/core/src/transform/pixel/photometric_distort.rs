@@ -13,6 +13,8 @@ pub struct RandomPhotometricDistort {
     saturation: [f64; 2],
     hue: [f64; 2],
     p: f64,
+    /// Whether torchvision would have a tensor here, rather than a Pillow image.
+    on_tensor: bool,
 }
 
 impl Transform for RandomPhotometricDistort {
@@ -22,7 +24,7 @@ impl Transform for RandomPhotometricDistort {
             draw(self.brightness).map(|factor| Op::Brightness(factor as f32)),
             draw(self.contrast).map(|factor| Op::Contrast(factor as f32)),
             draw(self.saturation).map(|factor| Op::Saturation(factor as f32)),
-            draw(self.hue).map(Op::Hue),
+            draw(self.hue).map(|turn| Op::Hue { turn, exact: self.on_tensor }),
         ];
         // Half of the time, contrast comes last.
         if rng.chance(0.5) {

@@ -2,7 +2,7 @@
 
 use super::kernels::layout::{mirror, split};
 use super::kernels::lookup::{Table, look_up};
-use crate::image::{Color, Pixels, Size};
+use crate::image::{Color, Pixels, Reason, Size, resized};
 
 #[derive(Default)]
 pub struct Plane {
@@ -43,11 +43,11 @@ impl Default for Planes {
 }
 
 impl Planes {
-    pub fn load(&mut self, pixels: Pixels<'_>, flip: bool) {
+    pub fn load(&mut self, pixels: Pixels<'_>, flip: bool) -> Result<(), Reason> {
         (self.size, self.color) = (pixels.size, pixels.color);
         self.is_gray = pixels.color == Color::Gray;
         for plane in self.distinct() {
-            plane.levels.resize(pixels.size.pixels(), 0);
+            resized(&mut plane.levels, pixels.size.pixels())?;
             plane.tone = None;
         }
         let [a, b, c] = self.planes.each_mut().map(|plane| &mut plane.levels);
@@ -56,9 +56,7 @@ impl Planes {
         } else {
             split(pixels.data.as_chunks().0, a, b, c);
         }
-        if flip {
-            self.replace(mirror);
-        }
+        if flip { self.replace(mirror) } else { Ok(()) }
     }
 
     /// The planes that are kept.
@@ -80,25 +78,27 @@ impl Planes {
     }
 
     /// Gives each channel a plane of its own.
-    pub fn separate(&mut self) {
+    pub fn separate(&mut self) -> Result<(), Reason> {
         if self.is_gray && self.color != Color::Gray {
             let [gray, others @ ..] = &mut self.planes;
             for plane in others {
-                plane.levels.clone_from(&gray.levels);
+                resized(&mut plane.levels, gray.levels.len())?.copy_from_slice(&gray.levels);
                 plane.tone = gray.tone;
             }
             self.is_gray = false;
         }
+        Ok(())
     }
 
     /// Replaces each plane by what `kernel` writes, given the plane and its width.
-    pub fn replace(&mut self, kernel: impl Fn(&[u8], usize, &mut [u8])) {
+    pub fn replace(&mut self, kernel: impl Fn(&[u8], usize, &mut [u8])) -> Result<(), Reason> {
         let (mut spare, size) = (std::mem::take(&mut self.spare), self.size);
         for plane in self.distinct() {
-            spare.resize(size.pixels(), 0);
+            resized(&mut spare, size.pixels())?;
             kernel(plane.current(), size.width as usize, &mut spare);
             std::mem::swap(&mut plane.levels, &mut spare);
         }
         self.spare = spare;
+        Ok(())
     }
 }

@@ -31,7 +31,8 @@ fn ops(size: Size) -> Vec<Op> {
         Op::Brightness(1.3),
         Op::Contrast(0.6),
         Op::Saturation(1.7),
-        Op::Hue(-0.23),
+        Op::Hue { turn: -0.23, exact: false },
+        Op::Hue { turn: 0.4, exact: true },
         Op::Sharpness(1.9),
         Op::Solarize(100.0),
         Op::Posterize(3),
@@ -77,7 +78,13 @@ fn vector_and_portable_hues_agree_on_ties_and_greys() {
     let pixels = Pixels { data: &data, size: Size::new(52 * 52, 52), color: Color::Rgb };
     for turn in [-0.5, 0.0, 0.004, 0.37] {
         let [portable, vector] = with_both_kernels(|| {
-            paint(&mut Canvas::default(), pixels, false, &[Op::Hue(turn)], &Finish::NONE)
+            paint(
+                &mut Canvas::default(),
+                pixels,
+                false,
+                &[Op::Hue { turn, exact: false }],
+                &Finish::NONE,
+            )
         });
         assert!(portable == vector, "{turn}");
     }

@@ -3,6 +3,7 @@
 use std::iter::zip;
 
 use super::blend::scale;
+use crate::image::{Reason, filled};
 use crate::transform::vector::{return_with_avx2, vectorized};
 
 /// Levels have this many bits of fraction between the passes, so that the sum of two fits a `u16`.
@@ -19,7 +20,7 @@ pub struct Weights(Vec<u16>);
 
 impl Weights {
     pub fn gaussian(kernel_size: u32, sigma: f64) -> Self {
-        let radius = (kernel_size / 2).min((6.0 * sigma) as u32 + 1);
+        let radius = (kernel_size / 2).min((6.0 * sigma + 1.0) as u32);
         let height = |at: u32| libm::exp(-0.5 * (f64::from(at) / sigma) * (f64::from(at) / sigma));
         let heights: Vec<f64> = [0.5].into_iter().chain((1..=radius).map(height)).collect();
         let total = 2.0 * heights.iter().sum::<f64>();
@@ -51,23 +52,32 @@ pub struct Blurrer {
 
 impl Blurrer {
     /// Each radius must be less than the plane's side in that direction.
-    pub fn blur(&mut self, plane: &mut [u8], width: usize, across: &Weights, down: &Weights) {
+    pub fn blur(
+        &mut self,
+        plane: &mut [u8],
+        width: usize,
+        across: &Weights,
+        down: &Weights,
+    ) -> Result<(), Reason> {
         let (height, stride) = (plane.len() / width, width + 2 * across.radius());
         // Each pass treats all rows as one long row, and runs on to the end of a block.
         let len = (height * stride).next_multiple_of(BLOCK);
         let len_between = (len + 2 * across.radius()).next_multiple_of(BLOCK);
-        let padded = at_least(&mut self.padded, len_between + 2 * down.radius() * stride);
-        let smoothed = at_least(&mut self.smoothed, len_between);
+        let padded = at_least(&mut self.padded, len_between + 2 * down.radius() * stride)?;
+        let smoothed = at_least(&mut self.smoothed, len_between)?;
         pad(plane, width, across.radius(), down.radius(), padded);
         smooth(padded, stride, &down.0, smoothed);
         smooth(smoothed, 1, &across.0, &mut padded[..len]);
         narrow(padded, stride, plane, width);
+        Ok(())
     }
 }
 
-fn at_least(buffer: &mut Vec<u16>, len: usize) -> &mut [u16] {
-    buffer.resize(len.max(buffer.len()), 0);
-    &mut buffer[..len]
+fn at_least(buffer: &mut Vec<u16>, len: usize) -> Result<&mut [u16], Reason> {
+    if buffer.len() < len {
+        *buffer = filled(len, 0)?;
+    }
+    Ok(&mut buffer[..len])
 }
 
 /// Filters values that are `step` apart. `out[0]` has its first tap at `values[0]`.

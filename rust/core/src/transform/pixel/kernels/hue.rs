@@ -1,13 +1,30 @@
-//! Turning the colour circle, by way of 8-bit hue, saturation and value as in Pillow.
+//! Turning the colour circle: exactly, as torchvision does to a tensor, or by way of 8-bit hue,
+//! saturation and value, as Pillow does. On vivid colours they differ by several levels.
 
 use std::iter::zip;
 
 use super::blend::{scale, truncate};
-use crate::transform::vector::return_with_avx2;
+use crate::transform::vector::{return_with_avx2, vectorized};
 
 /// A sixth of the circle, which has 255 hues, once hues are multiplied by six.
 const SECTOR: i16 = 255;
 
+vectorized! {
+    /// A pixel keeps its highest and lowest levels, so no division is needed.
+    pub fn turn_hue(red: &mut [u8], green: &mut [u8], blue: &mut [u8], turn: f64) {
+        let sectors = ((turn - turn.floor()) * 6.0 * 8192.0) as u16;
+        for (r, (g, b)) in zip(red, zip(green, blue)) {
+            let [value, chroma, angle] = value_chroma_angle(*r, *g, *b);
+            let angle = angle + ((scale((chroma as u16) << 4, sectors) + 1) >> 1) as i16;
+            let angle = if angle < 6 * chroma { angle } else { angle - 6 * chroma };
+            *r = (value - depth(angle, 0, chroma)) as u8;
+            *g = (value - depth(angle, 2 * chroma, chroma)) as u8;
+            *b = (value - depth(angle, 4 * chroma, chroma)) as u8;
+        }
+    }
+}
+
+/// Adds `shift` to each 8-bit hue.
 pub fn shift_hue(red: &mut [u8], green: &mut [u8], blue: &mut [u8], shift: u8) {
     return_with_avx2!(shift_hue_avx2(red, green, blue, shift));
     shift_hue_portable(red, green, blue, shift);
@@ -20,12 +37,12 @@ fn shift_hue_portable(red: &mut [u8], green: &mut [u8], blue: &mut [u8], shift: 
     }
 }
 
+/// The highest level, its distance from the lowest, and the hue in sixths of the circle times that.
 #[inline(always)]
-fn to_hsv(r: u8, g: u8, b: u8) -> [u8; 3] {
+fn value_chroma_angle(r: u8, g: u8, b: u8) -> [i16; 3] {
     let (r, g, b) = (i16::from(r), i16::from(g), i16::from(b));
     let value = r.max(g).max(b);
     let chroma = value - r.min(g).min(b);
-    // The hue in sixths of the circle, times the chroma.
     let angle = if r == value {
         g - b + if g < b { 6 * chroma } else { 0 }
     } else if g == value {
@@ -33,6 +50,12 @@ fn to_hsv(r: u8, g: u8, b: u8) -> [u8; 3] {
     } else {
         4 * chroma + r - g
     };
+    [value, chroma, angle]
+}
+
+#[inline(always)]
+fn to_hsv(r: u8, g: u8, b: u8) -> [u8; 3] {
+    let [value, chroma, angle] = value_chroma_angle(r, g, b);
     let ratio = |a: i16, times: f32, b: i16| truncate(f32::from(a) * times / f32::from(b.max(1)));
     [ratio(angle, 42.5, chroma), ratio(chroma, 255.0, value), value as u8]
 }
@@ -40,14 +63,19 @@ fn to_hsv(r: u8, g: u8, b: u8) -> [u8; 3] {
 #[inline(always)]
 fn to_rgb(hue: u8, saturation: u8, value: u8) -> [u8; 3] {
     let (angle, chroma) = (i16::from(hue) * 6, u16::from(value) * u16::from(saturation));
-    // A channel is at its lowest within a sector of the hue opposite its own, and rises to `value`
-    // over the next sector.
     let channel = |own: i16| {
-        let from_opposite = ((angle - own).abs() - 3 * SECTOR).abs();
-        let depth = (2 * SECTOR - from_opposite).clamp(0, SECTOR) as u16;
+        let depth = depth(angle, own, SECTOR) as u16;
         value.wrapping_sub(scale(scale(chroma, depth * 257) + 129, 257) as u8)
     };
     [channel(0), channel(2 * SECTOR), channel(4 * SECTOR)]
+}
+
+/// How far a channel whose hue is `own` lies below the highest, from 0 to `sector`. It is lowest
+/// within a sector of the opposite hue, and rises over the next.
+#[inline(always)]
+fn depth(angle: i16, own: i16, sector: i16) -> i16 {
+    let from_opposite = ((angle - own).abs() - 3 * sector).abs();
+    (2 * sector - from_opposite).max(0).min(sector)
 }
 
 /// The same steps as `to_hsv` and `to_rgb`, for 16 pixels.
