@@ -13,6 +13,7 @@ from ._errors import CorruptRecordError, Error, ImageError
 if _typing.TYPE_CHECKING:
     from . import features, samplers, summary, transforms
     from ._dataset.dataset import Dataset
+    from ._dataset.joining import concat
     from ._example import (
         decode_example,
         decode_sequence_example,
@@ -22,9 +23,10 @@ if _typing.TYPE_CHECKING:
     from ._inputs import LabelFile
     from ._loader import Loader
     from ._records import Problem, Records
+    from ._report import WriteReport
     from ._splits import write_splits
     from ._verify import VerifyReport, repair, verify
-    from ._write import WriteReport, write_dir
+    from ._write import write_dir
     from ._writer import Writer
 
     __version__: str
@@ -38,8 +40,9 @@ _HOMES = {
     "Problem": "_records",
     "Records": "_records",
     "VerifyReport": "_verify",
-    "WriteReport": "_write",
+    "WriteReport": "_report",
     "Writer": "_writer",
+    "concat": "_dataset.joining",
     "decode_example": "_example",
     "decode_sequence_example": "_example",
     "encode_example": "_example",
@@ -62,6 +65,7 @@ __all__ = [
     "VerifyReport",
     "WriteReport",
     "Writer",
+    "concat",
     "decode_example",
     "decode_sequence_example",
     "encode_example",

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._example import decode_sequence_example
+from ._native import records as _native
 from ._records import Records
 from ._values import FeatureValue
 
@@ -35,6 +36,7 @@ def describe(records: Records, sample: int) -> dict[str, Any]:
         "record_size": survey.sizes.as_dict(),
         "features": {key: found.as_dict() for key, found in sorted(survey.features.items())},
         "feature_lists": {key: found.as_dict() for key, found in sorted(survey.lists.items())},
+        **_describe_columns(native, survey),
         "classes": _count_classes(records) if survey.features else [],
         "box_classes": native.box_classes,
         "problems": [vars(problem) for problem in records.problems],
@@ -51,6 +53,46 @@ def _spaced(records: Records, sample: int) -> Iterator[bytes]:
         yield from block
         start += len(block)
         batch = min(8 * batch, 4096, _BATCH_BYTES // (max(map(len, block)) + 1) + 1)
+
+
+def _describe_columns(records: _native.RecordSet, survey: "_Survey") -> dict[str, Any]:
+    """The range of each indexed column, and the sizes of the source images."""
+    names, columns, sides = _native.indexed_columns(records), {}, []
+    # No text is wanted, only its type and which records lack it.
+    found = _native.read_columns(records, names, text_rows=np.empty(0, np.int64), skip_refused=True)
+    for name, values, missing in found:
+        if values is None:
+            continue
+        if values.dtype == object:
+            columns[name] = {"type": "text", "missing": len(missing)}
+            continue
+        if name in ("source_height", "source_width") and name not in survey.features:
+            sides.append(values)
+            missing = np.flatnonzero(values == -1)
+        present = np.delete(values, missing)
+        finite = present[np.isfinite(present)]
+        span = {"min": finite.min().item(), "max": finite.max().item()} if len(finite) else {}
+        columns[name] = {"type": values.dtype.name, "missing": len(missing), **span}
+    return {"columns": columns, "source_sizes": _source_sizes(*sides) if len(sides) == 2 else None}
+
+
+def _source_sizes(heights: Any, widths: Any) -> dict[str, Any] | None:
+    """A histogram of the shorter sides, with a bin for each power of two."""
+    known = heights > 0
+    if not known.any():
+        return None
+    heights, widths = heights[known], widths[known]
+    powers = np.log2(np.minimum(heights, widths)).astype(np.int64)
+    sizes, counts = np.unique(heights << 32 | widths, return_counts=True)
+    height, width = divmod(int(sizes[counts.argmax()]), 1 << 32)
+    return {
+        "most_common": {"height": height, "width": width, "count": int(counts.max())},
+        "shorter_side": [
+            {"min": 2**power, "max": 2 ** (power + 1) - 1, "count": count}
+            for power, count in enumerate(np.bincount(powers).tolist())
+            if power >= powers.min()
+        ],
+    }
 
 
 def _count_classes(records: Records) -> list[dict[str, Any]]:

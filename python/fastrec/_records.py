@@ -11,10 +11,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _native
+from . import _native, _saving
 from ._arguments import StrPath, one_of
 from ._errors import Error
 from ._indices import as_indices, is_one_index, out_of_range
+from ._report import WriteReport
 from ._storage import StorageOptions, locate
 from ._text import count_of, printable
 
@@ -106,6 +107,38 @@ class Records(_native.records.Subscript):
     def problems(self) -> list[Problem]:
         """The damage that `on_error="skip"` left out."""
         return [Problem(*problem) for problem in self._set.problems]
+
+    def save(
+        self,
+        dst: StrPath,
+        *,
+        shards: int | None = None,
+        shard_size: int | str = "256MB",
+        shuffle: bool = False,
+        seed: int = 0,
+        compression: _saving.Compression = None,
+        labels: Any = None,
+        classes: Any = None,
+        if_exists: _saving.IfExists = "error",
+        storage_options: StorageOptions = None,
+    ) -> WriteReport:
+        """Copy the records to a new dataset. The arguments are those of `Dataset.save`."""
+        return _saving.save(
+            self._set,
+            None,
+            self._set.labels,
+            None,
+            dst,
+            shards=shards,
+            shard_size=shard_size,
+            shuffle=shuffle,
+            seed=seed,
+            compression=compression,
+            labels=labels,
+            classes=classes,
+            if_exists=if_exists,
+            storage_options=storage_options,
+        )
 
     def __len__(self) -> int:
         return len(self._set)

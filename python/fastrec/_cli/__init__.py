@@ -15,8 +15,11 @@ BAD_DATA, BAD_USAGE, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 _COMMANDS = {
     "write": "convert a folder of images to TFRecords",
-    "info": "describe TFRecords: counts, sizes, features and classes",
+    "info": "describe TFRecords: counts, sizes, features, columns and classes",
     "show": "draw a contact sheet of a dataset",
+    "cat": "print records as JSON Lines",
+    "copy": "merge, reshard, shuffle or recompress TFRecords",
+    "export": "write the images of a dataset as files in class folders",
     "verify": "check every record",
     "repair": "copy the intact records of damaged files",
     "index": "index TFRecords that another tool wrote",

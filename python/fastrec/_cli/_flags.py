@@ -3,6 +3,15 @@
 import argparse
 
 
+def add_source(parser: argparse.ArgumentParser) -> None:
+    """Add the records to read: `paths`, `on_error` and `storage_options`."""
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="record files, a folder or a glob")
+    parser.add_argument(
+        "--on-error", choices=("raise", "skip"), default="raise", help="what to do about damage"
+    )
+    add_storage_options(parser)
+
+
 def add_storage_options(parser: argparse.ArgumentParser) -> None:
     """Add --storage-options, which leaves a dict or None in `storage_options`."""
     parser.add_argument(

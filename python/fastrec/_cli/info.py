@@ -11,7 +11,7 @@ from .._arguments import integer
 from .._describe import describe
 from .._records import Records
 from .._text import count_of, format_size, printable
-from ._flags import add_storage_options
+from ._flags import add_source
 
 Facts = dict[str, Any]
 
@@ -20,7 +20,7 @@ _BAR_WIDTH = 40
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", metavar="PATH", help="record files, a folder or a glob")
+    add_source(parser)
     parser.add_argument("--json", action="store_true", help="print JSON, with every file and class")
     parser.add_argument(
         "--sample",
@@ -30,10 +30,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="how many records to read the features of (default: %(default)s)",
     )
     parser.add_argument("--all-classes", action="store_true", help="chart any number of classes")
-    parser.add_argument(
-        "--on-error", choices=("raise", "skip"), default="raise", help="what to do about damage"
-    )
-    add_storage_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -43,7 +39,13 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print(json.dumps(facts, indent=2))
         return 0
-    sections = [_overview(facts), _features(facts), _chart(facts, arguments.all_classes)]
+    sections = [
+        _overview(facts),
+        _features(facts),
+        _columns(facts),
+        _source_sizes(facts),
+        _chart(facts, arguments.all_classes),
+    ]
     text = "\n\n".join(filter(None, map("\n".join, sections)))
     print(text.encode(_encoding(), "backslashreplace").decode(_encoding()))
     return 0
@@ -92,21 +94,51 @@ def _features(facts: Facts) -> Iterator[str]:
     yield from _table(rows)
 
 
+def _columns(facts: Facts) -> Iterator[str]:
+    if not facts["columns"]:
+        return
+    yield "columns"
+    rows = [["name", "type", "values", ""]]
+    for name, column in facts["columns"].items():
+        form = "{:g}".format if column["type"] == "float32" else "{:,}".format
+        values = _span(column, form) if "min" in column else ""
+        missing = f"missing in {count_of(column['missing'], 'record')}" if column["missing"] else ""
+        rows.append([name, column["type"], values, missing])
+    yield from _table(rows)
+
+
+def _source_sizes(facts: Facts) -> Iterator[str]:
+    sizes = facts["source_sizes"]
+    if not sizes:
+        return
+    common = sizes["most_common"]
+    yield (
+        f"source sizes (most common: {common['height']} x {common['width']}, in "
+        f"{count_of(common['count'], 'record')})"
+    )
+    bars = _bars([one["count"] for one in sizes["shorter_side"]])
+    rows = [[_span(one), *bar] for one, bar in zip(sizes["shorter_side"], bars, strict=True)]
+    yield from _table([["shorter side", "records", ""], *rows])
+
+
+def _bars(counts: list[int]) -> list[tuple[str, str]]:
+    """Each count as text and as a bar. Bars are rounded up, so that only zero has none."""
+    largest, block = max(*counts, 1), "\u2588" if _encoding().lower().startswith("utf") else "#"
+    width = max(len("records"), len(f"{largest:,}"))
+    return [(f"{it:,}".rjust(width), block * -(-it * _BAR_WIDTH // largest)) for it in counts]
+
+
 def _chart(facts: Facts, whole: bool) -> Iterator[str]:
     classes = facts["classes"]
     if not classes:
         return
     counts = [one["count"] for one in classes]
-    largest, block = max(counts), "\u2588" if _encoding().lower().startswith("utf") else "#"
     shown = classes if whole else classes[:_MOST_CLASSES]
     yield f"records per class ({count_of(len(classes), 'class', 'classes')})"
     rows = [["label", "name" if any(one["name"] for one in shown) else "", "records", ""]]
-    for one in shown:
+    for one, bar in zip(shown, _bars(counts), strict=False):
         label = "none" if one["label"] == -1 else str(one["label"])
-        # Rounded up, so that only an empty class has no bar.
-        bar = block * -(-one["count"] * _BAR_WIDTH // largest)
-        count = f"{one['count']:,}".rjust(max(len("records"), len(f"{largest:,}")))
-        rows.append([label, one["name"] or "", count, bar])
+        rows.append([label, one["name"] or "", *bar])
     yield from _table(rows)
     if rest := counts[len(shown) :]:
         sizes = _span({"min": min(rest), "max": max(rest)})

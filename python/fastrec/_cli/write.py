@@ -10,9 +10,10 @@ from contextlib import contextmanager
 from typing import Any, get_args
 
 from .._inputs import LabelFile
+from .._report import WriteReport
 from .._splits import write_splits
 from .._text import printable
-from .._write import WriteReport, options, write_dir
+from .._write import options, write_dir
 from ._flags import add_storage_options
 
 _SWITCH = argparse.BooleanOptionalAction

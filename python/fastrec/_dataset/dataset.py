@@ -3,12 +3,16 @@
 from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .. import _native
+from .. import _native, _saving
 from .._arguments import StrPath, flag, integer, seed_value
 from .._indices import Indices
+from .._report import WriteReport
 from .._show import contact_sheet
+from .._storage import StorageOptions
 from .._text import count_of
+from . import exporting, table
 from .base import BaseDataset
 from .cached import cached
 from .sampling import draw, draw_balanced, require_labels, seed_or_entropy
@@ -124,6 +128,82 @@ class Dataset(BaseDataset):
 
         return to_tensorflow(self, *arguments, loader_options)
 
+    def columns(self, *names: str) -> dict[str, NDArray[Any]]:
+        """An array for each name, with one value for each record: int64, float32 or `str` objects.
+
+        With no names, every column that is indexed. `write_dir` indexes `path`, `label`,
+        `source_height`, `source_width` and scalar extras. Other features cost one pass over the
+        records, which is cached. A missing value is NaN or None, and -1 for a label or source size.
+
+        Raises:
+            KeyError: No record has the feature.
+            fastrec.Error: It is not one number or text, or is an integer that some records lack.
+        """
+        return table.columns(self, names)
+
+    def find(self, /, **values: Any) -> Indices:
+        """The indices of the records that have all these values in their columns, ascending.
+
+        Example:
+            (index,) = ds.find(path="cat/007.jpg")
+        """
+        return self._finder.find(self, values)
+
+    def save(
+        self,
+        dst: StrPath,
+        *,
+        shards: int | None = None,
+        shard_size: int | str = "256MB",
+        shuffle: bool = False,
+        seed: int = 0,
+        compression: _saving.Compression = None,
+        labels: Any = None,
+        classes: Any = None,
+        if_exists: _saving.IfExists = "error",
+        storage_options: StorageOptions = None,
+    ) -> WriteReport:
+        """Copy these records to a new dataset, which appears whole or not at all.
+
+        Nothing is decoded, so `map` and `to_tuple` have no effect. Classes, the image shape and the
+        columns carry over.
+
+        Args:
+            dst: A folder, or one file whose name ends in `.tfrecord`; local or in an object store.
+            shards: The number of files, with equal counts. By default, each has `shard_size` bytes
+                before compression.
+            shuffle: Put all the records in a random order, which depends on `seed` alone.
+            labels: A new class id or class name for each record.
+            classes: The class names in id order.
+            if_exists: "overwrite" replaces a dataset that fastrec wrote, and "append" adds to it.
+            storage_options: Settings for the object store, if `dst` is a URL.
+        """
+        declared = (self._selection.features or {}).get("label")
+        return _saving.save(
+            self._records._set,
+            self._subset,
+            lambda: self.labels,
+            declared and declared.key,
+            dst,
+            shards=shards,
+            shard_size=shard_size,
+            shuffle=shuffle,
+            seed=seed,
+            compression=compression,
+            labels=labels,
+            classes=classes,
+            if_exists=if_exists,
+            storage_options=storage_options,
+        )
+
+    def export(self, folder: StrPath) -> None:
+        """Write the images as files in class folders, with `masks/` and `metadata.csv`.
+
+        `folder` must be new or empty, and appears whole or not at all. Stored image files keep
+        their bytes, and raw pixels become PNG.
+        """
+        exporting.export(self, folder)
+
     def show(self, n: int = 25, path: StrPath | None = None) -> Any:
         """A contact sheet of `n` records with their labels, masks and boxes. Needs Pillow.
 
@@ -134,15 +214,19 @@ class Dataset(BaseDataset):
     def _parts(self, sizes: list[int], seed: int, stratify: Any, groups: Any) -> list[Indices]:
         strata = None
         if isinstance(stratify, str) and stratify != "label":
-            strata = number_strata(self.column(stratify), len(self))
+            strata = number_strata(table.values_of(self, stratify), len(self))
         elif np.iterable(stratify) and not isinstance(stratify, str):
             strata = number_strata(stratify, len(self))
         elif isinstance(stratify, str) or flag("stratify", stratify):
             strata = require_labels(self.labels, "stratify=True")
         if groups is not None:
-            groups = self.column(groups) if isinstance(groups, str) else groups
+            groups = table.values_of(self, groups) if isinstance(groups, str) else groups
             groups = number_groups("groups", groups, len(self))
         return split_indices(sizes, seed_value(seed), strata, groups)
+
+    @cached
+    def _finder(self) -> table.Finder:
+        return table.Finder()
 
     @cached
     def _classes(self) -> _native.loader.Classes:

@@ -5,7 +5,20 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
-__all__ = ["RecordSet", "Subscript", "repair", "save_indexes", "save_text_index", "verify"]
+__all__ = [
+    "RecordSet",
+    "Subscript",
+    "concat",
+    "export",
+    "hash_of_text",
+    "indexed_columns",
+    "read_columns",
+    "repair",
+    "save",
+    "save_indexes",
+    "save_text_index",
+    "verify",
+]
 
 _Problem = tuple[str, int, int, str]
 _OnProgress = Callable[[int, int], None] | None
@@ -29,6 +42,8 @@ class RecordSet:
     def shards(self) -> list[tuple[str, int, int, str | None]]: ...
     @property
     def files_listed(self) -> int: ...
+    @property
+    def is_renumbered(self) -> bool: ...
     @property
     def classes(self) -> list[str]: ...
     @property
@@ -56,6 +71,27 @@ class Subscript:
         self, key: slice | Sequence[int] | NDArray[np.integer[Any]] | NDArray[np.bool_], /
     ) -> list[bytes]: ...
 
+def indexed_columns(set: RecordSet) -> list[str]: ...
+def read_columns(
+    set: RecordSet,
+    names: Sequence[str],
+    *,
+    text_rows: NDArray[np.int64] | None = None,
+    hash_text: bool = False,
+    skip_refused: bool = False,
+) -> list[tuple[str, NDArray[Any] | None, NDArray[np.int64]]]: ...
+def hash_of_text(text: bytes) -> tuple[int, int]: ...
+def concat(parts: Sequence[RecordSet]) -> RecordSet: ...
+def save(
+    set: RecordSet, dst: str, store: Any, arguments: dict[str, Any], on_progress: _OnProgress
+) -> tuple[int, int, list[str], list[str]]: ...
+def export(
+    set: RecordSet,
+    rows: NDArray[np.int64] | None,
+    declared: str,
+    folder: str,
+    on_progress: _OnProgress,
+) -> None: ...
 def verify(paths: Sequence[str], store: Any, on_progress: _OnProgress) -> RecordSet: ...
 def repair(
     paths: Sequence[str],

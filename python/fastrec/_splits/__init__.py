@@ -10,8 +10,9 @@ from .._inputs import Gathered, Source
 from .._inputs.sharing import SharedBySplits
 from .._inputs.sources.places import archives_kept_open
 from .._native import write as native
+from .._report import WriteReport
 from .._storage import locate
-from .._write import WriteReport, write_dir
+from .._write import write_dir
 from .._write.steps import Writing
 from .arguments import arguments_by_split, check_names
 from .class_list import share_classes

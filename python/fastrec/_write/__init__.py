@@ -6,6 +6,7 @@ from contextlib import closing
 
 from .._arguments import StrPath
 from .._inputs import Classes, Extra, Labels, Source
+from .._report import WriteReport
 from .._storage import StorageOptions
 from .options import (
     Color,
@@ -19,10 +20,9 @@ from .options import (
     MaskValues,
     OnError,
 )
-from .report import WriteReport
 from .steps import Writing
 
-__all__ = ["WriteReport", "write_dir"]
+__all__ = ["write_dir"]
 
 
 def write_dir(

@@ -11,10 +11,11 @@ from .._inputs.problems import warn
 from .._inputs.sharing import SharedBySplits
 from .._native import write as native
 from .._progress import is_watched, progress_bar
+from .._report import WriteReport
 from .._storage import locate
 from . import options as check
 from .delegation import Setting, as_executor, delegate
-from .report import WriteReport, make_report
+from .report import make_report
 
 #: The arguments of `write_dir` that `gather` takes.
 _FOR_GATHER = (

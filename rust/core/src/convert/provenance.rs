@@ -13,7 +13,7 @@ use crate::record::{self, FOOTER_LEN, HEADER_LEN, MaskedCrc};
 use crate::source::{File, Inputs};
 use crate::{Error, Result};
 
-pub const EXTENSION: &str = "sources";
+pub const EXTENSION: &str = sidecar::SOURCES;
 const MAGIC: &[u8] = b"FRSOURCE";
 const FORMAT: u32 = 1;
 

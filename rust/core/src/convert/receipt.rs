@@ -158,6 +158,7 @@ impl Receipt {
         let untouched = |file: &Metadata| file.modified <= written;
         find(name).is_some_and(|shard| shard.size == self.entry.size && untouched(shard))
             && find(&sidecar::index(name, self.entry.fingerprint)).is_some_and(untouched)
+            && find(&sidecar::columns(name, self.entry.fingerprint)).is_some_and(untouched)
             && (staging.is_one_file()
                 || find(&provenance::name(&self.entry)).is_some_and(untouched))
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::conversion::Conversion;
 use super::provenance;
 use super::receipt::{Receipt, Remark, Tally, location};
-use crate::publish::{Description, Manifest};
+use crate::publish::{Description, Manifest, sidecar};
 use crate::record::{self, HEADER_LEN};
 use crate::sample::{Contents, Layout};
 use crate::storage::{RangeRead, Storage};
@@ -111,11 +111,13 @@ impl Conversion {
             if !self.destination.is_file() {
                 other_files.push(provenance::name(entry).to_string_lossy().into());
             }
+            let columns = sidecar::columns(entry.name.as_ref(), entry.fingerprint);
+            other_files.push(columns.to_string_lossy().into());
             shards.push(entry.clone());
         }
         let mut manifest = Manifest { shards, description, other_files };
         for (name, content) in self.side_files(&manifest, receipts)? {
-            let name = self.side_file_name(name);
+            let name = self.destination.side_file_name(name);
             self.destination.put_file(Path::new(&name), &content)?;
             if !manifest.other_files.contains(&name) {
                 manifest.other_files.push(name);
@@ -150,16 +152,6 @@ impl Conversion {
             split: self.summary.split.as_deref(),
         };
         self.options.recipe.layout.side_files(&contents)
-    }
-
-    /// Single files may share a folder, so each one's side files carry its name.
-    fn side_file_name(&self, name: String) -> String {
-        if !self.destination.is_file() {
-            return name;
-        }
-        let file = self.names[0].to_string_lossy();
-        let stem = &file[..file.to_ascii_lowercase().find(".tfrecord").unwrap_or(0)];
-        format!("{stem}.{name}")
     }
 
     /// The shard must be uncompressed.

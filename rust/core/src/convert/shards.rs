@@ -13,8 +13,8 @@ use super::provenance;
 use super::receipt::{Findings, Receipt};
 use super::worker::{Output, Worker};
 use crate::dataset::ShardWriter;
-use crate::publish::Staging;
-use crate::publish::{ShardEntry, WrittenShard};
+use crate::dataset::columns::ColumnWriter;
+use crate::publish::{ShardEntry, Staging, WrittenShard, sidecar};
 use crate::runtime::join;
 use crate::runtime::trace::{Stage, span};
 use crate::runtime::{Context, WAITING_BYTES_PER_THREAD, ordered_map};
@@ -34,6 +34,7 @@ struct Finished {
     number: usize,
     name: PathBuf,
     shard: WrittenShard,
+    columns: ColumnWriter,
     origins: Vec<u8>,
     findings: Findings,
 }
@@ -105,6 +106,7 @@ struct Appender<'a> {
 
 struct OpenShard {
     writer: ShardWriter,
+    columns: ColumnWriter,
     origins: Vec<u8>,
     findings: Findings,
 }
@@ -115,16 +117,25 @@ impl Appender<'_> {
         let spec = &self.specs[group.shard];
         let mut open = self.open.take().map_or_else(|| self.start(spec), Ok)?;
         open.writer.append(&output.block, self.context)?;
+        for (record, size) in output.block.payloads().zip(output.source_sizes.drain(..)) {
+            open.columns.push(record, size);
+        }
         open.origins.append(&mut output.origins);
         open.findings.absorb(mem::take(&mut output.findings));
         if group.positions.end < spec.positions.end {
             self.open = Some(open);
             return Ok(());
         }
-        let OpenShard { writer, origins, findings } = open;
+        let OpenShard { writer, columns, origins, findings } = open;
         let shard = writer.finish(spec.name.as_os_str(), self.context)?;
-        let done =
-            Finished { number: spec.number, name: spec.name.into(), shard, origins, findings };
+        let done = Finished {
+            number: spec.number,
+            name: spec.name.into(),
+            shard,
+            columns,
+            origins,
+            findings,
+        };
         self.finished.send(done).map_err(|_| Error::Cancelled)
     }
 
@@ -132,7 +143,9 @@ impl Appender<'_> {
         let upload = self.staging.put(spec.name)?;
         let writer =
             ShardWriter::new(upload, self.workload.options.compression(), self.context.threads());
-        Ok(OpenShard { writer, origins: Vec::new(), findings: Findings::default() })
+        let extra: Vec<_> = self.workload.inputs.extra.iter().map(|(key, _)| &**key).collect();
+        let columns = ColumnWriter::for_images(&extra);
+        Ok(OpenShard { writer, columns, origins: Vec::new(), findings: Findings::default() })
     }
 }
 
@@ -141,7 +154,7 @@ fn store_each(
     staging: &Staging,
     store: &mut Store<'_>,
 ) -> Result<Vec<Receipt>> {
-    let store_one = |Finished { number, name, shard, origins, findings }| {
+    let store_one = |Finished { number, name, shard, columns, origins, findings }| {
         let _span = span(Stage::WriteStore);
         staging.check_wanted()?;
         let table = provenance::name(&shard.entry);
@@ -150,7 +163,10 @@ fn store_each(
             true => Ok(()),
             false => staging.put_file(&table, &provenance::encode(&origins)),
         };
-        let ((), entry) = join(put_table, || store(&name, shard))?;
+        let ShardEntry { fingerprint, digest, .. } = shard.entry;
+        let put_columns =
+            || staging.put_file(&sidecar::columns(&name, fingerprint), &columns.finish(digest));
+        let (_, entry) = join(|| join(put_table, put_columns), || store(&name, shard))?;
         let (version, plan) = (VERSION.into(), staging.plan().into());
         let receipt = Receipt { version, plan, shard: number, entry, findings };
         staging.put_receipt(number, &receipt.to_bytes())?;

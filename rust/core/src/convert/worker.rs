@@ -18,6 +18,8 @@ pub struct Output {
     pub block: Block,
     /// Rows of the table of sources.
     pub origins: Vec<u8>,
+    /// The upright height and width of each record's source.
+    pub source_sizes: Vec<[i64; 2]>,
     pub findings: Findings,
 }
 
@@ -124,10 +126,12 @@ impl<'a> Worker<'a> {
         let mask =
             inputs.masks.as_ref().map(|masks| Stamp::of(masks.get(row), &self.masks[slot].bytes));
         let image = Stamp::of(file, input.image.bytes());
-        let mut outcome = Ok(Vec::new());
+        let (mut outcome, mut size) = (Ok(Vec::new()), [-1; 2]);
         let pushed = output.block.push_with(Some(label), |bytes| {
-            outcome =
-                self.converter.convert(input, bytes, context).map(|converted| converted.notes);
+            outcome = self.converter.convert(input, bytes, context).map(|converted| {
+                size = [converted.source_size.height, converted.source_size.width].map(i64::from);
+                converted.notes
+            });
             // Any error makes the block drop the record; the real one is in `outcome`.
             outcome.as_ref().map(drop).map_err(|_| Error::Cancelled)
         });
@@ -136,6 +140,7 @@ impl<'a> Worker<'a> {
         let (mask, details) = (mask.unwrap_or_default(), details(inputs, row));
         let origin = Origin { label, image, mask, details };
         origin.append_to(&mut output.origins, file.path.0);
+        output.source_sizes.push(size);
         Ok(notes)
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::index::{FORMAT_VERSION, Index};
 use crate::os;
-use crate::publish::Digest;
+use crate::publish::{Digest, sidecar};
 use crate::runtime::Context;
 use crate::storage::{Local, Storage};
 
@@ -37,6 +37,11 @@ impl CacheSlot {
     /// An index with gaps is kept apart: only those who skip damage can use it.
     fn path(&self, with_gaps: bool) -> Option<PathBuf> {
         Some(self.stem.as_ref()?.with_extension(if with_gaps { "gaps" } else { "index" }))
+    }
+
+    /// The file of the columns that have been read from the records so far.
+    pub fn columns_path(&self) -> Option<PathBuf> {
+        Some(self.stem.as_ref()?.with_extension(sidecar::COLUMNS))
     }
 
     pub fn load(&self, with_gaps: bool) -> Option<Index> {

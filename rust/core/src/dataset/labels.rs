@@ -2,9 +2,9 @@
 
 use super::{RecordSet, Scratch};
 use crate::Result;
-use crate::proto::Example;
-use crate::runtime::{Context, ordered_map, parallel_map};
-use crate::sample::label_of;
+use crate::proto::{Feature, Scalar, for_each_feature};
+use crate::runtime::{Context, parallel_map};
+use crate::sample::keys::{nested, plain};
 
 pub const NO_LABEL: i64 = -1;
 const RECORDS_PER_TASK: u64 = 8192;
@@ -12,20 +12,17 @@ const RECORDS_PER_TASK: u64 = 8192;
 impl RecordSet {
     /// [`NO_LABEL`] for a record without one.
     pub fn labels(&self, context: &Context) -> Result<Vec<i64>> {
-        let mut labels = Vec::with_capacity(self.len() as usize);
-        let cores = context.threads();
-        let threads = if self.profile().high_latency { cores.max(8) } else { cores };
-        let within = if self.shards().len() > 4 * threads { 1 } else { threads };
-        let of_shard = |(): &mut (), position| {
-            let labels = self.shard_labels(position, within, context)?;
-            let bytes = size_of_val(&labels[..]);
-            Ok((labels, bytes))
+        let of_shard = |position, threads| {
+            let mut labels = self.shard_labels(position, threads, context)?;
+            if let Some(renumbering) = self.renumbering(position) {
+                renumbering.apply_to_ids(plain::LABEL.as_bytes(), &mut labels);
+            }
+            Ok(labels)
         };
-        let collect = |part: Vec<i64>| {
-            labels.extend(part);
-            Ok(())
-        };
-        ordered_map(self.shards().len(), threads, context, || (), of_shard, collect)?;
+        let mut shards = self.map_shards(context, of_shard)?.into_iter();
+        let mut labels = shards.next().unwrap_or_default();
+        labels.reserve_exact(self.len() as usize - labels.len());
+        shards.for_each(|more| labels.extend(more));
         Ok(labels)
     }
 
@@ -66,7 +63,7 @@ impl RecordSet {
         let read_part = |scratch: &mut Scratch, task: usize| {
             let start = records.start + task as u64 * RECORDS_PER_TASK;
             let (range, mut part) = (start..records.end.min(start + RECORDS_PER_TASK), Vec::new());
-            self.read_range(range, scratch, context, |record| {
+            self.read_stored(range, scratch, context, |_, record| {
                 part.push(label_in(record));
                 Ok(())
             })?;
@@ -77,7 +74,19 @@ impl RecordSet {
     }
 }
 
-/// The label that an index stores for a record.
+/// The label that an index stores for a record: the one integer under any layout's key.
 pub fn label_in(record: &[u8]) -> i64 {
-    Example::parse(record).ok().and_then(|example| label_of(&example)).unwrap_or(NO_LABEL)
+    let mut found: [&[u8]; 2] = [&[], &[]];
+    let parsed = for_each_feature(record, |key, message| {
+        if key == nested::LABEL.as_bytes() {
+            found[0] = message;
+        } else if key == plain::LABEL.as_bytes() {
+            found[1] = message;
+        }
+    });
+    let integer = |message| match Feature::parse(message).ok()?.first_value().ok()? {
+        (Some(Scalar::Int64(label)), 1) => Some(label),
+        _ => None,
+    };
+    parsed.ok().and_then(|()| found.into_iter().find_map(integer)).unwrap_or(NO_LABEL)
 }

@@ -5,21 +5,24 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::open::{Opened, open};
+use super::relabel::Renumbering;
 use super::{OpenOptions, Problem, Record, Scratch, Shard};
 use crate::publish::manifest::content_id;
 use crate::publish::{Description, Digest};
-use crate::runtime::Context;
+use crate::runtime::{Context, parallel_map};
 use crate::storage::{IoProfile, Storage};
 use crate::{Error, Result};
 
 /// Safe to share between threads, and to use on both sides of a fork: nothing in it waits for a lock.
 pub struct RecordSet {
     storage: Arc<dyn Storage>,
-    options: OpenOptions,
+    pub(super) options: OpenOptions,
     opened: Opened,
     /// The number of each shard's first record, then the total.
     starts: Vec<u64>,
     description: Description,
+    /// For each shard of a concatenation, how its class ids change. Empty if none do.
+    renumberings: Vec<Option<Arc<Renumbering>>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,11 +47,21 @@ impl RecordSet {
             Err(_) if options.mixed => Description::default(),
             other => other?,
         };
+        Ok(Self::new(storage, options, opened, description, Vec::new()))
+    }
+
+    pub(super) fn new(
+        storage: Arc<dyn Storage>,
+        options: OpenOptions,
+        opened: Opened,
+        description: Description,
+        renumberings: Vec<Option<Arc<Renumbering>>>,
+    ) -> Self {
         let mut starts = vec![0];
         for shard in &opened.shards {
             starts.push(starts[starts.len() - 1] + shard.records());
         }
-        Ok(Self { storage, options, opened, starts, description })
+        Self { storage, options, opened, starts, description, renumberings }
     }
 
     pub fn len(&self) -> u64 {
@@ -61,10 +74,11 @@ impl RecordSet {
 
     /// Depends on the records and their division into files, not on where the files are.
     pub fn id(&self) -> Digest {
-        content_id(self.shards().iter().map(|shard| shard.index().header.digest))
+        let renumbered = self.renumberings.iter().flatten().map(|it| it.digest());
+        content_id(self.shards().iter().map(|shard| shard.digest()).chain(renumbered))
     }
 
-    pub fn shards(&self) -> &[Shard] {
+    pub fn shards(&self) -> &[Arc<Shard>] {
         &self.opened.shards
     }
 
@@ -74,7 +88,7 @@ impl RecordSet {
     }
 
     pub fn files(&self) -> Vec<&Path> {
-        self.shards().iter().map(Shard::path).collect()
+        self.shards().iter().map(|shard| shard.path()).collect()
     }
 
     /// What [`OpenOptions::max_files`] must be to open the same files again.
@@ -94,7 +108,33 @@ impl RecordSet {
 
     /// Whether a manifest describes the shard at `position`.
     pub fn is_ours(&self, position: usize) -> bool {
-        self.opened.descriptions[position].is_some()
+        self.shards()[position].written.is_some()
+    }
+
+    /// Whether [`Self::read`] and its like give other class ids than the files hold.
+    pub fn is_renumbered(&self) -> bool {
+        !self.renumberings.is_empty()
+    }
+
+    pub(super) fn renumbering(&self, position: usize) -> Option<&Renumbering> {
+        self.renumberings.get(position)?.as_deref()
+    }
+
+    /// How many threads should read at once. With a store, most of them wait.
+    pub(super) fn reading_threads(&self, context: &Context) -> usize {
+        if self.profile().high_latency { context.threads().max(8) } else { context.threads() }
+    }
+
+    /// Runs `work(position, threads)` on each shard in parallel, and keeps the order.
+    pub(super) fn map_shards<T: Send>(
+        &self,
+        context: &Context,
+        work: impl Fn(usize, usize) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let (shards, threads) = (self.shards().len(), self.reading_threads(context));
+        // Shards differ in size, so each may use every thread until they are many.
+        let within = if shards > 4 * threads { 1 } else { threads };
+        parallel_map(shards, threads, context, |(), position| work(position, within))
     }
 
     pub fn problems(&self) -> &[Problem] {
@@ -126,9 +166,15 @@ impl RecordSet {
         if resolved < len { Ok(resolved) } else { Err(Error::Index { index, len }) }
     }
 
+    /// The position of the shard that holds a record.
+    #[inline]
+    fn position_of(&self, index: u64) -> usize {
+        self.starts.partition_point(|&start| start <= index) - 1
+    }
+
     #[inline]
     pub(super) fn split(&self, index: u64) -> Result<(&Shard, u64)> {
-        let position = self.starts.partition_point(|&start| start <= index) - 1;
+        let position = self.position_of(index);
         match self.shards().get(position) {
             Some(shard) => Ok((shard, index - self.starts[position])),
             None => Err(Error::Index { index: index as i64, len: self.len() }),
@@ -153,6 +199,15 @@ impl RecordSet {
         Ok(Location { path, offset: record.offset(), len })
     }
 
+    /// The payload with the class ids of a concatenation, which may need `buffer`.
+    #[inline]
+    fn renumber<'a>(&self, index: u64, payload: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
+        if !self.is_renumbered() {
+            return payload;
+        }
+        self.renumbering(self.position_of(index)).map_or(payload, |it| it.apply(payload, buffer))
+    }
+
     /// See [`Record::read`].
     #[inline]
     pub fn read<T>(
@@ -162,6 +217,7 @@ impl RecordSet {
         context: &Context,
         visit: impl FnOnce(&[u8]) -> T,
     ) -> Result<T> {
+        let visit = |payload: &[u8]| visit(self.renumber(index, payload, &mut Vec::new()));
         self.find(index, context)?.read(scratch, visit)
     }
 
@@ -171,23 +227,39 @@ impl RecordSet {
         indices: &[u64],
         scratch: &mut Scratch,
         context: &Context,
-        visit: impl FnMut(usize, &[u8]) -> Result<()>,
+        mut visit: impl FnMut(usize, &[u8]) -> Result<()>,
     ) -> Result<()> {
+        let buffer = &mut Vec::new();
+        let visit =
+            |at: usize, payload: &[u8]| visit(at, self.renumber(indices[at], payload, buffer));
         self.find_batch(indices, context)?.read(scratch, visit)
     }
 
     /// Visits consecutive records in order, with large reads.
     pub fn read_range(
         &self,
-        mut range: Range<u64>,
+        range: Range<u64>,
         scratch: &mut Scratch,
         context: &Context,
         mut visit: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
+        let buffer = &mut Vec::new();
+        let visit = |index, payload: &[u8]| visit(self.renumber(index, payload, buffer));
+        self.read_stored(range, scratch, context, visit)
+    }
+
+    /// As [`Self::read_range`], with each record's number and the class ids that its file holds.
+    pub(super) fn read_stored(
+        &self,
+        mut range: Range<u64>,
+        scratch: &mut Scratch,
+        context: &Context,
+        mut visit: impl FnMut(u64, &[u8]) -> Result<()>,
+    ) -> Result<()> {
         while !range.is_empty() {
             context.check()?;
             let run = self.find_run(range.start, range.end, context)?;
-            run.read(scratch, |_, payload| visit(payload))?;
+            run.read(scratch, |at, payload| visit(range.start + at as u64, payload))?;
             range.start += run.len() as u64;
         }
         Ok(())
@@ -196,8 +268,8 @@ impl RecordSet {
 
 /// Class ids mean nothing across different lists, so those must agree. The rest is kept if it does.
 fn common_description(opened: &Opened) -> Result<Description> {
-    let files = opened.shards.iter().zip(&opened.descriptions);
-    let mut ours: Vec<_> = files.filter_map(|(shard, it)| Some((shard, it.as_ref()?))).collect();
+    let ours = opened.shards.iter().filter_map(|it| Some((it, &it.written.as_ref()?.description)));
+    let mut ours: Vec<_> = ours.collect();
     let all_ours = ours.len() == opened.shards.len();
     ours.dedup_by(|a, b| Arc::ptr_eq(a.1, b.1));
     let Some(&(first_shard, first)) = ours.first() else { return Ok(Description::default()) };

@@ -9,7 +9,7 @@ use once_cell::race::OnceBox;
 use super::cache::CacheSlot;
 use super::index::{Header, Index, if_usable};
 use super::scan::{Scan, shortened};
-use crate::publish::Digest;
+use crate::publish::{Description, Digest};
 use crate::record::{Compression, SNIFF_LEN};
 use crate::runtime::Context;
 use crate::storage::{Held, LocalFile, RangeRead, Storage};
@@ -56,8 +56,22 @@ impl RecordFile {
     }
 }
 
+/// What fastrec wrote beside a shard. The shard may have lost records since.
+pub(super) struct Written {
+    pub description: Arc<Description>,
+    /// The digest of the records as they were written.
+    pub digest: Digest,
+    pub index: PathBuf,
+    /// The path and size of the file of columns, if there is one.
+    pub columns: Option<(PathBuf, u64)>,
+    /// Whether `write_dir` made the records, so that they hold only what `description` says.
+    pub by_write_dir: bool,
+}
+
 pub struct Shard {
     pub(super) file: RecordFile,
+    /// `None` for a file that another tool wrote.
+    pub(super) written: Option<Written>,
     /// Unique in this process.
     pub(super) serial: u64,
     local: Option<LocalFile>,
@@ -67,10 +81,17 @@ pub struct Shard {
 }
 
 impl Shard {
-    pub(super) fn new(file: RecordFile, index: Index) -> Self {
+    pub(super) fn new(file: RecordFile, written: Option<Written>, index: Index) -> Self {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
         let local = file.storage.profile().has_inodes.then(|| LocalFile::new(file.path.clone()));
-        Self { file, serial: SERIAL.fetch_add(1, Relaxed), local, index, rebuilt: OnceBox::new() }
+        Self {
+            file,
+            written,
+            serial: SERIAL.fetch_add(1, Relaxed),
+            local,
+            index,
+            rebuilt: OnceBox::new(),
+        }
     }
 
     #[allow(clippy::misnamed_getters, reason = "users see the path as they named it")]
@@ -89,6 +110,10 @@ impl Shard {
 
     pub fn compression(&self) -> Compression {
         self.file.compression
+    }
+
+    pub(super) fn digest(&self) -> Digest {
+        self.index.header.digest
     }
 
     pub(super) fn index(&self) -> &Index {

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use super::index::{Header, Index, IndexBuilder};
+use super::index::{Header, Index, IndexBuilder, kept_records};
 use crate::Result;
 use crate::publish::fingerprint::Sampler;
 use crate::publish::{ShardEntry, WrittenShard};
@@ -23,11 +23,8 @@ impl WrittenShard {
     /// For each record that an earlier index lists, whether this shard still has it. `None` if
     /// that index is damaged, or this shard is not a selection from it.
     pub fn kept_of(&self, earlier_index: Vec<u8>) -> Option<Vec<bool>> {
-        let crcs =
-            |bytes| Index::from_bytes(Path::new(""), bytes).ok()?.crcs(Context::unwatched()).ok();
-        let mut own = crcs(self.index.clone())?.into_iter().peekable();
-        let kept = crcs(earlier_index)?.iter().map(|crc| own.next_if_eq(crc).is_some()).collect();
-        own.peek().is_none().then_some(kept)
+        let parse = |bytes| Index::from_bytes(Path::new(""), bytes).ok();
+        kept_records(&parse(earlier_index)?, &parse(self.index.clone())?, Context::unwatched())
     }
 }
 

@@ -1,13 +1,34 @@
 //! Reading Example and SequenceExample, with protobuf's own rules for repeated and unknown fields.
 
+use serde::{Deserialize, Serialize};
+
 use super::wire::{Field, Fields, Malformed, read_varint};
 
 /// Which list a Feature holds. The values are its field numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Kind {
     Bytes = 1,
     Float = 2,
     Int64 = 3,
+}
+
+/// One value of a Feature.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scalar<'a> {
+    Bytes(&'a [u8]),
+    Float(f32),
+    Int64(i64),
+}
+
+impl Scalar<'_> {
+    pub fn kind(self) -> Kind {
+        match self {
+            Self::Bytes(_) => Kind::Bytes,
+            Self::Float(_) => Kind::Float,
+            Self::Int64(_) => Kind::Int64,
+        }
+    }
 }
 
 /// A Feature whose values are decoded on demand. Asking for another kind gives no values.
@@ -39,6 +60,40 @@ impl<'a> Feature<'a> {
 
     pub fn kind(&self) -> Option<Kind> {
         self.kind
+    }
+
+    /// A Feature message with the same values.
+    pub fn message(&self) -> &'a [u8] {
+        self.lists
+    }
+
+    /// The first value and the number of values, with no allocation.
+    #[inline]
+    pub fn first_value(&self) -> Result<(Option<Scalar<'a>>, usize), Malformed> {
+        let (mut first, mut count) = (None, 0);
+        let mut add = |value| {
+            first.get_or_insert(value);
+            count += 1;
+        };
+        let Some(kind) = self.kind else { return Ok((None, 0)) };
+        self.for_each_value(kind, |value| {
+            match (kind, value) {
+                (Kind::Bytes, Field::Bytes(bytes)) => add(Scalar::Bytes(bytes)),
+                (Kind::Float, Field::Fixed32(bits)) => add(Scalar::Float(f32::from_bits(bits))),
+                (Kind::Float, Field::Bytes(packed)) => {
+                    unpack_floats(packed)?.for_each(|value| add(Scalar::Float(value)));
+                }
+                (Kind::Int64, Field::Varint(bits)) => add(Scalar::Int64(bits as i64)),
+                (Kind::Int64, Field::Bytes(mut packed)) => {
+                    while !packed.is_empty() {
+                        add(Scalar::Int64(read_varint(&mut packed)? as i64));
+                    }
+                }
+                _ => {}
+            }
+            Ok(())
+        })?;
+        Ok((first, count))
     }
 
     fn for_each_value(
@@ -74,10 +129,7 @@ impl<'a> Feature<'a> {
         self.for_each_value(Kind::Float, |value| {
             match value {
                 Field::Fixed32(bits) => out.push(f32::from_bits(bits)),
-                Field::Bytes(packed) => match packed.as_chunks() {
-                    (floats, []) => out.extend(floats.iter().map(|&f| f32::from_le_bytes(f))),
-                    _ => return Err(Malformed("a float list ends inside a float")),
-                },
+                Field::Bytes(packed) => out.extend(unpack_floats(packed)?),
                 _ => {}
             }
             Ok(())
@@ -133,6 +185,26 @@ impl<'a> Example<'a> {
     }
 }
 
+/// Calls `visit` with the key and the Feature message of each feature of an Example, as stored.
+/// Unlike [`Example::parse`] it allocates nothing, and visits a repeated key each time.
+#[inline]
+pub fn for_each_feature<'a>(
+    record: &'a [u8],
+    mut visit: impl FnMut(&'a [u8], &'a [u8]),
+) -> Result<(), Malformed> {
+    for_each_entry(record, 1, |key, message| {
+        visit(key, message);
+        Ok(())
+    })
+}
+
+fn unpack_floats(packed: &[u8]) -> Result<impl Iterator<Item = f32>, Malformed> {
+    match packed.as_chunks() {
+        (floats, []) => Ok(floats.iter().map(|&float| f32::from_le_bytes(float))),
+        _ => Err(Malformed("a float list ends inside a float")),
+    }
+}
+
 /// The content of a message that is one length-delimited field, `wanted`, and nothing else.
 #[inline]
 fn only_field(message: &[u8], wanted: u32) -> Option<&[u8]> {
@@ -162,12 +234,13 @@ fn parse_feature_list(message: &[u8]) -> Result<Vec<Feature<'_>>, Malformed> {
     Ok(steps)
 }
 
-fn parse_map<'a, T>(
+/// Visits the keys and values of the map in the field `number`.
+#[inline]
+fn for_each_entry<'a>(
     record: &'a [u8],
     number: u32,
-    parse_value: impl Fn(&'a [u8]) -> Result<T, Malformed>,
-) -> Result<Vec<(&'a str, T)>, Malformed> {
-    let mut entries = Vec::new();
+    mut visit: impl FnMut(&'a [u8], &'a [u8]) -> Result<(), Malformed>,
+) -> Result<(), Malformed> {
     for_each_message(record, number, |map| {
         for_each_message(map, 1, |entry| {
             let (mut key, mut value): (&[u8], &[u8]) = (&[], &[]);
@@ -178,10 +251,21 @@ fn parse_map<'a, T>(
                     _ => {}
                 }
             }
-            let key = str::from_utf8(key).map_err(|_| Malformed("a key is not UTF-8"))?;
-            entries.push((key, parse_value(value)?));
-            Ok(())
+            visit(key, value)
         })
+    })
+}
+
+fn parse_map<'a, T>(
+    record: &'a [u8],
+    number: u32,
+    parse_value: impl Fn(&'a [u8]) -> Result<T, Malformed>,
+) -> Result<Vec<(&'a str, T)>, Malformed> {
+    let mut entries = Vec::new();
+    for_each_entry(record, number, |key, value| {
+        let key = str::from_utf8(key).map_err(|_| Malformed("a key is not UTF-8"))?;
+        entries.push((key, parse_value(value)?));
+        Ok(())
     })?;
     // Of equal keys the last wins, and `dedup` keeps the first.
     entries.reverse();

@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use super::Kind;
-use super::wire::{Field, delimited_len, put_delimiter, put_field, put_varint, varint_len};
+use super::wire::{Field, Fields, delimited_len, put_delimiter, put_field, put_varint, varint_len};
+use super::{Example, Kind};
 
 /// The content of one Feature.
 #[derive(Clone, Copy, Debug)]
@@ -102,6 +102,25 @@ pub fn encode_example(
         }
     });
     blank
+}
+
+/// Appends `record`, which `example` was parsed from, with some features set to other Feature
+/// messages or, by `None`, removed. Feature lists and unknown fields stay as they are.
+pub fn reencode_example(
+    record: &[u8],
+    example: &Example<'_>,
+    changes: &[(&str, Option<Vec<u8>>)],
+    out: &mut Vec<u8>,
+) {
+    let kept = example.features.iter().filter(|(key, _)| changes.iter().all(|it| it.0 != *key));
+    let kept = kept.map(|(key, feature)| (*key, feature.message()));
+    let set = changes.iter().filter_map(|(key, message)| Some((*key, message.as_deref()?)));
+    let mut features: Vec<_> =
+        kept.chain(set).map(|(key, it)| (key, Values::Encoded(it))).collect();
+    encode_example(&mut features, out);
+    for (number, field) in Fields::new(record).flatten().filter(|(number, _)| *number != 1) {
+        put_field(out, number, field);
+    }
 }
 
 /// Appends a SequenceExample. Keys must be distinct within each of the two maps.

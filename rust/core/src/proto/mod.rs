@@ -4,6 +4,8 @@ mod decode;
 mod encode;
 pub mod wire;
 
-pub use decode::{Example, Feature, Kind};
-pub use encode::{Values, encode_example, encode_feature, encode_sequence_example};
+pub use decode::{Example, Feature, Kind, Scalar, for_each_feature};
+pub use encode::{
+    Values, encode_example, encode_feature, encode_sequence_example, reencode_example,
+};
 pub use wire::Malformed;

@@ -188,6 +188,16 @@ impl Destination {
         }
     }
 
+    /// Single files may share a folder, so each one's side files carry its name.
+    pub fn side_file_name(&self, name: String) -> String {
+        if !self.is_file {
+            return name;
+        }
+        let file = self.target.file_name().unwrap_or_default().to_string_lossy();
+        let stem = &file[..file.to_ascii_lowercase().find(".tfrecord").unwrap_or(0)];
+        format!("{stem}.{name}")
+    }
+
     /// Announces files that will be put through [`Self::staging`].
     pub fn claim(&mut self, names: &[PathBuf]) -> Result<()> {
         self.occupant.make_way(names, &self.shown)?;

@@ -118,7 +118,9 @@ fn is_leftover(name: &Path) -> bool {
     let extension = name.extension().unwrap_or_default();
     name.starts_with(sidecar::FOLDER)
         && (name == sidecar::unfinished(Path::new(""))
-            || ["index", "sources", "partial", RECEIPT].iter().any(|ours| extension == *ours))
+            || ["index", sidecar::SOURCES, sidecar::COLUMNS, "partial", RECEIPT]
+                .iter()
+                .any(|ours| extension == *ours))
 }
 
 /// What an empty folder may hold, and keeps.

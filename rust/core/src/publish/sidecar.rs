@@ -10,6 +10,8 @@ use crate::storage::Storage;
 use crate::{Error, Result};
 
 pub const FOLDER: &str = "_fastrec";
+pub const COLUMNS: &str = "columns";
+pub const SOURCES: &str = "sources";
 
 pub fn manifest(folder: &Path) -> PathBuf {
     folder.join(FOLDER).join("manifest.json")
@@ -22,6 +24,10 @@ pub fn unfinished(folder: &Path) -> PathBuf {
 
 pub fn index(record_file: &Path, fingerprint: Digest) -> PathBuf {
     beside(record_file).join(format!("{}-{fingerprint}.index", name_key(record_file)))
+}
+
+pub fn columns(record_file: &Path, fingerprint: Digest) -> PathBuf {
+    index(record_file, fingerprint).with_extension(COLUMNS)
 }
 
 /// The manifest of a dataset that is one file.

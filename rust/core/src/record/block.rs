@@ -74,6 +74,14 @@ impl Block {
         &self.bytes
     }
 
+    pub fn payloads(&self) -> impl Iterator<Item = &[u8]> {
+        let mut end = 0;
+        self.records.iter().map(move |record| {
+            end += record.len;
+            &self.bytes[end - record.len + HEADER_LEN..end - FOOTER_LEN]
+        })
+    }
+
     pub fn records(&self) -> &[BlockRecord] {
         &self.records
     }

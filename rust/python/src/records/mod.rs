@@ -1,5 +1,7 @@
-//! Raw records: opening, reading, verifying, repairing and indexing.
+//! Raw records: opening, reading, columns, copying, verifying, repairing and indexing.
 
+mod columns;
+mod copies;
 mod payloads;
 mod set;
 mod subscript;
@@ -12,6 +14,10 @@ pub use set::PyRecordSet;
 pub mod records {
     #[pymodule_export]
     use super::PyRecordSet;
+    #[pymodule_export]
+    use super::columns::{hash_of_text, indexed_columns, read_columns};
+    #[pymodule_export]
+    use super::copies::{concat, export, save};
     #[pymodule_export]
     use super::subscript::Subscript;
     #[pymodule_export]

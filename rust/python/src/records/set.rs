@@ -67,12 +67,18 @@ impl PyRecordSet {
         fn describe(shard: &Shard) -> (&OsStr, u64, u64, Option<&'static str>) {
             (shard.path().as_os_str(), shard.records(), shard.size(), shard.compression().name())
         }
-        self.set.shards().iter().map(describe).collect()
+        self.set.shards().iter().map(|shard| describe(shard)).collect()
     }
 
     #[getter]
     fn files_listed(&self) -> usize {
         self.set.files_listed()
+    }
+
+    /// Whether samples have other class ids than the files hold, as in some concatenations.
+    #[getter]
+    fn is_renumbered(&self) -> bool {
+        self.set.is_renumbered()
     }
 
     #[getter]

@@ -9,15 +9,14 @@ use std::sync::Arc;
 
 use self::original::Original;
 use super::provenance;
-use crate::dataset::{OpenOptions, RecordSet, Scratch, Shard, ShardWriter, label_in};
-use crate::publish::Destination;
-use crate::publish::{Manifest, recovery};
-use crate::record::{Block, Compression};
+use crate::dataset::{
+    CarriedColumns, OpenOptions, RecordSet, Scratch, Shard, ShardCopier, refuse_overlap,
+};
+use crate::publish::{Destination, Manifest};
+use crate::record::Compression;
 use crate::runtime::Context;
 use crate::storage::Storage;
-use crate::{Error, IoContext, Result};
-
-const BLOCK_BYTES: usize = 256 << 10;
+use crate::{Error, Result};
 
 /// One file to write.
 struct Output {
@@ -43,21 +42,27 @@ pub fn repair(
         Some(original) => as_listed(&source, &original.manifest),
         None => as_named(&source)?,
     };
+    let carried = match CarriedColumns::of(&source, context) {
+        Err(Error::Corrupt { .. }) => CarriedColumns::without_sizes(&source, context)?,
+        other => other?,
+    };
     destination.begin(None)?;
     for (position, output) in outputs.into_iter().enumerate() {
-        let name = destination.shard_name(&output.name);
-        let upload = destination.put(&name)?;
-        let mut writer = ShardWriter::new(upload, output.compression, context.threads());
-        copy(&source, output.records, &mut writer, context)?;
-        let written = writer.finish(name.as_os_str(), context)?;
+        let Output { name, compression, records } = output;
+        let mut copier = ShardCopier::new(&mut destination, &name, compression, &carried, context)?;
+        let mut numbers = records.clone();
+        source.read_range(records, &mut Scratch::default(), context, |payload| {
+            copier.push(numbers.next().expect("one for each record"), payload, context)
+        })?;
+        let copy = copier.finish(context)?;
         if let Some(original) = &original
-            && let Some(table) = original.sources(position, &written)?
+            && let Some(table) = original.sources(position, &copy.written)?
         {
-            let name = provenance::name(&written.entry);
+            let name = provenance::name(&copy.written.entry);
             destination.put_file(&name, &table)?;
             manifest.other_files.push(name.to_string_lossy().into());
         }
-        manifest.shards.push(destination.store(&name, written)?);
+        copy.store(&mut destination, &mut manifest)?;
     }
     if let Some(original) = &original {
         original.copy_side_files(&mut destination, &mut manifest)?;
@@ -65,24 +70,6 @@ pub fn repair(
     context.check()?;
     let written = destination.commit(&manifest)?;
     Ok((source, written))
-}
-
-fn refuse_overlap(source: &RecordSet, destination: &Destination) -> Result<()> {
-    for file in source.files() {
-        let resolved = if source.profile().has_inodes {
-            recovery::resolve(file).at(file)?
-        } else {
-            file.into()
-        };
-        if resolved.starts_with(destination.target()) {
-            return Err(Error::Value(format!(
-                "{} is or holds the source {}, which a repair never changes; choose another dst",
-                destination.path().display(),
-                file.display()
-            )));
-        }
-    }
-    Ok(())
 }
 
 fn name_of(path: &Path) -> String {
@@ -119,7 +106,7 @@ fn as_listed(source: &RecordSet, original: &Manifest) -> Vec<Output> {
 
 fn as_named(source: &RecordSet) -> Result<Vec<Output>> {
     let mut taken = BTreeSet::new();
-    let output = |(position, shard): (usize, &Shard)| {
+    let output = |(position, shard): (usize, &Arc<Shard>)| {
         let name = name_of(shard.path());
         if !taken.insert(name.clone()) {
             return Err(Error::Value(format!(
@@ -129,22 +116,4 @@ fn as_named(source: &RecordSet) -> Result<Vec<Output>> {
         Ok(Output { name, compression: shard.compression(), records: source.records_of(position) })
     };
     source.shards().iter().enumerate().map(output).collect()
-}
-
-fn copy(
-    source: &RecordSet,
-    records: Range<u64>,
-    writer: &mut ShardWriter,
-    context: &Context,
-) -> Result<()> {
-    let mut block = Block::default();
-    source.read_range(records, &mut Scratch::default(), context, |record| {
-        block.push(record, Some(label_in(record)))?;
-        if block.byte_len() >= BLOCK_BYTES {
-            writer.append(&block, context)?;
-            block.clear();
-        }
-        Ok(())
-    })?;
-    writer.append(&block, context)
 }

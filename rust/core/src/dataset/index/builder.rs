@@ -112,8 +112,8 @@ impl IndexBuilder {
         if !self.gaps.is_empty() {
             append_block(&header, &mut bytes, &gaps);
         }
-        append_array(&header, &mut bytes, &self.offsets);
-        append_array(&header, &mut bytes, &self.crcs);
+        append_array(&header, &mut bytes, self.offsets);
+        append_array(&header, &mut bytes, self.crcs);
         let points: Vec<u8> =
             self.checkpoints.points.iter().flat_map(Checkpoint::to_bytes).collect();
         append_block(&header, &mut bytes, &points);
@@ -141,7 +141,8 @@ pub fn append_labels(header: &Header, bytes: &mut Vec<u8>, labels: &[i64]) {
     }
 }
 
-fn append_array<const N: usize>(header: &Header, bytes: &mut Vec<u8>, values: &[[u8; N]]) {
+/// Frees `values`, so that a large index is not in memory twice.
+fn append_array<const N: usize>(header: &Header, bytes: &mut Vec<u8>, values: Vec<[u8; N]>) {
     for page in values.chunks(PAGE_LEN as usize) {
         append_block(header, bytes, page.as_flattened());
     }

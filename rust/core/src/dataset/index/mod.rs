@@ -229,6 +229,15 @@ impl Index {
     }
 }
 
+/// For each record that `earlier` lists, whether `later` still has it. `None` if either index is
+/// damaged, or if `later` is not a selection from `earlier`.
+pub fn kept_records(earlier: &Index, later: &Index, context: &Context) -> Option<Vec<bool>> {
+    let mut left = later.crcs(context).ok()?.into_iter().peekable();
+    let earlier = earlier.crcs(context).ok()?;
+    let kept = earlier.iter().map(|crc| left.next_if_eq(crc).is_some()).collect();
+    left.peek().is_none().then_some(kept)
+}
+
 fn parse_header(path: &Path, head: &[u8], size: u64) -> Result<Header> {
     match Header::parse(head) {
         Ok(header) if header.labels().end() == size => Ok(header),

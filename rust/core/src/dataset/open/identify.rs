@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::folders::{Folders, Sidecars};
 use super::listing::Listed;
 use crate::dataset::cache::CacheSlot;
-use crate::dataset::shard::RecordFile;
+use crate::dataset::shard::{RecordFile, Written};
 use crate::publish::fingerprint::{fingerprint, sample_ranges};
 use crate::publish::{Description, Digest, ShardEntry, sidecar};
 use crate::record::Compression;
@@ -36,6 +36,25 @@ pub struct Origin {
     /// The manifest of a single file whose name or content has changed. Unlike a shard, such a
     /// file may rightly be another tool's, which only a scan can tell.
     pub doubtful: Option<PathBuf>,
+}
+
+impl Identified {
+    pub fn written(&self) -> Result<Option<Written>> {
+        let Some(Origin { entry, description, index, .. }) = &self.origin else { return Ok(None) };
+        let beside = |extension| self.sidecars.files.get(&index.with_extension(extension));
+        let index = anchored(&*self.file.storage, index)?;
+        // `Writer` can append to a folder of `write_dir`, but not to a single file.
+        let is_single_file = self.sidecars.entry(&self.file.shown).is_none();
+        Ok(Some(Written {
+            description: description.clone(),
+            digest: entry.digest,
+            columns: beside(sidecar::COLUMNS)
+                .map(|found| (index.with_extension(sidecar::COLUMNS), found.size)),
+            by_write_dir: beside(sidecar::SOURCES).is_some()
+                || is_single_file && !description.options.is_null(),
+            index,
+        }))
+    }
 }
 
 type Sample = (Digest, Compression);

@@ -17,7 +17,6 @@ use self::listing::Lister;
 use super::cache::cache_folder;
 use super::index::Index;
 use super::{Problem, Shard};
-use crate::publish::Description;
 use crate::runtime::{Context, parallel_map};
 use crate::storage::Storage;
 use crate::{Error, Result};
@@ -73,9 +72,7 @@ impl OpenOptions {
 
 #[derive(Default)]
 pub(super) struct Opened {
-    pub shards: Vec<Shard>,
-    /// One for each shard; `None` for those that others wrote.
-    pub descriptions: Vec<Option<Arc<Description>>>,
+    pub shards: Vec<Arc<Shard>>,
     pub problems: Vec<Problem>,
     pub warnings: Vec<String>,
     /// With those that were left out.
@@ -103,21 +100,21 @@ pub(super) fn open(
     let indexed = index_all(&**storage, &files, options.on_damage, context)?;
     let problems = std::mem::take(&mut folders.problems);
     let mut opened = Opened { problems, warnings, files_listed: files.len(), ..Opened::default() };
-    for (Identified { file, origin, .. }, indexed) in files.into_iter().zip(indexed) {
+    for (identified, indexed) in files.into_iter().zip(indexed) {
         opened.problems.extend(indexed.problems);
-        if let Some(manifest) = origin.as_ref().and_then(|it| it.doubtful.as_ref())
+        if let Some(manifest) = identified.origin.as_ref().and_then(|it| it.doubtful.as_ref())
             && !indexed.is_ours
         {
             opened.warnings.push(format!(
                 "{} no longer holds the records that fastrec wrote under this name, so it opens \
                  without their classes and image shape; if that was meant, delete {}",
-                file.shown.display(),
+                identified.file.shown.display(),
                 manifest.display()
             ));
         }
         if let Some(index) = indexed.index {
-            opened.shards.push(Shard::new(file, index));
-            opened.descriptions.push(origin.filter(|_| indexed.is_ours).map(|it| it.description));
+            let written = identified.written()?.filter(|_| indexed.is_ours);
+            opened.shards.push(Shard::new(identified.file, written, index).into());
         }
     }
     Ok(opened)

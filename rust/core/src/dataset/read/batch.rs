@@ -1,6 +1,7 @@
 //! Reading many records: in the order of the files, with neighbours merged into one read.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Record, Scratch};
@@ -133,7 +134,10 @@ impl<'a> Batch<'a> {
                 bytes += run.len() as u64;
                 bytes <= REMOTE_CALL_LEN
             };
-            let (call, later) = rest.split_at(rest.iter().take_while(fits).count().max(1));
+            // The shards of a concatenation can be in different stores.
+            let storage = &rest[0].shard.file.storage;
+            let alike = rest.iter().take_while(|run| Arc::ptr_eq(&run.shard.file.storage, storage));
+            let (call, later) = rest.split_at(alike.take_while(fits).count().max(1));
             self.read_remote(call, scratch, &mut visit)?;
             rest = later;
         }
@@ -184,7 +188,7 @@ impl<'a> Batch<'a> {
             (into, free) = free.split_at_mut(run.len());
             reads.push(RangeRead { path: &run.shard.file.path, offset: run.extent.start, into });
         }
-        self.set.storage().read_ranges(&mut reads, self.context).map_err(|error| {
+        runs[0].shard.file.storage.read_ranges(&mut reads, self.context).map_err(|error| {
             let failed = |run: &&Run| matches!(&error, Error::Io { path, .. } if *path == run.shard.file.path);
             let run = runs.iter().rfind(failed).unwrap_or(&runs[0]);
             crate::dataset::scan::shortened(error, run.shard.path(), run.extent.start)

@@ -1,0 +1,36 @@
+"""fastrec copy PATH... DST"""
+
+import argparse
+
+from .._dataset.dataset import Dataset
+from .._dataset.joining import concat
+from .._text import printable
+from ._flags import add_source
+
+_SAVE_DEFAULTS = Dataset.save.__kwdefaults__ or {}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_source(parser)
+    parser.add_argument("dst", metavar="DST", help="a folder, or one file ending in .tfrecord")
+    add = parser.add_argument
+    add("--shards", type=int, metavar="N", help="the number of files, with equal counts")
+    add("--shard-size", metavar="SIZE", help="or else their size (default: %(default)s)")
+    add("--shuffle", action="store_true", help="shuffle all the records")
+    add("--seed", type=int, metavar="N", help="of the shuffle (default: %(default)s)")
+    add("--compression", choices=("gzip", "zlib"), help="(default: none)")
+    add("--if-exists", choices=("error", "overwrite", "append"), help="(default: %(default)s)")
+    parser.set_defaults(**_SAVE_DEFAULTS)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    options = {name: getattr(arguments, name) for name in _SAVE_DEFAULTS}
+    report = open_joined(arguments).save(arguments.dst, **options)
+    print(f"{printable(arguments.dst)}: {report}")
+    return 0
+
+
+def open_joined(arguments: argparse.Namespace) -> Dataset:
+    """Each path is opened alone, since their class lists may differ."""
+    options = {"on_error": arguments.on_error, "storage_options": arguments.storage_options}
+    return concat(Dataset(path, **options) for path in arguments.paths)

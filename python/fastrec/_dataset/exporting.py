@@ -1,0 +1,58 @@
+"""Exporting a dataset as image files, whole or not at all."""
+
+import errno
+import json
+import os
+import tempfile
+from typing import Any
+
+from .._arguments import StrPath
+from .._native import records as _native
+from .._progress import is_watched, progress_bar
+from .._storage import locate
+from ..features import Mask, Raw
+from .base import BaseDataset
+
+
+def export(ds: BaseDataset, folder: StrPath) -> None:
+    location = locate(folder)
+    if location.store is not None or not location.path:
+        raise ValueError(f"export writes to a local folder, not to {location.path!r}")
+    target = os.path.realpath(location.path)
+    _check_vacant(target, location.path)
+    declared, parent = json.dumps(_declared_keys(ds)), os.path.dirname(target)
+    os.makedirs(parent, exist_ok=True)
+    with (
+        tempfile.TemporaryDirectory(prefix=".fastrec-export-", dir=parent) as stage,
+        progress_bar(is_watched(), "exporting", "images", total=len(ds)) as on_progress,
+    ):
+        # A temporary folder is private, but one made inside it has the usual permissions.
+        os.mkdir(new := os.path.join(stage, "new"))
+        _native.export(ds._records._set, ds._subset, declared, new, on_progress)
+        if os.path.isdir(target):
+            os.rmdir(target)
+        os.rename(new, target)
+
+
+def _check_vacant(target: str, shown: str) -> None:
+    if not os.path.exists(target):
+        return
+    if not os.path.isdir(target) or os.listdir(target):
+        raise FileExistsError(errno.EEXIST, "exists already; choose an empty or new folder", shown)
+    if os.path.ismount(target) or os.path.samefile(target, os.curdir):
+        why = "is a mount point or the working directory; name a new folder inside it"
+        raise FileExistsError(errno.EEXIST, why, shown)
+
+
+def _declared_keys(ds: BaseDataset) -> dict[str, Any]:
+    """The first image, the first mask and the label among the features that the user declared."""
+    keys: dict[str, Any] = {}
+    for name, feature in (ds._selection.features or {}).items():
+        key = feature.key or name
+        if isinstance(feature, Mask):
+            keys.setdefault("mask", key)
+        elif feature._is_picture() and "image" not in keys:
+            keys.update(image=key, shape=feature.shape if isinstance(feature, Raw) else None)
+        elif name == "label":
+            keys["label"] = key
+    return keys

@@ -1,0 +1,126 @@
+//! Exporting records as image files in class folders, with masks and a table of the rest.
+
+mod entry;
+mod names;
+mod table;
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::Path;
+
+pub use self::entry::DeclaredKeys;
+use self::entry::{Entry, ImageFile};
+use self::names::{TakenNames, safe_component};
+use self::table::{TableWriter, path_cell};
+use super::RecordSet;
+use super::chunks::{CHUNK_BYTES, Chunk};
+use super::columns::SOURCE_SIZE;
+use super::save::CarriedColumns;
+use crate::runtime::Context;
+use crate::{Error, IoContext, Result};
+
+const TABLE: &str = "metadata.csv";
+const MASKS: &str = "masks";
+/// The columns that name the files.
+const IMAGE_COLUMN: &str = "file_name";
+const MASK_COLUMN: &str = "mask_file_name";
+
+/// Fills the empty local `folder`. `context` counts the records.
+pub fn export(
+    set: &RecordSet,
+    rows: Option<&[i64]>,
+    declared: &DeclaredKeys,
+    folder: &Path,
+    context: &Context,
+) -> Result<()> {
+    let records = set.list(rows)?;
+    context.set_total(records.len() as u64);
+    let carried = CarriedColumns::of(set, context)?;
+    let prepare = |records: &[u32], chunk: Chunk| -> Result<Vec<Entry>> {
+        let one = |(&record, payload): (&u32, &[u8])| {
+            context.check()?;
+            Entry::new(record.into(), payload, &set.description().classes, declared).map_err(
+                |why| {
+                    let path =
+                        set.locate(record.into(), context).map(|at| at.path.display().to_string());
+                    Error::Mismatch(format!("{}: record {record}: {why}", path.unwrap_or_default()))
+                },
+            )
+        };
+        records.iter().zip(chunk.payloads()).map(one).collect()
+    };
+    let mut output = Output {
+        folder,
+        table: TableWriter::new(folder, IMAGE_COLUMN).at(folder)?,
+        class_folders: HashMap::new(),
+        taken: TakenNames::default(),
+    };
+    output.taken.take(TABLE);
+    output.taken.take(MASKS);
+    let write = |entries: Vec<Entry>| {
+        entries.into_iter().try_for_each(|entry| {
+            context.check()?;
+            context.advance(1);
+            let size = carried.has_source_size().then(|| carried.source_size(entry.record));
+            output.write(entry, size)
+        })
+    };
+    let slices = set.cut(&records, CHUNK_BYTES, context)?;
+    set.map_chunks(&slices, set.reading_threads(context), context, prepare, write)?;
+    output.table.finish(&folder.join(TABLE)).at(&folder.join(TABLE))
+}
+
+struct Output<'a> {
+    folder: &'a Path,
+    table: TableWriter,
+    class_folders: HashMap<String, String>,
+    taken: TakenNames,
+}
+
+impl Output<'_> {
+    fn write(&mut self, entry: Entry, source_size: Option<[i64; 2]>) -> Result<()> {
+        let Entry { class, stem, image, mask, mut cells, .. } = entry;
+        // Stems are unique, so that each mask pairs with one image.
+        let stem = match class {
+            None => {
+                let files = [&image].into_iter().chain(&mask);
+                self.taken.take_stem(&stem, &Vec::from_iter(files.map(|it| &*it.extension)))
+            }
+            Some(class) => {
+                let name = |class: &String| self.taken.take(&safe_component(class));
+                let folder = self.class_folders.entry(class).or_insert_with_key(name);
+                self.taken.take(&format!("{folder}/{stem}"))
+            }
+        };
+        let mut files = vec![(IMAGE_COLUMN.to_owned(), self.put(&stem, &image)?)];
+        if let Some(mask) = mask {
+            files.push((MASK_COLUMN.into(), self.put(&format!("{MASKS}/{stem}"), &mask)?));
+        }
+        for (name, side) in SOURCE_SIZE.into_iter().zip(source_size.into_iter().flatten()) {
+            if cells.iter().all(|(own, _)| own != name) {
+                cells.push((name.into(), side.to_string()));
+            }
+        }
+        // A feature that has the name of an earlier column moves aside.
+        for (mut name, cell) in cells {
+            while name == MASK_COLUMN || files.iter().any(|(own, _)| *own == name) {
+                name.push('_');
+            }
+            files.push((name, cell));
+        }
+        self.table.push(files).at(self.folder)
+    }
+
+    /// Writes a new file, and returns the cell that names it.
+    fn put(&self, stem: &str, file: &ImageFile) -> Result<String> {
+        let name = format!("{stem}.{}", file.extension);
+        let path = self.folder.join(&name);
+        let create = || File::create_new(&path);
+        let mut created = create()
+            .or_else(|_| fs::create_dir_all(path.with_file_name("")).and_then(|()| create()))
+            .at(&path)?;
+        created.write_all(&file.content).at(&path)?;
+        Ok(path_cell(&name))
+    }
+}

@@ -1,0 +1,133 @@
+//! Changing the class ids in a record, and leaving its other features as they are.
+
+use crate::proto::{Example, Kind, Malformed, Values, encode_feature, reencode_example};
+use crate::publish::Digest;
+use crate::sample::keys::{nested, plain};
+
+const LABEL_KEYS: [&str; 2] = [plain::LABEL, nested::LABEL];
+const BOX_LABEL_KEYS: [&str; 4] =
+    [plain::BOX_LABELS, plain::OBJECT_LABELS, nested::BOX_LABELS, nested::SLIM_BOX_LABELS];
+const MULTI_HOT_KEY: &str = "labels";
+
+/// From the ids of one class list to those of a list that has all its names.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct IdMap {
+    pub new_ids: Vec<i64>,
+    pub new_count: usize,
+}
+
+impl IdMap {
+    /// An id without a name stays without one.
+    fn get(&self, id: i64) -> i64 {
+        let Ok(at) = usize::try_from(id) else { return id };
+        let added = if self.new_ids.is_empty() { 0 } else { self.new_count - self.new_ids.len() };
+        self.new_ids.get(at).copied().unwrap_or(id.saturating_add(added as i64))
+    }
+
+    fn keeps_ids(&self) -> bool {
+        self.new_ids.iter().copied().eq(0..self.new_ids.len() as i64)
+    }
+}
+
+/// How the ids of one of several joined datasets change.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Renumbering {
+    pub classes: IdMap,
+    pub box_classes: IdMap,
+    /// Whether the records have a feature with a 0 or 1 for each class.
+    pub multi_hot: bool,
+}
+
+impl Renumbering {
+    pub fn changes_records(&self) -> bool {
+        let IdMap { new_ids, new_count } = &self.classes;
+        let widens = self.multi_hot && new_ids.len() != *new_count;
+        widens || !self.classes.keeps_ids() || !self.box_classes.keeps_ids()
+    }
+
+    /// Tells a dataset with these ids from one with others.
+    pub fn digest(&self) -> Digest {
+        let ids = self.classes.new_ids.iter().chain(&[-1]).chain(&self.box_classes.new_ids);
+        Digest::of(ids.map(|id| id.to_le_bytes()))
+    }
+
+    fn map_of(&self, key: &[u8]) -> Option<&IdMap> {
+        let is_among = |keys: &[&str]| keys.iter().any(|it| it.as_bytes() == key);
+        (is_among(&LABEL_KEYS).then_some(&self.classes))
+            .or(is_among(&BOX_LABEL_KEYS).then_some(&self.box_classes))
+    }
+
+    /// Renumbers the values of the feature `key`, if they are class ids.
+    pub fn apply_to_ids(&self, key: &[u8], ids: &mut [i64]) {
+        if let Some(map) = self.map_of(key) {
+            ids.iter_mut().for_each(|id| *id = map.get(*id));
+        }
+    }
+
+    /// The renumbered record, in `buffer`. A malformed one is left for its reader to refuse.
+    pub fn apply<'a>(&self, record: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
+        buffer.clear();
+        self.rewrite(record, buffer).map_or(record, |()| buffer)
+    }
+
+    fn rewrite(&self, record: &[u8], out: &mut Vec<u8>) -> Result<(), Malformed> {
+        let example = Example::parse(record)?;
+        let mut changes = Vec::new();
+        for &(key, feature) in &example.features {
+            let is_multi_hot = self.multi_hot && key == MULTI_HOT_KEY;
+            if feature.kind() != Some(Kind::Int64)
+                || !(is_multi_hot || self.map_of(key.as_bytes()).is_some())
+            {
+                continue;
+            }
+            let mut values = Vec::new();
+            feature.int64s(&mut values)?;
+            self.apply_to_ids(key.as_bytes(), &mut values);
+            if is_multi_hot {
+                let flags = std::mem::replace(&mut values, vec![0; self.classes.new_count]);
+                for (&id, flag) in self.classes.new_ids.iter().zip(flags) {
+                    values[id as usize] = flag;
+                }
+            }
+            changes.push((key, Some(message(Values::Int64s(&values)))));
+        }
+        reencode_example(record, &example, &changes, out);
+        Ok(())
+    }
+}
+
+/// Appends `record` with another label and class name. `key` overrides the layout's label key.
+pub fn relabel(
+    record: &[u8],
+    label: i64,
+    class_name: Option<&str>,
+    key: Option<&str>,
+    out: &mut Vec<u8>,
+) -> Result<(), Malformed> {
+    let example = Example::parse(record)?;
+    let has = |key| example.get(key).is_some();
+    let is_nested = has(nested::LABEL) || has(nested::IMAGE) && !has(plain::LABEL);
+    let layout_key = if is_nested { nested::LABEL } else { plain::LABEL };
+    let id = Some(message(Values::Int64s(&[label])));
+    let name = class_name.map(|name| message(Values::Bytes(name.as_bytes())));
+    let mut changes = Vec::new();
+    if has(nested::SYNSET) {
+        // ImageNet pipelines require all three features, even for no class.
+        let name = name.or_else(|| Some(message(Values::Bytes(b""))));
+        changes.extend([(nested::SYNSET, name.clone()), (nested::CLASS_NAME, name)]);
+        changes.push((layout_key, id.clone()));
+    } else {
+        changes.push((if is_nested { nested::CLASS_NAME } else { plain::CLASS_NAME }, name));
+        // The Object Detection API would take -1 for a class.
+        changes.push((layout_key, id.clone().filter(|_| !is_nested || label != -1)));
+    }
+    changes.extend(key.filter(|&key| key != layout_key).map(|key| (key, id)));
+    reencode_example(record, &example, &changes, out);
+    Ok(())
+}
+
+fn message(values: Values<'_>) -> Vec<u8> {
+    let mut message = Vec::new();
+    encode_feature(values, &mut message);
+    message
+}

@@ -1,0 +1,102 @@
+//! The manifest and the side files of a saved dataset.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use super::SaveOptions;
+use crate::dataset::RecordSet;
+use crate::image::{Color, Size};
+use crate::publish::{Description, Destination, Manifest};
+use crate::sample::{Contents, Layout};
+use crate::{Error, Result};
+
+/// The manifest with no new shard in it yet.
+pub fn start_manifest(
+    set: &RecordSet,
+    destination: &Destination,
+    options: &SaveOptions<'_>,
+) -> Result<Manifest> {
+    let mut description = set.description().clone();
+    if let Some(new) = &options.new_labels {
+        description.classes.clone_from(&new.classes);
+    }
+    if let Some(stored) = description.options.as_object_mut() {
+        stored.insert("compression".into(), json!(options.compression.name()));
+        if let (Some(new), Some(kind)) = (&options.new_labels, stored.get_mut("labels")) {
+            *kind = json!(if new.classes.is_empty() { "integers" } else { "names" });
+        }
+    }
+    let Some(mut previous) = destination.previous().cloned() else {
+        return Ok(Manifest { description, ..Manifest::default() });
+    };
+    if let Some(conflict) = append_conflict(&previous, &description, options) {
+        let dst = destination.path().display();
+        return Err(Error::Value(format!("cannot append to {dst}: {conflict}")));
+    }
+    if description.options["wide_masks"] == true {
+        previous.description.options["wide_masks"] = true.into();
+    }
+    Ok(previous)
+}
+
+fn append_conflict(
+    previous: &Manifest,
+    new: &Description,
+    options: &SaveOptions<'_>,
+) -> Option<String> {
+    let old = &previous.description;
+    if let Some(other) = previous.shards.iter().find(|it| it.compression != options.compression) {
+        let (theirs, ours) = (other.compression, options.compression);
+        return Some(format!("its compression is {theirs:?}, not {ours:?}"));
+    }
+    if old.options["layout"] == "tfds" {
+        return Some("only write_dir keeps the files of the tfds layout up to date".into());
+    }
+    let is_set_otherwise =
+        |key: &str| old.options.get(key).is_some_and(|it| *it != new.options[key]);
+    let differences = [
+        ("classes", old.classes != new.classes),
+        ("box classes", old.box_classes != new.box_classes),
+        ("image shape", old.image_shape.is_some() && old.image_shape != new.image_shape),
+        ("color", is_set_otherwise("color")),
+        ("layout", is_set_otherwise("layout")),
+        ("multi-hot labels", is_set_otherwise("multi_label")),
+    ];
+    let (what, _) = differences.into_iter().find(|(_, differs)| *differs)?;
+    Some(format!(
+        "it differs from these records in its {what}; save fastrec.concat of the two to a new folder"
+    ))
+}
+
+/// Writes the label map or the TFDS files that the layout's pipelines expect.
+pub fn add_side_files(
+    destination: &mut Destination,
+    manifest: &mut Manifest,
+    first_record: Option<&[u8]>,
+) -> Result<()> {
+    let Description { classes, box_classes, image_shape, options } = &manifest.description;
+    let layout: Layout = serde_json::from_value(options["layout"].clone()).unwrap_or_default();
+    let tfds_can_read = !destination.is_file() && options["compression"].is_null();
+    if layout == Layout::Tfds && !tfds_can_read {
+        return Ok(());
+    }
+    let shards: Vec<_> = manifest.shards.iter().map(|it| (it.name.clone(), it.records)).collect();
+    let contents = Contents {
+        shards: &shards,
+        classes,
+        box_classes,
+        size: image_shape.map(|[height, width, _]| Size { height, width }),
+        color: serde_json::from_value(options["color"].clone()).unwrap_or(Color::Rgb),
+        first_record,
+        split: options["split"].as_str(),
+    };
+    for (name, content) in layout.side_files(&contents)? {
+        let name = destination.side_file_name(name);
+        destination.put_file(Path::new(&name), &content)?;
+        if !manifest.other_files.contains(&name) {
+            manifest.other_files.push(name);
+        }
+    }
+    Ok(())
+}

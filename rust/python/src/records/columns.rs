@@ -1,0 +1,151 @@
+//! Columns as numpy arrays.
+
+use std::collections::HashMap;
+
+use fastrec_core::dataset::columns::{Column, OnRefusal, Page, PageValues, text_hash};
+use fastrec_core::proto::Kind;
+use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyString};
+
+use super::PyRecordSet;
+use crate::interrupt::interruptible;
+
+/// Up to this many different texts are shared by the rows that hold them, which saves memory.
+const MAX_SHARED_TEXTS: usize = 4096;
+
+/// `(name, values, missing)`. `values` is `None` if no record has the feature.
+type PyColumn<'py> = (String, Option<Bound<'py, PyAny>>, Bound<'py, PyArray1<i64>>);
+
+/// The names of the columns that need no pass over the records.
+#[pyfunction]
+pub fn indexed_columns(py: Python<'_>, set: &PyRecordSet) -> PyResult<Vec<String>> {
+    interruptible(py, None, |context| set.set.indexed_columns(context))
+}
+
+/// Reads columns, with a value for every record and the numbers of the records that lack one.
+///
+/// Text comes as objects, for the records `text_rows` alone if that is given. With `hash_text` it
+/// comes as hashes instead: the first halves of all records, then the second halves.
+#[pyfunction]
+#[pyo3(signature = (set, names, *, text_rows=None, hash_text=false, skip_refused=false))]
+pub fn read_columns<'py>(
+    py: Python<'py>,
+    set: &PyRecordSet,
+    names: Vec<String>,
+    text_rows: Option<PyReadonlyArray1<'py, i64>>,
+    hash_text: bool,
+    skip_refused: bool,
+) -> PyResult<Vec<PyColumn<'py>>> {
+    let (names, len) = (Vec::from_iter(names.iter().map(String::as_str)), set.set.len() as usize);
+    let on_refusal = if skip_refused { OnRefusal::LeaveOut } else { OnRefusal::Raise };
+    let columns = interruptible(py, None, |context| set.set.columns(&names, on_refusal, context))?;
+    let text_rows = text_rows.as_ref().map(|rows| rows.as_slice()).transpose()?;
+    let read = |column: Column<'_>| {
+        let mut reader = Reader { py, column: &column, missing: Vec::new() };
+        let values = match column.kind {
+            None => None,
+            Some(Kind::Int64) => {
+                Some(reader.array(len, |all: &mut [i64], at, page| match page.values {
+                    PageValues::Int64(values) => all[at..][..page.rows].copy_from_slice(&values),
+                    _ => all[at..][..page.rows].fill(-1),
+                })?)
+            }
+            Some(Kind::Float) => {
+                Some(reader.array(len, |all: &mut [f32], at, page| match page.values {
+                    PageValues::Float(values) => all[at..][..page.rows].copy_from_slice(&values),
+                    _ => all[at..][..page.rows].fill(f32::NAN),
+                })?)
+            }
+            Some(Kind::Bytes) if hash_text => Some(reader.array(2 * len, |all, at, page| {
+                let PageValues::Text(texts) = page.values else { return };
+                for (row, text) in (at..).zip(texts.iter()) {
+                    (all[row], all[len + row]) = text_hash(text);
+                }
+            })?),
+            Some(Kind::Bytes) => Some(reader.texts(len, text_rows)?),
+        };
+        let missing = reader.missing.into_pyarray(py);
+        Ok((column.name, values, missing))
+    };
+    columns.into_iter().map(read).collect()
+}
+
+/// The two halves of the hash that [`read_columns`] gives for this text.
+#[pyfunction]
+pub fn hash_of_text(text: &[u8]) -> (u64, u64) {
+    text_hash(text)
+}
+
+struct Reader<'a, 'py> {
+    py: Python<'py>,
+    column: &'a Column<'a>,
+    missing: Vec<i64>,
+}
+
+impl<'py> Reader<'_, 'py> {
+    /// Calls `visit` with each page and the number of its first record.
+    fn visit(&mut self, mut visit: impl FnMut(usize, Page) + Send) -> PyResult<()> {
+        let Self { py, column, missing } = self;
+        interruptible(*py, None, |context| {
+            column.for_each_page(context, |records, page| {
+                missing.extend(page.missing.iter().map(|row| row + records.start as i64));
+                visit(records.start, page);
+            })
+        })
+    }
+
+    /// numpy allocates the array, since it asks the system for huge pages.
+    fn array<T: Element>(
+        &mut self,
+        len: usize,
+        fill: impl Fn(&mut [T], usize, Page) + Sync,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let array =
+            self.py.import("numpy")?.call_method1("zeros", (len, numpy::dtype::<T>(self.py)))?;
+        let mut writable = array.cast::<PyArray1<T>>()?.readwrite();
+        let all = writable.as_slice_mut()?;
+        self.visit(|at, page| fill(all, at, page))?;
+        drop(writable);
+        Ok(array)
+    }
+
+    fn texts(&mut self, len: usize, rows: Option<&[i64]>) -> PyResult<Bound<'py, PyAny>> {
+        let (mut bytes, mut bounds) = (Vec::new(), Vec::with_capacity(len + 1));
+        bounds.push(0);
+        self.visit(|at, page| {
+            if let PageValues::Text(texts) = &page.values {
+                for text in texts.iter() {
+                    bytes.extend_from_slice(text);
+                    bounds.push(bytes.len());
+                }
+            }
+            bounds.resize(at + page.rows + 1, bytes.len());
+        })?;
+        let (py, count) = (self.py, rows.map_or(len, <[_]>::len));
+        let (mut objects, mut shared) = (Vec::with_capacity(count), HashMap::new());
+        for at in 0..count {
+            if at % 65_536 == 0 {
+                py.check_signals()?;
+            }
+            let row = rows.map_or(at, |rows| rows[at] as usize);
+            let text = &bytes[bounds[row]..bounds[row + 1]];
+            let is_sharing = shared.len() < MAX_SHARED_TEXTS;
+            let known = is_sharing.then(|| shared.get(text).cloned()).flatten();
+            let object = known.map_or_else(|| decode(py, text), Ok)?;
+            if is_sharing {
+                shared.entry(text).or_insert_with(|| object.clone());
+            }
+            objects.push(object.unbind());
+        }
+        Ok(objects.into_pyarray(py).into_any())
+    }
+}
+
+/// A path that is not UTF-8 comes as it does in a sample.
+fn decode<'py>(py: Python<'py>, text: &[u8]) -> PyResult<Bound<'py, PyAny>> {
+    match str::from_utf8(text) {
+        Ok(text) => Ok(PyString::new(py, text).into_any()),
+        Err(_) => PyBytes::new(py, text).call_method1("decode", ("utf-8", "surrogateescape")),
+    }
+}

@@ -1,0 +1,107 @@
+"""Several datasets as one view."""
+
+import pickle
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import fastrec
+from support.pixels import voc_xml
+from support.tables import counting, source_sizes
+from support.writing import add_images
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def animals(root, name, classes, place=str, **options):
+    add_images(root / name, [f"{kind}/{name}{n}.png" for kind in classes for n in range(4)])
+    fastrec.write_dir(root / name, place(root / f"{name}-records"), **{"size": 8} | options)
+    return fastrec.Dataset(place(root / f"{name}-records"))
+
+
+def assert_labels_name_their_folders(ds):
+    folders = [path.split("/")[0] for path in ds.columns("path")["path"]]
+    for labels in (ds.labels, ds.columns("label")["label"], ds[:]["label"], ds.column("label")):
+        assert [ds.classes[label] for label in labels] == folders
+    assert [ds.classes[sample["label"]] for sample in ds] == folders
+    assert ds.classes[ds[-1]["label"]] == folders[-1]
+
+
+@pytest.mark.parametrize("layout", ["default", "imagenet"])
+def test_class_lists_are_joined_by_name(tmp_path, layout):
+    pets = animals(tmp_path, "pets", ["cat", "dog"], layout=layout)
+    farm = animals(tmp_path, "farm", ["cow", "dog"], lambda it: it.as_uri(), layout=layout)
+    zoo = animals(tmp_path, "zoo", ["ant", "cow"], layout=layout, compression="gzip")
+    every = fastrec.concat([fastrec.concat([pets, farm.subset([5, 0, 5])]), zoo, farm])
+    assert every.classes[-4:] == ["cat", "dog", "cow", "ant"] and len(every) == 27
+    images = [pets[:]["image"], farm[[5, 0, 5]]["image"], zoo[:]["image"], farm[:]["image"]]
+    np.testing.assert_array_equal(every[:]["image"], np.concatenate(images))
+    every.save(tmp_path / "saved", shuffle=True)
+    for ds in (every, pickle.loads(pickle.dumps(every)), fastrec.Dataset(tmp_path / "saved")):
+        assert_labels_name_their_folders(ds)
+        assert source_sizes(ds) == source_sizes(pets) | source_sizes(farm) | source_sizes(zoo)
+    assert_labels_name_their_folders(farm)
+
+
+def test_box_classes_are_joined_by_name(tmp_path):
+    parts = []
+    for name, kinds in (("a", ["dog", "cat"]), ("b", ["dog", "ant"])):
+        add_images(tmp_path / name, ["1.jpg"])
+        (tmp_path / f"{name}-xml").mkdir()
+        boxes = [(kind, 2, 2, 20, 20) for kind in kinds]
+        (tmp_path / f"{name}-xml" / "1.xml").write_text(voc_xml(boxes))
+        fastrec.write_dir(tmp_path / name, tmp_path / f"{name}-out", boxes=tmp_path / f"{name}-xml")
+        parts.append(fastrec.Dataset(tmp_path / f"{name}-out"))
+    both = fastrec.concat(parts)
+    names = [[both.box_classes[id] for id in sample["box_labels"]] for sample in both]
+    assert names == [["dog", "cat"], ["dog", "ant"]]
+
+
+def test_ranks_share_a_concatenation_and_resume_in_it(tmp_path):
+    pets, farm = (
+        animals(tmp_path, "pets", ["cat", "dog"]),
+        animals(tmp_path, "farm", ["cow", "dog"]),
+    )
+    both, seen = fastrec.concat([pets, farm]), Counter()
+    for rank in (0, 1):
+        options = {"shuffle": True, "seed": 3, "rank": rank, "world_size": 2}
+        loader = fastrec.Loader(both, 2, **options)
+        batches = [next(iter(loader))]
+        state = loader.state_dict()
+        resumed = fastrec.Loader(pickle.loads(pickle.dumps(both)), 2, **options)
+        resumed.load_state_dict(state)
+        for batch in [*batches, *resumed]:
+            seen.update(batch["path"])
+            assert [both.classes[label] for label in batch["label"]] == batch["class_name"]
+    assert seen == Counter(pets.column("path") + farm.column("path"))
+    with pytest.raises((ValueError, fastrec.Error)):
+        fastrec.Loader(fastrec.concat([farm, pets]), 2, **options).load_state_dict(state)
+
+
+def test_views_of_one_dataset_and_empty_parts(tmp_path):
+    ds, empty = counting(tmp_path / "a", 5), counting(tmp_path / "b", 0)
+    joined = fastrec.concat([empty, ds.subset([4]), ds, empty, ds.subset([])])
+    assert joined.columns("n")["n"].tolist() == [4, 0, 1, 2, 3, 4]
+    assert fastrec.concat([ds, ds]).columns("n")["n"].tolist() == [0, 1, 2, 3, 4] * 2
+
+
+def test_what_one_view_cannot_hold_is_refused(tmp_path):
+    pets = animals(tmp_path, "pets", ["cat", "dog"])
+    pets.save(tmp_path / "nameless", labels=pets.labels, classes=[])
+    refused = {
+        "at least one": [],
+        "to_tuple": [pets, pets.to_tuple("image")],
+        "map": [pets, pets.map(len)],
+        "with_index after": [pets.with_index()],
+        "no class names": [pets, fastrec.Dataset(tmp_path / "nameless")],
+    }
+    for message, datasets in refused.items():
+        with pytest.raises(ValueError, match=message):
+            fastrec.concat(datasets)
+    for datasets in (pets, [tmp_path]):
+        with pytest.raises(TypeError):
+            fastrec.concat(datasets)
+    assert fastrec.concat([pets.map(len), pets.map(len)])[9] == len(pets[1])
+    with pytest.warns(UserWarning, match="bgr"):
+        fastrec.concat([pets, animals(tmp_path, "farm", ["cow", "dog"], color="bgr")])
