@@ -37,6 +37,9 @@ class KerasBatches(keras.utils.PyDataset):  # type: ignore[misc]
         self._epoch: int | None = None
         self._steps: list[Step] = []
         self._served: set[int] = set()
+        #: Keras calls `on_epoch_end` once before it trains, after it has read a few batches to
+        #: learn their shapes. That is the first call of all, or one with no `on_epoch_begin`.
+        self._has_ended = self._is_training = False
 
     def __len__(self) -> int:
         return len(self._loader)
@@ -56,8 +59,11 @@ class KerasBatches(keras.utils.PyDataset):  # type: ignore[misc]
         batch = tuple(batch) if isinstance(batch, list) and not _is_text(batch) else batch
         return map_leaves(self._as_input, batch, into_lists=False)
 
+    def on_epoch_begin(self) -> None:
+        self._is_training = self._has_ended
+
     def on_epoch_end(self) -> None:
-        """Keras also calls this before training, and after each `steps_per_epoch` batches."""
+        """Moves on only once all batches are read, since `steps_per_epoch` may be fewer."""
         distribution = keras.distribution.distribution()
         is_shared = getattr(distribution, "auto_shard_dataset", False)
         shares = getattr(distribution, "num_data_shards", 1) if is_shared else 1
@@ -65,6 +71,9 @@ class KerasBatches(keras.utils.PyDataset):  # type: ignore[misc]
             is_over = len(self._served) >= max(1, len(self._steps) // shares)
             if is_over and self._epoch == self._loader.epoch:
                 self._loader.set_epoch(self._epoch + 1)
+            elif not self._is_training:
+                self._served.clear()
+            self._has_ended, self._is_training = True, False
 
     def _as_input(self, value: Any) -> Any:
         if not isinstance(value, list):

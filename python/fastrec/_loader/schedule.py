@@ -17,9 +17,8 @@ from ..samplers import (
     Sequential,
     Shuffled,
     Weighted,
-    _BatchSampler,
-    _Seeded,
 )
+from ..samplers._base import BatchSampler, Seeded
 from .ranks import Ranks, found_ranks, given_ranks, launched_processes, process_group
 from .steps import Mark, Step, StepCutter
 
@@ -46,7 +45,7 @@ class Schedule:
         _refuse_conflicts(batch_size, shuffle, drop_last, sampler, batch_sampler)
         if isinstance(batch_sampler, Sampler):
             raise TypeError(f"{batch_sampler!r} gives single indices; pass it as sampler=")
-        if _is_plain_batcher(sampler) or isinstance(sampler, _BatchSampler):
+        if _is_plain_batcher(sampler) or isinstance(sampler, BatchSampler):
             raise TypeError("this sampler gives lists of indices; pass it as batch_sampler=")
         if _is_plain_batcher(batch_sampler):
             groups: Any = batch_sampler
@@ -80,7 +79,7 @@ class Schedule:
         if not self._gives_batches:
             return cutter.count(len(self.source))
         full, tail = divmod(len(self.source), cutter.world_size)
-        if isinstance(self.source, _BatchSampler):
+        if isinstance(self.source, BatchSampler):
             return full + (tail > 0 and self.source._keeps_all)
         if tail and not isinstance(self.source, Sequence):
             raise TypeError("the length depends on the sizes of the batch_sampler's last batches")
@@ -98,18 +97,18 @@ class Schedule:
 
     def describe(self, is_mid_epoch: bool) -> str:
         """Names the order in a saved state, so the wording must never change."""
-        if isinstance(self.source, _Seeded):
+        if isinstance(self.source, Seeded):
             return (self._snapshot if is_mid_epoch else self.source)._describe()
         return "batch_sampler" if self._gives_batches else "sampler"
 
     def hold_order(self) -> None:
         """Keeps later changes to the sampler, such as new weights, out of the epoch under way."""
-        if isinstance(self.source, _Seeded):
+        if isinstance(self.source, Seeded):
             self._snapshot = self.source._snapshot()
 
     def sampler_epoch(self, only_callers: bool = False) -> int | None:
         """The sampler's epoch, if any. `only_callers` ignores one that the loader has set."""
-        if isinstance(self.source, _Seeded):
+        if isinstance(self.source, Seeded):
             return self.source._set_epoch
         for layer, last in zip(self._layers, self._epochs, strict=True):
             epoch = getattr(layer, "epoch", None)
@@ -120,7 +119,7 @@ class Schedule:
     def steps(self, seed: int, epoch: int, start: Mark) -> Iterator[Step]:
         cutter = self._cutter()
         self._check_ranks(self.ranks, process_group() if self._expects_no_peers else None)
-        if not isinstance(self.source, _Seeded):
+        if not isinstance(self.source, Seeded):
             self._pass_on(epoch)
             cut = cutter.cut_batches if self._gives_batches else cutter.cut_sampler
             return cut(iter(self.source), start)
@@ -130,7 +129,7 @@ class Schedule:
         # A state holds the loader's epoch, so it must tell where the sampler had another.
         checksum = 0 if own_epoch == epoch else zlib.crc32(own_epoch.to_bytes(8, "little"))
         sampler = self._snapshot
-        if isinstance(sampler, _BatchSampler):
+        if isinstance(sampler, BatchSampler):
             batches = sampler._batches(seed, own_epoch)
             return cutter.cut_batch_order(batches, sampler._keeps_all, start, checksum)
         return cutter.cut_order(sampler._order(seed, own_epoch), len(sampler), start, checksum)
@@ -138,7 +137,7 @@ class Schedule:
     def example_step(self, seed: int, epoch: int) -> Step:
         """The epoch's first step, or a random one where iterating could change the sampler."""
         schedule = copy.copy(self)
-        if not isinstance(self.source, _Seeded | list | tuple | range):
+        if not isinstance(self.source, Seeded | list | tuple | range):
             length, batch_size, _ = self._shape
             size = _EXAMPLE_SIZE if self._gives_batches else batch_size
             schedule = Schedule(length, size, True, False, None, None, (0, 1))
@@ -191,7 +190,7 @@ class Schedule:
 
     def _check_shareable(self, world_size: int) -> None:
         source = self.source
-        drops_batches = isinstance(source, _BatchSampler) and not source._keeps_all
+        drops_batches = isinstance(source, BatchSampler) and not source._keeps_all
         is_counted = drops_batches or (not self._gives_batches and hasattr(source, "__len__"))
         if world_size > 1 and is_counted and len(source) < world_size:
             raise ValueError(

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._dataset.batching import BatchOrder
 from .._indices import Indices, as_vector, within
 from .._native import loader as _native
 from .._warnings import warn
+from ..samplers._batch_orders import BatchOrder
 
 
 class Mark(NamedTuple):

@@ -11,11 +11,13 @@ import numpy as np
 
 import fastrec
 
-rank = 0
+rank, processes = 0, 1
 if len(sys.argv) > 1:
     import jax
 
-    address, rank = f"127.0.0.1:{sys.argv[1]}", int(sys.argv[2])
+    sys.modules["tensorflow"] = None  # As if it were not installed.
+
+    address, rank, processes = f"127.0.0.1:{sys.argv[1]}", int(sys.argv[2]), 2
     jax.config.update("jax_cpu_collectives_implementation", None)
     jax.distributed.initialize(
         address, 2, rank, cluster_detection_method="deactivate", coordinator_bind_address=address
@@ -41,18 +43,16 @@ class Tally(keras.metrics.Metric):
 ds = fastrec.Dataset("n.tfrecord", {"id": fastrec.features.Fixed("int64")})
 one_hot = ds.map(lambda sample: (np.eye(24, dtype="float32")[sample["id"]],) * 2)
 results = {}
-for run, options in {"whole": {}, "halves": {"steps_per_epoch": 2}}.items():
-    loader = fastrec.Loader(
-        one_hot, 5 if run == "whole" else 3 + 3 * (len(sys.argv) == 1), True, rank="auto"
-    )
+# The second run has four batches on each rank, and takes two of them in each of Keras's epochs.
+for run, batch_size, steps in (("whole", 5, None), ("halves", 6 // processes, 2)):
+    loader = fastrec.Loader(one_hot, batch_size, shuffle=True, rank="auto")
     model = keras.Sequential([keras.layers.Dense(24)])
     model.compile(keras.optimizers.SGD(5.0), "mse", metrics=[Tally()])
-    history = model.fit(loader.to_keras(), epochs=4, verbose=0, **options).history
+    history = model.fit(loader.to_keras(), epochs=4, steps_per_epoch=steps, verbose=0).history
     results[run] = {
         "counts": np.array(history["tally"], int).tolist(),
         "loss": history["loss"],
         "steps": int(model.optimizer.iterations.numpy()),
         "epoch": loader.epoch,
     }
-results["has_tensorflow"] = "tensorflow" in sys.modules
 Path(f"keras-{rank}.json").write_text(json.dumps(results))
