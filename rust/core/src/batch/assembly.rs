@@ -85,6 +85,7 @@ fn join(column: &mut Vec<Value>, start: usize, part: Vec<Value>) {
 
 impl Assembly {
     pub fn new(reader: Arc<Reader>, request: Request, part_len: usize) -> Self {
+        request.pool.iter().for_each(|pool| pool.set_views(request.views()));
         let stacks =
             (0..reader.schema.fields.len() * request.views()).map(|_| OnceLock::new()).collect();
         Self { reader, request, part_len, stacks }

@@ -3,6 +3,7 @@
 use std::io::ErrorKind;
 use std::ops::{Deref, DerefMut};
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
 use crate::image::filled;
@@ -98,12 +99,17 @@ impl Drop for Buffer {
 pub struct Pool {
     spare: Mutex<Vec<(Memory, usize)>>,
     capacity: usize,
+    views: AtomicUsize,
 }
 
 impl Pool {
-    /// A pool that holds on to at most `capacity` buffers.
+    /// A pool that holds on to at most `capacity` buffers for each view.
     pub fn new(capacity: usize) -> Arc<Self> {
-        Arc::new(Self { spare: Mutex::default(), capacity })
+        Arc::new(Self { spare: Mutex::default(), capacity, views: AtomicUsize::new(1) })
+    }
+
+    pub(super) fn set_views(&self, views: usize) {
+        self.views.store(views, Relaxed);
     }
 
     /// A buffer with arbitrary content.
@@ -125,7 +131,7 @@ impl Pool {
     fn keep(&self, memory: Memory, len: usize) {
         if let Ok(mut spare) = self.spare.try_lock() {
             spare.push((memory, len));
-            if spare.len() > self.capacity {
+            if spare.len() > self.capacity.saturating_mul(self.views.load(Relaxed)) {
                 spare.remove(0);
             }
         }
