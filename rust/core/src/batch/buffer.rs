@@ -6,8 +6,9 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
-use crate::image::filled;
+use crate::image::zeroed;
 use crate::os::{self, AnonymousMap};
+use crate::runtime::has_room;
 use crate::{Error, Result};
 
 /// From this size a buffer is mapped, where huge pages spare it most of its page faults.
@@ -39,7 +40,9 @@ impl Default for Memory {
 impl Buffer {
     pub fn zeroed(len: usize) -> Result<Self> {
         let memory = if len < MAPPED_FROM {
-            Memory::Heap(filled(len.div_ceil(size_of::<Word>()), 0).map_err(|_| no_memory(len))?)
+            Memory::Heap(zeroed(len.div_ceil(size_of::<Word>())).map_err(|_| no_memory(len))?)
+        } else if !has_room(len) {
+            return Err(no_memory(len));
         } else {
             // Linux aligns a mapping to huge pages only if its length is a whole number of them.
             let rounded = len.checked_next_multiple_of(MAPPED_FROM).unwrap_or(len);

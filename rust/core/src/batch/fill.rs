@@ -36,7 +36,7 @@ impl Assembly {
     pub fn fill(&self, part: usize, worker: &mut Worker, context: &Context) -> Result<Cells> {
         let (rows, cells) = self.start_part(part);
         let Worker { scratch, numbers, renderer } = worker;
-        let pictures = Pictures::new(self, renderer);
+        let pictures = Pictures::new(self, renderer, context);
         let mut filler = Filler { assembly: self, numbers, pictures, cells };
         let _span = span(Stage::LoadRead);
         let (set, records) = (&self.reader.records, &self.request.records[rows.clone()]);

@@ -8,13 +8,15 @@ use super::fault::{Fault, Outcome};
 use super::record_plans::{RecordPlans, have_one_aspect};
 use super::stack::Slot;
 use super::value::{Array, Dtype, Form, Value, put};
-use crate::image::{Color, Mask, Pixels, Size, filled, probe};
+use crate::image::{Color, Mask, Pixels, Size, collected, probe};
+use crate::runtime::Context;
 use crate::runtime::trace::{Stage, span};
 use crate::transform::{Element, Finish, MaskType, Original, Plan, Renderer, Rendition};
 
 pub(super) struct Pictures<'a> {
     assembly: &'a Assembly,
     renderer: &'a mut Renderer,
+    context: &'a Context,
     plans: RecordPlans,
     /// The sizes of the record's images, of its masks and of its other planes.
     pub image_sizes: Vec<Size>,
@@ -23,9 +25,9 @@ pub(super) struct Pictures<'a> {
 }
 
 impl<'a> Pictures<'a> {
-    pub fn new(assembly: &'a Assembly, renderer: &'a mut Renderer) -> Self {
+    pub fn new(assembly: &'a Assembly, renderer: &'a mut Renderer, context: &'a Context) -> Self {
         let (plans, image_sizes, mask_sizes, plane_sizes) = Default::default();
-        Self { assembly, renderer, plans, image_sizes, mask_sizes, plane_sizes }
+        Self { assembly, renderer, context, plans, image_sizes, mask_sizes, plane_sizes }
     }
 
     pub fn start_record(&mut self, row: usize, boxes: &[[f32; 4]]) {
@@ -66,6 +68,7 @@ impl<'a> Pictures<'a> {
     fn image(&mut self, place: Place, image: Original<'_>) -> Outcome<Value> {
         self.image_sizes.push(image.size());
         let (plans, assembly) = (self.plans(image.size())?, self.assembly);
+        let _reservation = self.context.reserve(image.memory_to_render(&plans))?;
         let finish = |view| &assembly.request.output(view).finish;
         let slot = |(view, plan): (usize, &Plan)| {
             let color = plan.color(image.color()).map_err(Fault::Transform)?;
@@ -82,10 +85,13 @@ impl<'a> Pictures<'a> {
 
     pub fn mask(&mut self, place: Place, file: &[u8]) -> Outcome<Value> {
         let _span = span(Stage::LoadDecode);
-        let (mask, assembly) = (Mask::decode(file).map_err(Fault::Image)?, self.assembly);
-        self.mask_sizes.push(mask.size);
+        let (info, assembly) = (probe(file).map_err(Fault::Image)?, self.assembly);
+        self.mask_sizes.push(info.stored);
+        let plans = self.plans(info.stored)?;
+        let ids_len = memory_to_move::<u16>(&plans);
+        let _reservation = self.context.reserve(info.memory_to_decode().saturating_add(ids_len))?;
+        let mask = Mask::decode(file).map_err(Fault::Image)?;
         let is_wide = mask.wide || assembly.reader.schema.wide_masks;
-        let plans = self.plans(mask.size)?;
         assembly.request.each_view(plans.iter().enumerate().map(|(view, plan)| {
             let ids = plan.move_plane(&mask.ids, |fill| fill.mask).map_err(Fault::Image)?;
             let dtype = match assembly.request.output(view).mask_dtype {
@@ -106,9 +112,9 @@ impl<'a> Pictures<'a> {
             (Size::new(form.shape[1] as u32, form.shape[0] as u32), self.assembly);
         self.plane_sizes.push(size);
         let (plans, depth) = (self.plans(size)?, data.len() / size.pixels());
+        let _reservation = self.context.reserve(memory_to_move::<u32>(&plans))?;
         // Moving the pixels' numbers serves pixels of any length.
-        let mut numbers = filled(size.pixels(), 0u32).map_err(Fault::Image)?;
-        zip(&mut numbers, 0..).for_each(|(number, at)| *number = at);
+        let numbers = collected(0..size.pixels() as u32).map_err(Fault::Image)?;
         assembly.request.each_view(plans.iter().enumerate().map(|(view, plan)| {
             let sources = plan.move_plane(&numbers, |_| u32::MAX).map_err(Fault::Image)?;
             let shape = [&sides(plan.size()), &form.shape[2..]].concat();
@@ -148,6 +154,12 @@ impl<'a> Pictures<'a> {
             None => Ok(()),
         }
     }
+}
+
+/// The bytes that a plane of `T` takes: itself, and the input and the output of one step.
+fn memory_to_move<T>(plans: &[Plan]) -> usize {
+    let step = plans.iter().map(Plan::largest_pixels).max().unwrap_or(0);
+    step.saturating_mul(2).saturating_add(plans[0].input().pixels()).saturating_mul(size_of::<T>())
 }
 
 fn write_ids(ids: &[u16], dtype: Dtype, out: &mut [u8]) -> Outcome {

@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use super::buffer::{Buffer, no_memory};
 use crate::Result;
+use crate::image::joined;
 
 /// The types of array elements, under numpy's names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -126,10 +127,7 @@ pub(super) fn by_view(values: Vec<Value>, views: usize) -> Vec<Vec<Value>> {
 
 /// A copy of part of a record, which may be too long for the memory that is left.
 pub(super) fn owned(bytes: &[u8]) -> Result<Vec<u8>> {
-    let mut copy = Vec::new();
-    copy.try_reserve_exact(bytes.len()).map_err(|_| no_memory(bytes.len()))?;
-    copy.extend_from_slice(bytes);
-    Ok(copy)
+    joined(&[bytes]).map_err(|_| no_memory(bytes.len()))
 }
 
 /// As numpy shows it, such as `(227, 227, 3) uint8`.

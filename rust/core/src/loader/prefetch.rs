@@ -7,7 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use crate::batch::{Assembly, Batch, Cells, Reader, Request, Worker};
-use crate::runtime::{Context, spawn};
+use crate::runtime::{Context, affordable_threads, spawn};
 use crate::{Error, Result};
 
 /// All threads work on the earliest batch that has parts left, so few batches are in memory however
@@ -16,6 +16,8 @@ pub struct Prefetcher {
     reader: Arc<Reader>,
     shared: Arc<Shared>,
     cores: usize,
+    /// As many threads as the memory has room for.
+    most_threads: usize,
     depth: usize,
     wanted_threads: usize,
     threads: Vec<JoinHandle<()>>,
@@ -85,6 +87,7 @@ impl Prefetcher {
             reader,
             shared,
             cores,
+            most_threads: affordable_threads(),
             depth,
             wanted_threads: cores,
             threads: Vec::new(),
@@ -117,8 +120,8 @@ impl Prefetcher {
             self.shared.work_added.notify_all();
         }
         if self.cores > 0 {
-            self.wanted_threads = division.threads;
-            self.start_threads(division.threads.min(in_flight));
+            self.wanted_threads = division.threads.min(self.most_threads);
+            self.start_threads(self.wanted_threads.min(in_flight));
         }
     }
 

@@ -6,7 +6,7 @@ use super::pad::{Fill, Padding};
 use super::pixel::Op;
 use super::plan::Plan;
 use super::step::Step;
-use crate::image::{Color, Mask, Reason, Region, Size, filled};
+use crate::image::{Color, Mask, Reason, Region, Size, zeroed};
 
 impl Plan {
     /// The channels that an image of `input` ends up with, if every erasure suits its channels.
@@ -56,7 +56,7 @@ impl Plan {
     ) -> Result<Cow<'a, [T]>, Reason> {
         let mut plane = Cow::Borrowed(plane);
         for (input, step) in self.sized_steps().filter(|(input, step)| step.moves(*input)) {
-            let mut moved = filled(step.output(input).pixels(), T::default())?;
+            let mut moved = zeroed(step.output(input).pixels())?;
             step.pick(&plane, input, &fill, &mut moved)?;
             plane = Cow::Owned(moved);
         }

@@ -5,6 +5,7 @@ use super::plan::Plan;
 use super::step::Step;
 use super::warp::{Resampling, Warp};
 use crate::image::{Color, Decoder, Filter, ImageData, Info, Pixels, Reason, Size, resized};
+use crate::runtime::{is_large, release_if_large};
 
 /// The image that plans start from.
 #[derive(Clone, Copy)]
@@ -31,6 +32,17 @@ impl Original<'_> {
         let (Self::Pixels(Pixels { color, .. }) | Self::File { color, .. }) = self;
         *color
     }
+
+    /// An estimate of the most bytes that carrying out `plans` takes at once, besides their output.
+    pub fn memory_to_render(&self, plans: &[Plan]) -> usize {
+        let decoding = if let Self::File { info, .. } = self { info.memory_to_decode() } else { 0 };
+        buffers_len(plans.iter()).saturating_add(decoding)
+    }
+}
+
+/// A step may need its input, its output, and the planes of the canvas with their scratch space.
+fn buffers_len<'a>(plans: impl Iterator<Item = &'a Plan>) -> usize {
+    plans.map(Plan::largest_pixels).max().unwrap_or(0).saturating_mul(4 * 3)
 }
 
 /// One view of an image, and where it is to be written.
@@ -51,6 +63,21 @@ pub struct Renderer {
 impl Renderer {
     /// Decodes the image once, however many `views` of it there are.
     pub fn render(
+        &mut self,
+        image: Original<'_>,
+        views: &mut [Rendition<'_>],
+    ) -> Result<(), Reason> {
+        let rendered = self.render_views(image, views);
+        // Large buffers must not outlive their share of the memory budget.
+        if is_large(buffers_len(views.iter().map(|view| view.plan))) {
+            let Passes { canvas, current, next, .. } = &mut self.passes;
+            [&mut self.shared, current, next].into_iter().for_each(release_if_large);
+            *canvas = Canvas::default();
+        }
+        rendered
+    }
+
+    fn render_views(
         &mut self,
         image: Original<'_>,
         views: &mut [Rendition<'_>],

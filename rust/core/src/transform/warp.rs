@@ -1,7 +1,7 @@
 //! The step that crops, resizes and flips: as much as one pass of a decoder can do.
 
 use crate::image::{Color, Decoder, Filter, Options, Pixels, Reason, Rect, Region, Size, Target};
-use crate::image::{centres, filled};
+use crate::image::{centres, zeroed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
 pub struct Resampling {
@@ -160,7 +160,7 @@ fn listed(
     count: u32,
     flip: bool,
 ) -> Result<Vec<u32>, Reason> {
-    let mut list = filled(count as usize, 0)?;
+    let mut list = zeroed(count as usize)?;
     list.iter_mut().zip(all.skip(skip as usize)).for_each(|(item, at)| *item = at);
     if flip {
         list.reverse();
