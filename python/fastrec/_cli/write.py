@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import Any, get_args
 
 from .._inputs import LabelFile
+from .._inputs.sources.request import columns_named_in
 from .._report import WriteReport
 from .._splits import write_splits
 from .._text import printable
@@ -22,7 +23,9 @@ _SWITCH = argparse.BooleanOptionalAction
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     # A flag that is not given is left out, so that the defaults are write_dir's own.
     parser.argument_default = argparse.SUPPRESS
-    parser.add_argument("src", metavar="SRC", help="a folder of images, searched recursively")
+    parser.add_argument(
+        "src", metavar="SRC", help="a folder of images, a glob, an archive or Parquet"
+    )
     parser.add_argument("dst", metavar="DST", help="a folder, or one file ending in .tfrecord")
     _add_pixels(_adder(parser, "pixels"))
     _add_annotations(_adder(parser, "labels, masks and boxes"))
@@ -176,9 +179,14 @@ def _choose_columns(keywords: dict[str, Any]) -> None:
     columns = {name: keywords.pop(flag) for name, flag in flags.items() if flag in keywords}
     if not columns:
         return
-    if keywords.get("labels", "auto") in ("auto", "index", None):
+    labels = keywords.get("labels", "auto")
+    is_file = labels not in ("auto", "index", None) and not columns_named_in(keywords)[0]
+    if not is_file and list(columns) == ["extra"]:  # These are columns of SRC itself.
+        keywords["extra"] = columns["extra"]
+        return
+    if not is_file:
         raise ValueError(
-            "--image-column, --label-column, --multi-label and --extra need a CSV file in --labels"
+            "--image-column, --label-column and --multi-label need a CSV file in --labels"
         )
     keywords["labels"] = LabelFile(keywords["labels"], **columns)
 

@@ -4,6 +4,6 @@ from .classes import Classes
 from .gathering import Gathered, gather
 from .labels.given import Extra, Labels
 from .labels.label_file import LabelFile
-from .sources.images import Source
+from .sources.listing import Source
 
 __all__ = ["Classes", "Extra", "Gathered", "LabelFile", "Labels", "Source", "gather"]

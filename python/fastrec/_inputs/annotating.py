@@ -31,7 +31,8 @@ from .labels.label_file import LabelFile, extra_columns
 from .problems import InputError, warn
 from .sharing import SharedBySplits
 from .sources.images import Images, is_path
-from .sources.places import locate_input
+from .sources.own import keep_own_boxes, keep_own_labels
+from .sources.places import locate_input, object_store_of, pinned
 from .text import TextDecoder, compose
 
 _IMAGE_HOLDER = re.compile(r"(jpe?g|png)?[-_ ]?(images?|imgs?)", re.IGNORECASE)
@@ -62,9 +63,8 @@ class Annotations:
         self._mask_function = masks if callable(masks) else None
         self._masks = None if callable(masks) else _locate("masks", masks, storage_options)
         self._boxes = _locate("boxes", boxes, storage_options)
-        self._file = (
-            locate_input(labels.path, storage_options) if isinstance(labels, LabelFile) else None
-        )
+        file = labels.path if isinstance(labels, LabelFile) else None
+        self._file = _locate("labels", file, storage_options)
         #: The folders that a listing of the images must pass over.
         self.leave_out = (
             [self._masks.path] if self._masks and not is_template(self._masks.path) else []
@@ -85,12 +85,14 @@ class Annotations:
         # Beside boxes, `classes` can only be meant for the images if those have names.
         self._label(images, Numbering(given, background, names_only=boxes is not None))
         self._shared.report_orphans(images, "labels")
+        for_boxes = given_for_boxes or (None if images.table.classes else given)
         if boxes:
-            for_boxes = given_for_boxes or (None if images.table.classes else given)
             attach_boxes(
                 images, AnnotationPath(boxes, self._decoder), Numbering(for_boxes, background)
             )
             self._shared.report_orphans(images, "boxes")
+        elif images.own_boxes:
+            keep_own_boxes(images, images.own_boxes, Numbering(for_boxes, background))
         elif self._layout == "detection" and images.table.classes and 0 in images.table.labels():
             warn(
                 f"the label 0 ({images.table.classes[0]!r}) is the background to the Object "
@@ -136,7 +138,9 @@ class Annotations:
             values = values_for(images, "labels", labels)
         elif labels == "index":
             values = np.arange(len(images))
-        if values is None:
+        if values is None and images.own_labels:
+            keep_own_labels(images, images.own_labels, numbering)
+        elif values is None:
             label_by_folder(images, numbering)
         else:
             set_labels(images, values, numbering)
@@ -145,7 +149,10 @@ class Annotations:
 def _locate(argument: str, path: StrPath | None, options: StorageOptions) -> Location | None:
     if path is not None and not is_path(path):
         raise TypeError(f"{argument} must be a path, not {type(path).__name__}")
-    return None if path is None else locate_input(path, options)
+    if path is None:
+        return None
+    place = locate_input(path, options)
+    return place if argument == "masks" and is_template(place.path) else pinned(place)
 
 
 def _checked_labels(labels: Any, options: StorageOptions) -> Labels:
@@ -161,7 +168,7 @@ def _checked_labels(labels: Any, options: StorageOptions) -> Labels:
         if "." in path or "/" in path:
             raise FileNotFoundError(errno.ENOENT, "No such file of labels", path)
         raise ValueError(f"labels must be {choices}, not {labels!r}")
-    return LabelFile(path)
+    return LabelFile(os.fsdecode(labels))
 
 
 def _checked_extra(extra: Extra, labels: Labels, layout: str) -> Mapping[str, Any]:
@@ -182,9 +189,11 @@ def _checked_extra(extra: Extra, labels: Labels, layout: str) -> Mapping[str, An
 
 def _pair_masks(images: Images, place: Location, by_template: bool) -> None:
     is_relative = by_template and place.store is None and not os.path.isabs(place.path)
-    if not is_relative and (place.store is None) != (images.store is None):
+    if not is_relative and (object_store_of(place.store) is None) != (
+        object_store_of(images.store) is None
+    ):
         raise ValueError("masks and images must both be local files, or both be in an object store")
     if by_template:
-        pair_by_template(images, place.path)
+        pair_by_template(images, place)
     else:
         pair_from_folder(images, place)

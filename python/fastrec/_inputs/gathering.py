@@ -6,12 +6,17 @@ from typing import Any, NamedTuple
 from .._native import inputs as native
 from .._storage import StorageOptions
 from .annotating import Annotations
-from .sources.images import Images, Progress, Source
+from .sources.listing import Source, list_images
+from .sources.own import drop_reserved_features
+from .sources.places import Progress, object_store_of
+from .sources.request import Request, columns_named_in
+
+__all__ = ["Gathered", "Source", "gather"]
 
 
 class Gathered(NamedTuple):
     table: native.Inputs
-    #: The storage of the images and the masks.
+    #: The object store of the images and the masks; None on this machine.
     store: Any
     ignored: list[str]
     skipped: list[tuple[str, str]]
@@ -32,9 +37,34 @@ def gather(
 
     The files and folders in `leave_out` are treated as absent.
     """
-    annotations = Annotations(storage_options=storage_options, **annotation_arguments)
-    images = Images.of(src, [*leave_out, *annotations.leave_out], storage_options, on_progress)
+    arguments = {"storage_options": storage_options, **annotation_arguments}
+    label_column, extra_columns = columns_named_in(arguments)
+    # Whether `src` is a table, so that these can be columns, shows only once it is listed.
+    for_table = {"labels": "auto"} if label_column else {}
+    annotations = Annotations(**arguments | for_table | ({"extra": None} if extra_columns else {}))
+    labels = arguments.get("labels", "auto")
+    request = Request(
+        leave_out=[*leave_out, *annotations.leave_out],
+        annotation_paths=annotations.paths,
+        has_masks_or_boxes=any(arguments.get(name) is not None for name in ("masks", "boxes")),
+        wants_labels=isinstance(labels, str) and labels == "auto",
+        label_column=label_column,
+        extra_columns=extra_columns,
+        storage_options=storage_options,
+        on_progress=on_progress,
+    )
+    images = list_images(src, request)
+    if label_column or extra_columns:
+        if images.columns is not None:
+            arguments |= for_table | ({"extra": images.columns} if extra_columns else {})
+        elif extra_columns:
+            raise TypeError(
+                "extra must map feature names to their values; a list of columns needs a table as "
+                "src, or a CSV file in LabelFile or --labels"
+            )
+        annotations = Annotations(**arguments)
+    drop_reserved_features(images, arguments.get("layout", "default"))
     annotations.attach(images)
     skipped = images.finish(on_error)
-    sources = [*([images.root] if images.root else []), *annotations.paths]
-    return Gathered(images.table, images.store, images.ignored, skipped, sources)
+    sources = [*([images.root] if images.root else []), *images.files, *annotations.paths]
+    return Gathered(images.table, object_store_of(images.store), images.ignored, skipped, sources)

@@ -1,23 +1,33 @@
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeAlias, final
+from typing import Any, Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .records import RecordSet
+
 __all__ = [
+    "Archives",
     "Boxes",
     "Inputs",
+    "Spool",
+    "encode_mask",
     "list_children",
     "list_files",
     "list_folder",
+    "list_memory",
     "list_paths",
+    "list_records",
     "read_coco",
     "read_files",
+    "read_range",
     "reserves_background",
     "reserves_key",
+    "stat",
 ]
 
 _Listed: TypeAlias = tuple[Inputs, list[tuple[int, str]], list[tuple[str, str]], list[str]]
+_Progress: TypeAlias = Callable[[int, int], object] | None
 
 _Coco: TypeAlias = tuple[
     Boxes, list[str], list[str], set[int], list[tuple[int, str]], list[str], int
@@ -31,6 +41,13 @@ class Boxes:
     def push_yolo(
         self, file: str, content: bytes, has_key_points: bool
     ) -> tuple[set[int], bool, int]: ...
+    def push_plain(
+        self,
+        file: str,
+        corners: Sequence[Sequence[float]],
+        labels: Sequence[int],
+        crowds: Sequence[bool],
+    ) -> None: ...
 
 @final
 class Inputs:
@@ -48,6 +65,9 @@ class Inputs:
     def has_label_names(self) -> bool: ...
     def set_multi_label(self, width: int, has_names: bool) -> None: ...
     def extend_classes(self, known: Sequence[str], known_for_boxes: Sequence[str]) -> None: ...
+    @property
+    def extra_names(self) -> list[str]: ...
+    def remove_extra(self, name: str) -> None: ...
     def labels(self) -> NDArray[np.int64]: ...
     def paths(self) -> list[str]: ...
     def location(self, row: int) -> str: ...
@@ -59,15 +79,52 @@ class Inputs:
     ) -> None: ...
     def add_extra(self, key: str, values: Iterable[object]) -> None: ...
 
+@final
+class Spool:
+    def __new__(cls, folder: str) -> Spool: ...
+    def append(self, bytes: NDArray[np.uint8]) -> int: ...
+    def read(self, offset: int, len: int) -> bytes: ...
+    def list(
+        self, files: Sequence[tuple[str, str, int]], paths: Iterable[str], rows: NDArray[np.int64]
+    ) -> _Listed: ...
+
+class Archives:
+    def __new__(
+        cls,
+        root: str,
+        files: Sequence[tuple[str, str, bytes]],
+        store: Any,
+        spool: Spool,
+        threads: int | None,
+        on_progress: _Progress,
+    ) -> Self: ...
+    def list_webdataset(self) -> tuple[_Listed, int] | None: ...
+
 def list_folder(
     root: str,
     store: Any,
     leave_out: Sequence[str],
-    on_progress: Callable[[int, int], object] | None,
+    on_progress: _Progress,
+    *,
+    glob: str = "",
+    shown: str | None = None,
 ) -> _Listed: ...
 def list_children(root: str, store: Any) -> tuple[list[str], list[str]]: ...
 def list_files(root: str, store: Any) -> _Listed: ...
 def list_paths(root: str, store: Any, paths: Iterable[str]) -> _Listed: ...
+def list_memory(
+    fetch: Callable[[list[int]], list[Any]], paths: Iterable[str], sizes: NDArray[np.uint64]
+) -> _Listed: ...
+def list_records(
+    records: RecordSet,
+    indices: NDArray[np.uint64],
+    spool: Spool,
+    threads: int | None,
+    on_progress: _Progress,
+) -> tuple[_Listed, Boxes | None, dict[int, str], dict[int, str]]: ...
+def encode_mask(ids: NDArray[np.uint16], wide: bool) -> bytes: ...
+def stat(path: str, store: Any) -> tuple[bool, int, int] | None: ...
+def read_range(path: str, store: Any, offset: int, len: int) -> bytes: ...
 def read_files(paths: Sequence[str], store: Any) -> list[bytes | str]: ...
 def read_coco(path: str, json: str) -> _Coco: ...
 def reserves_background(layout: str) -> bool: ...

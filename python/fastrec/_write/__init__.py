@@ -68,7 +68,9 @@ def write_dir(
     shards and writes the rest. The same inputs and options always give the same bytes.
 
     Args:
-        src: A folder, searched recursively, or a sequence of image paths.
+        src: A folder, searched recursively; a glob; a zip or tar, or a folder in one; Parquet
+            files, an Arrow table or a Hugging Face dataset; a `Dataset`; a uint8 array; or a
+            sequence of paths, archives, arrays, Pillow images or files' bytes.
         dst: One file if it ends in `.tfrecord` or `.tfrecords` (`.gz` may follow), else a folder.
         size: `(height, width)`, or one number for both. None keeps each image's size.
         fit: "stretch", "crop" (centre) or "pad" give exactly `size`; "shorter" and "longer" keep

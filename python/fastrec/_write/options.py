@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from .._arguments import byte_size, compression_for, integer, one_of, seed_value
+from .._dataset.base import BaseDataset
 from .._native import write as native
 from .._storage import Location
 
@@ -29,6 +30,8 @@ MOST_THREADS = 1024
 def conversion_options(dst: str, given: Mapping[str, Any]) -> dict[str, Any]:
     """The engine's `Options`, from the keywords of `write_dir`."""
     labels, layout = given["labels"], given["layout"]
+    # A dataset may bring masks of its own.
+    masks = True if isinstance(given.get("src"), BaseDataset) else given["masks"]
     recipe = {
         "size": image_size(given["size"]),
         "fit": choice("fit", given["fit"], Fit),
@@ -39,7 +42,7 @@ def conversion_options(dst: str, given: Mapping[str, Any]) -> dict[str, Any]:
         "color": choice("color", given["color"], Color),
         "background": rgb("background", given["background"]),
         "value_range": value_range(given["value_range"]),
-        "mask_values": mask_mapping(given["mask_values"], given["masks"]),
+        "mask_values": mask_mapping(given["mask_values"], masks),
         "mask_fill": integer("mask_fill", given["mask_fill"], 0, LARGEST_MASK_ID),
         "drawn_on": choice("drawn_on", given["drawn_on"], DrawnOn, optional=True),
         "layout": choice("layout", layout, Layout),

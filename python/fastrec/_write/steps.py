@@ -9,6 +9,7 @@ from .._arguments import StrPath, integer
 from .._inputs import Gathered, Source, gather
 from .._inputs.problems import warn
 from .._inputs.sharing import SharedBySplits
+from .._inputs.sources.places import archives_kept_open
 from .._native import write as native
 from .._progress import is_watched, progress_bar
 from .._report import WriteReport
@@ -47,7 +48,7 @@ class Writing:
         threads, progress = arguments["threads"], arguments["progress"]
         if threads is not None:
             threads = integer("threads", threads, 1, check.MOST_THREADS)
-        self._threads_per_task = threads or 1
+        self._threads = threads
         self._shown = is_watched() if progress is None else check.flag("progress", progress)
         self._executor = as_executor(arguments["executor"])
         check.refuse_inputs_within(target, [src, arguments["masks"], arguments["boxes"]])
@@ -59,7 +60,10 @@ class Writing:
     def gather(
         self, leave_out: Sequence[str] = (), shared: SharedBySplits | None = None
     ) -> Gathered:
-        with progress_bar(self._shown, "listing", "files") as on_progress:
+        with (
+            archives_kept_open(self._target.path, self._threads),
+            progress_bar(self._shown, "listing", "files") as on_progress,
+        ):
             return gather(
                 self._src,
                 leave_out=[*self.own_paths(), *leave_out],
@@ -84,7 +88,7 @@ class Writing:
             )
         with progress_bar(self._shown, "writing", "images", *conversion.progress()) as on_progress:
             if self._executor is not None and (shards := conversion.delegable()) is not None:
-                setting = Setting(inputs.store, target.store, self._threads_per_task)
+                setting = Setting(inputs.store, target.store, self._threads or 1)
                 delegate(conversion, shards, self._executor, setting, on_progress)
             else:
                 conversion.write(on_progress)

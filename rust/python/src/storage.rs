@@ -15,9 +15,13 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyCFunction};
 
 use crate::errors::from_py;
+use crate::inputs::PyArchives;
 
 /// `store` is what `fastrec._storage.locate` gave: `None` for this machine's files.
 pub fn storage_for(store: Option<Py<PyAny>>) -> Arc<dyn Storage> {
+    if let Some(archives) = PyArchives::behind(&store) {
+        return archives;
+    }
     match store {
         None => Arc::new(Local),
         Some(store) => Arc::new(ObjectStore(Arc::new(store))),

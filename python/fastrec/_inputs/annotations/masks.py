@@ -13,7 +13,7 @@ from ..._storage import Location, StorageOptions
 from ..matching import Entries, Matcher, normal, pair, spelling, stem, tidy
 from ..problems import InputError
 from ..sources.images import Images, is_path
-from ..sources.places import locate_input
+from ..sources.places import is_folder, locate_input, object_store_of
 
 STEM = "{stem}"
 
@@ -98,15 +98,16 @@ def _try(function: Callable[[str], Any], path: str) -> Any:
         return error
 
 
-def pair_by_template(images: Images, template: str) -> None:
-    """Pair each image with the file that `template` names, starting from the image's folder."""
-    template = _resolve_template(images, template)
+def pair_by_template(images: Images, place: Location) -> None:
+    """Pair each image with the file that a template names, starting from the image's folder."""
+    template = _resolve_template(images, place.path)
+    store = images.store
     looks_like_mask = _pattern(template).search
     listed, faults = images.table, list(images.rejected.items())
     paths = images.paths
     if os.path.isabs(template) or "://" in template:  # It may still lead into src.
-        spell = os.path.abspath if images.store is None else str
-        paths = [spell(listed.location(row)) for row in range(len(listed))]
+        store = place.store
+        paths = [spelling(_location(images, path)) for path in paths]
     found = {row: path for row, path in enumerate(paths) if looks_like_mask(normal(path))}
     holders = {images.paths[row].partition("/")[0] for row in found}
     if len(found) == len(images):
@@ -116,9 +117,9 @@ def pair_by_template(images: Images, template: str) -> None:
     wanted = [_mask_path(path, template) for path in images.paths]
     _reject_shared(images, wanted)
     if images.root is None or _is_outside(template):
-        masks, faults, *_ = _stat(images, wanted)
+        masks, faults, *_ = _stat(images, store, wanted)
         _set_masks(images, masks, faults, list(range(len(masks))))
-        elsewhere = _orphans_outside_src(images, wanted, template) if images.root else []
+        elsewhere = _orphans_outside_src(images, store, wanted, template) if images.root else []
         orphans = sorted({*map(tidy, found.values()), *elsewhere}.difference(wanted))
     else:
         picks = _pick_listed(images, wanted, found)
@@ -131,11 +132,13 @@ def pair_by_template(images: Images, template: str) -> None:
 def _resolve_template(images: Images, template: str) -> str:
     """Make a template absolute if its folder is in the working directory and beside no image."""
     folder = posixpath.dirname(template.partition(STEM)[0])
-    if images.store is not None or not os.path.isdir(folder):
+    if object_store_of(images.store) is not None or not os.path.isdir(folder):
         return template
     homes = {posixpath.dirname(path) for path in images.paths}
     starts = (_location(images, posixpath.join(home, folder)) for home in homes)
-    is_beside = not os.path.isabs(folder) and any(map(os.path.isdir, starts))
+    is_beside = not os.path.isabs(folder) and any(
+        is_folder(Location(start, images.store)) for start in starts
+    )
     return template if is_beside else os.path.abspath(template)
 
 
@@ -173,7 +176,7 @@ def _reject_shared(images: Images, wanted: list[str]) -> None:
                 images.reject(one, f"the mask {mask} fits {images.paths[other]} too; rename one")
 
 
-def _orphans_outside_src(images: Images, wanted: list[str], template: str) -> list[str]:
+def _orphans_outside_src(images: Images, store: Any, wanted: list[str], template: str) -> list[str]:
     """The masks without an image in the folders outside src that the template leads to."""
     looks_like_mask, taken, unwanted = (
         _pattern(posixpath.basename(template)).search,
@@ -182,7 +185,7 @@ def _orphans_outside_src(images: Images, wanted: list[str], template: str) -> li
     )
     for folder in sorted({posixpath.dirname(path) for path in wanted if _is_outside(path)}):
         try:
-            names = native.list_files(_location(images, folder), images.store)[0]
+            names = native.list_files(_location(images, folder), store)[0]
         except FileNotFoundError:
             continue  # Each image that needs this folder is reported.
         paths = (f"{folder}/{name}" for name in names.paths() if "/" not in name)
@@ -190,10 +193,10 @@ def _orphans_outside_src(images: Images, wanted: list[str], template: str) -> li
     return unwanted
 
 
-def _stat(images: Images, paths: list[str]) -> "native._Listed":
-    if images.store is None:
+def _stat(images: Images, store: Any, paths: list[str]) -> "native._Listed":
+    if store is None:
         return native.list_paths(images.root or "", None, paths)
-    return native.list_paths("", images.store, (_location(images, path) for path in paths))
+    return native.list_paths("", store, (_location(images, path) for path in paths))
 
 
 def _location(images: Images, path: str) -> str:

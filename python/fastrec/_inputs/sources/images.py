@@ -1,21 +1,31 @@
 """The images of a conversion, while their labels and annotations are being found."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Sequence, Set
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._arguments import StrPath
 from ..._errors import ImageError
 from ..._native import inputs as native
-from ..._storage import StorageOptions, locate
 from ..._text import count_of
 from ..problems import InputError, some_of, warn
 
-Source = StrPath | Iterable[StrPath]
-Progress = Callable[[int, int], object] | None
+
+class OwnLabels(NamedTuple):
+    #: An integer or a class name for each image.
+    values: Any
+    #: The names of the integers, if they have any.
+    classes: list[str]
+
+
+class OwnBoxes(NamedTuple):
+    #: A row for each image.
+    boxes: native.Boxes
+    #: The name of each class number, and the numbers that occur.
+    classes: list[str]
+    used: Collection[int]
 
 
 def is_path(value: object) -> bool:
@@ -29,29 +39,24 @@ class Images:
     """
 
     def __init__(self, root: str | None, store: Any, listed: "native._Listed") -> None:
-        #: The folder that was listed; None for a sequence of paths.
+        #: The folder that was listed; None for any source that is a sequence.
         self.root = root
         self.store = store
-        self.table, faults, self._problems, self.ignored = listed
+        #: The source as messages spell it.
+        self.shown = root
+        #: What the source itself says of its images: None where it does not.
+        self.own_labels: OwnLabels | None = None
+        self.own_boxes: OwnBoxes | None = None
+        #: The values of a table's columns that `extra` names; None for any other source.
+        self.columns: dict[str, Any] | None = None
+        #: The files that hold the images, where those are not files of their own.
+        self.files: Sequence[str] = ()
+        self.table, faults, self.problems, self.ignored = listed
         self.rejected = dict(faults)
         #: The entries of the annotation just paired that have no image, each with its problem.
         self.unpaired: list[tuple[str, str]] = []
-        self._given = len(self.table)
+        self.given = len(self.table)
         self._positions: list[int] | None = None
-
-    @classmethod
-    def of(
-        cls, src: Source, leave_out: Sequence[str], options: StorageOptions, on_progress: Progress
-    ) -> "Images":
-        if is_path(src):
-            root, store = locate(src, options)  # type: ignore[arg-type]
-            images = cls(root, store, native.list_folder(root, store, leave_out, on_progress))
-        else:
-            paths, store = _locate_all(src, options)
-            images = cls(None, store, native.list_paths("", store, paths))
-        if not images and not images._problems:
-            raise InputError(images._why_empty())
-        return images
 
     def __len__(self) -> int:
         return len(self.table)
@@ -74,10 +79,10 @@ class Images:
                 "with a folder, give a mapping or a function from the path"
             )
         values = np.asarray(values) if hasattr(values, "__array__") else list(values)
-        if len(values) != self._given:
+        if len(values) != self.given:
             raise ValueError(
                 f"{argument} has {count_of(len(values), 'value')}, "
-                f"but src has {count_of(self._given, 'path')}"
+                f"but src has {count_of(self.given, 'path')}"
             )
         return values if self._positions is None else [values[at] for at in self._positions]
 
@@ -108,12 +113,12 @@ class Images:
 
     def report(self, path: str, reason: str) -> None:
         """Note a problem with a file that has no row."""
-        self._problems.append((path, reason))
+        self.problems.append((path, reason))
 
     def report_orphans(self, orphans: Sequence[tuple[str, str]]) -> None:
         """Note annotations that have no image. A sequence may well be a chosen part of them."""
         if self.root is not None:
-            self._problems.extend(orphans)
+            self.problems.extend(orphans)
         elif orphans:
             path, reason = orphans[0]
             warn(f"{count_of(len(orphans), 'annotation')} left unused, first {path}: {reason}")
@@ -121,7 +126,7 @@ class Images:
     def finish(self, on_error: str) -> list[tuple[str, str]]:
         """Raise the first problem, or else drop the rejected rows and return all the problems."""
         own = [(self.table.location(row), why) for row, why in sorted(self.rejected.items())]
-        problems = self._problems + own
+        problems = list(dict.fromkeys(self.problems)) + own
         if problems and on_error == "raise":
             path, reason = problems[0]
             if others := [os.path.basename(other) for other, _ in problems[1:]]:
@@ -135,30 +140,10 @@ class Images:
             raise InputError(f"there is no image left to convert; {cause}")
         return problems
 
-    def _why_empty(self) -> str:
+    def why_empty(self) -> str:
         if self.root is None:
             return "src is an empty sequence: there are no images to convert"
-        message = f"{self.root}: there are no images in this folder"
-        if names := [os.path.relpath(path, self.root) for path in self.ignored]:
+        message = f"{self.shown}: there are no images in this folder"
+        if names := [path.removeprefix(f"{self.shown}").lstrip("/") for path in self.ignored]:
             message += f", only {some_of(names, 3)}"
         return message
-
-
-def _locate_all(src: Any, options: StorageOptions) -> tuple[list[str], Any]:
-    if isinstance(src, Mapping) or not isinstance(src, Iterable):
-        raise TypeError(f"src must be a folder or a sequence of paths, not {type(src).__name__}")
-    try:
-        paths = list(map(os.fsdecode, src))
-    except TypeError as error:
-        raise TypeError(f"src must hold paths: {error}") from None
-    if isinstance(src, Set):
-        paths.sort()
-    if not paths:
-        return paths, None
-    store = locate(paths[0], options).store
-    for path in paths:
-        if ("://" in path) != (store is not None) and (locate(path, options).store is None) != (
-            store is None
-        ):
-            raise ValueError(f"src mixes local files and object store URLs: {paths[0]}, {path}")
-    return paths, store

@@ -1,29 +1,133 @@
-"""Where an input lies."""
+"""Where an input lies: on this machine, in an object store, or inside an archive in either."""
 
 import os
-from collections.abc import Iterator
+import re
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
-from ..._storage import Location
-from ..._storage import locate as locate_input
+from ..._arguments import StrPath
+from ..._native import inputs as native
+from ..._storage import Location, StorageOptions, locate
+from ..problems import InputError
 
-__all__ = ["locate_input"]
+Progress = Callable[[int, int], object] | None
+
+_EXTENSION = r"\.(?:zip|tar(?:\.(?:gz|bz2|xz|zstd?))?|tgz|tbz2?|txz|tzst)"
+#: The end of an archive's name, at the end of a path.
+ARCHIVE = re.compile(rf"{_EXTENSION}\Z", re.IGNORECASE)
+_ARCHIVE_ON_THE_WAY = re.compile(rf"{_EXTENSION}(?=/|\Z)", re.IGNORECASE)
+
+
+@dataclass
+class Scope:
+    """What the listings of one call share."""
+
+    spool: native.Spool
+    threads: int | None = None
+    opened: dict[object, "Archives"] = field(default_factory=dict)
+
+
+_scope: ContextVar[Scope | None] = ContextVar("scope", default=None)
+
+
+def current_scope() -> Scope:
+    return _scope.get() or Scope(native.Spool(tempfile.gettempdir()))
+
+
+@contextmanager
+def archives_kept_open(dst: StrPath, threads: int | None = None) -> Iterator[None]:
+    """Within this, each archive is opened once, and scratch space is taken near `dst`."""
+    token = _scope.set(_scope.get() or Scope(native.Spool(_scratch_folder(dst)), threads))
+    try:
+        yield
+    finally:
+        _scope.reset(token)
+
+
+def _scratch_folder(dst: StrPath) -> str:
+    """The disk of `dst` has room for a dataset, whereas the temporary folder may be memory."""
+    if "://" not in os.fsdecode(dst):
+        path = Path(os.fsdecode(dst)).absolute()
+        nearest = next(folder for folder in (path, *path.parents) if os.path.isdir(folder))
+        if os.access(nearest, os.W_OK):
+            return str(nearest)
+    return tempfile.gettempdir()
+
+
+class Archives(native.Archives):
+    """Opened archives. They are the `store` of every path under their root."""
+
+    #: The store of the archives themselves, and their paths.
+    outer: Any
+    paths: list[str]
+
+    def call(self, method: str, paths: Sequence[str]) -> list[bytes | None]:
+        """Stands in for an object store's `read_files`, which `Location.read_bytes` calls."""
+        (path,) = paths
+        if is_folder(Location(path, self)):  # type: ignore[arg-type]
+            raise InputError(f"{path}: this is an archive or a folder in one; name a file in it")
+        if not is_file(Location(path, self)):  # type: ignore[arg-type]
+            return [None]
+        (content,) = native.read_files([path], self)
+        if isinstance(content, str):
+            raise InputError(f"{path}: {content}")
+        return [content]
+
+
+def open_archives(
+    root: str, files: Sequence[tuple[str, str, str]], store: Any, on_progress: Progress = None
+) -> Location:
+    """`files` has each archive's path, its spelling in messages, and its folder under `root`."""
+    scope = current_scope()
+    key = (root, *((path, folder) for path, _, folder in files))
+    if key not in scope.opened:
+        named = [(path, shown, os.fsencode(folder)) for path, shown, folder in files]
+        archives = Archives(root, named, store, scope.spool, scope.threads, on_progress)
+        archives.outer, archives.paths = store, [path for path, _, _ in files]
+        scope.opened[key] = archives
+    return Location(root, scope.opened[key])  # type: ignore[arg-type]
+
+
+def locate_input(path: StrPath, options: StorageOptions, on_progress: Progress = None) -> Location:
+    """As `locate`, but an archive is opened and taken for a folder."""
+    place = given = locate(path, options)
+    for match in _ARCHIVE_ON_THE_WAY.finditer(given.path):
+        shown, inside = given.path[: match.end()], given.path[match.end() :]
+        archive = pinned(Location(place.path.removesuffix(inside), place.store))
+        if is_file(archive):
+            opened = open_archives(
+                archive.path, [(archive.path, shown, "")], archive.store, on_progress
+            )
+            place = Location(opened.path + inside, opened.store)
+    return place
+
+
+def pinned(place: Location) -> Location:
+    """The same place, whatever the working directory becomes."""
+    if place.store is not None or not place.path:
+        return place
+    return Location(str(Path(place.path).absolute()), None)
+
+
+def object_store_of(store: Any) -> Any:
+    """The object store that `store` is or lies in; None on this machine."""
+    return object_store_of(store.outer) if isinstance(store, Archives) else store
 
 
 def is_file(place: Location) -> bool:
     if place.store is None:
         return os.path.isfile(place.path)
-    entry = place.store.call("stat", place.path)
-    return entry is not None and not entry[1]
+    found = native.stat(*place)
+    return found is not None and not found[0]
 
 
 def is_folder(place: Location) -> bool:
     if place.store is None:
         return os.path.isdir(place.path)
-    entry = place.store.call("stat", place.path)
-    return entry is not None and bool(entry[1])
-
-
-@contextmanager
-def archives_kept_open(dst: object) -> Iterator[None]:
-    yield
+    found = native.stat(*place)
+    return found is not None and found[0]

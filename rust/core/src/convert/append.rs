@@ -1,5 +1,6 @@
 //! Telling the inputs that a dataset lacks from those that it holds.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_128;
@@ -10,7 +11,7 @@ use super::summary::{Labels, Summary};
 use crate::publish::Destination;
 use crate::publish::Manifest;
 use crate::runtime::{Context, parallel_map};
-use crate::source::{Access, Content, Files, Inputs};
+use crate::source::{Content, Files, Inputs};
 use crate::{Error, Result};
 
 const READ_TOGETHER: usize = 32;
@@ -58,6 +59,11 @@ pub fn compare(
     let inputs = fitted.as_ref().unwrap_or(inputs);
     let known = load_known(destination, previous, context)?;
     let (mut rows, mut changed, mut suspects) = (Vec::new(), Vec::new(), [Vec::new(), Vec::new()]);
+    // Only repeated paths are in these, since any other has just one record to compare with.
+    let repeated = || known.chunk_by(|a, b| a.path == b.path).filter(|it| it.len() > 1).flatten();
+    let labels: HashSet<_> =
+        repeated().map(|it| (it.path, label_of(it.origin.label, classes))).collect();
+    let all_details: HashSet<_> = repeated().map(|it| (it.path, it.origin.details)).collect();
     // How many records of each path have been paired off, since a sequence may repeat one.
     let mut paired = vec![0u32; known.len()];
     for row in 0..inputs.len() {
@@ -70,11 +76,13 @@ pub fn compare(
             continue;
         };
         paired[first] += 1;
-        let same_path = || known[first..].iter().take_while(|record| record.path == path);
+        let label = label_of(inputs.labels[row], &inputs.classes);
         let relabelled = summary.labels != Labels::Index
-            && !same_path().any(|it| has_label(inputs, row, it.origin.label, classes));
+            && !has_label(label, record.origin.label, classes)
+            && !labels.contains(&(path, label));
         let details = provenance::details(inputs, row);
-        if relabelled || !same_path().any(|it| it.origin.details == details) {
+        if relabelled || record.origin.details != details && !all_details.contains(&(path, details))
+        {
             let what = if relabelled { "another label" } else { "other boxes or extra values" };
             let why = format!("has {what} than when it was added; the dataset keeps what it had");
             changed.push((inputs.images.location(row), why));
@@ -82,7 +90,7 @@ pub fn compare(
         }
         let stamps = [record.origin.image, record.origin.mask];
         for ((files, stamp), suspects) in inputs.images_and_masks().zip(stamps).zip(&mut suspects) {
-            if files.get(row).size != stamp.size {
+            if files.source.knows_sizes() && files.get(row).size != stamp.size {
                 changed.push((files.location(row), CHANGED.into()));
             } else if files.get(row).modified != stamp.modified {
                 suspects.push(Suspect { row, stamp });
@@ -141,13 +149,13 @@ fn tables(manifest: &Manifest) -> impl Iterator<Item = &Path> {
     names.filter(|name| name.extension().is_some_and(|it| it == provenance::EXTENSION))
 }
 
-fn has_label(inputs: &Inputs, row: usize, stored: i64, classes: &[String]) -> bool {
-    match inputs.class_name(row) {
-        Some(name) => {
-            usize::try_from(stored).is_ok_and(|id| classes.get(id).is_some_and(|it| it == name))
-        }
-        None => inputs.labels[row] == stored,
-    }
+/// A class goes by its name, because ids may move.
+fn label_of(label: i64, classes: &[String]) -> Result<&str, i64> {
+    usize::try_from(label).ok().and_then(|id| classes.get(id)).map(String::as_str).ok_or(label)
+}
+
+fn has_label(label: Result<&str, i64>, stored: i64, classes: &[String]) -> bool {
+    label == label_of(stored, classes) || label == Err(stored)
 }
 
 fn load_known(
@@ -180,7 +188,7 @@ fn examine(
     files: &Files,
     context: &Context,
 ) -> Result<Vec<(PathBuf, String)>> {
-    let together = if files.source.access() == Access::Batched { READ_TOGETHER } else { 1 };
+    let together = files.source.access().files_at_once();
     let batches: Vec<_> = suspects.chunks(together).collect();
     let differing = |contents: &mut Vec<Content>, number: usize| {
         let rows: Vec<_> = batches[number].iter().map(|it| it.row).collect();

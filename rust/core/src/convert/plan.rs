@@ -109,6 +109,14 @@ pub struct Workload<'a> {
 }
 
 impl Workload<'_> {
+    pub fn files_at_once(&self) -> usize {
+        self.inputs
+            .images_and_masks()
+            .map(|files| files.source.access().files_at_once())
+            .max()
+            .unwrap_or(1)
+    }
+
     pub fn reads_in_batches(&self) -> bool {
         self.inputs.images_and_masks().any(|files| files.source.access() == Access::Batched)
     }

@@ -10,7 +10,7 @@ use super::plan::{Options, ShardPlan, Workload};
 use super::shards::{ShardSpec, write_shards};
 use crate::publish::{Address, Staging};
 use crate::runtime::Context;
-use crate::source::Inputs;
+use crate::source::{Files, Inputs, copy_for_worker};
 use crate::storage::Storage;
 use crate::{Error, Result};
 
@@ -43,7 +43,12 @@ impl Task {
             name: spec.name.into(),
         };
         let instructions = serde_json::to_vec(&instructions).map_err(unreadable)?;
-        Ok(Self { instructions, inputs: inputs.to_bytes(staging.context())? })
+        let mut copies = 0..;
+        let copy = |files: &Files| {
+            let name = staging.scratch(&format!("{}-{}", spec.number, copies.next().unwrap_or(0)));
+            copy_for_worker(files, staging.put(&name)?, &staging.location(&name), staging.context())
+        };
+        Ok(Self { instructions, inputs: inputs.to_bytes(copy)? })
     }
 
     /// Writes the shard, and returns its receipt.
@@ -54,7 +59,7 @@ impl Task {
         context: &Context,
     ) -> Result<Vec<u8>> {
         // First, because it names a difference of versions.
-        let inputs = &Inputs::from_bytes(&self.inputs, source)?;
+        let inputs = &Inputs::from_bytes(&self.inputs, source, &destination, context)?;
         let Instructions { options, address, number, name } =
             serde_json::from_slice(&self.instructions).map_err(unreadable)?;
         let staging = Staging::new(destination, address, context);

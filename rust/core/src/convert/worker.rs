@@ -47,7 +47,7 @@ impl<'a> Worker<'a> {
         let rows: Vec<_> = positions.map(|position| self.workload.plan.row(position)).collect();
         let mut offsets = offset..;
         // From a disk one file at a time, into the one buffer that is in the cache already.
-        let together = if self.workload.reads_in_batches() { usize::MAX } else { 1 };
+        let together = self.workload.files_at_once();
         for rows in rows.chunks(together) {
             let _reservation = context.reserve_for_reading(self.files_len(rows))?;
             let failures = self.read(rows, context)?;

@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 use rustix::fs::{Access, CWD, FlockOperation, RenameFlags};
@@ -41,10 +41,24 @@ pub fn read_exact_at(file: &File, into: &mut [u8], offset: u64) -> io::Result<()
     file.read_exact_at(into, offset)
 }
 
+pub fn write_all_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+    file.write_all_at(bytes, offset)
+}
+
+/// Opens a file for reading. A pipe is refused, where `File::open` would wait for a writer.
+pub fn open_regular(path: &Path) -> io::Result<File> {
+    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    let kind = file.metadata()?.file_type();
+    match kind.is_file() || kind.is_dir() {
+        true => Ok(file),
+        false => Err(io::Error::new(ErrorKind::NotSeekable, "it is a pipe, a socket or a device")),
+    }
+}
+
 /// Whether the error is about one file, unlike an outage or a full table of descriptors.
 pub fn is_about_one_file(error: &io::Error) -> bool {
-    use ErrorKind::{IsADirectory, NotADirectory, NotFound, PermissionDenied};
-    matches!(error.kind(), NotFound | PermissionDenied | IsADirectory | NotADirectory)
+    use ErrorKind::{IsADirectory, NotADirectory, NotFound, NotSeekable, PermissionDenied};
+    matches!(error.kind(), NotFound | PermissionDenied | IsADirectory | NotADirectory | NotSeekable)
         || matches!(Errno::from_io_error(error), Some(Errno::IO | Errno::LOOP | Errno::NAMETOOLONG))
 }
 

@@ -90,6 +90,11 @@ impl Staging {
         Path::new(sidecar::FOLDER).join(format!("{}-{shard}.{RECEIPT}", self.address.plan))
     }
 
+    /// The name of a file that only this run needs. It is deleted along with the receipts.
+    pub fn scratch(&self, tag: &str) -> PathBuf {
+        Path::new(sidecar::FOLDER).join(format!("{}-{tag}.scratch.{RECEIPT}", self.address.plan))
+    }
+
     /// Where the file called `name` lies until it is published.
     pub fn location(&self, name: &Path) -> PathBuf {
         match &self.address.work {

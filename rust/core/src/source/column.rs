@@ -56,6 +56,16 @@ impl Column {
         taken
     }
 
+    /// The number of rows at the front for which `is_before` holds, as it must for no later one.
+    pub(super) fn partition_point(&self, is_before: impl Fn(&[u8]) -> bool) -> usize {
+        let (mut low, mut high) = (0, self.len());
+        while low < high {
+            let middle = low.midpoint(high);
+            if is_before(self.get(middle)) { low = middle + 1 } else { high = middle }
+        }
+        low
+    }
+
     /// The rows in the order of their bytes.
     ///
     /// Sorting on eight bytes at a time, each held beside its row, touches a string once for every

@@ -46,7 +46,7 @@ impl FileSource {
 
 impl ImageSource for FileSource {
     fn access(&self) -> Access {
-        if self.storage.profile().high_latency { Access::Batched } else { Access::Random }
+        Access::of(&*self.storage)
     }
 
     fn read(
@@ -74,8 +74,17 @@ impl ImageSource for FileSource {
         outcomes.into_iter().map(judge).collect()
     }
 
-    fn pack(&self, _: &[File<'_>], _: &Context) -> Result<Parcel> {
-        Ok(Parcel::new(KIND, &(self.storage.profile().has_inodes, StoredPath::encode(&self.root))))
+    fn identity(&self) -> Vec<u8> {
+        let real =
+            self.storage.profile().has_inodes.then(|| self.root.canonicalize().ok()).flatten();
+        StoredPath::encode(real.as_ref().unwrap_or(&self.root)).into()
+    }
+
+    fn pack(&self, _: &[File<'_>]) -> Option<Parcel> {
+        Some(Parcel::new(
+            KIND,
+            &(self.storage.profile().has_inodes, StoredPath::encode(&self.root)),
+        ))
     }
 
     fn local_path(&self, file: File<'_>) -> Option<PathBuf> {

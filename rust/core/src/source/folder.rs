@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::file_source::FileSource;
 use super::names::{class_name, is_clutter};
+use super::pattern::Glob;
 use super::probe::{Fault, find_other_content, stat_all};
 use super::walk::{Tree, walk};
 use super::{Column, Files, Inputs};
@@ -36,7 +37,7 @@ fn files_in(storage: &Arc<dyn Storage>, root: &Path) -> Files {
     Files::new(Arc::new(FileSource::new(storage.clone(), root)), root)
 }
 
-/// Lists the images at any depth under `root`, sorted by path.
+/// Lists the images that `glob` picks at any depth under `root`, sorted by path.
 ///
 /// A file with an image's extension is taken unread, so that a broken one is reported rather than
 /// ignored. Any other is taken if its first bytes are an image's. `context` counts the files found.
@@ -44,12 +45,13 @@ pub fn list_folder(
     storage: &Arc<dyn Storage>,
     root: &Path,
     leave_out: &[PathBuf],
+    glob: &Glob,
     context: &Context,
 ) -> Result<Listing> {
     let _span = trace::span(trace::Stage::WriteList);
     let (files, storage) = (files_in(storage, root), &**storage);
     let Tree { mut files, mut ignored, folders, datasets, mut unreadable } =
-        walk(storage, files, leave_out, context)?;
+        walk(storage, files, leave_out, glob, context)?;
     let mut faults = sort_and_stat(storage, &mut files, context)?;
     let others = find_others(storage, &files, &mut faults, context)?;
     if !others.is_empty() {
@@ -81,7 +83,8 @@ pub fn list_paths(
 /// The files of any kind under `root`, sorted and without the clutter.
 pub fn list_files(storage: &Arc<dyn Storage>, root: &Path, context: &Context) -> Result<Listing> {
     let (files, storage) = (files_in(storage, root), &**storage);
-    let Tree { mut files, mut unreadable, .. } = walk(storage, files, &[], context)?;
+    let Tree { mut files, mut unreadable, .. } =
+        walk(storage, files, &[], &Glob::default(), context)?;
     let faults = sort_and_stat(storage, &mut files, context)?;
     unreadable.sort();
     Ok(Listing { unreadable, ..Listing::new(Inputs::unlabelled(files), faults) })
@@ -146,7 +149,7 @@ fn remove(
 }
 
 /// An empty folder is a class too, unless no folder holds an image or it is a dataset of ours.
-fn label_by_folder(
+pub(super) fn label_by_folder(
     images: Files,
     folders: &BTreeSet<Vec<u8>>,
     datasets: &BTreeSet<Vec<u8>>,

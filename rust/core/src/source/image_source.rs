@@ -8,6 +8,7 @@ use crate::Result;
 use crate::image::{ImageData, Reason, Size};
 use crate::os::StoredPath;
 use crate::runtime::Context;
+use crate::storage::Storage;
 
 /// Larger than any image within the limit on pixels, even uncompressed with 16 bits and alpha.
 pub const LARGEST_FILE: u64 = 4 << 30;
@@ -25,9 +26,8 @@ pub struct File<'a> {
 }
 
 /// A reusable buffer for what a source reads: an image file, or pixels.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Content {
-    #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,
     /// The height, width and channels, if the bytes are pixels.
     pub shape: Option<[u32; 3]>,
@@ -42,13 +42,30 @@ impl Content {
     }
 }
 
-/// The order in which a source reads best.
+/// The order in which a source reads best. One that can only be read from start to end copies its
+/// images to a [`Spool`](super::Spool) as it is listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
     /// Any order, one file at a time.
     Random,
+    /// Any order, but a few files at once, because each call takes a lock.
+    Grouped,
     /// Any order, but many files at once, because each request waits for the network.
     Batched,
+}
+
+impl Access {
+    pub fn of(storage: &dyn Storage) -> Self {
+        if storage.profile().high_latency { Self::Batched } else { Self::Random }
+    }
+
+    pub fn files_at_once(self) -> usize {
+        match self {
+            Self::Random => 1,
+            Self::Grouped => 16,
+            Self::Batched => 64,
+        }
+    }
 }
 
 /// Whether each file was read, or why it cannot be.
@@ -70,8 +87,20 @@ pub trait ImageSource: Send + Sync {
     fn read(&self, files: &[File<'_>], into: &mut [Content], context: &Context)
     -> Result<Outcomes>;
 
-    /// What another process needs to read `files`, whose keys there are their positions.
-    fn pack(&self, files: &[File<'_>], context: &Context) -> Result<Parcel>;
+    /// What tells this source from another whose rows look the same, so that a run resumes only its
+    /// own shards.
+    fn identity(&self) -> Vec<u8>;
+
+    /// What another process needs to read `files`, whose keys there are their positions. With `None`,
+    /// the files are copied to where that process can see them.
+    fn pack(&self, _files: &[File<'_>]) -> Option<Parcel> {
+        None
+    }
+
+    /// Whether the listed sizes are those of what [`Self::read`] gives, and not estimates.
+    fn knows_sizes(&self) -> bool {
+        true
+    }
 
     /// How a message names a file. `root` is the listed folder as the user spelled it.
     fn location(&self, root: &Path, file: File<'_>) -> PathBuf {

@@ -1,27 +1,42 @@
 //! What a conversion reads: the sources of images, and the table that lists them.
 
+mod archive;
 mod boxes;
 mod coco;
 mod coco_json;
 mod column;
+mod container;
 mod extra;
 mod file_source;
 mod folder;
 mod image_source;
+mod member;
+mod members;
 mod multi_label;
 mod names;
+mod pattern;
 mod probe;
+mod records;
+mod spool;
+mod spooled;
 mod table;
 mod travel;
 mod walk;
 mod yolo;
 
+pub use archive::{Archives, WebDataset, list_webdataset};
 pub use boxes::Boxes;
 pub use coco::{Coco, read_coco};
 pub use column::Column;
+pub use container::{Container, Reach};
 pub use extra::unify_kinds;
 pub use folder::{Listing, list_children, list_files, list_folder, list_paths};
 pub use image_source::{Access, Content, File, ImageSource, Outcomes, Parcel};
+pub use members::copy_for_worker;
 pub use multi_label::{MULTI_LABEL_KEY, MultiLabel};
+pub use pattern::Glob;
+pub use records::{ListedRecords, list_records};
+pub use spool::Spool;
+pub use spooled::{SpooledFile, list_spooled};
 pub use table::{Files, Inputs};
 pub use yolo::{YoloFile, read_yolo};

@@ -47,6 +47,11 @@ impl Files {
         self.paths.is_empty()
     }
 
+    pub fn push(&mut self, file: File<'_>) {
+        self.push_path(file.path.0, file.size, file.modified);
+        self.keys.push(file.key);
+    }
+
     /// Adds a row of a source that goes by paths.
     pub(super) fn push_path(&mut self, path: &[u8], size: u64, modified: i64) {
         self.paths.push(path);
@@ -68,7 +73,7 @@ impl Files {
         self.source.location(&self.root, self.get(row))
     }
 
-    /// Reads `rows` into the front of `buffers`. A file past the limit must come alone.
+    /// Reads `rows` into the front of `buffers`. Those past the limit are refused unread.
     pub fn read(
         &self,
         rows: &[usize],
@@ -76,12 +81,15 @@ impl Files {
         context: &Context,
     ) -> Result<Outcomes> {
         buffers.resize_with(buffers.len().max(rows.len()), Content::default);
-        match &Vec::from_iter(rows.iter().map(|&row| self.get(row)))[..] {
-            [File { size: size @ LARGEST_FILE.., .. }] => {
-                Ok(vec![Err(format!("too large: the file has {size} bytes"))])
-            }
-            files => self.source.read(files, &mut buffers[..rows.len()], context),
+        let files = Vec::from_iter(rows.iter().map(|&row| self.get(row)));
+        if files.iter().all(|file| file.size < LARGEST_FILE) {
+            return self.source.read(&files, &mut buffers[..rows.len()], context);
         }
+        let read_one = |(file, buffer): (&File<'_>, &mut [Content])| match file.size {
+            size @ LARGEST_FILE.. => Ok(Err(format!("too large: the file has {size} bytes"))),
+            _ => Ok(self.source.read(&[*file], buffer, context)?.remove(0)),
+        };
+        files.iter().zip(buffers.chunks_mut(1)).map(read_one).collect()
     }
 
     pub fn take(&self, rows: impl Iterator<Item = usize> + Clone) -> Self {

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::file_source::{self, FileSource};
-use super::image_source::{File, ImageSource, Parcel, damaged_in_transit};
-use super::table::Inputs;
+use super::image_source::{Parcel, damaged_in_transit};
+use super::members::{self, Members};
+use super::table::{Files, Inputs};
 use crate::os::StoredPath;
 use crate::runtime::Context;
 use crate::storage::Storage;
@@ -16,23 +17,31 @@ use crate::{Error, Result, VERSION};
 type Packed = (Inputs, Option<Vec<u8>>, Vec<(Vec<u8>, Parcel)>);
 
 impl Inputs {
-    /// Changes when any path, size, date, label or annotation does.
+    /// Changes when the source does, or any path, size, date, label or annotation.
     pub fn fingerprint(&self) -> u128 {
-        postcard::to_io(self, Xxh3::new()).expect("hashing cannot fail").digest128()
+        let sources = Vec::from_iter(self.images_and_masks().map(|files| files.source.identity()));
+        postcard::to_io(&(self, sources), Xxh3::new()).expect("hashing cannot fail").digest128()
     }
 
-    pub fn to_bytes(&self, context: &Context) -> Result<Vec<u8>> {
+    /// `copy` stands in for a source that cannot pack itself.
+    pub fn to_bytes(&self, mut copy: impl FnMut(&Files) -> Result<Parcel>) -> Result<Vec<u8>> {
         let mut sources = Vec::new();
         for files in self.images_and_masks() {
-            let parcel = files.source.pack(&Vec::from_iter(files.iter()), context)?;
+            let parcel =
+                files.source.pack(&Vec::from_iter(files.iter())).map_or_else(|| copy(files), Ok)?;
             sources.push((StoredPath::encode(&files.root), parcel));
         }
         let box_root = self.boxes.as_ref().map(|boxes| StoredPath::encode(&boxes.root));
         postcard::to_stdvec(&(VERSION, self, box_root, sources)).map_err(damaged_in_transit)
     }
 
-    /// `store` holds whatever is not on this machine.
-    pub fn from_bytes(bytes: &[u8], store: &Arc<dyn Storage>) -> Result<Self> {
+    /// `store` holds the inputs that are not on this machine, and `destination` any copies.
+    pub fn from_bytes(
+        bytes: &[u8],
+        store: &Arc<dyn Storage>,
+        destination: &Arc<dyn Storage>,
+        context: &Context,
+    ) -> Result<Self> {
         let (version, rest): (&str, _) =
             postcard::take_from_bytes(bytes).map_err(damaged_in_transit)?;
         if version != VERSION {
@@ -50,19 +59,20 @@ impl Inputs {
         for (files, (root, parcel)) in all.zip(sources) {
             files.keys = (0..files.len() as u64).collect();
             files.root = StoredPath(&root).to_native().into();
-            files.source = unpack(&parcel, &Vec::from_iter(files.iter()), store.clone())?;
+            files.source = match &*parcel.kind {
+                file_source::KIND => Arc::new(FileSource::unpack(
+                    &parcel,
+                    &Vec::from_iter(files.iter()),
+                    store.clone(),
+                )?),
+                members::KIND => Arc::new(Members::unpack(&parcel, store, destination, context)?),
+                other => {
+                    return Err(Error::Data(format!(
+                        "this fastrec knows no source called {other}"
+                    )));
+                }
+            };
         }
         Ok(inputs)
     }
-}
-
-fn unpack(
-    parcel: &Parcel,
-    files: &[File<'_>],
-    store: Arc<dyn Storage>,
-) -> Result<Arc<dyn ImageSource>> {
-    Ok(match &*parcel.kind {
-        file_source::KIND => Arc::new(FileSource::unpack(parcel, files, store)?),
-        other => return Err(Error::Data(format!("this fastrec knows no source called {other}"))),
-    })
 }

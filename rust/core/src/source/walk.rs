@@ -6,6 +6,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::names::{SIDECARS, is_clutter};
+use super::pattern::Glob;
 use super::{Column, Files};
 use crate::os::{FileId, StoredPath};
 use crate::runtime::Context;
@@ -31,6 +32,7 @@ pub fn walk(
     storage: &dyn Storage,
     files: Files,
     leave_out: &[PathBuf],
+    glob: &Glob,
     context: &Context,
 ) -> Result<Tree> {
     let (ignored, folders, datasets, unreadable) = Default::default();
@@ -41,9 +43,9 @@ pub fn walk(
         return Err(Error::io(root, ErrorKind::NotADirectory, message));
     }
     if storage.profile().has_inodes {
-        LocalWalk::new(&mut tree, leave_out, context)?.run()?;
+        LocalWalk::new(&mut tree, leave_out, glob, context)?.run()?;
     } else {
-        walk_store(&mut tree, storage, leave_out, context)?;
+        walk_store(&mut tree, storage, leave_out, glob, context)?;
     }
     Ok(tree)
 }
@@ -52,6 +54,7 @@ fn walk_store(
     tree: &mut Tree,
     storage: &dyn Storage,
     leave_out: &[PathBuf],
+    glob: &Glob,
     context: &Context,
 ) -> Result<()> {
     let root = tree.files.root.clone();
@@ -62,7 +65,7 @@ fn walk_store(
         let path = StoredPath::encode(&path);
         let name = path.get(root_len.map_or(1, |last| last + 2)..).unwrap_or_default();
         let is_left_out = |out| StoredPath(name).to_native().starts_with(out);
-        if name.is_empty() || leave_out.iter().any(is_left_out) {
+        if name.is_empty() || leave_out.iter().any(is_left_out) || !glob.picks(name) {
             return Ok(());
         }
         tree.note_folder_of(name);
@@ -93,6 +96,7 @@ impl Tree {
 /// Lists each folder once, however many links lead to it, so no loop of links can hold it up.
 struct LocalWalk<'a> {
     tree: &'a mut Tree,
+    glob: &'a Glob,
     context: &'a Context,
     /// Each as the folder that holds it and its name there, which holds under any spelling.
     leave_out: Vec<(FileId, PathBuf)>,
@@ -103,7 +107,12 @@ struct LocalWalk<'a> {
 }
 
 impl<'a> LocalWalk<'a> {
-    fn new(tree: &'a mut Tree, leave_out: &[PathBuf], context: &'a Context) -> Result<Self> {
+    fn new(
+        tree: &'a mut Tree,
+        leave_out: &[PathBuf],
+        glob: &'a Glob,
+        context: &'a Context,
+    ) -> Result<Self> {
         let root = &tree.files.root;
         let real_root = fs::canonicalize(root).at(root)?;
         // A link to a folder above the root is a loop too.
@@ -115,7 +124,7 @@ impl<'a> LocalWalk<'a> {
         let leave_out = leave_out.iter().flat_map(spellings).flatten();
         let leave_out = leave_out.filter_map(|path| place(&path)).collect();
         let pending = vec![PathBuf::new()];
-        Ok(Self { tree, context, leave_out, seen, pending, links: BTreeSet::new() })
+        Ok(Self { tree, glob, context, leave_out, seen, pending, links: BTreeSet::new() })
     }
 
     fn run(mut self) -> Result<()> {
@@ -141,7 +150,9 @@ impl<'a> LocalWalk<'a> {
             self.tree.ignored.push_path(folder);
             return Ok(());
         }
-        self.tree.note_folder_of(&StoredPath::encode(&folder.join("")));
+        if self.glob.picks(&StoredPath::encode(folder)) {
+            self.tree.note_folder_of(&StoredPath::encode(&folder.join("")));
+        }
         if self.leave_out.iter().any(|(parent, _)| *parent == here) {
             self.tree
                 .datasets
@@ -155,11 +166,18 @@ impl<'a> LocalWalk<'a> {
                 continue;
             }
             let (path, kind) = (folder.join(&name), entry.file_type().at(&location)?);
-            if kind.is_dir() {
+            let is_linked_folder = kind.is_symlink() && entry.path().is_dir();
+            let is_wanted = match kind.is_dir() || is_linked_folder {
+                true => self.glob.may_pick_under(&StoredPath::encode(&path)),
+                false => self.glob.picks(&StoredPath::encode(&path)),
+            };
+            if !is_wanted {
+                continue;
+            } else if kind.is_dir() {
                 self.pending.push(path);
             } else if hidden || is_clutter(name.as_encoded_bytes()) {
                 self.tree.ignored.push_path(&path);
-            } else if kind.is_symlink() && entry.path().is_dir() {
+            } else if is_linked_folder {
                 self.links.insert(path);
             } else {
                 self.tree.files.push_path(&StoredPath::encode(&path), 0, 0);

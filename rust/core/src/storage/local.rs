@@ -76,7 +76,7 @@ impl Storage for Local {
 
     fn read_ranges(&self, reads: &mut [RangeRead<'_>], _: &Context) -> Result<()> {
         for run in reads.chunk_by_mut(|a, b| a.path == b.path) {
-            let file = File::open(run[0].path).at(run[0].path)?;
+            let file = os::open_regular(run[0].path).at(run[0].path)?;
             for read in run {
                 os::read_exact_at(&file, read.into, read.offset).at(read.path)?;
             }
@@ -87,7 +87,7 @@ impl Storage for Local {
     fn read_files(&self, paths: &[&Path], into: &mut [Vec<u8>], _: &Context) -> Vec<Result<()>> {
         let read = |(path, content): (&&Path, &mut Vec<u8>)| {
             content.clear();
-            File::open(path).and_then(|mut file| file.read_to_end(content)).map(drop).at(path)
+            os::open_regular(path).and_then(|mut file| file.read_to_end(content)).map(drop).at(path)
         };
         paths.iter().zip(into).map(read).collect()
     }

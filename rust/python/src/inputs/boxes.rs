@@ -23,6 +23,21 @@ impl PyBoxes {
         Self(Boxes::new(&root))
     }
 
+    /// Adds the boxes of one sample of a dataset.
+    fn push_plain(
+        &mut self,
+        file: PathBuf,
+        corners: Vec<[f64; 4]>,
+        labels: Vec<i64>,
+        crowds: Vec<bool>,
+    ) {
+        self.0.has_crowds |= crowds.contains(&true);
+        let object =
+            |((corners, label), crowd)| Object { corners, label, crowd, ..Object::default() };
+        let objects = corners.into_iter().zip(labels).zip(crowds).map(object).collect();
+        self.0.push(&file, &Annotation { objects, ..Annotation::default() });
+    }
+
     /// A side of 0 means that the size is not known. Returns the number of rotated boxes.
     fn push(&mut self, file: PathBuf, width: u32, height: u32, objects: Vec<VocObject>) -> usize {
         let mut rotated = 0;

@@ -1,19 +1,32 @@
 //! Listing images, and filling in their table from Python.
 
+mod archives;
 mod boxes;
 mod listing;
+mod memory;
+mod records;
+mod spool;
 mod table;
 
 use pyo3::prelude::*;
 
+pub use archives::PyArchives;
 pub use table::PyInputs;
 
 #[pymodule]
 pub mod inputs {
     #[pymodule_export]
+    use super::archives::{PyArchives, read_range, stat};
+    #[pymodule_export]
     use super::boxes::{PyBoxes, read_coco};
     #[pymodule_export]
     use super::listing::{list_children, list_files, list_folder, list_paths, read_files};
+    #[pymodule_export]
+    use super::memory::{encode_mask, list_memory};
+    #[pymodule_export]
+    use super::records::list_records;
+    #[pymodule_export]
+    use super::spool::PySpool;
     #[pymodule_export]
     use super::table::{PyInputs, reserves_background, reserves_key};
 }

@@ -75,6 +75,15 @@ impl PyInputs {
         Arc::make_mut(&mut self.table).extend_classes(&known, &known_for_boxes);
     }
 
+    #[getter]
+    fn extra_names(&self) -> Vec<&str> {
+        self.table.extra.iter().map(|(name, _)| &**name).collect()
+    }
+
+    fn remove_extra(&mut self, name: &str) {
+        Arc::make_mut(&mut self.table).extra.retain(|(other, _)| other != name);
+    }
+
     fn labels<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<i64>> {
         PyArray1::from_slice(py, &self.table.labels)
     }
@@ -145,6 +154,7 @@ impl PyInputs {
                 "extra {key:?} must have one type, but is text for {strings:?} and numeric for {numbers:?}"
             ))
         })?;
+        table.extra.retain(|(other, _)| *other != key);
         table.extra.push((key, features));
         Ok(())
     }

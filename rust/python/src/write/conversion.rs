@@ -96,8 +96,9 @@ impl PyConversion {
         py: Python<'py>,
         shard: usize,
     ) -> PyResult<(Bound<'py, PyBytes>, Bound<'py, PyBytes>)> {
+        let context = self.context.clone();
         let conversion = self.planned()?;
-        let task = py.detach(move || conversion.task(shard)).map_err(to_py)?;
+        let task = interruptible_in(&context, py, None, move |_| conversion.task(shard))?;
         Ok((PyBytes::new(py, &task.instructions), PyBytes::new(py, &task.inputs)))
     }
 

@@ -1,0 +1,64 @@
+"""Telling what kind of source `src` is, and listing its images."""
+
+import os
+from collections.abc import Iterable, Mapping, Set
+from typing import Any
+
+from ..._dataset.base import BaseDataset
+from ..problems import InputError
+from .files import list_path, list_paths
+from .images import Images, is_path
+from .memory import holds_image, is_array, list_array, list_sequence
+from .records import list_dataset
+from .request import Request
+from .tables import is_table, list_table
+
+#: A folder, an archive, a Parquet file or a glob; a sequence of paths or of images; or an array, a
+#: table or a dataset, whose types are other libraries' own.
+Source = Any
+
+
+def list_images(src: Source, request: Request) -> Images:
+    images = _list(src, request)
+    if not images and not images.problems:
+        raise InputError(images.why_empty())
+    return images
+
+
+def _list(src: Any, request: Request) -> Images:
+    if isinstance(src, BaseDataset):
+        return list_dataset(src, request)
+    if is_table(src):
+        return list_table(src, request)
+    if is_array(src):
+        return list_array(src)
+    if holds_image(src):
+        raise TypeError("src is one image; give a list of images, such as [image]")
+    if is_path(src):
+        return list_path(_checked(os.fsdecode(src)), request)
+    if isinstance(src, Mapping) or not isinstance(src, Iterable):
+        hint = "; write_splits takes a mapping of splits" if isinstance(src, Mapping) else ""
+        raise TypeError(
+            "src must be a folder or a sequence of paths, an archive, images, a table or a "
+            f"dataset, not {type(src).__name__}{hint}"
+        )
+    items = list(src)
+    kinds = set(map(type, items))
+    may_hold_images = not all(issubclass(kind, str | os.PathLike) for kind in kinds)
+    if may_hold_images and any(map(holds_image, items)):
+        return list_sequence(sorted(items) if isinstance(src, Set) else items)
+    try:
+        paths = list(map(os.fsdecode, items))
+    except TypeError as error:
+        raise TypeError(f"src must hold paths or images: {error}") from None
+    _checked(max(paths, key=len, default=""))
+    return list_paths(sorted(paths) if isinstance(src, Set) else paths, request)
+
+
+def _checked(path: str) -> str:
+    if len(path) > 4096:
+        raise ValueError(
+            f"src has a path of {len(path):,} characters, {path[:40]!r}...; bytes are taken for "
+            "an image only if they hold a zero byte, and text never is"
+        )
+    return path

@@ -1,0 +1,126 @@
+"""Images that are in memory: an array, or a sequence of arrays, Pillow images and files' bytes."""
+
+import io
+import math
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..._native import inputs as native
+from ..problems import warn
+from .images import Images
+
+#: From some positions to their images: a file's bytes, pixels, or the text of why there is none.
+Fetch = Callable[[list[int]], list[Any]]
+
+
+def is_array(src: Any) -> bool:
+    """An array of paths has one dimension."""
+    return getattr(src, "ndim", 0) > 1 and hasattr(src, "dtype")
+
+
+def holds_image(item: Any) -> bool:
+    if isinstance(item, bytes):
+        return 0 in item
+    return isinstance(item, bytearray | memoryview) or is_array(item) or _is_pillow(item)
+
+
+def list_fetched(fetch: Fetch, sizes: Any, paths: Iterable[str] | None = None) -> Images:
+    """`sizes` has each image's number of bytes. The paths are by default the positions."""
+    paths = map(str, range(len(sizes))) if paths is None else paths
+    return Images(None, None, native.list_memory(fetch, paths, np.asarray(sizes, np.uint64)))
+
+
+def list_array(array: Any) -> Images:
+    """Images are taken out a few at a time, so the array may be mapped from a disk."""
+    shape, dtype = tuple(array.shape), np.asarray(array[:0]).dtype
+    if dtype != np.uint8:
+        raise TypeError(f"src: {_why_not_pixels(shape[1:], dtype)}")
+    if _why_not_pixels(shape[1:], dtype):
+        raise ValueError(
+            f"src must have the shape (N, H, W) or (N, H, W, C) with 1 to 4 channels, not {shape}"
+            + "; for channels first, give src.transpose(0, 2, 3, 1)" * (len(shape) == 4)
+        )
+    if len(shape) == 3 and shape[2] in (3, 4) and shape[1] > 4:
+        warn(
+            f"src has the shape {shape}, so it is {shape[0]} grey images of {shape[1]}x{shape[2]}; "
+            "if it is one colour image, give [src]"
+        )
+    sizes = np.full(shape[0], math.prod(shape[1:]))
+    return list_fetched(lambda rows: [as_pixels(array[row]) for row in rows], sizes)
+
+
+def list_sequence(items: Sequence[Any]) -> Images:
+    if set(map(type, items)) == {bytes}:
+        return list_fetched(lambda rows: [items[row] for row in rows], list(map(len, items)))
+    if path := next((item for item in items if isinstance(item, str | os.PathLike)), None):
+        raise TypeError(f"src mixes images with paths, such as {path!r:.80}")
+    # Pillow reads a file at first use, which two threads must not do to one image at once.
+    locks = [threading.Lock() for _ in range(61)]
+
+    def fetch_one(row: int) -> Any:
+        with locks[id(items[row]) % len(locks)]:
+            return as_image(items[row])
+
+    return list_fetched(lambda rows: list(map(fetch_one, rows)), list(map(_size_of, items)))
+
+
+def as_image(item: Any) -> Any:
+    """One of the things that a `Fetch` returns."""
+    if isinstance(item, bytes | bytearray | memoryview):
+        return bytes(item)
+    if _is_pillow(item):
+        try:
+            return _from_pillow(item)
+        except Exception as error:  # Each of Pillow's plugins has errors of its own.
+            return f"Pillow cannot read it: {error}"
+    return as_pixels(item) if is_array(item) else f"it is {item!r:.60}, not an image"
+
+
+def as_pixels(item: Any) -> Any:
+    pixels = np.ascontiguousarray(item)
+    return _why_not_pixels(pixels.shape, pixels.dtype) or np.atleast_3d(pixels)
+
+
+def _why_not_pixels(shape: tuple[int, ...], dtype: Any) -> str:
+    if dtype != np.uint8:
+        return f"the array holds {dtype}; scale it to the range 0 to 255 and convert it to uint8"
+    if len(shape) not in (2, 3) or 0 in shape or math.prod(shape[2:]) > 4:
+        return f"the array has the shape {shape}, not (H, W) or (H, W, C) with 1 to 4 channels"
+    return ""
+
+
+def _from_pillow(image: Any) -> Any:
+    """What takes more than plain pixels to say goes as a file, to be treated as that file is."""
+    image.load()
+    exif = image.getexif()
+    if image.mode not in ("1", "L", "LA", "P", "RGB", "RGBA", "I", "I;16", "I;16B", "F"):
+        image = image.convert("RGBA" if image.mode.endswith(("A", "a")) else "RGB")
+    orientation = exif.get(0x0112, 1)
+    if (
+        image.mode in ("L", "LA", "RGB", "RGBA")
+        and orientation == 1
+        and "transparency" not in image.info
+    ):
+        return as_pixels(image)
+    file, tags = io.BytesIO(), type(exif)()
+    tags[0x0112] = orientation
+    if image.mode in ("I", "F"):
+        image.save(file, "TIFF", exif=tags, compression="raw")
+    else:
+        image.save(file, "PNG", exif=tags, compress_level=1)
+    return file.getvalue()
+
+
+def _is_pillow(item: Any) -> bool:
+    return isinstance(item, getattr(sys.modules.get("PIL.Image"), "Image", ()))
+
+
+def _size_of(item: Any) -> int:
+    if _is_pillow(item):
+        return int(item.width * item.height * len(item.getbands()))
+    return math.prod(item.shape) if is_array(item) else len(item) if holds_image(item) else 0

@@ -1,0 +1,152 @@
+"""A dataset, or a view of one, as the source of another."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..._dataset.base import BaseDataset
+from ..._native import inputs as native
+from ..problems import InputError
+from .images import Images, OwnBoxes, OwnLabels
+from .memory import as_image, list_fetched
+from .places import current_scope
+from .request import Request
+
+
+def list_dataset(dataset: BaseDataset, request: Request) -> Images:
+    if dataset._functions.chain or dataset._selection.features is not None:
+        images = _list_samples(dataset, request)
+    else:
+        images = _list_records(dataset, request)
+    images.files = dataset._records.files
+    return images
+
+
+def _list_records(dataset: BaseDataset, request: Request) -> Images:
+    scope, indices = current_scope(), dataset._to_records(np.arange(len(dataset)))
+    listed, boxes, names, box_names = native.list_records(
+        dataset._records._set,
+        indices.astype(np.uint64),
+        scope.spool,
+        scope.threads,
+        request.on_progress,
+    )
+    images = Images(None, None, listed)
+    classes = dataset.classes or (_class_list(names) if any(names.values()) else [])
+    images.own_labels = OwnLabels(images.table.labels(), classes)
+    if boxes is not None:
+        images.own_boxes = _own_boxes(boxes, box_names, dataset)
+    return images
+
+
+def _own_boxes(boxes: native.Boxes, names: Mapping[int, str], dataset: BaseDataset) -> OwnBoxes:
+    return OwnBoxes(
+        boxes, _class_list({**names, **dict(enumerate(dataset.box_classes))}), set(names)
+    )
+
+
+def _class_list(names: Mapping[int, str]) -> list[str]:
+    """Distinct names for all the ids up to the largest, so that each id stays what it is."""
+    unused = {0: "background"} if names and 0 not in names else {}
+    classes = [names.get(id) or unused.get(id, str(id)) for id in range(max(names, default=-1) + 1)]
+    counts = Counter(classes)
+    return [name if counts[name] == 1 else f"{name} ({id})" for id, name in enumerate(classes)]
+
+
+def _list_samples(dataset: BaseDataset, request: Request) -> Images:
+    """Only Python knows the samples of `features` or `map`. A function may be random, so each
+    sample is made once, and its pixels wait in the spool."""
+    is_bgr = (json.loads(dataset._records._set.options) or {}).get("color") == "bgr"
+    pictures, masks, samples = _Spooled(), _Spooled(), list[dict[str, Any]]()
+    for sample in dataset:
+        if isinstance(sample, tuple) and len(sample) == 2:
+            sample = dict(zip(("image", "label"), sample, strict=True))
+        if not isinstance(sample, Mapping) or "image" not in sample:
+            raise TypeError('the samples of src must be dicts with an "image", or (image, label)')
+        sample = dict(sample)
+        image = as_image(sample.pop("image"))
+        is_color = getattr(image, "shape", ())[2:] == (3,)
+        pictures.add(np.ascontiguousarray(image[..., ::-1]) if is_bgr and is_color else image)
+        masks.add(_mask_file(sample.pop("mask", None)))
+        samples.append(sample)
+        if request.on_progress:
+            request.on_progress(len(samples), 0)
+
+    def column(name: str, default: Any = None) -> list[Any]:
+        return [sample.pop(name, default) for sample in samples]
+
+    paths = [os.fsdecode(path or str(row)) for row, path in enumerate(column("path"))]
+    images = list_fetched(pictures.fetch, pictures.sizes, paths)
+    if any(masks.sizes):
+        images.table.set_masks(list_fetched(masks.fetch, masks.sizes, paths).table)
+    images.own_labels = OwnLabels([_one(label) for label in column("label", -1)], dataset.classes)
+    if any("boxes" in sample for sample in samples):
+        found = _boxes(paths, column("boxes", ()), column("box_labels"), column("box_crowd"))
+        images.own_boxes = _own_boxes(*found, dataset)
+    column("class_name")
+    for name in sorted({name for sample in samples for name in sample}):
+        images.table.add_extra(name, column(name, ()))
+    return images
+
+
+def _one(label: Any) -> Any:
+    return label.item() if getattr(label, "size", None) == 1 else label
+
+
+def _mask_file(mask: Any) -> bytes | str:
+    if mask is None:
+        return "it has no mask, though other samples have"
+    ids = np.asarray(mask)
+    ids = ids[..., 0] if ids.shape[2:] == (1,) else ids
+    if ids.ndim != 2 or not ids.size or (ids.astype(np.uint16) != ids).any():
+        return "its mask is not a plane of class ids from 0 to 65535"
+    is_wide = ids.dtype == np.uint16 or bool(ids.max() > 255)
+    return native.encode_mask(np.ascontiguousarray(ids, np.uint16), is_wide)
+
+
+def _boxes(
+    paths: list[str], corners: list[Any], labels: list[Any], crowds: list[Any]
+) -> tuple[native.Boxes, dict[int, str]]:
+    boxes, names = native.Boxes(""), dict[int, str]()
+    for path, rows, ids, flags in zip(paths, corners, labels, crowds, strict=True):
+        rows = np.reshape(rows, (-1, 4)).tolist()
+        ids, flags = (
+            [0] * len(rows) if it is None else np.ravel(it).tolist() for it in (ids, flags)
+        )
+        if not len(rows) == len(ids) == len(flags) or not all(0 <= id <= 1 << 20 for id in ids):
+            raise InputError(f"{path}: its boxes do not each have one class id in box_labels")
+        names |= dict.fromkeys(ids, "")
+        boxes.push_plain(path, rows, ids, list(map(bool, flags)))
+    return boxes, names
+
+
+class _Spooled:
+    """What a `Fetch` returns, kept in scratch space until it is asked for."""
+
+    def __init__(self) -> None:
+        self._spool = current_scope().spool
+        self._places: list[tuple[int, tuple[int, ...] | None] | str] = []
+        self.sizes: list[int] = []
+
+    def add(self, image: Any) -> None:
+        if isinstance(image, str):
+            self._places.append(image)
+            self.sizes.append(0)
+            return
+        content = np.frombuffer(image, np.uint8)
+        self._places.append((self._spool.append(content), getattr(image, "shape", None)))
+        self.sizes.append(content.size)
+
+    def fetch(self, rows: list[int]) -> list[Any]:
+        return [self._fetch_one(row) for row in rows]
+
+    def _fetch_one(self, row: int) -> Any:
+        place = self._places[row]
+        if isinstance(place, str):
+            return place
+        content = self._spool.read(place[0], self.sizes[row])
+        return content if place[1] is None else np.frombuffer(content, np.uint8).reshape(place[1])

@@ -1,0 +1,235 @@
+//! A dataset as the source of another: one pass over its records lists all but their pixels.
+
+mod row;
+mod source;
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+use std::sync::Arc;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use self::row::{LARGEST_CLASS_ID, Row};
+use self::source::RecordSource;
+use super::folder::Listing;
+use super::image_source::File;
+use super::spool::Spool;
+use super::{Boxes, Column, Files, Inputs, MULTI_LABEL_KEY, MultiLabel, unify_kinds};
+use crate::dataset::{RecordSet, Scratch};
+use crate::image::Reason;
+use crate::os::StoredPath;
+use crate::proto::{Feature, Values, encode_feature};
+use crate::record::Compression;
+use crate::runtime::{Context, ordered_map};
+use crate::{Error, Result};
+
+const CHUNK: usize = 128;
+
+pub struct ListedRecords {
+    /// The labels are as stored, with no class list yet.
+    pub listing: Listing,
+    /// One row for each image, with the stored ids as class numbers. `None` if no record has boxes.
+    pub boxes: Option<Boxes>,
+    /// Each label and box label that occurs, with the name that the records give it, if any.
+    pub class_names: BTreeMap<i64, String>,
+    pub box_class_names: BTreeMap<i64, String>,
+}
+
+/// What was read of one record, and where its copy lies in the spool.
+type Found = (Result<Row, Reason>, (u64, usize));
+
+/// Lists the records numbered `indices`, in that order. `context` counts them.
+pub fn list_records(
+    set: Arc<RecordSet>,
+    indices: &[u64],
+    spool: Arc<Spool>,
+    context: &Context,
+) -> Result<ListedRecords> {
+    let is_compressed = set.shards().iter().any(|shard| shard.compression() != Compression::None);
+    let spool = is_compressed.then_some(spool);
+    let mut positions: Vec<_> = (0..indices.len()).collect();
+    positions.sort_by_key(|&position| indices[position]);
+    let chunks: Vec<_> = positions.chunks(CHUNK).collect();
+    let read = |scratch: &mut Scratch, chunk: usize| {
+        let wanted: Vec<_> = chunks[chunk].iter().map(|&position| indices[position]).collect();
+        let found = read_rows(&set, &wanted, spool.as_deref(), scratch, context)?;
+        context.advance(wanted.len() as u64);
+        Ok(((chunks[chunk], found), CHUNK << 10))
+    };
+    // A record has no date. One that follows the whole content makes an append compare records.
+    let mut table = Table::new(&set, xxh3_64(set.id().to_string().as_bytes()) as i64);
+    let mut places = HashMap::new();
+    ordered_map(
+        chunks.len(),
+        context.threads(),
+        context,
+        Scratch::default,
+        read,
+        |(chunk, found)| {
+            for (&position, (row, place)) in chunk.iter().zip(found) {
+                places.extend(spool.as_ref().map(|_| (indices[position], place)));
+                table.push(position, indices[position], row);
+            }
+            Ok(())
+        },
+    )?;
+    let copies = spool.map(|spool| Arc::new((spool, places)));
+    let source = |reads_masks| {
+        Arc::new(RecordSource { set: set.clone(), copies: copies.clone(), reads_masks })
+    };
+    (table.inputs.images.source, table.masks.source) = (source(false), source(true));
+    let description = set.description();
+    if let Some(width) = description.options["multi_label"].as_u64() {
+        table.restore_multi_labels(MultiLabel {
+            width: width as usize,
+            has_names: !description.classes.is_empty(),
+        });
+    }
+    table.finish(&positions)
+}
+
+fn read_rows(
+    set: &RecordSet,
+    indices: &[u64],
+    spool: Option<&Spool>,
+    scratch: &mut Scratch,
+    context: &Context,
+) -> Result<Vec<Found>> {
+    let mut found: Vec<Found> = indices.iter().map(|_| (Ok(Row::default()), (0, 0))).collect();
+    let outcome = set.read_batch(indices, scratch, context, |at, record| {
+        let offset = spool.map_or(Ok(0), |spool| spool.append(record))?;
+        found[at] = (Row::of(record), (offset, record.len()));
+        Ok(())
+    });
+    match outcome {
+        Err(damage @ Error::Corrupt { .. }) if indices.len() == 1 => {
+            Ok(vec![(Err(damage.to_string()), (0, 0))])
+        }
+        Err(Error::Corrupt { .. }) => {
+            let alone = indices.chunks(1).map(|one| read_rows(set, one, spool, scratch, context));
+            Ok(alone.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+        }
+        other => other.map(|()| found),
+    }
+}
+
+/// The rows so far, in the order of the records.
+struct Table {
+    inputs: Inputs,
+    modified: i64,
+    masks: Files,
+    /// The positions of the images without a mask.
+    maskless: Vec<usize>,
+    boxes: Boxes,
+    has_boxes: bool,
+    extra: BTreeMap<String, Column>,
+    faults: Vec<(usize, Reason)>,
+    class_names: BTreeMap<i64, String>,
+    box_class_names: BTreeMap<i64, String>,
+}
+
+impl Table {
+    fn new(set: &Arc<RecordSet>, modified: i64) -> Self {
+        let source = RecordSource { set: set.clone(), copies: None, reads_masks: false };
+        let masks = Files::new(Arc::new(source), Path::new(""));
+        let (maskless, extra, faults, class_names, box_class_names) = Default::default();
+        let boxes =
+            Boxes::new(set.files().first().and_then(|file| file.parent()).unwrap_or(Path::new("")));
+        let inputs = Inputs::unlabelled(masks.clone());
+        Self {
+            inputs,
+            modified,
+            masks,
+            maskless,
+            boxes,
+            has_boxes: false,
+            extra,
+            faults,
+            class_names,
+            box_class_names,
+        }
+    }
+
+    fn push(&mut self, position: usize, key: u64, row: Result<Row, Reason>) {
+        let row = row.map_err(|reason| self.faults.push((position, reason))).unwrap_or_default();
+        let (number, modified) = (self.inputs.len(), self.modified);
+        let path = row.path.unwrap_or_else(|| position.to_string().into());
+        let file = File { path: StoredPath(&path), size: row.image_len, modified, key };
+        self.inputs.images.push(file);
+        self.masks.push(File { size: row.mask_len.unwrap_or(0), ..file });
+        self.maskless.extend(row.mask_len.is_none().then_some(position));
+        self.inputs.labels.push(row.label.unwrap_or(-1));
+        if let Some(label @ 0..=LARGEST_CLASS_ID) = row.label {
+            note_name(&mut self.class_names, label, row.class_name.unwrap_or_default());
+        }
+        self.has_boxes |= row.annotation.is_some();
+        let mut annotation = row.annotation.unwrap_or_default();
+        for object in &mut annotation.objects {
+            self.boxes.has_crowds |= object.crowd;
+            note_name(&mut self.box_class_names, object.label, std::mem::take(&mut object.name));
+        }
+        self.boxes.push(&StoredPath(&path).to_native(), &annotation);
+        for (name, message) in row.extra {
+            let column = self.extra.entry(name).or_default();
+            pad(column, number);
+            column.push(&message);
+        }
+    }
+
+    /// Turns the stored flags back into class ids, which can be renumbered.
+    fn restore_multi_labels(&mut self, multi_label: MultiLabel) {
+        let Some(stored) = self.extra.get_mut(MULTI_LABEL_KEY) else { return };
+        let mut lists = Column::default();
+        for row in 0..stored.len() {
+            let mut flags = Vec::new();
+            _ = Feature::parse(stored.get(row)).and_then(|feature| feature.int64s(&mut flags));
+            let ids = (0..multi_label.width as i64)
+                .zip(flags)
+                .filter_map(|(id, flag)| (flag != 0).then_some(id));
+            lists.push_with(|out| encode_feature(Values::Int64s(&Vec::from_iter(ids)), out));
+        }
+        (*stored, self.inputs.multi_label) = (lists, Some(multi_label));
+    }
+
+    /// `positions` says where each row belongs.
+    fn finish(mut self, positions: &[usize]) -> Result<ListedRecords> {
+        let mut inputs = self.inputs;
+        if self.maskless.len() < inputs.len() {
+            inputs.masks = Some(self.masks);
+            let reason = "it has no mask, though other records have";
+            self.faults.extend(self.maskless.into_iter().map(|position| (position, reason.into())));
+        }
+        self.faults.sort_by_key(|fault| fault.0);
+        self.faults.dedup_by_key(|fault| fault.0);
+        for (name, mut column) in self.extra {
+            pad(&mut column, inputs.len());
+            let mixed = |_| {
+                Error::Mismatch(format!(
+                    "the feature {name:?} is text in some records of src and numeric in others"
+                ))
+            };
+            let column = unify_kinds(column).map_err(mixed)?;
+            inputs.extra.push((name, column));
+        }
+        let mut rows = vec![0; positions.len()];
+        positions.iter().enumerate().for_each(|(row, &position)| rows[position] = row);
+        Ok(ListedRecords {
+            listing: Listing::new(inputs.take(rows.iter().copied()), self.faults),
+            boxes: self.has_boxes.then(|| self.boxes.take(rows.iter().copied())),
+            class_names: self.class_names,
+            box_class_names: self.box_class_names,
+        })
+    }
+}
+
+fn note_name(names: &mut BTreeMap<i64, String>, id: i64, name: String) {
+    let known = names.entry(id).or_default();
+    if known.is_empty() {
+        *known = name;
+    }
+}
+
+/// A record that lacks a feature gets an empty one.
+fn pad(column: &mut Column, len: usize) {
+    (column.len()..len).for_each(|_| column.push(&[]));
+}

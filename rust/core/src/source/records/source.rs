@@ -1,0 +1,115 @@
+//! Reading the images or the masks of a dataset's records.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::Result;
+use crate::dataset::{RecordSet, Scratch};
+use crate::image::{Color, Picture, Reason, Size};
+use crate::proto::Example;
+use crate::runtime::Context;
+use crate::sample::{StoredImage, View};
+use crate::source::image_source::{Access, Content, File, ImageSource, Outcomes};
+use crate::source::spool::Spool;
+
+/// The offset and length in the spool of each record, by its number.
+pub type Copies = (Arc<Spool>, HashMap<u64, (u64, usize)>);
+
+/// A file's key is the number of its record.
+pub struct RecordSource {
+    pub set: Arc<RecordSet>,
+    /// Compressed files are slow to read out of order, so their records were copied while listed.
+    pub copies: Option<Arc<Copies>>,
+    pub reads_masks: bool,
+}
+
+impl ImageSource for RecordSource {
+    fn access(&self) -> Access {
+        if self.set.profile().high_latency && self.copies.is_none() {
+            Access::Batched
+        } else {
+            Access::Random
+        }
+    }
+
+    fn read(
+        &self,
+        files: &[File<'_>],
+        into: &mut [Content],
+        context: &Context,
+    ) -> Result<Outcomes> {
+        let mut outcomes = vec![Ok(()); files.len()];
+        let mut visit = |at: usize, record: &[u8]| {
+            outcomes[at] = self.extract(record, &mut into[at]);
+            Ok(())
+        };
+        let indices: Vec<_> = files.iter().map(|file| file.key).collect();
+        if let Some((spool, places)) = self.copies.as_deref() {
+            for (at, index) in indices.iter().enumerate() {
+                let (offset, len) = places[index];
+                let mut record = vec![0; len];
+                spool.read_at(offset, &mut record)?;
+                visit(at, &record)?;
+            }
+        } else {
+            self.set.read_batch(&indices, &mut Scratch::default(), context, visit)?;
+        }
+        Ok(outcomes)
+    }
+
+    /// A file in BGR order is read as pixels.
+    fn knows_sizes(&self) -> bool {
+        false
+    }
+
+    fn identity(&self) -> Vec<u8> {
+        self.set.id().to_string().into()
+    }
+
+    fn location(&self, _: &Path, file: File<'_>) -> PathBuf {
+        let shard = self.set.locate(file.key, Context::unwatched()).map(|found| found.path);
+        let path = file.path.to_native();
+        shard.unwrap_or(Path::new("")).join(path.strip_prefix("/").unwrap_or(&path))
+    }
+}
+
+impl RecordSource {
+    fn extract(&self, record: &[u8], content: &mut Content) -> Result<(), Reason> {
+        let view = view_of(record)?;
+        let (bytes, shape) = (&mut content.bytes, &mut content.shape);
+        let shape_of =
+            |size: Size, channels: usize| Some([size.height, size.width, channels as u32]);
+        bytes.clear();
+        *shape = None;
+        match view.image {
+            _ if self.reads_masks => {
+                bytes.extend_from_slice(view.mask.unwrap_or_default());
+                return Ok(());
+            }
+            StoredImage::Raw(pixels) => {
+                bytes.extend_from_slice(pixels.data);
+                *shape = shape_of(pixels.size, pixels.color.channels());
+            }
+            StoredImage::Encoded { bytes: file, color: Color::Bgr } => {
+                let Picture { data, size, channels } = Picture::decode(file)?;
+                (*bytes, *shape) = (data, shape_of(size, channels));
+            }
+            StoredImage::Encoded { bytes: file, .. } => bytes.extend_from_slice(file),
+        }
+        if let (Color::Bgr, Some([_, _, channels @ (3 | 4)])) = (view.image.color(), *shape) {
+            bytes.chunks_exact_mut(channels as usize).for_each(|pixel| pixel.swap(0, 2));
+        }
+        Ok(())
+    }
+}
+
+pub fn view_of(record: &[u8]) -> Result<View<'_>, Reason> {
+    let example =
+        Example::parse(record).map_err(|error| format!("the record is no Example: {error}"))?;
+    View::of(&example)?.ok_or_else(|| {
+        "the record has no image under a known key; name it when opening the dataset, as in \
+         features={\"image\": fastrec.features.Image(key=...)}"
+            .into()
+    })
+}

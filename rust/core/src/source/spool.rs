@@ -1,0 +1,50 @@
+//! Scratch space, which turns a source that can only be read in order into one with random access.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use crate::{Error, Result, os};
+
+/// One file without a name, so that nothing is left of it however the process ends. It is made at
+/// the first write, and any number of threads may use it.
+pub struct Spool {
+    folder: PathBuf,
+    file: OnceLock<File>,
+    len: AtomicU64,
+}
+
+impl Spool {
+    pub fn new(folder: &Path) -> Self {
+        Self { folder: folder.into(), file: OnceLock::new(), len: AtomicU64::new(0) }
+    }
+
+    /// Returns the offset of `len` bytes that are the caller's to write.
+    pub fn allot(&self, len: u64) -> u64 {
+        self.len.fetch_add(len, Relaxed)
+    }
+
+    /// Returns the offset at which `bytes` now lie.
+    pub fn append(&self, bytes: &[u8]) -> Result<u64> {
+        let offset = self.allot(bytes.len() as u64);
+        self.write_at(offset, bytes).map(|()| offset)
+    }
+
+    pub fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.with_file(|file| os::write_all_at(file, bytes, offset))
+    }
+
+    pub fn read_at(&self, offset: u64, into: &mut [u8]) -> Result<()> {
+        self.with_file(|file| os::read_exact_at(file, into, offset))
+    }
+
+    fn with_file(&self, act: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
+        let create =
+            || tempfile::tempfile_in(&self.folder).map(|new| self.file.get_or_init(|| new));
+        self.file.get().map_or_else(create, Ok).and_then(act).map_err(|error| {
+            Error::io(&self.folder, error.kind(), format!("{error}, in the scratch file for src"))
+        })
+    }
+}

@@ -1,0 +1,91 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use fastrec_core::runtime::Context;
+use fastrec_core::source::{self, Archives, Container, Reach, WebDataset};
+use fastrec_core::storage::{RangeRead, Storage};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use super::listing::{Listed, convert};
+use super::spool::PySpool;
+use crate::interrupt::{interruptible, interruptible_in};
+use crate::storage::storage_for;
+
+/// Opened archives, which serve as the `store` of any path under their root.
+#[pyclass(frozen, subclass, name = "Archives", module = "fastrec._native.inputs")]
+pub struct PyArchives(pub Arc<Archives>);
+
+impl PyArchives {
+    pub fn behind(store: &Option<Py<PyAny>>) -> Option<Arc<Archives>> {
+        let store = store.as_ref()?;
+        Python::attach(|py| Some(store.cast_bound::<Self>(py).ok()?.get().0.clone()))
+    }
+}
+
+#[pymethods]
+impl PyArchives {
+    /// Each of `files` is an archive's path, that path as messages spell it, and the folder under
+    /// `root` that it stands for.
+    #[new]
+    fn new(
+        py: Python<'_>,
+        root: PathBuf,
+        files: Vec<(PathBuf, PathBuf, Vec<u8>)>,
+        store: Option<Py<PyAny>>,
+        spool: &PySpool,
+        threads: Option<usize>,
+        on_progress: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<Self> {
+        let reach = match (&store, Self::behind(&store)) {
+            (None, _) => Reach::Local,
+            (_, None) => Reach::SourceStore,
+            (_, Some(_)) => Reach::Never,
+        };
+        let (storage, spool) = (storage_for(store), spool.0.clone());
+        interruptible_in(&Context::with_threads(threads), py, on_progress, |context| {
+            let open = |(path, shown, _): &(PathBuf, PathBuf, _)| {
+                Container::open(storage.clone(), reach, path, shown, context)
+            };
+            let containers = files.iter().map(open).collect::<Result<_, _>>()?;
+            let folders: Vec<_> = files.into_iter().map(|file| file.2).collect();
+            Ok(Self(Archives::open(root, containers, &folders, spool, context)?.into()))
+        })
+    }
+
+    /// The listing and the number of images that share a key, if these are WebDataset shards.
+    fn list_webdataset(&self, py: Python<'_>) -> PyResult<Option<(Listed, usize)>> {
+        let found = interruptible(py, None, |context| source::list_webdataset(&self.0, context))?;
+        Ok(found.map(|WebDataset { listing, further_images }| (convert(listing), further_images)))
+    }
+}
+
+/// Whether `path` is a folder, its size and its date; `None` if there is nothing.
+#[pyfunction]
+pub fn stat(
+    py: Python<'_>,
+    path: PathBuf,
+    store: Option<Py<PyAny>>,
+) -> PyResult<Option<(bool, u64, i64)>> {
+    let storage = storage_for(store);
+    interruptible(py, None, |context| match storage.stat(&path, context) {
+        Err(error) if error.is_not_found() => Ok(None),
+        other => other.map(|found| Some((found.is_folder, found.size, found.modified))),
+    })
+}
+
+#[pyfunction]
+pub fn read_range(
+    py: Python<'_>,
+    path: PathBuf,
+    store: Option<Py<PyAny>>,
+    offset: u64,
+    len: usize,
+) -> PyResult<Bound<'_, PyBytes>> {
+    let storage: Arc<dyn Storage> = storage_for(store);
+    PyBytes::new_with(py, len, |into| {
+        interruptible(py, None, |context| {
+            storage.read_ranges(&mut [RangeRead { path: &path, offset, into }], context)
+        })
+    })
+}

@@ -1,0 +1,93 @@
+//! Images that Python holds.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::UNIX_EPOCH;
+
+use fastrec_core::image::{Mask, Size, resized};
+use fastrec_core::os::StoredPath;
+use fastrec_core::runtime::Context;
+use fastrec_core::source::{Access, Content, File, Files, ImageSource, Inputs, Listing, Outcomes};
+use fastrec_core::{Error, Result};
+use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn, PyUntypedArrayMethods};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyString};
+
+use super::listing::{Listed, column_of, convert};
+use crate::errors::from_py;
+
+/// Calls a function with the positions of some images. For each it gives the bytes of a file, a
+/// contiguous uint8 array of height, width and channels, or the text of why it has neither.
+struct MemorySource(Py<PyAny>);
+
+impl ImageSource for MemorySource {
+    fn access(&self) -> Access {
+        Access::Grouped
+    }
+
+    fn read(&self, files: &[File<'_>], into: &mut [Content], _: &Context) -> Result<Outcomes> {
+        let positions: Vec<_> = files.iter().map(|file| file.key).collect();
+        let read = |py: Python<'_>| {
+            let images: Vec<Bound<'_, PyAny>> = self.0.call1(py, (positions,))?.extract(py)?;
+            images.iter().zip(into).map(|(image, content)| copy(image, content)).collect()
+        };
+        Python::try_attach::<_, PyResult<_>>(read).ok_or(Error::Cancelled)?.map_err(from_py)
+    }
+
+    fn knows_sizes(&self) -> bool {
+        false
+    }
+
+    /// The rows' dates already differ from those of any other call.
+    fn identity(&self) -> Vec<u8> {
+        Vec::new()
+    }
+}
+
+fn copy(image: &Bound<'_, PyAny>, content: &mut Content) -> PyResult<Result<(), String>> {
+    let mut fill = |bytes: &[u8], shape| {
+        content.shape = shape;
+        resized(&mut content.bytes, bytes.len()).map(|room| room.copy_from_slice(bytes))
+    };
+    if let Ok(file) = image.cast::<PyBytes>() {
+        return Ok(fill(file.as_bytes(), None));
+    } else if let Ok(reason) = image.cast::<PyString>() {
+        return Ok(Err(reason.to_string()));
+    }
+    let pixels: PyReadonlyArrayDyn<'_, u8> = image.extract()?;
+    let sides: Vec<_> =
+        pixels.shape().iter().map(|&side| side.try_into().unwrap_or(u32::MAX)).collect();
+    Ok(fill(pixels.as_slice()?, sides.try_into().ok()))
+}
+
+/// Lists the images that `fetch` gives, of about `sizes` bytes. They are dated now, since memory
+/// may change at any time: nothing is resumed, and an append compares the contents.
+#[pyfunction]
+pub fn list_memory(
+    fetch: Py<PyAny>,
+    paths: &Bound<'_, PyAny>,
+    sizes: PyReadonlyArray1<'_, u64>,
+) -> PyResult<Listed> {
+    let (paths, sizes) = (column_of(paths)?, sizes.as_slice()?);
+    if paths.len() != sizes.len() {
+        return Err(PyValueError::new_err("there must be one path for each image"));
+    }
+    let modified = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as i64;
+    let mut files = Files::new(Arc::new(MemorySource(fetch)), Path::new(""));
+    for (row, &size) in sizes.iter().enumerate() {
+        files.push(File { path: StoredPath(paths.get(row)), size, modified, key: row as u64 });
+    }
+    Ok(convert(Listing::new(Inputs::unlabelled(files), Vec::new())))
+}
+
+/// Class ids as the PNG file that a mask is read from.
+#[pyfunction]
+pub fn encode_mask(ids: PyReadonlyArray2<'_, u16>, wide: bool) -> PyResult<Vec<u8>> {
+    let size = Size { height: ids.shape()[0] as u32, width: ids.shape()[1] as u32 };
+    let mut png = Vec::new();
+    Mask { ids: ids.as_slice()?.to_vec(), size, wide }
+        .encode(&mut png)
+        .map_err(PyValueError::new_err)?;
+    Ok(png)
+}

@@ -1,0 +1,47 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use fastrec_core::source::{self, Spool, SpooledFile};
+use numpy::{PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use super::listing::{Listed, column_of, convert};
+use crate::errors::to_py;
+
+/// Scratch space in a folder. It takes none until it is written to.
+#[pyclass(frozen, name = "Spool", module = "fastrec._native.inputs")]
+pub struct PySpool(pub Arc<Spool>);
+
+#[pymethods]
+impl PySpool {
+    #[new]
+    fn new(folder: PathBuf) -> Self {
+        Self(Spool::new(&folder).into())
+    }
+
+    /// Returns the offset at which the bytes now lie.
+    fn append(&self, py: Python<'_>, bytes: PyReadonlyArray1<'_, u8>) -> PyResult<u64> {
+        let bytes = bytes.as_slice()?;
+        py.detach(|| self.0.append(bytes)).map_err(to_py)
+    }
+
+    fn read<'py>(&self, py: Python<'py>, offset: u64, len: usize) -> PyResult<Bound<'py, PyBytes>> {
+        PyBytes::new_with(py, len, |into| py.detach(|| self.0.read_at(offset, into)).map_err(to_py))
+    }
+
+    /// Each of `rows` has the position of an image's file, its offset here, and its size or -1.
+    fn list(
+        &self,
+        files: Vec<SpooledFile>,
+        paths: &Bound<'_, PyAny>,
+        rows: PyReadonlyArray2<'_, i64>,
+    ) -> PyResult<Listed> {
+        let (paths, (rows, _)) = (column_of(paths)?, rows.as_slice()?.as_chunks());
+        if paths.len() != rows.len() {
+            return Err(PyValueError::new_err("there must be one path for each row"));
+        }
+        Ok(convert(source::list_spooled(self.0.clone(), files, paths, rows.iter().copied())))
+    }
+}
