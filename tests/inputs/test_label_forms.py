@@ -46,6 +46,13 @@ def test_tensorflow_reads_a_multi_hot_feature_of_fixed_length(convert):
     assert result.column("labels") == [[1, 0, 0, 1], [0, 1, 0, 0], [0, 1, 1, 0]]
 
 
+def test_a_loader_stacks_multi_hot_labels():
+    ds = write("a,0 2\nb,1\nc,2\n", options={"size": 4}, multi_label=True)
+    expected = [[1, 0, 1], [0, 1, 0], [0, 0, 1]]
+    assert next(iter(fastrec.Loader(ds, 3)))["labels"].tolist() == expected
+    assert next(iter(fastrec.Loader(ds.to_tuple("image", "labels"), 3)))[1].tolist() == expected
+
+
 def test_a_listed_class_keeps_its_spaces_and_sets_the_width():
     classes = {"classes": ["hot dog", "cat", "unused"]}
     ds = write("a,hot dog|cat\nb,cat\nc,hot dog\n", options=classes, multi_label=True)
@@ -126,6 +133,13 @@ def test_json_lines_keep_their_types():
     assert write(lines(7, 0, 2.0), "metadata.jsonl").labels.tolist() == [7, 0, 2]
     ds = write(lines(["a b", "c"], [], "c"), "metadata.jsonl", multi_label=True)
     assert ds[:]["labels"].tolist() == [[1, 1], [0, 0], [0, 1]]
+
+
+def test_text_among_the_numbers_of_json_lines_is_reported():
+    with pytest.raises(fastrec.Error, match="'age' is 'n/a' on line 1, but a number on line 2"):
+        write(lines(1, 2, 3, age=7).replace("7", '"n/a"', 1), "metadata.jsonl", extra="age")
+    with pytest.warns(UserWarning, match="its numbers are in quotes"):
+        write(lines(1, 2, 3, age="1.5"), "metadata.jsonl", extra="age")
 
 
 @pytest.mark.parametrize(

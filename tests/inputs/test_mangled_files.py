@@ -17,6 +17,9 @@ SAMPLES = {
     "a.json": '{"images": [{"id": 1, "file_name": "a.jpg", "width": 9}], '
     '"categories": [{"id": 2}], '
     '"annotations": [{"image_id": 1, "category_id": 2, "bbox": [1, 1, 2, 2]}]}',
+    "a.jsonl": '{"file_name": "a.jpg", "label": "cat", "x": [1]}\n{"file_name": "7", "label": "b"}',
+    "a.txt": "0 0.5 0.5 0.2 0.2\n1 0.1 0.1 0.9 0.1 0.5 0.9\n",
+    "a.yaml": "path: .\ntrain: [images]\nnc: 2\nnames:\n  0: cat\n  1: no\n",
 }
 PIECES = ["", *',;\t \n"#&<>/[]{}.-0²', "1e999", "9" * 30, "null", "a.jpg", "&#0;", "\\ud800", "\0"]
 
@@ -34,6 +37,9 @@ def test_a_mangled_file_is_read_or_refused(src, name):
     path, rng, read = make_folder(src, ["a.jpg", "07.jpg"]) / name, random.Random(0), 0
     choices = {
         "a.csv": [{"labels": path}, {"labels": fastrec.LabelFile(path, image=1, extra={"x": 3})}],
+        "a.jsonl": [{"labels": path}, {"labels": fastrec.LabelFile(path, multi_label=True)}],
+        "a.txt": [{"boxes": src}],
+        "a.yaml": [{"boxes": path}],
         "a.xml": [{"boxes": src}],
         "a.json": [{"boxes": path}],
     }

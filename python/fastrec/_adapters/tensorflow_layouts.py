@@ -51,7 +51,13 @@ def fields_of(dataset: BaseDataset, probed: list[int], parser: Parser) -> dict[s
         if names is None:
             names = tuple(dict.fromkeys(name for probe in probes for name in probe.sample))
         layout = _Layout(parser, probes, dataset._records._set.image_shape)
-        return {name: layout.field(name) for name in names}
+        implied = selection.implied
+        return {
+            name: declared_field(parser, name, implied[name])
+            if name in implied
+            else layout.field(name)
+            for name in names
+        }
     fields = {}
     for name in selection.selected():
         feature = selection.features[name]

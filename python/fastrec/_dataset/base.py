@@ -22,7 +22,7 @@ from ..features import Feature
 from .cached import cached, without_cached
 from .collating import Collator, map_leaves
 from .mapping import INDEX, AddIndex, Functions, Mapped, Origin, Origins, Pick, hidden_index
-from .selection import Selection, checked_features
+from .selection import Selection, checked_features, implied_features
 
 #: Iteration reads ahead by about this many bytes, and by at most this many records.
 _BLOCK_BYTES, _BLOCK_RECORDS = 16 << 20, 1024
@@ -48,7 +48,11 @@ class BaseDataset:
         self._records = Records(
             path, mmap=mmap, check=check, on_error=on_error, storage_options=storage_options
         )
-        self._selection = Selection(features, fixed_size=self._records._set.image_shape is not None)
+        self._selection = Selection(
+            features,
+            fixed_size=self._records._set.image_shape is not None,
+            implied=implied_features(self._records),
+        )
         self._subset: Indices | None = None
         self._functions = Functions()
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from .._native import batch as _native
 from .._records import Records
-from ..features import Feature, Image, Mask, Sequence
+from ..features import Feature, Fixed, Image, Mask, Sequence
 
 #: What the image layouts hold, under the names that samples use.
 PARTS = ("image", "label", "path", "class_name", "mask", "boxes", "box_labels")
@@ -28,17 +28,20 @@ class Selection:
     fixed_size: bool = False
     #: Whether they are stacked in any case, as a loader does.
     stack_pictures: bool = False
+    #: What the dataset itself declares beside its layout, where `features` is None.
+    implied: Mapping[str, Feature] = dataclasses.field(default_factory=dict)
 
     def selected(self) -> tuple[str, ...]:
         """The names that are known before any record is read."""
         if self.names is not None:
             return self.names
-        return PARTS if self.features is None else tuple(self.features)
+        return (*PARTS, *self.implied) if self.features is None else tuple(self.features)
 
     def stacks(self, name: str) -> bool:
         """Whether a batch holds the arrays of `name` as one."""
         if self.features is None:
-            return name in PICTURES and (self.fixed_size or self.stack_pictures)
+            stacks_pictures = self.fixed_size or self.stack_pictures
+            return name in self.implied or (name in PICTURES and stacks_pictures)
         feature = self.features[name]
         if not isinstance(feature, Image | Mask):
             return feature._stacks()
@@ -57,7 +60,7 @@ class Selection:
         # Outside a layout, these are names like any other, of flat arrays or lists of bytes.
         if name in PICTURES:
             return getattr(value, "ndim", 0) > 1
-        return isinstance(value, int) if name == "label" else name in PARTS
+        return isinstance(value, int) if name == "label" else name in (*PARTS, *self.implied)
 
     def has_pictures(self) -> bool:
         """Whether transforms have anything to apply to."""
@@ -74,14 +77,20 @@ class Selection:
         return _reader(records, fields, rest, self.container)
 
     def _source(self, name: str) -> Any:
-        if self.features is None:
+        if self.features is None and name not in self.implied:
             is_part = name in (*PARTS, IS_BGR)
             return {"part": name.lstrip("\0")} if is_part else "undeclared"
-        feature = self.features[name]
+        feature = (self.features or self.implied)[name]
         kind = "feature_list" if isinstance(feature, Sequence) else "feature"
         return {
             kind: {"key": name if feature.key is None else feature.key, "spec": feature._spec()}
         }
+
+
+def implied_features(records: Records) -> dict[str, Feature]:
+    """Multi-hot labels have one width, so a batch holds them as one array."""
+    width = (json.loads(records._set.options) or {}).get("multi_label")
+    return {"labels": Fixed("int64", (width,))} if width else {}
 
 
 def bytes_reader(records: Records) -> _native.Reader:

@@ -144,12 +144,7 @@ class Matcher:
                     )
                     return
 
-    def _find(self, name: str) -> tuple[Rows, str]:
-        found = self._find_as_spelt(name)
-        # Tools that serve their images to a browser export the names as URLs spell them.
-        return self._find_as_spelt(unquote(name)) if not found[0] and "%" in name else found
-
-    def _find_as_spelt(self, name: str) -> tuple[Rows, str]:
+    def _find(self, name: str, is_decoded: bool = False) -> tuple[Rows, str]:
         name = normal(name)
         if rows := self._indexes[0].whole.get(name):
             return rows, ""
@@ -159,6 +154,9 @@ class Matcher:
             for index in self._indexes:
                 if (found := index.find(name))[0]:
                     return found
+        # Tools that serve their images to a browser export the names as URLs spell them.
+        if "%" in name and not is_decoded:
+            return self._find(unquote(name), is_decoded=True)
         return self._by_number.find(name) if self._by_number else ((), "")
 
     @cached_property

@@ -3,10 +3,12 @@
 import json
 import math
 import os
+import re
+from collections.abc import Iterable
 from typing import Any
 
 from ..matching import Entries, Matcher, pair
-from ..problems import InputError, some_of
+from ..problems import InputError, some_of, warn
 from ..sources.images import Images
 from ..text import clean
 from .cells import warn_of_spellings
@@ -15,6 +17,8 @@ from .multi_label import split_cell
 from .sheet import IMAGE_HEADER, LABEL_HEADER, header_key
 
 Row = dict[str, Any]
+
+_DECIMAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 
 
 def is_json_lines(path: str) -> bool:
@@ -51,6 +55,9 @@ def read_json_lines(
         return values
 
     values = {name: column(key) for name, key in extra.items()}
+    for name, key in extra.items():
+        used_lines = (lines[pick] for pick in picks)
+        _check_extra(f"{path}: {key!r}", zip(used_lines, values[name], strict=True))
     if label is None:
         return FileLabels(None, values)
     read = _several_labels if choice.multi_label else _one_label
@@ -127,6 +134,25 @@ def _ambiguous(path: str, argument: str, keys: list[str]) -> InputError:
         f"{path}: the {argument} could be under any of the keys {some_of(keys, 10)}; choose one "
         f"with fastrec.LabelFile(path, {argument}=...)"
     )
+
+
+def _check_extra(where: str, values: Iterable[tuple[int, Any]]) -> None:
+    """`values` come with their lines. A feature has one type, and a number in quotes is text."""
+    texts: dict[str, int] = {}
+    number_line = 0
+    for line, value in values:
+        for item in value if isinstance(value, list) else [value]:
+            if isinstance(item, str):
+                texts.setdefault(item, line)
+            elif isinstance(item, int | float):
+                number_line = number_line or line
+    if not texts:
+        return
+    text, line = next(iter(texts.items()))
+    if number_line:
+        raise InputError(f"{where} is {text!r} on line {line}, but a number on line {number_line}")
+    if all(map(_DECIMAL.fullmatch, texts)) and any("." in one for one in texts):
+        warn(f"{where} is stored as text, because its numbers are in quotes, as on line {line}")
 
 
 def _one_label(where: str, value: Any, known: set[str]) -> int | str:
