@@ -38,7 +38,7 @@ def test_a_mangled_file_is_read_or_refused(src, name):
     choices = {
         "a.csv": [{"labels": path}, {"labels": fastrec.LabelFile(path, image=1, extra={"x": 3})}],
         "a.jsonl": [{"labels": path}, {"labels": fastrec.LabelFile(path, multi_label=True)}],
-        "a.txt": [{"boxes": src}],
+        "a.txt": [{"boxes": src, "on_error": "raise"}],
         "a.yaml": [{"boxes": path}],
         "a.xml": [{"boxes": src}],
         "a.json": [{"boxes": path}],
@@ -46,5 +46,5 @@ def test_a_mangled_file_is_read_or_refused(src, name):
     for _ in range(ROUNDS):
         path.write_text(mangle(SAMPLES[name], rng), "utf-8")
         with contextlib.suppress(fastrec.Error):
-            read += bool(gather(src, on_error="skip", **rng.choice(choices[name])).table)
+            read += bool(gather(src, **{"on_error": "skip"} | rng.choice(choices[name])).table)
     assert 0 < read < ROUNDS

@@ -1,6 +1,7 @@
 """Text files in the encodings that editors and spreadsheets save."""
 
 import codecs
+import math
 import unicodedata
 
 from .._storage import Location
@@ -8,8 +9,6 @@ from .problems import InputError, warn
 
 #: Tried when the user names none. Left to choose among all, the library misreads short names.
 _USUAL_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
-#: Label files are not prose, so only text of which a quarter is unprintable counts as misread.
-_MOST_CHAOS = 2.0
 _INVISIBLE = "\ufeff\u200b\u200e\u200f\u202a\u202c\u2060"
 _NOT_TEXT = {
     b"PK\x03\x04": "a workbook or a zip archive; save it as CSV, or name the file inside it",
@@ -46,15 +45,15 @@ class TextDecoder:
             content,
             steps=1,
             chunk_size=256,
-            threshold=_MOST_CHAOS,
+            threshold=math.inf,  # Label files are not prose, so none is too odd to be text.
             cp_isolation=allowed,
             preemptive_behaviour=preferred[0] == declared,
         )
         # The library's own ranking takes valid UTF-8 such as "€uro" for Windows-1252.
-        fits = {name: match for match in matches for name in match.could_be_from_charset}
+        sound = [match for match in matches if _is_sound(match.encoding, str(match), content)]
+        fits = {name: match for match in sound for name in match.could_be_from_charset}
         used = next((name for name in (*preferred, *fits) if name in fits), None)
-        # Almost any bytes decode as UTF-16, but a file of lines in it has zero bytes.
-        if used is None or (used.startswith("utf_16_") and b"\0" not in content):
+        if used is None:
             tried = self._given or "UTF-8, UTF-16, UTF-32 or Windows-1252"
             raise InputError(f"{path}: the text is not in {tried}; name its text_encoding")
         text = str(fits[used])
@@ -94,6 +93,13 @@ class TextDecoder:
             return
         self._has_warned = True
         warn(f"{path} {doubt}; check the names, and give text_encoding to settle it")
+
+
+def _is_sound(encoding: str, text: str, content: bytes) -> bool:
+    """Most bytes decode both as UTF-16 and as a code page, but only UTF-16 has zero bytes."""
+    start = text[:256].rstrip("\0")
+    has_few_zeros = 4 * start.count("\0") <= len(start)
+    return has_few_zeros and (not encoding.startswith("utf_16_") or b"\0" in content)
 
 
 def codec_name(encoding: str) -> str | None:
