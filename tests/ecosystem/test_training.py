@@ -1,5 +1,6 @@
 """The training examples learn."""
 
+import os
 import re
 import subprocess
 import sys
@@ -10,10 +11,28 @@ import pytest
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-@pytest.mark.parametrize("example", ["train_pytorch.py", "train_keras.py"])
-def test_the_classifier_beats_chance_by_far(example, tmp_path):
+def scores(example, measure, folder):
+    """The values of `measure` that an example prints."""
+    # The networks are too small to gain from threads, which would contend with other tests.
+    environment = os.environ | {"OMP_NUM_THREADS": "1"}
     command = [sys.executable, EXAMPLES / example]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
+    result = subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, text=True, timeout=600
+    )
     assert result.returncode == 0, result.stderr
-    accuracy = float(re.findall(r"validation accuracy ([\d.]+)", result.stdout)[-1])
-    assert accuracy > 0.85  # Guessing among the three shapes gets a third.
+    return list(map(float, re.findall(rf"validation {measure} ([\d.]+)", result.stdout)))
+
+
+@pytest.mark.parametrize("example", ["train_pytorch.py", "train_keras.py", "recipe_imagenet.py"])
+def test_the_classifier_beats_chance_by_far(example, tmp_path):
+    # Guessing among the three shapes gets a third.
+    assert scores(example, "accuracy", tmp_path)[-1] > 0.85
+
+
+def test_features_learned_without_labels_tell_the_classes_apart(tmp_path):
+    untrained, trained = scores("recipe_self_supervised.py", "accuracy", tmp_path)
+    assert trained > max(untrained + 0.15, 0.75)
+
+
+def test_the_segmenter_finds_the_shapes(tmp_path):
+    assert scores("recipe_segmentation.py", "mean IoU", tmp_path)[-1] > 0.85

@@ -4,6 +4,7 @@ import math
 import numbers
 from typing import Any
 
+from .._arguments import flag
 from . import _checks as check
 from ._base import Chance, Padding
 from ._checks import Fill, Floats
@@ -37,7 +38,7 @@ class RandomRotation(Padding):
     ) -> None:
         self.degrees = _angles("degrees", degrees)
         self.interpolation = check.warp_filter(interpolation)
-        self.expand = bool(expand)
+        self.expand = flag("expand", expand)
         self.center = _point(center)
         self.fill = check.fill_value(fill)
 

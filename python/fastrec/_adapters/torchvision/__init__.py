@@ -8,6 +8,9 @@ from ...transforms._output import Form
 from .conversions import CONVERSIONS
 from .twins import PRESETS, TWINS, twin_of
 
+#: Where an instance holds code of a program's own.
+_PATCHES = ("forward", "transform", "make_params", "_forward_hooks", "_forward_pre_hooks")
+
 
 def translate(theirs: Any, form: Form, doubts: list[str]) -> Transform | Form:
     """The twin of a transform that is given images in `form`; or, of a conversion, the new form.
@@ -16,15 +19,10 @@ def translate(theirs: Any, form: Form, doubts: list[str]) -> Transform | Form:
         doubts: Gains a message for each setting that torchvision itself would pass over.
     """
     name = type(theirs).__name__
-    is_patched = any(
-        callable(vars(theirs).get(it)) for it in ("forward", "transform", "make_params")
-    )
-    if is_patched or any(
-        getattr(theirs, it, None) for it in ("_forward_hooks", "_forward_pre_hooks")
-    ):
+    if any(vars(theirs).get(attribute) for attribute in _PATCHES):
         raise TypeError(no_twin(f"this {name}, which has a hook or a method of its own,"))
     if name not in TWINS.keys() | CONVERSIONS.keys() | PRESETS.keys():
-        raise TypeError(no_twin(f"torchvision's {name}"))
+        raise TypeError(no_twin(f"{type(theirs).__module__.partition('.')[0]}'s {name}"))
     try:
         if name in CONVERSIONS:
             return CONVERSIONS[name](theirs, form, doubts)

@@ -1,10 +1,10 @@
 """Checking, when a loader is made, that its recipe suits its dataset."""
 
-import warnings
 from typing import Any
 
 from ..._dataset.base import BaseDataset
 from ..._records import Records
+from ..._warnings import warn
 from ...features import Mask
 from ...transforms._structure import as_sequence
 from .arranging import MASK_DTYPES, Recipe
@@ -32,7 +32,7 @@ def checked_transforms(
     if isinstance(dataset, BaseDataset):
         _check_features(recipe, dataset)
     for doubt in dict.fromkeys(recipe.doubts):
-        warnings.warn(doubt, stacklevel=3)
+        warn(doubt)
     return transforms
 
 
