@@ -6,7 +6,6 @@ The cat is by Stefan van der Walt and the coffee by Rachel Michetti; both are un
 import tempfile
 from pathlib import Path
 
-import numpy as np
 from PIL import Image, ImageDraw
 from skimage import data
 
@@ -44,7 +43,7 @@ PICTURES = [
     T.RandomApply([T.Grayscale(3), T.RandomVerticalFlip(1)]),
     T.RandomChoice([T.Grayscale(3), T.RandomVerticalFlip(1)]),
     T.Views(*[T.RandomResizedCrop(72, (0.4, 1))] * 2, *[T.RandomResizedCrop(36, (0.05, 0.4))] * 2),
-    T.MixUp(alpha=8, num_classes=2),
+    T.MixUp(alpha=1.5, num_classes=2),
     T.CutMix(alpha=8, num_classes=2),
 ]
 
@@ -71,12 +70,12 @@ def outcomes(ds: fastrec.Dataset, transform: T.Transform) -> list[Image.Image]:
         ((views,),) = load(ds.to_tuple("image"), 1, [0])
         return [Image.fromarray(view[0]) for view in views]
     pictures = []
-    for (image,), (boxes,) in load(ds.to_tuple("image", "boxes"), 1, [0] * DRAWS):
+    for (image,), (boxes,) in load(ds.to_tuple("image", "boxes"), 1, [0] * 4 * DRAWS):
         pictures.append(Image.fromarray(image))
         for box in boxes:
             ImageDraw.Draw(pictures[-1]).rectangle(box.tolist(), outline="cyan")
-    is_fixed = all(np.array_equal(picture, pictures[0]) for picture in pictures)
-    return pictures[:1] if is_fixed else pictures
+    distinct = {picture.tobytes(): picture for picture in pictures}
+    return list(distinct.values())[:DRAWS]
 
 
 def strip(pictures: list[Image.Image]) -> Image.Image:

@@ -109,7 +109,7 @@ def test_mixing_needs_batches_with_labels_and_counts_the_datasets_classes(ds):
     with pytest.raises(ValueError, match="batch_size"):
         Loader(ds, None, transform=T.MixUp())
     with pytest.raises(ValueError, match="with a label"):
-        Loader(ds.to_tuple("image"), 4, transform=T.MixUp())
+        Loader(Dataset(ds.files).to_tuple("image"), 4, transform=T.MixUp())
 
 
 def test_mixing_comes_before_map_and_collate_fn(ds):
