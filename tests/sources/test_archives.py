@@ -144,6 +144,15 @@ def test_each_of_several_archives_stands_for_a_folder(by_class, expected):
     assert fastrec.write_dir("classes", "classes/cat").ignored == ["classes/README"]
 
 
+def test_the_warning_about_a_wrapper_names_a_path_that_works(files, expected):
+    os.mkdir("in")
+    make_zip("in/a.zip", {f"pets/{name}": content for name, content in files.items()})
+    for number, src in enumerate(["in", "in/a.zip"]):
+        with pytest.warns(UserWarning, match=r"give in/a\.zip/pets as src"):
+            fastrec.write_dir(src, f"out{number}")
+    assert converted("in/a.zip/pets", "out") == expected
+
+
 def test_a_tar_of_archives(by_class, expected):
     assert converted(make_tar("all.tar", files_of("classes")), "out") == expected
     assert converted("all.tar", "tasks", executor=Inline()) == expected
@@ -249,7 +258,7 @@ def test_webdataset_shards(files, folder):
     assert stored(report.shards, "txt") == [f"né {n}" for n in range(12)]
     assert stored(report.shards, "json") == [f'{{"n": {n}}}' for n in range(12)]
     assert (report.classes, report.ignored) == ([], [])
-    assert fastrec.write_dir("shards/0.tar", "named", classes="a b c".split()).classes == [
+    assert fastrec.write_dir("shards/0.tar", "named", classes=list("abc")).classes == [
         "a",
         "b",
         "c",

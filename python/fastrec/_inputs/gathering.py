@@ -37,11 +37,12 @@ def gather(
 
     The files and folders in `leave_out` are treated as absent.
     """
-    arguments = {"storage_options": storage_options, **annotation_arguments}
+    arguments: dict[str, Any] = {"storage_options": storage_options, **annotation_arguments}
     label_column, extra_columns = columns_named_in(arguments)
     # Whether `src` is a table, so that these can be columns, shows only once it is listed.
-    for_table = {"labels": "auto"} if label_column else {}
-    annotations = Annotations(**arguments | for_table | ({"extra": None} if extra_columns else {}))
+    for_table: dict[str, Any] = {"labels": "auto"} if label_column else {}
+    for_table |= {"extra": None} if extra_columns else {}
+    annotations = Annotations(**arguments | for_table)
     labels = arguments.get("labels", "auto")
     request = Request(
         leave_out=[*leave_out, *annotations.leave_out],

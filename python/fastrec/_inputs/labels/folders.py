@@ -1,7 +1,6 @@
 """Labels from the folders that the images lie in."""
 
 import os
-import posixpath
 
 import numpy as np
 
@@ -23,10 +22,10 @@ def label_by_folder(images: Images, numbering: Numbering) -> None:
     counts = np.bincount(labels + 1, minlength=len(folders) + 1)
     used = np.flatnonzero(counts[1:]).tolist()
     if images.root is not None:
-        _warn_of_doubts(images, images.root, [folders[label] for label in used], numbering)
+        _warn_of_doubts(images, images.shown, [folders[label] for label in used], numbering)
         if loose := int(counts[0]):
             warn(
-                f"{images.root} holds {count_of(loose, 'image')} outside its class folders; "
+                f"{images.shown} holds {count_of(loose, 'image')} outside its class folders; "
                 "these get the label -1"
             )
     ids, classes = numbering.assign(folders, set(used))
@@ -51,7 +50,9 @@ def _warn_of_doubts(images: Images, root: str, used: list[str], numbering: Numbe
     elif {"JPEGImages", "Annotations"} <= set(folders):
         warn(f"{root} looks like a PASCAL VOC dataset, but {become}; convert its JPEGImages")
     elif len(used) == 1 and numbering.given is None and (inner := _wrapped_folders(images)):
-        wrapper = posixpath.join(root, inner[0])
+        # This goes by an image's location, since the folder may stand for an archive.
+        row, path = next(pair for pair in enumerate(images.paths) if "/" in pair[1])
+        wrapper = images.table.location(row).removesuffix(path[len(inner[0]) :])
         warn(
             f"every image gets the class {used[0]!r}, though it holds the folders "
             f"{some_of(inner[1])}; if those are the classes or the splits, give {wrapper} as src"
@@ -63,8 +64,7 @@ def _looks_like_yolo(images: Images, root: str, used: list[str]) -> bool:
         return True
     if not any(name == "images" or SPLIT.fullmatch(name) for name in used):
         return False
-    start = len(root.rstrip("/"))
-    others = (path[start:].replace(os.sep, "/") for path in images.ignored)
+    others = ("/" + path.removeprefix(root).replace(os.sep, "/") for path in images.ignored)
     return any("/labels/" in path and path.endswith(".txt") for path in others)
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from ..._native import inputs as native
 from ..._storage import Location, StorageOptions, locate
 from ..._text import count_of
+from ..matching import common_folder
 from ..problems import some_of, warn
 from .images import Images, OwnLabels
 from .parquet import PARQUET, list_parquet
@@ -50,7 +51,7 @@ def list_paths(paths: Sequence[str], request: Request) -> Images:
         if PARQUET.search(paths[0]):
             return list_parquet(files, store, request)
         stems = [ARCHIVE.sub("", posixpath.basename(path)) for path in paths]
-        root = posixpath.dirname(os.path.commonprefix([path for path, _ in files]))
+        root = common_folder([path for path, _ in files]) or "/"
         return _list_archives(Location(root, store), files, stems, request)
     return Images(None, store, native.list_paths(start if store else "", store, paths))
 
@@ -75,7 +76,7 @@ def _list_folder(place: Location, shown: str, glob: str, request: Request) -> Im
             error.filename = shown
         raise
     images = Images(place.path, place.store, listed)
-    images.shown = posixpath.join(shown, glob) if glob else shown
+    images.shown = shown
     return images
 
 
@@ -118,7 +119,7 @@ def _list_archives(
     if images is None:
         # What is left out on disk may have the name of an archive's folder, and is another thing.
         images = Images(*place, native.list_folder(*place, [], None))
-        images.shown = ", ".join(shown for _, shown in files[:3])
+        images.shown = common_folder([shown for _, shown in files])
     return images
 
 
@@ -133,7 +134,8 @@ def _list_webdataset(place: Location, request: Request) -> Images | None:
     images.own_labels = OwnLabels(labels, images.table.classes)
     if request.wants_labels and 0 < (unlabelled := int((labels == -1).sum())) < len(images):
         warn(
-            f"{count_of(unlabelled, 'image')} in the shards have no label in a .cls member; these get -1"
+            f"{count_of(unlabelled, 'image')} in the shards have no label in a .cls member; "
+            "these get -1"
         )
     if further_images:
         warn(

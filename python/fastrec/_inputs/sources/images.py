@@ -42,8 +42,8 @@ class Images:
         #: The folder that was listed; None for any source that is a sequence.
         self.root = root
         self.store = store
-        #: The source as messages spell it.
-        self.shown = root
+        #: The root as messages spell it.
+        self.shown = root or ""
         #: What the source itself says of its images: None where it does not.
         self.own_labels: OwnLabels | None = None
         self.own_boxes: OwnBoxes | None = None
@@ -143,7 +143,7 @@ class Images:
     def why_empty(self) -> str:
         if self.root is None:
             return "src is an empty sequence: there are no images to convert"
-        message = f"{self.shown}: there are no images in this folder"
-        if names := [path.removeprefix(f"{self.shown}").lstrip("/") for path in self.ignored]:
+        message = f"{self.shown or '.'}: there are no images in this folder"
+        if names := [path.removeprefix(self.shown).lstrip("/") for path in self.ignored]:
             message += f", only {some_of(names, 3)}"
         return message
