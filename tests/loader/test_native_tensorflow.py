@@ -1,6 +1,7 @@
 """`Dataset.to_tensorflow(native=True)`."""
 
 import io
+import os
 
 import numpy as np
 import pytest
@@ -155,6 +156,14 @@ def test_a_view_gives_its_own_records_and_their_index(tf, shards):
     full = view.with_index().to_tensorflow(4, native=True, drop_last=True)
     assert (full.cardinality(), full.element_spec["index"].shape) == (1, [4])
     assert plain(next(iter(full))["index"]) == [0, 1, 2, 3]
+
+
+def test_joined_datasets_are_found_from_another_folder(tf, shards, tmp_path, monkeypatch):
+    monkeypatch.chdir(os.path.dirname(shards.files[0]))
+    joined = fastrec.concat([Dataset(f"{number}.tfrecord", NUMBERED) for number in (2, 0)])
+    assert flat(ids(fastrec.Loader(joined.map(dict, parallel=True), 60)))[29:31] == [89, 0]
+    monkeypatch.chdir(tmp_path)
+    assert_same(joined.to_tensorflow(60, native=True), [joined[:]])
 
 
 def test_each_seed_epoch_and_pass_has_its_own_order(tf, shards):

@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from .._dataset.base import BaseDataset
+from .._dataset.joining import parts_of
 from .._loader import Loader
 from .tensorflow import probed_indices
 from .tensorflow_layouts import fields_of
@@ -84,7 +85,7 @@ def _refuse_view(dataset: BaseDataset) -> None:
         reason = "this view repeats records or has an order of its own"
     elif dataset.problems:
         reason = "TensorFlow cannot skip the damage in them"
-    elif getattr(dataset._records._set, "is_renumbered", False):
+    elif dataset._records._set.is_renumbered:
         reason = "concat has given the classes other ids than the records hold"
     else:
         return
@@ -96,12 +97,13 @@ def _refuse_view(dataset: BaseDataset) -> None:
 def _records(dataset: BaseDataset, seed: int | None) -> Any:
     """Each of the view's records with its position in the view, shuffled if there is a `seed`."""
     paths, counts, _, compressions = zip(*dataset._records._set.shards, strict=True)
+    folders = [part._base for part in parts_of(dataset._records) for _ in part._set.shards]
     bounds, subset = np.cumsum([0, *counts]), dataset._subset
     positions = bounds if subset is None else np.searchsorted(subset, bounds)
     used = np.flatnonzero(np.diff(positions))
     files = tf.data.Dataset.from_tensor_slices(
         (
-            [_tensorflow_path(dataset, paths[at]) for at in used],
+            [_tensorflow_path(folders[at], paths[at]) for at in used],
             [(compressions[at] or "").upper() for at in used],
             bounds[used],
             positions[used],
@@ -135,10 +137,10 @@ def _records(dataset: BaseDataset, seed: int | None) -> Any:
     return mixed.shuffle(max(2, min(len(dataset), fitting, _BUFFER_RECORDS)), seed + 1)
 
 
-def _tensorflow_path(dataset: BaseDataset, path: str) -> bytes:
+def _tensorflow_path(folder: str | None, path: str) -> bytes:
     scheme, is_url, _ = path.partition("://")
     if not is_url:  # Another process, or this one later, may have another working directory.
-        return os.fsencode(os.path.join(dataset._records._base or "", path))
+        return os.fsencode(os.path.join(folder or "", path))
     if scheme not in tf.io.gfile.get_registered_schemes():
         raise ValueError(
             f"TensorFlow has no file system for {scheme}://, so native=True cannot read {path}; "

@@ -41,7 +41,7 @@ def concat(datasets: Iterable[_Dataset]) -> _Dataset:
     """
     views = _checked(datasets)
     # Views of one dataset share its open files.
-    parts = list({id(part): part for view in views for part in _parts_of(view)}.values())
+    parts = list({id(part): part for view in views for part in parts_of(view._records)}.values())
     starts = dict(zip(map(id, parts), _starts(parts).tolist(), strict=False))
     _check_labels(views)
     if len({_options(part).get("color") == "bgr" for part in parts}) > 1:
@@ -104,8 +104,7 @@ def _options(records: Records) -> dict[str, Any]:
     return json.loads(records._set.options) or {}
 
 
-def _parts_of(view: BaseDataset) -> list[Records]:
-    records = view._records
+def parts_of(records: Records) -> list[Records]:
     return records.parts if isinstance(records, JoinedRecords) else [records]
 
 
@@ -115,7 +114,7 @@ def _starts(parts: list[Records]) -> Any:
 
 def _rows(view: BaseDataset, starts: dict[int, int]) -> Any:
     """The view's records, numbered as in the concatenation whose parts begin at `starts`."""
-    rows, parts = view._to_records(np.arange(len(view), dtype=np.int64)), _parts_of(view)
+    rows, parts = view._to_records(np.arange(len(view), dtype=np.int64)), parts_of(view._records)
     own_starts = _starts(parts)[:-1]
     shifts = np.array([starts[id(part)] for part in parts]) - own_starts
     return rows + shifts[own_starts.searchsorted(rows, "right") - 1]

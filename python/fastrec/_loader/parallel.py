@@ -9,6 +9,7 @@ from concurrent import futures
 from typing import Any, NamedTuple
 
 from .._dataset.collating import Collator
+from .._dataset.joining import parts_of
 from .._native import loader as _native
 from .reading import BatchMaker
 from .steps import Step
@@ -89,7 +90,8 @@ class MappingWorkers:
         maker = self._maker
         if not hasattr(self._local, "prefetcher"):
             # For a store, the engine adds threads of its own to keep requests in flight.
-            self._local.prefetcher = maker.prefetcher(False, int(maker.records._store is not None))
+            has_store = any(part._store is not None for part in parts_of(maker.records))
+            self._local.prefetcher = maker.prefetcher(False, int(has_store))
         prefetcher = self._local.prefetcher
         prefetcher.submit(maker.to_records(part.indices), part.position)
         prefetcher.wait()
