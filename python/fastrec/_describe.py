@@ -68,6 +68,7 @@ def _describe_columns(records: _native.RecordSet, survey: "_Survey") -> dict[str
             continue
         if name in ("source_height", "source_width") and name not in survey.features:
             sides.append(values)
+        if values.dtype == np.int64 and name in ("label", "source_height", "source_width"):
             missing = np.flatnonzero(values == -1)
         present = np.delete(values, missing)
         finite = present[np.isfinite(present)]

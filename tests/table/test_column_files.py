@@ -82,7 +82,7 @@ def test_a_pass_is_made_once_and_a_changed_file_is_read_again(tmp_path):
     path = foreign(tmp_path / "a.tfrecord", rows)
     assert fastrec.Dataset(path).columns() == {}
     fastrec.Dataset(path).columns("n")
-    fastrec.Dataset(path).columns("pad")
+    fastrec.Dataset(path).columns("n", "pad")
     ds, state = fastrec.Dataset(path), path.stat()
     path.write_bytes(bytes(state.st_size))
     assert as_lists(ds.columns()) == {"n": list(range(100)), "pad": ["x" * 500] * 100}

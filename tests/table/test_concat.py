@@ -58,6 +58,23 @@ def test_box_classes_are_joined_by_name(tmp_path):
     assert names == [["dog", "cat"], ["dog", "ant"]]
 
 
+def test_multi_hot_labels_are_widened_and_renumbered(tmp_path):
+    parts = []
+    for name, cells in (("a", ["cat dog", "dog"]), ("b", ["ant dog", "ant"])):
+        add_images(tmp_path / name, ["0.png", "1.png"])
+        sheet = tmp_path / f"{name}.csv"
+        sheet.write_text(f"file,label\n0.png,{cells[0]}\n1.png,{cells[1]}\n")
+        labels = fastrec.LabelFile(sheet, multi_label=True)
+        fastrec.write_dir(tmp_path / name, tmp_path / f"{name}-out", labels=labels, shuffle=False)
+        parts.append(fastrec.Dataset(tmp_path / f"{name}-out"))
+    fastrec.concat(parts).save(tmp_path / "saved")
+    for both in (fastrec.concat(parts), fastrec.Dataset(tmp_path / "saved")):
+        assert both.classes == ["cat", "dog", "ant"]
+        assert np.array(both[:]["labels"]).tolist() == [[1, 1, 0], [0, 1, 0], [0, 1, 1], [0, 0, 1]]
+    with pytest.raises(ValueError, match="multi-hot"):
+        fastrec.concat([parts[0], animals(tmp_path, "pets", ["cat", "dog"])])
+
+
 def test_ranks_share_a_concatenation_and_resume_in_it(tmp_path):
     pets, farm = (
         animals(tmp_path, "pets", ["cat", "dog"]),

@@ -1,6 +1,8 @@
 """fastrec copy PATH... DST"""
 
 import argparse
+import itertools
+import os
 
 from .._dataset.dataset import Dataset
 from .._dataset.joining import concat
@@ -31,6 +33,13 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def open_joined(arguments: argparse.Namespace) -> Dataset:
-    """Each path is opened alone, since their class lists may differ."""
+    """Opens each dataset alone, since their class lists may differ."""
     options = {"on_error": arguments.on_error, "storage_options": arguments.storage_options}
-    return concat(Dataset(path, **options) for path in arguments.paths)
+    groups = itertools.groupby(arguments.paths, _dataset_of)
+    return concat(Dataset(list(paths), **options) for _, paths in groups)
+
+
+def _dataset_of(path: str) -> str:
+    """The shards that a shell's glob names open together, so that their manifest is read once."""
+    manifest = os.path.join(os.path.dirname(path), "_fastrec", "manifest.json")
+    return manifest if os.path.isfile(path) and os.path.exists(manifest) else path

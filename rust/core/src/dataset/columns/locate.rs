@@ -76,7 +76,13 @@ impl<'a> Locator<'a> {
             return Ok(files.into_iter().flatten().collect());
         }
         let scanned = self.keep(self.scan(&lacking, stop_early, threads)?, cached.flatten())?;
-        Ok(files.into_iter().map(|file| file.unwrap_or_else(|| scanned.clone())).collect())
+        // The new file has replaced the cached one, so the columns of that are read from it too.
+        let current = |(file, name): (Option<Arc<ColumnFile>>, &&str)| {
+            let is_replaced =
+                |it: &Arc<ColumnFile>| it.path == scanned.path && self.describes(&scanned, name);
+            file.filter(|it| !is_replaced(it)).unwrap_or_else(|| scanned.clone())
+        };
+        Ok(files.into_iter().zip(names).map(current).collect())
     }
 
     fn describes(&self, file: &ColumnFile, name: &str) -> bool {

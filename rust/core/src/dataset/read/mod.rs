@@ -2,6 +2,7 @@
 
 mod batch;
 mod spans;
+mod visit;
 
 use std::ops::Range;
 use std::sync::atomic::{Ordering, fence};
