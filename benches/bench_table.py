@@ -16,8 +16,8 @@ import fastrec
 from measure import emptier, peak_megabytes
 
 COUNT, STEP = 10_000_000, 500_000
-#: tf.data takes most of a minute for all the records, so the races with it use this many.
-RACED = int(os.environ.get("FASTREC_BENCH_RACED", 1_000_000))
+#: tf.data takes minutes to shuffle all the records, so the races with it use this many.
+RACED = 1_000_000
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -81,7 +81,7 @@ def test_the_first_pass(race, folder):
         shutil.rmtree(os.environ["FASTREC_CACHE"], ignore_errors=True)
 
     race(
-        "the first pass for a column",
+        "the first pass for a column, a million records",
         RACED,
         lambda: fastrec.Dataset(folder / "raced").columns("id"),
         {
@@ -130,7 +130,7 @@ def test_a_global_shuffle(race, folder, tmp_path):
         tf.data.experimental.TFRecordWriter(str(out / "all.tfrecord")).write(shuffled)
 
     race(
-        "save with a global shuffle",
+        "save with a global shuffle, a million records",
         RACED,
         lambda: fastrec.Records(folder / "raced").save(out, shuffle=True),
         {"tf.data shuffle into TFRecordWriter": tf_data},

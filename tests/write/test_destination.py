@@ -137,5 +137,5 @@ def test_an_overwrite_in_a_store_uses_new_names_and_deletes_the_old(photos, out)
     second = fastrec.write_dir(photos.as_uri(), url, size=9, shards=2, if_exists="overwrite")
     assert not set(first.shards) & set(second.shards)
     assert [path.as_uri() for path in sorted(out.glob("bucket/*.tfrecord*"))] == second.shards
-    assert len(names_in(out / "bucket" / "_fastrec")) == 5
+    assert len(names_in(out / "bucket" / "_fastrec")) == 7
     assert fastrec.Dataset(url)[:]["image"].shape == (24, 9, 9, 3)

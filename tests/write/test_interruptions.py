@@ -174,7 +174,7 @@ def test_a_kept_shard_still_answers_for_the_images_it_skipped(photos, out):
     assert (report.resumed, [path for path, _ in report.skipped]) == (14, [str(bad)])
 
 
-@pytest.mark.parametrize("pattern", ["part-*", "*index", "*sources", "*receipt"])
+@pytest.mark.parametrize("pattern", ["part-*", "*index", "*columns", "*sources", "*receipt"])
 def test_a_staged_shard_with_a_damaged_file_is_written_again(photos, tmp_path, out, pattern):
     interrupt(photos, out / "a", 4, size=8, shards=6)
     victim = staged(out, pattern)[0]
