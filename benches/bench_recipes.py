@@ -3,7 +3,6 @@
 import itertools
 import os
 import random
-import statistics
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -78,20 +77,27 @@ def write(images, dst, per_core):
     return fastrec.Dataset(dst).to_tuple("image", "label"), paths
 
 
-def compare(race, figure, work, loader, peers):
-    """Races one epoch, and reports the CPU time that ours took of the thread that iterates."""
-    count, spent = len(loader.dataset), []
+def compare(race, figure, work, ds, batch_size, recipe, peers, output="torch"):
+    """Races one epoch, and reports the CPU time that a loader takes of the thread that iterates."""
 
     def epoch(batches):
-        assert sum(len(targets) for _, targets in batches) == count
+        return sum(len(targets) for _, targets in batches)
 
-    def ours():
-        start = time.thread_time()
-        epoch(loader)
-        spent.append(time.thread_time() - start)
+    def checked(batches):
+        def run():
+            assert epoch(batches) == len(ds)
 
-    race(work, count, ours, {name: lambda it=it: epoch(it) for name, it in peers.items()})
-    figure(f"{work}: training thread", f"{statistics.median(spent) / count * 1e6:.1f} µs an image")
+        return run
+
+    options = {"shuffle": True, "transform": recipe, "output": output}
+    ours = checked(fastrec.Loader(ds, batch_size, **options))
+    race(work, len(ds), ours, {name: checked(peer) for name, peer in peers.items()})
+    # The race's epochs and batches are small for the peers' sake; these are nearer to real ones.
+    longer = fastrec.Loader(ds.subset(np.arange(512) % len(ds)), 32, **options)
+    epoch(longer)
+    start = time.thread_time()
+    each = 1e6 / epoch(longer) * (time.thread_time() - start)
+    figure(f"{work}: training thread, batches of 32", f"{each:.1f} µs an image")
 
 
 def test_trivial_augment(race, figure, images, tmp_path):
@@ -99,8 +105,9 @@ def test_trivial_augment(race, figure, images, tmp_path):
     augment = [v2.RandomResizedCrop(176), v2.RandomHorizontalFlip()]
     policy = v2.TrivialAugmentWide(interpolation=BILINEAR)
     recipe = v2.Compose([*augment, policy, *TO_INPUT, v2.RandomErasing(0.1)])
-    loader = fastrec.Loader(ds, 32, True, transform=recipe, output="torch")
-    compare(race, figure, "TrivialAugmentWide at 176", loader, classifying(paths, recipe, 32))
+    compare(
+        race, figure, "TrivialAugmentWide at 176", ds, 32, recipe, classifying(paths, recipe, 32)
+    )
 
 
 def test_rand_augment_and_mixing(race, figure, images, tmp_path):
@@ -112,8 +119,7 @@ def test_rand_augment_and_mixing(race, figure, images, tmp_path):
         [v2.MixUp(alpha=0.2, num_classes=CLASSES), v2.CutMix(num_classes=CLASSES)]
     )
     peers = classifying(paths, recipe, 32, lambda samples: mix(*default_collate(samples)))
-    loader = fastrec.Loader(ds, 32, True, transform=[recipe, mix], output="torch")
-    compare(race, figure, "RandAugment at 224, MixUp or CutMix", loader, peers)
+    compare(race, figure, "RandAugment at 224, MixUp or CutMix", ds, 32, [recipe, mix], peers)
 
 
 def ten_crops(blur):
@@ -151,8 +157,7 @@ def test_ten_crops(race, figure, images, tmp_path):
     peers["DataLoader, Pillow and its own blur"] = data_loader(
         paths, lambda path, label: (all_of(with_boxes)(with_pillow(path)), label), 8
     )
-    loader = fastrec.Loader(ds, 8, True, transform=Views(*views), output="torch")
-    compare(race, figure, "two views of 224, eight of 96", loader, peers)
+    compare(race, figure, "two views of 224, eight of 96", ds, 8, Views(*views), peers)
 
 
 def test_segmentation(race, figure, images, tmp_path):
@@ -187,8 +192,7 @@ def test_segmentation(race, figure, images, tmp_path):
 
     peers = {name: data_loader(paths, loading(decode), 8) for name, decode in DECODERS.items()}
     ds = fastrec.Dataset(tmp_path / "records").to_tuple("image", "mask")
-    loader = fastrec.Loader(ds, 8, True, transform=recipe, output="torch")
-    compare(race, figure, "segmentation at 480", loader, peers)
+    compare(race, figure, "segmentation at 480", ds, 8, recipe, peers)
 
 
 class AlbumentationsPool:
@@ -235,5 +239,4 @@ def test_against_albumentations(race, figure, images, tmp_path, monkeypatch, req
         v2.GaussianBlur(7),
     ]
     peers = {"pool: Albumentations, OpenCV": AlbumentationsPool(paths, 32)}
-    loader = fastrec.Loader(ds, 32, True, transform=recipe)
-    compare(race, figure, "jitter, rotation and blur", loader, peers)
+    compare(race, figure, "jitter, rotation and blur", ds, 32, recipe, peers, "numpy")

@@ -31,7 +31,8 @@ def test_the_classifier_beats_chance_by_far(example, tmp_path):
 
 def test_features_learned_without_labels_tell_the_classes_apart(tmp_path):
     untrained, trained = scores("recipe_self_supervised.py", "accuracy", tmp_path)
-    assert trained > max(untrained + 0.15, 0.75)
+    # The shapes differ in area, so even random features get most of them right.
+    assert trained > max(untrained + 0.05, 0.95)
 
 
 def test_the_segmenter_finds_the_shapes(tmp_path):
