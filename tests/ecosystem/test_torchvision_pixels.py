@@ -220,3 +220,11 @@ def test_torchvisions_objects_are_never_called(ds, monkeypatch):
     recipe = v2.Compose([v2.RandomResizedCrop(9), v2.RandAugment(), *TO_FLOAT])
     monkeypatch.setattr(torch.nn.Module, "__call__", None)
     assert our_images(ds, recipe)[0].shape == (3, 9, 9)
+
+
+@pytest.mark.parametrize("turn", [-0.5, -0.097, 0.003, 0.35])
+def test_a_tensors_hue_is_turned_without_pillows_steps(tmp_path, turn):
+    vivid = np.random.default_rng(0).integers(0, 256, (37, 67, 3), np.uint8)
+    recipe = v2.Compose([*TO_FLOAT, v2.ColorJitter(hue=(turn, turn))])
+    (ours,) = our_images(one_image(tmp_path, vivid), recipe)
+    np.testing.assert_allclose(ours, *their_images(vivid, recipe), atol=0.6 / 255)

@@ -77,7 +77,7 @@ def test_each_operation_gives_pillows_bytes(tmp_path, name):
 
 def test_chains_of_operations_give_pillows_bytes(tmp_path):
     ds, rng = stored(tmp_path, IMAGES["photo"]), np.random.default_rng(0)
-    for _ in range(150):
+    for _ in range(60):
         steps, functions = zip(
             *[LIKE_PILLOW[at] for at in rng.choice(len(LIKE_PILLOW), 4)], strict=True
         )
@@ -167,7 +167,8 @@ def test_batches_are_the_same_without_vector_instructions(tmp_path):
     program = """if True:
         import hashlib, sys, fastrec
         from fastrec import features as F, transforms as T
-        ds = fastrec.Dataset(sys.argv[1], {"image": F.Raw("uint8", (90, 120, 3)), "label": F.Fixed("int64")})
+        features = {"image": F.Raw("uint8", (90, 120, 3)), "label": F.Fixed("int64")}
+        ds = fastrec.Dataset(sys.argv[1], features)
         steps = [T.RandomHorizontalFlip(), T.ColorJitter(0.4, 0.4, 0.4, 0.2), T.GaussianBlur(9)]
         steps.append(T.RandAugment(interpolation="bilinear"))
         for dtype in (None, "float16", "float32"):

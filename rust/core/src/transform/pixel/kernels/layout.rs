@@ -28,9 +28,10 @@ vectorized! {
             // The last step overlaps the one before it, so that no bytes are left over.
             for step in 0..width.div_ceil(STEP) {
                 let at = (step * STEP).min(width - STEP);
-                let levels = &row[width - at - STEP..][..STEP];
-                let reversed: [u8; STEP] = std::array::from_fn(|i| levels[STEP - 1 - i]);
-                out[at..][..STEP].copy_from_slice(&reversed);
+                let (levels, out) = (&row[width - at - STEP..][..STEP], &mut out[at..][..STEP]);
+                for at in 0..STEP {
+                    out[at] = levels[STEP - 1 - at];
+                }
             }
         }
     }
