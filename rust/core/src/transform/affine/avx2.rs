@@ -20,24 +20,31 @@ pub fn bilinear(image: Image<'_, 3>, line: Line, out: &mut [[u8; 3]]) {
 
     let (bytes, stride) = (image.pixels.as_flattened(), image.size.width as usize * 3);
     assert_eq!(image.pixels.len(), image.size.pixels());
-    let mut points = line.from(inner.start).points().map(|point| point.map(|at| at - TO_CENTRE));
+    let ([mut x, mut y], [step_x, step_y]) = (line.from(inner.start).first(), line.step);
+    (x, y) = (x.wrapping_sub(TO_CENTRE), y.wrapping_sub(TO_CENTRE));
     let lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
-    let [across, down] =
-        line.step.map(|step| _mm256_mullo_epi32(lanes, _mm256_set1_epi32(step as i32)));
+    let offsets_x = _mm256_mullo_epi32(lanes, _mm256_set1_epi32(step_x as i32));
+    let offsets_y = _mm256_mullo_epi32(lanes, _mm256_set1_epi32(step_y as i32));
     for out in groups.as_chunks_mut::<8>().0 {
-        let points: [[i64; 2]; 8] = std::array::from_fn(|_| points.next().unwrap_or_default());
-        let blocks = points.map(|[x, y]| {
+        let (across, down) = (weights(x, offsets_x), weights(y, offsets_y));
+        // A closure here would not be inlined reliably, because `map` is compiled without AVX2.
+        let mut blocks = [_mm_setzero_si128(); 8];
+        for block in &mut blocks {
             let at = pixel(y) as usize * stride + pixel(x) as usize * 3;
             debug_assert!(at + stride + 8 <= bytes.len());
             // SAFETY: the point lies in `inner`, so its row has two more pixels and a row below it.
-            let [top, bottom] = [at, at + stride]
-                .map(|at| unsafe { _mm_loadl_epi64(bytes.as_ptr().add(at).cast()) });
-            _mm_unpacklo_epi64(top, bottom)
-        });
-        let across = weights(points[0][0], across);
+            *block = unsafe {
+                let top = bytes.as_ptr().add(at);
+                _mm_unpacklo_epi64(
+                    _mm_loadl_epi64(top.cast()),
+                    _mm_loadl_epi64(top.add(stride).cast()),
+                )
+            };
+            (x, y) = (x.wrapping_add(step_x), y.wrapping_add(step_y));
+        }
         // Each pixel gets the bytes (left, right, left, right) and the words (top, bottom).
         let across = _mm256_mullo_epi32(pair::<8>(across), _mm256_set1_epi32(0x1_0001));
-        let down = pair::<16>(weights(points[0][1], down));
+        let down = pair::<16>(down);
         let low = _mm256_packs_epi32(
             mix::<0x00>(blocks[0], blocks[4], across, down),
             mix::<0x55>(blocks[1], blocks[5], across, down),

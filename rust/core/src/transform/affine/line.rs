@@ -63,11 +63,16 @@ impl Line {
         if first < end { first as usize..end as usize } else { 0..0 }
     }
 
+    #[inline]
+    pub fn first(&self) -> [i64; 2] {
+        [self.start[0] as i64, self.start[1] as i64]
+    }
+
     /// Only the points that lie within an image are meaningful.
     #[inline]
     pub fn points(&self) -> impl Iterator<Item = [i64; 2]> + use<> {
         let [across, down] = self.step;
-        successors(Some(self.start.map(|at| at as i64)), move |&[x, y]| {
+        successors(Some(self.first()), move |&[x, y]| {
             Some([x.wrapping_add(across), y.wrapping_add(down)])
         })
     }

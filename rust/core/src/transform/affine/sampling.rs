@@ -15,44 +15,65 @@ pub struct Image<'a, const N: usize> {
     pub size: Size,
 }
 
+// These loops are spelled out because the compiler does not inline nested calls of `array::map`.
 impl<const N: usize> Image<'_, N> {
-    /// The `TAPS` by `TAPS` pixels from column `x` and row `y` on.
-    #[inline]
-    fn block<const TAPS: usize>(&self, x: i64, y: i64) -> [[[u8; N]; TAPS]; TAPS] {
-        let clamped = |first: i64, side: u32| -> [usize; TAPS] {
-            std::array::from_fn(|tap| (first + tap as i64).min(i64::from(side) - 1).max(0) as usize)
-        };
-        let (columns, width) = (clamped(x, self.size.width), self.size.width as usize);
-        clamped(y, self.size.height).map(|y| columns.map(|x| self.pixels[y * width + x]))
+    #[inline(always)]
+    fn row(&self, y: i64) -> &[[u8; N]] {
+        let width = self.size.width as usize;
+        &self.pixels[nearest_inside(y, self.size.height) * width..][..width]
     }
+
+    #[inline(always)]
+    fn column(&self, x: i64) -> usize {
+        nearest_inside(x, self.size.width)
+    }
+}
+
+#[inline(always)]
+fn nearest_inside(at: i64, side: u32) -> usize {
+    at.min(i64::from(side) - 1).max(0) as usize
 }
 
 pub fn bilinear<const N: usize>(image: Image<'_, N>, line: Line, out: &mut [[u8; N]]) {
     const FULL: u32 = 1 << WEIGHT_BITS;
     let mix = |near: u32, far: u32, weight: u32| near * (FULL - weight) + far * weight;
-    for (out, point) in out.iter_mut().zip(line.points()) {
-        let [x, y] = point.map(|at| at - TO_CENTRE);
-        let [across, down] = [x, y].map(|at| (at >> WEIGHT_SHIFT) as u32 % FULL);
-        let block = image.block::<2>(pixel(x), pixel(y));
-        *out = std::array::from_fn(|channel| {
-            let [top, bottom] =
-                block.map(|[left, right]| mix(left[channel].into(), right[channel].into(), across));
-            (mix(top, bottom, down) >> (2 * WEIGHT_BITS)) as u8
-        });
+    for (out, [x, y]) in out.iter_mut().zip(line.points()) {
+        let (x, y) = (x - TO_CENTRE, y - TO_CENTRE);
+        let (across, down) = ((x >> WEIGHT_SHIFT) as u32 % FULL, (y >> WEIGHT_SHIFT) as u32 % FULL);
+        let (left, right) = (image.column(pixel(x)), image.column(pixel(x) + 1));
+        let (top, bottom) = (image.row(pixel(y)), image.row(pixel(y) + 1));
+        for (channel, out) in out.iter_mut().enumerate() {
+            let top = mix(top[left][channel].into(), top[right][channel].into(), across);
+            let bottom = mix(bottom[left][channel].into(), bottom[right][channel].into(), across);
+            *out = (mix(top, bottom, down) >> (2 * WEIGHT_BITS)) as u8;
+        }
     }
 }
 
 pub fn bicubic<const N: usize>(image: Image<'_, N>, line: Line, out: &mut [[u8; N]]) {
-    // This is the cubic with a = -1, in a form that leaves a flat area exactly as it is.
-    let mix = |[a, b, c, d]: [f32; 4], t: f32| {
-        b + t * (c - a + t * (2.0 * (a - b) + c - d + t * (b - a + d - c)))
-    };
-    for (out, point) in out.iter_mut().zip(line.points()) {
-        let [x, y] = point.map(|at| at - ONE / 2);
-        let [across, down] = [x, y].map(|at| (at & (ONE - 1)) as f32 / ONE as f32);
-        let block = image.block::<4>(pixel(x) - 1, pixel(y) - 1);
-        *out = std::array::from_fn(|channel| {
-            mix(block.map(|row| mix(row.map(|pixel| pixel[channel].into()), across)), down) as u8
-        });
+    let fraction = |at: i64| (at & (ONE - 1)) as f32 / ONE as f32;
+    for (out, [x, y]) in out.iter_mut().zip(line.points()) {
+        let (x, y) = (x - ONE / 2, y - ONE / 2);
+        // This holds the four by four neighbours by channel, column and row.
+        let mut blocks = [[[0.0; 4]; 4]; N];
+        for down in 0..4 {
+            let row = image.row(pixel(y) - 1 + down as i64);
+            for across in 0..4 {
+                let neighbour = &row[image.column(pixel(x) - 1 + across as i64)];
+                for (block, &level) in blocks.iter_mut().zip(neighbour) {
+                    block[across][down] = f32::from(level);
+                }
+            }
+        }
+        for (out, [a, b, c, d]) in out.iter_mut().zip(&blocks) {
+            let row = |at: usize| cubic([a[at], b[at], c[at], d[at]], fraction(x));
+            *out = cubic([row(0), row(1), row(2), row(3)], fraction(y)) as u8;
+        }
     }
+}
+
+/// The cubic with a = -1, in a form that leaves a flat area exactly as it is.
+#[inline(always)]
+fn cubic([a, b, c, d]: [f32; 4], t: f32) -> f32 {
+    b + t * (c - a + t * (2.0 * (a - b) + c - d + t * (b - a + d - c)))
 }
