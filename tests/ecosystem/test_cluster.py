@@ -8,6 +8,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import fastrec
+from support.archives import converted, pack
 from support.writing import make_photos, names_in, snapshot, staged, wait_until
 
 OPTIONS = {"size": 400, "encoding": "png", "filter": "lanczos", "shards": 20}
@@ -66,3 +67,10 @@ def test_a_worker_killed_midway_changes_nothing(client, photos, local, tmp_path)
     assert 0 < finished_at_kill.result() < OPTIONS["shards"]
     assert snapshot(tmp_path) == local
     assert names_in(tmp_path) == ["a"]
+
+
+@pytest.mark.parametrize("name", ["a.zip", "a.tar.gz", "a.parquet"])
+def test_a_cluster_converts_a_packed_folder(client, photos, tmp_path, name):
+    expected = converted(photos, tmp_path / "expected")
+    assert converted(pack(photos, tmp_path / name), tmp_path / "out", executor=client) == expected
+    assert set(names_in(tmp_path)) == {name, "expected", "out"}

@@ -46,7 +46,8 @@ def test_a_rotated_box_becomes_the_box_around_it(form):
             ds = write([{"bbox": [50, 30, 30, 10, a], "bbox_mode": 4} for a in angles])
         else:
             box = "<bndbox><xmin>35</xmin><ymin>25</ymin><xmax>65</xmax><ymax>35</ymax></bndbox>"
-            turn = "<attributes><attribute><name>rotation</name><value>{}</value></attribute></attributes>"
+            turn = "<attribute><name>rotation</name><value>{}</value></attribute>"
+            turn = f"<attributes>{turn}</attributes>"
             objects = "".join(
                 f"<object><name>x</name>{box}{turn.format(a)}</object>" for a in angles
             )
@@ -101,7 +102,7 @@ def test_cocos_own_area_is_scaled_with_the_image(size, areas):
 
 def test_the_label_map_never_names_id_zero():
     write([PLAIN], categories=["__background__", "thing"], layout="detection")
-    assert Path("out/label_map.pbtxt").read_text().split() == 'item { id: 1 name: "thing" }'.split()
+    assert Path("out/label_map.pbtxt").read_text() == 'item {\n  id: 1\n  name: "thing"\n}\n'
     with pytest.warns(UserWarning, match="label 0 .* is the background"):
         fastrec.write_dir(["a/a.jpg"], "ints", labels=[0], classes=["x", "y"], layout="detection")
 

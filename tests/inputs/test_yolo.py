@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 import fastrec
+from support.archives import files_of, make_zip
 from support.inputs import HEIGHT, WIDTH, make_folder, picture
 from support.pixels import encoded, exif
 
@@ -93,9 +94,11 @@ def test_each_export_gives_the_same_boxes(files, src, boxes):
 
 
 @pytest.mark.parametrize("files", [ULTRALYTICS, ROBOFLOW, CVAT, CVAT_ULTRALYTICS | IMAGES])
-def test_each_export_names_its_splits(files):
+@pytest.mark.parametrize("is_zipped", [False, True])
+def test_each_export_names_its_splits(files, is_zipped):
     others = {name: picture(value=9) for name in files if "val" in name and name.endswith("jpg")}
-    reports = fastrec.write_splits(make_folder("set", files | others), "out")
+    src = make_folder("set", files | others)
+    reports = fastrec.write_splits(make_zip("set.zip", files_of(src)) if is_zipped else src, "out")
     assert boxes_of("out/train") == {"a.jpg": BOXES, "b.jpg": []}
     assert list(reports) == (["train", "val"] if files in (ULTRALYTICS, ROBOFLOW) else ["train"])
 

@@ -45,3 +45,15 @@ def converted(src, dst, **options):
     """The class names, and the bytes of each shard."""
     report = fastrec.write_dir(src, dst, **{"size": 16, "shards": 3, **options})
     return report.classes, [Path(shard).read_bytes() for shard in report.shards]
+
+
+def pack(folder, path):
+    """A folder of classes as the zip, tar.gz or Parquet file that `path` names."""
+    files = files_of(folder)
+    if path.suffix == ".parquet":
+        import pyarrow.parquet as pq
+
+        labels = [name.partition("/")[0] for name in files]
+        pq.write_table(make_table(files, label=labels), path, row_group_size=5)
+        return path
+    return make_zip(path, files) if path.suffix == ".zip" else make_tar(path, files, "w:gz")

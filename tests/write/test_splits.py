@@ -10,6 +10,7 @@ import pytest
 
 import fastrec
 from fastrec._cli import main
+from support.archives import files_of, make_tar, make_zip
 from support.inputs import make_folder
 from support.pixels import encoded
 from support.writing import snapshot
@@ -71,6 +72,33 @@ def test_a_split_has_the_records_of_write_dir(layout):
     fastrec.write_splits({"b": "in/train", "a": "in/valid"}, "out", size=4, layout=layout)
     fastrec.write_dir("in/train", "alone", size=4, layout=layout, classes=CLASSES)
     assert list(fastrec.Records("out/b")) == list(fastrec.Records("alone"))
+
+
+@pytest.mark.parametrize("pack", [make_zip, make_tar])
+def test_splits_are_found_inside_an_archive(pack):
+    files = files_of(pictures("in/flowers", FLOWERS).parent)
+    src = pack("a.zip", files) if pack is make_zip else pack("a.tar.gz", files, "w:gz")
+    assert_flowers(fastrec.write_splits(src, "out"))
+
+
+@pytest.mark.parametrize("is_wrapped", [False, True])
+def test_each_split_may_be_an_archive(is_wrapped):
+    Path("zips").mkdir()
+    for split in pictures("in", FLOWERS).iterdir():
+        wrapper = f"{split.name}/" * is_wrapped
+        make_zip(f"zips/{split.name}.zip", {wrapper + k: v for k, v in files_of(split).items()})
+    assert_flowers(fastrec.write_splits("zips", "out"))
+
+
+def test_fractions_divide_an_array_and_a_dataset():
+    pixels = np.arange(8 * 16, dtype=np.uint8).reshape(8, 4, 4)
+    halves = {"fractions": {"a": 0.5, "b": 0.5}}
+    fastrec.write_splits(pixels, "out", labels=[0, 1] * 4, **halves)
+    fastrec.write_splits(fastrec.Dataset("out/a"), "again", **halves)
+    for split, labels in (("out/b", [0, 0, 1, 1]), ("again/b", [0, 1])):
+        assert sorted(labels_of(split).values()) == labels
+        for sample in fastrec.Dataset(split):
+            assert np.array_equal(sample["image"][..., 0], pixels[int(sample["path"])])
 
 
 def test_dst_may_lie_in_src():

@@ -16,7 +16,7 @@ from .._inputs.annotations.yolo_config import (
 from .._inputs.matching import SPLIT, spelling
 from .._inputs.problems import InputError, some_of, warn
 from .._inputs.sources.images import is_path
-from .._inputs.sources.places import is_folder, locate_input
+from .._inputs.sources.places import ARCHIVE, is_folder, locate_input
 from .._inputs.text import TextDecoder
 from .._native import inputs as native
 from .._storage import Location
@@ -24,7 +24,6 @@ from .._storage import Location
 Options = dict[str, Any]
 
 _CVAT_FOLDER = re.compile(r"obj_(\w+)_data")
-_ARCHIVE = re.compile(r"(.+?)\.(?:zip|tar|tgz|tar\.(?:gz|bz2|xz|zst))", re.IGNORECASE)
 #: Hugging Face numbers a split's files, and then the split may have any name.
 _NUMBERED_PARQUET = re.compile(r"(.+?)-\d+-of-\d+.*\.parquet", re.IGNORECASE)
 _PARQUET = re.compile(r"([^-.]+).*\.parquet", re.IGNORECASE)
@@ -48,7 +47,7 @@ def find_splits(src: Any, dst: Location, options: Options) -> tuple[dict[str, An
         config = next((name for name in CONFIG_NAMES if name in files), None)
         if config and _is_yolo(_inside(place, config), options):
             return _from_yolo(_inside(place, config), options)
-        if splits := _splits_among(place, folders, files):
+        if splits := _splits_among(place, folders, files, options):
             _warn_of_left_out(place, folders, files, splits, options)
             if options["boxes"] is None and "obj.names" in files:
                 options = options | {"boxes": splits}
@@ -71,7 +70,9 @@ def _children(folder: Location, dst: Location) -> tuple[list[str], list[str]]:
     return [name for name in folders if spelling(_inside(folder, name).path) != own], files
 
 
-def _splits_among(place: Location, folders: list[str], files: list[str]) -> dict[str, Any]:
+def _splits_among(
+    place: Location, folders: list[str], files: list[str], options: Options
+) -> dict[str, Any]:
     splits: dict[str, Any] = {}
     for folder in folders:
         cvat = _CVAT_FOLDER.fullmatch(folder)
@@ -79,14 +80,22 @@ def _splits_among(place: Location, folders: list[str], files: list[str]) -> dict
             splits[cvat[1] if cvat else folder] = _inside(place, folder).path
     parquet: dict[str, list[str]] = {}
     for file in files:
-        if (archive := _ARCHIVE.fullmatch(file)) and SPLIT.fullmatch(archive[1]):
+        if (name := ARCHIVE.sub("", file)) != file and SPLIT.fullmatch(name):
             # The folder wins, since it is what the archive beside it was unpacked to.
-            splits.setdefault(archive[1], _inside(place, file).path)
+            if name not in splits:
+                splits[name] = _inside_wrapper(_inside(place, file).path, options)
         elif (found := _NUMBERED_PARQUET.fullmatch(file)) or (
             (found := _PARQUET.fullmatch(file)) and SPLIT.fullmatch(found[1])
         ):
             parquet.setdefault(found[1], []).append(_inside(place, file).path)
     return dict(sorted((parquet | splits).items(), key=lambda item: _rank(item[0])))
+
+
+def _inside_wrapper(archive: str, options: Options) -> str:
+    """An archive such as train.zip often holds one folder, train, with everything in it."""
+    folders, _ = native.list_children(*locate_input(archive, options["storage_options"]))
+    is_wrapped = len(folders) == 1 and SPLIT.fullmatch(folders[0])
+    return f"{archive}/{folders[0]}" if is_wrapped else archive
 
 
 def _rank(name: str) -> tuple[int, str]:

@@ -1,0 +1,73 @@
+"""Archives and Parquet files in a bucket."""
+
+import pytest
+
+import fastrec
+from support.archives import converted, files_of, make_zip, pack
+from support.writing import Inline, make_photos
+
+NAMES = ["a.zip", "a.tar.gz", "a.parquet"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return make_photos(tmp_path_factory.mktemp("photos"), 12)
+
+
+@pytest.fixture
+def upload(boto, bucket):
+    def put(path):
+        boto.put_object(Bucket=bucket, Key=path.name, Body=path.read_bytes())
+        return f"s3://{bucket}/{path.name}"
+
+    return put
+
+
+def bytes_read(proxy, path):
+    """How much of the object the requests so far have asked for."""
+    total = 0
+    for request in proxy.requests:
+        if request.method == "GET" and request.path.endswith(path.name):
+            first, last = (
+                (request.range or f"=0-{path.stat().st_size - 1}").split("=")[1].split("-")
+            )
+            total += int(last) + 1 - int(first)
+    return total
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_packed_folder_gives_the_folders_records(folder, upload, options, tmp_path, name):
+    src = upload(pack(folder, tmp_path / name))
+    expected = converted(folder, tmp_path / "expected")
+    assert converted(src, tmp_path / "out", storage_options=options) == expected
+
+
+def test_a_zip_is_read_only_where_it_is_needed(folder, upload, proxy, options, tmp_path):
+    members = {f"photos/{name}": content for name, content in files_of(folder).items()}
+    archive = make_zip(tmp_path / "a.zip", {"video.bin": bytes(30_000_000), **members})
+    src = upload(archive) + "/photos"
+    assert fastrec.write_dir(src, tmp_path / "out", storage_options=options).count == 12
+    assert 0 < bytes_read(proxy, archive) < 10_000_000
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_tasks_leave_only_the_dataset(folder, upload, boto, bucket, proxy, options, tmp_path, name):
+    packed = pack(folder, tmp_path / name)
+    src, dst, settings = upload(packed), f"s3://{bucket}/out", {"size": 16, "shards": 3}
+    fastrec.write_dir(src, dst, executor=Inline(), storage_options=options, **settings)
+    if name == "a.tar.gz":
+        assert bytes_read(proxy, packed) < 2 * packed.stat().st_size
+    fastrec.write_dir(folder, tmp_path / "out", **settings)
+    stored = fastrec.Records(dst, storage_options=options)
+    assert list(stored) == list(fastrec.Records(tmp_path / "out"))
+    keys = {entry["Key"] for entry in boto.list_objects_v2(Bucket=bucket)["Contents"]}
+    assert keys == {name, *(f"out/{file}" for file in files_of(tmp_path / "out"))}
+
+
+def test_splits_of_a_zip_go_to_a_bucket(folder, upload, bucket, options, tmp_path):
+    files = enumerate(files_of(folder).items())
+    members = {f"pets/{'train' if n % 4 else 'val'}/{name}": file for n, (name, file) in files}
+    src = upload(make_zip(tmp_path / "a.zip", members))
+    reports = fastrec.write_splits(src, f"s3://{bucket}/out", storage_options=options)
+    assert {name: report.count for name, report in reports.items()} == {"train": 9, "val": 3}
+    assert len(fastrec.Dataset(f"s3://{bucket}/out/val", storage_options=options)) == 3
