@@ -174,23 +174,22 @@ fn put_integers(out: &mut Vec<u8>, values: &[i64]) {
 }
 
 fn take_integers(rest: &mut &[u8], count: usize) -> Option<Vec<i64>> {
-    fn widen<const N: usize>(bytes: &[u8], least: i64) -> Vec<i64> {
-        let one = |narrow: &[u8; N]| {
-            let mut wide = [0; 8];
-            wide[..N].copy_from_slice(narrow);
-            least.wrapping_add(i64::from_le_bytes(wide))
-        };
-        bytes.as_chunks().0.iter().map(one).collect()
+    fn widen<T: Into<i64>, const N: usize>(
+        bytes: &[u8],
+        least: i64,
+        parse: impl Fn([u8; N]) -> T,
+    ) -> Vec<i64> {
+        bytes.as_chunks().0.iter().map(|&it| least.wrapping_add(parse(it).into())).collect()
     }
     let least = i64::from_le_bytes(rest.split_off(..8)?.try_into().ok()?);
     let width = usize::from(*rest.split_off_first()?);
     let bytes = rest.split_off(..width * count)?;
     Some(match width {
         0 => vec![least; count],
-        1 => widen::<1>(bytes, least),
-        2 => widen::<2>(bytes, least),
-        4 => widen::<4>(bytes, least),
-        8 => widen::<8>(bytes, least),
+        1 => widen(bytes, least, u8::from_le_bytes),
+        2 => widen(bytes, least, u16::from_le_bytes),
+        4 => widen(bytes, least, u32::from_le_bytes),
+        8 => widen(bytes, least, i64::from_le_bytes),
         _ => return None,
     })
 }
