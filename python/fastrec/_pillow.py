@@ -17,6 +17,7 @@ _RECOGNISED = {
     "AVIF": "AVIF",
     "HEIC": "HEIF",
     "JPEG XL": "JXL",
+    "JXL": "JXL",
     "JPEG 2000": "JPEG2000",
     "Photoshop": "PSD",
     "QOI": "QOI",
@@ -24,6 +25,7 @@ _RECOGNISED = {
 }
 # Only these are tried. Others run programs, as EPS does, or take almost any bytes for an image.
 _FORMATS = (*_RECOGNISED.values(), "DDS", "PCX", "PPM", "TGA")
+_PLUGINS = {"HEIF": ("pi_heif", "pillow_heif"), "JXL": ("pillow_jxl",)}
 
 
 def probe(file: bytes, format: str | None) -> tuple[int, int, int, bytes, bool] | None:
@@ -45,10 +47,16 @@ def probe(file: bytes, format: str | None) -> tuple[int, int, int, bytes, bool] 
 
 def decode(
     file: bytes, format: str | None
-) -> tuple[int, int, int, NDArray[Any], int, list[list[int]] | None]:
+) -> tuple[int, int, int, NDArray[Any], int, list[list[int]] | None] | None:
     """The width, height, channels, samples, value of white and RGBA palette, as stored."""
     image = _open(file, format)
-    assert image is not None, "the file was probed"
+    if image is None:
+        return None
+    # A recompressed JPEG comes back as it was stored, and any other JPEG XL upright.
+    if image.format == "JXL" and getattr(image, "jpeg", False):
+        from PIL import ImageOps
+
+        ImageOps.exif_transpose(image, in_place=True)
     # Pillow would turn a TIFF by an orientation in its XMP, which other formats ignore.
     image.info.pop("xmp", None)
     image.load()
@@ -91,8 +99,10 @@ def _open(file: bytes, format: str | None) -> "Image | None":
 
 @functools.cache
 def _load_plugin(format: str) -> None:
-    with contextlib.suppress(ImportError):
-        if format == "HEIF":
-            importlib.import_module("pillow_heif").register_heif_opener()
-        elif format == "JXL":
-            importlib.import_module("pillow_jxl")
+    for name in _PLUGINS.get(format, ()):
+        with contextlib.suppress(ImportError):
+            plugin = importlib.import_module(name)
+            # The other plugin registers itself as it is imported.
+            if format == "HEIF":
+                plugin.register_heif_opener()
+            return

@@ -48,7 +48,7 @@ BAD = {
     "phone.heic": (b"\0\0\0\x18ftypheic" + bytes(99), "unsupported.*HEIC"),
     "renamed_heic.jpg": (b"\0\0\0\x18ftypheic" + bytes(99), "unsupported.*HEIC"),
     "no_extension": (b"\0\0\0\x1cftypavif" + bytes(99), "unsupported.*AVIF"),
-    "codestream.jxl": (b"\xff\x0a" + bytes(range(99)), "unsupported.*(JXL|JPEG XL)"),
+    "codestream.jxl": (b"\xff\x0a" + bytes(range(99)), "unsupported.*JXL"),
     "film.exr": (b"\x76\x2f\x31\x01" + bytes(99), "unsupported.*OpenEXR"),
     "too_bright.pgm": (b"P5 2 1 9\n\x09\x0a", "corrupt.*above 9"),
     "words.pgm": (b"P2 2 1 9\n1 two", "corrupt.*number"),

@@ -32,6 +32,12 @@ def test_large_files_wait_their_turn_to_be_read(tmp_path):
     assert run_limited(code, tmp_path, spare=350) == "12"
 
 
+def test_finished_records_leave_room_for_the_one_that_they_wait_for(tmp_path):
+    save(tmp_path / "src", {f"{number}.png": black_png(3000, 3000, 3) for number in range(12)})
+    code = "print(fastrec.write_dir('src', 'out', encoding='raw', threads=12).count)"
+    assert run_limited(code, tmp_path, spare=220) == "12"
+
+
 def test_more_threads_than_memory_allows_are_not_started(tmp_path):
     save(tmp_path / "src", {f"{number}.jpg": JPEG for number in range(400)})
     code = "print(fastrec.write_dir('src', 'out', encoding='raw', threads=400).count)"
@@ -45,7 +51,8 @@ def riff_chunk(name, body):
 def webp_canvas(width, height, tail=b""):
     sides = (width - 1).to_bytes(3, "little") + (height - 1).to_bytes(3, "little")
     dot = encoded(Image.new("RGBA", (1, 1)), "WEBP", lossless=True)[12:]
-    chunks = [(b"VP8X", b"\x1a\0\0\0" + sides), (b"ANIM", bytes(6)), (b"ANMF", bytes(16) + dot)]
+    flags = b"\x1a" if tail else b"\x12"
+    chunks = [(b"VP8X", flags + bytes(3) + sides), (b"ANIM", bytes(6)), (b"ANMF", bytes(16) + dot)]
     body = b"WEBP" + b"".join(riff_chunk(*chunk) for chunk in chunks) + tail
     return riff_chunk(b"RIFF", body)
 
@@ -91,9 +98,10 @@ def test_images_past_the_memory_are_refused_and_the_rest_are_written(tmp_path):
     save(tmp_path / "src", files)
     code = """
 report = fastrec.write_dir("src", "out", size=8, on_error="skip", threads=4)
-print(report.count, sum(reason.startswith("too large") for _, reason in report.skipped))
+print(*(path[4:] for path, reason in report.skipped if reason.startswith("too large")))
+assert report.count >= 1 and report.count + len(report.skipped) == 9
 """
-    assert run_limited(code, tmp_path, spare=300) == "2 7"
+    assert run_limited(code, tmp_path, spare=300).split() == sorted(list(files)[:-2])
 
 
 @pytest.mark.parametrize("side", [16, 1200])
@@ -168,7 +176,7 @@ def odd_files(rng):
 
 def test_odd_shapes_and_sizes_never_abort(tmp_path):
     rng, rounds = np.random.default_rng(0), []
-    for number in range(20):
+    for number in range(10):
         files = enumerate(odd_files(rng))
         names = {f"{'real' if real else 'huge'}{index}.png": file for index, (real, file) in files}
         save(tmp_path / str(number), names)

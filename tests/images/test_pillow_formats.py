@@ -1,13 +1,14 @@
 """Formats that the engine lacks are read through Pillow, and treated like the rest."""
 
+import io
 import multiprocessing
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import numpy as np
-import pillow_heif
-import pillow_jxl  # noqa: F401
+import pi_heif
 import pytest
 from PIL import Image
 
@@ -16,15 +17,17 @@ from support.image_files import ALPHA, GRAY, JPEG, PALETTE, RGB, over, tiff
 from support.pixels import SIDEWAYS, convert, decoded, difference, encoded, exif, psnr, save
 
 pytestmark = pytest.mark.filterwarnings("error")
-pillow_heif.register_heif_opener()
+pi_heif.register_heif_opener()
 
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "pillow"
+GRADIENT = np.uint8([[(5 * x, 8 * y, 255 - 5 * x) for x in range(48)] for y in range(32)])
+JPEG_XL = (FIXTURES / "plain.jxl").read_bytes()
 BILEVEL = Image.fromarray(GRAY > 120)
 FILES = {
     "a.avif": encoded(RGB, "AVIF", speed=10),
-    "a.heic": encoded(RGB, "HEIF"),
+    "a.heic": (FIXTURES / "sideways.heic").read_bytes(),
     "a.jp2": encoded(RGB, "JPEG2000"),
     "a.j2k": encoded(GRAY, "JPEG2000", no_jp2=True),
-    "a.jxl": encoded(RGB, "JXL"),
     "a.qoi": encoded(RGB, "QOI"),
     "a.tga": encoded(PALETTE, "TGA"),
     "a.pbm": encoded(BILEVEL, "PPM"),
@@ -49,7 +52,7 @@ def test_a_cut_file_is_an_error(name):
 
 
 @pytest.mark.parametrize("orientation", [2, 6, 7])
-@pytest.mark.parametrize("format", ["AVIF", "HEIF", "TIFF"])
+@pytest.mark.parametrize("format", ["AVIF", "TIFF"])
 def test_a_sideways_file_is_turned_once(format, orientation):
     stored = SIDEWAYS[orientation](RGB)
     if format == "TIFF":
@@ -57,11 +60,31 @@ def test_a_sideways_file_is_turned_once(format, orientation):
     else:
         file = encoded(stored, format, exif=exif(orientation), quality=90)
     assert psnr(convert(file), RGB) > 30
-    if format != "HEIF":
-        assert psnr(convert(file, orient=False), stored) > 30
+    assert psnr(convert(file, orient=False), stored) > 30
 
 
-@pytest.mark.parametrize("format", ["AVIF", "JPEG2000", "JXL"])
+def test_a_sideways_heic_is_turned_once():
+    assert psnr(convert(FILES["a.heic"]), GRADIENT) > 30
+
+
+@pytest.mark.parametrize("was_jpeg", [False, True])
+def test_jpeg_xl_is_opened_once_and_turned_once(monkeypatch, was_jpeg):
+    opened = []
+
+    def open_as_the_plugin_does(*_):
+        """It turns pixels upright but keeps the EXIF block, except in a recompressed JPEG."""
+        stored = SIDEWAYS[6](GRADIENT) if was_jpeg else GRADIENT
+        image = Image.open(io.BytesIO(encoded(stored, exif=exif(6))))
+        image.format, image.jpeg = "JXL", was_jpeg
+        opened.append(image)
+        return image
+
+    Image.init()
+    monkeypatch.setitem(Image.OPEN, "JXL", (open_as_the_plugin_does, JPEG_XL.startswith))
+    assert np.array_equal(convert(JPEG_XL), GRADIENT) and len(opened) == 1
+
+
+@pytest.mark.parametrize("format", ["AVIF", "JPEG2000"])
 def test_transparency_shows_the_background(format):
     file = encoded(np.dstack([RGB, ALPHA]), format)
     theirs = decoded(file, "RGBA")
@@ -93,11 +116,12 @@ def test_an_executor_writes_the_same_bytes(tmp_path):
 
 
 def test_the_loader_reads_them_in_anyones_records(tmp_path):
+    files = [file for name, file in FILES.items() if name != "a.heic"]
     with fastrec.Writer(tmp_path / "a.tfrecord") as writer:
-        writer.write_many({"image": file} for file in FILES.values())
+        writer.write_many({"image": file} for file in files)
     ds = fastrec.Dataset(tmp_path / "a.tfrecord", {"image": fastrec.features.Image()})
     images = np.concatenate([batch["image"] for batch in fastrec.Loader(ds, 3, num_workers=2)])
-    assert np.array_equal(images, [decoded(file) for file in FILES.values()])
+    assert np.array_equal(images, [decoded(file) for file in files])
 
 
 def test_postscript_is_never_handed_to_an_interpreter():
@@ -117,15 +141,15 @@ def test_postscript_is_never_handed_to_an_interpreter():
                 "lab.tif": "pillow`",
             },
         ),
-        ("pillow_heif", {"a.heic": "pillow pillow-heif"}),
+        ("pi_heif pillow_heif", {"a.heic": "pillow pi-heif"}),
         ("pillow_jxl", {"a.jxl": "pillow pillow-jxl-plugin"}),
     ],
 )
 def test_the_error_says_what_to_install(tmp_path, missing, advice):
-    save(tmp_path / "src", {name: FILES[name] for name in advice} | {"good.jpg": JPEG})
+    save(tmp_path / "src", {name: FILES.get(name, JPEG_XL) for name in advice} | {"good.jpg": JPEG})
     code = f"""
 import sys
-sys.modules[{missing!r}] = None
+sys.modules.update(dict.fromkeys({missing!r}.split()))
 import fastrec
 for line in fastrec.write_dir("src", "out", on_error="skip").skipped:
     print(*line)

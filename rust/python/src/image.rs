@@ -39,8 +39,11 @@ fn probe(file: &[u8], format: Option<&str>) -> Result<Option<Header>, Reason> {
     })
 }
 
-fn decode(file: &[u8], format: Option<&str>) -> Result<Raster, Reason> {
+fn decode(file: &[u8], format: Option<&str>) -> Result<Option<Raster>, Reason> {
     call_pillow("decode", file, format, |decoded| {
+        if decoded.is_none() {
+            return Ok(None);
+        }
         let (width, height, channels, flat, white, palette): (_, _, _, Bound<'_, PyAny>, _, _) =
             decoded.extract()?;
         let samples = if let Ok(values) = flat.extract() {
@@ -52,7 +55,11 @@ fn decode(file: &[u8], format: Option<&str>) -> Result<Raster, Reason> {
         } else {
             Samples::Integer(copy(flat.extract()?, |value: i32| value as f32)?)
         };
-        Ok(Raster { white, palette, ..Raster::new(samples, Size::new(width, height), channels) })
+        Ok(Some(Raster {
+            white,
+            palette,
+            ..Raster::new(samples, Size::new(width, height), channels)
+        }))
     })
 }
 

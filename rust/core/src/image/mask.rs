@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::memory::{collected, reserve};
+use super::memory::{collected, reserve, zeroed};
 use super::raster::{Raster, Samples};
 use super::{JPEG, Orientation, Reason, Size, codecs, probe};
 
@@ -52,13 +52,13 @@ impl Mask {
         Ok(Self { ids, size, wide: wide || mapping.iter().any(|&(_, id)| id > 255) })
     }
 
-    pub fn turn(self, orientation: Orientation) -> Self {
+    pub fn turn(self, orientation: Orientation) -> Result<Self, Reason> {
         if orientation == Orientation::UPRIGHT {
-            return self;
+            return Ok(self);
         }
-        let mut ids = vec![0; self.ids.len()];
+        let mut ids = zeroed(self.ids.len())?;
         orientation.turn(&self.ids, self.size, &mut ids);
-        Self { ids, size: orientation.size(self.size), wide: self.wide }
+        Ok(Self { ids, size: orientation.size(self.size), wide: self.wide })
     }
 }
 

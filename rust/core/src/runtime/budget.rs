@@ -1,13 +1,14 @@
 //! The memory budget, which makes large images wait their turn.
 //!
 //! All the contexts of a process share it, since they share its memory. It only decides when work
-//! starts: work that is alone always starts, and fails by itself if its allocations do.
+//! starts: work that is past the budget starts once it is alone, and fails if its allocations do.
 
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use super::Context;
+use super::turn::Turn;
 use crate::Result;
 use crate::os::{PerProcess, address_space_left, memory_size};
 
@@ -55,26 +56,32 @@ impl Context {
     /// Waits until `len` bytes for decoding one image fit the budget. It fails only if cancelled.
     /// A thread must drop one reservation before it asks for the next.
     pub fn reserve(&self, len: usize) -> Result<Reservation> {
-        reserve(&DECODING, len, 2, self)
+        reserve(&DECODING, Purpose::Decoding, len, self)
     }
 
     /// As [`Self::reserve`], for files that are read whole. The holder may also call that.
     pub fn reserve_for_reading(&self, len: usize) -> Result<Reservation> {
-        reserve(&READING, len, 8, self)
+        reserve(&READING, Purpose::Reading, len, self)
     }
 }
 
-/// The pool's holders share the available memory divided by `divisor`.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Reading,
+    Decoding,
+}
+
 fn reserve(
     pool: &'static PerProcess<Pool>,
+    purpose: Purpose,
     len: usize,
-    divisor: usize,
     context: &Context,
 ) -> Result<Reservation> {
     if len < SMALL {
         return Ok(Reservation(None));
     }
-    pool.get().reserve(len, || available() / divisor, context)
+    let divisor = if purpose == Purpose::Reading { 8 } else { 2 };
+    pool.get().reserve(purpose, len, || available() / divisor, context)
 }
 
 /// A share of the budget, until it is dropped.
@@ -111,6 +118,7 @@ impl Pool {
 
     fn reserve(
         &'static self,
+        purpose: Purpose,
         len: usize,
         capacity: impl Fn() -> usize,
         context: &Context,
@@ -119,9 +127,16 @@ impl Pool {
         state.last_ticket += 1;
         let ticket = state.last_ticket;
         state.queue.push_back(ticket);
+        let turn = Turn::of_this_thread();
         let may_start = |state: &State| {
-            state.queue.front() == Some(&ticket)
-                && (state.reserved == 0 || state.reserved.saturating_add(len) <= capacity())
+            let is_first = state.queue.front() == Some(&ticket);
+            let fits = |more: usize| (state.reserved + more).saturating_add(len) <= capacity();
+            match &turn {
+                None => is_first && (state.reserved == 0 || fits(0)),
+                Some(turn) if !turn.is_next() => is_first && fits(turn.waiting_bytes()),
+                // The tasks that hold files may be waiting for this one, so it cannot wait for them.
+                Some(_) => purpose == Purpose::Reading || state.reserved == 0 || fits(0),
+            }
         };
         while !may_start(&state) && context.check().is_ok() {
             state =
@@ -155,7 +170,9 @@ mod tests {
                 let held = &held;
                 scope.spawn(move || {
                     for _ in 0..50 {
-                        let _reservation = pool.reserve(len, || 100, Context::unwatched()).unwrap();
+                        let _reservation = pool
+                            .reserve(Purpose::Decoding, len, || 100, Context::unwatched())
+                            .unwrap();
                         let total = held.fetch_add(len, SeqCst) + len;
                         assert!(total <= 100 || total == len);
                         thread::yield_now();
@@ -168,17 +185,30 @@ mod tests {
     }
 
     #[test]
+    fn tasks_past_the_capacity_run_in_order_and_an_error_frees_the_rest() {
+        let (pool, context, order) = (new_pool(), Context::default(), Mutex::new(Vec::new()));
+        let work = |(): &mut (), task| {
+            thread::sleep(Duration::from_millis(8 - task as u64));
+            let _reservation = pool.reserve(Purpose::Decoding, 150, || 100, &context)?;
+            order.lock().unwrap().push(task);
+            if task == 4 { Err(Error::Value("four".into())) } else { Ok(((), 150)) }
+        };
+        assert!(crate::runtime::ordered_map(8, 8, &context, || (), work, |()| Ok(())).is_err());
+        assert_eq!(order.lock().unwrap()[..5], [0, 1, 2, 3, 4]);
+    }
+
+    #[test]
     fn a_cancelled_wait_ends_and_leaves_the_queue() {
         let (pool, context) = (new_pool(), Context::default());
-        let _first = pool.reserve(80, || 100, &context).unwrap();
+        let _first = pool.reserve(Purpose::Decoding, 80, || 100, &context).unwrap();
         thread::scope(|scope| {
-            let waiter = scope.spawn(|| pool.reserve(80, || 100, &context));
+            let waiter = scope.spawn(|| pool.reserve(Purpose::Decoding, 80, || 100, &context));
             while pool.lock().queue.is_empty() {
                 thread::yield_now();
             }
             context.cancel();
             assert!(matches!(waiter.join().unwrap(), Err(Error::Cancelled)));
         });
-        assert!(pool.reserve(20, || 100, Context::unwatched()).is_ok());
+        assert!(pool.reserve(Purpose::Decoding, 20, || 100, Context::unwatched()).is_ok());
     }
 }

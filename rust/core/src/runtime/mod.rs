@@ -7,6 +7,7 @@ mod ordered;
 mod parallel_for;
 mod threads;
 pub mod trace;
+mod turn;
 
 pub use budget::{Reservation, affordable_threads, has_room, is_large, release_if_large};
 pub use context::Context;

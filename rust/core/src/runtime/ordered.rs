@@ -1,9 +1,11 @@
 //! A parallel map that delivers its results in order.
 
 use std::collections::BTreeMap;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
+use super::turn::{Progress, Turn};
 use super::{Context, affordable_threads, spawn_scoped};
 use crate::{Error, Result};
 
@@ -32,7 +34,8 @@ pub fn ordered_map<W, T: Send>(
         let _guard = StopOnPanic(&queue);
         let mut worker = new_worker();
         while let Some(task) = queue.claim() {
-            let outcome = context.check().and_then(|()| work(&mut worker, task));
+            let turn = Turn { task, progress: queue.progress.clone() };
+            let outcome = context.check().and_then(|()| turn.run(|| work(&mut worker, task)));
             queue.finish(task, outcome, |result| lock(&consume)(result));
         }
     };
@@ -70,6 +73,7 @@ struct Queue<T> {
     state: Mutex<State<T>>,
     room: Condvar,
     budget: usize,
+    progress: Arc<Progress>,
 }
 
 struct State<T> {
@@ -77,25 +81,19 @@ struct State<T> {
     /// Moves on only after its result is consumed, so one thread at a time consumes.
     turn: usize,
     waiting: BTreeMap<usize, Result<(T, usize)>>,
-    waiting_bytes: usize,
     error: Option<Error>,
 }
 
 impl<T> Queue<T> {
     fn new(tasks: usize, budget: usize) -> Self {
-        let state = State {
-            unclaimed: 0..tasks,
-            turn: 0,
-            waiting: BTreeMap::new(),
-            waiting_bytes: 0,
-            error: None,
-        };
-        Self { state: Mutex::new(state), room: Condvar::new(), budget }
+        let state = State { unclaimed: 0..tasks, turn: 0, waiting: BTreeMap::new(), error: None };
+        Self { state: Mutex::new(state), room: Condvar::new(), budget, progress: Arc::default() }
     }
 
     fn claim(&self) -> Option<usize> {
-        let full =
-            |state: &mut State<T>| state.waiting_bytes > self.budget && !state.unclaimed.is_empty();
+        let full = |state: &mut State<T>| {
+            self.progress.waiting_bytes.load(Relaxed) > self.budget && !state.unclaimed.is_empty()
+        };
         let state = self.room.wait_while(lock(&self.state), full);
         state.unwrap_or_else(PoisonError::into_inner).unclaimed.next()
     }
@@ -103,7 +101,7 @@ impl<T> Queue<T> {
     fn finish(&self, task: usize, outcome: Result<(T, usize)>, consume: impl Fn(T) -> Result<()>) {
         let mut state = lock(&self.state);
         match &outcome {
-            Ok((_, bytes)) => state.waiting_bytes += bytes,
+            Ok((_, bytes)) => _ = self.progress.waiting_bytes.fetch_add(*bytes, Relaxed),
             Err(_) => self.stop(&mut state),
         }
         state.waiting.insert(task, outcome);
@@ -115,12 +113,14 @@ impl<T> Queue<T> {
             state = lock(&self.state);
             match consumed {
                 Ok(bytes) => {
-                    state.waiting_bytes -= bytes;
+                    self.progress.waiting_bytes.fetch_sub(bytes, Relaxed);
                     state.turn += 1;
+                    self.progress.next.fetch_max(state.turn, Relaxed);
                     self.room.notify_all();
                 }
                 Err(error) => {
                     state.error = Some(error);
+                    self.progress.next.store(usize::MAX, Relaxed);
                     return self.stop(&mut state);
                 }
             }
@@ -139,6 +139,7 @@ struct StopOnPanic<'a, T>(&'a Queue<T>);
 impl<T> Drop for StopOnPanic<'_, T> {
     fn drop(&mut self) {
         if thread::panicking() {
+            self.0.progress.next.store(usize::MAX, Relaxed);
             self.0.stop(&mut lock(&self.0.state));
         }
     }

@@ -66,7 +66,7 @@ impl Annotator<'_> {
         let choice =
             choice.ok_or_else(|| format!("the mask is {size} but {}", self.image_size()))?;
         let turn = self.accept(choice).turn(&self.image, self.recipe.orient);
-        Ok(Mask::decode_mapped(file, mapping)?.turn(info.orientation).turn(turn))
+        Mask::decode_mapped(file, mapping)?.turn(info.orientation)?.turn(turn)
     }
 
     pub fn boxes<'a>(&mut self, annotation: &'a Annotation) -> Result<Vec<PlacedBox<'a>>, Reason> {

@@ -56,8 +56,12 @@ pub fn unsupported_format(what: &str) -> Reason {
 /// What to do about a format that nothing installed can read. `what` is its name or extension.
 pub fn advice(what: &str) -> String {
     let packages = match what {
-        "HEIC" | "HEIF" | "HIF" => "pillow pillow-heif",
-        "JPEG XL" | "JXL" => "pillow pillow-jxl-plugin",
+        "HEIC" | "HEIF" | "HIF" => "pillow pi-heif",
+        "JPEG XL" | "JXL" => {
+            return "convert it to JPEG or PNG first, or `pip install pillow pillow-jxl-plugin` if \
+                    that plugin's GPL licence suits you"
+                .into();
+        }
         "AVIF" => "'pillow>=11.3'",
         "camera raw" | "JPEG XR" | "JXR" | "OpenEXR" | "EXR" | "Radiance HDR" | "DCM" => {
             return "convert it to JPEG or PNG first".into();

@@ -3,16 +3,18 @@
 use once_cell::race::OnceRef;
 
 use super::Info;
-use super::errors::{foreign_format, why_unknown};
+use super::errors::{foreign_format, unsupported_format, why_unknown};
 use super::ifd::exif_orientation;
 use crate::image::memory::ensure_room;
 use crate::image::{Raster, Reason, Size};
 
-/// The second argument of each function is the name of the file's format, where that is known.
+/// Takes a file, and the name of its format where that is known. Gives `None` if nothing that is
+/// installed recognises the file.
+type Call<T> = fn(&[u8], Option<&str>) -> Result<Option<T>, Reason>;
+
 pub struct ExternalDecoder {
-    /// Gives `None` if nothing that is installed recognises the file.
-    pub probe: fn(&[u8], Option<&str>) -> Result<Option<Header>, Reason>,
-    pub decode: fn(&[u8], Option<&str>) -> Result<Raster, Reason>,
+    pub probe: Call<Header>,
+    pub decode: Call<Raster>,
 }
 
 pub struct Header {
@@ -34,36 +36,50 @@ pub fn install(decoder: &'static ExternalDecoder) {
 /// Gives `None` if nothing that is installed recognises the file.
 pub(super) fn probe(bytes: &[u8], format: Option<&str>) -> Result<Option<Info>, Reason> {
     let Some(decoder) = INSTALLED.get() else { return Ok(None) };
-    let describe = |Header { size, channels, exif, has_more_pictures }| {
-        let working_memory = size.check()?.pixels() * WORKING_BYTES_PER_PIXEL;
-        let orientation = exif_orientation(&exif);
-        Ok(Info { stored: size, orientation, channels, has_more_pictures, working_memory })
-    };
     (decoder.probe)(bytes, format)?.map(describe).transpose()
 }
 
 pub(super) fn decode(bytes: &[u8], format: Option<&str>) -> Result<Raster, Reason> {
-    let (decoder, info) =
-        INSTALLED.get().zip(probe(bytes, format)?).ok_or_else(|| why_unknown(bytes))?;
-    // Some of Pillow's plugins abort when they run out of memory.
-    ensure_room(info.working_memory)?;
-    (decoder.decode)(bytes, format)
+    let decoded = INSTALLED.get().map_or(Ok(None), |decoder| (decoder.decode)(bytes, format))?;
+    decoded.ok_or_else(|| format.map_or_else(|| why_unknown(bytes), unsupported_format))
 }
 
 /// Probes a file that no codec recognises.
 pub(super) fn probe_unknown(bytes: &[u8]) -> Result<Info, Reason> {
     let format = format_name(bytes);
-    // Of a raw file Pillow would read the thumbnail.
-    let is_hopeless = bytes.is_empty() || format == Some("camera raw");
-    let info = if is_hopeless { None } else { probe(bytes, format)? };
+    let info = match (format, imagesize::blob_size(bytes)) {
+        // Of a raw file Pillow would read the thumbnail.
+        (Some("camera raw"), _) => None,
+        // Pillow's plugin decodes the pixels as it opens a file, which must wait for the budget.
+        // It turns them upright, and this is their size then.
+        (Some("JPEG XL" | "JXL"), Ok(size)) => {
+            let size = Size::new(size.width as u32, size.height as u32);
+            Some(describe(Header {
+                size,
+                channels: 4,
+                exif: Vec::new(),
+                has_more_pictures: false,
+            })?)
+        }
+        _ if bytes.is_empty() => None,
+        _ => probe(bytes, format)?,
+    };
     info.ok_or_else(|| why_unknown(bytes))
 }
 
-pub(super) fn decode_unknown(bytes: &[u8]) -> Result<Raster, Reason> {
+pub(super) fn decode_unknown(bytes: &[u8], info: &Info) -> Result<Raster, Reason> {
+    // Some of Pillow's plugins abort when they run out of memory.
+    ensure_room(info.working_memory)?;
     decode(bytes, format_name(bytes))
+}
+
+fn describe(Header { size, channels, exif, has_more_pictures }: Header) -> Result<Info, Reason> {
+    let working_memory = size.check()?.pixels() * WORKING_BYTES_PER_PIXEL;
+    let orientation = exif_orientation(&exif);
+    Ok(Info { stored: size, orientation, channels, has_more_pictures, working_memory })
 }
 
 /// The two bytes that begin a bare JPEG XL stream are too few for a listing to go by.
 fn format_name(bytes: &[u8]) -> Option<&'static str> {
-    if bytes.starts_with(&[0xff, 0x0a]) { Some("JPEG XL") } else { foreign_format(bytes) }
+    if bytes.starts_with(&[0xff, 0x0a]) { Some("JXL") } else { foreign_format(bytes) }
 }

@@ -48,8 +48,10 @@ pub(super) fn decode(bytes: &[u8], info: &Info) -> Result<Raster, Reason> {
     if info.memory_to_decode() > memory_size() {
         return Err(no_memory(info.memory_to_decode()));
     }
-    let decode = Codec::of(bytes).map_or(external::decode_unknown as _, |codec| codec.decode);
-    let raster = guard(|| decode(bytes))?;
+    let raster = guard(|| match Codec::of(bytes) {
+        Some(codec) => (codec.decode)(bytes),
+        None => external::decode_unknown(bytes, info),
+    })?;
     if raster.size != info.stored {
         return Err(format!(
             "corrupt: its header says {}, but it holds {}",
