@@ -22,6 +22,7 @@ from support.image_files import (
 from support.pixels import convert, difference, encoded, save
 
 PNG = encoded(RGB)
+LZW_TIFF = encoded(RGB, "TIFF", compression="tiff_lzw")
 WAYS = [{}, {"size": 8}, {"size": 8, "fit": "crop", "exact": True}]
 
 
@@ -64,6 +65,10 @@ BAD = {
     "bands.tif": (
         tiff(np.zeros((9, 9, 6), np.uint8), planarconfig="contig"),
         "unsupported.*6 bands",
+    ),
+    "cut_in_its_depths.tif": (
+        LZW_TIFF[: LZW_TIFF.rindex(b"\x08\0\x08\0\x08\0") + 3],
+        "truncated",
     ),
     "huge.png": (claiming_png(60_000, 60_000), "too large"),
     "huge.jpg": (with_frame(height=65_000, width=65_000), "too large"),

@@ -91,7 +91,7 @@ def test_images_past_the_memory_are_refused_and_the_rest_are_written(tmp_path):
         "one_row.png": black_png(60_000_000, 1, 4),
         "one_bit.png": black_png(22_000, 22_000, 1, 1),
         "hollow.tif": hollow_tiff(20_000, 20_000),
-        "long_list.tif": with_tiff_tags(hollow_tiff(2, 2), {}, {258: 8_000_000}),
+        "long_list.tif": with_tiff_tags(hollow_tiff(2, 2), {}, {259: 8_000_000}),
         "exif.webp": webp_canvas(9, 9, b"EXIF\xf0\xff\xff\xff"),
         "good.jpg": JPEG,
     }

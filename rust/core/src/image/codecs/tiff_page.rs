@@ -40,6 +40,10 @@ pub fn first_directory(bytes: &[u8]) -> Result<Directory<'_>, Reason> {
     if directory.value(SUBFILE_TYPE).is_some_and(|kind| kind & 1 != 0) {
         return Err(unsupported(NAME, "its first page is a thumbnail, as in camera raw files"));
     }
+    // A list of depths that is cut off must not pass for the default of one bit.
+    if directory.contains(BITS_PER_SAMPLE) && directory.value(BITS_PER_SAMPLE).is_none() {
+        return Err(truncated(NAME));
+    }
     Ok(directory)
 }
 
