@@ -10,7 +10,7 @@ use super::kernels::lookup::Table;
 use super::kernels::sharpen::sharpen;
 use super::kernels::statistics::{extremes, histogram, luma_sum};
 use super::op::Op;
-use super::planes::Planes;
+use super::planes::{Planes, Tone};
 use super::tone;
 use crate::image::{Color, Pixels, Reason};
 
@@ -48,14 +48,14 @@ impl Canvas {
     fn apply(&mut self, op: &Op) -> Result<(), Reason> {
         let image = &mut self.image;
         match *op {
-            Op::Brightness(factor) => add_tone(image, &tone::stretch(0, factor)),
+            Op::Brightness(factor) => add_tone(image, tone::stretch(0, factor)),
             Op::Contrast(factor) => {
                 let mean = mean_gray(image);
-                add_tone(image, &tone::stretch(mean, factor));
+                add_tone(image, tone::stretch(mean, factor));
             }
-            Op::Solarize(threshold) => add_tone(image, &tone::solarize(threshold)),
-            Op::Posterize(bits) => add_tone(image, &tone::posterize(bits)),
-            Op::Invert => add_tone(image, &tone::table(|level| !level)),
+            Op::Solarize(threshold) => add_tone(image, tone::solarize(threshold)),
+            Op::Posterize(bits) => add_tone(image, tone::posterize(bits)),
+            Op::Invert => add_tone(image, tone::table(|level| !level)),
             Op::Autocontrast => fit_tone(image, |plane| tone::autocontrast(extremes(plane))),
             Op::Equalize => fit_tone(image, |plane| tone::equalize(&histogram(plane))),
             Op::Saturation(factor) => {
@@ -101,14 +101,15 @@ impl Canvas {
     }
 }
 
-fn add_tone(image: &mut Planes, table: &Table) {
-    image.distinct().iter_mut().for_each(|plane| plane.add_tone(table));
+fn add_tone(image: &mut Planes, tone: impl Into<Tone>) {
+    let tone = tone.into();
+    image.distinct().iter_mut().for_each(|plane| plane.add_tone(tone));
 }
 
 /// Gives each plane the tone that `choose` finds for it.
 fn fit_tone(image: &mut Planes, choose: impl Fn(&[u8]) -> Table) {
     for plane in image.distinct() {
-        plane.tone = Some(choose(plane.current()));
+        plane.tone = Some(choose(plane.current()).into());
     }
 }
 

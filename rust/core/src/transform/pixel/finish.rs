@@ -9,7 +9,7 @@ use super::erasure::Erasure;
 use super::kernels::blend::nearest_level;
 use super::kernels::layout::interleave;
 use super::kernels::lookup::{widen, widen_pixels};
-use super::planes::Planes;
+use super::planes::{Planes, Tone};
 use crate::image::{Color, Reason, Size};
 
 /// The type of an image's elements in a batch.
@@ -151,7 +151,7 @@ impl Finish {
         // A plane's tone is merged into its table of floats, and so costs nothing.
         let table = |channel: usize| {
             let floats = of_type(self.floats(channel));
-            let toned = |tone: [u8; 256]| tone.map(|level| floats[usize::from(level)]);
+            let toned = |tone: Tone| tone.table.map(|level| floats[usize::from(level)]);
             image.channel(channel).tone.map_or(*floats, toned)
         };
         if self.channels_first || image.color == Color::Gray {

@@ -1,26 +1,42 @@
 //! An image as one plane for each channel, with changes of tone held back so that they merge.
 
+use super::kernels::color::stretch_some;
 use super::kernels::layout::{mirror, split};
 use super::kernels::lookup::{Table, look_up};
 use crate::image::{Color, Pixels, Reason, Size, resized};
+
+#[derive(Clone, Copy)]
+pub struct Tone {
+    pub table: Table,
+    /// The pivot and the factor, if the table is one stretch and nothing else.
+    pub stretch: Option<(u8, f32)>,
+}
+
+impl From<Table> for Tone {
+    fn from(table: Table) -> Self {
+        Self { table, stretch: None }
+    }
+}
 
 #[derive(Default)]
 pub struct Plane {
     pub levels: Vec<u8>,
     /// What has yet to be done to `levels`.
-    pub tone: Option<Table>,
+    pub tone: Option<Tone>,
 }
 
 impl Plane {
-    pub fn add_tone(&mut self, next: &Table) {
-        let merged = |tone: Table| tone.map(|level| next[usize::from(level)]);
-        self.tone = Some(self.tone.map_or(*next, merged));
+    pub fn add_tone(&mut self, next: Tone) {
+        let merged = |tone: Tone| tone.table.map(|level| next.table[usize::from(level)]).into();
+        self.tone = Some(self.tone.map_or(next, merged));
     }
 
     /// The levels, with the tone applied.
     pub fn current(&mut self) -> &mut Vec<u8> {
-        if let Some(tone) = self.tone.take() {
-            look_up(&mut self.levels, &tone);
+        if let Some(Tone { table, stretch }) = self.tone.take() {
+            let done =
+                stretch.map_or(0, |(pivot, factor)| stretch_some(&mut self.levels, pivot, factor));
+            look_up(&mut self.levels[done..], &table);
         }
         &mut self.levels
     }

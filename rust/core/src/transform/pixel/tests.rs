@@ -91,6 +91,22 @@ fn vector_and_portable_hues_agree_on_ties_and_greys() {
 }
 
 #[test]
+fn integer_and_float_blends_agree_for_any_factor() {
+    let (size, color) = (Size::new(47, 31), Color::Rgb);
+    let pixels = Pixels { data: &noise(size, color), size, color };
+    let (mut rng, mut canvas) = (Rng::new(&[3]), Canvas::default());
+    let tenths = (0..30).map(|tenths| tenths as f32 / 10.0);
+    let random = (0..150).map(|_| rng.between([0.0, 2.0]) as f32);
+    for factor in tenths.chain(random).chain([99.9, 100.0, 1e9]) {
+        for op in [Op::Brightness(factor), Op::Contrast(factor), Op::Saturation(factor)].chunks(1) {
+            let [floats, integers] =
+                with_both_kernels(|| paint(&mut canvas, pixels, false, op, &Finish::NONE));
+            assert!(floats == integers, "{op:?}");
+        }
+    }
+}
+
+#[test]
 fn a_merged_run_equals_its_steps_one_at_a_time() {
     let (mut rng, mut canvas) = (Rng::new(&[7]), Canvas::default());
     for round in 0..600 {

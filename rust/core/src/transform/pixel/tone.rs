@@ -2,14 +2,15 @@
 
 use super::kernels::blend::blend;
 use super::kernels::lookup::Table;
+use super::planes::Tone;
 
 pub fn table(entry: impl Fn(u8) -> u8) -> Table {
     std::array::from_fn(|level| entry(level as u8))
 }
 
 /// Moves each level away from `pivot` by `factor`: brightness about 0, contrast about the mean.
-pub fn stretch(pivot: u8, factor: f32) -> Table {
-    table(|level| blend(pivot, level, factor))
+pub fn stretch(pivot: u8, factor: f32) -> Tone {
+    Tone { table: table(|level| blend(pivot, level, factor)), stretch: Some((pivot, factor)) }
 }
 
 pub fn solarize(threshold: f64) -> Table {

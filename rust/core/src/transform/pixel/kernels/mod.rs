@@ -6,6 +6,8 @@
 pub mod blend;
 pub mod blur;
 pub mod color;
+#[cfg(target_arch = "x86_64")]
+mod fixed_point;
 pub mod hue;
 pub mod layout;
 pub mod lookup;
