@@ -110,7 +110,8 @@ def test_a_scan_of_nonsense_takes_no_more_memory_than_a_valid_one_could(tmp_path
     save(tmp_path / "src", {"ones.jpg": with_scan(jpeg, b"\xff\x00" * 150_000), "good.jpg": JPEG})
     code = """
 before = status("VmHWM")
-print(len(fastrec.write_dir("src", "out", size=side, on_error="skip").skipped), status("VmHWM") - before)
+report = fastrec.write_dir("src", "out", size=side, on_error="skip")
+print(len(report.skipped), status("VmHWM") - before)
 """
     skipped, growth = run_limited(f"side = {side}\n{code}", tmp_path, spare=2000).split()
     assert skipped == "1" and int(growth) < 120
@@ -198,7 +199,8 @@ def test_odd_shapes_and_sizes_never_abort(tmp_path):
 import json, PIL.Image
 skipped = []
 for options in json.load(open("rounds.json")):
-    report = fastrec.write_dir(dst="out", if_exists="overwrite", on_error="skip", threads=4, **options)
+    options.update(dst="out", if_exists="overwrite", on_error="skip", threads=4)
+    report = fastrec.write_dir(**options)
     assert report.count + len(report.skipped) == 13
     skipped += [(options["fit"], *line) for line in report.skipped]
 print(json.dumps(skipped))

@@ -47,7 +47,7 @@ def test_pixels_are_those_of_pillow(name):
 
 @pytest.mark.parametrize("name", FILES)
 def test_a_cut_file_is_an_error(name):
-    with pytest.raises(fastrec.ImageError, match="corrupt|truncated"):
+    with pytest.raises(fastrec.ImageError, match=r"corrupt|truncated"):
         convert(FILES[name][: len(FILES[name]) // 2], name)
 
 

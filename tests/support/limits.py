@@ -21,7 +21,7 @@ resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
 def run_limited(code, folder, *, spare=None, total=None):
-    """Run `code` with `spare` more megabytes of address space, or `total` in all; return its output."""
+    """The output of `code`, given `spare` more megabytes of address space or `total` in all."""
     limit = total or f"status('VmSize') + {spare}"
     head = f"{_START}resource.setrlimit(resource.RLIMIT_AS, (({limit}) << 20,) * 2)\n"
     done = subprocess.run(
