@@ -37,11 +37,10 @@ fastrec.Dataset("out").show(path="sheet.png")
 """
 
 # The wheel is the optimised build. The other ways test the packaging, so they reuse the
-# dependencies that `make test` compiled and optimise nothing more.
+# dependencies that `make test` compiled and optimise nothing.
 FROM_SOURCE = {
     "CARGO_TARGET_DIR": str(ROOT / "target"),
-    "MATURIN_PEP517_ARGS": "--profile dev",
-    "CARGO_PROFILE_DEV_OPT_LEVEL": "0",
+    "MATURIN_PEP517_ARGS": "--profile dev --config profile.dev.package.fastrec-jpeg.opt-level=0",
 }
 
 
