@@ -6,6 +6,8 @@ FUZZ_SECONDS ?= 60
 FUZZ_TARGETS ?= $(basename $(notdir $(wildcard rust/fuzz/fuzz_targets/*.rs)))
 
 export PATH := $(PATH):$(HOME)/.cargo/bin
+# Packages are installed uncompiled, so Python must keep the bytecode of what it imports.
+unexport PYTHONDONTWRITEBYTECODE
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 # Set-up steps show their output only if they fail.

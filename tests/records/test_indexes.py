@@ -69,7 +69,8 @@ def test_a_record_replaced_while_open_is_refused(tmp_path):
 def test_a_single_file_may_be_renamed_or_replaced_by_another_tool(tmp_path, write):
     path = write(tmp_path / "a.tfrecord", RECORDS).rename(tmp_path / "b.tfrecord")
     assert list(Records(path)) == RECORDS
-    assert list(Records(write_foreign(tmp_path / "a.tfrecord", [b"theirs"]))) == [b"theirs"]
+    with pytest.warns(UserWarning, match="no longer holds"):
+        assert list(Records(write_foreign(tmp_path / "a.tfrecord", [b"theirs"]))) == [b"theirs"]
 
 
 @pytest.mark.parametrize("records", [RECORDS + RECORDS, RECORDS[::-1], [b"theirs"]], ids=len)

@@ -111,7 +111,10 @@ impl Conversion {
             if !self.destination.is_file() {
                 other_files.push(provenance::name(entry).to_string_lossy().into());
             }
-            let columns = sidecar::columns(entry.name.as_ref(), entry.fingerprint);
+            // A single file's own name may not be Unicode, as the manifest's copy of it is.
+            let is_file = self.destination.is_file();
+            let name = if is_file { self.destination.shard_name("") } else { (&entry.name).into() };
+            let columns = sidecar::columns(&name, entry.fingerprint);
             other_files.push(columns.to_string_lossy().into());
             shards.push(entry.clone());
         }

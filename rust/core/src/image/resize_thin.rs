@@ -135,6 +135,11 @@ impl Axis<'_> {
             if shape.samples.is_empty() {
                 return ((offset + 1.0).min(step / 2.0) - offset.max(-step / 2.0)).max(0.0);
             }
+            if shape.radius == 0.5 {
+                // A pixel on the edge between two boxes belongs to one of them, as in Pillow.
+                let distance = (offset + 0.5) / spread;
+                return f64::from(-0.5 < distance && distance <= 0.5);
+            }
             shape.samples.get(((offset + 0.5).abs() * scale + 0.5) as usize).map_or(0.0, |&it| it)
         };
         (inputs, weight_of)
