@@ -52,7 +52,7 @@ def save(
         if shards not in (None, 1):
             raise ValueError(f"{target.path} is one file, but shards is {shards}; save to a folder")
         shards = 1
-    arguments = {
+    arguments: dict[str, Any] = {
         "rows": rows,
         "shards": shards,
         "shard_size": byte_size("shard_size", shard_size),

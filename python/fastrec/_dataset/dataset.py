@@ -183,7 +183,7 @@ class Dataset(BaseDataset):
             self._records._set,
             self._subset,
             lambda: self.labels,
-            declared and declared.key,
+            declared.key if declared else None,
             dst,
             shards=shards,
             shard_size=shard_size,

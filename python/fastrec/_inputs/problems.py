@@ -1,9 +1,8 @@
 """Telling the user what is wrong with the inputs."""
 
-import inspect
-import warnings
 from collections.abc import Sequence
 
+from .. import _warnings
 from .._errors import Error
 from .._text import abridged, printable
 
@@ -16,11 +15,9 @@ class InputError(Error, ValueError):
 
 
 def warn(*lines: str) -> None:
-    """Warn from the user's own line."""
-    frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "fastrec":
-        frame, level = frame.f_back, level + 1
-    warnings.warn("\n".join(abridged(printable(line)) for line in lines), stacklevel=level)
+    """One warning of several lines, each made short and safe to print."""
+    _warnings.warn("
+".join(abridged(printable(line)) for line in lines))
 
 
 def some_of(names: Sequence[object], limit: int = 5) -> str:
