@@ -22,6 +22,7 @@ class Gathered(NamedTuple):
     skipped: list[tuple[str, str]]
     #: The folders and annotation files that were named. A sequence's images are in the table.
     sources: list[str]
+    has_numbered_rows: bool
 
 
 def gather(
@@ -68,4 +69,5 @@ def gather(
     annotations.attach(images)
     skipped = images.finish(on_error)
     sources = [*([images.root] if images.root else []), *images.files, *annotations.paths]
-    return Gathered(images.table, object_store_of(images.store), images.ignored, skipped, sources)
+    store = object_store_of(images.store)
+    return Gathered(images.table, store, images.ignored, skipped, sources, images.has_numbered_rows)

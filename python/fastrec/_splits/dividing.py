@@ -10,6 +10,7 @@ import numpy as np
 from .._arguments import seed_value
 from .._dataset.splitting import part_sizes, split_indices
 from .._inputs import Gathered
+from .._inputs.problems import some_of
 from .._native import write as native
 from .._text import count_of
 
@@ -35,13 +36,21 @@ def divide(
 ) -> dict[str, Gathered]:
     """An image that an earlier call put in a split stays there, or it would be in two."""
     splits = np.full(len(whole.table), -1)
-    held = {
-        path: number
-        for number, written in enumerate(earlier.values())
-        for path in (written.paths() if written else ())
-    }
+    held: dict[str, int] = {}
+    ambiguous = set()
+    for number, written in enumerate(earlier.values()):
+        paths = written.paths() if written else []
+        ambiguous |= held.keys() & paths
+        held |= dict.fromkeys(paths, number)
     if held:
-        splits[:] = [held.get(path, -1) for path in whole.table.paths()]
+        paths = whole.table.paths()
+        if repeated := sorted(ambiguous.intersection(paths)):
+            raise ValueError(
+                f"cannot append with fractions: more than one split has images with the paths "
+                f"{some_of(repeated)}, so an image could land in a second split; divide all the "
+                "images again with if_exists='overwrite'"
+            )
+        splits[:] = [held.get(path, -1) for path in paths]
     if (new := np.flatnonzero(splits < 0)).size:
         sizes = part_sizes(tuple(map(float, fractions.values())), len(new))
         parts = split_indices(sizes, seed_value(seed), whole.table.labels()[new], None)

@@ -27,6 +27,7 @@ _CVAT_FOLDER = re.compile(r"obj_(\w+)_data")
 #: Hugging Face numbers a split's files, and then the split may have any name.
 _NUMBERED_PARQUET = re.compile(r"(.+?)-\d+-of-\d+.*\.parquet", re.IGNORECASE)
 _PARQUET = re.compile(r"([^-.]+).*\.parquet", re.IGNORECASE)
+_NUMBERED_ARCHIVE = re.compile(r"(.*?\D)[-_. ]?(\d+)(-of-\d+)?")
 _IMAGE_FILE = re.compile(r".*\.(jpe?g|png|webp|bmp|gif|tiff?)", re.IGNORECASE)
 #: Folders that hold the splits though others lie beside them.
 _HOLDERS = ("images", "data")
@@ -42,6 +43,7 @@ def find_splits(src: Any, dst: Location, options: Options) -> tuple[dict[str, An
     place = start = locate_input(src, options["storage_options"])
     if is_config(place.path):
         return _from_yolo(place, options)
+    unread = None
     for _ in range(_MOST_WRAPPERS):
         folders, files = _children(place, dst)
         config = next((name for name in CONFIG_NAMES if name in files), None)
@@ -51,7 +53,11 @@ def find_splits(src: Any, dst: Location, options: Options) -> tuple[dict[str, An
             _warn_of_left_out(place, folders, files, splits, options)
             if options["boxes"] is None and "obj.names" in files:
                 options = options | {"boxes": splits}
+            if options["boxes"] is None and unread:
+                _warn_of_unread_boxes(*unread)
             return splits, options
+        if "images" in folders and "labels" in folders:
+            unread = place, files
         inner = folders if len(folders) == 1 else [name for name in _HOLDERS if name in folders]
         if not inner:
             break
@@ -75,27 +81,51 @@ def _splits_among(
 ) -> dict[str, Any]:
     splits: dict[str, Any] = {}
     for folder in folders:
-        cvat = _CVAT_FOLDER.fullmatch(folder)
-        if cvat or SPLIT.fullmatch(folder):
-            splits[cvat[1] if cvat else folder] = _inside(place, folder).path
+        if cvat := _CVAT_FOLDER.fullmatch(folder):
+            splits[cvat[1]] = _inside(place, folder).path
+        elif kind := SPLIT.fullmatch(folder):
+            splits[folder] = _inside_wrapper(_inside(place, folder).path, options, kind.lastgroup)
+    for name, archives in _archives_by_split(files).items():
+        # The folder wins, since it is what the archive beside it was unpacked to.
+        if name not in splits:
+            paths = [_inside(place, archive).path for archive in archives]
+            splits[name] = paths if len(paths) > 1 else _inside_wrapper(paths[0], options)
     parquet: dict[str, list[str]] = {}
     for file in files:
-        if (name := ARCHIVE.sub("", file)) != file and SPLIT.fullmatch(name):
-            # The folder wins, since it is what the archive beside it was unpacked to.
-            if name not in splits:
-                splits[name] = _inside_wrapper(_inside(place, file).path, options)
-        elif (found := _NUMBERED_PARQUET.fullmatch(file)) or (
+        if (found := _NUMBERED_PARQUET.fullmatch(file)) or (
             (found := _PARQUET.fullmatch(file)) and SPLIT.fullmatch(found[1])
         ):
             parquet.setdefault(found[1], []).append(_inside(place, file).path)
     return dict(sorted((parquet | splits).items(), key=lambda item: _rank(item[0])))
 
 
-def _inside_wrapper(archive: str, options: Options) -> str:
-    """An archive such as train.zip often holds one folder, train, with everything in it."""
-    folders, _ = native.list_children(*locate_input(archive, options["storage_options"]))
-    is_wrapped = len(folders) == 1 and SPLIT.fullmatch(folders[0])
-    return f"{archive}/{folders[0]}" if is_wrapped else archive
+def _archives_by_split(files: list[str]) -> dict[str, list[str]]:
+    """Shards count from 0 or 1, whereas train2014.zip and train2017.zip are two splits."""
+    stems = {ARCHIVE.sub("", file): file for file in reversed(files) if ARCHIVE.search(file)}
+    numbered: dict[str, dict[str, str]] = {}
+    for stem in stems:
+        if (found := _NUMBERED_ARCHIVE.fullmatch(stem)) and (found[3] or SPLIT.fullmatch(found[1])):
+            numbered.setdefault(found[1], {})[stem] = found[2]
+    names = {stem: stem for stem in stems if SPLIT.fullmatch(stem)}
+    for name, numbers in numbered.items():
+        if any(one[0] == "0" or (one == "1" and len(numbers) > 1) for one in numbers.values()):
+            names |= dict.fromkeys(numbers, name)
+    archives: dict[str, list[str]] = {}
+    for stem, name in sorted(names.items()):
+        archives.setdefault(name, []).append(stems[stem])
+    return archives
+
+
+def _inside_wrapper(path: str, options: Options, kind: str | None = None) -> str:
+    """train.zip, or the folder it was unpacked to, often holds one folder, train, with everything.
+
+    With `kind`, a folder that is named after another kind of split is a class.
+    """
+    folders, files = native.list_children(*locate_input(path, options["storage_options"]))
+    inner = SPLIT.fullmatch(folders[0]) if len(folders) == 1 else None
+    if not inner or kind not in (None, inner.lastgroup) or any(map(_IMAGE_FILE.fullmatch, files)):
+        return path
+    return f"{path}/{folders[0]}"
 
 
 def _rank(name: str) -> tuple[int, str]:
@@ -120,6 +150,17 @@ def _warn_of_left_out(
         warn(
             f"the images in {some_of(left_out)} under {place.path} are in none of the splits "
             f"{some_of(list(splits))}, and are left out; to choose, give a dict of sources by name"
+        )
+
+
+def _warn_of_unread_boxes(root: Location, files: list[str]) -> None:
+    """`root` holds the folders `images` and `labels`, and no data.yaml that was used."""
+    labels = native.list_files(*_inside(root, "labels"))[0].paths()
+    if any("/" in path and path.endswith(".txt") for path in labels):
+        configs = some_of(list(filter(is_config, files)))
+        warn(
+            f"{root.path} looks like a YOLO dataset, but no box is read; give its YAML file"
+            f"{f' ({configs})' if configs else ''} as src, or each split's labels in boxes"
         )
 
 

@@ -81,6 +81,13 @@ class Writing:
         """Write the shards, which no reader sees until they are published."""
         conversion, target = self._conversion, self._target
         check.refuse_inputs_within(target, inputs.sources)
+        is_append = self._arguments["if_exists"] == "append"
+        if is_append and inputs.has_numbered_rows and native.Written.open(*target):
+            raise ValueError(
+                f"cannot append to {target.path}: rows of the Parquet files have no path, so the "
+                "new ones cannot be told from those that it holds; convert all the files with "
+                "if_exists='overwrite', or write a new dataset and open the two as a list"
+            )
         if conversion.plan(inputs.table):
             warn(
                 f"starting {target.path} afresh: the inputs or options have changed since the "

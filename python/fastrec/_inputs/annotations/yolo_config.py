@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ..._storage import Location
 from ..classes import read_names
-from ..matching import spelling, tidy
+from ..matching import SPLIT, spelling, tidy
 from ..problems import InputError, some_of
 from ..sources.places import is_file, is_folder
 from ..text import TextDecoder, clean
@@ -31,17 +31,39 @@ class YoloConfig(NamedTuple):
 
     def find(self, entry: str) -> Location | None:
         """Where an entry points. Exports often hold the paths of the machine that made them."""
+        found = self._search(entry)
+        if found is None:
+            return None
+        place, dropped = found
+        # The end of a missing split's path may fit the images of another split.
+        others = (self._search(one) for _, entries in self.splits for one in entries if dropped)
+        is_taken = any(it[0].path == place.path and it[1] < dropped for it in others if it)
+        return None if is_taken else place
+
+    def _search(self, entry: str) -> tuple[Location, int] | None:
+        """The place, and how many names had to be dropped from the start of `entry` to find it."""
         home, store = posixpath.dirname(self.file.path), self.file.store
-        parts = entry.replace("\\", "/").split("/")
+        parts = entry.replace("\\", "/").rstrip("/").split("/")
+        near = [
+            (posixpath.join(home, *parts[at:]), sum(bool(part.strip(".")) for part in parts[:at]))
+            for at in range(len(parts))
+            if not at or not _loses_split(parts[at - 1], parts[at:], home)
+        ]
+        stated = posixpath.join(home, self.base.replace("\\", "/"), "/".join(parts)), 0
         # Roboflow writes ../train/images for a folder beside the file, so `home` is tried first.
-        near = [posixpath.join(home, *parts[at:]) for at in range(len(parts))]
-        stated = posixpath.join(home, self.base.replace("\\", "/"), "/".join(parts))
         candidates = [*near[1:2], stated] if parts[0] == ".." else [stated]
-        for path in [*candidates, *near]:
+        for path, dropped in [*candidates, *near]:
             place = Location(tidy(path), store)
             if is_folder(place) or is_file(place):
-                return place
+                return place, dropped
         return None
+
+
+def _loses_split(dropped: str, rest: list[str], home: str) -> bool:
+    """Whether `dropped` is all that tells the split, as `test` is in test/images."""
+    kept = [posixpath.basename(spelling(home)), *rest]
+    is_told = dropped in kept or any(SPLIT.fullmatch(part.partition(".")[0]) for part in rest)
+    return bool(SPLIT.fullmatch(dropped)) and not is_told
 
 
 def is_config(path: str) -> bool:

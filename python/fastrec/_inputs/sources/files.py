@@ -17,6 +17,7 @@ from .images import Images, OwnLabels
 from .parquet import PARQUET, list_parquet
 from .places import ARCHIVE, Archives, is_file, is_folder, locate_input, open_archives, pinned
 from .request import Request
+from .split_names import warn_of_splits
 
 _WILDCARD = re.compile(r"[*?[]")
 _HIDDEN = re.compile(r"(^|/)(\.|__MACOSX/|#recycle/|@eaDir/)")
@@ -120,7 +121,20 @@ def _list_archives(
         # What is left out on disk may have the name of an archive's folder, and is another thing.
         images = Images(*place, native.list_folder(*place, [], None))
         images.shown = common_folder([shown for _, shown in files])
+    elif not warn_of_splits("shards", [shown for _, shown in files]) and request.wants_labels:
+        _warn_of_class_archives(images, folders)
     return images
+
+
+def _warn_of_class_archives(shards: Images, stems: Sequence[str]) -> None:
+    """Shards are numbered, so tars such as cat.tar and dog.tar may be meant as classes."""
+    are_numbered = all(stem[-1:].isdecimal() for stem in stems)
+    if len(stems) > 1 and not are_numbered and (shards.table.labels() == -1).all():
+        warn(
+            f"the archives {some_of(stems)} are read as WebDataset shards, and have no .cls "
+            "members, so every label is -1; if each is a class, unpack it into a folder of its "
+            "name, and otherwise give labels=None"
+        )
 
 
 def _list_webdataset(place: Location, request: Request) -> Images | None:

@@ -51,6 +51,8 @@ class Images:
         self.columns: dict[str, Any] | None = None
         #: The files that hold the images, where those are not files of their own.
         self.files: Sequence[str] = ()
+        #: Whether rows of Parquet files go by their numbers, which move when files are added.
+        self.has_numbered_rows = False
         self.table, faults, self.problems, self.ignored = listed
         self.rejected = dict(faults)
         #: The entries of the annotation just paired that have no image, each with its problem.

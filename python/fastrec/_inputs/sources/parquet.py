@@ -6,16 +6,17 @@ import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._native import inputs as native
-from ..matching import SPLIT
-from ..problems import InputError, some_of, warn
+from ..problems import InputError
 from .images import Images
 from .places import current_scope
 from .request import Request
+from .split_names import warn_of_splits
 from .tables import (
     Columns,
     list_named_files,
@@ -59,7 +60,7 @@ def list_parquet(paths: Sequence[tuple[str, str]], store: Any, request: Request)
         import pyarrow as pa
     except ImportError:
         raise ImportError("Parquet files need pyarrow: pip install 'fastrec[parquet]'") from None
-    _warn_of_splits([shown for _, shown in paths])
+    warn_of_splits("Parquet files", [shown for _, shown in paths])
     scope, files = current_scope(), [_stat(path, shown, store) for path, shown in paths]
     problems: list[tuple[str, str]] = []
     columns, groups = _plan(files, request, problems)
@@ -182,6 +183,7 @@ def _list(
     described = [(file.path, file.shown, file.modified) for file in files]
     images = Images(None, None, spool.list(described, stored_paths(names, numbers), rows))
     images.rejected |= reasons
+    images.has_numbered_rows = not all(compress(names, rows[:, 2] >= 0))
     return images
 
 
@@ -239,15 +241,3 @@ class _RangeReader(io.RawIOBase):
         except Exception as error:
             self.failure = error
             raise
-
-
-def _warn_of_splits(paths: Sequence[str]) -> None:
-    starts = {re.split(r"[-.]", path.rpartition("/")[2])[0] for path in paths}
-    splits = {
-        match.lastgroup: start for start in sorted(starts) if (match := SPLIT.fullmatch(start))
-    }
-    if len(splits) > 1:
-        warn(
-            f"the Parquet files look like the splits {some_of(list(splits.values()))}, but all go "
-            "into one dataset; write_splits keeps them apart"
-        )
