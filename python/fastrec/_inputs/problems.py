@@ -16,8 +16,7 @@ class InputError(Error, ValueError):
 
 def warn(*lines: str) -> None:
     """One warning of several lines, each made short and safe to print."""
-    _warnings.warn("
-".join(abridged(printable(line)) for line in lines))
+    _warnings.warn("\n".join(abridged(printable(line)) for line in lines))
 
 
 def some_of(names: Sequence[object], limit: int = 5) -> str:
