@@ -118,6 +118,8 @@ def test_merged_splits_get_a_warning(is_parquet):
 
 def test_a_split_may_wrap_a_folder_of_its_name():
     stems = ["train/train/cat/a", "train/train/train/a", "val/val/cat/a", "test/train/a"]
-    reports = fastrec.write_splits(make_folder("in", {f"{s}.png": image() for s in stems}), "out")
+    make_folder("in", {f"{stem}.png": image() for stem in stems})
+    with pytest.warns(UserWarning, match="in/test look like splits, but each becomes a class"):
+        reports = fastrec.write_splits("in", "out")
     assert reports["train"].classes == ["cat", "train"]
     assert [fastrec.Dataset(f"out/{s}")[0]["label"] for s in ("val", "test")] == [0, 1]

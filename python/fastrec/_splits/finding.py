@@ -157,7 +157,7 @@ def _warn_of_unread_boxes(root: Location, files: list[str]) -> None:
     """`root` holds the folders `images` and `labels`, and no data.yaml that was used."""
     labels = native.list_files(*_inside(root, "labels"))[0].paths()
     if any("/" in path and path.endswith(".txt") for path in labels):
-        configs = some_of(list(filter(is_config, files)))
+        configs = some_of([name for name in files if is_config(name)])
         warn(
             f"{root.path} looks like a YOLO dataset, but no box is read; give its YAML file"
             f"{f' ({configs})' if configs else ''} as src, or each split's labels in boxes"
