@@ -134,3 +134,11 @@ def test_a_skipped_record_is_mixed_into_no_other(tmp_path):
     np.testing.assert_allclose(
         batch["image"], blended(np.stack([photo(0), photo(2)]), kept), atol=0.501
     )
+
+
+@pytest.mark.parametrize("parallel", [False, True])
+def test_mixed_labels_stay_one_array_through_a_map(tmp_path, parallel):
+    ds, steps = labelled(tmp_path, [0, 1, 2, 1]), [T.Resize((8, 8)), T.MixUp(num_classes=3)]
+    labels = first_batch(ds.map(lambda sample: sample, parallel=parallel), *steps)["label"]
+    assert (labels.dtype, labels.shape) == (np.float32, (4, 3))
+    assert np.array_equal(labels, first_batch(ds, *steps)["label"])

@@ -70,6 +70,7 @@ def test_multi_hot_labels_are_widened_and_renumbered(tmp_path):
     fastrec.concat(parts).save(tmp_path / "saved")
     for both in (fastrec.concat(parts), fastrec.Dataset(tmp_path / "saved")):
         assert both.classes == ["cat", "dog", "ant"]
+        assert both[0]["labels"].tolist() == [1, 1, 0]
         assert np.array(both[:]["labels"]).tolist() == [[1, 1, 0], [0, 1, 0], [0, 1, 1], [0, 0, 1]]
     with pytest.raises(ValueError, match="multi-hot"):
         fastrec.concat([parts[0], animals(tmp_path, "pets", ["cat", "dog"])])

@@ -150,3 +150,13 @@ def test_info_shows_the_columns_and_the_source_sizes(cli, tmp_path):
     text = " ".join(cli("info", tmp_path / "out").stdout.split())
     assert "source_height int64 20 to 100" in text and "16 to 31 3" in text
     assert "most common: 20 x 40, in 2 records" in text
+
+
+def test_multi_hot_labels_keep_their_names(tmp_path):
+    (tmp_path / "in").mkdir()
+    Image.new("RGB", (4, 4)).save(tmp_path / "in" / "a.png")
+    (tmp_path / "a.csv").write_text("file,label\na.png,dog cat\n")
+    labels = fastrec.LabelFile(tmp_path / "a.csv", multi_label=True)
+    fastrec.write_dir(tmp_path / "in", tmp_path / "records", labels=labels)
+    fastrec.Dataset(tmp_path / "records").export(tmp_path / "out")
+    assert json.loads((tmp_path / "out" / "classes.json").read_text())["classes"] == ["cat", "dog"]

@@ -176,7 +176,7 @@ def test_damage_in_the_source_leaves_the_destination_as_it_was(tmp_path, place):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_copy_publishes_nothing(tmp_path, number):
     counting(tmp_path / "in", 10_000)
-    command = [sys.executable, "-m", "fastrec", "copy", "in", "out", "--shards=10000"]
+    command = [sys.executable, "-m", "fastrec", "copy", "in", "out", "--shards=2000"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL) as process:
         wait_until(lambda: staged(tmp_path, "part-00001*"))
         process.send_signal(number)

@@ -18,9 +18,12 @@ class Collator:
 
     Args:
         views: With `Views`, how many there are. A list of that many arrays is batched view by view.
+        mixes: Whether `MixUp` or `CutMix` has made each label a row of one length.
     """
 
-    def __init__(self, samples: list[Any], selection: Selection, views: int = 0) -> None:
+    def __init__(
+        self, samples: list[Any], selection: Selection, views: int = 0, mixes: bool = False
+    ) -> None:
         self._views = views
         self._names: set[str] = set()
         self._values: dict[int, Any] = {}
@@ -30,6 +33,8 @@ class Collator:
             for name, value in (
                 sample.items() if is_dict else zip(selection.selected(), sample, strict=True)
             ):
+                if mixes and name == "label":
+                    continue
                 is_plain = isinstance(declared.get(name), Sequence) or not _are_views(value, views)
                 for item in [value] if is_plain else value:
                     if selection.lists(name, item):

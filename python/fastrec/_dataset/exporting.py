@@ -29,9 +29,18 @@ def export(ds: BaseDataset, folder: StrPath) -> None:
         # A temporary folder is private, but one made inside it has the usual permissions.
         os.mkdir(new := os.path.join(stage, "new"))
         _native.export(ds._records._set, ds._subset, declared, new, on_progress)
+        _write_class_lists(ds, new)
         if os.path.isdir(target):
             os.rmdir(target)
         os.rename(new, target)
+
+
+def _write_class_lists(ds: BaseDataset, folder: str) -> None:
+    """The table has the labels of boxes, and multi-hot labels, as numbers alone."""
+    lists = {"classes": ds.classes, "box_classes": ds.box_classes}
+    if ds.box_classes or "labels" in ds._selection.implied:
+        with open(os.path.join(folder, "classes.json"), "x", encoding="utf-8") as file:
+            json.dump(lists, file)
 
 
 def _check_vacant(target: str, shown: str) -> None:

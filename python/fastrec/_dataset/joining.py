@@ -11,6 +11,7 @@ from .._native import records as _native
 from .._records import Records
 from .._warnings import warn
 from .base import BaseDataset
+from .selection import implied_features
 
 _Dataset = TypeVar("_Dataset", bound=BaseDataset)
 
@@ -50,7 +51,9 @@ def concat(datasets: Iterable[_Dataset]) -> _Dataset:
     is_whole = sum(map(len, views)) == len(records) and all(it._subset is None for it in views)
     subset = None if is_whole else np.concatenate([_rows(view, starts) for view in views])
     fixed_size = records._set.image_shape is not None
-    selection = dataclasses.replace(views[0]._selection, fixed_size=fixed_size)
+    selection = dataclasses.replace(
+        views[0]._selection, fixed_size=fixed_size, implied=implied_features(records)
+    )
     return views[0]._view(_records=records, _subset=subset, _selection=selection)
 
 

@@ -17,6 +17,7 @@ from .iterator import Pass, Work
 from .listener import epoch_listeners
 from .output import can_pin
 from .parallel import MappingWorkers
+from .plan import upgrade
 from .reading import BatchMaker, EngineWorkers, Workers, read_one
 from .recipe import Recipe, checked_transforms, recipe_for
 from .schedule import Schedule
@@ -126,6 +127,11 @@ class Loader:
 
     def __getstate__(self) -> dict[str, Any]:
         return without_cached(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_plan" in state:
+            upgrade(vars(self))
 
     # Read-only, as changing one would not change the batches.
     dataset = property(lambda self: self._dataset)

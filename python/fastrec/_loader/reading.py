@@ -95,7 +95,11 @@ class BatchMaker:
     def collator(self, samples: list[Any]) -> Collator | None:
         selection = self.selection
         views = len(self.recipe.outputs) if self.recipe.has_views else 0
-        return Collator(samples, selection, views) if selection and self.collates else None
+        return (
+            Collator(samples, selection, views, self.recipe.mixes)
+            if selection and self.collates
+            else None
+        )
 
     def collate(self, samples: list[Any], origins: Origins, collator: Collator | None) -> Any:
         if collator is not None:

@@ -194,3 +194,7 @@ def _warn_of_another_order(advice: str) -> None:
         "the sampler gives another order than when the state was saved, so this epoch will repeat "
         f"some records and miss others; {advice}",
     )
+
+
+class Cutter:
+    """Holds the attributes of the class of this name in a loader that release 0.1 pickled."""

@@ -62,7 +62,7 @@ fn used_values(count: usize, has_key_points: bool) -> Result<usize, String> {
         4 | 5 => Ok(4),
         _ if has_key_points => Ok(4),
         9 => Ok(8),
-        _ if count % 2 == 0 => Ok(count),
+        _ if count.is_multiple_of(2) => Ok(count),
         _ => Err(format!("its {} values are neither a box nor a polygon{KEY_POINTS}", count + 1)),
     }
 }

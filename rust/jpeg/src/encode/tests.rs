@@ -16,7 +16,7 @@ fn worst_error(picture: Picture<'_>, quality: Quality) -> u8 {
     encode(picture, quality, &mut bytes);
     encode_with(Portable, picture, quality, &mut portable);
     assert!(bytes == portable, "the portable twin differs");
-    assert_eq!(Decoder::default().check_group(&[&bytes]), [true]);
+    assert!(Decoder::default().check(&bytes));
 
     let is_gray = picture.pixels.len() == usize::from(picture.width) * usize::from(picture.height);
     let space = if is_gray { ColorSpace::Luma } else { ColorSpace::RGB };
