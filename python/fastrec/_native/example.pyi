@@ -2,7 +2,7 @@ from typing import Any
 
 from .._values import FeatureValue
 
-__all__ = ["decode", "decode_sequence", "encode", "encode_sequence"]
+__all__ = ["check_record_len", "decode", "decode_sequence", "encode", "encode_sequence"]
 
 def check_record_len(len: int) -> None: ...
 def encode(features: dict[str, Any]) -> bytes: ...

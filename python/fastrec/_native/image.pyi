@@ -1,1 +1,3 @@
+__all__ = ["format_names"]
+
 def format_names() -> list[str]: ...

@@ -3,6 +3,7 @@ from typing import Any, Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 from .records import RecordSet
 
@@ -88,6 +89,7 @@ class Spool:
         self, files: Sequence[tuple[str, str, int]], paths: Iterable[str], rows: NDArray[np.int64]
     ) -> _Listed: ...
 
+@disjoint_base
 class Archives:
     def __new__(
         cls,
