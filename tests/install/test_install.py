@@ -89,9 +89,16 @@ def test_clean_environment_runs_the_main_job(source, tmp_path):
     tools = tmp_path / "env" / "bin"
     run(tools / "pip", "install", "--no-compile", source(tmp_path), cwd=tmp_path)
     installed = {
-        package["name"] for package in json.loads(run(tools / "pip", "list", "--format=json"))
+        package["name"].lower().replace("_", "-")
+        for package in json.loads(run(tools / "pip", "list", "--format=json"))
     }
-    assert installed - {"pip", "setuptools"} == {"fastrec", "numpy", "tqdm"}
+    assert installed - {"pip", "setuptools"} == {
+        "fastrec",
+        "charset-normalizer",
+        "numpy",
+        "pyyaml",
+        "tqdm",
+    }
 
     run_job(MAIN_JOB, tools, tmp_path)
     assert "img_raw" in run(tools / "fastrec", "info", "out", cwd=tmp_path)
