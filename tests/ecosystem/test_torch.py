@@ -59,7 +59,7 @@ def test_a_dataset_serves_data_loader_workers(images, start_method):
 
 
 def test_data_loader_reads_in_batches(ds, monkeypatch):
-    monkeypatch.delattr(fastrec.Dataset, "__getitem__")
+    monkeypatch.setattr(fastrec.Dataset, "__getitem__", None)
     assert flat(ids(data.DataLoader(ds, 5))) == list(range(23))
 
 
