@@ -1,5 +1,6 @@
 """The summary writer."""
 
+import sys
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
@@ -162,7 +163,8 @@ class SummaryWriter:
         """Where a summary goes now, if anywhere."""
         if self._file is None:
             return None
-        if _values.is_being_traced():
+        # The first test spares a call, which would add a tenth to the time of a scalar.
+        if "tensorflow" in sys.modules and _values.is_being_traced():
             warn(
                 "a fastrec summary inside tf.function is written only while the function is "
                 "traced, and not each time that it runs; log outside it, or use tf.summary"
