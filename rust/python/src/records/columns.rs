@@ -46,23 +46,18 @@ pub fn read_columns<'py>(
         let values = match column.kind {
             None => None,
             Some(Kind::Int64) => {
-                Some(reader.array(len, |all: &mut [i64], at, page| match page.values {
-                    PageValues::Int64(values) => all[at..][..page.rows].copy_from_slice(&values),
-                    _ => all[at..][..page.rows].fill(-1),
+                Some(reader.numbers(len, |part: &mut [i64], page| match &page.values {
+                    PageValues::Int64(values) => part.copy_from_slice(values),
+                    _ => part.fill(-1),
                 })?)
             }
             Some(Kind::Float) => {
-                Some(reader.array(len, |all: &mut [f32], at, page| match page.values {
-                    PageValues::Float(values) => all[at..][..page.rows].copy_from_slice(&values),
-                    _ => all[at..][..page.rows].fill(f32::NAN),
+                Some(reader.numbers(len, |part: &mut [f32], page| match &page.values {
+                    PageValues::Float(values) => part.copy_from_slice(values),
+                    _ => part.fill(f32::NAN),
                 })?)
             }
-            Some(Kind::Bytes) if hash_text => Some(reader.array(2 * len, |all, at, page| {
-                let PageValues::Text(texts) = page.values else { return };
-                for (row, text) in (at..).zip(texts.iter()) {
-                    (all[row], all[len + row]) = text_hash(text);
-                }
-            })?),
+            Some(Kind::Bytes) if hash_text => Some(reader.hashes(len)?),
             Some(Kind::Bytes) => Some(reader.texts(len, text_rows)?),
         };
         let missing = reader.missing.into_pyarray(py);
@@ -99,15 +94,34 @@ impl<'py> Reader<'_, 'py> {
     fn array<T: Element>(
         &mut self,
         len: usize,
-        fill: impl Fn(&mut [T], usize, Page) + Sync,
+        fill: impl FnOnce(&mut Self, &mut [T]) -> PyResult<()>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let array =
             self.py.import("numpy")?.call_method1("zeros", (len, numpy::dtype::<T>(self.py)))?;
-        let mut writable = array.cast::<PyArray1<T>>()?.readwrite();
-        let all = writable.as_slice_mut()?;
-        self.visit(|at, page| fill(all, at, page))?;
-        drop(writable);
+        fill(self, array.cast::<PyArray1<T>>()?.readwrite().as_slice_mut()?)?;
         Ok(array)
+    }
+
+    fn numbers<T: Element>(
+        &mut self,
+        len: usize,
+        fill: impl Fn(&mut [T], &Page) + Send + Sync,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        self.array(len, |Self { py, column, missing }, all| {
+            *missing = interruptible(*py, None, |context| column.fill(all, context, fill))?;
+            Ok(())
+        })
+    }
+
+    fn hashes(&mut self, len: usize) -> PyResult<Bound<'py, PyAny>> {
+        self.array(2 * len, |reader, all: &mut [u64]| {
+            reader.visit(|at, page| {
+                let PageValues::Text(texts) = page.values else { return };
+                for (row, text) in (at..).zip(texts.iter()) {
+                    (all[row], all[len + row]) = text_hash(text);
+                }
+            })
+        })
     }
 
     fn texts(&mut self, len: usize, rows: Option<&[i64]>) -> PyResult<Bound<'py, PyAny>> {

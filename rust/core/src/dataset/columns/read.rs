@@ -1,7 +1,7 @@
 //! Reading a column of all the shards, page by page.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::builder::other_kind;
 use super::file::{self, ColumnFile, Refusal};
@@ -10,7 +10,7 @@ use super::names::SOURCE_SIZE;
 use super::page::{Page, PageEntry, PageValues};
 use crate::dataset::{RecordSet, Scratch};
 use crate::proto::Kind;
-use crate::runtime::{Context, ordered_map};
+use crate::runtime::{Context, ordered_map, parallel_map};
 use crate::storage::{Local, Storage};
 use crate::{Error, Result};
 
@@ -127,12 +127,7 @@ impl Column<'_> {
     ) -> Result<()> {
         let load = |scratch: &mut Scratch, task: usize| {
             let place = &self.pages[task];
-            let mut page = self.load(place, scratch, context)?;
-            if let (PageValues::Int64(ids), Some(renumbering)) =
-                (&mut page.values, self.set.renumbering(place.shard))
-            {
-                renumbering.apply_to_ids(self.name.as_bytes(), ids);
-            }
+            let page = self.load_renumbered(place, scratch, context)?;
             let size = place.entry.size.max(8 * page.rows);
             Ok((page, size))
         };
@@ -144,6 +139,44 @@ impl Column<'_> {
         };
         let threads = self.set.reading_threads(context);
         ordered_map(self.pages.len(), threads, context, Scratch::default, load, consume)
+    }
+
+    /// Has `fill` write each page into its own part of `all`, which has a place for every record,
+    /// on several threads at once. Returns the records that lack a value.
+    pub fn fill<T: Send>(
+        &self,
+        mut all: &mut [T],
+        context: &Context,
+        fill: impl Fn(&mut [T], &Page) + Sync,
+    ) -> Result<Vec<i64>> {
+        let cut = |place: &PagePlace| {
+            Mutex::new(all.split_off_mut(..place.entry.rows).unwrap_or_default())
+        };
+        let parts: Vec<_> = self.pages.iter().map(cut).collect();
+        let fill_part = |scratch: &mut Scratch, task: usize| {
+            let place = &self.pages[task];
+            let page = self.load_renumbered(place, scratch, context)?;
+            fill(&mut parts[task].lock().unwrap_or_else(PoisonError::into_inner), &page);
+            let first = (self.set.records_of(place.shard).start + place.rows.start) as i64;
+            Ok(Vec::from_iter(page.missing.iter().map(|row| first + row)))
+        };
+        let threads = self.set.reading_threads(context);
+        Ok(parallel_map(self.pages.len(), threads, context, fill_part)?.concat())
+    }
+
+    fn load_renumbered(
+        &self,
+        place: &PagePlace,
+        scratch: &mut Scratch,
+        context: &Context,
+    ) -> Result<Page> {
+        let mut page = self.load(place, scratch, context)?;
+        if let (PageValues::Int64(ids), Some(renumbering)) =
+            (&mut page.values, self.set.renumbering(place.shard))
+        {
+            renumbering.apply_to_ids(self.name.as_bytes(), ids);
+        }
+        Ok(page)
     }
 
     /// A damaged page is made again from its records, if they hold its values.
