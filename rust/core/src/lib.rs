@@ -6,6 +6,7 @@ extern crate self as fastrec_core;
 
 // The order is the layering, so rustfmt must not sort it: blank lines keep the groups apart.
 mod error;
+mod vector;
 
 pub mod os;
 

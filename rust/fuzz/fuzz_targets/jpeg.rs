@@ -43,6 +43,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let options = Options { filter, antialias: true, exact: false, color };
 
     let mut decoder = Decoder::default();
+    // The tables that a similar file left behind must make no difference.
+    let mut similar = bytes.to_vec();
+    similar[(a as usize * 256 + b as usize) % bytes.len().min(700)] ^= c as u8;
+    decoder.check(&similar);
     let is_sound = decoder.check(bytes);
     let (width, height) = declared_size(bytes).unwrap_or((1, 1));
     let (x, y) = (a % width, b % height);

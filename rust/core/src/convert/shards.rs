@@ -1,11 +1,9 @@
-//! Writing shards. Workers convert groups across the shards' boundaries, whoever finishes the next
-//! group in order appends it, and one more thread waits for the disk.
+//! Writing shards. Workers convert groups across the shards' boundaries, and whoever finishes the
+//! next group in order gives it its place in the file. Other threads wait for the disk.
 
 use std::collections::BTreeMap;
-use std::mem;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::sync::{Mutex, PoisonError};
 
 use super::groups::{self, Group};
 use super::plan::Workload;
@@ -15,9 +13,10 @@ use super::worker::{Output, Worker};
 use crate::dataset::ShardWriter;
 use crate::dataset::columns::ColumnWriter;
 use crate::publish::{ShardEntry, Staging, WrittenShard, sidecar};
+use crate::record::{BlockPool, Effort};
 use crate::runtime::join;
 use crate::runtime::trace::{Stage, span};
-use crate::runtime::{Context, WAITING_BYTES_PER_THREAD, ordered_map};
+use crate::runtime::{Context, ordered_map};
 use crate::{Error, Result, VERSION};
 
 /// One shard to write.
@@ -61,9 +60,7 @@ fn convert(mut appender: Appender<'_>) -> Result<()> {
         if workload.reads_in_batches() { context.threads() * 2 } else { context.threads() };
     let shards: Vec<_> = specs.iter().map(|spec| spec.positions.clone()).collect();
     let groups = groups::schedule(workload, &shards, threads, context)?;
-    // Reusing outputs spares the page faults of fresh memory.
-    let spare = Mutex::new(Vec::<Output>::new());
-    let spare = || spare.lock().unwrap_or_else(PoisonError::into_inner);
+    let blocks = BlockPool::default();
     // Groups that were started out of turn wait here, and so do their errors.
     let (mut early, mut turn) = (BTreeMap::new(), 0);
     ordered_map(
@@ -73,21 +70,15 @@ fn convert(mut appender: Appender<'_>) -> Result<()> {
         || Worker::new(workload),
         |worker, started| {
             let group = &groups[started];
-            let mut output = spare().pop().unwrap_or_default();
             let offset = group.positions.start - shards[group.shard].start;
-            let outcome = worker.convert(group.positions.clone(), offset, &mut output, context);
-            let bytes = output.block.byte_len();
-            Ok(((group, outcome.map(|()| output)), bytes))
+            let outcome = worker.convert(group.positions.clone(), offset, blocks.lend(), context);
+            let bytes = outcome.as_ref().map_or(0, |output| output.block.byte_len());
+            Ok(((group, outcome), bytes))
         },
         |(group, outcome)| {
             early.insert(group.number, (group, outcome));
             while let Some((group, outcome)) = early.remove(&turn) {
-                let mut output = outcome?;
-                appender.append(group, &mut output)?;
-                if output.block.byte_len() <= WAITING_BYTES_PER_THREAD {
-                    output.block.clear();
-                    spare().push(output);
-                }
+                appender.append(group, outcome?)?;
                 turn += 1;
             }
             Ok(())
@@ -112,16 +103,16 @@ struct OpenShard {
 }
 
 impl Appender<'_> {
-    fn append(&mut self, group: &Group, output: &mut Output) -> Result<()> {
+    fn append(&mut self, group: &Group, mut output: Output) -> Result<()> {
         let _span = span(Stage::WriteStore);
         let spec = &self.specs[group.shard];
         let mut open = self.open.take().map_or_else(|| self.start(spec), Ok)?;
-        open.writer.append(&output.block, self.context)?;
-        for (record, size) in output.block.payloads().zip(output.source_sizes.drain(..)) {
+        for (record, size) in output.block.payloads().zip(output.source_sizes) {
             open.columns.push(record, size);
         }
         open.origins.append(&mut output.origins);
-        open.findings.absorb(mem::take(&mut output.findings));
+        open.findings.absorb(output.findings);
+        open.writer.append_shared(output.block, self.context)?;
         if group.positions.end < spec.positions.end {
             self.open = Some(open);
             return Ok(());
@@ -140,9 +131,9 @@ impl Appender<'_> {
     }
 
     fn start(&self, spec: &ShardSpec<'_>) -> Result<OpenShard> {
-        let upload = self.staging.put(spec.name)?;
-        let writer =
-            ShardWriter::new(upload, self.workload.options.compression(), self.context.threads());
+        let (compression, threads) = (self.workload.options.compression(), self.context.threads());
+        let upload = self.staging.put_large(spec.name, threads)?;
+        let writer = ShardWriter::new(upload, compression, threads).with_effort(Effort::Quick);
         let extra: Vec<_> = self.workload.inputs.extra.iter().map(|(key, _)| &**key).collect();
         let columns = ColumnWriter::for_images(&extra);
         Ok(OpenShard { writer, columns, origins: Vec::new(), findings: Findings::default() })

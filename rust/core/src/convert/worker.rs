@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::plan::Workload;
 use super::provenance::{Origin, Stamp, details};
 use super::receipt::{Findings, Remark, location};
-use crate::record::Block;
+use crate::record::LentBlock;
 use crate::runtime::trace::{Stage, span};
 use crate::runtime::{Context, is_large};
 use crate::sample::{Converter, Failure, Input, InputPart, Note};
@@ -13,9 +13,8 @@ use crate::source::{Content, MULTI_LABEL_KEY};
 use crate::{Error, Result};
 
 /// What a group adds to its shard.
-#[derive(Default)]
 pub struct Output {
-    pub block: Block,
+    pub block: LentBlock,
     /// Rows of the table of sources.
     pub origins: Vec<u8>,
     /// The upright height and width of each record's source.
@@ -41,9 +40,11 @@ impl<'a> Worker<'a> {
         &mut self,
         positions: Range<usize>,
         offset: usize,
-        output: &mut Output,
+        block: LentBlock,
         context: &Context,
-    ) -> Result<()> {
+    ) -> Result<Output> {
+        let (origins, source_sizes, findings) = Default::default();
+        let mut output = Output { block, origins, source_sizes, findings };
         let rows: Vec<_> = positions.map(|position| self.workload.plan.row(position)).collect();
         let mut offsets = offset..;
         // From a disk one file at a time, into the one buffer that is in the cache already.
@@ -53,7 +54,7 @@ impl<'a> Worker<'a> {
             let failures = self.read(rows, context)?;
             for ((slot, failure), offset) in failures.into_iter().enumerate().zip(&mut offsets) {
                 let added =
-                    failure.map_or_else(|| self.add(rows[slot], slot, output, context), Err);
+                    failure.map_or_else(|| self.add(rows[slot], slot, &mut output, context), Err);
                 context.check()?;
                 match added {
                     Ok(notes) => notes.into_iter().for_each(|it| output.findings.note(offset, it)),
@@ -67,7 +68,7 @@ impl<'a> Worker<'a> {
                 }
             }
         }
-        Ok(())
+        Ok(output)
     }
 
     /// The bytes of the images and masks of `rows`.

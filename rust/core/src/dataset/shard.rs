@@ -169,6 +169,10 @@ impl Shard {
     }
 
     #[inline]
+    pub(super) fn read_ahead(&self, range: std::ops::Range<u64>, held: &mut Held) {
+        self.local.iter().for_each(|local| local.read_ahead(range.clone(), held));
+    }
+
     pub(super) fn read_at(
         &self,
         offset: u64,

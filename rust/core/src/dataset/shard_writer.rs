@@ -2,12 +2,13 @@
 
 use std::ffi::OsStr;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::index::{Header, Index, IndexBuilder, kept_records};
 use crate::Result;
 use crate::publish::fingerprint::Sampler;
 use crate::publish::{ShardEntry, WrittenShard};
-use crate::record::{Block, Compression, Deflater};
+use crate::record::{Block, Compression, Deflater, Effort, LentBlock};
 use crate::runtime::Context;
 use crate::storage::Upload;
 
@@ -52,17 +53,37 @@ impl ShardWriter {
         }
     }
 
+    /// Sets how hard the records are compressed, if they are.
+    pub fn with_effort(mut self, effort: Effort) -> Self {
+        self.deflater.iter_mut().for_each(|deflater| deflater.effort = effort);
+        self
+    }
+
     /// After an error the shard is lost, and the writer must be dropped.
     pub fn append(&mut self, block: &Block, context: &Context) -> Result<()> {
-        for record in block.records() {
-            self.table.push(self.table.end(), record.len as u64, record.crc);
-            self.table.labels.extend(record.label);
-        }
+        self.list(block);
         match &mut self.deflater {
             Some(deflater) => {
                 deflater.append(block, context, &mut |bytes| self.output.write(bytes))
             }
             None => self.output.write(block.bytes()),
+        }
+    }
+
+    /// As [`Self::append`], for a block that may be kept until another thread has written it.
+    pub fn append_shared(&mut self, block: LentBlock, context: &Context) -> Result<()> {
+        if self.deflater.is_some() {
+            return self.append(&block, context);
+        }
+        self.list(&block);
+        self.output.sampler.update(block.bytes());
+        self.output.upload.write_shared(Arc::new(block))
+    }
+
+    fn list(&mut self, block: &Block) {
+        for record in block.records() {
+            self.table.push(self.table.end(), record.len as u64, record.crc);
+            self.table.labels.extend(record.label);
         }
     }
 

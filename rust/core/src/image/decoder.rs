@@ -74,7 +74,8 @@ impl Decoder {
         let Some(codec) = Codec::of(bytes).filter(|codec| (codec.tensorflow_reads)(bytes)) else {
             return Ok(Portability::Reencode);
         };
-        let is_sound = self.fused.check(bytes)?;
+        let is_sound =
+            self.fused.check(bytes)? || guard(|| Ok((codec.is_sound_and_opaque)(bytes)))?;
         self.release_large_buffers(info);
         // TensorFlow drops alpha, and so shows whatever is hidden under it.
         if !is_sound
@@ -109,8 +110,12 @@ impl Decoder {
         let has_ties =
             matches!(options.filter, Filter::Nearest | Filter::Area) && !window.is_copy();
         let keeps_levels = options.value_range.is_none();
+        // An output of about the whole image's size costs more from coefficients than from pixels.
+        let is_barely_shrunk =
+            !window.is_copy() && 3 * window.out.pixels() > 2 * info.stored.pixels();
         if let ImageData::Encoded(bytes) = image
             && FusedDecoder::accepts(bytes)
+            && !is_barely_shrunk
             && keeps_levels
             && !(has_ties && turn != Orientation::UPRIGHT)
             && self.decode_fused(bytes, info, turn, &mut target, options)?

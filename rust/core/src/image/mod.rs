@@ -5,6 +5,7 @@ mod codecs;
 mod color;
 mod decoder;
 mod encode;
+mod filters;
 mod fused;
 mod geometry;
 mod mask;
@@ -13,6 +14,8 @@ mod orientation;
 mod pixels;
 mod raster;
 mod resize;
+#[cfg(target_arch = "x86_64")]
+mod resize_avx2;
 mod resize_thin;
 mod target;
 mod value_range;

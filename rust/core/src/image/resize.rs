@@ -1,23 +1,29 @@
 //! Stretching a region of decoded pixels over an output.
-//!
-//! With antialiasing each filter is Pillow's, and without it OpenCV's.
 
 use fast_image_resize::images::{TypedCroppedImage, TypedImage, TypedImageRef};
 use fast_image_resize::pixels::{U8, U8x3};
 use fast_image_resize::{self as fir, FilterType, PixelTrait, ResizeAlg, ResizeOptions};
 
 use super::color::convert_color;
+use super::filters::Kernel;
 use super::memory::{ensure_room, resized};
-use super::resize_thin::{self, lanczos, sharp_cubic};
+use super::resize_thin;
 use super::target::Window;
 use super::{Filter, Options, Pixels, Reason, Rect, Region, Size};
 use crate::runtime::{is_large, release_if_large};
 
 #[derive(Default)]
 pub struct Resizer {
-    convolver: fir::Resizer,
+    convolvers: Convolvers,
     /// The result, while it is still in the source's colour.
     resized: Vec<u8>,
+}
+
+#[derive(Default)]
+struct Convolvers {
+    library: fir::Resizer,
+    #[cfg(target_arch = "x86_64")]
+    avx2: super::resize_avx2::Convolver,
 }
 
 impl Resizer {
@@ -29,24 +35,24 @@ impl Resizer {
         options: &Options,
     ) -> Result<(), Reason> {
         if pixels.color == options.color {
-            return stretch(&mut self.convolver, pixels, window, out, options);
+            return stretch(&mut self.convolvers, pixels, window, out, options);
         }
         let stretched = resized(&mut self.resized, window.out.pixels() * pixels.color.channels())?;
-        stretch(&mut self.convolver, pixels, window, stretched, options)?;
+        stretch(&mut self.convolvers, pixels, window, stretched, options)?;
         convert_color(stretched, pixels.color, out, options.color);
         Ok(())
     }
 
     pub fn release_large_buffers(&mut self) {
         release_if_large(&mut self.resized);
-        if is_large(self.convolver.size_of_internal_buffers()) {
-            self.convolver.reset_internal_buffers();
+        if is_large(self.convolvers.library.size_of_internal_buffers()) {
+            self.convolvers.library.reset_internal_buffers();
         }
     }
 }
 
 fn stretch(
-    convolver: &mut fir::Resizer,
+    convolvers: &mut Convolvers,
     pixels: Pixels<'_>,
     window: Window,
     out: &mut [u8],
@@ -59,10 +65,6 @@ fn stretch(
             None => return resize_thin::resize(pixels, window, out, options),
         }
     }
-    let custom = |kernel, support| {
-        let filter = fir::Filter::new("OpenCV", kernel, support).map_err(|e| e.to_string())?;
-        Ok::<_, Reason>(ResizeAlg::Interpolation(FilterType::Custom(filter)))
-    };
     let algorithm = match (options.filter, options.antialias) {
         _ if window.is_copy() => ResizeAlg::Nearest,
         (Filter::Nearest, _) => {
@@ -80,16 +82,24 @@ fn stretch(
             average(pixels, window, out);
             return Ok(());
         }
-        (Filter::Area, true) => ResizeAlg::Convolution(FilterType::Box),
-        (Filter::Bilinear, true) => ResizeAlg::Convolution(FilterType::Bilinear),
-        (Filter::Bicubic, true) => ResizeAlg::Convolution(FilterType::CatmullRom),
-        (Filter::Lanczos, true) => ResizeAlg::Convolution(FilterType::Lanczos3),
-        (Filter::Bilinear, false) => ResizeAlg::Interpolation(FilterType::Bilinear),
-        (Filter::Bicubic, false) => custom(sharp_cubic, 2.0)?,
-        (Filter::Lanczos, false) => custom(|x| lanczos(x, 4.0), 4.0)?,
+        _ => {
+            let kernel = Kernel::of(options);
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: the call is made only on CPUs with AVX2.
+            if crate::vector::has_avx2()
+                && unsafe { convolvers.avx2.resize(pixels, window, kernel, out) }.is_some()
+            {
+                return Ok(());
+            }
+            let filter =
+                fir::Filter::new("", kernel.weight, kernel.radius).map_err(|e| e.to_string())?;
+            let algorithm =
+                if kernel.antialias { ResizeAlg::Convolution } else { ResizeAlg::Interpolation };
+            algorithm(FilterType::Custom(filter))
+        }
     };
     let convolve = if is_gray { convolve::<U8> } else { convolve::<U8x3> };
-    convolve(convolver, pixels, window, out, algorithm)
+    convolve(&mut convolvers.library, pixels, window, out, algorithm)
         .map_err(|error| format!("cannot be resized: {error}"))
 }
 
@@ -219,15 +229,24 @@ mod tests {
 
         #[test]
         fn bytes_do_not_depend_on_vector_instructions(
-            size in size(), out in size(), options in options(),
+            size in size(), out in size(), options in options(), cut in [0.0..0.4, 0.0..0.4],
+            is_cut in any::<bool>(),
         ) {
             let data = noise(size.pixels() * options.color.channels());
             let pixels = Pixels { data: &data, size, color: options.color };
+            let mut window = whole(size, out);
+            if is_cut {
+                let Region { width, height, .. } = window.region;
+                let (x, y) = (cut[0] * width, cut[1] * height);
+                window.region = Region { x, y, width: 0.6 * width, height: height - y };
+            }
             let mut scalar = Resizer::default();
             // SAFETY: every CPU can do without extensions.
-            unsafe { scalar.convolver.set_cpu_extensions(fir::CpuExtensions::None) };
-            let expected = run(&mut scalar, pixels, whole(size, out), options);
-            prop_assert!(run(&mut Resizer::default(), pixels, whole(size, out), options) == expected);
+            unsafe { scalar.convolvers.library.set_cpu_extensions(fir::CpuExtensions::None) };
+            let expected = crate::vector::portably(|| run(&mut scalar, pixels, window, options));
+            prop_assert!(run(&mut Resizer::default(), pixels, window, options) == expected);
+            let library = crate::vector::portably(|| run(&mut Resizer::default(), pixels, window, options));
+            prop_assert!(library == expected);
         }
 
         #[test]

@@ -3,9 +3,9 @@
 //! It keeps no table of weights, and resizes first along the axis that leaves the smaller image. So
 //! its time and memory are in proportion to the input and the output, though it is slower per pixel.
 
-use std::f64::consts::PI;
 use std::ops::Range;
 
+use super::filters::Kernel;
 use super::memory::zeroed;
 use super::target::Window;
 use super::{Filter, Options, Pixels, Reason};
@@ -59,18 +59,10 @@ struct Shape {
 
 impl Shape {
     fn of(options: &Options) -> Self {
-        let antialias = options.antialias;
-        let (radius, weight): (f64, fn(f64) -> f64) = match (options.filter, antialias) {
-            (Filter::Area, false) => {
-                return Self { samples: Vec::new(), radius: 0.5, antialias: true };
-            }
-            (Filter::Area | Filter::Nearest, _) => (0.5, |_| 1.0),
-            (Filter::Bilinear, _) => (1.0, |x| 1.0 - x),
-            (Filter::Bicubic, true) => (2.0, |x| cubic(x, -0.5)),
-            (Filter::Bicubic, false) => (2.0, sharp_cubic),
-            (Filter::Lanczos, true) => (3.0, |x| lanczos(x, 3.0)),
-            (Filter::Lanczos, false) => (4.0, |x| lanczos(x, 4.0)),
-        };
+        if (options.filter, options.antialias) == (Filter::Area, false) {
+            return Self { samples: Vec::new(), radius: 0.5, antialias: true };
+        }
+        let Kernel { weight, radius, antialias } = Kernel::of(options);
         let places = 0..=(radius * SAMPLES_PER_PIXEL) as u32;
         let samples = places.map(|at| weight(f64::from(at) / SAMPLES_PER_PIXEL)).collect();
         Self { samples, radius, antialias }
@@ -144,23 +136,4 @@ impl Axis<'_> {
         };
         (inputs, weight_of)
     }
-}
-
-/// Keys' cubic.
-fn cubic(x: f64, a: f64) -> f64 {
-    match x.abs() {
-        x @ ..1.0 => ((a + 2.0) * x - (a + 3.0)) * x * x + 1.0,
-        x @ ..2.0 => a * (((x - 5.0) * x + 8.0) * x - 4.0),
-        _ => 0.0,
-    }
-}
-
-/// OpenCV's cubic.
-pub fn sharp_cubic(x: f64) -> f64 {
-    cubic(x, -0.75)
-}
-
-pub fn lanczos(x: f64, radius: f64) -> f64 {
-    let sinc = |x: f64| if x == 0.0 { 1.0 } else { (PI * x).sin() / (PI * x) };
-    if x.abs() < radius { sinc(x) * sinc(x / radius) } else { 0.0 }
 }

@@ -2,6 +2,7 @@
 
 use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, ErrorKind};
+use std::ops::Range;
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
@@ -45,12 +46,13 @@ pub fn write_all_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
     file.write_all_at(bytes, offset)
 }
 
-/// Opens a file for reading. A pipe is refused, where `File::open` would wait for a writer.
-pub fn open_regular(path: &Path) -> io::Result<File> {
+/// Opens a file for reading, and gives its length. A pipe is refused, where `File::open` would wait
+/// for a writer.
+pub fn open_regular(path: &Path) -> io::Result<(File, u64)> {
     let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
-    let kind = file.metadata()?.file_type();
-    match kind.is_file() || kind.is_dir() {
-        true => Ok(file),
+    let metadata = file.metadata()?;
+    match metadata.is_file() || metadata.is_dir() {
+        true => Ok((file, metadata.len())),
         false => Err(io::Error::new(ErrorKind::NotSeekable, "it is a pipe, a socket or a device")),
     }
 }
@@ -147,6 +149,41 @@ pub fn start_write_back(file: &File, offset: u64, len: u64) {
     unsafe {
         let descriptor = std::os::fd::AsRawFd::as_raw_fd(file);
         libc::sync_file_range(descriptor, offset as _, len as _, libc::SYNC_FILE_RANGE_WRITE);
+    }
+}
+
+/// Opens a file for writes that pass by the page cache. Their buffers, offsets and lengths must be
+/// aligned to the disk's blocks. Only local file systems that take them in any order qualify.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub fn open_direct(path: &Path) -> Option<File> {
+    #[cfg(target_os = "linux")]
+    {
+        const KINDS: [u32; 3] = [0xef53, 0x5846_5342, 0x794c_7630]; // ext4, XFS and overlayfs.
+        if KINDS.contains(&(rustix::fs::statfs(path).ok()?.f_type as u32)) {
+            return File::options().write(true).custom_flags(libc::O_DIRECT).open(path).ok();
+        }
+    }
+    None
+}
+
+/// Gives a range of a file its blocks, and lengthens the file to hold it. It is only a hint.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub fn allocate(file: &File, range: Range<u64>) {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::fs::fallocate(
+        file,
+        rustix::fs::FallocateFlags::empty(),
+        range.start,
+        range.end - range.start,
+    );
+}
+
+/// Starts bringing a range of a file into the page cache. It is only a hint.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub fn read_ahead(file: &File, range: Range<u64>) {
+    #[cfg(target_os = "linux")]
+    if let len @ Some(_) = (range.end - range.start).try_into().ok() {
+        let _ = rustix::fs::fadvise(file, range.start, len, rustix::fs::Advice::WillNeed);
     }
 }
 

@@ -12,7 +12,7 @@ use super::marker::Marker;
 use super::{ShardEntry, sidecar};
 use crate::os::StoredPath;
 use crate::runtime::{Context, join};
-use crate::storage::{LocalUpload, Metadata, Storage, Upload};
+use crate::storage::{DirectUpload, LocalUpload, Metadata, Storage, Upload};
 use crate::{Error, Result};
 
 /// A finished record file with its index.
@@ -58,6 +58,14 @@ impl Staging {
         match self.address.work {
             Some(_) => Ok(Box::new(self.create(name)?)),
             None => self.storage.put(&self.location(name), &self.context),
+        }
+    }
+
+    /// As [`Self::put`], for a large file that `threads` threads produce.
+    pub fn put_large(&self, name: &Path, threads: usize) -> Result<Box<dyn Upload>> {
+        match self.address.work {
+            Some(_) => Ok(DirectUpload::where_possible(self.create(name)?, threads)),
+            None => self.put(name),
         }
     }
 

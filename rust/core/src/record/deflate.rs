@@ -2,7 +2,7 @@
 
 use flate2::{Compress, FlushCompress};
 
-use super::{Block, Compression};
+use super::{Block, Compression, quick_deflate};
 use crate::Result;
 use crate::runtime::trace::{Stage, span};
 use crate::runtime::{Context, ordered_map};
@@ -22,8 +22,17 @@ pub struct FlushPoint {
     pub file: u64,
 }
 
+#[derive(Clone, Copy)]
+pub enum Effort {
+    /// For images, whose few and short repeats are not worth a long search.
+    Quick,
+    /// zlib's default level.
+    Usual,
+}
+
 /// Segments are cut by the records' sizes alone, so neither blocks nor threads change the output.
 pub struct Deflater {
+    pub effort: Effort,
     compression: Compression,
     threads: usize,
     pending: Vec<u8>,
@@ -39,6 +48,7 @@ type Sink<'a> = dyn FnMut(&[u8]) -> Result<()> + Send + 'a;
 impl Deflater {
     pub fn new(compression: Compression, threads: usize) -> Self {
         Self {
+            effort: Effort::Usual,
             compression,
             threads: threads.max(1),
             pending: Vec::new(),
@@ -85,7 +95,7 @@ impl Deflater {
         let deflate_segment = |(): &mut (), task: usize| {
             let start = task.checked_sub(1).map_or(0, |previous| self.ends[previous]);
             let plain = &self.pending[start..self.ends[task]];
-            Ok(((plain, deflate(plain)), plain.len()))
+            Ok(((plain, deflate(plain, self.effort)), plain.len()))
         };
         let write_segment = |(plain, deflated): (&[u8], Vec<u8>)| {
             self.checksum = checksum(self.compression, Some(self.checksum), plain);
@@ -101,9 +111,12 @@ impl Deflater {
     }
 }
 
-/// A new compressor each time: a reset one keeps old bytes in its window, which change its output.
-fn deflate(plain: &[u8]) -> Vec<u8> {
+fn deflate(plain: &[u8], effort: Effort) -> Vec<u8> {
     let _span = span(Stage::WriteCompress);
+    if let Effort::Quick = effort {
+        return quick_deflate::deflate(plain);
+    }
+    // A compressor that is reset keeps old bytes in its window, which change its output.
     let mut deflated = Vec::with_capacity(plain.len() + plain.len() / 4 + 64);
     Compress::new(flate2::Compression::default(), false)
         .compress_vec(plain, &mut deflated, FlushCompress::Full)

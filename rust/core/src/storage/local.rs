@@ -1,7 +1,7 @@
 //! This machine's file system.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Read};
+use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
 use super::local_upload::LocalUpload;
@@ -49,6 +49,19 @@ impl Local {
     }
 }
 
+fn read_whole(path: &Path, content: &mut Vec<u8>) -> io::Result<()> {
+    let (mut file, len) = os::open_regular(path)?;
+    // Only new memory is zeroed. Asking for a byte too many shows the end without a second call.
+    content.try_reserve((len as usize + 1).saturating_sub(content.len()))?;
+    content.resize(len as usize + 1, 0);
+    let count = match file.read(content) {
+        Err(error) if error.kind() == ErrorKind::Interrupted => 0,
+        other => other.inspect_err(|_| content.clear())?,
+    };
+    content.truncate(count);
+    if count as u64 == len { Ok(()) } else { file.read_to_end(content).map(drop) }
+}
+
 impl Storage for Local {
     fn profile(&self) -> IoProfile {
         IoProfile::DISK
@@ -76,7 +89,7 @@ impl Storage for Local {
 
     fn read_ranges(&self, reads: &mut [RangeRead<'_>], _: &Context) -> Result<()> {
         for run in reads.chunk_by_mut(|a, b| a.path == b.path) {
-            let file = os::open_regular(run[0].path).at(run[0].path)?;
+            let (file, _) = os::open_regular(run[0].path).at(run[0].path)?;
             for read in run {
                 os::read_exact_at(&file, read.into, read.offset).at(read.path)?;
             }
@@ -85,11 +98,7 @@ impl Storage for Local {
     }
 
     fn read_files(&self, paths: &[&Path], into: &mut [Vec<u8>], _: &Context) -> Vec<Result<()>> {
-        let read = |(path, content): (&&Path, &mut Vec<u8>)| {
-            content.clear();
-            os::open_regular(path).and_then(|mut file| file.read_to_end(content)).map(drop).at(path)
-        };
-        paths.iter().zip(into).map(read).collect()
+        paths.iter().zip(into).map(|(path, content)| read_whole(path, content).at(path)).collect()
     }
 
     fn put(&self, path: &Path, _: &Context) -> Result<Box<dyn Upload>> {

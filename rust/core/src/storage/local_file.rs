@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -41,11 +42,21 @@ impl LocalFile {
     }
 
     pub fn read_at(&self, offset: u64, into: &mut [u8], held: &mut Held) -> io::Result<()> {
-        let (_, file) = match &mut held.0 {
-            Some(same) if same.0 == self.id => same,
-            other => other.insert((self.id, self.open()?)),
-        };
-        os::read_exact_at(file, into, offset)
+        os::read_exact_at(self.hold(held)?, into, offset)
+    }
+
+    /// Says that `range` will soon be read.
+    pub fn read_ahead(&self, range: Range<u64>, held: &mut Held) {
+        let _ = self.hold(held).map(|file| os::read_ahead(file, range));
+    }
+
+    #[inline]
+    fn hold<'a>(&self, held: &'a mut Held) -> io::Result<&'a File> {
+        held.0.take_if(|(id, _)| *id != self.id);
+        match &mut held.0 {
+            Some((_, file)) => Ok(file),
+            empty => Ok(&empty.insert((self.id, self.open()?)).1),
+        }
     }
 
     /// The whole file, unless it cannot be mapped. If the file is shortened or fails to read, the

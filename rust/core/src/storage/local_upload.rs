@@ -33,6 +33,16 @@ impl LocalUpload {
         Ok(Self { file, temporary, target, shown, process, written: 0, sent: 0 })
     }
 
+    pub(super) fn shown(&self) -> &Path {
+        &self.shown
+    }
+
+    /// The file twice more: through the page cache, and past it.
+    pub(super) fn open_for_direct_writes(&self) -> Option<(File, File)> {
+        let direct = os::open_direct(self.temporary.as_ref()?)?;
+        Some((self.file.try_clone().ok()?, direct))
+    }
+
     /// Gives the file its name without waiting for the disk.
     pub fn reveal(&mut self) -> Result<()> {
         let Some(temporary) = &self.temporary else { return Ok(()) };

@@ -2,12 +2,15 @@
 //!
 //! An object's path is its whole URL, such as `s3://bucket/key`.
 
+mod direct_upload;
 mod local;
 mod local_file;
 mod local_upload;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+pub(crate) use direct_upload::DirectUpload;
 pub use local::Local;
 pub use local_file::{Held, LocalFile};
 pub(crate) use local_upload::{LocalUpload, PARTIAL};
@@ -122,9 +125,17 @@ pub trait Storage: Send + Sync {
 /// Receives each entry of a listing, with the listed folder at the front of its path.
 pub type Visit<'a> = dyn FnMut(PathBuf, Metadata) -> Result<()> + 'a;
 
+/// Bytes that an upload may keep until it has written them.
+pub type SharedBytes = Arc<dyn AsRef<[u8]> + Send + Sync>;
+
 /// A file being written.
 pub trait Upload: Send {
     fn write(&mut self, bytes: &[u8]) -> Result<()>;
+
+    /// As [`Self::write`], for an upload that writes on other threads and would need a copy.
+    fn write_shared(&mut self, bytes: SharedBytes) -> Result<()> {
+        self.write((*bytes).as_ref())
+    }
 
     /// Makes the file durable, then visible.
     fn commit(self: Box<Self>) -> Result<()>;

@@ -17,7 +17,6 @@ mod render;
 mod seam;
 mod step;
 mod structure;
-mod vector;
 mod warp;
 
 pub use affine::Affine;

@@ -49,6 +49,9 @@ pub struct Machine {
     built_landings: usize,
     /// Each component's DC and AC code, for the symbols that the tables do not hold.
     codes: Vec<[Huffman; 2]>,
+    /// The codes as the file gave them. Most files of a folder have the same, and share the tables.
+    specs: Vec<u8>,
+    tables: Vec<Table>,
     /// The component of each block.
     components: Vec<usize>,
     narrower: Vec<Entry>,
@@ -61,8 +64,13 @@ enum Kind {
     Skip,
 }
 
-/// The tables built so far for a scan, which components often share.
-type Built<'a> = Vec<(Kind, HuffmanSpec<'a>, u16)>;
+/// A table that has been built.
+struct Table {
+    kind: Kind,
+    /// The first component that has its code.
+    component: usize,
+    start: u16,
+}
 
 /// What a block's positions look their bits up in.
 #[derive(Clone, Copy)]
@@ -83,6 +91,8 @@ impl Default for Machine {
             record_len: 0,
             built_landings: 0,
             codes: Vec::new(),
+            specs: Vec::new(),
+            tables: Vec::new(),
             components: Vec::new(),
             narrower: Vec::new(),
         }
@@ -94,16 +104,15 @@ impl Machine {
         let specs: Vec<_> =
             scan.members.iter().map(|m| Some([m.dc?, m.ac?])).collect::<Option<_>>()?;
         (self.record_len, self.built_landings) = (layout.record_len, 0);
-        self.codes.clear();
+        self.set_codes(&specs);
         self.components.clear();
-        let (mut built, mut blocks) = (Built::new(), Vec::new());
-        for (index, &[dc, ac]) in specs.iter().enumerate() {
-            self.codes.push([Huffman::new(dc), Huffman::new(ac)]);
+        let mut blocks = Vec::new();
+        for index in 0..specs.len() {
             let skip_from = 64 - layout.components[index].mask().leading_zeros() as usize;
-            let dc = self.table(&mut built, Kind::Dc, dc);
-            let decode = self.table(&mut built, Kind::Ac, ac);
+            let dc = self.table(Kind::Dc, &specs, index);
+            let decode = self.table(Kind::Ac, &specs, index);
             let skip = if skip_from + MAX_LEAD < 64 {
-                self.table(&mut built, Kind::Skip, ac)
+                self.table(Kind::Skip, &specs, index)
             } else {
                 decode
             };
@@ -157,12 +166,27 @@ impl Machine {
             || (landing == FAULT + usize::from(STALL) && self.built_landings > 0)
     }
 
-    /// Finds or builds a table, and returns it as a landing names it.
-    fn table<'a>(&mut self, built: &mut Built<'a>, kind: Kind, spec: HuffmanSpec<'a>) -> u16 {
-        if let Some(&(.., start)) = built.iter().find(|table| (table.0, table.1) == (kind, spec)) {
-            return start;
+    /// Forgets the tables, unless they were built for these very codes.
+    fn set_codes(&mut self, specs: &[[HuffmanSpec<'_>; 2]]) {
+        let parts = specs.as_flattened().iter().flat_map(|spec| [spec.counts, spec.symbols]);
+        let bytes = Vec::from_iter(parts).concat();
+        if bytes != self.specs {
+            self.tables.clear();
+            self.codes.clear();
+            self.codes.extend(specs.iter().map(|pair| pair.map(Huffman::new)));
+            self.specs = bytes;
         }
-        let last = usize::from(built.last().map_or(STALLING_TABLE, |table| table.2));
+    }
+
+    /// Finds or builds a component's table, and returns it as a landing names it.
+    fn table(&mut self, kind: Kind, specs: &[[HuffmanSpec<'_>; 2]], component: usize) -> u16 {
+        let spec_of = |component: usize| specs[component][usize::from(kind != Kind::Dc)];
+        let spec = spec_of(component);
+        let is_same = |table: &&Table| table.kind == kind && spec_of(table.component) == spec;
+        if let Some(table) = self.tables.iter().find(is_same) {
+            return table.start;
+        }
+        let last = usize::from(self.tables.last().map_or(STALLING_TABLE, |table| table.start));
         let free = last + (1 << (64 - last % 64));
         let width = match kind {
             Kind::Dc => DC_BITS,
@@ -175,7 +199,7 @@ impl Machine {
             Kind::Dc | Kind::Ac => tables::fill_decoding(table, spec, kind == Kind::Dc),
             Kind::Skip => tables::fill_skipping(table, spec, &mut self.narrower),
         }
-        built.push((kind, spec, start as u16));
+        self.tables.push(Table { kind, component, start: start as u16 });
         start as u16
     }
 

@@ -1,5 +1,7 @@
 //! What each of the four kinds of progressive scan does to one block.
 
+use std::hint::select_unpredictable;
+
 use crate::syntax::{Huffman, extend, nibbles, peek, require};
 
 /// A place in a scan's bits.
@@ -89,43 +91,69 @@ impl Bits<'_> {
         Some(())
     }
 
+    /// The bits that correct the coefficients already known are gathered on the way and applied at
+    /// the end, since a loop over them after every symbol would be mispredicted each time.
     #[inline(always)]
-    pub fn refine_ac(&mut self, band: Band<'_>, mut block: Block<'_>) -> Option<()> {
-        let mut ahead = between(band.first, band.last);
-        let known = *block.nonzero;
+    pub fn refine_ac(&mut self, band: Band<'_>, block: Block<'_>) -> Option<()> {
+        let whole = between(band.first, band.last);
+        let known = *block.nonzero & whole;
+        // These are the coefficients that have not been passed, and the bits of those that have.
+        let (mut zeros, mut uncorrected, mut corrections, mut added) = (whole ^ known, known, 0, 0);
         while self.empty_blocks == 0 {
             let (run, size, window) = self.symbol(band.code)?;
-            if size == 0 && run < 15 {
-                self.begin_empty_blocks(run, window);
-                break;
+            if size != 1 {
+                require(size == 0)?;
+                if run < 15 {
+                    self.begin_empty_blocks(run, window);
+                    break;
+                }
             }
             // The run counts only coefficients that are still zero.
-            let zeros = (0..run).fold(ahead & !known, |zeros, _| zeros & zeros.wrapping_sub(1));
-            require(zeros != 0 && size <= 1)?;
-            let k = zeros.trailing_zeros() as usize;
-            let passed = ahead & (zeros ^ (zeros - 1));
-            self.correct(band, passed & known, &mut block);
-            block.record[usize::from(block.slots[k])] = extend(window, size) << band.low_bit;
-            *block.nonzero |= (size as u64) << k;
-            ahead ^= passed;
-            if ahead == 0 {
-                return Some(());
-            }
+            zeros = without_lowest(zeros, run);
+            require(zeros != 0)?;
+            let (k, passed) = (zeros.trailing_zeros() as usize, zeros ^ (zeros - 1));
+            let count = (uncorrected & passed).count_ones();
+            corrections = corrections << count | self.take(count, window << size);
+            let value = ((window >> 62) as i16 & 2) - 1;
+            block.record[usize::from(block.slots[k])] = (value * size as i16) << band.low_bit;
+            added |= (size as u64) << k;
+            (zeros, uncorrected) = (zeros & !passed, uncorrected & !passed);
+            self.empty_blocks = usize::from(zeros | uncorrected == 0);
         }
-        self.correct(band, ahead & known, &mut block);
         self.empty_blocks -= 1;
+        *block.nonzero |= added;
+        let count = uncorrected.count_ones();
+        corrections = corrections << count | self.take(count, peek(self.bytes, self.position));
+
+        let (mut rest, mut bits) = (known, corrections << 1 << (63 - known.count_ones()));
+        while rest & band.kept != 0 {
+            let value =
+                &mut block.record[usize::from(block.slots[rest.trailing_zeros() as usize % 64])];
+            *value =
+                value.wrapping_add((((bits >> 63) as i16) << band.low_bit) * (*value >> 15 | 1));
+            (rest, bits) = (rest & (rest - 1), bits << 1);
+        }
         Some(())
     }
 
-    /// Reads one more bit of each of these coefficients, but only counts those after the last kept.
+    /// The next `count` bits, of which `window` has at least the first 32.
     #[inline(always)]
-    fn correct(&mut self, band: Band<'_>, mut coefficients: u64, block: &mut Block<'_>) {
-        while coefficients & band.kept != 0 {
-            let value =
-                &mut block.record[usize::from(block.slots[coefficients.trailing_zeros() as usize])];
-            *value = value.wrapping_add((self.bit() << band.low_bit) * (*value >> 15 | 1));
-            coefficients &= coefficients - 1;
+    fn take(&mut self, count: u32, mut window: u64) -> u64 {
+        if count > 32 {
+            window = window >> 32 << 32 | peek(self.bytes, self.position + 32) >> 32;
         }
-        self.position += coefficients.count_ones() as usize;
+        self.position += count as usize;
+        window >> 1 >> (63 - count)
     }
+}
+
+/// Clears the lowest `count` set bits. Most counts are small, and cost no branch.
+#[inline(always)]
+fn without_lowest(mut bits: u64, mut count: usize) -> u64 {
+    let clear = |bits: u64| bits & bits.wrapping_sub(1);
+    while count > 3 {
+        (bits, count) = (clear(clear(clear(clear(bits)))), count - 4);
+    }
+    bits = select_unpredictable(count & 2 != 0, clear(clear(bits)), bits);
+    bits & bits.wrapping_sub(count as u64 & 1)
 }

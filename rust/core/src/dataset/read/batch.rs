@@ -220,7 +220,9 @@ fn read_local(
     visit: &mut impl FnMut(usize, &[u8]) -> Result<()>,
 ) -> Result<()> {
     let mut runs = runs(wanted, &LOCAL).peekable();
+    let (mut done, mut has_read_ahead) = (0, false);
     while let Some(run) = runs.next() {
+        done += run.records.len();
         if let Some(next) = runs.peek() {
             next.records[0].0.prefetch();
         }
@@ -229,8 +231,16 @@ fn read_local(
         if first.points.is_empty() && !first.is_mapped() {
             grow(&mut scratch.input, run.len(), run.shard.path())?;
             let input = &mut scratch.input[..run.len()];
+            let started = (!has_read_ahead && done < wanted.len()).then(Instant::now);
+            let outcome = run.shard.read_at(run.extent.start, input, held, first.context);
+            // Hints would double the cost of cached records, so they follow a wait for the disk.
+            let usual = WAITING_READ * run.len().div_ceil(64 << 10) as u32;
+            if started.is_some_and(|started| started.elapsed() > usual) {
+                read_ahead(&wanted[done..], held);
+                has_read_ahead = true;
+            }
             // If this fails, single reads find the first record that does.
-            if run.shard.read_at(run.extent.start, input, held, first.context).is_ok() {
+            if outcome.is_ok() {
                 run.decode(input, &mut scratch.inflated, visit)?;
                 continue;
             }
@@ -240,6 +250,11 @@ fn read_local(
         }
     }
     Ok(())
+}
+
+#[cold]
+fn read_ahead(wanted: &[Wanted], held: &mut Held) {
+    runs(wanted, &LOCAL).for_each(|run| run.shard.read_ahead(run.extent, held));
 }
 
 fn runs<'a, 'b>(

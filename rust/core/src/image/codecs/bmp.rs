@@ -6,7 +6,7 @@ use image::ImageDecoder;
 use image::codecs::bmp::BmpDecoder;
 
 use super::codec::{Codec, Info};
-use super::errors::{from_image_crate, truncated};
+use super::errors::{corrupt, from_io, truncated, unsupported};
 use crate::image::memory::{collected, joined, zeroed};
 use crate::image::{Raster, Reason, Size};
 
@@ -17,6 +17,7 @@ pub const BMP: &Codec = &Codec {
     sniff,
     probe,
     decode: read,
+    is_sound_and_opaque: |_| false,
     tensorflow_reads,
 };
 
@@ -94,5 +95,9 @@ fn field(bytes: &[u8], at: usize) -> Option<usize> {
 }
 
 fn reason(error: image::ImageError) -> Reason {
-    from_image_crate(NAME, error)
+    match error {
+        image::ImageError::IoError(error) => from_io(NAME, error),
+        image::ImageError::Unsupported(what) => unsupported(NAME, what),
+        other => corrupt(NAME, other),
+    }
 }

@@ -41,14 +41,6 @@ pub fn from_io(format: &str, error: std::io::Error) -> Reason {
     }
 }
 
-pub fn from_image_crate(format: &str, error: image::ImageError) -> Reason {
-    match error {
-        image::ImageError::IoError(error) => from_io(format, error),
-        image::ImageError::Unsupported(what) => unsupported(format, what),
-        other => corrupt(format, other),
-    }
-}
-
 pub fn unsupported_format(what: &str) -> Reason {
     format!("unsupported format ({what}); {}", advice(what))
 }

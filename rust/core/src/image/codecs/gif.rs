@@ -14,6 +14,7 @@ pub const GIF: &Codec = &Codec {
     sniff: |head| head.starts_with(b"GIF87a") || head.starts_with(b"GIF89a"),
     probe,
     decode: read,
+    is_sound_and_opaque: |_| false,
     // It gives a GIF a fourth dimension.
     tensorflow_reads: |_| false,
 };

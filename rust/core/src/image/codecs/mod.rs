@@ -11,8 +11,12 @@ mod jpeg_coverage;
 mod jpeg_markers;
 mod packed;
 mod png;
+#[cfg(target_arch = "x86_64")]
+mod png_avx2;
+mod png_rows;
 mod ppm;
 mod tiff;
+mod tiff_lzw;
 mod tiff_page;
 mod webp;
 

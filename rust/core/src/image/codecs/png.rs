@@ -8,7 +8,8 @@ use super::codec::{Codec, Info};
 use super::errors::{corrupt, from_io, truncated, unsupported};
 use super::ifd::exif_orientation;
 use super::packed::unpack;
-use crate::image::memory::{ensure_room, joined, zeroed};
+use super::png_rows::Rows;
+use crate::image::memory::{ensure_room, joined, reserve, zeroed};
 use crate::image::{Raster, Reason, Samples, Size};
 
 const NAME: &str = "PNG";
@@ -18,6 +19,7 @@ pub const PNG: &Codec = &Codec {
     sniff: |head| head.starts_with(b"\x89PNG"),
     probe,
     decode: read,
+    is_sound_and_opaque,
     tensorflow_reads,
 };
 
@@ -60,21 +62,18 @@ fn read(bytes: &[u8]) -> Result<Raster, Reason> {
 }
 
 fn decode(bytes: &[u8]) -> Result<Raster, Reason> {
-    // The library copies each chunk other than the pixels into a buffer that it doubles.
-    let copied = chunks(bytes).filter(|(name, _)| !matches!(*name, b"IDAT" | b"fdAT"));
-    ensure_room(3 * copied.map(|(_, body)| body.len()).max().unwrap_or(0))?;
-    let mut reader = open(bytes).map_err(reason)?;
+    let mut reader = open(bytes)?;
     let (size, bits) =
         (Size::new(reader.info().width, reader.info().height), reader.info().bit_depth as u8);
     let len = reader.output_buffer_size().unwrap_or(usize::MAX);
     let samples = if bits == 16 {
         let mut values: Vec<u16> = zeroed(len / 2)?;
-        read_rows(&mut reader, bytemuck::cast_slice_mut(&mut values))?;
+        read_rows(bytes, &mut reader, bytemuck::cast_slice_mut(&mut values))?;
         values.iter_mut().for_each(|value| *value = u16::from_be(*value));
         Samples::U16(values)
     } else {
         let mut rows = zeroed(len)?;
-        read_rows(&mut reader, &mut rows)?;
+        read_rows(bytes, &mut reader, &mut rows)?;
         if bits == 8 { Samples::U8(rows) } else { unpack(&rows, size.width as usize, bits)? }
     };
     let info = reader.info();
@@ -94,7 +93,19 @@ fn decode(bytes: &[u8]) -> Result<Raster, Reason> {
     Ok(raster)
 }
 
-fn read_rows(reader: &mut Reader<Cursor<&[u8]>>, rows: &mut [u8]) -> Result<(), Reason> {
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+fn read_rows(
+    bytes: &[u8],
+    reader: &mut Reader<Cursor<&[u8]>>,
+    rows: &mut [u8],
+) -> Result<(), Reason> {
+    #[cfg(target_arch = "x86_64")]
+    if let pixel_len @ (3 | 4) = reader.info().bytes_per_pixel()
+        && let Some(ordinary) = ordinary_rows(bytes, reader.info())
+        && super::png_avx2::unfilter(&ordinary, pixel_len, rows).is_some()
+    {
+        return Ok(());
+    }
     // The library holds several rows in a buffer that it doubles, which matters in a wide image.
     let row_len = reader.info().raw_row_length();
     ensure_room((10 * row_len).min(2 * rows.len()) + row_len)?;
@@ -105,12 +116,48 @@ fn read_rows(reader: &mut Reader<Cursor<&[u8]>>, rows: &mut [u8]) -> Result<(), 
     Ok(())
 }
 
+/// The pixels of a still image that is not interlaced, if their chunks are whole and intact.
+fn ordinary_rows<'a>(bytes: &'a [u8], info: &png::Info<'_>) -> Option<Rows<'a>> {
+    (!info.interlaced && !info.is_animated() && info.frame_control.is_none()).then_some(())?;
+    let mut pieces = Vec::new();
+    for (name, body) in chunks(bytes).skip_while(|(name, _)| *name != b"IDAT") {
+        if name != b"IDAT" {
+            let (row_len, height) = (info.raw_row_length() - 1, info.height as usize);
+            return matches!(name, b"IEND" | b"tEXt" | b"zTXt" | b"iTXt" | b"tIME" | b"eXIf")
+                .then_some(Rows { pieces, row_len, height });
+        }
+        let start = name.as_ptr().addr() - bytes.as_ptr().addr();
+        let (checked, rest) = bytes[start..].split_at(name.len() + body.len());
+        rest.starts_with(&crc32fast::hash(checked).to_be_bytes()).then_some(())?;
+        reserve(&mut pieces, 1).ok()?;
+        pieces.push(body);
+    }
+    None
+}
+
+/// Any bytes can be unfiltered, so inflating them is check enough.
+fn is_sound_and_opaque(bytes: &[u8]) -> bool {
+    let Ok(reader) = open(bytes) else { return false };
+    let info = reader.info();
+    let has_plain_colors = match info.color_type {
+        ColorType::Grayscale | ColorType::Rgb => info.bit_depth as u8 <= 8,
+        ColorType::Indexed => info.palette.is_some(),
+        _ => false,
+    };
+    has_plain_colors
+        && find_chunk(bytes, b"tRNS").is_none()
+        && ordinary_rows(bytes, info).and_then(|rows| rows.for_each_band(|_, _| {})).is_some()
+}
+
 /// libpng also reads what follows the pixels, and fails if that is cut or damaged.
 fn tensorflow_reads(bytes: &[u8]) -> bool {
     find_chunk(bytes, b"IEND").is_some() && memchr::memmem::rfind(bytes, END_CHUNK).is_some()
 }
 
-fn open(bytes: &[u8]) -> Result<Reader<Cursor<&[u8]>>, DecodingError> {
+fn open(bytes: &[u8]) -> Result<Reader<Cursor<&[u8]>>, Reason> {
+    // The library copies each chunk other than the pixels into a buffer that it doubles.
+    let copied = chunks(bytes).filter(|(name, _)| !matches!(*name, b"IDAT" | b"fdAT"));
+    ensure_room(3 * copied.map(|(_, body)| body.len()).max().unwrap_or(0))?;
     let mut options = DecodeOptions::default();
     options.set_ignore_adler32(false);
     options.set_ignore_text_chunk(true);
@@ -118,7 +165,7 @@ fn open(bytes: &[u8]) -> Result<Reader<Cursor<&[u8]>>, DecodingError> {
     let mut decoder = Decoder::new_with_options(Cursor::new(bytes), options);
     // `probe` has bounded the size already.
     decoder.set_limits(Limits { bytes: usize::MAX });
-    decoder.read_info()
+    decoder.read_info().map_err(reason)
 }
 
 /// The name and body of each whole chunk. The library reads no further than the pixels, but EXIF

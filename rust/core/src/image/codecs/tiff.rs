@@ -10,10 +10,10 @@ use tiff::decoder::{Decoder, DecodingResult, Limits};
 
 use super::codec::{Codec, Info};
 use super::errors::{advice, corrupt, from_io, truncated, unsupported};
-use super::external;
 use super::ifd::{Directory, ORIENTATION};
 use super::packed::unpack;
 use super::tiff_page::{NAME, Page, chunks, first_directory, has_more_pages, rare_kind};
+use super::{external, tiff_lzw};
 use crate::image::memory::{collected, ensure_room, joined, reserve};
 use crate::image::{Raster, Reason, Samples};
 
@@ -23,6 +23,7 @@ pub const TIFF: &Codec = &Codec {
     sniff,
     probe,
     decode: read,
+    is_sound_and_opaque: |_| false,
     tensorflow_reads: |_| false,
 };
 
@@ -87,6 +88,9 @@ fn read(bytes: &[u8]) -> Result<Raster, Reason> {
 
 /// All the bands, and the number of planes that they lie in.
 fn read_samples(page: &Page<'_>, bytes: &[u8]) -> Result<(Samples, usize), Reason> {
+    if let Some(samples) = tiff_lzw::decode(page, bytes) {
+        return Ok((Samples::U8(samples), 1));
+    }
     let mut limits = Limits::default();
     limits.decoding_buffer_size = page.size.pixels() * page.bands * 16 + (64 << 20);
     limits.intermediate_buffer_size = bytes.len();

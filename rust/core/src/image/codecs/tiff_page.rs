@@ -18,7 +18,9 @@ const COMPRESSION: u16 = 259;
 const PHOTOMETRIC: u16 = 262;
 const FILL_ORDER: u16 = 266;
 const SAMPLES_PER_PIXEL: u16 = 277;
+const ROWS_PER_STRIP: u16 = 278;
 const PLANAR: u16 = 284;
+const PREDICTOR: u16 = 317;
 const COLOR_MAP: u16 = 320;
 const TILE_WIDTH: u16 = 322;
 const TILE_HEIGHT: u16 = 323;
@@ -145,6 +147,18 @@ impl<'a> Page<'a> {
     /// Whether its samples do not fill whole bytes.
     pub fn is_packed(&self) -> bool {
         !self.bits.is_multiple_of(8)
+    }
+
+    /// The rows of a strip, and whether they hold differences, if the page has unsigned bytes in
+    /// interleaved strips of LZW.
+    pub fn plain_lzw_strips(&self) -> Option<(usize, bool)> {
+        let value = |tag| self.directory.value(tag).unwrap_or(1);
+        let is_plain = (value(COMPRESSION), self.bits) == (5, 8)
+            && [FILL_ORDER, PLANAR, SAMPLE_FORMAT].map(value) == [1; 3]
+            && matches!(value(PREDICTOR), 1 | 2)
+            && !self.directory.contains(TILE_WIDTH);
+        let rows = self.directory.value(ROWS_PER_STRIP).unwrap_or(usize::MAX);
+        (is_plain && rows > 0).then_some((rows, value(PREDICTOR) == 2))
     }
 
     /// What the library allocates besides the image: the lists of its tags, at 32 bytes a value

@@ -1,14 +1,14 @@
-//! WebP: lossy, lossless, and the first frame of an animation.
+//! WebP through libwebp: lossy, lossless, and the first frame of an animation.
 
-use std::io::Cursor;
+use std::borrow::Cow;
+use std::ptr;
 
-use image::ImageDecoder;
-use image::codecs::webp::WebPDecoder;
+use libwebp_sys::{self as webp, VP8StatusCode, WEBP_CSP_MODE, WebPDecoderConfig};
 
 use super::codec::{Codec, Info};
-use super::errors::{from_image_crate, truncated};
+use super::errors::{corrupt, truncated, unsupported};
 use super::ifd::exif_orientation;
-use crate::image::memory::{ensure_room, zeroed};
+use crate::image::memory::{collected, ensure_room, joined, no_memory, zeroed};
 use crate::image::{Raster, Reason, Size};
 
 const NAME: &str = "WebP";
@@ -18,30 +18,37 @@ pub const WEBP: &Codec = &Codec {
     sniff: |head| head.starts_with(b"RIFF") && head.get(8..12) == Some(b"WEBP"),
     probe,
     decode: read,
+    is_sound_and_opaque: |_| false,
     // Only its latest releases read WebP.
     tensorflow_reads: |_| false,
 };
 
 fn probe(bytes: &[u8]) -> Result<Info, Reason> {
-    // The lossy decoder makes up the data that a cut file lacks.
-    let stated_len = bytes[4..].first_chunk().map_or(0, |&len| u32::from_le_bytes(len));
     // Some writers leave out the byte that pads the last chunk to an even length.
-    if stated_len as usize + 8 > bytes.len().next_multiple_of(2) {
+    if stated_len(bytes) > bytes.len().next_multiple_of(2) {
         return Err(truncated(NAME));
     }
-    let decoder = WebPDecoder::new(Cursor::new(bytes)).map_err(reason)?;
-    let (width, height) = decoder.dimensions();
-    let stored = Size::new(width, height).check()?;
-    // The library would allocate whatever length the EXIF chunk claims, before reading it.
+    let features = configure(bytes)?.input;
+    let stored = Size::new(features.width as u32, features.height as u32).check()?;
     let is_extended = bytes.get(12..16) == Some(b"VP8X");
     let exif = chunks(bytes).find(|(name, _)| is_extended && *name == b"EXIF");
+    // This is what the library allocates for its planes and canvases.
+    let bytes_per_pixel = chunks(bytes).map(|(name, _)| match name {
+        b"ANMF" => 12,
+        b"VP8L" | b"ALPH" => 5,
+        _ => 0,
+    });
     Ok(Info {
         stored,
         orientation: exif.map(|(_, body)| exif_orientation(body)).unwrap_or_default(),
-        channels: decoder.color_type().channel_count().into(),
+        channels: if features.has_alpha == 0 { 3 } else { 4 },
         has_more_pictures: chunks(bytes).filter(|(name, _)| *name == b"ANMF").count() > 1,
-        working_memory: working_memory(bytes, stored),
+        working_memory: stored.pixels() * bytes_per_pixel.max().unwrap_or(0),
     })
+}
+
+fn stated_len(bytes: &[u8]) -> usize {
+    bytes[4..].first_chunk().map_or(0, |&len| u32::from_le_bytes(len)) as usize + 8
 }
 
 /// The name and body of each whole chunk.
@@ -56,35 +63,65 @@ fn chunks(bytes: &[u8]) -> impl Iterator<Item = (&[u8; 4], &[u8])> {
     })
 }
 
-/// What the library allocates for its planes, frames and canvas.
-fn working_memory(bytes: &[u8], size: Size) -> usize {
-    let bytes_per_pixel = chunks(bytes).map(|(name, _)| match name {
-        b"ANMF" => 12,
-        b"VP8L" | b"ALPH" => 7,
-        _ => 0,
-    });
-    // A lossy frame is decoded at the size that it states, and only then compared with the canvas.
-    let frames =
-        memchr::memmem::find_iter(bytes, b"VP8 ").map(|at| match bytes.get(at + 11..at + 18) {
-            Some(&[0x9d, 0x01, 0x2a, w0, w1, h0, h1]) => {
-                let side = |pair| usize::from(u16::from_le_bytes(pair) & 0x3fff) + 16;
-                2 * side([w0, w1]) * side([h0, h1]) + bytes.len()
-            }
-            _ => 0,
-        });
-    size.pixels() * bytes_per_pixel.max().unwrap_or(0) + frames.max().unwrap_or(0)
+/// The library's default settings, with what the file's headers say as their `input`.
+fn configure(bytes: &[u8]) -> Result<WebPDecoderConfig, Reason> {
+    let mut config = WebPDecoderConfig::new().expect("the library has its bindings' version");
+    // SAFETY: the pointer and the length are those of one slice.
+    check(unsafe { webp::WebPGetFeatures(bytes.as_ptr(), bytes.len(), &mut config.input) }, 0)?;
+    Ok(config)
 }
 
 fn read(bytes: &[u8]) -> Result<Raster, Reason> {
-    let decoder = WebPDecoder::new(Cursor::new(bytes)).map_err(reason)?;
-    let (width, height) = decoder.dimensions();
-    let (size, channels) = (Size::new(width, height), decoder.color_type().channel_count().into());
-    let mut pixels = zeroed(size.pixels() * channels)?;
-    ensure_room(working_memory(bytes, size))?;
-    decoder.read_image(&mut pixels).map_err(reason)?;
+    let Info { stored: size, channels, working_memory, .. } = probe(bytes)?;
+    let lacks_padding = stated_len(bytes) > bytes.len();
+    let bytes: Cow<[u8]> =
+        if lacks_padding { joined(&[bytes, &[0]])?.into() } else { bytes.into() };
+    let mut config = configure(&bytes)?;
+    if config.input.has_animation != 0 {
+        // The library reports a lack of memory for a canvas as it does damage.
+        ensure_room(working_memory)?;
+        return Ok(Raster::bytes(first_frame(&bytes, size, channels)?, size, channels));
+    }
+    let mut pixels: Vec<u8> = zeroed(size.pixels() * channels)?;
+    let output = &mut config.output;
+    output.colorspace =
+        if channels == 3 { WEBP_CSP_MODE::MODE_RGB } else { WEBP_CSP_MODE::MODE_RGBA };
+    output.is_external_memory = 1;
+    let stride = size.width as i32 * channels as i32;
+    output.u.RGBA = webp::WebPRGBABuffer { rgba: pixels.as_mut_ptr(), stride, size: pixels.len() };
+    // SAFETY: the input is one slice, and the library checks the image against the output's size.
+    check(unsafe { webp::WebPDecode(bytes.as_ptr(), bytes.len(), &mut config) }, working_memory)?;
     Ok(Raster::bytes(pixels, size, channels))
 }
 
-fn reason(error: image::ImageError) -> Reason {
-    from_image_crate(NAME, error)
+/// The canvas of an animation once its first frame is drawn.
+fn first_frame(bytes: &[u8], size: Size, channels: usize) -> Result<Vec<u8>, Reason> {
+    let data = webp::WebPData { bytes: bytes.as_ptr(), size: bytes.len() };
+    let (mut info, mut canvas) = (webp::WebPAnimInfo::default(), ptr::null_mut());
+    // SAFETY: `bytes` outlives the decoder, and each call accepts a null one. The canvas has four
+    // bytes for each pixel of the size in `info`, and is copied before the decoder frees it.
+    unsafe {
+        let decoder = webp::WebPAnimDecoderNew(&data, ptr::null());
+        let is_drawn = webp::WebPAnimDecoderGetInfo(decoder, &mut info) != 0
+            && Size::new(info.canvas_width, info.canvas_height) == size
+            && webp::WebPAnimDecoderGetNext(decoder, &mut canvas, &mut 0) != 0;
+        let pixels = match is_drawn.then(|| std::slice::from_raw_parts(canvas, 4 * size.pixels())) {
+            None => Err(corrupt(NAME, "its first frame is damaged")),
+            Some(rgba) if channels == 4 => joined(&[rgba]),
+            Some(rgba) => collected(rgba.as_chunks().0.iter().map(|&[r, g, b, _]| [r, g, b]))
+                .map(Vec::into_flattened),
+        };
+        webp::WebPAnimDecoderDelete(decoder);
+        pixels
+    }
+}
+
+fn check(status: VP8StatusCode, working_memory: usize) -> Result<(), Reason> {
+    match status {
+        VP8StatusCode::VP8_STATUS_OK => Ok(()),
+        VP8StatusCode::VP8_STATUS_OUT_OF_MEMORY => Err(no_memory(working_memory)),
+        VP8StatusCode::VP8_STATUS_UNSUPPORTED_FEATURE => Err(unsupported(NAME, "a later version")),
+        VP8StatusCode::VP8_STATUS_NOT_ENOUGH_DATA => Err(truncated(NAME)),
+        _ => Err(corrupt(NAME, "its data breaks the format's rules")),
+    }
 }

@@ -10,7 +10,8 @@ pub fn features<'a>(sample: &'a Sample<'_>, file: &'a [u8]) -> Features<'a> {
     let mut features = nested::image(sample, file, str::to_lowercase);
     let id = sample.input.annotation.and_then(|annotation| annotation.source_id.as_ref());
     features.bytes(key::SOURCE_ID, id.map_or(sample.input.path, String::as_bytes));
-    features.text(key::SHA256, format!("{:x}", Sha256::digest(file)));
+    let digest: String = Sha256::digest(file).iter().map(|byte| format!("{byte:02x}")).collect();
+    features.text(key::SHA256, digest);
     nested::add_class_if_any(sample, &mut features);
     nested::add_boxes(sample, &mut features);
     nested::add_box_details(sample, &mut features);

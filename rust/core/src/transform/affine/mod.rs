@@ -101,7 +101,7 @@ impl AffineMap {
 
 fn bilinear_rgb(image: Image<'_, 3>, line: Line, out: &mut [[u8; 3]]) {
     #[cfg(target_arch = "x86_64")]
-    if super::vector::has_avx2() {
+    if crate::vector::has_avx2() {
         // SAFETY: this branch runs only on CPUs with AVX2.
         return unsafe { avx2::bilinear(image, line, out) };
     }

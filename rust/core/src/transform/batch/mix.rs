@@ -8,7 +8,7 @@ use half::slice::HalfFloatSliceExt;
 
 use crate::image::{Rect, Size};
 use crate::transform::pixel::{Element, nearest_level};
-use crate::transform::vector::vectorized;
+use crate::vector::vectorized;
 
 /// So many bytes of each array are blended at a time, so that its neighbour's are in the cache.
 const BLOCK: usize = 64 << 10;

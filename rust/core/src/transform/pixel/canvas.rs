@@ -33,8 +33,14 @@ impl Canvas {
         erasures: &[Erasure],
         out: &mut [u8],
     ) -> Result<(), Reason> {
-        if !flip && ops.is_empty() && !finish.channels_first && pixels.color != Color::Gray {
-            finish.write_interleaved(pixels.data.as_chunks().0, out);
+        let stays_interleaved =
+            ops.is_empty() && !finish.channels_first && pixels.color != Color::Gray;
+        if stays_interleaved && (!flip || finish.changes_nothing()) {
+            let (data, width) = (pixels.data.as_chunks().0, pixels.size.width as usize);
+            match flip {
+                true => super::kernels::layout::mirror_pixels(data, width, out.as_chunks_mut().0),
+                false => finish.write_interleaved(data, out),
+            }
             finish.erase(pixels.size, pixels.color, erasures, out);
             return Ok(());
         }

@@ -3,7 +3,7 @@
 use super::{Canvas, Element, Erasure, Finish, Op};
 use crate::image::{Color, Pixels, Rect, Size};
 use crate::rng::Rng;
-use crate::transform::vector::IS_PORTABLE;
+use crate::vector::portably;
 
 fn noise(size: Size, color: Color) -> Vec<u8> {
     let mut rng = Rng::new(&[size.pixels() as u64]);
@@ -49,10 +49,7 @@ fn ops(size: Size) -> Vec<Op> {
 }
 
 fn with_both_kernels(mut run: impl FnMut() -> Vec<u8>) -> [Vec<u8>; 2] {
-    [true, false].map(|is_portable| {
-        IS_PORTABLE.set(is_portable);
-        run()
-    })
+    [portably(&mut run), run()]
 }
 
 #[test]

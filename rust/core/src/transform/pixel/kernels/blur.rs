@@ -4,7 +4,7 @@ use std::iter::zip;
 
 use super::blend::scale;
 use crate::image::{Reason, filled};
-use crate::transform::vector::{return_with_avx2, vectorized};
+use crate::vector::{return_with_avx2, vectorized};
 
 /// Levels have this many bits of fraction between the passes, so that the sum of two fits a `u16`.
 const FRACTION_BITS: u32 = 7;

@@ -6,7 +6,7 @@ use super::blend::blend;
 #[cfg(target_arch = "x86_64")]
 use super::fixed_point::{saturate_avx2, stretch_avx2};
 use crate::image::luma;
-use crate::transform::vector::{return_with_avx2, vectorized};
+use crate::vector::{return_with_avx2, vectorized};
 
 /// Moves levels away from `pivot`, as far as that is faster than a table. Returns how many.
 #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]

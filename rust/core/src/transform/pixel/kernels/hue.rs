@@ -4,7 +4,7 @@
 use std::iter::zip;
 
 use super::blend::{scale, truncate};
-use crate::transform::vector::{return_with_avx2, vectorized};
+use crate::vector::{return_with_avx2, vectorized};
 
 /// A sixth of the circle, which has 255 hues, once hues are multiplied by six.
 const SECTOR: i16 = 255;

@@ -2,7 +2,7 @@
 
 use std::iter::zip;
 
-use crate::transform::vector::vectorized;
+use crate::vector::{return_with_avx2, vectorized};
 
 vectorized! {
     pub fn split(pixels: &[[u8; 3]], first: &mut [u8], second: &mut [u8], third: &mut [u8]) {
@@ -35,4 +35,38 @@ vectorized! {
             }
         }
     }
+}
+
+/// Copies rows of `width` interleaved pixels, each reversed.
+pub fn mirror_pixels(pixels: &[[u8; 3]], width: usize, out: &mut [[u8; 3]]) {
+    for (row, out) in zip(pixels.chunks_exact(width), out.chunks_exact_mut(width)) {
+        let done = mirror_some(row, out);
+        zip(&mut out[done..], row[..width - done].iter().rev()).for_each(|(out, &it)| *out = it);
+    }
+}
+
+/// Returns how many pixels of `out` it has filled.
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+fn mirror_some(row: &[[u8; 3]], out: &mut [[u8; 3]]) -> usize {
+    return_with_avx2!(mirror_avx2(row, out));
+    0
+}
+
+/// Each step moves five pixels, and a sixteenth byte that the next one overwrites.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+fn mirror_avx2(row: &[[u8; 3]], out: &mut [[u8; 3]]) -> usize {
+    use std::arch::x86_64::*;
+
+    assert_eq!(row.len(), out.len());
+    let order = _mm_setr_epi8(13, 14, 15, 10, 11, 12, 7, 8, 9, 4, 5, 6, 1, 2, 3, 0);
+    let (steps, end) = (row.len().saturating_sub(1) / 5, row.as_flattened().as_ptr_range().end);
+    for step in 0..steps {
+        // SAFETY: a pixel is left after the last step, so each access of 16 bytes is in its row.
+        unsafe {
+            let bytes = _mm_shuffle_epi8(_mm_loadu_si128(end.sub(15 * step + 16).cast()), order);
+            _mm_storeu_si128(out.as_mut_ptr().add(5 * step).cast(), bytes);
+        }
+    }
+    5 * steps
 }

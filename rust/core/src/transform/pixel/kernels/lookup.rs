@@ -2,7 +2,7 @@
 
 use std::iter::zip;
 
-use crate::transform::vector::return_with_avx2;
+use crate::vector::return_with_avx2;
 
 /// What each level becomes.
 pub type Table = [u8; 256];

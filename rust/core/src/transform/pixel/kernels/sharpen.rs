@@ -1,7 +1,7 @@
 //! Pillow's sharpness: a blend of the image with a smoothed copy.
 
 use super::blend::blend;
-use crate::transform::vector::vectorized;
+use crate::vector::vectorized;
 
 /// The outermost pixels stay as they are.
 pub fn sharpen(plane: &[u8], width: usize, factor: f32, out: &mut [u8]) {

@@ -3,7 +3,7 @@
 use std::iter::zip;
 
 use crate::image::luma;
-use crate::transform::vector::vectorized;
+use crate::vector::vectorized;
 
 /// So many levels cannot overflow a 32-bit sum.
 const RUN: usize = 1 << 16;

@@ -3,10 +3,19 @@
 #[cfg(test)]
 thread_local! {
     /// Makes this thread run the portable kernels.
-    pub static IS_PORTABLE: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+    static IS_PORTABLE: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
 }
 
-/// Whether the CPU has AVX2, unless `FASTREC_PORTABLE=1`.
+/// Calls `run` with the portable kernels.
+#[cfg(test)]
+pub fn portably<T>(run: impl FnOnce() -> T) -> T {
+    IS_PORTABLE.set(true);
+    let result = run();
+    IS_PORTABLE.set(false);
+    result
+}
+
+/// Whether the CPU has AVX2 and the bit instructions that come with it, unless `FASTREC_PORTABLE=1`.
 #[cfg(target_arch = "x86_64")]
 pub fn has_avx2() -> bool {
     static HAS_AVX2: once_cell::race::OnceBool = once_cell::race::OnceBool::new();
@@ -16,6 +25,9 @@ pub fn has_avx2() -> bool {
     }
     HAS_AVX2.get_or_init(|| {
         is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("bmi2")
+            && is_x86_feature_detected!("lzcnt")
             && std::env::var_os("FASTREC_PORTABLE").is_none_or(|value| value != "1")
     })
 }
@@ -24,13 +36,13 @@ pub fn has_avx2() -> bool {
 macro_rules! return_with_avx2 {
     ($function:ident($($argument:ident),*)) => {
         #[cfg(target_arch = "x86_64")]
-        if $crate::transform::vector::has_avx2() {
+        if $crate::vector::has_avx2() {
             // SAFETY: this branch runs only on CPUs with AVX2.
             return unsafe { $function($($argument),*) };
         }
     };
 }
-pub(super) use return_with_avx2;
+pub(crate) use return_with_avx2;
 
 /// Compiles a function for each instruction set, and calls the best that the CPU has. Only what is
 /// inlined into the body benefits.
@@ -43,12 +55,12 @@ macro_rules! vectorized {
         $(#[$attribute])*
         $visibility fn $name($($argument: $type),*) $(-> $result)? {
             #[cfg(target_arch = "x86_64")]
-            #[target_feature(enable = "avx2")]
+            #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt")]
             fn avx2($($argument: $type),*) $(-> $result)? $body
 
-            $crate::transform::vector::return_with_avx2!(avx2($($argument),*));
+            $crate::vector::return_with_avx2!(avx2($($argument),*));
             $body
         }
     )*};
 }
-pub(super) use vectorized;
+pub(crate) use vectorized;

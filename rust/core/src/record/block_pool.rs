@@ -1,0 +1,56 @@
+//! Blocks that are used again, which spares the page faults of fresh memory.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::Block;
+use crate::runtime::WAITING_BYTES_PER_THREAD;
+
+#[derive(Clone, Default)]
+pub struct BlockPool(Arc<Mutex<Vec<Block>>>);
+
+/// It returns to its pool when it is dropped, on whichever thread.
+pub struct LentBlock {
+    block: Block,
+    pool: BlockPool,
+}
+
+impl BlockPool {
+    /// An empty block.
+    pub fn lend(&self) -> LentBlock {
+        LentBlock { block: self.spare().pop().unwrap_or_default(), pool: self.clone() }
+    }
+
+    fn spare(&self) -> MutexGuard<'_, Vec<Block>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for LentBlock {
+    fn drop(&mut self) {
+        if self.block.byte_len() <= WAITING_BYTES_PER_THREAD {
+            self.block.clear();
+            self.pool.spare().push(std::mem::take(&mut self.block));
+        }
+    }
+}
+
+impl Deref for LentBlock {
+    type Target = Block;
+
+    fn deref(&self) -> &Block {
+        &self.block
+    }
+}
+
+impl DerefMut for LentBlock {
+    fn deref_mut(&mut self) -> &mut Block {
+        &mut self.block
+    }
+}
+
+impl AsRef<[u8]> for LentBlock {
+    fn as_ref(&self) -> &[u8] {
+        self.block.bytes()
+    }
+}
