@@ -24,7 +24,9 @@ def to_torch(batch: Any, pin: bool) -> Any:
     import torch
 
     def convert(value: Any) -> Any:
-        if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biufc":
+        if type(value) is np.ndarray and value.flags.carray and value.dtype.kind in "biufc":
+            value = torch.from_numpy(value)
+        elif isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biufc":
             array = np.asarray(value)
             # A tensor cannot share memory that is read-only or runs backwards.
             is_shareable = array.flags.writeable and min(array.strides, default=0) >= 0

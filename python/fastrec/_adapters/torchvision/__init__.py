@@ -19,9 +19,9 @@ def translate(theirs: Any, form: Form, doubts: list[str]) -> Transform | Form:
         doubts: Gains a message for each setting that torchvision itself would pass over.
     """
     name = type(theirs).__name__
-    if any(vars(theirs).get(attribute) for attribute in _PATCHES):
+    if any(map(vars(theirs).get, _PATCHES)):
         raise TypeError(no_twin(f"this {name}, which has a hook or a method of its own,"))
-    if name not in TWINS.keys() | CONVERSIONS.keys() | PRESETS.keys():
+    if not (name in TWINS or name in CONVERSIONS or name in PRESETS):
         raise TypeError(no_twin(f"{type(theirs).__module__.partition('.')[0]}'s {name}"))
     try:
         if name in CONVERSIONS:

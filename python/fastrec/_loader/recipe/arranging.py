@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import pickle
 from collections.abc import Sequence
 from typing import Any
 
@@ -86,9 +87,13 @@ class Recipe:
         if isinstance(transform, Views) and not self.has_views:
             (before,) = self._views
             self.has_views, self._shared = True, before.steps
-            self._views = [_View([], before.output) for _ in transform.views]
-            for view, own in zip(self._views, transform.views, strict=True):
-                self._extend(view, own)
+            # A recipe is read anew for each epoch, and often lists one view many times.
+            pickled: dict[int, bytes] = {}
+            for own in transform.views:
+                if id(own) not in pickled:
+                    self._extend(view := _View([], before.output), own)
+                    pickled[id(own)] = pickle.dumps(view)
+            self._views = [pickle.loads(pickled[id(own)]) for own in transform.views]
         else:
             for view in self._views:
                 self._extend(view, transform)
