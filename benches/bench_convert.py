@@ -1,6 +1,7 @@
 """A folder of photographs to 227x227 records."""
 
 import io
+import shutil
 import statistics
 import sys
 from functools import partial
@@ -12,62 +13,47 @@ from PIL import Image
 
 import convert_peers as peers
 import fastrec
+from fastrec._bench import decoders
+from fastrec._bench.quality import psnr
 from measure import emptier, peak_megabytes
 
 SIDE = peers.SIDE
 RAW_PEERS = {
-    "one thread: OpenCV, TFRecordWriter": partial(peers.one_thread, peers.opencv),
-    "pool: Pillow with draft": partial(peers.pool, peers.pillow),
-    "pool: OpenCV": partial(peers.pool, peers.opencv),
-    "pool: OpenCV, reduced decode": partial(peers.pool, peers.opencv_reduced),
-    "pool: simplejpeg, scaled decode": partial(peers.pool, peers.simplejpeg_raw),
-    "tf.data, reduced decode": peers.tf_data,
+    **peers.contenders(),
+    "OpenCV, one thread, TFRecordWriter": peers.classic_loop,
+    "simplejpeg, thread pool, TFRecordWriter": peers.pool_into_tensorflow,
 }
 FULL_DECODE_PEERS = {
-    "pool: Pillow, full decode": partial(peers.pool, partial(peers.pillow, draft=False)),
-    "pool: OpenCV": partial(peers.pool, peers.opencv),
-    "pool: simplejpeg, full decode": partial(
-        peers.pool, partial(peers.simplejpeg_raw, scaled=False)
-    ),
+    "Pillow, full decoding": peers.pool(decoders.pillow_raw, reduced=False),
+    "OpenCV, full decoding": peers.pool(decoders.opencv_raw, reduced=False),
+    "simplejpeg, full decoding": peers.pool(decoders.simplejpeg_raw, reduced=False),
 }
-JPEG_PEERS = {"pool: simplejpeg both ways": partial(peers.pool, peers.simplejpeg_both_ways)}
 
 
 def convert(src, dst, **options):
     return fastrec.write_dir(src, dst, size=SIDE, progress=False, **options)
 
 
-def psnr(image, reference):
-    error = np.mean((np.asarray(image, np.float32) - reference) ** 2)
-    return float(10 * np.log10(255**2 / max(error, 1e-6)))
-
-
-@pytest.fixture
-def convert_race(race, tmp_path):
-    out = tmp_path / "out"
-
-    def run(work, src, contenders, **options):
-        race(
-            work,
-            len(peers.list_images(src)),
-            partial(convert, src, out / "records", **options),
-            {name: partial(peer, src, out / "peer.tfrecord") for name, peer in contenders.items()},
-            before=emptier(out),
-        )
-
-    return run
-
-
 def test_small_to_raw(convert_race, images):
     convert_race("photographs to raw", images, RAW_PEERS)
 
 
-def test_large_to_raw(convert_race, large_images):
-    convert_race("large photographs to raw", large_images, RAW_PEERS)
+@pytest.mark.parametrize("kind", ["baseline", "progressive"])
+def test_large_to_raw(convert_race, large_images, tmp_path, kind):
+    (tmp_path / "src").mkdir()
+    for number, path in enumerate(peers.list_images(large_images)):
+        with Image.open(path) as image:
+            if bool(image.info.get("progressive")) == (kind == "progressive"):
+                for copy in range(2):
+                    shutil.copyfile(path, tmp_path / "src" / f"{number}-{copy}.jpg")
+    if not peers.list_images(tmp_path / "src"):
+        pytest.skip(f"none of the large photographs is {kind}")
+    convert_race(f"large {kind} photographs to raw", tmp_path / "src", peers.contenders())
 
 
 def test_small_to_jpeg(convert_race, images):
-    convert_race("photographs to JPEG, quality 90", images, JPEG_PEERS, encoding="jpeg")
+    contenders = peers.contenders(encoding="jpeg")
+    convert_race("photographs to JPEG, quality 90", images, contenders, encoding="jpeg")
 
 
 def test_small_to_raw_exactly(convert_race, images):
@@ -122,7 +108,7 @@ def test_closeness_to_pillow(figure, images, large_images, tmp_path, exact):
         paths = peers.list_images(src)[:1000]
         convert(paths, tmp_path / what, shuffle=False, exact=exact)
         scores = [
-            psnr(sample["image"].ravel(), np.frombuffer(peers.pillow(path, draft=False), np.uint8))
+            psnr(sample["image"], np.asarray(decoders.with_pillow(path, SIDE, reduced=False)))
             for sample, path in zip(fastrec.Dataset(tmp_path / what), paths, strict=True)
         ]
         figure(

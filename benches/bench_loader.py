@@ -11,13 +11,13 @@ from PIL import Image
 from torchvision import transforms as torchvision_transforms
 
 import fastrec
+from fastrec._bench import loading
 from fastrec.features import Fixed
 from fastrec.transforms import RandomHorizontalFlip, RandomResizedCrop
 
 AUTOTUNE = tf.data.AUTOTUNE
 CORES = os.cpu_count()
 BATCH = 64
-SHUFFLE_BUFFER = 1000
 LABEL = tf.io.FixedLenFeature((), tf.int64)
 STRING = tf.io.FixedLenFeature((), tf.string)
 
@@ -39,16 +39,6 @@ def one_pass(batches, count):
     return run
 
 
-def shuffled_records(files, buffer_size):
-    """tf.data has no global shuffle: it interleaves shuffled files and shuffles within a buffer."""
-    shards = tf.data.Dataset.from_tensor_slices(files).shuffle(len(files))
-    return shards.interleave(
-        lambda file: tf.data.TFRecordDataset(file, buffer_size=buffer_size),
-        num_parallel_calls=AUTOTUNE,
-        deterministic=False,
-    ).shuffle(SHUFFLE_BUFFER)
-
-
 def parallel_map(records, function):
     return records.map(function, num_parallel_calls=AUTOTUNE, deterministic=False)
 
@@ -57,14 +47,11 @@ def test_raw_batches(race, images, tmp_path):
     count = 4096
     ds, _ = write(images, tmp_path / "raw", count, size=227)
 
-    def parse(records):
-        parsed = tf.io.parse_example(records, {"img_raw": STRING, "label": LABEL})
-        pixels = tf.io.decode_raw(parsed["img_raw"], tf.uint8)
-        return tf.reshape(pixels, (-1, 227, 227, 3)), parsed["label"]
+    job = loading.Job(str(tmp_path / "raw"), 227, CORES, "raw")
 
     def peer(buffer_size):
-        records = shuffled_records(ds.files, buffer_size).batch(BATCH)
-        return one_pass(parallel_map(records, parse).prefetch(AUTOTUNE), count)
+        epoch = loading.tf_data(job, buffer_size)
+        return lambda: one_pass(((it, it) for it in epoch()), count)()
 
     ours = one_pass(fastrec.Loader(ds, BATCH, shuffle=True), count)
     peers = {"tf.data": peer(None), "tf.data, 8 MB reads": peer(8 << 20)}
@@ -114,7 +101,7 @@ def test_random_crops_of_jpegs(race, images, tmp_path):
     count = 1024
     ds, paths = write(images, tmp_path / "jpeg", count)
     augment = [RandomResizedCrop(224), RandomHorizontalFlip()]
-    crops = parallel_map(shuffled_records(ds.files, None), crop_with_tensorflow)
+    crops = parallel_map(loading.shuffled_records(ds.files), crop_with_tensorflow)
     files = torch.utils.data.DataLoader(
         ImageFiles(paths), BATCH, shuffle=True, num_workers=CORES, persistent_workers=True
     )

@@ -12,6 +12,7 @@ from PIL import Image
 
 import convert_peers as peers
 import fastrec
+from fastrec._bench import decoders
 from measure import emptier
 
 SIDE = peers.SIDE
@@ -38,25 +39,28 @@ def pool(decode, images, masks, dst):
         mask = cv2.imread(mask_path(path, images, masks), cv2.IMREAD_UNCHANGED)
         mask = cv2.resize(mask, (SIDE, SIDE), interpolation=cv2.INTER_NEAREST)
         example = tf.train.Example()
-        example.features.feature["img_raw"].bytes_list.value.append(decode(path))
+        example.features.feature["img_raw"].bytes_list.value.append(decode(path, SIDE))
         example.features.feature["mask"].bytes_list.value.append(mask.tobytes())
         return example.SerializeToString()
 
     with ThreadPoolExecutor(peers.THREADS) as threads:
-        peers.write_synced(threads.map(record, peers.list_images(images)), dst)
+        peers.write_synced(threads.map(record, peers.shuffled_images(images)), dst)
 
 
 def test_photographs_with_masks(race, images, tmp_path):
     masks, out = tmp_path / "masks", tmp_path / "out"
     draw_masks(images, masks)
-    decoders = {"pool: OpenCV": peers.opencv, "pool: OpenCV, reduced decode": peers.opencv_reduced}
+    pools = {
+        "OpenCV, thread pool": decoders.opencv_raw,
+        "simplejpeg, thread pool": decoders.simplejpeg_raw,
+    }
     race(
         "photographs with masks to raw",
         len(peers.list_images(images)),
         partial(fastrec.write_dir, images, out / "records", size=SIDE, masks=masks, progress=False),
         {
             name: partial(pool, decode, images, masks, out / "peer.tfrecord")
-            for name, decode in decoders.items()
+            for name, decode in pools.items()
         },
         before=emptier(out),
     )

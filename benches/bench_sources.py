@@ -17,6 +17,7 @@ from PIL import Image
 
 import convert_peers as peers
 import fastrec
+from fastrec._bench import decoders
 from measure import emptier, peak_megabytes
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -71,7 +72,7 @@ def unpack_then(peer, command, out):
 
 def after_unpacking(command, out):
     """The fastest peer of the benchmark of folders."""
-    fastest = partial(peers.pool, peers.simplejpeg_raw)
+    fastest = peers.pool(decoders.simplejpeg_raw)
     return {f"{command[0]}, then pool: simplejpeg": partial(unpack_then, fastest, command, out)}
 
 

@@ -4,6 +4,7 @@ import os
 import shutil
 import statistics
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,10 @@ import pytest
 # Before TensorFlow, which would load the system's libstdc++: conda's torch needs its own.
 import torch  # noqa: F401
 
+import fastrec
 from corpus import build_corpus
+from fastrec._bench.files import list_images
+from measure import emptier
 from table import Race, format_table
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -74,6 +78,23 @@ def race(benchmark, request):
         rates = {name: items / statistics.median(times) for name, times in seconds.items()}
         benchmark.extra_info["peers"] = rates
         RACES.append(Race(work, items / benchmark.stats["median"], rates))
+
+    return run
+
+
+@pytest.fixture
+def convert_race(race, tmp_path):
+    """convert_race(work, src, peers, **options): `write_dir` against functions of (src, dst)."""
+    out = tmp_path / "out"
+
+    def run(work, src, peers, size=227, **options):
+        race(
+            work,
+            len(list_images(src)),
+            partial(fastrec.write_dir, src, out / "records", size=size, progress=False, **options),
+            {name: partial(peer, src, out / "peer.tfrecord") for name, peer in peers.items()},
+            before=emptier(out),
+        )
 
     return run
 

@@ -1,22 +1,15 @@
 """The table of results, as Markdown."""
 
 import os
-import platform
-import re
-from pathlib import Path
 from typing import NamedTuple
+
+from fastrec._bench.report import processor
 
 
 class Race(NamedTuple):
     work: str
     rate: float
     peer_rates: dict[str, float]
-
-
-def processor() -> str:
-    info = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    return named[1] if named else platform.machine()
 
 
 def format_table(races: list[Race], figures: list[tuple[str, str]], rounds: int) -> str:

@@ -1,10 +1,8 @@
-import json
 import pickle
 import subprocess
 import sys
 
 import pytest
-from PIL import Image
 
 import fastrec
 
@@ -32,14 +30,3 @@ def test_errors_pickle_and_print_on_one_line(error):
 
 def test_bad_usage_exits_with_2(cli):
     assert cli().returncode == cli("nonsense").returncode == 2
-
-
-def test_bench_reports_a_rate_for_each_job_and_leaves_nothing(cli, tmp_path):
-    (tmp_path / "src").mkdir()
-    for number in range(3):
-        Image.new("RGB", (40, 30)).save(tmp_path / "src" / f"{number}.jpg")
-    result = cli("bench", tmp_path / "src", "--size=16", "--json", "--scratch", tmp_path)
-    report = json.loads(result.stdout)
-    assert report["count"] == 3
-    assert list(report["images_per_second"]) == ["write raw", "load raw", "write jpeg", "load jpeg"]
-    assert [path.name for path in tmp_path.iterdir()] == ["src"]

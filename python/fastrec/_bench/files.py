@@ -1,0 +1,46 @@
+"""The images that the contenders are given."""
+
+import os
+import random
+import shutil
+from pathlib import Path
+
+SUFFIXES = (".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp")
+#: fastrec converts this much in about a third of a second, so the whole race takes about a minute.
+_BYTES_PER_THREAD = 24 << 20
+
+
+def list_images(folder: str | Path) -> list[str]:
+    paths = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        visible = (name for name in names if not name.startswith("."))
+        paths += [os.path.join(parent, it) for it in visible if it.lower().endswith(SUFFIXES)]
+    return sorted(paths)
+
+
+def copy_sample(paths: list[str], src: str, dst: Path, side: int, threads: int) -> None:
+    """Copies a seeded choice of `paths`, or all of them, to the same places under `dst`."""
+    # The cost of an image grows with its output too, and even a tiny one has some.
+    left, overhead = _BYTES_PER_THREAD * threads, side * side // 2 + (4 << 10)
+    for count, path in enumerate(random.Random(0).sample(paths, len(paths))):
+        if left <= 0 and count >= 4 * threads:
+            break
+        if os.path.isfile(path) and os.access(path, os.R_OK):
+            copy = dst / os.path.relpath(path, src)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)
+            left -= copy.stat().st_size + overhead
+
+
+def sync(folder: Path) -> None:
+    """Waits for the files in `folder` to reach the disk, as fastrec waits for its own."""
+    for path in folder.rglob("*"):
+        if path.is_file():
+            with open(path, "rb+" if os.name == "nt" else "rb") as file:
+                os.fsync(file.fileno())
+
+
+def empty(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()

@@ -1,0 +1,121 @@
+"""The results of the races, for people and for programs."""
+
+import contextlib
+import importlib.metadata
+import os
+import platform
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .._native import VERSION
+from .._text import printable
+from .race import OURS, PACKAGES, Result
+
+
+def processor() -> str:
+    with contextlib.suppress(OSError):
+        if named := re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()):
+            return named[1]
+    return platform.processor() or platform.machine()
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Report:
+    heading: str
+    #: "images" or "records".
+    unit: str
+    count: int
+    settings: dict[str, Any]
+    results: list[Result]
+    #: What to install for each peer that did not race.
+    missing: dict[str, list[str]]
+
+    @property
+    def finishers(self) -> list[Result]:
+        """By work, with fastrec first and then the fastest peer."""
+        works = [result.work for result in self.results]
+        finished = (result for result in self.results if result.failure is None)
+        return sorted(
+            finished, key=lambda it: (works.index(it.work), it.contender != OURS, -it.rate)
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        rows = [
+            {
+                "work": result.work,
+                "contender": result.contender,
+                "per_second": result.rate,
+                "range": [min(result.rates), max(result.rates)],
+                "ratio": result.ratio,
+                "psnr": result.psnr,
+            }
+            for result in self.finishers
+        ]
+        failed = (result for result in self.results if result.failure)
+        return {
+            "count": self.count,
+            "images_per_second": {
+                it.work: it.rate for it in self.finishers if it.contender == OURS
+            },
+            "machine": {
+                "processor": processor(),
+                "cores": usable_cores(),
+                "system": platform.platform(),
+            },
+            "versions": _versions(),
+            "settings": self.settings,
+            "rows": rows,
+            "missing": [{"contender": name, "install": it} for name, it in self.missing.items()],
+            "failed": [
+                {"work": it.work, "contender": it.contender, "cause": it.failure} for it in failed
+            ],
+        }
+
+    def as_rates(self) -> str:
+        """The form for a run in which fastrec was alone."""
+        rows = (f"  {it.work:<12}{it.rate:>10,.0f} {self.unit}/s" for it in self.finishers)
+        return "\n".join([self.heading, *rows])
+
+    def as_table(self) -> str:
+        table = [["work", "contender", f"{self.unit}/s", "range", "ratio", "PSNR"]]
+        table += [
+            [
+                it.work,
+                printable(it.contender),
+                f"{it.rate:,.0f}",
+                f"{min(it.rates):,.0f}-{max(it.rates):,.0f}",
+                "" if it.contender == OURS else f"{it.ratio:.2f}x",
+                "" if it.psnr is None else f"{it.psnr:.1f} dB",
+            ]
+            for it in self.finishers
+        ]
+        has_psnr = any(it.psnr is not None for it in self.finishers)
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)][: 5 + has_psnr]
+        lines = [self.heading, ""]
+        for row in table:
+            cells = zip(row, "<<>>>>", widths, strict=False)
+            lines.append("  ".join(f"{cell:{side}{width}}" for cell, side, width in cells).rstrip())
+        lines += ["", "The ratio is fastrec's rate over the contender's."]
+        if has_psnr:
+            lines.append("PSNR is against Pillow's full decoding and bilinear resizing.")
+        for name, packages in self.missing.items():
+            lines.append(f"Not installed: {name} (pip install {' '.join(packages)})")
+        for it in filter(lambda result: result.failure, self.results):
+            lines.append(printable(f"Failed at {it.work}: {it.contender} ({it.failure})"))
+        return "\n".join(lines)
+
+
+def _versions() -> dict[str, str]:
+    """Those of the peers that were imported, under the names that they were installed by."""
+    providers = importlib.metadata.packages_distributions()
+    used = [module for module in ("numpy", *PACKAGES) if module in sys.modules]
+    packages = [package for module in used for package in providers.get(module, [])]
+    versions = {package: importlib.metadata.version(package) for package in packages}
+    return {OURS: VERSION, "python": platform.python_version(), **versions}
