@@ -10,18 +10,21 @@ export PATH := $(PATH):$(HOME)/.cargo/bin
 unexport PYTHONDONTWRITEBYTECODE
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+UNOPTIMIZED := --locked --release --config rust/unoptimized.toml --workspace
 # Set-up steps show their output only if they fail.
 quietly = @echo "$(1)"; { $(2); } >.venv/setup.log 2>&1 || { cat .venv/setup.log >&2; exit 1; }
 
-.PHONY: demo test test-ecosystem test-install bench lint fmt fuzz dev rust
+.PHONY: demo test test-rust test-ecosystem test-install bench lint fmt fuzz dev rust
 .NOTPARALLEL:
 
 demo: dev .venv/has-demo
 	@$(BIN)/python examples/demo.py $(if $(SRC),"$(SRC)")
 
-test: dev .venv/has-test
-	cargo test --locked --workspace --exclude fastrec-python
+test: dev test-rust .venv/has-test
 	$(BIN)/python $(PYTEST)
+
+test-rust: dev
+	cargo test $(UNOPTIMIZED)
 
 test-ecosystem: dev
 	PYTHON="$(PYTHON)" .ci/ecosystem-env "$(ECOSYSTEM)" ecosystem
@@ -43,7 +46,7 @@ lint: dev .venv/has-lint
 	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml fastrec._native
 	cargo fmt --all --check
 	cargo fmt --check --manifest-path rust/fuzz/Cargo.toml
-	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy $(UNOPTIMIZED) --all-targets -- -D warnings
 
 fmt: rust .venv/has-lint
 	$(BIN)/ruff check --fix --select I

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -36,11 +37,13 @@ assert batch["image"].shape == (1, 8, 8, 3)
 fastrec.Dataset("out").show(path="sheet.png")
 """
 
-# The wheel is the optimised build. The other ways test the packaging, so they reuse the
-# dependencies that `make test` compiled and optimise nothing.
+# The wheel is the optimised build. The other ways test the packaging, so they reuse its
+# dependencies and optimise nothing of fastrec's own.
+UNOPTIMIZED = ["--config", str(ROOT / "rust" / "unoptimized.toml")]
+UNOPTIMIZED += ["--config", "profile.release.package.fastrec-jpeg.opt-level=0"]
 FROM_SOURCE = {
     "CARGO_TARGET_DIR": str(ROOT / "target"),
-    "MATURIN_PEP517_ARGS": "--profile dev --config profile.dev.package.fastrec-jpeg.opt-level=0",
+    "MATURIN_PEP517_ARGS": shlex.join(UNOPTIMIZED),
 }
 
 
