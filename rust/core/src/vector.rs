@@ -18,19 +18,43 @@ pub fn portably<T>(run: impl FnOnce() -> T) -> T {
 /// Whether the CPU has AVX2 and the bit instructions that come with it, unless `FASTREC_PORTABLE=1`.
 #[cfg(target_arch = "x86_64")]
 pub fn has_avx2() -> bool {
-    static HAS_AVX2: once_cell::race::OnceBool = once_cell::race::OnceBool::new();
-    #[cfg(test)]
-    if IS_PORTABLE.get() {
-        return false;
-    }
-    HAS_AVX2.get_or_init(|| {
+    may_use(|| {
         is_x86_feature_detected!("avx2")
             && is_x86_feature_detected!("bmi1")
             && is_x86_feature_detected!("bmi2")
             && is_x86_feature_detected!("lzcnt")
-            && std::env::var_os("FASTREC_PORTABLE").is_none_or(|value| value != "1")
     })
 }
+
+/// True unless `FASTREC_PORTABLE=1`.
+#[cfg(target_arch = "aarch64")]
+pub fn has_neon() -> bool {
+    may_use(|| std::arch::is_aarch64_feature_detected!("neon"))
+}
+
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+fn may_use(is_present: fn() -> bool) -> bool {
+    static MAY_USE: once_cell::race::OnceBool = once_cell::race::OnceBool::new();
+    #[cfg(test)]
+    if IS_PORTABLE.get() {
+        return false;
+    }
+    MAY_USE.get_or_init(|| {
+        is_present() && std::env::var_os("FASTREC_PORTABLE").is_none_or(|value| value != "1")
+    })
+}
+
+/// Returns the result of a call where `has_neon`. The function has no other condition of safety.
+macro_rules! return_with_neon {
+    ($($function:ident)::+($($argument:ident),*)) => {
+        #[cfg(target_arch = "aarch64")]
+        if $crate::vector::has_neon() {
+            // SAFETY: this branch runs only on CPUs with NEON.
+            return unsafe { $($function)::+($($argument),*) };
+        }
+    };
+}
+pub(crate) use return_with_neon;
 
 /// Returns the result of a call where `has_avx2`. The function has no other condition of safety.
 macro_rules! return_with_avx2 {
@@ -45,7 +69,7 @@ macro_rules! return_with_avx2 {
 pub(crate) use return_with_avx2;
 
 /// Compiles a function for each instruction set, and calls the best that the CPU has. Only what is
-/// inlined into the body benefits.
+/// inlined into the body benefits. On AArch64 the plain function has NEON already.
 macro_rules! vectorized {
     ($(
         $(#[$attribute:meta])*

@@ -10,7 +10,23 @@ pub fn crc32c(bytes: &[u8]) -> u32 {
         // SAFETY: the processor has both features.
         return unsafe { short::crc32c(bytes) };
     }
+    #[cfg(target_arch = "aarch64")]
+    if bytes.len() <= 256 && std::arch::is_aarch64_feature_detected!("crc") {
+        // SAFETY: the processor has that feature.
+        return unsafe { in_one_lane(bytes) };
+    }
     crc_fast::crc32_iscsi(bytes)
+}
+
+/// The library uses the same instruction for longer inputs, in several lanes.
+#[cfg(target_arch = "aarch64")]
+#[target_feature(enable = "crc")]
+fn in_one_lane(bytes: &[u8]) -> u32 {
+    use std::arch::aarch64::{__crc32cb, __crc32cd};
+
+    let (words, tail) = bytes.as_chunks();
+    let crc = words.iter().fold(u32::MAX, |crc, &word| __crc32cd(crc, u64::from_le_bytes(word)));
+    !tail.iter().fold(crc, |crc, &byte| __crc32cb(crc, byte))
 }
 
 #[cfg(target_arch = "x86_64")]

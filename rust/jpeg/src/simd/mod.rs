@@ -3,11 +3,15 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod portable;
 mod strided;
 
 #[cfg(target_arch = "x86_64")]
 pub use avx2::Avx2;
+#[cfg(target_arch = "aarch64")]
+pub use neon::Neon;
 pub use portable::Portable;
 pub use strided::Strided;
 
@@ -41,7 +45,7 @@ pub trait Simd: Copy {
     fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn sub(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn mul(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
-    /// `a * b / 32768`, rounded.
+    /// `a * b / 32768`, rounded. `b` is never -32768, whose square the instruction sets disagree on.
     fn mul_fraction(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// Transposes the 8×8 matrix in the low halves, and the one in the high halves.
     fn transpose_halves(self, rows: [Self::Vector; 8]) -> [Self::Vector; 8];
@@ -86,6 +90,8 @@ pub enum InstructionSet {
     Portable,
     #[cfg(target_arch = "x86_64")]
     Avx2(Avx2),
+    #[cfg(target_arch = "aarch64")]
+    Neon(Neon),
 }
 
 impl Default for InstructionSet {
@@ -101,6 +107,9 @@ impl Default for InstructionSet {
         if let Some(avx2) = Avx2::detect() {
             return Self::Avx2(avx2);
         }
+        #[cfg(target_arch = "aarch64")]
+        return Self::Neon(Neon);
+        #[cfg(not(target_arch = "aarch64"))]
         Self::Portable
     }
 }
@@ -115,6 +124,8 @@ macro_rules! dispatch {
             }
             #[cfg(target_arch = "x86_64")]
             $crate::simd::InstructionSet::Avx2($simd) => $body,
+            #[cfg(target_arch = "aarch64")]
+            $crate::simd::InstructionSet::Neon($simd) => $body,
         }
     };
 }

@@ -4,6 +4,8 @@
 mod avx2;
 mod line;
 mod matrix;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod sampling;
 
 use self::line::{Line, ONE, pixel};
@@ -105,6 +107,7 @@ fn bilinear_rgb(image: Image<'_, 3>, line: Line, out: &mut [[u8; 3]]) {
         // SAFETY: this branch runs only on CPUs with AVX2.
         return unsafe { avx2::bilinear(image, line, out) };
     }
+    crate::vector::return_with_neon!(neon::bilinear(image, line, out));
     bilinear(image, line, out);
 }
 

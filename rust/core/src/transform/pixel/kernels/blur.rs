@@ -4,12 +4,12 @@ use std::iter::zip;
 
 use super::blend::scale;
 use crate::image::{Reason, filled};
-use crate::vector::{return_with_avx2, vectorized};
+use crate::vector::{return_with_avx2, return_with_neon, vectorized};
 
 /// Levels have this many bits of fraction between the passes, so that the sum of two fits a `u16`.
 const FRACTION_BITS: u32 = 7;
 /// How many sums are kept in registers at once.
-const BLOCK: usize = 128;
+pub(super) const BLOCK: usize = 128;
 /// The outermost taps are folded into the next while their share of each side is less than this.
 /// They could move no pixel by more than a quarter of a level.
 const NEGLIGIBLE: f64 = 1.0 / 2048.0;
@@ -85,6 +85,7 @@ fn smooth(values: &[u16], step: usize, weights: &[u16], out: &mut [u16]) {
     // Each product is rounded down, by a half on average.
     let bias = (weights.len() / 2) as u16;
     return_with_avx2!(smooth_avx2(values, step, weights, bias, out));
+    return_with_neon!(super::neon::smooth(values, step, weights, bias, out));
     let radius = weights.len() - 1;
     for (block, sums) in out.as_chunks_mut::<BLOCK>().0.iter_mut().enumerate() {
         let centre = block * BLOCK + radius * step;

@@ -2,7 +2,7 @@
 
 use std::iter::zip;
 
-use crate::vector::{return_with_avx2, vectorized};
+use crate::vector::{return_with_avx2, return_with_neon, vectorized};
 
 vectorized! {
     pub fn split(pixels: &[[u8; 3]], first: &mut [u8], second: &mut [u8], third: &mut [u8]) {
@@ -46,9 +46,9 @@ pub fn mirror_pixels(pixels: &[[u8; 3]], width: usize, out: &mut [[u8; 3]]) {
 }
 
 /// Returns how many pixels of `out` it has filled.
-#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
 fn mirror_some(row: &[[u8; 3]], out: &mut [[u8; 3]]) -> usize {
     return_with_avx2!(mirror_avx2(row, out));
+    return_with_neon!(super::neon::mirror(row, out));
     0
 }
 

@@ -2,7 +2,7 @@
 
 use std::iter::zip;
 
-use crate::vector::return_with_avx2;
+use crate::vector::{return_with_avx2, return_with_neon};
 
 /// What each level becomes.
 pub type Table = [u8; 256];
@@ -33,10 +33,11 @@ pub fn widen_pixels<const N: usize>(
 
 pub fn look_up(plane: &mut [u8], table: &Table) {
     return_with_avx2!(look_up_avx2(plane, table));
+    return_with_neon!(super::neon::look_up(plane, table));
     look_up_portable(plane, table);
 }
 
-fn look_up_portable(plane: &mut [u8], table: &Table) {
+pub(super) fn look_up_portable(plane: &mut [u8], table: &Table) {
     plane.iter_mut().for_each(|level| *level = table[usize::from(*level)]);
 }
 
