@@ -1,6 +1,7 @@
 """Any records into TFRecord files."""
 
 import os
+import sys
 import warnings
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
@@ -169,4 +170,5 @@ def _disown_writers() -> None:
 
 
 _writers: weakref.WeakSet[Writer] = weakref.WeakSet()
-os.register_at_fork(after_in_child=_disown_writers)
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_disown_writers)

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import sys
 import warnings
@@ -24,11 +25,14 @@ _COMMANDS = {
     "repair": "copy the intact records of damaged files",
     "index": "index TFRecords that another tool wrote",
     "events": "list or export TensorBoard logs",
-    "bench": "measure speed on your own images",
+    "bench": "race fastrec against its peers on your own data",
 }
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        # A pipe on Windows has the system's code page, which lacks most of the world's names.
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = _parse(sys.argv[1:] if argv is None else argv)
     try:
         with warnings.catch_warnings():

@@ -1,6 +1,7 @@
 """Giving the images of any source their labels, masks, boxes and extra features."""
 
 import errno
+import contextlib
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -105,7 +106,8 @@ class Annotations:
         """The folders of an annotated dataset, such as JPEGImages, may merely hold its files."""
         given, given_for_boxes = self._classes
         if self._boxes:
-            images.forget_folders({os.path.relpath(self._boxes.path, root).partition("/")[0]})
+            with contextlib.suppress(ValueError):  # They may be on different drives of Windows.
+                images.forget_folders({os.path.relpath(self._boxes.path, root).split(os.sep)[0]})
         folders = images.table.classes
         used = [folders[label] for label in np.unique(images.table.labels()).tolist() if label >= 0]
         is_named = not set(map(compose, used)).isdisjoint(map(compose, given or ()))

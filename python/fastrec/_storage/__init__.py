@@ -42,10 +42,18 @@ def locate(path: StrPath, storage_options: StorageOptions = None) -> Location:
     text = os.fsdecode(path)
     url = _as_url(text)
     if url is None:
-        return Location(text, None)
+        return Location(slashed(text), None)
     from .store import Store
 
     return Location(url, Store(dict(storage_options or {})))
+
+
+def slashed(path: str) -> str:
+    """Inside fastrec a path has `/` between its names, which Windows takes too."""
+    if os.sep == "/":
+        return path
+    # The engine adds the prefix for long paths where one is needed.
+    return re.sub(r"\A//\?/(UNC/|(?=.:))", lambda it: "//" * bool(it[1]), path.replace(os.sep, "/"))
 
 
 def _as_url(text: str) -> str | None:

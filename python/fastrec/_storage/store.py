@@ -5,6 +5,7 @@ import functools
 import importlib.metadata
 import os
 import sys
+import sys
 import threading
 from collections.abc import Callable
 from typing import Any, Self
@@ -127,5 +128,6 @@ def _after_fork() -> None:
 
 
 _process = _Process()
-os.register_at_fork(after_in_child=_after_fork)
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_after_fork)
 atexit.register(lambda: _process.drain())

@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import platform
 import re
 import sys
 import weakref
@@ -20,7 +21,7 @@ class OpenFile:
         flush_millis = max(0, integer("flush_millis", flush_millis, high=2**63 - 1))
         if not isinstance(suffix, str):
             raise TypeError(f"filename_suffix must be a string, not {suffix!r}")
-        if "/" in suffix:
+        if "/" in suffix or os.sep in suffix:
             raise ValueError(f"filename_suffix cannot hold a slash, as {suffix!r} does")
         self.events = events.EventFile(logdir, max_queue, flush_millis, _host(), suffix)
         _open_files.add(self)
@@ -44,7 +45,7 @@ def local_path(logdir: StrPath) -> str:
 
 
 def _host() -> str:
-    return re.sub(r"[^\w.-]", "_", os.uname().nodename, flags=re.ASCII)
+    return re.sub(r"[^\w.-]", "_", platform.node(), flags=re.ASCII)
 
 
 @atexit.register

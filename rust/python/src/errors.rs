@@ -4,6 +4,7 @@ use std::io;
 use std::path::Path;
 
 use fastrec_core::Error;
+use fastrec_core::os::spelled;
 use pyo3::exceptions::{PyIndexError, PyKeyboardInterrupt, PyOSError, PyValueError};
 use pyo3::prelude::*;
 
@@ -16,11 +17,9 @@ mod python {
 
 pub fn to_py(error: Error) -> PyErr {
     match error {
-        Error::Image { path, reason } => {
-            python::ImageError::new_err((path.into_os_string(), reason))
-        }
+        Error::Image { path, reason } => python::ImageError::new_err((spelled(path), reason)),
         Error::Corrupt { path, offset, reason } => {
-            python::CorruptRecordError::new_err((path.into_os_string(), offset, reason))
+            python::CorruptRecordError::new_err((spelled(path), offset, reason))
         }
         Error::Io { path, source } => os_error(&path, &source),
         Error::Data(message) => python::Error::new_err(message),
@@ -44,6 +43,7 @@ pub fn from_py(raised: PyErr) -> Error {
 fn os_error(path: &Path, source: &io::Error) -> PyErr {
     let errno = fastrec_core::os::error_number(source);
     let text = source.to_string();
-    let message = text.strip_suffix(&format!(" (os error {errno})")).unwrap_or(&text);
-    PyOSError::new_err((errno, message.to_owned(), path.as_os_str().to_owned()))
+    let message = text.rsplit_once(" (os error ").filter(|_| source.raw_os_error().is_some());
+    let message = message.map_or(&*text, |(message, _)| message);
+    PyOSError::new_err((errno, message.to_owned(), spelled(path)))
 }

@@ -1,10 +1,11 @@
 //! The storage behind a path: this machine's files, or an object store reached through Python.
 
-use std::ffi::OsStr;
+use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use fastrec_core::os::spelled;
 use fastrec_core::runtime::Context;
 use fastrec_core::storage::{IoProfile, Local, Metadata, RangeRead, Storage, Upload, Visit};
 use fastrec_core::{Error, Result};
@@ -56,8 +57,8 @@ fn denied(error: Error, path: &Path) -> Error {
     reason.map_or(error, |reason| Error::io(path, ErrorKind::PermissionDenied, reason))
 }
 
-fn urls<'a>(paths: &[&'a Path]) -> Vec<&'a OsStr> {
-    paths.iter().map(|path| path.as_os_str()).collect()
+fn urls(paths: &[&Path]) -> Vec<OsString> {
+    paths.iter().map(spelled).collect()
 }
 
 impl ObjectStore {
@@ -95,7 +96,7 @@ impl ObjectStore {
         visit: &mut Visit<'_>,
         context: &Context,
     ) -> Result<()> {
-        let url = folder.as_os_str();
+        let url = &spelled(folder);
         let handle: u64 = self.call(context, ("open_listing", url, recursive))?;
         let mut visit_pages = || loop {
             let page: Vec<Entry> = self
@@ -120,13 +121,13 @@ impl Storage for ObjectStore {
 
     fn service(&self, path: &Path, context: &Context) -> Result<String> {
         self.attached(context, |call| {
-            self.0.bind(call.py()).call_method1("service", (path.as_os_str(),))?.extract()
+            self.0.bind(call.py()).call_method1("service", (spelled(path),))?.extract()
         })
     }
 
     fn stat(&self, path: &Path, context: &Context) -> Result<Metadata> {
         let entry: Option<Entry> =
-            self.call(context, ("stat", path.as_os_str())).map_err(|error| denied(error, path))?;
+            self.call(context, ("stat", spelled(path))).map_err(|error| denied(error, path))?;
         entry.as_ref().map(metadata).ok_or_else(|| missing(path))
     }
 
@@ -139,10 +140,8 @@ impl Storage for ObjectStore {
     }
 
     fn read_ranges(&self, reads: &mut [RangeRead<'_>], context: &Context) -> Result<()> {
-        let ranges: Vec<_> = reads
-            .iter()
-            .map(|read| (read.path.as_os_str(), read.offset, read.into.len()))
-            .collect();
+        let ranges: Vec<_> =
+            reads.iter().map(|read| (spelled(read.path), read.offset, read.into.len())).collect();
         let contents: Vec<Option<PyBackedBytes>> = self.call(context, ("read_ranges", ranges))?;
         for (read, content) in reads.iter_mut().zip(contents) {
             let content = content.ok_or_else(|| missing(read.path))?;
@@ -183,7 +182,7 @@ impl Storage for ObjectStore {
     }
 
     fn put(&self, path: &Path, context: &Context) -> Result<Box<dyn Upload>> {
-        let handle = self.call(context, ("open_upload", path.as_os_str()))?;
+        let handle = self.call(context, ("open_upload", spelled(path)))?;
         Ok(Box::new(ObjectUpload {
             store: self.clone(),
             context: context.clone(),
@@ -210,14 +209,14 @@ impl Upload for ObjectUpload {
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
         self.store.attached(&self.context, |call| {
             let content = PyBytes::new(call.py(), bytes);
-            let arguments = ("upload", self.url.as_os_str(), self.handle, content);
+            let arguments = ("upload", spelled(&self.url), self.handle, content);
             call.call1(arguments).map(drop)
         })
     }
 
     fn commit(mut self: Box<Self>) -> Result<()> {
         self.open = false;
-        self.store.run(&self.context, ("commit_upload", self.url.as_os_str(), self.handle))
+        self.store.run(&self.context, ("commit_upload", spelled(&self.url), self.handle))
     }
 }
 
@@ -226,7 +225,7 @@ impl Drop for ObjectUpload {
         if self.open {
             // At worst the parts stay in the store, where no reader sees them.
             let _ =
-                self.store.run(&self.context, ("abort_upload", self.url.as_os_str(), self.handle));
+                self.store.run(&self.context, ("abort_upload", spelled(&self.url), self.handle));
         }
     }
 }

@@ -139,7 +139,7 @@ def _resolve_template(images: Images, template: str) -> str:
     is_beside = not os.path.isabs(folder) and any(
         is_folder(Location(start, images.store)) for start in starts
     )
-    return template if is_beside else os.path.abspath(template)
+    return template if is_beside else os.path.abspath(template).replace(os.sep, "/")
 
 
 def _pick_listed(images: Images, wanted: list[str], found: dict[int, str]) -> list[int]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..._native import inputs as native
-from ..._storage import Location, StorageOptions, locate
+from ..._storage import Location, StorageOptions, locate, slashed
 from ..._text import count_of
 from ..matching import common_folder
 from ..problems import some_of, warn
@@ -42,13 +42,15 @@ def list_path(given: str, request: Request) -> Images:
 
 
 def list_paths(paths: Sequence[str], request: Request) -> Images:
+    if os.sep != "/":
+        paths = list(map(slashed, paths))
     store = _common_store(paths, request.storage_options)
     # The paths may lead into an archive, whose members go by their absolute paths.
-    start = os.getcwd() if store is None and not all(map(os.path.isabs, paths)) else ""
+    start = slashed(os.getcwd()) if store is None and not all(map(os.path.isabs, paths)) else ""
     if paths:
         store = locate_input(posixpath.dirname(paths[0]), request.storage_options).store
     if paths and (all(map(ARCHIVE.search, paths)) or all(map(PARQUET.search, paths))):
-        files = [(str(Path(start, path)) if start else path, path) for path in paths]
+        files = [(slashed(str(Path(start, path))) if start else path, path) for path in paths]
         if PARQUET.search(paths[0]):
             return list_parquet(files, store, request)
         stems = [ARCHIVE.sub("", posixpath.basename(path)) for path in paths]

@@ -10,6 +10,7 @@ import numpy as np
 from ..._errors import ImageError
 from ..._native import inputs as native
 from ..._text import count_of
+from ..._storage import slashed
 from ..problems import InputError, some_of, warn
 
 
@@ -53,7 +54,8 @@ class Images:
         self.files: Sequence[str] = ()
         #: Whether rows of Parquet files go by their numbers, which move when files are added.
         self.has_numbered_rows = False
-        self.table, faults, self.problems, self.ignored = listed
+        self.table, faults, self.problems, ignored = listed
+        self.ignored = list(map(slashed, ignored))
         self.rejected = dict(faults)
         #: The entries of the annotation just paired that have no image, each with its problem.
         self.unpaired: list[tuple[str, str]] = []

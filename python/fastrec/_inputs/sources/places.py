@@ -12,7 +12,7 @@ from typing import Any
 
 from ..._arguments import StrPath
 from ..._native import inputs as native
-from ..._storage import Location, StorageOptions, locate
+from ..._storage import Location, StorageOptions, locate, slashed
 from ..problems import InputError
 
 Progress = Callable[[int, int], object] | None
@@ -111,7 +111,7 @@ def pinned(place: Location) -> Location:
     """The same place, whatever the working directory becomes."""
     if place.store is not None or not place.path:
         return place
-    return Location(str(Path(place.path).absolute()), None)
+    return Location(slashed(str(Path(place.path).absolute())), None)
 
 
 def object_store_of(store: Any) -> Any:

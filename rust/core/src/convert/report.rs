@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::conversion::Conversion;
 use super::provenance;
 use super::receipt::{Receipt, Remark, Tally, location};
+use crate::os::StoredPath;
 use crate::publish::{Description, Manifest, sidecar};
 use crate::record::{self, HEADER_LEN};
 use crate::sample::{Contents, Layout};
@@ -109,13 +110,13 @@ impl Conversion {
             previous.map_or_else(Default::default, |it| (it.shards, it.other_files));
         for Receipt { entry, .. } in receipts {
             if !self.destination.is_file() {
-                other_files.push(provenance::name(entry).to_string_lossy().into());
+                other_files.push(StoredPath::text(&provenance::name(entry)));
             }
             // A single file's own name may not be Unicode, as the manifest's copy of it is.
             let is_file = self.destination.is_file();
             let name = if is_file { self.destination.shard_name("") } else { (&entry.name).into() };
             let columns = sidecar::columns(&name, entry.fingerprint);
-            other_files.push(columns.to_string_lossy().into());
+            other_files.push(StoredPath::text(&columns));
             shards.push(entry.clone());
         }
         let mut manifest = Manifest { shards, description, other_files };

@@ -14,8 +14,7 @@ fn process_id() -> u32 {
     if let known @ 1.. = KNOWN.load(Relaxed) {
         return known;
     }
-    // SAFETY: `forget` only stores to an atomic, which a forked child may do.
-    if unsafe { libc::pthread_atfork(None, None, Some(forget)) } == 0 {
+    if super::call_after_fork(forget) {
         KNOWN.store(process::id(), Relaxed);
     }
     process::id()

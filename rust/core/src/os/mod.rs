@@ -1,17 +1,28 @@
 //! Everything that differs by platform. No other module calls the system but through `std`.
+//!
+//! `unix` and `windows` provide the same names. The Unix side says what each promises.
 
-mod files;
 mod fork;
 mod memory;
-mod memory_limits;
-mod mmap;
-mod process;
+mod status;
 mod stored_path;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
 
-pub use files::*;
+use std::hash::{BuildHasher, RandomState};
+
 pub(crate) use fork::PerProcess;
 pub use memory::{AnonymousMap, map_huge_pages};
-pub use memory_limits::{address_space_left, fit_allocator_to_limit, memory_size};
-pub use mmap::Map;
-pub use process::{cache_home, host_name, open_file_limit, unique_number, user_id};
+pub use status::{FileId, Status, error_number_of_kind};
 pub use stored_path::StoredPath;
+#[cfg(unix)]
+pub use unix::*;
+#[cfg(windows)]
+pub use windows::*;
+
+/// Differs between calls, and between a parent and its forked child.
+pub fn unique_number() -> u64 {
+    RandomState::new().hash_one(std::process::id())
+}

@@ -38,7 +38,8 @@ impl Lock {
                 Ok(None) => {}
                 // A writer that is leaving removes the folder, perhaps while this one makes it.
                 Err(error)
-                    if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::AlreadyExists)
+                    if (os::may_be_vanishing(&error)
+                        || error.kind() == ErrorKind::AlreadyExists)
                         && attempts < MAX_ATTEMPTS => {}
                 Ok(file) => {
                     held.push(owner.clone());
@@ -70,7 +71,7 @@ fn try_lock(folder: &Path, path: &Path) -> io::Result<Option<File>> {
     if !os::try_lock(&file)? {
         return Err(ErrorKind::WouldBlock.into());
     }
-    let locked = FileId::of(&file.metadata()?);
+    let locked = os::status_of(&file)?.id;
     Ok(FileId::at(path).is_ok_and(|now| now == locked).then_some(file))
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::sidecar;
 use crate::runtime::Context;
@@ -22,7 +22,15 @@ pub struct Marker {
     /// Goes into shard names, so that they replace no object that somebody may be reading.
     pub tag: String,
     /// Objects that are ours although no manifest may list them.
+    #[serde(serialize_with = "with_slashes")]
     pub claimed: BTreeSet<PathBuf>,
+}
+
+fn with_slashes<S: Serializer>(
+    names: &BTreeSet<PathBuf>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(names.iter().map(|name| os::StoredPath::text(name)))
 }
 
 impl Marker {

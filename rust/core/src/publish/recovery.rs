@@ -79,7 +79,11 @@ impl Journal {
             unless_gone(fs::remove_file(folder.join(name))).at(&folder.join(name))?;
         }
         sync()?;
-        unless_gone(fs::remove_dir_all(&incoming)).at(&incoming)
+        match fs::remove_dir_all(&incoming) {
+            // Some file systems keep the journal's name for as long as it is open.
+            Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => Ok(()),
+            other => unless_gone(other).at(&incoming),
+        }
     }
 }
 
@@ -114,13 +118,15 @@ fn complete_fill(folder: &Path) -> Result<()> {
     };
     // Each step may be repeated, so a file system without locks is no reason to fail.
     let _ = file.lock();
-    if os::link_count(&file.metadata().at(&path)?) == 0 {
+    if os::status_of(&file).at(&path)?.links == 0 {
         return Ok(());
     }
     let mut text = Vec::new();
     file.read_to_end(&mut text).at(&path)?;
     let outcome = Journal::parse(&text, &path)?.apply(folder);
     let _ = file.unlock();
+    drop(file);
+    let _ = fs::remove_dir(folder.join(INCOMING));
     outcome
 }
 
@@ -137,7 +143,7 @@ pub fn stage_beside(path: &Path) -> PathBuf {
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     // Without a trailing slash, which would hide a dangling link.
     let path: PathBuf = std::path::absolute(path)?.components().collect();
-    match (fs::canonicalize(&path), path.parent(), path.file_name()) {
+    match (os::canonical(&path), path.parent(), path.file_name()) {
         (Err(error), Some(parent), Some(name)) if error.kind() == ErrorKind::NotFound => {
             match fs::read_link(&path) {
                 Ok(target) => resolve(&parent.join(target)),

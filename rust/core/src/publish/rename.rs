@@ -8,6 +8,7 @@ use super::occupant::LOST_AND_FOUND;
 use super::recovery::{self, Journal, sync_folder};
 use super::sidecar;
 use super::staging::Staging;
+use crate::os::StoredPath;
 use crate::runtime::join;
 use crate::{IoContext, Result, os};
 
@@ -71,7 +72,7 @@ pub(super) fn swap(stage: &Path, target: &Path) -> io::Result<()> {
 /// Commits the assembled files to `target`, where [`recovery::complete`] moves them into place in the
 /// order of `names`.
 pub fn deliver(stage: &Path, target: &Path, names: &[PathBuf], obsolete: &[PathBuf]) -> Result<()> {
-    let text = |names: &[PathBuf]| names.iter().map(|it| it.to_string_lossy().into()).collect();
+    let text = |names: &[PathBuf]| names.iter().map(|it| StoredPath::text(it)).collect();
     let (new, incoming) = (stage.join(recovery::NEW), target.join(recovery::INCOMING));
     Journal::new(text(names), text(obsolete)).save(&new)?;
     sync_folder(&new)?;

@@ -146,8 +146,7 @@ fn ends_in(path: &Path, suffix: &str) -> bool {
 
 /// Whether it holds finished shards. A file with a second link has been published already.
 fn is_worth_keeping(work: &Path) -> bool {
-    let is_published =
-        |path: PathBuf| fs::metadata(path).is_ok_and(|found| os::link_count(&found) > 1);
+    let is_published = |path: PathBuf| os::status_at(&path).is_ok_and(|found| found.links > 1);
     entries(work).any(|path| ends_in(&path, RECEIPT)) && !entries(work).any(is_published)
 }
 

@@ -76,7 +76,7 @@ impl ImageSource for FileSource {
 
     fn identity(&self) -> Vec<u8> {
         let real =
-            self.storage.profile().has_inodes.then(|| self.root.canonicalize().ok()).flatten();
+            self.storage.profile().has_inodes.then(|| os::canonical(&self.root).ok()).flatten();
         StoredPath::encode(real.as_ref().unwrap_or(&self.root)).into()
     }
 

@@ -9,7 +9,7 @@ use super::Files;
 use crate::image::{SNIFF_LEN, Verdict, classify};
 use crate::runtime::{Context, ordered_map};
 use crate::storage::{Metadata, RangeRead, Storage};
-use crate::{Error, Result};
+use crate::{Error, Result, os};
 
 /// A row that cannot be read, and why.
 pub type Fault = (usize, String);
@@ -34,8 +34,8 @@ pub fn stat_all(storage: &dyn Storage, files: &mut Files, context: &Context) -> 
 /// The inner error is the file's own; the outer one, such as a lost connection, ends the listing.
 fn stat(storage: &dyn Storage, path: &Path, context: &Context) -> Result<Result<Metadata, String>> {
     let metadata = if storage.profile().has_inodes {
-        match fs::metadata(path) {
-            Ok(found) if found.is_file() || found.is_dir() => found.into(),
+        match os::status_at(path).map(Metadata::from) {
+            Ok(found) if !found.is_special => found,
             Ok(_) => return Ok(Err("unreadable: it is a pipe, a socket or a device".into())),
             Err(error) => return Ok(Err(why_unreadable(path, &error))),
         }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::names::{SIDECARS, is_clutter};
 use super::pattern::Glob;
 use super::{Column, Files};
-use crate::os::{FileId, StoredPath};
+use crate::os::{self, FileId, StoredPath};
 use crate::runtime::Context;
 use crate::storage::{Metadata, Storage};
 use crate::{Error, IoContext, Result};
@@ -114,13 +114,13 @@ impl<'a> LocalWalk<'a> {
         context: &'a Context,
     ) -> Result<Self> {
         let root = &tree.files.root;
-        let real_root = fs::canonicalize(root).at(root)?;
+        let real_root = os::canonical(root).at(root)?;
         // A link to a folder above the root is a loop too.
         let seen =
             real_root.ancestors().skip(1).filter_map(|above| FileId::at(above).ok()).collect();
         let place =
             |path: &Path| Some((FileId::at(path.parent()?).ok()?, path.file_name()?.into()));
-        let spellings = |path| [std::path::absolute(path), fs::canonicalize(path)];
+        let spellings = |path: &PathBuf| [std::path::absolute(path), os::canonical(path)];
         let leave_out = leave_out.iter().flat_map(spellings).flatten();
         let leave_out = leave_out.filter_map(|path| place(&path)).collect();
         let pending = vec![PathBuf::new()];

@@ -6,23 +6,22 @@ use std::path::Path;
 
 use super::local_upload::LocalUpload;
 use super::{IoProfile, Metadata, RangeRead, Storage, Upload, Visit};
-use crate::os::{self, FileId};
+use crate::os::{self, Status};
 use crate::runtime::Context;
 use crate::{IoContext, Result};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Local;
 
-impl From<fs::Metadata> for Metadata {
-    fn from(metadata: fs::Metadata) -> Self {
-        let (modified, changed) = os::modified_and_changed(&metadata);
+impl From<Status> for Metadata {
+    fn from(Status { metadata, id, modified, changed, .. }: Status) -> Self {
         Self {
             is_folder: metadata.is_dir(),
             size: metadata.len(),
             modified,
             changed,
             is_special: !metadata.is_dir() && !metadata.is_file(),
-            identity: FileId::of(&metadata).inode,
+            identity: id.inode,
         }
     }
 }
@@ -68,14 +67,14 @@ impl Storage for Local {
     }
 
     fn stat(&self, path: &Path, _: &Context) -> Result<Metadata> {
-        fs::metadata(path).map(Metadata::from).at(path)
+        os::status_at(path).map(Metadata::from).at(path)
     }
 
     fn list(&self, folder: &Path, visit: &mut Visit<'_>, _: &Context) -> Result<()> {
         for entry in fs::read_dir(folder).at(folder)? {
             let path = entry.at(folder)?.path();
             // A dangling link is listed as itself, so that whoever opens it gets the error.
-            let metadata = fs::metadata(&path).or_else(|_| fs::symlink_metadata(&path));
+            let metadata = os::status_at(&path).or_else(|_| os::status_of_link(&path));
             match metadata {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 _ => {

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use fastrec_core::dataset::{self, DeclaredKeys, NewLabels, RecordSet, SaveOptions};
+use fastrec_core::os::spelled;
 use fastrec_core::publish::Destination;
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
@@ -64,7 +65,7 @@ pub fn save(
         dataset::save(&set.set, destination, &options, context)
     })?;
     let (count, size) = (manifest.records(), manifest.shards.iter().map(|it| it.size).sum());
-    Ok((count, size, manifest.description.classes, paths.into_iter().map(Into::into).collect()))
+    Ok((count, size, manifest.description.classes, paths.into_iter().map(spelled).collect()))
 }
 
 /// `declared` is JSON.

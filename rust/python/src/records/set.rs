@@ -1,10 +1,11 @@
 //! An open set of record files.
 
-use std::ffi::OsStr;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use fastrec_core::dataset::{OnDamage, OpenOptions, Problem, RecordSet, Shard};
+use fastrec_core::os::spelled;
 use fastrec_core::runtime::Context;
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
@@ -16,7 +17,7 @@ use crate::interrupt::interruptible;
 use crate::storage::storage_for;
 
 /// `(path, offset, length, reason)`
-pub type PyProblem = (std::ffi::OsString, u64, u64, String);
+pub type PyProblem = (OsString, u64, u64, String);
 
 pub fn problems_to_py(problems: &[Problem]) -> Vec<PyProblem> {
     let convert = |Problem { path, range, reason }: &Problem| {
@@ -63,9 +64,9 @@ impl PyRecordSet {
 
     /// `(path, records, size, compression)` of each file.
     #[getter]
-    fn shards(&self) -> Vec<(&OsStr, u64, u64, Option<&'static str>)> {
-        fn describe(shard: &Shard) -> (&OsStr, u64, u64, Option<&'static str>) {
-            (shard.path().as_os_str(), shard.records(), shard.size(), shard.compression().name())
+    fn shards(&self) -> Vec<(OsString, u64, u64, Option<&'static str>)> {
+        fn describe(shard: &Shard) -> (OsString, u64, u64, Option<&'static str>) {
+            (spelled(shard.path()), shard.records(), shard.size(), shard.compression().name())
         }
         self.set.shards().iter().map(|shard| describe(shard)).collect()
     }

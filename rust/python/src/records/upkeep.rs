@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use fastrec_core::dataset::{OpenOptions, RecordSet};
+use fastrec_core::os::spelled;
 use fastrec_core::publish::{Destination, IfExists};
 use fastrec_core::runtime::Context;
 use pyo3::prelude::*;
@@ -44,7 +45,7 @@ pub fn repair(
         let destination = Destination::open(dst_storage, &dst, if_exists, context)?;
         fastrec_core::convert::repair(storage, &paths, destination, context)
     })?;
-    let written = written.into_iter().map(PathBuf::into_os_string).collect();
+    let written = written.into_iter().map(spelled).collect();
     Ok((source.len(), problems_to_py(source.problems()), written))
 }
 
@@ -58,7 +59,7 @@ pub fn save_indexes(py: Python<'_>, set: &PyRecordSet) -> PyResult<Vec<(usize, O
         let mut saved = Vec::new();
         for (position, path) in set.files().into_iter().enumerate() {
             if !damaged.contains(path) {
-                saved.push((position, set.save_index(position, context)?.map(OsString::from)));
+                saved.push((position, set.save_index(position, context)?.map(spelled)));
             }
         }
         if damaged.is_empty() && saved.iter().all(|(_, path)| path.is_some()) {

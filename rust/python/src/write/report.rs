@@ -2,6 +2,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use fastrec_core::convert::Report;
+use fastrec_core::os::spelled;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -15,7 +16,7 @@ pub fn report_to_dict(py: Python<'_>, report: Report) -> PyResult<Bound<'_, PyDi
     dict.set_item("added", report.added)?;
     dict.set_item("resumed", report.resumed)?;
     dict.set_item("classes", report.classes)?;
-    dict.set_item("shards", Vec::from_iter(report.shards.into_iter().map(OsString::from)))?;
+    dict.set_item("shards", Vec::from_iter(report.shards.into_iter().map(spelled)))?;
     dict.set_item("skipped", lines(report.skipped))?;
     dict.set_item("changed", lines(report.changed))?;
     dict.set_item("notes", lines(report.notes))?;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use fastrec_core::dataset::Writer;
+use fastrec_core::os::spelled;
 use fastrec_core::proto::encode_example;
 use fastrec_core::publish::Destination;
 use fastrec_core::record::Compression;
@@ -158,7 +159,7 @@ impl Session {
             }
             State::Ended(why) => return Err(to_py(Error::Value(format!("cannot close: {why}")))),
         };
-        Ok(paths.into_iter().map(PathBuf::into_os_string).collect())
+        Ok(paths.into_iter().map(spelled).collect())
     }
 
     fn abandon(&self, py: Python<'_>) {

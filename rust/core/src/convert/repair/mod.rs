@@ -12,6 +12,7 @@ use super::provenance;
 use crate::dataset::{
     CarriedColumns, OpenOptions, RecordSet, Scratch, Shard, ShardCopier, refuse_overlap,
 };
+use crate::os::StoredPath;
 use crate::publish::{Destination, Manifest};
 use crate::record::Compression;
 use crate::runtime::Context;
@@ -60,7 +61,7 @@ pub fn repair(
         {
             let name = provenance::name(&copy.written.entry);
             destination.put_file(&name, &table)?;
-            manifest.other_files.push(name.to_string_lossy().into());
+            manifest.other_files.push(StoredPath::text(&name));
         }
         copy.store(&mut destination, &mut manifest)?;
     }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::dataset::columns::{ColumnWriter, OnRefusal, PageValues, SOURCE_SIZE};
 use crate::dataset::{RecordSet, ShardWriter, label_in};
+use crate::os::StoredPath;
 use crate::proto::Kind;
 use crate::publish::{Destination, Manifest, WrittenShard, recovery, sidecar};
 use crate::record::{Block, Compression};
@@ -127,7 +128,7 @@ impl CopiedShard {
         if let Some(columns) = self.columns {
             let name = sidecar::columns(&self.name, self.written.entry.fingerprint);
             destination.staging().put_file(&name, &columns)?;
-            manifest.other_files.push(name.to_string_lossy().into());
+            manifest.other_files.push(StoredPath::text(&name));
         }
         manifest.shards.push(destination.store(&self.name, self.written)?);
         Ok(())

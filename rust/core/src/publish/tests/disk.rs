@@ -15,7 +15,7 @@ use crate::storage::Local;
 /// A dataset "abc", and in its stage a dataset "xy" that is ready to replace it.
 fn ready_to_replace() -> (TempDir, PathBuf, PathBuf) {
     let root = tempdir().unwrap();
-    let folder = root.path().canonicalize().unwrap().join("records");
+    let folder = crate::os::canonical(root.path()).unwrap().join("records");
     let stage = recovery::stage_beside(&folder);
     write(Arc::new(Local), &folder, IfExists::Error, "abc").unwrap();
     write(Arc::new(Local), &stage.join(recovery::NEW), IfExists::Error, "xy").unwrap();

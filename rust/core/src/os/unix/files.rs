@@ -2,39 +2,36 @@
 
 use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, ErrorKind};
-use std::ops::Range;
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 use rustix::fs::{Access, CWD, FlockOperation, RenameFlags};
 use rustix::io::Errno;
 
-/// Names a file under any of its paths.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct FileId {
-    pub device: u64,
-    pub inode: u64,
+use crate::os::{FileId, Status, error_number_of_kind};
+
+/// Follows symbolic links.
+pub fn status_at(path: &Path) -> io::Result<Status> {
+    fs::metadata(path).map(status)
 }
 
-impl FileId {
-    pub fn of(metadata: &Metadata) -> Self {
-        Self { device: metadata.dev(), inode: metadata.ino() }
-    }
-
-    pub fn at(path: &Path) -> io::Result<Self> {
-        fs::metadata(path).map(|metadata| Self::of(&metadata))
-    }
+pub fn status_of_link(path: &Path) -> io::Result<Status> {
+    fs::symlink_metadata(path).map(status)
 }
 
-/// The file's date, and the time of its last change, which no tool can set back. Both are in
-/// nanoseconds since 1970.
-pub fn modified_and_changed(it: &Metadata) -> (i64, i64) {
+pub fn status_of(file: &File) -> io::Result<Status> {
+    file.metadata().map(status)
+}
+
+fn status(metadata: Metadata) -> Status {
     let nanos = |seconds: i64, rest| seconds.saturating_mul(1_000_000_000).saturating_add(rest);
-    (nanos(it.mtime(), it.mtime_nsec()), nanos(it.ctime(), it.ctime_nsec()))
-}
-
-pub fn link_count(metadata: &Metadata) -> u64 {
-    metadata.nlink()
+    Status {
+        id: FileId { device: metadata.dev(), inode: metadata.ino() },
+        links: metadata.nlink(),
+        modified: nanos(metadata.mtime(), metadata.mtime_nsec()),
+        changed: nanos(metadata.ctime(), metadata.ctime_nsec()),
+        metadata,
+    }
 }
 
 #[inline]
@@ -66,17 +63,7 @@ pub fn is_about_one_file(error: &io::Error) -> bool {
 
 /// The system's number for an error, or for the nearest one if the error is our own.
 pub fn error_number(error: &io::Error) -> i32 {
-    error.raw_os_error().unwrap_or(match error.kind() {
-        ErrorKind::NotFound => libc::ENOENT,
-        ErrorKind::AlreadyExists => libc::EEXIST,
-        ErrorKind::PermissionDenied => libc::EACCES,
-        ErrorKind::IsADirectory => libc::EISDIR,
-        ErrorKind::NotADirectory => libc::ENOTDIR,
-        ErrorKind::StorageFull => libc::ENOSPC,
-        ErrorKind::ResourceBusy => libc::EBUSY,
-        ErrorKind::OutOfMemory => libc::ENOMEM,
-        _ => libc::EIO,
-    })
+    error.raw_os_error().unwrap_or_else(|| error_number_of_kind(error.kind()))
 }
 
 /// Makes a folder, and its parents, that only this user may enter.
@@ -103,6 +90,11 @@ pub fn try_lock(file: &File) -> io::Result<bool> {
         Ok(()) | Err(Errno::NOLCK | Errno::NOSYS | Errno::OPNOTSUPP) => Ok(true),
         Err(other) => Err(other.into()),
     }
+}
+
+/// Whether opening a file may have failed only because another process is deleting it.
+pub fn may_be_vanishing(error: &io::Error) -> bool {
+    error.kind() == ErrorKind::NotFound
 }
 
 /// Swaps two paths in one step, and returns false if the file system cannot.
@@ -139,52 +131,6 @@ pub fn sync_folder(folder: &Path) -> io::Result<()> {
             || matches!(Errno::from_io_error(&error), Some(Errno::NOTSUP | Errno::NOTTY));
         if cannot { Ok(()) } else { Err(error) }
     })
-}
-
-/// Starts sending a range to the disk. It is only a hint: the final sync reports any failure.
-#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
-pub fn start_write_back(file: &File, offset: u64, len: u64) {
-    #[cfg(target_os = "linux")]
-    // SAFETY: the call touches no memory of ours, and `file` keeps its descriptor open.
-    unsafe {
-        let descriptor = std::os::fd::AsRawFd::as_raw_fd(file);
-        libc::sync_file_range(descriptor, offset as _, len as _, libc::SYNC_FILE_RANGE_WRITE);
-    }
-}
-
-/// Opens a file for writes that pass by the page cache. Their buffers, offsets and lengths must be
-/// aligned to the disk's blocks. Only local file systems that take them in any order qualify.
-#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
-pub fn open_direct(path: &Path) -> Option<File> {
-    #[cfg(target_os = "linux")]
-    {
-        const KINDS: [u32; 3] = [0xef53, 0x5846_5342, 0x794c_7630]; // ext4, XFS and overlayfs.
-        if KINDS.contains(&(rustix::fs::statfs(path).ok()?.f_type as u32)) {
-            return File::options().write(true).custom_flags(libc::O_DIRECT).open(path).ok();
-        }
-    }
-    None
-}
-
-/// Gives a range of a file its blocks, and lengthens the file to hold it. It is only a hint.
-#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
-pub fn allocate(file: &File, range: Range<u64>) {
-    #[cfg(target_os = "linux")]
-    let _ = rustix::fs::fallocate(
-        file,
-        rustix::fs::FallocateFlags::empty(),
-        range.start,
-        range.end - range.start,
-    );
-}
-
-/// Starts bringing a range of a file into the page cache. It is only a hint.
-#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
-pub fn read_ahead(file: &File, range: Range<u64>) {
-    #[cfg(target_os = "linux")]
-    if let len @ Some(_) = (range.end - range.start).try_into().ok() {
-        let _ = rustix::fs::fadvise(file, range.start, len, rustix::fs::Advice::WillNeed);
-    }
 }
 
 /// Finds the bind mounts of Linux, which share their parent's device.

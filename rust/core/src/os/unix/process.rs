@@ -1,7 +1,6 @@
 //! Who and where this process is.
 
 use std::env;
-use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 
 use rustix::process::{Resource, getrlimit, getuid};
@@ -23,7 +22,8 @@ pub fn cache_home() -> Option<PathBuf> {
     Some(env::home_dir()?.join(if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" }))
 }
 
-/// Differs between calls, and between a parent and its forked child.
-pub fn unique_number() -> u64 {
-    RandomState::new().hash_one(std::process::id())
+/// Has each forked child call `child`, which must be safe in a signal handler. False if it cannot.
+pub(in crate::os) fn call_after_fork(child: extern "C" fn()) -> bool {
+    // SAFETY: the function takes no arguments, and lives as long as the process.
+    unsafe { libc::pthread_atfork(None, None, Some(child)) == 0 }
 }
