@@ -14,7 +14,7 @@ UNOPTIMIZED := --locked --release --config rust/unoptimized.toml --workspace
 # Set-up steps show their output only if they fail.
 quietly = @echo "$(1)"; { $(2); } >.venv/setup.log 2>&1 || { cat .venv/setup.log >&2; exit 1; }
 
-.PHONY: demo test test-rust test-ecosystem test-install bench lint fmt fuzz dev rust
+.PHONY: demo test test-rust test-ecosystem test-install test-platforms wheels docs bench lint fmt fuzz dev rust
 .NOTPARALLEL:
 
 demo: dev .venv/has-demo
@@ -32,6 +32,21 @@ test-ecosystem: dev
 
 test-install: rust .venv/has-test
 	$(BIN)/python -m pytest tests/install
+
+test-platforms: rust .venv/has-platforms
+	.ci/test-platform arm
+	.ci/test-platform windows
+
+wheels: rust .venv/has-wheels
+	rm -rf dist
+	.ci/wheels
+	FASTREC_WHEEL="$$(ls $(CURDIR)/dist/*-abi3-manylinux*_$$(uname -m).whl)" $(BIN)/python -m pytest tests/install -k wheel
+
+# The site keeps the layout of the repository, so that one link serves in both.
+docs: .venv/has-docs
+	rm -rf target/manual && mkdir -p target/manual
+	cp -r *.md LICENSE docs examples target/manual
+	PATH="$(CURDIR)/$(BIN):$$PATH" mkdocs build --strict
 
 bench: dev
 	PYTHON="$(PYTHON)" .ci/ecosystem-env "$(ECOSYSTEM)" bench

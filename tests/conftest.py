@@ -22,6 +22,22 @@ settings.load_profile("seeded")
 REAL_DATA = Path(os.environ.get("FASTREC_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--emulated", action="store_true", help="under qemu or Wine, without TensorFlow"
+    )
+
+
+def pytest_runtest_setup(item):
+    marks, is_emulated = {mark.name for mark in item.iter_markers()}, item.config.option.emulated
+    if is_emulated and ("tensorflow" in marks or "tf" in item.fixturenames):
+        pytest.skip("needs TensorFlow")
+    if "posix" in marks and os.name != "posix":
+        pytest.skip("needs fork, signals, pipes, links or names that Windows lacks")
+    if "linux" in marks and (sys.platform != "linux" or is_emulated):
+        pytest.skip("needs Linux's own limits, mounts or /proc")
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real photographs, records and logs, which is not part of the project."""

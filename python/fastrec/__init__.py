@@ -1,8 +1,10 @@
 """Folders of images to indexed TFRecords, and fast ways to read any TFRecord back.
 
 Example:
+    ```python
     fastrec.write_dir("photos/", "records/", size=227)
     fastrec.Dataset("records/")[123]["image"]
+    ```
 """
 
 import importlib as _importlib

@@ -62,8 +62,10 @@ class Records(_native.records.Subscript):
         CorruptRecordError: A file is damaged, or is not what its dataset's manifest describes.
 
     Example:
+        ```python
         records = fastrec.Records("train-*.tfrecord")
         len(records), records[-1], records[[3, 1, 4]]
+        ```
     """
 
     __module__ = "fastrec"

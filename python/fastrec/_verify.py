@@ -60,8 +60,10 @@ def verify(
         storage_options: Settings for the object store, if `path` is a URL.
 
     Example:
+        ```python
         for problem in fastrec.verify("records/").problems:
             print(problem.path, problem.offset, problem.reason)
+        ```
     """
     return report_of(checked(path, progress, storage_options))
 

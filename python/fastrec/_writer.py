@@ -35,8 +35,10 @@ class Writer:
         storage_options: Settings of the object store, where `dst` is a URL.
 
     Example:
+        ```python
         with fastrec.Writer("points.tfrecord") as writer:
             writer.write({"x": [0.5, 1.5], "name": "first"})
+        ```
     """
 
     __module__ = "fastrec"

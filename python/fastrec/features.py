@@ -1,11 +1,13 @@
 """How `Dataset(path, features=...)` reads each feature of an Example.
 
 Example:
+    ```python
     features = {
         "image": Raw("uint8", (227, 227, 3), key="img_raw"),
         "label": Fixed("int64"),
         "tokens": Ragged("int64"),
     }
+    ```
 
 A feature is looked up under its name in the mapping, unless it has a `key`.
 """

@@ -145,8 +145,10 @@ def test_threads_forks_and_pickles_read_the_same(write):
     assert repr(pickle.loads(pickle.dumps(ds))) == repr(ds)
     with ThreadPoolExecutor(4) as threads:
         assert set(threads.map(total, [ds] * 16)) == {expected}
-    with multiprocessing.get_context("fork").Pool(2) as processes:
-        assert processes.map(total, [ds] * 2) == [expected] * 2
+    assert total(pickle.loads(pickle.dumps(ds))) == expected
+    if "fork" in multiprocessing.get_all_start_methods():
+        with multiprocessing.get_context("fork").Pool(2) as processes:
+            assert processes.map(total, [ds] * 2) == [expected] * 2
 
 
 def test_a_dataset_with_no_records(tmp_path):

@@ -4,11 +4,14 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
+from tensorboard.util.tensor_util import make_ndarray
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+from support.manual import ROOT, run_page
+
+EXAMPLES = ROOT / "examples"
 
 
 def scores(example, measure, folder):
@@ -37,3 +40,14 @@ def test_features_learned_without_labels_tell_the_classes_apart(tmp_path):
 
 def test_the_segmenter_finds_the_shapes(tmp_path):
     assert scores("recipe_segmentation.py", "mean IoU", tmp_path)[-1] > 0.85
+
+
+def test_the_tutorial_ends_with_a_curve_that_tensorboard_reads(tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    result = run_page(ROOT / "docs" / "tutorial.md", tmp_path)
+    assert "Warning" not in result.stderr
+    assert float(result.stdout.split()[-1]) > 0.9
+    (log,) = (tmp_path / "logs" / "first").iterdir()
+    values = [it for event in EventFileLoader(str(log)).Load() for it in event.summary.value]
+    losses = [make_ndarray(it.tensor) for it in values if it.tag == "loss"]
+    assert len(losses) == 40 and losses[-1] < losses[0] / 2

@@ -8,10 +8,10 @@ import pytest
 from PIL import Image
 
 from support.image_files import JPEG, tiff
-from support.limits import black_png, needs_linux, run_limited
+from support.limits import black_png, run_limited
 from support.pixels import convert, difference, encoded, photo, save
 
-pytestmark = needs_linux
+pytestmark = pytest.mark.linux
 
 
 def test_sixteen_pngs_of_100_megapixels_convert_on_16_threads_in_2_gb(tmp_path):

@@ -75,6 +75,7 @@ def test_loops_of_links_end_and_repeat_no_image(convert, src, tmp_path):
     assert relative(result.report.ignored, src) == sorted(links)
 
 
+@pytest.mark.posix
 def test_pipes_and_broken_links_are_reported_without_being_opened(convert, src):
     make_folder(src, ["good.jpg"])
     os.mkfifo(src / "pipe")
@@ -87,7 +88,7 @@ def test_pipes_and_broken_links_are_reported_without_being_opened(convert, src):
     assert relative(result.report.ignored, src) == ["pipe"]
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may list any folder")
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() == 0, reason="root may list any folder")
 def test_a_folder_that_cannot_be_listed_is_an_error(convert, src):
     make_folder(src, ["a/1.jpg", "b/2.jpg"])
     (src / "b").chmod(0)

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tomllib
 import venv
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -47,8 +48,8 @@ FROM_SOURCE = {
 }
 
 
-def run(*command, cwd=ROOT):
-    environment = {**os.environ, **FROM_SOURCE}
+def run(*command, cwd=ROOT, **variables):
+    environment = {**os.environ, **FROM_SOURCE, **variables}
     environment.pop("PYTHONPATH", None)
     result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
@@ -57,6 +58,10 @@ def run(*command, cwd=ROOT):
 
 @functools.cache
 def built_wheel():
+    """The wheel in FASTREC_WHEEL, or else one that is built for this machine."""
+    if "FASTREC_WHEEL" in os.environ:
+        return Path(os.environ["FASTREC_WHEEL"])
+    run(sys.executable, ROOT / ".ci" / "licences.py")
     folder = ROOT / "target" / "tested-wheel"
     shutil.rmtree(folder, ignore_errors=True)
     run(sys.executable, "-m", "maturin", "build", "--release", "--out", folder)
@@ -90,7 +95,8 @@ def run_job(job, tools, folder):
 def test_clean_environment_runs_the_main_job(source, tmp_path):
     venv.create(tmp_path / "env", with_pip=True)
     tools = tmp_path / "env" / "bin"
-    run(tools / "pip", "install", "--no-compile", source(tmp_path), cwd=tmp_path)
+    no_compiler = {"PATH": str(tools)} if source is wheel else {}
+    run(tools / "pip", "install", "--no-compile", source(tmp_path), cwd=tmp_path, **no_compiler)
     installed = {
         package["name"].lower().replace("_", "-")
         for package in json.loads(run(tools / "pip", "list", "--format=json"))
@@ -115,3 +121,16 @@ def test_the_lowest_declared_versions_run_the_main_job(tmp_path):
     tools = tmp_path / "env" / "bin"
     run(tools / "pip", "install", "--no-compile", built_wheel(), *lowest, cwd=tmp_path)
     run_job(MAIN_JOB + WITH_EXTRAS, tools, tmp_path)
+
+
+def test_the_wheel_carries_the_licences_of_what_is_linked_in():
+    with zipfile.ZipFile(built_wheel()) as archive:
+        (name,) = [it for it in archive.namelist() if it.endswith("/licenses/LICENSE-THIRD-PARTY")]
+        licences = archive.read(name).decode()
+    for part in ("core", "python"):
+        manifest = tomllib.loads((ROOT / "rust" / part / "Cargo.toml").read_text())
+        for crate in manifest["dependencies"]:
+            assert crate.startswith("fastrec-") or f"\n{crate} " in licences
+    # These hold the copyright of libwebp and of Zstandard.
+    assert "Google Inc." in licences and "Meta Platforms" in licences
+    assert "GNU GENERAL PUBLIC LICENSE" not in licences

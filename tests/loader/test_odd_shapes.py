@@ -87,7 +87,7 @@ def try_recipes(path, count):
     print(done)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a limit on memory")
+@pytest.mark.linux
 def test_odd_shapes_give_a_batch_or_an_error(tmp_path):
     from support.loading import dataset_of, encoded
 

@@ -111,7 +111,7 @@ def test_the_threads_end_with_a_pass_that_is_dropped(numbers):
     assert not map_threads()
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.posix
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_pass_goes_on_in_a_forked_child(numbers):
     batches = iter(Loader(numbers(12).map(dict, parallel=True), 2))

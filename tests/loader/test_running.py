@@ -15,8 +15,6 @@ from fastrec import Loader
 from fastrec.transforms import RandomHorizontalFlip, RandomResizedCrop, Resize
 from support.loading import damage_record, ids, loader_threads, numbered, photo_folder
 
-linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
@@ -117,7 +115,7 @@ def test_an_interrupted_batch_is_not_skipped(numbers):
     assert list(loader) == [1, 2]
 
 
-@linux
+@pytest.mark.linux
 def test_no_threads_outlive_a_pass(folder):
     def settled_threads():
         time.sleep(0.1)  # A thread takes its name, and leaves /proc, a moment late.
@@ -134,6 +132,7 @@ def test_no_threads_outlive_a_pass(folder):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.posix
 def test_a_pass_goes_on_in_a_forked_child(numbers):
     batches = iter(Loader(numbers(12), 2))
     next(batches)
@@ -156,7 +155,7 @@ def test_ctrl_c_ends_the_wait_for_a_long_batch_and_exit_is_clean(folder, workers
         loader = fastrec.Loader(fastrec.Dataset(sys.argv[1]), 100_000, sampler=[0] * 100_000,
                                 transform=slow, num_workers=int(sys.argv[2]))
         batches = iter(loader)
-        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+        threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
         try:
             next(batches)
         except KeyboardInterrupt:
@@ -165,7 +164,7 @@ def test_ctrl_c_ends_the_wait_for_a_long_batch_and_exit_is_clean(folder, workers
     assert run(program, folder / "raw", workers) == "interrupted at 0\n"
 
 
-@linux
+@pytest.mark.linux
 def test_memory_is_flat_over_100_epochs(folder):
     def resident_after(epochs):
         for _ in range(epochs):

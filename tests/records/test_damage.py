@@ -148,7 +148,7 @@ def test_lost_and_inserted_bytes_cost_only_the_records_that_they_touch(make, rep
 
 @pytest.mark.parametrize("claim", [1 << 40, (2 << 30) - 1])
 @pytest.mark.parametrize("compress", [bytes, gzip.compress])
-@pytest.mark.skipif(sys.platform != "linux", reason="RLIMIT_DATA covers maps only on Linux")
+@pytest.mark.linux
 def test_a_huge_length_is_refused_under_a_memory_cap(tmp_path, claim, compress):
     path = tmp_path / "huge"
     path.write_bytes(compress(framed([b"ok"]) + header(claim) + b"little"))
@@ -196,6 +196,7 @@ def test_a_file_shortened_while_open_is_an_error(make, mmap, check):
     assert opened[:100] == records[:100]
 
 
+@pytest.mark.posix
 def test_a_bus_error_outside_our_maps_still_ends_the_process(tmp_path):
     path = write_foreign(tmp_path / "a", [bytes(9000)])
     script = f"""

@@ -99,10 +99,14 @@ def test_nothing_to_open_is_not_found(tmp_path, name):
     assert caught.value.filename == str(tmp_path / name)
 
 
-def test_bad_arguments_are_refused(tmp_path):
+@pytest.mark.posix
+def test_a_pipe_is_refused(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(OSError, match="regular file"):
         Records(tmp_path / "pipe")
+
+
+def test_bad_arguments_are_refused(tmp_path):
     with pytest.raises(ValueError, match="'raise', 'skip'"):
         Records(tmp_path, on_error="ignore")
     for empty in ("", []):
@@ -155,6 +159,7 @@ def test_a_pickle_is_small_and_means_the_same_records(tmp_path, write, monkeypat
 @pytest.mark.parametrize("compression", [None, "gzip"])
 @pytest.mark.parametrize("mmap", [False, True])
 @pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.posix
 def test_threads_and_forked_children_share_one_instance(tmp_path, write, compression, mmap):
     folder = write(tmp_path / "set", RECORDS, shard_size=500, compression=compression)
     opened, stop = Records(folder, mmap=mmap), threading.Event()
@@ -179,6 +184,7 @@ def test_threads_and_forked_children_share_one_instance(tmp_path, write, compres
 
 
 @pytest.mark.parametrize("mmap", [False, True])
+@pytest.mark.posix
 def test_2000_files_need_few_descriptors(tmp_path, mmap):
     for number in range(2000):
         (tmp_path / f"{number:04}.tfrecord").write_bytes(framed([b"%d" % number]))

@@ -33,6 +33,7 @@ COMMANDS = {
 
 
 @pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.posix
 def test_the_archives_of_real_tools(name, folder, expected):
     tools = [step.split()[0] for step in COMMANDS[name].split("|")]
     if not all(map(shutil.which, tools)):

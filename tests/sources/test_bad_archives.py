@@ -1,7 +1,6 @@
 """Damage is an error that names the archive and the member, or a line in `skipped`."""
 
 import random
-import resource
 import shutil
 import struct
 import subprocess
@@ -129,7 +128,10 @@ def test_a_link_never_leads_outside(target, files, tmp_path):
 
 
 @pytest.mark.parametrize(("stated", "reason"), [(1000, "damaged"), (2**32 - 2, "too large")])
+@pytest.mark.linux
 def test_a_member_of_a_false_size_is_refused_under_a_memory_cap(stated, reason):
+    import resource
+
     size = 3_000_001
     make_zip("a.zip", {"a.jpg": bytes(size)}, zipfile.ZIP_DEFLATED)
     edit("a.zip", lambda it: it.replace(struct.pack("<I", size), struct.pack("<I", stated)))

@@ -74,6 +74,7 @@ def test_only_the_same_source_resumes(as_list, folder, files, tmp_path):
         assert run("two").resumed == 0
 
 
+@pytest.mark.posix
 def test_a_file_that_becomes_a_pipe_is_a_bad_image(folder):
     shutil.copytree(folder, "in")
 

@@ -1,7 +1,5 @@
 """Threads, forks, exits and full disks."""
 
-import os
-import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -59,7 +57,7 @@ def test_threads_share_a_writer_but_not_their_defaults(tmp_path):
         assert own == list(range(500))
 
 
-@pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="needs /proc")
+@pytest.mark.linux
 def test_a_dropped_writer_flushes_and_leaves_no_thread_or_file_open(tmp_path):
     succeed(
         tmp_path,
@@ -115,13 +113,14 @@ def test_what_was_flushed_survives_a_kill(tmp_path):
         os.kill(os.getpid(), 9)
         """,
     )
-    assert result.returncode == -signal.SIGKILL
+    assert result.returncode in (9, -9)
     assert steps(tmp_path) == [0]
 
 
 @pytest.mark.parametrize(
     "child", ["pass", "writer.flush()", "writer.close()", "del writer", "os._exit(0)"]
 )
+@pytest.mark.posix
 def test_a_child_that_logs_nothing_writes_nothing(tmp_path, child):
     succeed(
         tmp_path,
@@ -138,6 +137,7 @@ def test_a_child_that_logs_nothing_writes_nothing(tmp_path, child):
     assert (steps(tmp_path), len(event_files(tmp_path))) == ([0, 1], 1)
 
 
+@pytest.mark.posix
 def test_children_forked_while_a_thread_logs_get_files_of_their_own(tmp_path):
     count = succeed(
         tmp_path,
@@ -167,6 +167,7 @@ def test_children_forked_while_a_thread_logs_get_files_of_their_own(tmp_path):
     assert sorted(files) == sorted([list(range(int(count))), *([number] for number in range(20))])
 
 
+@pytest.mark.posix
 def test_a_writer_made_in_a_multiprocessing_child_is_flushed(tmp_path):
     succeed(
         tmp_path,
@@ -183,6 +184,7 @@ def test_a_writer_made_in_a_multiprocessing_child_is_flushed(tmp_path):
     assert steps(tmp_path) == [3]
 
 
+@pytest.mark.posix
 def test_a_full_disk_raises_and_the_log_goes_on_once_there_is_room(tmp_path):
     succeed(
         tmp_path,
@@ -205,6 +207,7 @@ def test_a_full_disk_raises_and_the_log_goes_on_once_there_is_room(tmp_path):
     assert steps(tmp_path) == [*range(11), 14]
 
 
+@pytest.mark.posix
 def test_a_failure_of_the_timer_is_raised_by_the_next_call(tmp_path):
     succeed(
         tmp_path,
@@ -223,6 +226,7 @@ def test_a_failure_of_the_timer_is_raised_by_the_next_call(tmp_path):
 
 
 @pytest.mark.parametrize("ending", ["writer.close()", "del writer", "pass"])
+@pytest.mark.posix
 def test_a_failure_of_the_last_flush_is_reported(tmp_path, ending):
     result = run_program(
         tmp_path,

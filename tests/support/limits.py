@@ -5,11 +5,7 @@ import subprocess
 import sys
 import zlib
 
-import pytest
-
 from .image_files import png_chunk
-
-needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_AS")
 
 _START = """
 import resource, warnings, fastrec, numpy as np

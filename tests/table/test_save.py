@@ -173,13 +173,13 @@ def test_damage_in_the_source_leaves_the_destination_as_it_was(tmp_path, place):
     assert snapshot(tmp_path / "out") == before and names_in(tmp_path) == ["in", "out"]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("number", [pytest.param(signal.SIGINT, marks=pytest.mark.posix), None])
 def test_an_interrupted_copy_publishes_nothing(tmp_path, number):
     counting(tmp_path / "in", 10_000)
     command = [sys.executable, "-m", "fastrec", "copy", "in", "out", "--shards=2000"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL) as process:
         wait_until(lambda: staged(tmp_path, "part-00001*"))
-        process.send_signal(number)
+        process.send_signal(number) if number else process.kill()
     assert process.returncode and not (tmp_path / "out").exists()
     assert fastrec.Records(tmp_path / "in").save(tmp_path / "out").count == 10_000
     assert names_in(tmp_path) == ["in", "out"]

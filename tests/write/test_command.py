@@ -3,10 +3,8 @@
 import inspect
 import json
 import os
-import pty
 import subprocess
 import sys
-import termios
 
 import pytest
 
@@ -72,8 +70,11 @@ def test_the_status_tells_bad_data_from_bad_usage(cli, photos, out, flags, statu
     assert message in result.stderr
 
 
+@pytest.mark.posix
 def test_a_terminal_gets_a_bar(photos, out):
-    ours, theirs = pty.openpty()
+    import termios
+
+    ours, theirs = os.openpty()
     termios.tcsetwinsize(theirs, (24, 100))
     command = [sys.executable, "-m", "fastrec", "write", photos, out]
     subprocess.run(command, stdout=subprocess.DEVNULL, stderr=theirs, check=True)

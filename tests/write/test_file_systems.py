@@ -42,8 +42,8 @@ for name, mode in zip(["a.tfrecord"] + ["out"] * 3, ["error", "error", "overwrit
 
 
 @pytest.fixture(scope="module")
-def run_on_mount(tmp_path_factory):
-    if sys.platform != "linux" or not shutil.which("cc"):
+def run_on_mount(tmp_path_factory, pytestconfig):
+    if sys.platform != "linux" or pytestconfig.option.emulated or not shutil.which("cc"):
         pytest.skip("needs Linux and a C compiler")
     library = tmp_path_factory.mktemp("mount") / "mount.so"
     command = ["cc", "-std=gnu11", "-shared", "-fPIC", "-o", library, "-xc", "-", "-ldl"]
@@ -98,6 +98,7 @@ def test_a_competing_writer_is_only_ever_told_that_dst_is_busy(out):
     assert not (out / "new" / "out").exists()
 
 
+@pytest.mark.posix
 def test_a_read_only_dst_is_refused_on_opening():
     program = """
 import fastrec, os

@@ -1,7 +1,6 @@
 """Disks that are too small, and mount points: real ones, in a namespace of the test's own."""
 
 import errno
-import resource
 import shutil
 import subprocess
 import sys
@@ -11,6 +10,8 @@ import pytest
 
 import fastrec
 from support.writing import names_in, snapshot
+
+resource = pytest.importorskip("resource")
 
 PRELUDE = """
 import errno, os, sys, fastrec, pytest

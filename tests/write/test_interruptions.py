@@ -90,6 +90,7 @@ def test_killed_again_and_again_it_ends_with_the_same_bytes(tmp_path, out, if_ex
     assert snapshot(dst) == snapshot(calm)
 
 
+@pytest.mark.posix
 def test_ctrl_c_stops_a_long_run_and_spares_the_earlier_dataset(photos, out):
     fastrec.write_dir(photos, out / "a", size=8)
     before = snapshot(out / "a")
@@ -106,6 +107,7 @@ def test_ctrl_c_stops_a_long_run_and_spares_the_earlier_dataset(photos, out):
     assert not staged(out, "*partial")
 
 
+@pytest.mark.posix
 def test_a_dead_writers_lock_does_not_block_while_its_forked_child_lives(photos, out):
     program = """
 import fastrec, os, sys

@@ -125,7 +125,7 @@ def test_writer_never_closed_warns(tmp_path):
 
 
 def run(program, cwd):
-    command = [sys.executable, "-c", "import fastrec, os, resource, sys\n" + program]
+    command = [sys.executable, "-c", "import fastrec, os, sys\n" + program]
     result = subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=120)
     assert result.returncode == 0, result.stderr
     return result
@@ -135,8 +135,10 @@ def test_writer_still_open_at_exit_warns(tmp_path):
     assert "never closed" in run("writer = fastrec.Writer('out')", tmp_path).stderr
 
 
+@pytest.mark.posix
 def test_failed_write_cannot_be_closed_into_a_short_dataset(tmp_path):
     program = """
+import resource
 resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000))
 writer = fastrec.Writer("out")
 for step in (lambda: writer.write_many([bytes(100_000)] * 300), writer.close):
@@ -150,6 +152,7 @@ for step in (lambda: writer.write_many([bytes(100_000)] * 300), writer.close):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.posix
 def test_forked_child_leaves_the_parents_writer_alone(tmp_path):
     program = """
 with fastrec.Writer("out") as writer:

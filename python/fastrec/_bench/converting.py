@@ -60,7 +60,7 @@ def in_pool(function: Callable[[Any], Any], items: list[Any], threads: int) -> I
     run_len = max(1, min(16, len(items) // (16 * threads)))
     runs = (items[at : at + run_len] for at in range(0, len(items), run_len))
     with ThreadPoolExecutor(threads) as pool:
-        tasks = (pool.submit(list, map(function, run)) for run in runs)
+        tasks = (pool.submit(lambda run: list(map(function, run)), run) for run in runs)
         started: list[Any] = list(islice(tasks, 4 * threads))
         while started:
             started += islice(tasks, 1)

@@ -63,7 +63,7 @@ class ImageRaces:
             path.unlink()
 
     def works(self) -> list[Work]:
-        works = []
+        works: list[Work] = []
         for encoding in ("raw", "jpeg"):
             # Only the first conversion of all gives its warnings.
             convert = self._convert_again if works or self._out.exists() else self.convert

@@ -62,8 +62,7 @@ class RecordRaces:
             }
             dataset = Dataset(self._src, features).subset(slice(self.count))
             loader = Loader(dataset, self._batch, num_workers=self._threads)
-            ours = partial(deque, loader, 0)
-            works.append(self._work("parse", ours, self._tf_examples))
+            works.append(self._work("parse", lambda: deque(loader, 0), self._tf_examples))
         return works
 
     def _work(self, name: str, ours: Callable[[], object], tf_data: Callable[[], Any]) -> Work:

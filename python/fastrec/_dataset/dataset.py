@@ -30,12 +30,17 @@ class Dataset(BaseDataset):
         path: A file, a folder, a glob or a list of them; local or in an object store.
         features: How to read each feature, from `fastrec.features`. By default the image layouts
             are recognised, and other features come as `decode_example` gives them.
-        mmap, check, on_error, storage_options: As for `Records`.
+        mmap: As for `Records`.
+        check: As for `Records`.
+        on_error: As for `Records`.
+        storage_options: As for `Records`.
 
     Example:
+        ```python
         ds = fastrec.Dataset("records/")
         ds[123]["image"]
         train, validation = ds.split(0.8, 0.2, stratify=True)
+        ```
     """
 
     __module__ = "fastrec"
@@ -145,7 +150,9 @@ class Dataset(BaseDataset):
         """The indices of the records that have all these values in their columns, ascending.
 
         Example:
+            ```python
             (index,) = ds.find(path="cat/007.jpg")
+            ```
         """
         return self._finder.find(self, values)
 

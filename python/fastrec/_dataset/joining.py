@@ -38,7 +38,9 @@ def concat(datasets: Iterable[_Dataset]) -> _Dataset:
         ValueError: The datasets read their features differently, or only some name their classes.
 
     Example:
+        ```python
         both = fastrec.concat([fastrec.Dataset("pets/"), fastrec.Dataset("farm/")])
+        ```
     """
     views = _checked(datasets)
     # Views of one dataset share its open files.

@@ -1,7 +1,7 @@
 """Giving the images of any source their labels, masks, boxes and extra features."""
 
-import errno
 import contextlib
+import errno
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping

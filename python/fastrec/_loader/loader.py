@@ -41,8 +41,9 @@ class Loader:
         transform: From torchvision or `fastrec.transforms`; they run before the dataset's `map`.
         num_workers: Threads; by default one for each core. With 0 the caller's thread reads.
         prefetch: Batches to read ahead; more are, where that many cannot occupy the threads.
-        rank, world_size: This process's place among those that share each epoch. "auto" takes
-            both from `torch.distributed`, JAX or the launcher, at each pass's first batch.
+        rank: This process's place among those that share each epoch. "auto" takes it and
+            `world_size` from `torch.distributed`, JAX or the launcher, at each pass's first batch.
+        world_size: The number of those processes.
         on_error: "skip" leaves out a record that cannot be decoded, and lists it in `problems`.
         pin_memory: With `output="torch"`, copy tensors to page-locked memory.
         output: "numpy", or "torch" for tensors over the same memory.
@@ -50,9 +51,11 @@ class Loader:
         persistent_workers: Accepted for PyTorch's sake; threads take no time to start.
 
     Example:
+        ```python
         train = fastrec.Dataset("records/").to_tuple("image", "label")
         for images, labels in fastrec.Loader(train, batch_size=32, shuffle=True):
             ...
+        ```
     """
 
     __module__ = "fastrec"

@@ -48,8 +48,10 @@ def write_splits(
         The report of each split, by its name.
 
     Example:
+        ```python
         reports = fastrec.write_splits("flowers.zip", "records/", size=224)
         train = fastrec.Dataset("records/train")
+        ```
     """
     defaults = write_dir.__kwdefaults__ or {}
     if unknown := [name for name in options if name not in defaults]:

@@ -5,7 +5,6 @@ import functools
 import importlib.metadata
 import os
 import sys
-import sys
 import threading
 from collections.abc import Callable
 from typing import Any, Self

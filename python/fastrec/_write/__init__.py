@@ -117,7 +117,9 @@ def write_dir(
         OSError: `src` is missing, the disk is full, or another writer has `dst`.
 
     Example:
+        ```python
         report = fastrec.write_dir("photos/", "records/", size=227)
+        ```
     """
     with closing(Writing(src, dst, dict(locals()))) as writing:
         return writing.write(writing.gather())

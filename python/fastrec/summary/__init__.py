@@ -1,9 +1,11 @@
 """Write and read TensorBoard logs without TensorFlow. The names follow `tf.summary`.
 
 Example:
+    ```python
     with summary.create_file_writer("logs/train").as_default():
         summary.scalar("loss", 0.3, step=1)
     summary.read("logs")["train"].scalars["loss"].value
+    ```
 """
 
 from . import experimental

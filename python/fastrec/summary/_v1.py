@@ -15,8 +15,10 @@ class FileWriter(SummaryWriter):
     Each message may be an object or its bytes. A `global_step` of None is step 0.
 
     Example:
+        ```python
         with summary.FileWriter("logs/train", session.graph) as writer:
             writer.add_summary(session.run(merged), global_step=1)
+        ```
     """
 
     _file: OpenFile

@@ -24,7 +24,9 @@ class ColorJitter(TurningHue):
     """Change brightness, contrast, saturation and hue by random amounts, in a random order.
 
     Args:
-        brightness, contrast, saturation: The (least, greatest) factor, or how far it may be from 1.
+        brightness: The (least, greatest) factor, or how far it may be from 1.
+        contrast: As for `brightness`.
+        saturation: As for `brightness`.
         hue: The (least, greatest) shift in turns, from -0.5 to 0.5, or how far it may be from 0.
     """
 

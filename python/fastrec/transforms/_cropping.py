@@ -25,7 +25,9 @@ class RandomCrop(Transform):
     """Cut out `size`, (height, width) or one int, at a random place.
 
     Args:
-        padding, fill, padding_mode: As for `Pad`, which is done first.
+        padding: As for `Pad`, which is done first.
+        fill: As for `Pad`, which is done first.
+        padding_mode: As for `Pad`, which is done first.
         pad_if_needed: Pad an image that is smaller than `size`, rather than fail.
     """
 
@@ -82,8 +84,10 @@ class RandomIoUCrop(Transform):
     """Cut out an area that overlaps a box enough, and drop boxes whose centre is outside it.
 
     Args:
-        min_scale, max_scale: The area's sides, as fractions of the image's.
-        min_aspect_ratio, max_aspect_ratio: Its width over its height.
+        min_scale: The least that the area's sides may be, as fractions of the image's.
+        max_scale: The most that they may be.
+        min_aspect_ratio: The least that its width over its height may be.
+        max_aspect_ratio: The most that it may be.
         sampler_options: The least intersection over union is one of these; 1 keeps the image whole.
         trials: How many areas are tried before another option is drawn.
     """

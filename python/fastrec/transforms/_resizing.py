@@ -49,7 +49,9 @@ class RandomResizedCrop(_Resampling):
     Args:
         scale: The least and the greatest area, as fractions of the image's.
         ratio: The least and the greatest width over height.
-        interpolation, antialias, exact: As for `Resize`.
+        interpolation: As for `Resize`.
+        antialias: As for `Resize`.
+        exact: As for `Resize`.
     """
 
     def __init__(

@@ -52,8 +52,10 @@ class Views(Transform):
     Each view is a transform or a list of them, and has its own random draws.
 
     Example:
+        ```python
         large, small = RandomResizedCrop(224), RandomResizedCrop(96)
         Views(large, large, *[small] * 8)
+        ```
     """
 
     def __init__(self, *views: Any) -> None:

@@ -52,7 +52,9 @@ class RandomAffine(Padding):
         scale: The least and the greatest factor.
         shear: In degrees: as `degrees` for a shear along x, or (x least, x greatest, y least,
             y greatest).
-        interpolation, fill, center: As for `RandomRotation`.
+        interpolation: As for `RandomRotation`.
+        fill: As for `RandomRotation`.
+        center: As for `RandomRotation`.
     """
 
     def __init__(

@@ -27,8 +27,10 @@ class LabelFile:
             They are stored as the multi-hot feature `labels`, and `label` is -1.
 
     Example:
+        ```python
         labels = fastrec.LabelFile("pets.csv", label="breed", extra=["age"])
         fastrec.write_dir("photos/", "records/", labels=labels)
+        ```
     """
 
     path: StrPath

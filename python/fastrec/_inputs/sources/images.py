@@ -9,8 +9,8 @@ import numpy as np
 
 from ..._errors import ImageError
 from ..._native import inputs as native
-from ..._text import count_of
 from ..._storage import slashed
+from ..._text import count_of
 from ..problems import InputError, some_of, warn
 
 

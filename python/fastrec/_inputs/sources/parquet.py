@@ -59,7 +59,7 @@ def list_parquet(paths: Sequence[tuple[str, str]], store: Any, request: Request)
     try:
         import pyarrow as pa
     except ImportError:
-        raise ImportError("Parquet files need pyarrow: pip install 'fastrec[parquet]'") from None
+        raise ImportError("Parquet files need pyarrow: pip install pyarrow") from None
     warn_of_splits("Parquet files", [shown for _, shown in paths])
     scope, files = current_scope(), [_stat(path, shown, store) for path, shown in paths]
     problems: list[tuple[str, str]] = []
