@@ -33,7 +33,7 @@ def pytest_runtest_setup(item):
     if is_emulated and ("tensorflow" in marks or "tf" in item.fixturenames):
         pytest.skip("needs TensorFlow")
     if "posix" in marks and os.name != "posix":
-        pytest.skip("needs fork, signals, pipes, links or names that Windows lacks")
+        pytest.skip("needs fork, signals, pipes, links, sparse files or names that Windows lacks")
     if "linux" in marks and (sys.platform != "linux" or is_emulated):
         pytest.skip("needs Linux's own limits, mounts or /proc")
 

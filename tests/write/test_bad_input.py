@@ -114,6 +114,7 @@ def test_a_file_that_vanishes_after_the_listing_is_a_bad_image(photos, out):
     assert raised.value.path == str(gone)
 
 
+@pytest.mark.posix
 def test_a_huge_file_is_refused_without_being_read(photos, out):
     with open(photos / "cat" / "002.jpg", "r+b") as file:
         file.truncate(1 << 40)

@@ -3,18 +3,20 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::os::InMessage;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// An input image, or its mask or boxes, cannot be used.
-    #[error("{}: {reason}", path.display())]
+    #[error("{}: {reason}", path.in_message())]
     Image { path: PathBuf, reason: String },
     /// A record file is damaged, or is not what its index or manifest describes.
-    #[error("{}: at byte {offset}: {reason}", path.display())]
+    #[error("{}: at byte {offset}: {reason}", path.in_message())]
     Corrupt { path: PathBuf, offset: u64, reason: String },
     /// The kind of `source` chooses the Python exception, such as `FileExistsError`.
-    #[error("{}: {source}", path.display())]
+    #[error("{}: {source}", path.in_message())]
     Io { path: PathBuf, source: io::Error },
     /// Stored data that is intact but unusable, such as a newer format.
     #[error("{0}")]

@@ -2,6 +2,7 @@
 
 use crate::Error;
 use crate::dataset::RecordSet;
+use crate::os::InMessage;
 use crate::proto::Malformed;
 
 #[derive(Debug)]
@@ -54,7 +55,7 @@ impl Fault {
         match (self, records.locate(record, crate::runtime::Context::unwatched())) {
             (Self::Other(error), _) | (_, Err(error)) => error,
             (Self::Mismatch(reason) | Self::Transform(reason), Ok(at)) => {
-                Error::Mismatch(format!("{}: record {record}: {reason}", at.path.display()))
+                Error::Mismatch(format!("{}: record {record}: {reason}", at.path.in_message()))
             }
             (Self::Image(reason), Ok(at)) => {
                 let reason = format!("record {record}: {reason}");

@@ -8,6 +8,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::plan::Options;
 use super::provenance::{self, Origin, Stamp};
 use super::summary::{Labels, Summary};
+use crate::os::InMessage;
 use crate::publish::Destination;
 use crate::publish::Manifest;
 use crate::runtime::{Context, parallel_map};
@@ -43,7 +44,7 @@ pub fn compare(
     options: &Options,
     context: &Context,
 ) -> Result<Difference> {
-    let dataset = destination.path().display().to_string();
+    let dataset = destination.path().in_message();
     let summary = stored_summary(previous, &dataset)?;
     let summary = summary.extended_by(&Summary::new(options, inputs), &dataset)?;
     let (classes, box_classes) = (&previous.description.classes, &previous.description.box_classes);

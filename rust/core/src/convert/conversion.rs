@@ -10,6 +10,7 @@ use super::receipt::Receipt;
 use super::shards::{ShardSpec, write_shards};
 use super::summary::Summary;
 use super::task::Task;
+use crate::os::InMessage;
 use crate::publish::recovery;
 use crate::publish::{Destination, part_name};
 use crate::runtime::Context;
@@ -180,7 +181,7 @@ fn refuse_inputs_within(
             path.file_name() == target.file_name() || cleared.insert(path.with_file_name(""));
         if suspect && recovery::resolve(&path).is_ok_and(|path| path.starts_with(target)) {
             let path = inputs.images.location(row);
-            let (dst, path) = (destination.path().display(), path.display());
+            let (dst, path) = (destination.path().in_message(), path.in_message());
             return Err(Error::Value(format!(
                 "dst {dst} is or contains the input {path}; choose another dst"
             )));

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::os::InMessage;
 use crate::publish::{ShardEntry, sidecar};
 use crate::record::{self, FOOTER_LEN, HEADER_LEN, MaskedCrc};
 use crate::source::{File, Inputs};
@@ -97,7 +98,7 @@ pub fn decode(table: &[u8], path: &Path, mut visit: impl FnMut(&[u8], Origin)) -
     let mut rest = table.strip_prefix(MAGIC).ok_or_else(damaged)?;
     let format = u32::from_le_bytes(take(&mut rest).ok_or_else(damaged)?);
     if format > FORMAT {
-        let path = path.display();
+        let path = path.in_message();
         return Err(Error::Data(format!(
             "{path} has format {format}, but this fastrec reads up to {FORMAT}; upgrade fastrec"
         )));

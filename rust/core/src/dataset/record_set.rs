@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::open::{Opened, open};
 use super::relabel::Renumbering;
 use super::{OpenOptions, Problem, Record, Shard};
+use crate::os::InMessage;
 use crate::publish::manifest::content_id;
 use crate::publish::{Description, Digest};
 use crate::runtime::{Context, parallel_map};
@@ -231,8 +232,8 @@ fn different_classes(first: &Path, other: &Path) -> Error {
     Error::Value(format!(
         "{} and {} have different class lists, so their labels mean different things; open one \
          dataset alone, such as \"{}\", or write one with classes= set to the other",
-        first.display(),
-        other.display(),
-        alone.display()
+        first.in_message(),
+        other.in_message(),
+        alone.in_message()
     ))
 }

@@ -5,6 +5,7 @@ use std::io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
 use std::path::{Path, PathBuf};
 
 use super::RecordSet;
+use crate::os::InMessage;
 use crate::publish::sidecar;
 use crate::record::{Compression, FRAME_LEN};
 use crate::runtime::Context;
@@ -79,7 +80,7 @@ impl RecordSet {
         if shard.compression() != Compression::None {
             return Err(Error::Value(format!(
                 "{} is compressed, and a text index can only describe a plain file",
-                shard.path().display()
+                shard.path().in_message()
             )));
         }
         let (mut upload, mut text) = (self.storage().put(path, context)?, String::new());

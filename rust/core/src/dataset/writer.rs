@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::dataset::ShardWriter;
+use crate::os::InMessage;
 use crate::publish::Manifest;
 use crate::publish::{Destination, part_name};
 use crate::record::{Block, Compression};
@@ -40,14 +41,14 @@ impl Writer {
         if let Some(other) = manifest.shards.iter().find(|shard| shard.compression != compression) {
             return Err(Error::Value(format!(
                 "cannot append to {}: its compression is {:?}, not {compression:?}",
-                shown.display(),
+                shown.in_message(),
                 other.compression
             )));
         }
         if manifest.description.options["layout"] == "tfds" {
             return Err(Error::Value(format!(
                 "cannot append to {}: only write_dir keeps the files of the tfds layout up to date",
-                shown.display()
+                shown.in_message()
             )));
         }
         destination.begin(None)?;

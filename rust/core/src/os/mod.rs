@@ -12,6 +12,7 @@ mod unix;
 mod windows;
 
 use std::hash::{BuildHasher, RandomState};
+use std::path::Path;
 
 pub(crate) use fork::PerProcess;
 pub use memory::{AnonymousMap, map_huge_pages};
@@ -21,6 +22,17 @@ pub use stored_path::StoredPath;
 pub use unix::*;
 #[cfg(windows)]
 pub use windows::*;
+
+/// Stands in for `Path::display`, which on Windows would show a URL with backslashes.
+pub trait InMessage {
+    fn in_message(&self) -> String;
+}
+
+impl InMessage for Path {
+    fn in_message(&self) -> String {
+        spelled(self).to_string_lossy().into()
+    }
+}
 
 /// Differs between calls, and between a parent and its forked child.
 pub fn unique_number() -> u64 {

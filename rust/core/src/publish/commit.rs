@@ -7,6 +7,7 @@ use super::destination::Place;
 use super::occupant::Occupant;
 use super::{Destination, rename, staging};
 use super::{Manifest, recovery, sidecar};
+use crate::os::InMessage;
 use crate::runtime::trace;
 use crate::{Error, Result};
 
@@ -45,7 +46,7 @@ impl Destination {
 
     fn commit_file(&mut self, manifest: &Manifest) -> Result<()> {
         let [shard] = &manifest.shards[..] else {
-            let name = self.shown.display();
+            let name = self.shown.in_message();
             return Err(Error::Value(format!("{name} is one file, so it takes exactly one shard")));
         };
         let name = self.shard_name("");

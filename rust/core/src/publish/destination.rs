@@ -14,6 +14,7 @@ use super::lease::Lease;
 use super::occupant::Occupant;
 use super::stage::Stage;
 use super::{Address, Manifest, ShardEntry, Staging, WrittenShard, recovery, sidecar, staging};
+use crate::os::InMessage;
 use crate::runtime::Context;
 use crate::storage::{Storage, Upload};
 use crate::{Error, IoContext, Result, os};
@@ -89,7 +90,7 @@ impl Destination {
         if is_file && if_exists == IfExists::Append {
             return Err(Error::Value(format!(
                 "{} is one file, but appending adds shards to a folder; write to a folder",
-                path.display()
+                path.in_message()
             )));
         }
         let target = match (storage.profile().has_inodes, path.parent(), path.file_name()) {

@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{Digest, sidecar};
+use crate::os::InMessage;
 use crate::record::Compression;
 use crate::runtime::Context;
 use crate::storage::Storage;
@@ -151,7 +152,7 @@ pub(crate) fn newer_format(path: &Path, found: u64, known: u64) -> Error {
     Error::Data(format!(
         "{} has format version {found}, but fastrec {VERSION} reads up to version {known}; \
          use a newer fastrec",
-        path.display()
+        path.in_message()
     ))
 }
 

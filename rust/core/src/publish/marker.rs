@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::sidecar;
+use crate::os::InMessage;
 use crate::runtime::Context;
 use crate::storage::Storage;
 use crate::{Error, IoContext, Result, os};
@@ -40,7 +41,7 @@ impl Marker {
             Err(error) if error.is_not_found() => return Ok(None),
             other => other?,
         };
-        let refuse = |why| Error::Data(format!("{}: {why}", path.display()));
+        let refuse = |why| Error::Data(format!("{}: {why}", path.in_message()));
         let value: serde_json::Value = serde_json::from_slice(&text).unwrap_or_default();
         if value["format"].as_u64().is_some_and(|format| format > FORMAT.into()) {
             return Err(refuse("a newer fastrec began this upload; upgrade to finish it"));

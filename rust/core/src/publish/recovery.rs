@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::os::InMessage;
 use crate::{Error, IoContext, Result, os};
 
 /// In a stage, the finished dataset and the one that it replaces.
@@ -44,7 +45,7 @@ impl Journal {
     }
 
     fn parse(text: &[u8], path: &Path) -> Result<Self> {
-        let refuse = |why: &str| Error::Data(format!("{}: {why}", path.display()));
+        let refuse = |why: &str| Error::Data(format!("{}: {why}", path.in_message()));
         let value: serde_json::Value = serde_json::from_slice(text).unwrap_or_default();
         if value["format"].as_u64().is_some_and(|format| format > JOURNAL_FORMAT.into()) {
             return Err(refuse("a newer fastrec left this unfinished write; upgrade to open it"));

@@ -51,7 +51,8 @@ impl Stage {
         let lock = Lock::acquire(&folder, shown)?;
         let stage = Self { folder, spent: false, lock, _parents };
         if stage.is_half_swapped() {
-            // This also takes the place of an empty folder that was made there meanwhile.
+            // An empty folder may have been made there meanwhile, and Windows renames over none.
+            let _ = fs::remove_dir(target);
             unless_gone(fs::rename(stage.folder.join(recovery::NEW), target)).at(target)?;
         }
         recovery::complete(target)?;

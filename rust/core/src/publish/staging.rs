@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::marker::Marker;
 use super::{ShardEntry, sidecar};
-use crate::os::StoredPath;
+use crate::os::{InMessage, StoredPath};
 use crate::runtime::{Context, join};
 use crate::storage::{DirectUpload, LocalUpload, Metadata, Storage, Upload};
 use crate::{Error, Result};
@@ -146,7 +146,7 @@ impl Staging {
             Some(marker) if marker.plan == self.address.plan => Ok(()),
             _ => Err(Error::Data(format!(
                 "{}: this run has ended, or another has taken its place",
-                root.display()
+                root.in_message()
             ))),
         }
     }

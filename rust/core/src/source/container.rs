@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::os::InMessage;
 use crate::runtime::Context;
 use crate::storage::{RangeRead, Storage};
 use crate::{Error, Result};
@@ -59,7 +60,7 @@ impl Container {
         if (now.size, now.modified) == (self.size, self.modified) {
             return Ok(());
         }
-        let shown = self.shown.display();
+        let shown = self.shown.in_message();
         Err(Error::Data(format!("{shown} has changed since it was listed; run the call again")))
     }
 

@@ -41,19 +41,21 @@ pub fn to_numpy(py: Python<'_>, array: Array) -> PyResult<Bound<'_, PyAny>> {
     }
 }
 
-/// `long` has 64 bits on every system that fastrec runs on.
 fn type_number(dtype: Dtype) -> NPY_TYPES {
-    const _: () = assert!(size_of::<std::ffi::c_long>() == 8);
+    // numpy's int64 is `long` where that has 64 bits, which on Windows it has not.
+    let is_long = size_of::<std::ffi::c_long>() == 8;
     match dtype {
         Dtype::Bool => NPY_TYPES::NPY_BOOL,
         Dtype::Int8 => NPY_TYPES::NPY_BYTE,
         Dtype::Int16 => NPY_TYPES::NPY_SHORT,
         Dtype::Int32 => NPY_TYPES::NPY_INT,
-        Dtype::Int64 => NPY_TYPES::NPY_LONG,
+        Dtype::Int64 if is_long => NPY_TYPES::NPY_LONG,
+        Dtype::Int64 => NPY_TYPES::NPY_LONGLONG,
         Dtype::Uint8 => NPY_TYPES::NPY_UBYTE,
         Dtype::Uint16 => NPY_TYPES::NPY_USHORT,
         Dtype::Uint32 => NPY_TYPES::NPY_UINT,
-        Dtype::Uint64 => NPY_TYPES::NPY_ULONG,
+        Dtype::Uint64 if is_long => NPY_TYPES::NPY_ULONG,
+        Dtype::Uint64 => NPY_TYPES::NPY_ULONGLONG,
         Dtype::Float16 => NPY_TYPES::NPY_HALF,
         Dtype::Float32 => NPY_TYPES::NPY_FLOAT,
         Dtype::Float64 => NPY_TYPES::NPY_DOUBLE,

@@ -9,6 +9,7 @@ use super::names::{SOURCE_SIZE, default_names, extra_names};
 use super::page::{MAX_PAGE_ROWS, PageValues};
 use crate::dataset::index::{Index, if_usable, kept_records};
 use crate::dataset::{NO_LABEL, RecordSet, Scratch, Shard};
+use crate::os::InMessage;
 use crate::runtime::{Context, ordered_map};
 use crate::sample::keys::plain;
 use crate::storage::{Local, Storage};
@@ -233,7 +234,7 @@ impl<'a> Locator<'a> {
         Error::Mismatch(format!(
             "{}: record {}: feature {name:?} {reason}, but a column holds one number or text for \
              each record; read it with Dataset.column",
-            self.shard.path().display(),
+            self.shard.path().in_message(),
             self.set.records_of(self.position).start + row
         ))
     }

@@ -17,6 +17,7 @@ use super::RecordSet;
 use super::chunks::{CHUNK_BYTES, Chunk};
 use super::columns::SOURCE_SIZE;
 use super::save::CarriedColumns;
+use crate::os::InMessage;
 use crate::runtime::Context;
 use crate::{Error, IoContext, Result};
 
@@ -42,8 +43,7 @@ pub fn export(
             context.check()?;
             Entry::new(record.into(), payload, &set.description().classes, declared).map_err(
                 |why| {
-                    let path =
-                        set.locate(record.into(), context).map(|at| at.path.display().to_string());
+                    let path = set.locate(record.into(), context).map(|at| at.path.in_message());
                     Error::Mismatch(format!("{}: record {record}: {why}", path.unwrap_or_default()))
                 },
             )

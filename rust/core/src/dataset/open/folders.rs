@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::dataset::Problem;
+use crate::os::InMessage;
 use crate::publish::{Description, Digest, Manifest, ShardEntry, sidecar};
 use crate::runtime::Context;
 use crate::storage::{Metadata, Storage};
@@ -125,7 +126,7 @@ impl<'a> Folders<'a> {
         } else if sidecars.files.contains_key(&sidecar::unfinished(folder)) {
             return Err(Error::Data(format!(
                 "{}: an upload to it has not finished; wait for it, or run the write again",
-                folder.display()
+                folder.in_message()
             )));
         }
         Ok(self.sidecars.entry(folder.into()).or_insert(sidecars.into()).clone())

@@ -8,6 +8,7 @@ use super::identify::{Identified, Origin, anchored};
 use crate::dataset::Problem;
 use crate::dataset::index::{Index, if_usable};
 use crate::dataset::problem::SALVAGE;
+use crate::os::InMessage;
 use crate::publish::sidecar;
 use crate::record::{looks_like, starts_with_record};
 use crate::runtime::Context;
@@ -220,7 +221,7 @@ impl Identified {
             entry.records, entry.size, index.header.records
         );
         if let Some(manifest) = &origin.doubtful {
-            reason += &format!(" (if that was meant, delete {})", manifest.display());
+            reason += &format!(" (if that was meant, delete {})", manifest.in_message());
         }
         (!reported).then(|| self.problem(size..entry.size.max(size), reason))
     }

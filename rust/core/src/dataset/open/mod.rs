@@ -17,6 +17,7 @@ use self::listing::Lister;
 use super::cache::cache_folder;
 use super::index::Index;
 use super::{Problem, Shard};
+use crate::os::InMessage;
 use crate::runtime::{Context, parallel_map};
 use crate::storage::Storage;
 use crate::{Error, Result};
@@ -108,8 +109,8 @@ pub(super) fn open(
             opened.warnings.push(format!(
                 "{} no longer holds the records that fastrec wrote under this name, so it opens \
                  without their classes and image shape; if that was meant, delete {}",
-                identified.file.shown.display(),
-                manifest.display()
+                identified.file.shown.in_message(),
+                manifest.in_message()
             ));
         }
         if let Some(index) = indexed.index {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use crate::os::InMessage;
 use crate::{Error, Result};
 
 const COMPANION_EXTENSIONS: &[&str] = &[
@@ -60,7 +61,7 @@ pub fn incomplete_series(folder: &Path, files: &[PathBuf]) -> Vec<String> {
     }
     let warning = |((pattern, total), found): ((String, usize), usize)| {
         let pattern = folder.join(pattern);
-        (found < total).then(|| format!("{}: only {found} of {total} shards", pattern.display()))
+        (found < total).then(|| format!("{}: only {found} of {total} shards", pattern.in_message()))
     };
     series.into_iter().filter_map(warning).collect()
 }
@@ -78,10 +79,10 @@ pub fn refuse_mixed_splits(folder: &Path, files: &[PathBuf]) -> Result<()> {
     if globs.len() < 2 {
         return Ok(());
     }
-    let globs: Vec<_> = globs.values().map(|glob| format!("\"{}\"", glob.display())).collect();
+    let globs: Vec<_> = globs.values().map(|glob| format!("\"{}\"", glob.in_message())).collect();
     Err(Error::Value(format!(
         "{} mixes splits; open one of them with a glob: {}",
-        folder.display(),
+        folder.in_message(),
         globs.join(" or ")
     )))
 }

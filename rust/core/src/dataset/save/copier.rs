@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::dataset::columns::{ColumnWriter, OnRefusal, PageValues, SOURCE_SIZE};
 use crate::dataset::{RecordSet, ShardWriter, label_in};
-use crate::os::StoredPath;
+use crate::os::{InMessage, StoredPath};
 use crate::proto::Kind;
 use crate::publish::{Destination, Manifest, WrittenShard, recovery, sidecar};
 use crate::record::{Block, Compression};
@@ -144,8 +144,8 @@ pub fn refuse_overlap(source: &RecordSet, destination: &Destination) -> Result<(
         if resolved.starts_with(destination.target()) {
             return Err(Error::Value(format!(
                 "{} is or holds the source {}, which is never changed; choose another dst",
-                destination.path().display(),
-                shown.display()
+                destination.path().in_message(),
+                shown.in_message()
             )));
         }
     }

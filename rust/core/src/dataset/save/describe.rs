@@ -7,6 +7,7 @@ use serde_json::json;
 use super::SaveOptions;
 use crate::dataset::RecordSet;
 use crate::image::{Color, Size};
+use crate::os::InMessage;
 use crate::publish::{Description, Destination, Manifest};
 use crate::sample::{Contents, Layout};
 use crate::{Error, Result};
@@ -31,7 +32,7 @@ pub fn start_manifest(
         return Ok(Manifest { description, ..Manifest::default() });
     };
     if let Some(conflict) = append_conflict(&previous, &description, options) {
-        let dst = destination.path().display();
+        let dst = destination.path().in_message();
         return Err(Error::Value(format!("cannot append to {dst}: {conflict}")));
     }
     if description.options["wide_masks"] == true {

@@ -10,6 +10,7 @@ pub use self::copier::{CarriedColumns, ShardCopier, refuse_overlap};
 use self::reorder::for_each_in_order;
 use super::RecordSet;
 use super::relabel::relabel;
+use crate::os::InMessage;
 use crate::publish::{Destination, Manifest, part_name};
 use crate::record::Compression;
 use crate::rng::Rng;
@@ -111,7 +112,7 @@ fn write(
 }
 
 fn not_an_example(set: &RecordSet, record: u64, why: impl ToString, context: &Context) -> Error {
-    let path = set.locate(record, context).map(|at| at.path.display().to_string());
+    let path = set.locate(record, context).map(|at| at.path.in_message());
     Error::Mismatch(format!(
         "{}: record {record} cannot take a label, since it is not an Example: {}",
         path.unwrap_or_default(),
