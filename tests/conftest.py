@@ -23,15 +23,13 @@ REAL_DATA = Path(os.environ.get("FASTREC_DATA", Path(__file__).parents[2] / "sha
 
 
 def pytest_addoption(parser):
-    parser.addoption(
-        "--emulated", action="store_true", help="under qemu or Wine, without TensorFlow"
-    )
+    parser.addoption("--emulated", action="store_true", help="under qemu or Wine")
 
 
 def pytest_runtest_setup(item):
     marks, is_emulated = {mark.name for mark in item.iter_markers()}, item.config.option.emulated
     if is_emulated and ("tensorflow" in marks or "tf" in item.fixturenames):
-        pytest.skip("needs TensorFlow")
+        pytest.importorskip("tensorflow")
     if "posix" in marks and os.name != "posix":
         pytest.skip("needs fork, signals, pipes, links, sparse files or names that Windows lacks")
     if "linux" in marks and (sys.platform != "linux" or is_emulated):

@@ -17,6 +17,8 @@ from fastrec import transforms as T
 from support.writing import add_images, make_photos
 
 FIXTURES = Path(__file__).parent / "fixtures"
+# Python itself needs this prefix for long paths on Windows, and fastrec must not.
+LONG = "\\\\?\\" if os.name == "nt" else ""
 CONVERSIONS = {
     "raw": {"size": 227},
     "exact": {"size": (50, 70), "exact": True, "filter": "lanczos", "fit": "pad"},
@@ -80,10 +82,18 @@ def test_batches_are_the_same_everywhere(src, tmp_path):
     assert digest(arrays) == DIGESTS[f"{src.name} batches"]
 
 
-def test_paths_of_over_260_characters(tmp_path):
+def test_images_that_lie_deeper_than_260_characters(tmp_path):
+    name = "/".join(["d" * 60] * 5) + ".png"
+    add_images(LONG + str(tmp_path / "photos"), [name])
+    fastrec.write_dir(tmp_path / "photos", tmp_path / "records", size=8)
+    assert fastrec.Dataset(tmp_path / "records")[0]["path"] == name
+
+
+def test_a_dataset_that_lies_deeper_than_260_characters(tmp_path, pytestconfig):
+    if os.name == "nt" and pytestconfig.option.emulated:
+        pytest.skip("Wine 8 cannot resolve a path that long")
     deep = tmp_path.joinpath(*["d" * 60] * 5)
-    # Python itself needs the prefix on Windows, and fastrec must not.
-    make_photos(Path("\\\\?\\" * (os.name == "nt") + str(deep / "photos")), 4)
+    make_photos(LONG + str(deep / "photos"), 4)
     for if_exists in ("error", "overwrite", "append"):
         fastrec.write_dir(deep / "photos", deep / "records", size=8, if_exists=if_exists)
         assert sorted(fastrec.Dataset(deep / "records")[:]["path"])[0] == "cat/000.png"

@@ -82,7 +82,7 @@ def work():
 threading.Thread(target=work).start()
 """
     ended = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=120)
-    assert (ended.stdout, ended.stderr) == (b"[b'c', b'a']\n", b"")
+    assert (ended.stdout.splitlines(), ended.stderr) == ([b"[b'c', b'a']"], b"")
 
 
 def test_the_collector_may_close_a_loader_on_a_thread_that_makes_its_requests():

@@ -1,6 +1,6 @@
 """The exceptions that Python has no class for."""
 
-from ._text import abridged, printable
+from ._text import abridged, printable, spelled
 
 
 class Error(Exception):
@@ -16,7 +16,7 @@ class ImageError(Error):
 
     def __init__(self, path: str, reason: str) -> None:
         super().__init__(path, reason)
-        self.path = path
+        self.path = spelled(path)
         self.reason = reason
 
     def __str__(self) -> str:

@@ -1,5 +1,7 @@
 """Text for people to read."""
 
+import os
+
 
 def printable(text: str) -> str:
     """Escape control characters and undecodable bytes, so a name cannot act on a terminal."""
@@ -33,3 +35,10 @@ def format_size(size: float) -> str:
 def count_of(number: int, noun: str, plural: str | None = None) -> str:
     """A number with its noun, such as "1 shard" or "1,200 shards"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def spelled(path: str) -> str:
+    """A path as users get it: with this platform's separator throughout, or a URL with slashes."""
+    if os.sep == "/":
+        return path
+    return path.replace(os.sep, "/") if "://" in path else path.replace("/", os.sep)

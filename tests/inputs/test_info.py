@@ -26,6 +26,7 @@ def write(tf, path, records, options=None):
     return path
 
 
+@pytest.mark.posix
 def test_a_dataset_with_its_classes(info, src, tmp_path):
     make_folder(src, [*(f"cat/{n}.jpg" for n in range(4)), "empty/", "z\x1b[2J/a.jpg"])
     report = fastrec.write_dir(src, tmp_path / "out", size=(6, 8), shards=2)

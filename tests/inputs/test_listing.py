@@ -13,7 +13,7 @@ HEIC = b"\0\0\0\x18ftypheic\0\0\0\0mif1heic" + bytes(64)
 
 
 def relative(paths, root):
-    return [os.path.relpath(path, root) for path in paths]
+    return [os.path.relpath(path, root).replace(os.sep, "/") for path in paths]
 
 
 @settings(max_examples=20)
@@ -65,6 +65,7 @@ def test_what_looks_like_an_image_is_never_ignored(convert, src, name, content):
     assert (result.paths, list(result.skipped), result.report.ignored) == (["good.jpg"], [name], [])
 
 
+@pytest.mark.posix
 def test_loops_of_links_end_and_repeat_no_image(convert, src, tmp_path):
     make_folder(tmp_path, ["src/a/1.jpg", "src/b/2.jpg", "elsewhere/3.jpg", "beside/4.jpg"])
     links = {"a/self": ".", "a/to_b": "../b", "b/to_a": "../a", "b/up": "../..", "knot": "knot"}

@@ -84,6 +84,7 @@ def test_a_foreign_box_is_drawn_where_it_is(tf, tmp_path):
     assert changed_area(fastrec.Dataset(path).show()) == [56, 112, 168, 140]
 
 
+@pytest.mark.posix
 def test_the_caption_shows_the_class(tmp_path):
     sheets = [
         np.asarray(dataset(tmp_path / name, [f"{name}/a.jpg"]).show())

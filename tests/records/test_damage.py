@@ -182,7 +182,7 @@ def test_another_kind_of_file_is_named(tmp_path, content, named):
     assert named in fastrec.verify(path).problems[0].reason
 
 
-@pytest.mark.parametrize("mmap", [False, True])
+@pytest.mark.parametrize("mmap", [False, pytest.param(True, marks=pytest.mark.posix)])
 @pytest.mark.parametrize("check", [False, True])
 def test_a_file_shortened_while_open_is_an_error(make, mmap, check):
     records = some_records(300, 1000)

@@ -80,6 +80,7 @@ def test_a_folder_gives_its_record_files_by_name_and_nothing_else(tmp_path):
     assert list(opened) == [b"a", b"b"]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a name that is not Unicode")
 def test_lists_keep_their_order_and_globs_are_sorted(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("x/1.rec", "x/2.rec", "y/z/3.rec", "odd[1].rec", os.fsdecode(b"\xff.rec")):

@@ -43,8 +43,10 @@ def test_repair_keeps_names_compression_and_order_and_leaves_the_source(tmp_path
     before, dst = contents(damaged), tmp_path / "dst"
     report = fastrec.repair(damaged, dst)
     assert (report.count, bool(report)) == (59, False)
-    assert [(p.path, p.offset) for p in report.problems] == [(f"{damaged}/train.rec", STARTS[4])]
-    assert report.files == [f"{dst}/train.rec", f"{dst}/validation.gz"]
+    assert [(p.path, p.offset) for p in report.problems] == [
+        (str(damaged / "train.rec"), STARTS[4])
+    ]
+    assert report.files == [str(dst / "train.rec"), str(dst / "validation.gz")]
     assert (dst / "train.rec").read_bytes() == framed(RECORDS[:4] + RECORDS[5:])
     assert gzip.decompress((dst / "validation.gz").read_bytes()) == framed(RECORDS)
     assert fastrec.verify(dst) and contents(damaged) == before
@@ -82,7 +84,7 @@ def test_a_repaired_dataset_keeps_its_classes_and_appending_restores_it(tmp_path
     assert 0 < count < 8 and repaired.classes == ["cat", "dog"]
     assert repaired.labels.tolist() == [repaired[i]["label"] for i in range(count)]
     fastrec.write_dir(photos, dst, size=8, if_exists="append")
-    expected = sorted(str(path.relative_to(photos)) for path in photos.rglob("*.png"))
+    expected = sorted(path.relative_to(photos).as_posix() for path in photos.rglob("*.png"))
     assert sorted(fastrec.Dataset(dst).column("path")) == expected
 
 
@@ -125,7 +127,9 @@ def test_index_restores_a_dataset_s_own_index(tmp_path, cli, photos):
     assert index.read_bytes() == whole
 
 
-def test_the_text_index_is_that_of_the_tfrecord_package(tmp_path, cli):
+def test_the_text_index_is_that_of_the_tfrecord_package(tmp_path, cli, pytestconfig):
+    if pytestconfig.option.emulated:
+        pytest.skip("the tfrecord package has no wheel to install there")
     path = write_foreign(tmp_path / "a.tfrecord", RECORDS)
     script = "import sys, tfrecord.tools.tfrecord2idx as t; t.create_index(*sys.argv[1:])"
     subprocess.run([sys.executable, "-c", script, path, tmp_path / "theirs"], check=True)

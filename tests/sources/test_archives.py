@@ -109,7 +109,7 @@ def test_a_folder_inside(make, files, expected):
     name = "a.zip" if make is make_zip else "a.tar"
     make(name, {f"pets/{split}/{path}": it for path, it in files.items() for split in ("t", "t2")})
     assert converted(f"{name}/pets/t", "out") == converted(f"{name}/pets/t/", "slash") == expected
-    with pytest.raises(FileNotFoundError, match="pets/val"):
+    with pytest.raises(FileNotFoundError, match=r"pets[/\\]+val"):
         fastrec.write_dir(f"{name}/pets/val", "missing")
 
 
@@ -224,7 +224,7 @@ def test_resuming_and_appending(name, files, expected):
     assert names_in(".") == [name, "out"]
     changed = files["cat/002.jpg"][:-3] + b"\0\xff\xd9"
     pack(files | {"ant/1.jpg": files["cat/002.jpg"], "cat/002.jpg": changed})
-    with pytest.warns(UserWarning, match=f"{name}/cat/002.jpg: has changed"):
+    with pytest.warns(UserWarning, match=f"{name}.cat.002.jpg: has changed"):
         report = fastrec.write_dir(name, "out", size=16, if_exists="append")
     assert (report.added, len(report.skipped), report.classes) == (1, 1, ["cat", "dog", "ant"])
 

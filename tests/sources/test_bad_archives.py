@@ -1,5 +1,6 @@
 """Damage is an error that names the archive and the member, or a line in `skipped`."""
 
+import os
 import random
 import shutil
 import struct
@@ -18,6 +19,7 @@ from support.writing import names_in, stored
 
 
 def refused_then_skipped(src, path, reason):
+    path = path.replace("/", os.sep)
     with pytest.raises(fastrec.ImageError) as caught:
         fastrec.write_dir(src, "out", size=8)
     assert caught.value.path == path and reason in caught.value.reason

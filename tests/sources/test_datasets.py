@@ -106,7 +106,7 @@ def test_foreign_records_keep_their_ids_and_names(files):
         ]
         + [{"n": 5}]
     )
-    with pytest.warns(UserWarning, match="foreign.tfrecord/2: the record has no image"):
+    with pytest.warns(UserWarning, match=r"foreign.tfrecord[/\\]2: the record has no image"):
         report = fastrec.write_dir(
             fastrec.Dataset("foreign.tfrecord"), "out", shuffle=False, on_error="skip"
         )

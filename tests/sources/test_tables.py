@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import pyarrow as pa
@@ -90,10 +91,10 @@ def test_a_null_image_and_a_null_label(null, files):
     image = {"bytes": files["cat/002.jpg"], "path": None}
     table = pa.table({"image": [image, null, image], "label": [0, 1, None]})
     pq.write_table(table, "a.parquet")
-    for src, lead in ((table, ""), ("a.parquet", "a.parquet/")):
+    for src, lead in ((table, ""), ("a.parquet", "a.parquet" + os.sep)):
         with pytest.raises(fastrec.ImageError):
             fastrec.write_dir(src, "out")
-        with pytest.warns(UserWarning, match=f"{lead}1: the image is null"):
+        with pytest.warns(UserWarning, match=re.escape(f"{lead}1: the image is null")):
             report = fastrec.write_dir(src, f"out{len(lead)}", on_error="skip")
         assert sorted(path for path, _ in report.skipped) == [f"{lead}1", f"{lead}2"]
 

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import math
+import os
 
 import numpy as np
 import pytest
@@ -83,7 +84,8 @@ def test_a_tag_stays_text(cli, tmp_path):
 
 
 def test_damage_is_a_warning_and_no_log_an_error(cli, tmp_path):
-    for folder, complaint in ((tmp_path, "no event files"), (tmp_path / "absent", "No such file")):
+    absent = "No such file" if os.name == "posix" else "absent: "
+    for folder, complaint in ((tmp_path, "no event files"), (tmp_path / "absent", absent)):
         result = cli("events", folder)
         assert (result.returncode, result.stdout) == (1, "")
         assert complaint in result.stderr

@@ -172,6 +172,7 @@ def test_an_undecodable_image_is_an_error_only_when_it_is_asked_for(tmp_path):
         images[0]
 
 
+@pytest.mark.posix
 def test_runs_are_named_by_their_folder(tmp_path):
     for name in (".", "train", "deep/er", "tfevents"):
         path = write_log(tmp_path / name, [scalar_event(name, 0)])

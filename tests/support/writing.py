@@ -44,7 +44,7 @@ def make_photos(folder, count=24, **options):
 def snapshot(folder):
     """The content of every file under `folder`, by relative name."""
     files = (path for path in Path(folder).rglob("*") if path.is_file())
-    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
 def names_in(folder):

@@ -2,7 +2,7 @@
 
 import csv
 import json
-import os
+import posixpath
 from pathlib import Path
 
 import numpy as np
@@ -71,9 +71,9 @@ def test_no_stored_name_leads_outside_or_replaces_another_file(tmp_path):
     rows += [{"image": PNG, "path": name} for name in [*names, b"\xff.png"]]
     root = tmp_path / "deep" / "er"
     fastrec.Dataset(foreign(tmp_path / "a.tfrecord", rows)).export(root / "out")
-    files = {os.path.normpath(row["file_name"]) for row in table_of(root / "out")}
+    files = {posixpath.normpath(row["file_name"]) for row in table_of(root / "out")}
     assert len({file.lower() for file in files}) == len(rows)
-    inside = {os.path.join("deep", "er", "out", file) for file in [*files, "metadata.csv"]}
+    inside = {f"deep/er/out/{file}" for file in [*files, "metadata.csv"]}
     assert set(snapshot(tmp_path)) == {"a.tfrecord", *inside}
     assert not [file for file in files if "\\" in file or ":" in file or "/." in f"/{file}"]
 

@@ -76,9 +76,13 @@ def test_a_label_map_does_not_replace_a_file_of_the_users(photos, out):
 
 @pytest.mark.parametrize("if_exists", ["error", "overwrite", "append"])
 def test_a_dst_that_is_or_contains_an_input_is_refused(photos, tmp_path, if_exists):
-    (tmp_path / "link").symlink_to(photos)
-    before = snapshot(photos)
-    for dst in (photos, tmp_path, tmp_path / "link", photos / "cat" / ".."):
+    before, places = snapshot(photos), [photos, tmp_path, photos / "cat" / ".."]
+    if os.name == "posix":
+        (tmp_path / "link").symlink_to(photos)
+        places.append(tmp_path / "link")
+    else:
+        places.append(str(photos).upper())
+    for dst in places:
         with pytest.raises(ValueError, match="is or contains the input"):
             fastrec.write_dir(photos, dst, if_exists=if_exists)
     assert snapshot(photos) == before
@@ -90,6 +94,7 @@ def test_a_dst_that_is_in_a_sequence_is_refused(photos, out):
         fastrec.write_dir([image], image, if_exists="overwrite")
 
 
+@pytest.mark.posix
 def test_an_empty_folder_counts_as_absent_and_keeps_its_permissions(photos, out):
     out.chmod(0o750)
     assert fastrec.write_dir(photos, out, size=8).count == 24
@@ -97,6 +102,7 @@ def test_an_empty_folder_counts_as_absent_and_keeps_its_permissions(photos, out)
 
 
 @pytest.mark.parametrize("exists", [True, False])
+@pytest.mark.posix
 def test_a_link_to_a_folder_is_followed(photos, out, exists):
     if exists:
         fastrec.write_dir(photos, out / "real", size=8)

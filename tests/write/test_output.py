@@ -17,7 +17,7 @@ from support.writing import add_images, make_photos, names_in, snapshot, stored
 
 
 def sorted_paths(photos):
-    return sorted(str(path.relative_to(photos)) for path in photos.glob("*/*"))
+    return sorted(path.relative_to(photos).as_posix() for path in photos.glob("*/*"))
 
 
 @pytest.mark.parametrize("compression", [None, "gzip", "zlib"])
@@ -51,7 +51,7 @@ def test_a_record_suffix_gives_one_file(photos, out, name):
 def test_without_shuffling_the_order_is_that_of_the_paths_or_the_sequence(photos, out):
     report = fastrec.write_dir(photos, out / "a", size=8, shuffle=False, shards=5)
     assert stored(report.shards) == sorted_paths(photos)
-    sequence = [str(photos / path) for path in sorted_paths(photos)[::-1]] * 2
+    sequence = [(photos / path).as_posix() for path in sorted_paths(photos)[::-1]] * 2
     assert stored(fastrec.write_dir(sequence, out / "b", size=8, shuffle=False).shards) == sequence
 
 
@@ -120,6 +120,7 @@ def test_the_report_describes_the_dataset(photos, out):
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="its file system takes only UTF-8")
+@pytest.mark.posix
 def test_names_that_are_not_utf8_work_on_both_sides(tmp_path, out):
     odd = os.fsdecode(b"caf\xe9")
     add_images(tmp_path / odd, [f"cat/{odd}.png"])

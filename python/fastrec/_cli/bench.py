@@ -62,7 +62,10 @@ class _Programme:
 
 def run(arguments: argparse.Namespace) -> int:
     _check(arguments)
-    with tempfile.TemporaryDirectory(prefix="fastrec-bench-", dir=arguments.scratch) as scratch:
+    # After a failure files may still be open, which Windows can refuse to delete.
+    with tempfile.TemporaryDirectory(
+        prefix="fastrec-bench-", dir=arguments.scratch, ignore_cleanup_errors=True
+    ) as scratch:
         report = _race_all(_programme(arguments, Path(scratch).absolute()), arguments)
     if arguments.json:
         print(json.dumps(report.as_json()))

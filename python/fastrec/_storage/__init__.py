@@ -39,10 +39,10 @@ def locate(path: StrPath, storage_options: StorageOptions = None) -> Location:
     """Recognise a URL. `storage_options` are ignored for a local path, as one call may mix both."""
     if not isinstance(storage_options, Mapping | None):
         raise TypeError(f"storage_options must be a dict, not {type(storage_options).__name__}")
-    text = os.fsdecode(path)
+    text = slashed(os.fsdecode(path))
     url = _as_url(text)
     if url is None:
-        return Location(slashed(text), None)
+        return Location(text, None)
     from .store import Store
 
     return Location(url, Store(dict(storage_options or {})))

@@ -2,13 +2,14 @@
 
 import functools
 import itertools
+import os
 import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import obstore
-from obstore.store import MemoryStore, from_url
+from obstore.store import LocalStore, MemoryStore, from_url
 
 from .failures import Retry, explain, is_missing_object, status_of
 from .jobs import each
@@ -141,14 +142,18 @@ _memory = functools.cache(MemoryStore)
 def _connect(root: str, options: dict[str, Any], is_patient: bool) -> Any:
     if root == "memory:///":
         return _memory()
-    arguments = {} if root == "file:///" else obstore_arguments(root, options, is_patient)
-    return from_url(root, **arguments)
+    if root.startswith("file:///"):
+        return LocalStore(root.removeprefix("file:///") or None)
+    return from_url(root, **obstore_arguments(root, options, is_patient))
 
 
 def _split(url: str) -> tuple[str, str]:
     """`s3://bucket/a/b` as `s3://bucket/` and `a/b`."""
     scheme, _, rest = url.partition("://")
     host, _, key = rest.partition("/")
+    if scheme == "file" and os.name == "nt":  # Each drive is a store of its own.
+        drive, _, key = key.partition("/")
+        host = f"/{drive}"
     return f"{scheme}://{host}/", key.rstrip("/")
 
 

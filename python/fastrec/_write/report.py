@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from .._inputs import Gathered
 from .._inputs.problems import warn
 from .._report import Lines, WriteReport
-from .._text import count_of
+from .._text import count_of, spelled
 
 if TYPE_CHECKING:
     from .._native.write import Outcome
@@ -14,13 +14,14 @@ if TYPE_CHECKING:
 
 def make_report(outcome: "Outcome", inputs: Gathered, seconds: float) -> WriteReport:
     """The report, with a warning for each kind of thing in it that needs attention."""
-    skipped = inputs.skipped + outcome["skipped"] + outcome["changed"]
+    skipped = _spelled(inputs.skipped + outcome["skipped"] + outcome["changed"])
+    notes, image_notes = _spelled(outcome["notes"]), _spelled(outcome["image_notes"])
     if skipped:
         _warn_of(f"skipped {count_of(len(skipped), 'file')}", skipped, "skipped")
-    if notes := outcome["notes"]:
-        _warn_of(f"{count_of(len(notes), 'doubt')} about masks or boxes", notes, "notes")
-    for remark in sorted({text for _, text in outcome["image_notes"]}):
-        paths = [path for path, text in outcome["image_notes"] if text == remark]
+    if notes:
+        _warn_of(f"{count_of(len(notes), 'warning')} about masks or boxes", notes, "notes")
+    for remark in sorted({text for _, text in image_notes}):
+        paths = [path for path, text in image_notes if text == remark]
         others = f" and {len(paths) - 1:,} more (see `notes` in the report)" * (len(paths) > 1)
         warn(f"{paths[0]}{others} {remark}")
     if 0 < outcome["binary_masks"] == outcome["added"]:
@@ -31,11 +32,15 @@ def make_report(outcome: "Outcome", inputs: Gathered, seconds: float) -> WriteRe
     values: dict[str, Any] = {
         **outcome,
         "skipped": skipped,
-        "notes": sorted(outcome["notes"] + outcome["image_notes"]),
-        "ignored": inputs.ignored,
+        "notes": sorted(notes + image_notes),
+        "ignored": list(map(spelled, inputs.ignored)),
         "seconds": seconds,
     }
     return WriteReport(**{field.name: values[field.name] for field in fields(WriteReport)})
+
+
+def _spelled(lines: Lines) -> Lines:
+    return [(spelled(path), text) for path, text in lines]
 
 
 def _warn_of(headline: str, lines: Lines, attribute: str) -> None:

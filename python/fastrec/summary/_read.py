@@ -42,7 +42,8 @@ def find_runs(logdir: StrPath) -> dict[str, list[str]]:
     root = local_path(logdir)
     if not stat.S_ISDIR(os.stat(root).st_mode):
         return {".": [root]}
-    return dict(sorted((os.path.relpath(folder, root), files) for folder, files in _walk(root)))
+    runs = ((os.path.relpath(folder, root), files) for folder, files in _walk(root))
+    return dict(sorted((name.replace(os.sep, "/"), files) for name, files in runs))
 
 
 def read_run(files: list[str], purge: bool, scalars_only: bool) -> Run:

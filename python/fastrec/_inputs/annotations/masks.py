@@ -105,7 +105,7 @@ def pair_by_template(images: Images, place: Location) -> None:
     looks_like_mask = _pattern(template).search
     listed, faults = images.table, list(images.rejected.items())
     paths = images.paths
-    if os.path.isabs(template) or "://" in template:  # It may still lead into src.
+    if _is_absolute(template):  # It may still lead into src.
         store = place.store
         paths = [spelling(_location(images, path)) for path in paths]
     found = {row: path for row, path in enumerate(paths) if looks_like_mask(normal(path))}
@@ -164,7 +164,7 @@ def _pattern(template: str) -> re.Pattern[str]:
 def _mask_path(image: str, template: str) -> str:
     folder, name = posixpath.split(image)
     mask = template.replace(STEM, stem(name))
-    return tidy(mask if "://" in mask else posixpath.join(folder, mask))
+    return tidy(mask if _is_absolute(mask) else posixpath.join(folder, mask))
 
 
 def _reject_shared(images: Images, wanted: list[str]) -> None:
@@ -201,12 +201,16 @@ def _stat(images: Images, store: Any, paths: list[str]) -> "native._Listed":
 
 def _location(images: Images, path: str) -> str:
     """An object store does not resolve ".." itself."""
-    joined = path if "://" in path else posixpath.join(images.root or "", path)
+    joined = path if _is_absolute(path) else posixpath.join(images.root or "", path)
     return joined if images.store is None else tidy(joined)
 
 
+def _is_absolute(path: str) -> bool:
+    return os.path.isabs(path) or "://" in path
+
+
 def _is_outside(path: str) -> bool:
-    return path.startswith(("/", "../")) or "://" in path
+    return path.startswith("../") or _is_absolute(path)
 
 
 def _set_masks(

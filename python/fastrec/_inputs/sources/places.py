@@ -54,8 +54,11 @@ def _scratch_folder(dst: StrPath) -> str:
     if "://" not in os.fsdecode(dst):
         path = Path(os.fsdecode(dst)).absolute()
         nearest = next(folder for folder in (path, *path.parents) if os.path.isdir(folder))
-        if os.access(nearest, os.W_OK):
-            return str(nearest)
+        # Where an open file keeps its name, as on NFS and Windows, `dst` would seem occupied.
+        beside = [path.parent] if nearest == path and not os.path.ismount(path) else []
+        for folder in (*beside, nearest):
+            if os.access(folder, os.W_OK) and folder.stat().st_dev == nearest.stat().st_dev:
+                return str(folder)
     return tempfile.gettempdir()
 
 

@@ -69,7 +69,7 @@ impl Journal {
         let sync = || sync_folder(&sidecars).and_then(|()| sync_folder(folder));
         let bring = |name: &String| {
             let target = folder.join(name);
-            unless_gone(fs::rename(incoming.join(name), &target)).at(&target)
+            unless_gone(os::rename(incoming.join(name), &target)).at(&target)
         };
         if let Some((manifest, others)) = self.moves.split_last() {
             others.iter().try_for_each(bring)?;
@@ -101,7 +101,7 @@ fn complete_swap(path: &Path) -> Result<()> {
     let Ok(path) = resolve(path) else { return Ok(()) };
     let stage = stage_beside(&path);
     if stage.join(OLD).is_dir() {
-        unless_gone(fs::rename(stage.join(NEW), &path)).at(&path)?;
+        unless_gone(os::rename(stage.join(NEW), &path)).at(&path)?;
     }
     Ok(())
 }

@@ -20,7 +20,7 @@ pub fn assemble(stage: &Path, staging: &Staging, names: &[PathBuf], manifest: &[
     for name in names {
         let (from, to) = (staging.location(name), new.join(name));
         // A link leaves the shard where the next run looks for it, should this one die here.
-        fs::hard_link(&from, &to).or_else(|_| fs::rename(&from, &to)).at(&from)?;
+        fs::hard_link(&from, &to).or_else(|_| os::rename(&from, &to)).at(&from)?;
     }
     let path = sidecar::manifest(&new);
     let mut file = File::create(&path).at(&path)?;
@@ -42,7 +42,7 @@ pub fn replace_folder(stage: &Path, target: &Path) -> Result<bool> {
             let _ = fs::set_permissions(&new, earlier.permissions());
             exchange(stage, target)
         }
-        Err(_) => fs::rename(&new, target),
+        Err(_) => os::rename(&new, target),
     };
     match outcome {
         // Container layers, mount points, sticky folders and mounted buckets each refuse with an
@@ -63,9 +63,9 @@ fn exchange(stage: &Path, target: &Path) -> io::Result<()> {
 /// Between the two renames there is no `target`, and a reader who comes then makes the second.
 pub(super) fn swap(stage: &Path, target: &Path) -> io::Result<()> {
     let old = stage.join(recovery::OLD);
-    fs::rename(target, &old)?;
-    recovery::unless_gone(fs::rename(stage.join(recovery::NEW), target)).inspect_err(|_| {
-        let _ = fs::rename(&old, target);
+    os::rename(target, &old)?;
+    recovery::unless_gone(os::rename(stage.join(recovery::NEW), target)).inspect_err(|_| {
+        let _ = os::rename(&old, target);
     })
 }
 
@@ -79,7 +79,7 @@ pub fn deliver(stage: &Path, target: &Path, names: &[PathBuf], obsolete: &[PathB
     // What is left of a fill that was all but complete.
     recovery::unless_gone(fs::remove_dir_all(&incoming)).at(&incoming)?;
     fs::create_dir_all(target).at(target)?;
-    if fs::rename(&new, &incoming).is_err() {
+    if os::rename(&new, &incoming).is_err() {
         move_file_by_file(&new, &incoming, names, target)?;
     }
     sync_folder(target).and_then(|()| sync_parent(target))
@@ -89,7 +89,7 @@ pub fn deliver(stage: &Path, target: &Path, names: &[PathBuf], obsolete: &[PathB
 fn move_file_by_file(from: &Path, to: &Path, names: &[PathBuf], shown: &Path) -> Result<()> {
     let sidecars = to.join(sidecar::FOLDER);
     fs::create_dir_all(&sidecars).at(shown)?;
-    let bring = |name: &Path| fs::rename(from.join(name), to.join(name)).at(shown);
+    let bring = |name: &Path| os::rename(from.join(name), to.join(name)).at(shown);
     names.iter().try_for_each(|name| bring(name))?;
     sync_folder(&sidecars).and_then(|()| sync_folder(to))?;
     bring(recovery::JOURNAL.as_ref())?;
@@ -102,11 +102,11 @@ pub fn replace_file(staging: &Staging, target: &Path, sidecars: &[PathBuf]) -> R
     fs::create_dir_all(&folder).at(&folder)?;
     for name in sidecars {
         let to = target.with_file_name(name);
-        fs::rename(staging.location(name), &to).at(&to)?;
+        os::rename(staging.location(name), &to).at(&to)?;
     }
     sync_folder(&folder)?;
     let name = Path::new(target.file_name().unwrap_or_default());
-    fs::rename(staging.location(name), target).at(target)?;
+    os::rename(staging.location(name), target).at(target)?;
     sync_parent(target)
 }
 

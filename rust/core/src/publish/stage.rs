@@ -53,7 +53,7 @@ impl Stage {
         if stage.is_half_swapped() {
             // An empty folder may have been made there meanwhile, and Windows renames over none.
             let _ = fs::remove_dir(target);
-            unless_gone(fs::rename(stage.folder.join(recovery::NEW), target)).at(target)?;
+            unless_gone(os::rename(stage.folder.join(recovery::NEW), target)).at(target)?;
         }
         recovery::complete(target)?;
         stage.clear_datasets().map(|()| stage)
@@ -158,5 +158,12 @@ fn remove_partial_files(work: &Path) {
 }
 
 fn remove(folder: &Path) -> Result<()> {
-    unless_gone(fs::remove_dir_all(folder)).at(folder)
+    match fs::remove_dir_all(folder) {
+        // NFS and SMB keep a deleted file's name while a reader has it open. A later run tries again.
+        Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => {
+            os::rename(folder, folder.with_file_name(format!("{WORK}{:x}", os::unique_number())))
+        }
+        other => unless_gone(other),
+    }
+    .at(folder)
 }

@@ -46,7 +46,7 @@ impl LocalUpload {
     /// Gives the file its name without waiting for the disk.
     pub fn reveal(&mut self) -> Result<()> {
         let Some(temporary) = &self.temporary else { return Ok(()) };
-        fs::rename(temporary, &self.target).at(&self.shown)?;
+        os::rename(temporary, &self.target).at(&self.shown)?;
         self.temporary = None;
         Ok(())
     }

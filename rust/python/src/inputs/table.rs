@@ -1,6 +1,7 @@
 use std::ffi::OsString;
 use std::sync::Arc;
 
+use fastrec_core::os::StoredPath;
 use fastrec_core::sample::Layout;
 use fastrec_core::source::{Column, Inputs, MultiLabel, unify_kinds};
 use numpy::{PyArray1, PyReadonlyArray1};
@@ -101,7 +102,8 @@ impl PyInputs {
     /// Where one image is read.
     fn location(&self, row: usize) -> PyResult<OsString> {
         check_rows(&[row], self.table.len())?;
-        Ok(self.table.images.location(row).into())
+        let path = self.table.images.location(row);
+        Ok(StoredPath(&StoredPath::encode(&path)).to_native().as_os_str().into())
     }
 
     fn take(&self, py: Python<'_>, rows: PyReadonlyArray1<'_, usize>) -> PyResult<Self> {

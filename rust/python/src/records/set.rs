@@ -21,7 +21,7 @@ pub type PyProblem = (OsString, u64, u64, String);
 
 pub fn problems_to_py(problems: &[Problem]) -> Vec<PyProblem> {
     let convert = |Problem { path, range, reason }: &Problem| {
-        (path.into(), range.start, range.end.saturating_sub(range.start), reason.clone())
+        (spelled(path), range.start, range.end.saturating_sub(range.start), reason.clone())
     };
     problems.iter().map(convert).collect()
 }

@@ -97,6 +97,11 @@ pub fn may_be_vanishing(error: &io::Error) -> bool {
     error.kind() == ErrorKind::NotFound
 }
 
+/// Replaces a file at `to` in one step.
+pub fn rename(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<()> {
+    fs::rename(from, to)
+}
+
 /// Swaps two paths in one step, and returns false if the file system cannot.
 pub fn try_exchange(first: &Path, second: &Path) -> io::Result<bool> {
     match rustix::fs::renameat_with(CWD, first, CWD, second, RenameFlags::EXCHANGE) {

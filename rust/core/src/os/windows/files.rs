@@ -7,10 +7,13 @@ use std::os::windows::ffi::OsStrExt;
 use std::os::windows::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::os::windows::io::AsRawHandle;
 use std::path::Path;
-use std::ptr;
+use std::time::Duration;
+use std::{ptr, thread};
 
+use windows_sys::Win32::Foundation::{
+    ERROR_ACCESS_DENIED, ERROR_LOCK_VIOLATION, ERROR_SHARING_VIOLATION,
+};
 use windows_sys::Win32::Foundation::{ERROR_CRC, ERROR_INVALID_FUNCTION, ERROR_NOT_SUPPORTED};
-use windows_sys::Win32::Foundation::{ERROR_LOCK_VIOLATION, ERROR_SHARING_VIOLATION};
 use windows_sys::Win32::Storage::FileSystem as system;
 
 use crate::os::{FileId, Status, error_number_of_kind};
@@ -29,7 +32,11 @@ fn open_for(path: &Path, rights: u32) -> io::Result<File> {
 }
 
 pub fn status_at(path: &Path) -> io::Result<Status> {
-    status_of(&open_for(path, system::FILE_READ_ATTRIBUTES)?)
+    match open_for(path, system::FILE_READ_ATTRIBUTES) {
+        // No file can have a name such as `*.jpg`, which may be meant as a glob.
+        Err(error) if error.kind() == ErrorKind::InvalidFilename => Err(ErrorKind::NotFound.into()),
+        opened => status_of(&opened?),
+    }
 }
 
 pub fn status_of_link(path: &Path) -> io::Result<Status> {
@@ -144,6 +151,19 @@ pub fn try_lock(file: &File) -> io::Result<bool> {
 /// Opening a file that is deleted, but still open elsewhere, is refused as if for lack of rights.
 pub fn may_be_vanishing(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied)
+}
+
+/// Virus scanners and indexers hold a new file open for a moment, so a refusal is waited out.
+pub fn rename(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<()> {
+    for pause in 0..10 {
+        match fs::rename(&from, &to) {
+            Err(error) if is_any_of(&error, &[ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION]) => {
+                thread::sleep(Duration::from_millis(1 << pause));
+            }
+            other => return other,
+        }
+    }
+    fs::rename(from, to)
 }
 
 pub fn try_exchange(_first: &Path, _second: &Path) -> io::Result<bool> {
