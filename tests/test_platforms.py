@@ -124,3 +124,16 @@ fastrec.write_dir(paths, "out", size=600, encoding="jpeg", filter="lanczos", sha
     )
     assert "KeyboardInterrupt" in result.stderr and not (tmp_path / "out").exists()
     assert 0 < len(list(tmp_path.glob(".fastrec-*/work-*/*receipt"))) < 500
+
+
+@pytest.mark.skipif(os.name != "nt", reason="only Windows has such names")
+def test_a_name_with_half_a_surrogate_pair(tmp_path):
+    name = "cat/\ud800.png"
+    try:
+        add_images(tmp_path / "photos", [name])
+    except OSError:
+        pytest.skip("this file system refuses such names")
+    fastrec.write_dir(tmp_path / "photos", tmp_path / "records", size=8)
+    assert fastrec.decode_example(fastrec.Records(tmp_path / "records")[0])["path"] == [
+        os.fsencode(name)
+    ]

@@ -1,5 +1,6 @@
 import os
 import warnings
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -100,6 +101,7 @@ def test_a_folder_that_cannot_be_listed_is_an_error(convert, src):
         (src / "b").chmod(0o700)
 
 
+@pytest.mark.posix
 def test_names_that_are_not_utf8(convert, src):
     names = [os.fsdecode(name) for name in (b"caf\xe8/\xff.jpg", b"caf\xe9/a.jpg")]
     try:
@@ -176,7 +178,7 @@ def test_a_sequence_keeps_its_order_repeats_and_spelling(convert, src, monkeypat
     monkeypatch.chdir(make_folder(src, ["a.jpg", "cat/b.jpg"]))
     paths = ["./cat/b.jpg", src / "a.jpg", "./cat/b.jpg"]
     result = convert(iter(paths))
-    assert (result.paths, result.labels) == (list(map(str, paths)), [-1, -1, -1])
+    assert (result.paths, result.labels) == ([paths[0], paths[1].as_posix(), paths[2]], [-1] * 3)
 
 
 @pytest.mark.parametrize("slash", ["", "/"])
@@ -184,4 +186,4 @@ def test_an_object_store_lists_as_a_folder_does(convert, src, slash):
     make_folder(src, {"cat/a.jpg": None, "dog/x/b": None, "dog/n.txt": "x", ".hidden/c.jpg": None})
     local, remote = convert(src), convert(f"file://{src}{slash}")
     assert remote.records == local.records
-    assert remote.report.ignored == [f"file://{path}" for path in local.report.ignored]
+    assert remote.report.ignored == [Path(path).as_uri() for path in local.report.ignored]

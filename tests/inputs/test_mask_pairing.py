@@ -91,8 +91,8 @@ def test_a_sequence_that_lists_the_masks_too_keeps_its_labels(convert, src, tmp_
     make_pairs(tmp_path, "src/{}_gt.png")
     paths = sorted(src.iterdir())
     result = convert(paths, masks="{stem}_gt.png", labels=[path.name for path in paths])
-    assert result.masks == {str(src / name): value for name, value in TRUTH.items()}
-    assert result.names == {str(src / name): name for name in TRUTH}
+    assert result.masks == {(src / name).as_posix(): value for name, value in TRUTH.items()}
+    assert result.names == {(src / name).as_posix(): name for name in TRUTH}
 
 
 def test_a_sequence_may_be_one_split_of_the_masks(convert, src, tmp_path):

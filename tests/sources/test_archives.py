@@ -142,7 +142,7 @@ def test_each_of_several_archives_stands_for_a_folder(by_class, expected):
     sources = {"list": by_class, "folder": "classes", "glob": "classes/*.[tz]*"}
     for name, src in sources.items():
         assert converted(src, name) == expected
-    assert fastrec.write_dir("classes", "classes/cat").ignored == ["classes/README"]
+    assert fastrec.write_dir("classes", "classes/cat").ignored == [str(Path("classes/README"))]
 
 
 def test_the_warning_about_a_wrapper_names_a_path_that_works(files, expected):

@@ -1,6 +1,7 @@
 """Saving views, and `fastrec copy`."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -25,7 +26,11 @@ def ds(photos, tmp_path):
 
 
 def read_by_tensorflow(tf, report, compression=None):
-    theirs = tf.data.TFRecordDataset(report.shards, (compression or "").upper())
+    # On Windows, TensorFlow does not open a file URL.
+    shards = [
+        shard.removeprefix("file:///") if os.name == "nt" else shard for shard in report.shards
+    ]
+    theirs = tf.data.TFRecordDataset(shards, (compression or "").upper())
     return list(theirs.as_numpy_iterator())
 
 

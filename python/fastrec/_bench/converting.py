@@ -14,6 +14,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from .._storage import slashed
 from .._writer import Writer
 from . import decoders
 from .files import list_images
@@ -50,7 +51,12 @@ def write(job: Job, images: Iterable[tuple[str, bytes]]) -> None:
     with Writer(job.dst) as writer:
         for label, (path, content) in enumerate(images):
             writer.write(
-                {key: content, "label": label, "path": os.fsencode(path[skip:]), **constant}
+                {
+                    key: content,
+                    "label": label,
+                    "path": os.fsencode(slashed(path[skip:])),
+                    **constant,
+                }
             )
 
 

@@ -41,6 +41,9 @@ class Client:
 
     def stat(self, url: str) -> Entry | None:
         def head(store: Any, key: str) -> Entry | None:
+            # Windows has other errors than "not found" for a folder or a glob.
+            if os.name == "nt" and url.startswith("file:///") and not os.path.isfile(url[8:]):
+                return None
             return file_entry(url, store.head(key)) if key else None
 
         def look_under(store: Any, key: str) -> Entry | None:
