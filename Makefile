@@ -9,6 +9,9 @@ export PATH := $(PATH):$(HOME)/.cargo/bin
 # Packages are installed uncompiled, so Python must keep the bytecode of what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
+# Link-time optimisation gains up to 8% on small records, but the tests could not share its build.
+export CARGO_PROFILE_RELEASE_LTO = false
+bench wheels: CARGO_PROFILE_RELEASE_LTO = thin
 PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 UNOPTIMIZED := --locked --release --config rust/unoptimized.toml --workspace
 # Set-up steps show their output only if they fail.

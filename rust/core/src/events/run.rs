@@ -27,6 +27,8 @@ pub struct Run {
     pub meta_graph: Option<Graph>,
     wanted: Wanted,
     positions: HashMap<Vec<u8>, usize>,
+    /// The position of the tag that follows the latest one.
+    next: usize,
 }
 
 /// Everything logged under one name, which may be of several kinds.
@@ -133,11 +135,16 @@ impl Run {
     }
 
     fn tag(&mut self, name: &[u8]) -> &mut Tag {
-        let position = self.positions.get(name).copied().unwrap_or_else(|| {
-            self.positions.insert(name.into(), self.tags.len());
-            self.tags.push(Tag { name: name.into(), ..Tag::default() });
-            self.tags.len() - 1
-        });
+        // Tags mostly come in the same order at every step, which saves hashing them.
+        let expected =
+            Some(self.next).filter(|&at| self.tags.get(at).is_some_and(|it| it.name == name));
+        let position =
+            expected.or_else(|| self.positions.get(name).copied()).unwrap_or_else(|| {
+                self.positions.insert(name.into(), self.tags.len());
+                self.tags.push(Tag { name: name.into(), ..Tag::default() });
+                self.tags.len() - 1
+            });
+        self.next = if position + 1 < self.tags.len() { position + 1 } else { 0 };
         &mut self.tags[position]
     }
 }

@@ -267,9 +267,12 @@ fn parse_map<'a, T>(
         entries.push((key, parse_value(value)?));
         Ok(())
     })?;
-    // Of equal keys the last wins, and `dedup` keeps the first.
-    entries.reverse();
-    entries.sort_by_key(|(key, _)| *key);
-    entries.dedup_by_key(|(key, _)| *key);
+    // Keys are short, so a call to compare two would cost more than comparing their bytes here.
+    if !entries.is_sorted_by(|a, b| a.0.bytes().lt(b.0.bytes())) {
+        // Of equal keys the last wins, and `dedup` keeps the first.
+        entries.reverse();
+        entries.sort_by_key(|(key, _)| *key);
+        entries.dedup_by_key(|(key, _)| *key);
+    }
     Ok(entries)
 }

@@ -112,6 +112,11 @@ impl<'a> Batch<'a> {
         self.wanted.iter().any(|(record, _)| !record.points.is_empty())
     }
 
+    /// Tells a local disk that the records will soon be read.
+    pub fn read_ahead(&self) {
+        read_ahead(&self.wanted, &mut Held::default());
+    }
+
     /// Each record with its position in the batch.
     pub fn records(&self) -> impl Iterator<Item = (usize, &Record<'a>)> {
         self.wanted.iter().map(|(record, position)| (*position, record))
@@ -237,7 +242,7 @@ fn read_local(
             let usual = WAITING_READ * run.len().div_ceil(64 << 10) as u32;
             if started.is_some_and(|started| started.elapsed() > usual) {
                 read_ahead(&wanted[done..], held);
-                has_read_ahead = true;
+                (has_read_ahead, scratch.has_waited) = (true, true);
             }
             // If this fails, single reads find the first record that does.
             if outcome.is_ok() {

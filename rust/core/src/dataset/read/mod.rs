@@ -30,9 +30,15 @@ pub struct Scratch {
     /// Bytes of the files. Its length only grows, so that it is zeroed once.
     input: Vec<u8>,
     inflated: Inflated,
+    has_waited: bool,
 }
 
 impl Scratch {
+    /// Whether a read has waited for a disk since the last call.
+    pub fn take_has_waited(&mut self) -> bool {
+        std::mem::take(&mut self.has_waited)
+    }
+
     /// The bytes that it holds on to.
     pub fn capacity(&self) -> usize {
         self.input.capacity() + self.inflated.capacity()
