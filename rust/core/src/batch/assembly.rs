@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::iter::zip;
 use std::ops::Range;
-use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use super::column::Joiner;
@@ -21,8 +20,6 @@ pub struct Assembly {
     pub(super) reader: Arc<Reader>,
     pub(super) request: Request,
     part_len: usize,
-    /// Whether the disk has been told of the records that are still to be read.
-    pub(super) is_announced: AtomicBool,
     /// For each view of each field. The first array to arrive sets the form; `None` if that is too large.
     stacks: Vec<OnceLock<Option<Stack>>>,
 }
@@ -91,7 +88,7 @@ impl Assembly {
         request.pool.iter().for_each(|pool| pool.set_views(request.views()));
         let stacks =
             (0..reader.schema.fields.len() * request.views()).map(|_| OnceLock::new()).collect();
-        Self { reader, request, part_len, stacks, is_announced: false.into() }
+        Self { reader, request, part_len, stacks }
     }
 
     /// At least one.

@@ -1,7 +1,5 @@
 //! Filling one part of a batch: reading its records and sending each feature to its place.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use super::assembly::{Assembly, Cells, Place};
 use super::fault::{Fault, Outcome};
 use super::features::{self, Numbers};
@@ -26,6 +24,13 @@ pub struct Worker {
     renderer: Renderer,
 }
 
+impl Worker {
+    /// Whether a large read has waited for a disk since the last call.
+    pub fn take_has_waited(&mut self) -> bool {
+        self.scratch.take_has_waited()
+    }
+}
+
 struct Filler<'a> {
     assembly: &'a Assembly,
     numbers: &'a mut Numbers,
@@ -48,11 +53,6 @@ impl Assembly {
             is_read[at] = true;
             filler.fill_or_skip(rows.start + at, payload)
         });
-        // One part is too little to keep a disk busy, so the first to wait announces the later ones.
-        if scratch.take_has_waited() && !self.is_announced.swap(true, Relaxed) {
-            let later = set.find_batch(&self.request.records[rows.end..], context);
-            later.iter().for_each(|batch| batch.read_ahead());
-        }
         match read {
             // One damaged record ends the read, so the others are read singly.
             Err(Error::Corrupt { .. }) if self.request.skip && is_read.contains(&false) => {

@@ -7,8 +7,12 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use crate::batch::{Assembly, Batch, Cells, Reader, Request, Worker};
+use crate::dataset::WAITING_THREADS;
 use crate::runtime::{Context, affordable_threads, spawn};
 use crate::{Error, Result};
+
+/// After this many slow parts in a row the cause is the disk, and not a busy machine.
+const COLD_PARTS: usize = 12;
 
 /// All threads work on the earliest batch that has parts left, so few batches are in memory however
 /// many threads there are. Dropping the prefetcher ends them.
@@ -41,6 +45,8 @@ struct State {
     /// The batch's serial number and the number of each part that no thread has taken.
     waiting: VecDeque<(usize, usize)>,
     parts_in_flight: usize,
+    /// How many of the latest parts in a row have waited for a disk.
+    waits: usize,
 }
 
 struct InFlight {
@@ -113,6 +119,7 @@ impl Prefetcher {
         });
         state.parts_in_flight += parts;
         let in_flight = state.parts_in_flight;
+        let fewest_threads = if state.waits >= COLD_PARTS { WAITING_THREADS } else { 0 };
         drop(state);
         if parts == 1 {
             self.shared.work_added.notify_one();
@@ -120,7 +127,7 @@ impl Prefetcher {
             self.shared.work_added.notify_all();
         }
         if self.cores > 0 {
-            self.wanted_threads = division.threads.min(self.most_threads);
+            self.wanted_threads = division.threads.max(fewest_threads).min(self.most_threads);
             self.start_threads(self.wanted_threads.min(in_flight));
         }
     }
@@ -215,6 +222,7 @@ impl Shared {
             )
         });
         let mut state = self.lock();
+        state.waits = if worker.take_has_waited() { state.waits + 1 } else { 0 };
         let batch = state.batch(serial);
         batch.parts[part] = Some(filled);
         batch.unfilled -= 1;

@@ -29,7 +29,10 @@ const LOOK_AHEAD: usize = 16;
 const WORTH_A_THREAD: Duration = Duration::from_micros(80);
 /// Reads that take this long for each 64 KiB are waiting for a disk, so more threads help.
 const WAITING_READ: Duration = Duration::from_micros(60);
-const WAITING_THREADS: usize = 16;
+pub const WAITING_THREADS: usize = 16;
+/// A loader's thread has too few reads of this size for hints to keep a disk busy, so these overlap
+/// by more threads instead.
+const LARGE_READ: usize = 64 << 10;
 
 /// A record, and its position in the batch.
 type Wanted<'a> = (Record<'a>, usize);
@@ -110,11 +113,6 @@ impl<'a> Batch<'a> {
     /// Whether even a few records can take long, because they are inflated.
     pub fn is_slow(&self) -> bool {
         self.wanted.iter().any(|(record, _)| !record.points.is_empty())
-    }
-
-    /// Tells a local disk that the records will soon be read.
-    pub fn read_ahead(&self) {
-        read_ahead(&self.wanted, &mut Held::default());
     }
 
     /// Each record with its position in the batch.
@@ -236,13 +234,17 @@ fn read_local(
         if first.points.is_empty() && !first.is_mapped() {
             grow(&mut scratch.input, run.len(), run.shard.path())?;
             let input = &mut scratch.input[..run.len()];
-            let started = (!has_read_ahead && done < wanted.len()).then(Instant::now);
+            let is_large = run.len() >= LARGE_READ;
+            let started = (is_large || (!has_read_ahead && done < wanted.len())).then(Instant::now);
             let outcome = run.shard.read_at(run.extent.start, input, held, first.context);
             // Hints would double the cost of cached records, so they follow a wait for the disk.
             let usual = WAITING_READ * run.len().div_ceil(64 << 10) as u32;
             if started.is_some_and(|started| started.elapsed() > usual) {
-                read_ahead(&wanted[done..], held);
-                (has_read_ahead, scratch.has_waited) = (true, true);
+                scratch.has_waited |= is_large;
+                if !is_large {
+                    read_ahead(&wanted[done..], held);
+                    has_read_ahead = true;
+                }
             }
             // If this fails, single reads find the first record that does.
             if outcome.is_ok() {

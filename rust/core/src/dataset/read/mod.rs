@@ -7,7 +7,7 @@ mod visit;
 use std::ops::Range;
 use std::sync::atomic::{Ordering, fence};
 
-pub use self::batch::Batch;
+pub use self::batch::{Batch, WAITING_THREADS};
 use self::spans::Inflated;
 use super::file_stream::grow;
 use super::index::{Checkpoint, FrameEntry};
@@ -34,7 +34,7 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    /// Whether a read has waited for a disk since the last call.
+    /// Whether a large read has waited for a disk since the last call.
     pub fn take_has_waited(&mut self) -> bool {
         std::mem::take(&mut self.has_waited)
     }
