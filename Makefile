@@ -89,7 +89,7 @@ rust:
 	@command -v cargo >/dev/null || { echo "fastrec needs Rust to build: install it from https://rustup.rs" >&2; exit 1; }
 
 $(BIN)/python:
-	@$(PYTHON) -m venv .venv
+	@$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
 
 .venv/has-%: pyproject.toml | $(BIN)/python
 	$(call quietly,Installing the $* packages into .venv,\

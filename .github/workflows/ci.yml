@@ -81,9 +81,28 @@ jobs:
           name: built-on-windows
           path: dist
 
+  try-wheels:
+    needs: [wheels, windows-wheel]
+    runs-on: ${{ matrix.os }}
+    strategy:
+      matrix:
+        os: [ubuntu-24.04-arm, macos-15, windows-2025]
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - uses: actions/download-artifact@v5
+        with:
+          path: dist
+          merge-multiple: true
+      - run: python -m pip install --no-index --no-deps --only-binary fastrec --find-links dist fastrec
+      - run: python -m pip install charset-normalizer hypothesis numpy pillow pytest pyyaml tqdm
+      - run: python -m pytest tests/test_platforms.py tests/test_threads.py
+
   # The name on PyPI is another project's, so the files go to the release alone.
   release:
-    needs: [everything, test, wheels, windows-wheel]
+    needs: [everything, test, try-wheels]
     runs-on: ubuntu-24.04
     permissions:
       contents: write

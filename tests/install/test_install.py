@@ -113,6 +113,7 @@ def test_clean_environment_runs_the_main_job(source, tmp_path):
     assert "img_raw" in run(tools / "fastrec", "info", "out", cwd=tmp_path)
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="the lowest numpy has no wheel for it")
 def test_the_lowest_declared_versions_run_the_main_job(tmp_path):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     declared = sum(project["optional-dependencies"].values(), project["dependencies"])

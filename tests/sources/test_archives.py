@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tarfile
 import zipfile
 from pathlib import Path
@@ -39,6 +40,8 @@ def test_the_archives_of_real_tools(name, folder, expected):
     if not all(map(shutil.which, tools)):
         pytest.skip(f"needs {tools}")
     command = COMMANDS[name].format(out='"$0"')
+    if sys.platform == "darwin":
+        command = command.replace("--format=gnu", "--format=gnutar")
     subprocess.run(["sh", "-c", command, Path(name).absolute()], cwd=folder, check=True)
     assert converted(name, "out") == converted(name, "one", threads=1) == expected
     assert names_in(".") == sorted([name, "one", "out"])

@@ -1,8 +1,10 @@
 """The images that the contenders are given."""
 
+import contextlib
 import os
 import random
 import shutil
+import sys
 from pathlib import Path
 
 SUFFIXES = (".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp")
@@ -39,6 +41,11 @@ def sync(folder: Path) -> None:
         if path.is_file():
             with open(path, "rb+" if os.name == "nt" else "rb") as file:
                 os.fsync(file.fileno())
+                if sys.platform == "darwin":  # There, only this waits for the drive itself.
+                    import fcntl
+
+                    with contextlib.suppress(OSError):
+                        fcntl.fcntl(file, fcntl.F_FULLFSYNC)
 
 
 def empty(folder: Path) -> None:

@@ -53,7 +53,15 @@ impl Stage {
         if stage.is_half_swapped() {
             // An empty folder may have been made there meanwhile, and Windows renames over none.
             let _ = fs::remove_dir(target);
-            unless_gone(os::rename(stage.folder.join(recovery::NEW), target)).at(target)?;
+            let new = stage.folder.join(recovery::NEW);
+            unless_gone(os::rename(&new, target)).map_err(|error| {
+                let why = format!(
+                    "an interrupted overwrite left its dataset in {}, which cannot be put here \
+                     ({error}); move what is here away, and call again",
+                    new.display()
+                );
+                Error::io(shown, error.kind(), why)
+            })?;
         }
         recovery::complete(target)?;
         stage.clear_datasets().map(|()| stage)

@@ -56,6 +56,18 @@ fn the_next_writer_completes_half_a_swap_over_an_empty_folder() {
 }
 
 #[test]
+fn half_a_swap_that_cannot_be_completed_says_where_the_dataset_is() {
+    let (_root, folder, stage) = ready_to_replace();
+    fs::rename(&folder, stage.join(recovery::OLD)).unwrap();
+    fs::create_dir_all(folder.join("notes")).unwrap();
+    let error = write(Arc::new(Local), &folder, IfExists::Append, "z").unwrap_err().to_string();
+    assert!(error.contains(stage.file_name().unwrap().to_str().unwrap()), "{error}");
+    fs::remove_dir(folder.join("notes")).unwrap();
+    write(Arc::new(Local), &folder, IfExists::Append, "z").unwrap();
+    assert_eq!(read(&Local, &folder).unwrap(), "xyz");
+}
+
+#[test]
 fn a_dataset_that_was_never_committed_does_not_appear() {
     let (_root, folder, _) = ready_to_replace();
     fs::remove_dir_all(&folder).unwrap();
