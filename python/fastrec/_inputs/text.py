@@ -7,8 +7,9 @@ import unicodedata
 from .._storage import Location
 from .problems import InputError, warn
 
-#: Tried when the user names none. Left to choose among all, the library misreads short names.
-_USUAL_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
+#: Left to choose among all encodings, the library misreads short names.
+_UNICODE = ["utf_8", "utf_16", "utf_32"]
+_WIDE_UNICODE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 _INVISIBLE = "\ufeff\u200b\u200e\u200f\u202a\u202c\u2060"
 _NOT_TEXT = {
     b"PK\x03\x04": "a workbook or a zip archive; save it as CSV, or name the file inside it",
@@ -36,70 +37,51 @@ class TextDecoder:
     def decode(self, content: bytes, path: str, declared: str | None = None) -> str:
         """`declared` is the encoding that the file itself claims, from `codec_name`."""
         from charset_normalizer import from_bytes
+        from charset_normalizer.utils import is_multi_byte_encoding
 
         for start, what in _NOT_TEXT.items():
             if content.startswith(start):
                 raise InputError(f"{path}: this is {what}")
-        preferred, allowed = self._candidates(declared)
-        matches = from_bytes(
+        page = declared if declared and not declared.startswith("utf") else None
+        # Allowed UTF-16 with no mark, the library takes short Windows-1252 files for Chinese.
+        head = content[:256].rstrip(b"\0")
+        is_wide = 4 * head.count(0) > len(head)
+        match = from_bytes(
             content,
+            # Names are not prose, so the library may judge the text only to find a byte order.
             steps=1,
-            chunk_size=256,
-            threshold=math.inf,  # Label files are not prose, so none is too odd to be text.
-            cp_isolation=allowed,
-            preemptive_behaviour=preferred[0] == declared,
-        )
-        # The library's own ranking takes valid UTF-8 such as "€uro" for Windows-1252.
-        sound = [match for match in matches if _is_sound(match.encoding, str(match), content)]
-        fits = {name: match for match in sound for name in match.could_be_from_charset}
-        used = next((name for name in (*preferred, *fits) if name in fits), None)
-        if used is None:
-            tried = self._given or "UTF-8, UTF-16, UTF-32 or Windows-1252"
+            chunk_size=256 if is_wide else 1,
+            threshold=math.inf,
+            cp_isolation=_WIDE_UNICODE if is_wide else self._allowed(declared, page),
+            # Any bytes fit a one-byte code page, so a stale declaration of one yields to UTF-8.
+            preemptive_behaviour=bool(page and is_multi_byte_encoding(page) and not self._given),
+        ).best()
+        if match is None:
+            tried = self._given or page or "UTF-8, UTF-16, UTF-32 or Windows-1252"
             raise InputError(f"{path}: the text is not in {tried}; name its text_encoding")
-        text = str(fits[used])
+        text = str(match)
         if not (self._given or self._has_warned or text.isascii()):
-            self._warn_of_doubt(path, content, used, declared)
+            self._warn_of_doubt(path, content, match.encoding, page)
         # DOS tools end a file with Ctrl-Z, and fixed-width exports pad with zero bytes.
         return text.lstrip("\ufeff").replace("\0", "").rstrip("\x1a")
 
-    def _candidates(self, declared: str | None) -> tuple[list[str], list[str]]:
-        """The encodings that win if they fit, best first, and all that are allowed."""
-        from charset_normalizer.utils import is_multi_byte_encoding
+    def _allowed(self, declared: str | None, page: str | None) -> list[str]:
+        """One code page at most, since the library cannot tell two apart by a few names."""
+        if self._given is None:
+            return [*_UNICODE, page or "cp1252"]
+        if "utf_8" in (self._given, declared):
+            return ["utf_8", page or self._given]
+        return [page or self._given]
 
-        preferred = [self._given] if self._given else ["utf_8", "cp1252"]
-        allowed = _USUAL_ENCODINGS
-        if self._given:
-            # "utf-16" and "utf-32" stand for both byte orders too.
-            allowed = [self._given, f"{self._given}_le", f"{self._given}_be"]
-        # A declaration that could be read as ASCII is not in UTF-16 or 32, whatever it says.
-        if declared and not declared.startswith(("utf_16", "utf_32")):
-            # Any bytes fit a one-byte code page, so a stale declaration of one yields to UTF-8.
-            is_weak = self._given == "utf_8" or not (
-                self._given or is_multi_byte_encoding(declared)
-            )
-            preferred.insert(int(is_weak), declared)
-        return preferred, [*preferred, *allowed]
-
-    def _warn_of_doubt(self, path: str, content: bytes, used: str, declared: str | None) -> None:
-        if used == "cp1252" != declared:
+    def _warn_of_doubt(self, path: str, content: bytes, used: str, page: str | None) -> None:
+        if used == "cp1252" != page:
             doubt = "is not UTF-8, so it was read as Windows-1252"
-        elif (
-            declared
-            and not declared.startswith("utf")
-            and content.decode(errors="ignore").encode() == content
-        ):
-            doubt = f"declares {declared} but is valid UTF-8 too, and was read as {used}"
+        elif page and content.decode(errors="ignore").encode() == content:
+            doubt = f"declares {page} but is valid UTF-8 too, and was read as {used}"
         else:
             return
         self._has_warned = True
         warn(f"{path} {doubt}; check the names, and give text_encoding to settle it")
-
-
-def _is_sound(encoding: str, text: str, content: bytes) -> bool:
-    """Most bytes decode both as UTF-16 and as a code page, but only UTF-16 has zero bytes."""
-    start = text[:256].rstrip("\0")
-    has_few_zeros = 4 * start.count("\0") <= len(start)
-    return has_few_zeros and (not encoding.startswith("utf_16_") or b"\0" in content)
 
 
 def codec_name(encoding: str) -> str | None:
