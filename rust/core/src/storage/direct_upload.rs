@@ -7,6 +7,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::mem;
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
@@ -26,6 +27,7 @@ const ALLOCATION_STEPS: Range<u64> = 8 << 20..64 << 20;
 const SYNC_STEP: u64 = 8 << 20;
 /// Under a tighter `ulimit -v`, the images need the room more than the writing threads do.
 const LEAST_ADDRESS_SPACE: usize = 1 << 30;
+const PANICKED: &str = "a writing thread failed";
 
 pub struct DirectUpload {
     /// It comes first so that its threads have ended when the file is deleted.
@@ -172,7 +174,7 @@ impl Writers {
         self.chunks = None;
         for thread in self.threads.drain(..) {
             if thread.join().is_err() {
-                *lock(&self.shared.failure) = Some(io::Error::other("a writing thread failed"));
+                *lock(&self.shared.failure) = Some(io::Error::other(PANICKED));
             }
         }
     }
@@ -189,17 +191,24 @@ impl Shared {
         let mut memory = os::map_huge_pages(2 * HUGE_PAGE).ok();
         let next = || lock(&self.chunks).recv();
         while let Ok(chunk) = next() {
-            let _span = span(Stage::WriteStore);
-            let end = chunk.end();
-            self.allocate_through(end);
-            let written = match &mut memory {
-                Some(memory) => self.write_direct(chunk, memory),
-                None => chunk.write_cached(&self.cached),
-            };
-            if let Err(error) = written.and_then(|()| self.sync_if_due(end)) {
+            // If the threads died of a panic, the producer would wait for them for ever.
+            let written =
+                catch_unwind(AssertUnwindSafe(|| self.write(chunk, memory.as_deref_mut())));
+            if let Err(error) = written.unwrap_or_else(|_| Err(io::Error::other(PANICKED))) {
                 lock(&self.failure).get_or_insert(error);
             }
         }
+    }
+
+    fn write(&self, chunk: Chunk, memory: Option<&mut [u8]>) -> io::Result<()> {
+        let _span = span(Stage::WriteStore);
+        let end = chunk.end();
+        self.allocate_through(end);
+        match memory {
+            Some(memory) => self.write_direct(chunk, memory)?,
+            None => chunk.write_cached(&self.cached)?,
+        }
+        self.sync_if_due(end)
     }
 
     fn sync_if_due(&self, end: u64) -> io::Result<()> {
@@ -262,6 +271,24 @@ mod tests {
             file.commit().unwrap();
             assert!(std::fs::read(folder.path().join("file")).unwrap() == expected, "{lens:?}");
         }
+    }
+
+    #[test]
+    fn a_panic_in_the_writing_threads_is_an_error() {
+        struct Trap(Vec<u8>);
+        impl AsRef<[u8]> for Trap {
+            fn as_ref(&self) -> &[u8] {
+                assert_ne!(std::thread::current().name(), Some("fastrec-disk"));
+                &self.0
+            }
+        }
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("probe");
+        let probe = LocalUpload::create(&path, path.clone()).unwrap();
+        let (mut file, trap) = (upload(&folder), Arc::new(Trap(vec![0; CHUNK_LEN])));
+        let written = (0..40).try_for_each(|_| file.write_shared(trap.clone()));
+        // Where the file system has no direct writes, there are no threads to panic.
+        assert_eq!(written.is_err(), probe.open_for_direct_writes().is_some());
     }
 
     #[test]
