@@ -85,8 +85,8 @@ fn stretch(
         _ => {
             let kernel = Kernel::of(options);
             #[cfg(target_arch = "x86_64")]
-            // SAFETY: the call is made only on CPUs with AVX2.
             if crate::vector::has_avx2()
+                // SAFETY: the call is made only on CPUs with AVX2.
                 && unsafe { convolvers.avx2.resize(pixels, window, kernel, out) }.is_some()
             {
                 return Ok(());
