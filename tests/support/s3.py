@@ -2,6 +2,7 @@
 
 import contextlib
 import http.client
+import os
 import socket
 import subprocess
 import sys
@@ -12,6 +13,8 @@ from typing import NamedTuple
 
 KEY_ID, SECRET = "MADEUPKEYID123", "made-up-secret-456"
 LARGE_BODY = 1 << 18
+#: The server lists this many objects at a time. Storing the usual thousand takes half a minute.
+PAGE = 100
 
 
 def options_for(port, **more):
@@ -47,7 +50,9 @@ def _listening(*arguments):
     """Run `python ARGUMENTS PORT`, and give the port once it answers."""
     port = free_port()
     command = [sys.executable, *map(str, arguments), str(port)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+    silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    environment = os.environ | {"MOTO_S3_DEFAULT_MAX_KEYS": str(PAGE)}
+    with subprocess.Popen(command, env=environment, **silent) as server:
         try:
             for _ in range(1200):
                 assert server.poll() is None, f"{command} ended"

@@ -3,6 +3,7 @@ import threading
 
 import pytest
 
+from fastrec._storage import client, listing
 from support import s3
 
 BUCKETS = (f"bucket-{number}" for number in itertools.count())
@@ -37,3 +38,10 @@ def proxy(server):
 @pytest.fixture
 def options(proxy):
     return s3.options_for(proxy.server_port)
+
+
+@pytest.fixture
+def small_pages(monkeypatch):
+    """fastrec's pages of a listing end where the server's do, as they do on the real S3."""
+    for module in (client, listing):
+        monkeypatch.setattr(module, "PAGE", s3.PAGE)

@@ -9,7 +9,6 @@ import pytest
 from PIL import Image
 
 import fastrec
-from fastrec._storage import listing
 from fastrec._storage import options as store_options
 from support import s3
 
@@ -92,10 +91,10 @@ def test_every_reply_may_break_off_once(boto, bucket, proxy, options):
 
 
 def test_a_listing_that_breaks_between_pages_gives_each_object_once(
-    boto, bucket, proxy, options, tmp_path
+    boto, bucket, proxy, options, small_pages
 ):
     # The first page of the server ends with a folder's marker, which sorts oddly.
-    names = [f"in/a-b/{n:04}.png" for n in range(listing.PAGE - 1)] + ["in/a/z.png"]
+    names = [f"in/a-b/{n:04}.png" for n in range(s3.PAGE - 1)] + ["in/a/z.png"]
     put(boto, bucket, dict.fromkeys(names, tiny_png()) | {"in/a/": b""})
     cuts = iter(["cut"])
     proxy.fault = lambda request: next(cuts, None) if "continuation" in request.path else None

@@ -51,7 +51,8 @@ def stored(server, boto, photos):
 
 
 def keys(boto, bucket):
-    return [entry["Key"] for entry in boto.list_objects_v2(Bucket=bucket).get("Contents", [])]
+    pages = boto.get_paginator("list_objects_v2").paginate(Bucket=bucket)
+    return [entry["Key"] for page in pages for entry in page.get("Contents", [])]
 
 
 def shard_reads(proxy):
@@ -79,19 +80,21 @@ def test_large_shard_is_uploaded_in_parts_and_equals_the_local_one(
         assert boto.get_object(Bucket=bucket, Key=key)["Body"].read() == shard.read()
 
 
-def test_source_of_more_objects_than_one_listing_page(bucket, boto, server, tmp_path):
+def test_source_of_more_objects_than_one_listing_page(bucket, boto, server, small_pages, tmp_path):
     def put(number):
         key = f"src/class {number % 2}/é#{number}.png"
         boto.put_object(Bucket=bucket, Key=key, Body=png(number))
 
+    count = s3.PAGE + 50
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(put, range(1050)))
+        list(pool.map(put, range(count)))
+    assert boto.list_objects_v2(Bucket=bucket)["IsTruncated"]
     for folder_marker in ("src/", "src/class 0/"):
         boto.put_object(Bucket=bucket, Key=folder_marker, Body=b"")
 
     options = s3.options_for(server)
     report = fastrec.write_dir(f"s3://{bucket}/src/", tmp_path / "out", storage_options=options)
-    assert (report.count, report.classes, report.ignored) == (1050, ["class 0", "class 1"], [])
+    assert (report.count, report.classes, report.ignored) == (count, ["class 0", "class 1"], [])
     for sample in fastrec.Dataset(tmp_path / "out"):
         number = number_of(sample["image"])
         assert sample["path"] == f"class {number % 2}/é#{number}.png"
