@@ -34,6 +34,8 @@ def pytest_runtest_setup(item):
         pytest.skip("needs fork, signals, pipes, links, sparse files or names that Windows lacks")
     if "linux" in marks and (sys.platform != "linux" or is_emulated):
         pytest.skip("needs Linux's own limits, mounts or /proc")
+    if "forks_beside_threads" in marks and is_emulated:
+        pytest.skip("qemu itself hangs or aborts in the child of a process that has threads")
 
 
 @pytest.fixture(scope="session")

@@ -137,8 +137,7 @@ def total(ds):
     return int(ds[:]["image"].sum())
 
 
-@pytest.mark.filterwarnings("ignore:.*fork")
-def test_threads_forks_and_pickles_read_the_same(write):
+def test_threads_and_pickles_read_the_same(write):
     ds = write(size=64).subset(slice(1, None))
     expected = total(ds)
     assert len(pickle.dumps(ds)) < 2000
@@ -146,9 +145,16 @@ def test_threads_forks_and_pickles_read_the_same(write):
     with ThreadPoolExecutor(4) as threads:
         assert set(threads.map(total, [ds] * 16)) == {expected}
     assert total(pickle.loads(pickle.dumps(ds))) == expected
-    if "fork" in multiprocessing.get_all_start_methods():
-        with multiprocessing.get_context("fork").Pool(2) as processes:
-            assert processes.map(total, [ds] * 2) == [expected] * 2
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.posix
+@pytest.mark.forks_beside_threads
+def test_forked_workers_read_the_same(write):
+    ds = write(size=64).subset(slice(1, None))
+    expected = total(ds)
+    with multiprocessing.get_context("fork").Pool(2) as processes:
+        assert processes.map(total, [ds] * 2) == [expected] * 2
 
 
 def test_a_dataset_with_no_records(tmp_path):

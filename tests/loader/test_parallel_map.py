@@ -113,6 +113,7 @@ def test_the_threads_end_with_a_pass_that_is_dropped(numbers):
 
 @pytest.mark.posix
 @pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.forks_beside_threads
 def test_a_pass_goes_on_in_a_forked_child(numbers):
     batches = iter(Loader(numbers(12).map(dict, parallel=True), 2))
     list(itertools.islice(batches, 2))

@@ -133,6 +133,7 @@ def test_no_threads_outlive_a_pass(folder):
 
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.posix
+@pytest.mark.forks_beside_threads
 def test_a_pass_goes_on_in_a_forked_child(numbers):
     batches = iter(Loader(numbers(12), 2))
     next(batches)

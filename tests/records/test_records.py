@@ -161,10 +161,7 @@ def test_a_pickle_is_small_and_means_the_same_records(tmp_path, write, monkeypat
 @pytest.mark.parametrize("mmap", [False, True])
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.posix
-@pytest.mark.skipif(
-    "config.option.emulated",
-    reason="a child of qemu hangs on a lock that qemu's other threads held",
-)
+@pytest.mark.forks_beside_threads
 def test_threads_and_forked_children_share_one_instance(tmp_path, write, compression, mmap):
     folder = write(tmp_path / "set", RECORDS, shard_size=500, compression=compression)
     opened, stop = Records(folder, mmap=mmap), threading.Event()
