@@ -146,6 +146,7 @@ def test_the_plugin_is_the_one_that_tensorflow_names(tf, logs, tmp_path, profile
 
 
 @pytest.mark.posix
+@pytest.mark.forks_beside_threads
 def test_a_forked_child_starts_with_no_trace(photos, records, tmp_path):
     result = run_program(
         tmp_path,
