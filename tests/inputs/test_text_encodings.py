@@ -63,6 +63,15 @@ def test_utf_16_needs_no_mark(classes_in, encoding, name):
     assert classes_in("a.csv", content, text_encoding="utf-16") == [name]
 
 
+@pytest.mark.parametrize("family", ["utf-16", "utf-32"])
+@pytest.mark.parametrize("order", ["le", "be"])
+@pytest.mark.parametrize("text", ["a.jpg,🙂\nb.jpg,x\n", "猫" * 9 + "," + "狗" * 8 + "\n"])
+def test_a_named_wide_encoding_is_followed_without_a_mark(family, order, text):
+    content = text.encode(f"{family}-{order}")
+    for named in (family, f"{family}-{order}"):
+        assert TextDecoder(named).decode(content, "file") == text
+
+
 @pytest.mark.parametrize(("encoding", "name"), CODE_PAGES)
 def test_text_encoding_serves_every_kind_of_file(classes_in, encoding, name):
     coco = '{"images": [{"id": 1, "file_name": "a.jpg"}], "categories": [{"id": 1, "name": "%s"}], '

@@ -43,16 +43,14 @@ class TextDecoder:
             if content.startswith(start):
                 raise InputError(f"{path}: this is {what}")
         page = declared if declared and not declared.startswith("utf") else None
-        # Allowed UTF-16 with no mark, the library takes short Windows-1252 files for Chinese.
-        head = content[:256].rstrip(b"\0")
-        is_wide = 4 * head.count(0) > len(head)
+        wide = self._wide_encodings(content, page)
         match = from_bytes(
             content,
             # Names are not prose, so the library may judge the text only to find a byte order.
             steps=1,
-            chunk_size=256 if is_wide else 1,
+            chunk_size=256 if wide else 1,
             threshold=math.inf,
-            cp_isolation=_WIDE_UNICODE if is_wide else self._allowed(declared, page),
+            cp_isolation=wide or self._allowed(declared, page),
             # Any bytes fit a one-byte code page, so a stale declaration of one yields to UTF-8.
             preemptive_behaviour=bool(page and is_multi_byte_encoding(page) and not self._given),
         ).best()
@@ -64,6 +62,14 @@ class TextDecoder:
             self._warn_of_doubt(path, content, match.encoding, page)
         # DOS tools end a file with Ctrl-Z, and fixed-width exports pad with zero bytes.
         return text.lstrip("\ufeff").replace("\0", "").rstrip("\x1a")
+
+    def _wide_encodings(self, content: bytes, page: str | None) -> list[str]:
+        """The forms of UTF-16 or UTF-32 that the text may be in, if it is in one of them."""
+        if self._given and self._given.startswith(("utf_16", "utf_32")) and not page:
+            return [self._given, f"{self._given}_le", f"{self._given}_be"]
+        # Allowed UTF-16 with no mark, the library takes short Windows-1252 files for Chinese.
+        head = content[:256].rstrip(b"\0")
+        return _WIDE_UNICODE if 4 * head.count(0) > len(head) else []
 
     def _allowed(self, declared: str | None, page: str | None) -> list[str]:
         """One code page at most, since the library cannot tell two apart by a few names."""
