@@ -85,7 +85,9 @@ threading.Thread(target=work).start()
     assert (ended.stdout.splitlines(), ended.stderr) == ([b"[b'c', b'a']"], b"")
 
 
-@pytest.mark.skipif("config.option.emulated", reason="its thousands of threads overwhelm qemu")
+@pytest.mark.skipif(
+    "config.option.emulated and sys.platform == 'linux'", reason="its many threads overwhelm qemu"
+)
 def test_the_collector_may_close_a_loader_on_a_thread_that_makes_its_requests():
     program = """
 import fastrec, gc, time
