@@ -49,7 +49,7 @@ impl Plan {
     }
 
     /// Moves one value for each pixel of the input. `fill` chooses the value of new pixels.
-    pub fn move_plane<'a, T: Copy + Default>(
+    pub fn move_plane<'a, T: bytemuck::Pod + Default>(
         &self,
         plane: &'a [T],
         fill: impl Fn(Fill) -> T,

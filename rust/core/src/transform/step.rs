@@ -49,7 +49,7 @@ impl Step {
     }
 
     /// Moves a plane of `size` by nearest neighbour. `fill` chooses the value of new pixels.
-    pub fn pick<T: Copy>(
+    pub fn pick<T: bytemuck::Pod>(
         &self,
         input: &[T],
         size: Size,

@@ -8,12 +8,15 @@ mod matrix;
 mod neon;
 mod sampling;
 
-use self::line::{Line, ONE, pixel};
+use bytemuck::Pod;
+
+use self::line::{Line, ONE};
 pub use self::matrix::Affine;
 pub(super) use self::matrix::Matrix;
-use self::sampling::{Image, bicubic, bilinear};
+use self::sampling::Image;
 use super::pad::Fill;
 use crate::image::{Filter, Pixels, Rect, Size};
+use crate::vector::return_with_neon;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct AffineMap {
@@ -49,13 +52,8 @@ impl AffineMap {
     }
 
     /// Carries the step out by nearest neighbour.
-    pub fn pick<T: Copy>(&self, input: &[T], mirrored: bool, fill: T, out: &mut [T]) {
-        let width = self.input.width as usize;
-        self.draw(mirrored, fill, out, |line, out| {
-            for (out, [x, y]) in out.iter_mut().zip(line.points()) {
-                *out = input[pixel(y) as usize * width + pixel(x) as usize];
-            }
-        });
+    pub fn pick<T: Pod>(&self, input: &[T], mirrored: bool, fill: T, out: &mut [T]) {
+        self.draw(mirrored, fill, out, |line, out| nearest(input, self.input, line, out));
     }
 
     fn sample<const N: usize>(
@@ -65,7 +63,9 @@ impl AffineMap {
         fill: [u8; N],
         out: &mut [u8],
         bilinear: impl Fn(Image<'_, N>, Line, &mut [[u8; N]]),
-    ) {
+    ) where
+        [u8; N]: Pod,
+    {
         let out = out.as_chunks_mut().0;
         match self.filter {
             Filter::Nearest => self.pick(image.pixels, mirrored, fill, out),
@@ -101,14 +101,34 @@ impl AffineMap {
     }
 }
 
+fn nearest<T: Pod>(pixels: &[T], size: Size, line: Line, out: &mut [T]) {
+    return_with_neon!(neon::nearest(pixels, size, line, out));
+    sampling::nearest(pixels, size, line, out);
+}
+
+fn bilinear<const N: usize>(image: Image<'_, N>, line: Line, out: &mut [[u8; N]])
+where
+    [u8; N]: Pod,
+{
+    return_with_neon!(neon::bilinear(image, line, out));
+    sampling::bilinear(image, line, out);
+}
+
 fn bilinear_rgb(image: Image<'_, 3>, line: Line, out: &mut [[u8; 3]]) {
     #[cfg(target_arch = "x86_64")]
     if crate::vector::has_avx2() {
         // SAFETY: this branch runs only on CPUs with AVX2.
         return unsafe { avx2::bilinear(image, line, out) };
     }
-    crate::vector::return_with_neon!(neon::bilinear(image, line, out));
     bilinear(image, line, out);
+}
+
+fn bicubic<const N: usize>(image: Image<'_, N>, line: Line, out: &mut [[u8; N]])
+where
+    [u8; N]: Pod,
+{
+    return_with_neon!(neon::bicubic(image, line, out));
+    sampling::bicubic(image, line, out);
 }
 
 #[cfg(test)]
@@ -116,32 +136,52 @@ mod tests {
     use super::*;
     use crate::image::Color;
     use crate::rng::Rng;
+    use crate::vector::portably;
+
+    fn assert_kernels_agree(size: Size, affine: Affine, rng: &mut Rng) {
+        let noise: Vec<u32> = (0..size.pixels()).map(|_| rng.next_u64() as u32).collect();
+        let (matrix, window, mirrored) = (affine.matrix(size), size.rect(), rng.chance(0.5));
+        let fill = Fill { image: [1, 2, 3], mask: 0 };
+        let map = |filter| AffineMap { input: size, matrix, window, filter, fill };
+        let warps = || {
+            let mut images = Vec::new();
+            for filter in [Filter::Nearest, Filter::Bilinear, Filter::Bicubic] {
+                for color in [Color::Rgb, Color::Gray] {
+                    let data = &bytemuck::cast_slice(&noise)[..size.pixels() * color.channels()];
+                    let mut out = vec![0; data.len()];
+                    map(filter).apply(Pixels { data, size, color }, mirrored, &mut out);
+                    images.push(out);
+                }
+            }
+            let (mut ids, mut numbers) = (vec![0u16; noise.len()], vec![0; noise.len()]);
+            let mask = &bytemuck::cast_slice(&noise)[..noise.len()];
+            map(Filter::Nearest).pick(mask, mirrored, 7, &mut ids);
+            map(Filter::Nearest).pick(&noise, mirrored, 7, &mut numbers);
+            (images, ids, numbers)
+        };
+        assert!(warps() == portably(warps), "{affine:?} on {size}");
+    }
 
     #[test]
-    fn the_vector_kernel_gives_the_portable_kernels_bytes() {
+    fn the_vector_kernels_give_the_portable_kernels_bytes() {
         let mut rng = Rng::new(&[0]);
         for _ in 0..500 {
             let size = Size::new(1 + rng.below(70) as u32, 1 + rng.below(40) as u32);
-            let data: Vec<u8> = (0..size.pixels() * 3).map(|_| rng.next_u64() as u8).collect();
             let affine = Affine {
                 angle: rng.between([-180.0, 180.0]) * rng.below(2) as f64,
                 scale: rng.between([0.3, 3.0]),
                 shear: [rng.between([-40.0, 40.0]), 0.0],
                 ..Affine::IDENTITY
             };
-            let map = AffineMap {
-                input: size,
-                matrix: affine.matrix(size),
-                window: size.rect(),
-                filter: Filter::Bilinear,
-                fill: Fill { image: [1, 2, 3], mask: 0 },
-            };
-            let (mut fast, mut portable) = (vec![0; data.len()], vec![9; data.len()]);
-            let mirrored = rng.chance(0.5);
-            map.apply(Pixels { data: &data, size, color: Color::Rgb }, mirrored, &mut fast);
-            let image = Image { pixels: data.as_chunks().0, size };
-            map.sample(image, mirrored, [1, 2, 3], &mut portable, bilinear);
-            assert!(fast == portable, "{affine:?} on {size}");
+            assert_kernels_agree(size, affine, &mut rng);
+        }
+    }
+
+    #[test]
+    fn they_agree_where_coordinates_outgrow_32_bits() {
+        for width in [1 << 15, 70_000] {
+            let affine = Affine { scale: 1.01, ..Affine::IDENTITY };
+            assert_kernels_agree(Size::new(width, 4), affine, &mut Rng::new(&[1]));
         }
     }
 }

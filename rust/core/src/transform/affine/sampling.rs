@@ -34,6 +34,12 @@ fn nearest_inside(at: i64, side: u32) -> usize {
     at.min(i64::from(side) - 1).max(0) as usize
 }
 
+pub fn nearest<T: Copy>(pixels: &[T], size: Size, line: Line, out: &mut [T]) {
+    for (out, [x, y]) in out.iter_mut().zip(line.points()) {
+        *out = pixels[pixel(y) as usize * size.width as usize + pixel(x) as usize];
+    }
+}
+
 pub fn bilinear<const N: usize>(image: Image<'_, N>, line: Line, out: &mut [[u8; N]]) {
     const FULL: u32 = 1 << WEIGHT_BITS;
     let mix = |near: u32, far: u32, weight: u32| near * (FULL - weight) + far * weight;

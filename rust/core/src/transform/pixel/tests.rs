@@ -67,6 +67,27 @@ fn vector_and_portable_kernels_agree_at_every_length() {
 }
 
 #[test]
+fn vector_and_portable_floats_agree_in_every_layout() {
+    let (mut rng, mut canvas) = (Rng::new(&[5]), Canvas::default());
+    for round in 0..400 {
+        let size = Size::new(1 + rng.below(70) as u32, 1 + rng.below(20) as u32);
+        let color = [Color::Rgb, Color::Gray][rng.below(2) as usize];
+        let mean = [(); 3].map(|()| rng.between([-1.0, 1.0]) as f32);
+        // The smallest of these overflow, and their reciprocals do so sooner.
+        let std = [(); 3]
+            .map(|()| (rng.between([0.1, 1.0]) * 1e-38f64.powi(rng.chance(0.1).into())) as f32);
+        let (element, divisor) =
+            ([Element::F16, Element::F32][round % 2], [1.0, 255.0][round / 2 % 2]);
+        let finish = Finish::new(element, rng.chance(0.5), &mean, &std, divisor);
+        let ops = &[Op::Invert, Op::Desaturate][..rng.below(3) as usize];
+        let pixels = Pixels { data: &noise(size, color), size, color };
+        let [portable, vector] =
+            with_both_kernels(|| paint(&mut canvas, pixels, false, ops, &finish));
+        assert!(portable == vector, "{mean:?} and {std:?} as {element:?} at {size}");
+    }
+}
+
+#[test]
 fn vector_and_portable_hues_agree_on_ties_and_greys() {
     let levels = || (0..=255).step_by(5);
     let colors =

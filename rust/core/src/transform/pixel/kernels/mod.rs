@@ -8,6 +8,8 @@ pub mod blur;
 pub mod color;
 #[cfg(target_arch = "x86_64")]
 mod fixed_point;
+#[cfg(target_arch = "aarch64")]
+pub mod floats_neon;
 pub mod hue;
 pub mod layout;
 pub mod lookup;

@@ -1,5 +1,8 @@
 //! The last write, which sets the element type and the order of the axes.
 
+#[cfg(target_arch = "aarch64")]
+mod neon;
+
 use std::iter::zip;
 
 use half::f16;
@@ -38,6 +41,8 @@ impl Element {
 struct Floats {
     singles: [[u8; 4]; 256],
     halves: [[u8; 2]; 256],
+    #[cfg(target_arch = "aarch64")]
+    formula: Option<neon::Formula>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -76,9 +81,14 @@ impl Finish {
         std: &[f32],
         divisor: f32,
     ) -> Self {
-        let floats = |(mean, std)| {
+        let floats = |(&mean, &std)| {
             let values: [f32; 256] = std::array::from_fn(|at| (at as f32 / divisor - mean) / std);
-            Floats { singles: values.map(f32::to_le_bytes), halves: values.map(half) }
+            Floats {
+                singles: values.map(f32::to_le_bytes),
+                halves: values.map(half),
+                #[cfg(target_arch = "aarch64")]
+                formula: neon::Formula::fitting(&values, divisor, mean, std),
+            }
         };
         Self { element, channels_first, floats: zip(mean, std).map(floats).collect() }
     }
@@ -107,6 +117,10 @@ impl Finish {
 
     /// Only for an output with the channels last.
     pub(super) fn write_interleaved(&self, pixels: &[[u8; 3]], out: &mut [u8]) {
+        #[cfg(target_arch = "aarch64")]
+        if let Some(formulas) = neon::Formulas::of(self) {
+            return formulas.write_interleaved(pixels, out);
+        }
         let floats = || [0, 1, 2].map(|channel| self.floats(channel));
         match self.element {
             Element::U8 => out.copy_from_slice(pixels.as_flattened()),
@@ -120,6 +134,10 @@ impl Finish {
     }
 
     pub(super) fn write_planes(&self, image: &mut Planes, out: &mut [u8]) {
+        #[cfg(target_arch = "aarch64")]
+        if let Some(formulas) = neon::Formulas::of(self) {
+            return formulas.write_planes(image, out);
+        }
         match self.element {
             Element::U8 => self.write_levels(image, out),
             Element::F16 => self.write_floats(image, |floats| &floats.halves, out),
