@@ -8,6 +8,7 @@ import fastrec
 from support.manual import ROOT, program_of, run_page
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SKIPPING_PAGES = ("records.md", "writing.md")
 
 
 @pytest.mark.parametrize(
@@ -20,7 +21,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
     ids=lambda page: page.name,
 )
 def test_examples_of_a_page_run_in_order(page, tmp_path):
-    run_page(page, tmp_path)
+    warned = re.findall(r"UserWarning: (.*)", run_page(page, tmp_path).stderr)
+    # Two pages damage a file on purpose, to show how it is skipped.
+    assert [text[:9] for text in warned] == ["skipped 1"] * (page.name in SKIPPING_PAGES)
 
 
 def test_the_reference_has_every_public_name():
