@@ -40,11 +40,14 @@ class Client:
         return getattr(self, method)(*arguments)
 
     def stat(self, url: str) -> Entry | None:
+        # Windows has other errors than "not found" for a glob, and for a folder opened as a file.
+        path = url[8:] if os.name == "nt" and url.startswith("file:///") else None
+        if path and not os.path.exists(path):
+            return None
+
         def head(store: Any, key: str) -> Entry | None:
-            # Windows has other errors than "not found" for a folder or a glob.
-            if os.name == "nt" and url.startswith("file:///") and not os.path.isfile(url[8:]):
-                return None
-            return file_entry(url, store.head(key)) if key else None
+            is_folder = not key or (path and os.path.isdir(path))
+            return None if is_folder else file_entry(url, store.head(key))
 
         def look_under(store: Any, key: str) -> Entry | None:
             occupied = any(store.list(key, chunk_size=1))
