@@ -9,7 +9,7 @@ use super::filters::Kernel;
 use super::memory::{ensure_room, resized};
 use super::resize_thin;
 use super::target::Window;
-use super::{Filter, Options, Pixels, Reason, Rect, Region, Size};
+use super::{Filter, Options, Pixels, Reason, Rect, Region, Size, gather};
 use crate::runtime::{is_large, release_if_large};
 
 #[derive(Default)]
@@ -70,13 +70,12 @@ fn stretch(
         (Filter::Nearest, _) => {
             let (data, size) = (pixels.data, pixels.size);
             ensure_room(window.out.width as usize * size_of::<usize>())?;
-            if is_gray {
-                nearest(data, size, window.region, out, window.out);
+            return if is_gray {
+                nearest(data, size, window.region, out, window.out)
             } else {
                 let out = out.as_chunks_mut::<3>().0;
-                nearest(data.as_chunks().0, size, window.region, out, window.out);
-            }
-            return Ok(());
+                nearest(data.as_chunks().0, size, window.region, out, window.out)
+            };
         }
         (Filter::Area, false) => {
             average(pixels, window, out);
@@ -142,13 +141,17 @@ pub fn centres(start: f64, len: f64, count: u32, side: u32) -> impl Iterator<Ite
 }
 
 /// Gives each output pixel the source pixel under its centre.
-fn nearest<T: Copy>(pixels: &[T], size: Size, region: Region, out: &mut [T], out_size: Size) {
-    let columns: Vec<_> = centres(region.x, region.width, out_size.width, size.width).collect();
+fn nearest<T: bytemuck::Pod>(
+    pixels: &[T],
+    size: Size,
+    region: Region,
+    out: &mut [T],
+    out_size: Size,
+) -> Result<(), Reason> {
+    let columns = centres(region.x, region.width, out_size.width, size.width);
+    let columns: Vec<_> = columns.map(|x| x as u32).collect();
     let rows = centres(region.y, region.height, out_size.height, size.height);
-    for (out_row, y) in out.chunks_exact_mut(columns.len()).zip(rows) {
-        let row = &pixels[y * size.width as usize..][..size.width as usize];
-        out_row.iter_mut().zip(&columns).for_each(|(out, &x)| *out = row[x]);
-    }
+    gather(pixels, size.width as usize, &columns, rows, out)
 }
 
 /// Gives each output pixel the mean of what it covers, counting a part of a pixel as that part.

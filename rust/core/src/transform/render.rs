@@ -1,6 +1,6 @@
 //! Carrying out plans on an image.
 
-use super::pixel::{Canvas, Erasure, Finish};
+use super::pixel::{Canvas, Erasure, Finish, mirror_in_place};
 use super::plan::Plan;
 use super::step::Step;
 use super::warp::{Resampling, Warp};
@@ -219,7 +219,7 @@ fn flip(pixels: &mut [u8], size: Size, [horizontally, vertically]: [bool; 2]) {
         if stride == size.width as usize {
             row.reverse();
         } else {
-            row.as_chunks_mut::<3>().0.reverse();
+            mirror_in_place(row.as_chunks_mut().0);
         }
     }
     let mut rows = pixels.chunks_exact_mut(stride);

@@ -1,7 +1,7 @@
 //! The step that crops, resizes and flips: as much as one pass of a decoder can do.
 
 use crate::image::{Color, Decoder, Filter, Options, Pixels, Reason, Rect, Region, Size, Target};
-use crate::image::{centres, zeroed};
+use crate::image::{centres, gather, zeroed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
 pub struct Resampling {
@@ -140,17 +140,18 @@ impl Warp {
     }
 
     /// Carries the step out by nearest neighbour, on rows of `width` pixels.
-    pub fn pick<T: Copy>(&self, input: &[T], width: u32, out: &mut [T]) -> Result<(), Reason> {
+    pub fn pick<T: bytemuck::Pod>(
+        &self,
+        input: &[T],
+        width: u32,
+        out: &mut [T],
+    ) -> Result<(), Reason> {
         let Self { source, bounds, scaled, window, flip, .. } = *self;
         let columns = nearest(source.x, source.width, scaled.width, bounds.x, bounds.width);
         let columns = listed(columns, window.x, window.width, flip[0])?;
         let rows = nearest(source.y, source.height, scaled.height, bounds.y, bounds.height);
         let rows = listed(rows, window.y, window.height, flip[1])?;
-        for (out, y) in out.chunks_exact_mut(columns.len()).zip(rows) {
-            let row = &input[y as usize * width as usize..][..width as usize];
-            out.iter_mut().zip(&columns).for_each(|(out, &x)| *out = row[x as usize]);
-        }
-        Ok(())
+        gather(input, width as usize, &columns, rows.into_iter().map(|y| y as usize), out)
     }
 }
 

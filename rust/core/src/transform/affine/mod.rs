@@ -179,9 +179,14 @@ mod tests {
 
     #[test]
     fn they_agree_where_coordinates_outgrow_32_bits() {
-        for width in [1 << 15, 70_000] {
+        let mut rng = Rng::new(&[1]);
+        for (width, height) in [(32_768, 4), (32_769, 4), (70_000, 4), (8, 32_768)] {
             let affine = Affine { scale: 1.01, ..Affine::IDENTITY };
-            assert_kernels_agree(Size::new(width, 4), affine, &mut Rng::new(&[1]));
+            assert_kernels_agree(Size::new(width, height), affine, &mut rng);
+        }
+        for scale in [1e-9, 1e-5, 1.3e-4] {
+            let affine = Affine { scale, ..Affine::IDENTITY };
+            assert_kernels_agree(Size::new(32_767, 5), affine, &mut rng);
         }
     }
 }

@@ -49,6 +49,7 @@ where
     [u8; N]: Pod,
 {
     let portable = |line, out: &mut [[u8; N]]| sampling::bicubic(image, line, out);
+    // The square starts one pixel before the pixel whose centre the point has just passed.
     sample::<_, 4>(image.pixels, image.size, line, ONE / 2 + ONE, out, portable, |around| {
         let fraction = |of_one| vcvtq_n_f32_u32::<{ ONE.ilog2() as i32 }>(of_one);
         let mut rows = [[vdupq_n_f32(0.0); 4]; N];
@@ -93,8 +94,9 @@ impl<const SIDE: usize> Neighbours<SIDE> {
     }
 }
 
-/// A point less `origin` lies in its top left neighbour. `interpolate` gives four pixels, each in
-/// the low bytes of its lane.
+/// Loads the neighbours of four points at a time, and stores the pixels that `interpolate` makes of
+/// them, each in the low bytes of its lane. Subtracting `origin` from a point's coordinates moves
+/// it into its top left neighbour.
 #[inline]
 #[target_feature(enable = "neon")]
 fn sample<T: Pod, const SIDE: usize>(
@@ -121,12 +123,14 @@ fn sample<T: Pod, const SIDE: usize>(
     portable(line, before);
     portable(line.from(inner.start + groups.len()), after);
 
+    // The lanes wrap around, which is exact for the points in `inner` since those fit 32 bits.
     let first = line.from(inner.start).first();
     let [mut x, mut y] = [0, 1].map(|axis| {
         let start = vdupq_n_u32(first[axis].wrapping_sub(origin) as u32);
         vmlaq_n_u32(start, vector([0, 1, 2, 3]), line.step[axis] as u32)
     });
     let [step_x, step_y] = line.step.map(|step| vdupq_n_u32(step.wrapping_mul(4) as u32));
+    // This shuffle closes the gaps between four pixels.
     let packing = std::array::from_fn(|at| (at / pixel_len * 4 + at % pixel_len) as u8);
     let packing = vreinterpretq_u8_u32(vector(bytemuck::cast::<[u8; 16], _>(packing)));
     let stride = size.width as usize * pixel_len;
@@ -139,7 +143,8 @@ fn sample<T: Pod, const SIDE: usize>(
                 *loaded = vector(lanes(offsets).map(|offset| {
                     let at = offset as usize + row * stride + 4 * word;
                     debug_assert!(at + 4 <= bytes.len());
-                    // SAFETY: the point lies in `inner`, so all within its `reach` is in the image.
+                    // SAFETY: the point lies in `inner`, so all within its `reach` is in the image,
+                    // which `bytes` holds whole. Its offset is exact up to `LONGEST_SIDE`.
                     unsafe { bytes.as_ptr().add(at).cast::<u32>().read_unaligned() }
                 }));
             }

@@ -41,6 +41,10 @@ impl Erasure {
         let (solid, mut rng) = (convert(value), Rng::new(&[self.seed, channel as u64]));
         for y in y as usize..(y + height) as usize {
             let start = (y * size.width as usize + x as usize) * step;
+            if noise == 0.0 && step == 1 {
+                elements[start..][..width as usize].fill(solid);
+                continue;
+            }
             let row = elements[start..].iter_mut().step_by(step).take(width as usize);
             if noise == 0.0 {
                 row.for_each(|element| *element = solid);

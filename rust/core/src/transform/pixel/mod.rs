@@ -26,6 +26,7 @@ pub use finish::{Element, Finish};
 pub use gaussian_blur::GaussianBlur;
 pub use grayscale::{Grayscale, RGB};
 pub(super) use kernels::blend::nearest_level;
+pub(super) use kernels::layout::mirror_in_place;
 pub use op::Op;
 pub use photometric_distort::{RandomChannelPermutation, RandomPhotometricDistort};
 pub use random_erasing::RandomErasing;

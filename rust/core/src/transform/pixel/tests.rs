@@ -88,6 +88,16 @@ fn vector_and_portable_floats_agree_in_every_layout() {
 }
 
 #[test]
+fn a_row_mirrored_in_place_is_reversed() {
+    for width in (1..70).chain(510..516).chain([1500]) {
+        let data = noise(Size::new(width, 1), Color::Rgb);
+        let mut row = data.as_chunks().0.to_vec();
+        super::mirror_in_place(&mut row);
+        assert!(row.iter().rev().eq(data.as_chunks::<3>().0), "{width}");
+    }
+}
+
+#[test]
 fn vector_and_portable_hues_agree_on_ties_and_greys() {
     let levels = || (0..=255).step_by(5);
     let colors =

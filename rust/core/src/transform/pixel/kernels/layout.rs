@@ -45,6 +45,20 @@ pub fn mirror_pixels(pixels: &[[u8; 3]], width: usize, out: &mut [[u8; 3]]) {
     }
 }
 
+/// Reverses a row by exchanging runs from its two ends.
+pub fn mirror_in_place(mut row: &mut [[u8; 3]]) {
+    let mut spare = [[0; 3]; 256];
+    while row.len() > 1 {
+        let len = spare.len().min(row.len() / 2);
+        let (front, rest) = row.split_at_mut(len);
+        let (middle, back) = rest.split_at_mut(rest.len() - len);
+        spare[..len].copy_from_slice(front);
+        mirror_pixels(back, len, front);
+        mirror_pixels(&spare[..len], len, back);
+        row = middle;
+    }
+}
+
 /// Returns how many pixels of `out` it has filled.
 fn mirror_some(row: &[[u8; 3]], out: &mut [[u8; 3]]) -> usize {
     return_with_avx2!(mirror_avx2(row, out));
