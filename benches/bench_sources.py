@@ -25,6 +25,8 @@ os.environ.setdefault("HF_DATASETS_OFFLINE", "1")
 
 AT_LEAST = 1000
 FOLDER = "fastrec, the same files in a folder"
+ARCHIVES = ["a.tar", "stored.zip", "deflated.zip", "a.tar.gz"]
+PARQUET_FILES = ["pyarrow.parquet", "datasets.parquet"]
 
 
 def convert(src, dst):
@@ -38,6 +40,12 @@ def write_tar(path, members, mode="w", **options):
             header.size = len(content)
             archive.addfile(header, io.BytesIO(content))
     return path
+
+
+def with_images(table):
+    import datasets
+
+    return datasets.Dataset(table).cast_column("image", datasets.Image(decode=False))
 
 
 @pytest.fixture(scope="module")
@@ -57,8 +65,10 @@ def packed(images, tmp_path_factory):
     write_tar(home / "a.tar", files.items())
     write_tar(home / "a.tar.gz", files.items(), "w:gz", compresslevel=6)
     column = [{"bytes": content, "path": name} for name, content in files.items()]
-    # Hugging Face's own files have row groups of 100 images.
-    pq.write_table(pa.table({"image": column}), home / "a.parquet", row_group_size=100)
+    table = pa.table({"image": column})
+    # pyarrow compresses the images, and `datasets` stores them as they are in far larger groups.
+    pq.write_table(table, home / "pyarrow.parquet", row_group_size=100)
+    with_images(table).to_parquet(home / "datasets.parquet")
     fastrec.write_dir(home / "folder", home / "records", shuffle=False)
     yield home, list(files.values())
     shutil.rmtree(home)
@@ -78,10 +88,7 @@ def after_unpacking(command, out):
 
 def datasets_with_pillow(path, out):
     """The table is read straight into memory, which spares the copy in the library's cache."""
-    import datasets
-
-    rows = datasets.Dataset(pq.read_table(path)).cast_column("image", datasets.Image(decode=False))
-    rows = rows.shuffle(seed=0, keep_in_memory=True)
+    rows = with_images(pq.read_table(path)).shuffle(seed=0, keep_in_memory=True)
 
     def record(number):
         with Image.open(io.BytesIO(rows[number]["image"]["bytes"])) as image:
@@ -94,9 +101,7 @@ def datasets_with_pillow(path, out):
         peers.write_synced(threads.map(record, range(len(rows))), out / "peer.tfrecord")
 
 
-@pytest.mark.parametrize(
-    "name", ["a.tar", "stored.zip", "deflated.zip", "a.tar.gz", "a.parquet", "bytes", "records"]
-)
+@pytest.mark.parametrize("name", [*ARCHIVES, *PARQUET_FILES, "bytes", "records"])
 def test_a_source(name, packed, race, tmp_path):
     (home, contents), out = packed, tmp_path / "out"
     path, others = home / name, {FOLDER: partial(convert, home / "folder", out / "records")}
@@ -104,7 +109,7 @@ def test_a_source(name, packed, race, tmp_path):
         others |= after_unpacking(["unzip", "-q", path], out)
     elif name == "a.tar.gz":
         others |= after_unpacking(["tar", "-xzf", path], out)
-    elif name == "a.parquet":
+    elif name in PARQUET_FILES:
         others["datasets, pool: Pillow with draft"] = partial(datasets_with_pillow, path, out)
 
     def ours():
