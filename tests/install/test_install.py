@@ -41,7 +41,8 @@ fastrec.Dataset("out").show(path="sheet.png")
 # The wheel is the optimised build. The other ways test the packaging, so they reuse its
 # dependencies and optimise nothing of fastrec's own.
 UNOPTIMIZED = ["--config", str(ROOT / "rust" / "unoptimized.toml")]
-UNOPTIMIZED += ["--config", "profile.release.package.fastrec-jpeg.opt-level=0"]
+for setting in ("jpeg.opt-level=0", "core.debug-assertions=false", "core.overflow-checks=false"):
+    UNOPTIMIZED += ["--config", f"profile.release.package.fastrec-{setting}"]
 FROM_SOURCE = {
     "CARGO_TARGET_DIR": str(ROOT / "target"),
     "MATURIN_PEP517_ARGS": shlex.join(UNOPTIMIZED),

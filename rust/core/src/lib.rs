@@ -3,6 +3,9 @@
 // The tests' store in memory is shared with other crates, and names this one as they do.
 #[cfg(test)]
 extern crate self as fastrec_core;
+#[cfg(test)]
+#[path = "../tests/support/memory.rs"]
+mod memory_store;
 
 // The order is the layering, so rustfmt must not sort it: blank lines keep the groups apart.
 mod error;

@@ -1,6 +1,5 @@
 //! Long calls that release the GIL and answer Ctrl-C.
 
-use std::panic::resume_unwind;
 use std::sync::Mutex;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::thread;
@@ -51,7 +50,7 @@ pub fn interruptible_in<T: Send>(
         if watched.is_err() {
             context.cancel();
         }
-        let result = py.detach(|| worker.join()).unwrap_or_else(|panic| resume_unwind(panic));
+        let result = py.detach(|| worker.join());
         watched?;
         let value = result.map_err(to_py)?;
         report()?;

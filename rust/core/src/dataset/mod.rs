@@ -19,6 +19,8 @@ mod save_index;
 mod scan;
 mod shard;
 mod shard_writer;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 pub use export::{DeclaredKeys, export};

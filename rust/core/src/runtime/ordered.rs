@@ -1,6 +1,6 @@
 //! A parallel map that delivers its results in order.
 
-use std::collections::BTreeMap;
+use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
@@ -80,13 +80,14 @@ struct State<T> {
     unclaimed: std::ops::Range<usize>,
     /// Moves on only after its result is consumed, so one thread at a time consumes.
     turn: usize,
-    waiting: BTreeMap<usize, Result<(T, usize)>>,
+    /// The outcomes of the tasks from `turn` on, with gaps for those that are still running.
+    waiting: VecDeque<Option<Result<(T, usize)>>>,
     error: Option<Error>,
 }
 
 impl<T> Queue<T> {
     fn new(tasks: usize, budget: usize) -> Self {
-        let state = State { unclaimed: 0..tasks, turn: 0, waiting: BTreeMap::new(), error: None };
+        let state = State { unclaimed: 0..tasks, turn: 0, waiting: VecDeque::new(), error: None };
         Self { state: Mutex::new(state), room: Condvar::new(), budget, progress: Arc::default() }
     }
 
@@ -104,16 +105,18 @@ impl<T> Queue<T> {
             Ok((_, bytes)) => _ = self.progress.waiting_bytes.fetch_add(*bytes, Relaxed),
             Err(_) => self.stop(&mut state),
         }
-        state.waiting.insert(task, outcome);
-        loop {
-            let turn = state.turn;
-            let Some(outcome) = state.waiting.remove(&turn) else { return };
+        let place = task - state.turn;
+        let len = state.waiting.len().max(place + 1);
+        state.waiting.resize_with(len, || None);
+        state.waiting[place] = Some(outcome);
+        while let Some(outcome) = state.waiting.front_mut().and_then(Option::take) {
             drop(state);
             let consumed = outcome.and_then(|(result, bytes)| consume(result).map(|()| bytes));
             state = lock(&self.state);
             match consumed {
                 Ok(bytes) => {
                     self.progress.waiting_bytes.fetch_sub(bytes, Relaxed);
+                    state.waiting.pop_front();
                     state.turn += 1;
                     self.progress.next.fetch_max(state.turn, Relaxed);
                     self.room.notify_all();

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle, Scope, ScopedJoinHandle};
 use std::time::Duration;
 use std::{io, panic};
@@ -17,10 +18,43 @@ pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<Joi
     builder(name).spawn(work)
 }
 
+/// A thread whose work gives a `T`.
+pub struct Scoped<'scope, T> {
+    thread: ScopedJoinHandle<'scope, ()>,
+    result: Arc<Mutex<Option<T>>>,
+}
+
+impl<T> Scoped<'_, T> {
+    pub fn is_finished(&self) -> bool {
+        self.thread.is_finished()
+    }
+
+    /// Waits for the result. A panic of the thread goes on in this one.
+    pub fn join(self) -> T {
+        self.thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload));
+        let result = self.result.lock().ok().and_then(|mut result| result.take());
+        result.expect("a thread that did not panic has left its result")
+    }
+}
+
 pub fn spawn_scoped<'scope, T: Send + 'scope>(
     scope: &'scope Scope<'scope, '_>,
     work: impl FnOnce() -> T + Send + 'scope,
-) -> io::Result<ScopedJoinHandle<'scope, T>> {
+) -> io::Result<Scoped<'scope, T>> {
+    let result = Arc::new(Mutex::new(None));
+    let slot = result.clone();
+    let work = move || {
+        let value = work();
+        *slot.lock().unwrap_or_else(PoisonError::into_inner) = Some(value);
+    };
+    Ok(Scoped { thread: spawn_boxed(scope, Box::new(work))?, result })
+}
+
+/// The box lets all callers share one copy of the standard library's code, which is slow to compile.
+fn spawn_boxed<'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    work: Box<dyn FnOnce() + Send + 'scope>,
+) -> io::Result<ScopedJoinHandle<'scope, ()>> {
     builder("fastrec").spawn_scoped(scope, work)
 }
 
@@ -49,6 +83,6 @@ pub fn join<A: Send, B>(
     thread::scope(|scope| {
         let thread = spawn_scoped(scope, first).at(Path::new("a new thread"))?;
         let second = second();
-        Ok((thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload))?, second?))
+        Ok((thread.join()?, second?))
     })
 }

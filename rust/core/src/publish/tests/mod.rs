@@ -1,7 +1,4 @@
 mod disk;
-#[allow(dead_code, reason = "other tests use the rest")]
-#[path = "../../../tests/support/memory.rs"]
-mod memory;
 mod store;
 
 use std::path::Path;

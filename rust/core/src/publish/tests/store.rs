@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::memory::Memory;
 use super::{Destination, IfExists, read, stage, write};
+use crate::memory_store::Memory;
 use crate::publish::{Manifest, sidecar};
 use crate::record::HEADER_LEN;
 use crate::runtime::Context;

@@ -1,16 +1,13 @@
 //! What reading from an object store costs, and that shards depend on their records alone.
 
-#[path = "support/memory.rs"]
-mod memory;
-
 use std::path::{Path, PathBuf};
 
-use fastrec_core::dataset::{OpenOptions, RecordSet, Scratch, ShardWriter};
-use fastrec_core::publish::sidecar;
-use fastrec_core::record::{Block, Compression};
-use fastrec_core::runtime::Context;
-use fastrec_core::storage::Storage;
-use memory::Memory;
+use crate::dataset::{OpenOptions, RecordSet, Scratch, ShardWriter};
+use crate::memory_store::Memory;
+use crate::publish::sidecar;
+use crate::record::{Block, Compression};
+use crate::runtime::Context;
+use crate::storage::Storage;
 
 const FOLDER: &str = "mem://bucket/set";
 const COMPRESSIONS: [Compression; 3] = [Compression::None, Compression::Gzip, Compression::Zlib];
