@@ -72,6 +72,15 @@ def test_a_named_wide_encoding_is_followed_without_a_mark(family, order, text):
         assert TextDecoder(named).decode(content, "file") == text
 
 
+@pytest.mark.parametrize("family", ["utf-16", "utf-32"])
+@pytest.mark.parametrize("order", ["le", "be"])
+@pytest.mark.parametrize("named", ["", "-le", "-be"])
+def test_a_mark_outranks_the_named_byte_order(family, order, named):
+    text = "a.jpg,猫\nb.jpg,x\n"
+    content = f"\ufeff{text}".encode(f"{family}-{order}")
+    assert TextDecoder(family + named).decode(content, "file") == text
+
+
 @pytest.mark.parametrize(("encoding", "name"), CODE_PAGES)
 def test_text_encoding_serves_every_kind_of_file(classes_in, encoding, name):
     coco = '{"images": [{"id": 1, "file_name": "a.jpg"}], "categories": [{"id": 1, "name": "%s"}], '

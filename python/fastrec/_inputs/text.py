@@ -66,7 +66,9 @@ class TextDecoder:
     def _wide_encodings(self, content: bytes, page: str | None) -> list[str]:
         """The forms of UTF-16 or UTF-32 that the text may be in, if it is in one of them."""
         if self._given and self._given.startswith(("utf_16", "utf_32")) and not page:
-            return [self._given, f"{self._given}_le", f"{self._given}_be"]
+            # The library takes the name without a byte order only for a file that has a mark.
+            family, order = self._given[:6], self._given[6:]
+            return [family, self._given] if order else [family, f"{family}_le", f"{family}_be"]
         # Allowed UTF-16 with no mark, the library takes short Windows-1252 files for Chinese.
         head = content[:256].rstrip(b"\0")
         return _WIDE_UNICODE if 4 * head.count(0) > len(head) else []
