@@ -143,23 +143,25 @@ mod tests {
         let (matrix, window, mirrored) = (affine.matrix(size), size.rect(), rng.chance(0.5));
         let fill = Fill { image: [1, 2, 3], mask: 0 };
         let map = |filter| AffineMap { input: size, matrix, window, filter, fill };
-        let warps = || {
+        let warps = |blank: u8| {
             let mut images = Vec::new();
             for filter in [Filter::Nearest, Filter::Bilinear, Filter::Bicubic] {
                 for color in [Color::Rgb, Color::Gray] {
                     let data = &bytemuck::cast_slice(&noise)[..size.pixels() * color.channels()];
-                    let mut out = vec![0; data.len()];
+                    let mut out = vec![blank; data.len()];
                     map(filter).apply(Pixels { data, size, color }, mirrored, &mut out);
                     images.push(out);
                 }
             }
-            let (mut ids, mut numbers) = (vec![0u16; noise.len()], vec![0; noise.len()]);
+            let mut ids = vec![u16::from(blank); noise.len()];
+            let mut numbers = vec![u32::from(blank); noise.len()];
             let mask = &bytemuck::cast_slice(&noise)[..noise.len()];
             map(Filter::Nearest).pick(mask, mirrored, 7, &mut ids);
             map(Filter::Nearest).pick(&noise, mirrored, 7, &mut numbers);
             (images, ids, numbers)
         };
-        assert!(warps() == portably(warps), "{affine:?} on {size}");
+        // The outputs start out different, so that a pixel which neither kernel writes shows too.
+        assert!(warps(0) == portably(|| warps(9)), "{affine:?} on {size}");
     }
 
     #[test]
