@@ -28,6 +28,7 @@ def is_table(src: Any) -> bool:
 
 def list_table(src: Any, request: Request) -> Images:
     import pyarrow as pa
+    import pyarrow.compute as pc
 
     if isinstance(src, pa.Table | pa.RecordBatch):
         table = pa.table(src) if isinstance(src, pa.RecordBatch) else src
@@ -45,7 +46,7 @@ def list_table(src: Any, request: Request) -> Images:
         content = chunks[chunk][row - starts[chunk]].as_py()
         return read_named_file(names[row]) if content is None else content
 
-    sizes = np.maximum(sizes_of(contents), 0)
+    sizes = pc.binary_length(contents).fill_null(0).to_numpy()
     images = list_named_files(contents.null_count, names)
     if images is None:
         paths = stored_paths(names, range(len(names)))
@@ -127,23 +128,15 @@ def _values(column: Any) -> Any:
 
 
 def split_image_column(column: Any) -> tuple[Any, list[str | None]]:
-    """The files' bytes with 64-bit offsets, and each one's path if it has one."""
+    """The files' bytes, and each one's path if it has one."""
     import pyarrow as pa
-    import pyarrow.compute as pc
 
-    names = [None] * len(column)
+    names: list[str | None] = [None] * len(column)
     if pa.types.is_struct(column.type):
-        if column.type.get_field_index("path") >= 0:
-            names = pc.struct_field(column, "path").to_pylist()
-        column = pc.struct_field(column, "bytes")
-    return column.cast(pa.large_binary()), names  # type: ignore[return-value]
-
-
-def sizes_of(contents: Any) -> Any:
-    """-1 stands for a null."""
-    import pyarrow.compute as pc
-
-    return np.array(pc.binary_length(contents).fill_null(-1), np.int64)
+        fields = {it.name: field for it, field in zip(column.type, column.flatten(), strict=True)}
+        column = fields["bytes"]
+        names = fields["path"].to_pylist() if "path" in fields else names
+    return column if pa.types.is_binary(column.type) else column.cast(pa.large_binary()), names
 
 
 def stored_paths(names: Sequence[str | None], numbers: Sequence[int]) -> list[str]:

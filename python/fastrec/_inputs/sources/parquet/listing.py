@@ -1,0 +1,108 @@
+"""Lists the rows of Parquet files as images, with their labels and extra features."""
+
+import re
+from collections.abc import Sequence
+from itertools import compress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...._native import inputs as native
+from ...problems import InputError
+from ..images import Images
+from ..places import current_scope
+from ..request import Request
+from ..split_names import warn_of_splits
+from ..tables import Columns, list_named_files, read_named_file, stored_paths
+from .file import Damaged, File, find_file, opened
+from .row_groups import RowGroup, spool_groups
+
+PARQUET = re.compile(r"\.parquet\Z", re.IGNORECASE)
+
+
+class _Planned(NamedTuple):
+    group: RowGroup
+    #: The position of its file, and that of its first row among the rows of all files.
+    file_number: int
+    first_row: int
+
+
+def list_parquet(paths: Sequence[tuple[str, str]], store: Any, request: Request) -> Images:
+    """`paths` has each file's path, and its spelling in messages."""
+    try:
+        import pyarrow as pa
+    except ImportError:
+        raise ImportError("Parquet files need pyarrow: pip install pyarrow") from None
+    warn_of_splits("Parquet files", [shown for _, shown in paths])
+    scope, files = current_scope(), [find_file(path, shown, store) for path, shown in paths]
+    problems: list[tuple[str, str]] = []
+    columns, planned = _plan(files, request, problems)
+    threads = scope.threads or pa.cpu_count()
+    spool_groups([it.group for it in planned], scope.spool, threads, request.on_progress)
+
+    names, numbers, others = list[str | None](), list[int](), []
+    rows = [np.empty((0, 3), np.int64)]
+    for group, file_number, first_row in planned:
+        if group.damage is not None:
+            reason = f"row group {group.number} is damaged: {group.damage}"
+            problems.append((group.file.shown, reason))
+            continue
+        names += group.names
+        numbers += range(first_row, first_row + len(group.names))
+        rows.append(np.insert(group.places(), 0, file_number, axis=1))
+        others.append(group.others)
+    images = _list(files, names, numbers, np.concatenate(rows), scope.spool)
+    images.problems += sorted(problems)
+    images.files, images.columns = [file.path for file in files], {}
+    if columns and others:
+        table = pa.concat_tables(others, promote_options="permissive")
+        columns.attach(images, lambda name: table[name])
+    return images
+
+
+def _plan(
+    files: Sequence[File], request: Request, problems: list[tuple[str, str]]
+) -> tuple[Columns | None, list[_Planned]]:
+    columns, planned, row = None, [], 0
+    for number, source in enumerate(files):
+        try:
+            with opened(source) as file:
+                metadata, own = file.metadata, Columns(file.schema_arrow, request, source.shown)
+        except Damaged as error:
+            problems.append((source.shown, f"the file is cut short or damaged: {error}"))
+            continue
+        columns = columns or own
+        if (own.image, own.label, own.classes) != (columns.image, columns.label, columns.classes):
+            raise InputError(
+                f"{source.shown} has other columns or class names than the files before it; "
+                "convert them apart"
+            )
+        for group in range(metadata.num_row_groups):
+            planned.append(_Planned(RowGroup(source, metadata, group, columns), number, row))
+            row += metadata.row_group(group).num_rows
+    return columns, planned
+
+
+def _list(
+    files: Sequence[File],
+    names: list[str | None],
+    numbers: list[int],
+    rows: Any,
+    spool: native.Spool,
+) -> Images:
+    nulls = np.flatnonzero(rows[:, 2] < 0).tolist()
+    if files[0].store is None and (images := list_named_files(len(nulls), names)) is not None:
+        return images
+    reasons = {}
+    # A file in a store has no business naming the files of this machine.
+    for row in nulls if files[0].store is None else []:
+        content = read_named_file(names[row])
+        if isinstance(content, str):
+            reasons[row] = content
+        else:
+            rows[row, 1:] = spool.append(np.frombuffer(content, np.uint8)), len(content)
+    described = [(file.path, file.shown, file.modified) for file in files]
+    images = Images(None, None, spool.list(described, stored_paths(names, numbers), rows))
+    images.rejected |= reasons
+    images.has_numbered_rows = not all(compress(names, rows[:, 2] >= 0))
+    return images
