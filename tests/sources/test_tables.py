@@ -2,7 +2,9 @@
 
 import json
 import os
+import random
 import re
+import warnings
 from pathlib import Path
 
 import pyarrow as pa
@@ -10,6 +12,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import fastrec
+from fastrec._inputs.sources import places
+from fastrec._inputs.sources.parquet import row_groups
 from support.archives import converted, make_table, make_zip
 from support.writing import Inline, Interrupted, stored
 
@@ -132,3 +136,59 @@ def test_files_of_several_splits_get_a_warning(table):
         pq.write_table(table, f"{split}-00000-of-00001.parquet")
     with pytest.warns(UserWarning, match="write_splits"):
         fastrec.write_dir(".", "out")
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_way_of_writing_gives_each_row_its_own_bytes(seed, files, monkeypatch):
+    """Images that repeat, or that differ only in their last bytes, must not be mistaken."""
+    rng = random.Random(seed)
+    monkeypatch.setattr(row_groups, "_BATCH_BYTES", rng.choice([1, 5000, 1 << 20]))
+    kinds = rng.sample(list(files.values()), 3)
+    tails = rng.choice([2, 1000])
+    images = [rng.choice(kinds) + str(rng.randrange(tails)).encode() for _ in range(40)]
+    images = [None if rng.random() < 0.1 else image for image in images]
+    binary = rng.choice([pa.binary(), pa.large_binary()])
+    column = pa.array(images, binary)
+    if rng.random() < 0.5:
+        column = pa.StructArray.from_arrays([column], ["bytes"], mask=column.is_null())
+    leaf = "image.bytes" if pa.types.is_struct(column.type) else "image"
+    encoding = rng.choice([None, "PLAIN", "DELTA_LENGTH_BYTE_ARRAY", "DELTA_BYTE_ARRAY"])
+    pq.write_table(
+        pa.table({"before": images[::-1], "image": column}),
+        "a.parquet",
+        row_group_size=rng.choice([7, 40]),
+        compression=rng.choice(["none", "none", "none", "snappy"]),
+        use_dictionary=encoding is None,
+        column_encoding=encoding and {leaf: encoding},
+        data_page_version=rng.choice(["1.0", "2.0"]),
+        data_page_size=rng.choice([1, 1 << 20]),
+        write_batch_size=rng.choice([3, 1024]),
+        write_statistics=rng.random() < 0.5,
+    )
+    options = {"threads": rng.choice([1, 2, 8]), "executor": rng.choice([None, Inline()])}
+    with warnings.catch_warnings(action="ignore"):
+        fastrec.write_dir("a.parquet", "out", shuffle=False, on_error="skip", **options)
+    found = [fastrec.decode_example(it)["image"][0] for it in fastrec.Records("out")]
+    assert found == [image for image in images if image]
+
+
+@pytest.mark.parametrize("use_dictionary", [False, True])
+def test_only_a_compressed_file_takes_scratch_space(use_dictionary, table, expected, monkeypatch):
+    monkeypatch.setattr(places, "_scratch_folder", lambda dst: "absent")
+    options = {"use_dictionary": use_dictionary, "row_group_size": 5}
+    pq.write_table(table, "plain.parquet", compression="none", **options)
+    assert converted("plain.parquet", "out") == expected
+    pq.write_table(table, "packed.parquet", compression="snappy", **options)
+    with pytest.raises(OSError, match="scratch file"):
+        converted("packed.parquet", "other")
+
+
+def test_an_uncompressed_file_that_is_replaced_during_the_run_is_refused(table):
+    class Replacing(Inline):
+        def submit(self, *args, **kwargs):
+            pq.write_table(table[2:], "a.parquet", compression="none")
+            return super().submit(*args, **kwargs)
+
+    pq.write_table(table, "a.parquet", compression="none")
+    with pytest.raises(fastrec.Error, match=r"a\.parquet has changed since it was listed"):
+        converted("a.parquet", "out", executor=Replacing())

@@ -18,6 +18,7 @@ __all__ = [
     "list_folder",
     "list_memory",
     "list_paths",
+    "list_placed",
     "list_records",
     "read_coco",
     "read_files",
@@ -85,9 +86,6 @@ class Spool:
     def __new__(cls, folder: str) -> Spool: ...
     def append(self, bytes: NDArray[np.uint8]) -> int: ...
     def read(self, offset: int, len: int) -> bytes: ...
-    def list(
-        self, files: Sequence[tuple[str, str, int]], paths: Iterable[str], rows: NDArray[np.int64]
-    ) -> _Listed: ...
 
 @disjoint_base
 class Archives:
@@ -102,6 +100,12 @@ class Archives:
     ) -> Self: ...
     def list_webdataset(self) -> tuple[_Listed, int] | None: ...
 
+def list_placed(
+    spool: Spool,
+    files: Sequence[tuple[str, str, bool, int, int]],
+    paths: Iterable[str],
+    rows: NDArray[np.int64],
+) -> _Listed: ...
 def list_folder(
     root: str,
     store: Any,

@@ -26,7 +26,7 @@ pub mod inputs {
     #[pymodule_export]
     use super::records::list_records;
     #[pymodule_export]
-    use super::spool::PySpool;
+    use super::spool::{PySpool, list_placed};
     #[pymodule_export]
     use super::table::{PyInputs, reserves_background, reserves_key};
 }

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use fastrec_core::source::{self, Spool, SpooledFile};
+use fastrec_core::source::{self, Spool, TableFile};
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -30,18 +30,19 @@ impl PySpool {
     fn read<'py>(&self, py: Python<'py>, offset: u64, len: usize) -> PyResult<Bound<'py, PyBytes>> {
         PyBytes::new_with(py, len, |into| py.detach(|| self.0.read_at(offset, into)).map_err(to_py))
     }
+}
 
-    /// Each of `rows` has the position of an image's file, its offset here, and its size or -1.
-    fn list(
-        &self,
-        files: Vec<SpooledFile>,
-        paths: &Bound<'_, PyAny>,
-        rows: PyReadonlyArray2<'_, i64>,
-    ) -> PyResult<Listed> {
-        let (paths, (rows, _)) = (column_of(paths)?, rows.as_slice()?.as_chunks());
-        if paths.len() != rows.len() {
-            return Err(PyValueError::new_err("there must be one path for each row"));
-        }
-        Ok(convert(source::list_spooled(self.0.clone(), files, paths, rows.iter().copied())))
+/// See [`source::list_placed`].
+#[pyfunction]
+pub fn list_placed(
+    spool: &PySpool,
+    files: Vec<TableFile>,
+    paths: &Bound<'_, PyAny>,
+    rows: PyReadonlyArray2<'_, i64>,
+) -> PyResult<Listed> {
+    let (paths, (rows, _)) = (column_of(paths)?, rows.as_slice()?.as_chunks());
+    if paths.len() != rows.len() {
+        return Err(PyValueError::new_err("there must be one path for each row"));
     }
+    Ok(convert(source::list_placed(spool.0.clone(), files, paths, rows)))
 }

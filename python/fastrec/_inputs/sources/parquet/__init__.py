@@ -1,4 +1,4 @@
-"""Parquet files. A row group can only be read in order, so its images go to the spool."""
+"""Parquet files. pyarrow reads a row group only in order, so each is read once as it is listed."""
 
 from .listing import PARQUET, list_parquet
 

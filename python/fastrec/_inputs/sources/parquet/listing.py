@@ -15,7 +15,7 @@ from ..request import Request
 from ..split_names import warn_of_splits
 from ..tables import Columns, list_named_files, read_named_file, stored_paths
 from .file import Damaged, File, find_file, opened
-from .row_groups import RowGroup, spool_groups
+from .row_groups import RowGroup, read_groups
 
 PARQUET = re.compile(r"\.parquet\Z", re.IGNORECASE)
 
@@ -38,10 +38,10 @@ def list_parquet(paths: Sequence[tuple[str, str]], store: Any, request: Request)
     problems: list[tuple[str, str]] = []
     columns, planned = _plan(files, request, problems)
     threads = scope.threads or pa.cpu_count()
-    spool_groups([it.group for it in planned], scope.spool, threads, request.on_progress)
+    read_groups([it.group for it in planned], scope.spool, threads, request.on_progress)
 
     names, numbers, others = list[str | None](), list[int](), []
-    rows = [np.empty((0, 3), np.int64)]
+    rows = [np.empty((0, 4), np.int64)]
     for group, file_number, first_row in planned:
         if group.damage is not None:
             reason = f"row group {group.number} is damaged: {group.damage}"
@@ -49,7 +49,8 @@ def list_parquet(paths: Sequence[tuple[str, str]], store: Any, request: Request)
             continue
         names += group.names
         numbers += range(first_row, first_row + len(group.names))
-        rows.append(np.insert(group.places(), 0, file_number, axis=1))
+        if group.places:
+            rows.append(np.insert(np.concatenate(group.places), 0, file_number, axis=1))
         others.append(group.others)
     images = _list(files, names, numbers, np.concatenate(rows), scope.spool)
     images.problems += sorted(problems)
@@ -100,9 +101,11 @@ def _list(
         if isinstance(content, str):
             reasons[row] = content
         else:
-            rows[row, 1:] = spool.append(np.frombuffer(content, np.uint8)), len(content)
-    described = [(file.path, file.shown, file.modified) for file in files]
-    images = Images(None, None, spool.list(described, stored_paths(names, numbers), rows))
+            rows[row, 1:] = spool.append(np.frombuffer(content, np.uint8)), len(content), True
+    described = [(it.path, it.shown, it.store is None, it.size, it.modified) for it in files]
+    images = Images(
+        None, None, native.list_placed(spool, described, stored_paths(names, numbers), rows)
+    )
     images.rejected |= reasons
     images.has_numbered_rows = not all(compress(names, rows[:, 2] >= 0))
     return images
