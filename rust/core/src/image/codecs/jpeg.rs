@@ -105,7 +105,7 @@ fn read(bytes: &[u8]) -> Result<Raster, Reason> {
         ensure_room(
             header.size().pixels() * header.frame.components.len() + header.coefficients_len(),
         )?;
-        decode(&tidy, DecoderOptions::default()).map_err(|error| damaged(bytes, error))
+        decode(tidy, DecoderOptions::default()).map_err(|error| damaged(bytes, error))
     };
     if !header.frame.is_progressive() || header.frame.is_arithmetic() {
         return decode_with(&[]);
@@ -120,7 +120,8 @@ fn read(bytes: &[u8]) -> Result<Raster, Reason> {
     }
 }
 
-fn decode(tidy: &[u8], options: DecoderOptions) -> Result<Raster, DecodeErrors> {
+/// The TIFF library also gives the decoder a `Vec`, so one compiled copy of it serves both.
+fn decode(tidy: Vec<u8>, options: DecoderOptions) -> Result<Raster, DecodeErrors> {
     let side = u16::MAX.into();
     let options = options.set_strict_mode(true).set_max_width(side).set_max_height(side);
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(tidy), options);
@@ -259,7 +260,7 @@ mod tests {
                 let file = encode(Size::new(width, height), sampling, width == 33, 0);
                 let scalar = DecoderOptions::default().set_use_unsafe(false);
                 assert!(
-                    read(&file).ok() == Some(decode(&file, scalar).unwrap()),
+                    read(&file).ok() == Some(decode(file.clone(), scalar).unwrap()),
                     "{sampling:?} {width}"
                 );
             }
