@@ -119,6 +119,16 @@ def test_integer_images_that_scale_to_black_warn(writer):
         writer.image("x", np.full((1, 2, 2, 1), 1000, np.int32), 0)
 
 
+@pytest.mark.parametrize("is_method", [False, True], ids=["function", "method"])
+@pytest.mark.parametrize(
+    ("kind", "data"), [("histogram", [1, np.nan]), ("image", np.full((1, 2, 2, 1), 1000, np.int32))]
+)
+def test_warnings_point_at_the_callers_line(writer, kind, data, is_method):
+    with writer.as_default(), pytest.warns(UserWarning, match="'x'") as caught:
+        getattr(writer if is_method else summary, kind)("x", data, 0)
+    assert [warning.filename for warning in caught] == [__file__]
+
+
 @pytest.mark.parametrize(
     ("method", "arguments", "error", "message"),
     [

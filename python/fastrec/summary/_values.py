@@ -3,11 +3,12 @@
 import inspect
 import reprlib
 import sys
-import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .._warnings import warn
 
 
 def as_step(step: Any) -> int:
@@ -147,10 +148,9 @@ def _scaled_to_bytes(tag: str, images: NDArray[Any]) -> Any:
     if bits > 16 and brightest <= 255:
         return images
     if brightest and not brightest >> (bits - 8):
-        warnings.warn(
+        warn(
             f"{tag!r}: scaled by the range of {images.dtype}, these images are black; "
-            "pass uint8, or floats from 0 to 1",
-            stacklevel=4,
+            "pass uint8, or floats from 0 to 1"
         )
     return images >> (bits - 8)
 

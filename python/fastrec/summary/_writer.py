@@ -2,7 +2,6 @@
 
 import sys
 import threading
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Self
@@ -110,7 +109,7 @@ class SummaryWriter:
         count = max(0, integer("buckets", count, high=_MAX_BUCKETS))
         if left_out := file.histogram(step_for(step), tag, description or "", values, count):
             what = count_of(left_out, "NaN or infinite value")
-            warnings.warn(f"{tag!r}: the histogram leaves out {what}", stacklevel=2)
+            warn(f"{tag!r}: the histogram leaves out {what}")
         return True
 
     def text(self, name: str, data: Any, step: Any = None, description: str | None = None) -> bool:
