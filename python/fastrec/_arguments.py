@@ -5,11 +5,12 @@ import operator
 import os
 import re
 from collections.abc import Collection
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from ._warnings import warn
 
 StrPath = str | os.PathLike[str]
+IfExists = Literal["error", "overwrite", "append"]
 
 _Choice = TypeVar("_Choice")
 _SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?", re.IGNORECASE)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native, _saving
-from ._arguments import StrPath, one_of
+from ._arguments import IfExists, StrPath, one_of
 from ._errors import Error
 from ._indices import as_indices, is_one_index, out_of_range
 from ._report import WriteReport
@@ -121,7 +121,7 @@ class Records(_native.records.Subscript):
         compression: _saving.Compression = None,
         labels: Any = None,
         classes: Any = None,
-        if_exists: _saving.IfExists = "error",
+        if_exists: IfExists = "error",
         storage_options: StorageOptions = None,
     ) -> WriteReport:
         """Copy the records to a new dataset. The arguments are those of `Dataset.save`."""

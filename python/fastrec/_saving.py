@@ -4,11 +4,20 @@ import json
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Set
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
-from ._arguments import StrPath, byte_size, compression_for, flag, integer, one_of, seed_value
+from ._arguments import (
+    IfExists,
+    StrPath,
+    byte_size,
+    compression_for,
+    flag,
+    integer,
+    one_of,
+    seed_value,
+)
 from ._indices import Indices
 from ._native import records as _native
 from ._native.write import names_one_file
@@ -19,7 +28,6 @@ from ._text import count_of
 from ._warnings import warn
 
 Compression = Literal["gzip", "zlib"] | None
-IfExists = Literal["error", "overwrite", "append"]
 
 #: More shards than records leaves some empty; past this many it is surely a mistake.
 _MOST_SPARE_SHARDS = 10_000
@@ -58,7 +66,7 @@ def save(
         "shard_size": byte_size("shard_size", shard_size),
         "shuffle_seed": seed if flag("shuffle", shuffle) else None,
         "compression": compression_for(target.path, compression),
-        "if_exists": one_of("if_exists", if_exists, ("error", "overwrite", "append")),
+        "if_exists": one_of("if_exists", if_exists, get_args(IfExists)),
         "labels": None,
         "classes": [],
         "label_key": label_key,

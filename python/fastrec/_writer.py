@@ -5,9 +5,9 @@ import sys
 import warnings
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, NoReturn, Self, cast
+from typing import Any, Literal, NoReturn, Self, cast, get_args
 
-from ._arguments import StrPath, byte_size, compression_for, one_of
+from ._arguments import IfExists, StrPath, byte_size, compression_for, one_of
 from ._example import BytesLike, as_dict
 from ._native import writer as _native
 from ._native.example import check_record_len
@@ -49,7 +49,7 @@ class Writer:
         *,
         compression: Literal["gzip", "zlib"] | None = None,
         shard_size: int | str | None = None,
-        if_exists: Literal["error", "overwrite", "append"] = "error",
+        if_exists: IfExists = "error",
         storage_options: StorageOptions = None,
     ) -> None:
         self._dst, store = locate(dst, storage_options)
@@ -58,7 +58,7 @@ class Writer:
             store,
             compression_for(self._dst, compression),
             None if shard_size is None else byte_size("shard_size", shard_size),
-            one_of("if_exists", if_exists, ("error", "overwrite", "append")),
+            one_of("if_exists", if_exists, get_args(IfExists)),
         )
         self._files: list[str] = []
         self._if_forgotten = weakref.finalize(self, _forgotten, self._session, self._dst)

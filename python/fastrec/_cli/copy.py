@@ -3,7 +3,9 @@
 import argparse
 import itertools
 import os
+from typing import get_args
 
+from .._arguments import IfExists
 from .._dataset.dataset import Dataset
 from .._dataset.joining import concat
 from .._text import printable
@@ -21,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--shuffle", action="store_true", help="shuffle all the records")
     add("--seed", type=int, metavar="N", help="of the shuffle (default: %(default)s)")
     add("--compression", choices=("gzip", "zlib"), help="(default: none)")
-    add("--if-exists", choices=("error", "overwrite", "append"), help="(default: %(default)s)")
+    add("--if-exists", choices=get_args(IfExists), help="(default: %(default)s)")
     parser.set_defaults(**_SAVE_DEFAULTS)
 
 

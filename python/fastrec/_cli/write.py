@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, get_args
 
+from .._arguments import IfExists
 from .._inputs import LabelFile
 from .._inputs.sources.request import columns_named_in
 from .._report import WriteReport
@@ -127,7 +128,7 @@ def _add_files(add: Any) -> None:
         choices=get_args(options.Compression),
         help="of whole files (default: none)",
     )
-    add("--if-exists", choices=get_args(options.IfExists), help="when DST is there already")
+    add("--if-exists", choices=get_args(IfExists), help="when DST is there already")
 
 
 def _add_running(add: Any) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _native, _saving
-from .._arguments import StrPath, flag, integer, seed_value
+from .._arguments import IfExists, StrPath, flag, integer, seed_value
 from .._indices import Indices
 from .._report import WriteReport
 from .._show import contact_sheet
@@ -167,7 +167,7 @@ class Dataset(BaseDataset):
         compression: _saving.Compression = None,
         labels: Any = None,
         classes: Any = None,
-        if_exists: _saving.IfExists = "error",
+        if_exists: IfExists = "error",
         storage_options: StorageOptions = None,
     ) -> WriteReport:
         """Copy these records to a new dataset, which appears whole or not at all.

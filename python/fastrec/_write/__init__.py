@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 
-from .._arguments import StrPath
+from .._arguments import IfExists, StrPath
 from .._inputs import Classes, Extra, Labels, Source
 from .._report import WriteReport
 from .._storage import StorageOptions
@@ -15,7 +15,6 @@ from .options import (
     Encoding,
     Filter,
     Fit,
-    IfExists,
     Layout,
     MaskValues,
     OnError,

@@ -20,7 +20,6 @@ Layout = Literal["default", "imagenet", "detection", "deeplab", "tfds"]
 Compression = Literal["gzip", "zlib"]
 DrawnOn = Literal["stored", "upright"]
 OnError = Literal["raise", "skip"]
-IfExists = Literal["error", "overwrite", "append"]
 MaskValues = Mapping[int, int] | Mapping[tuple[int, int, int], int]
 
 LARGEST_MASK_ID = 2**16 - 1

@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._arguments import StrPath, integer
+from .._arguments import IfExists, StrPath, integer
 from .._inputs import Gathered, Source, gather
 from .._inputs.problems import warn
 from .._inputs.sharing import SharedBySplits
@@ -44,7 +44,7 @@ class Writing:
         self._src, self._arguments = src, arguments
         self._target = target = locate(dst, arguments["storage_options"])
         options = json.dumps(check.conversion_options(target.path, arguments) | {"split": split})
-        if_exists = check.choice("if_exists", arguments["if_exists"], check.IfExists)
+        if_exists = check.choice("if_exists", arguments["if_exists"], IfExists)
         threads, progress = arguments["threads"], arguments["progress"]
         if threads is not None:
             threads = integer("threads", threads, 1, check.MOST_THREADS)
