@@ -1,6 +1,7 @@
 """Random access to the raw records of any TFRecord files."""
 
 import itertools
+import json
 import operator
 import os
 import warnings
@@ -109,6 +110,11 @@ class Records(_native.records.Subscript):
     def problems(self) -> list[Problem]:
         """The damage that `on_error="skip"` left out."""
         return [Problem(*problem) for problem in self._set.problems]
+
+    @property
+    def _stored_options(self) -> dict[str, Any]:
+        """The options that the dataset was written with; empty if it records none."""
+        return json.loads(self._set.options) or {}
 
     def save(
         self,

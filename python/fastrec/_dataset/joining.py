@@ -1,7 +1,6 @@
 """Several datasets as one."""
 
 import dataclasses
-import json
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
@@ -47,7 +46,7 @@ def concat(datasets: Iterable[_Dataset]) -> _Dataset:
     parts = list({id(part): part for view in views for part in parts_of(view._records)}.values())
     starts = dict(zip(map(id, parts), _starts(parts).tolist(), strict=False))
     _check_labels(views)
-    if len({_options(part).get("color") == "bgr" for part in parts}) > 1:
+    if len({part._stored_options.get("color") == "bgr" for part in parts}) > 1:
         warn('only some of these datasets have color="bgr", so their channels differ in order')
     records = parts[0] if len(parts) == 1 else JoinedRecords(parts)
     is_whole = sum(map(len, views)) == len(records) and all(it._subset is None for it in views)
@@ -97,16 +96,12 @@ def _check_labels(views: list[_Dataset]) -> None:
                 f"datasets[{number}] has labels but no class names, so they cannot be matched with "
                 "those of the others; name them with save(dst, classes=[...])"
             )
-    widths = {_options(view._records).get("multi_label") for view in views}
+    widths = {view._records._stored_options.get("multi_label") for view in views}
     if len(widths) > 1 and (None in widths or not named):
         raise ValueError(
             "the datasets' multi-hot labels do not match; write all of them with "
             "multi_label=True and with class names"
         )
-
-
-def _options(records: Records) -> dict[str, Any]:
-    return json.loads(records._set.options) or {}
 
 
 def parts_of(records: Records) -> list[Records]:

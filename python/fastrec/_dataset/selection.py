@@ -93,7 +93,7 @@ class Selection:
 
 def implied_features(records: Records) -> dict[str, Feature]:
     """Multi-hot labels have one width, so a batch holds them as one array."""
-    width = (json.loads(records._set.options) or {}).get("multi_label")
+    width = records._stored_options.get("multi_label")
     return {"labels": Fixed("int64", (width,))} if width else {}
 
 
@@ -108,7 +108,7 @@ def _reader(
     records: Records, fields: list[Any], rest: bool, container: Literal["dict", "tuple", "value"]
 ) -> _native.Reader:
     required = container == "tuple"
-    wide_masks = bool((json.loads(records._set.options) or {}).get("wide_masks"))
+    wide_masks = bool(records._stored_options.get("wide_masks"))
     schema = {"fields": fields, "rest": rest, "required": required, "wide_masks": wide_masks}
     return _native.Reader(records._set, json.dumps(schema), container)
 

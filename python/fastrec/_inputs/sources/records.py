@@ -1,6 +1,5 @@
 """A dataset, or a view of one, as the source of another."""
 
-import json
 import os
 from collections import Counter
 from collections.abc import Mapping
@@ -60,7 +59,7 @@ def _class_list(names: Mapping[int, str]) -> list[str]:
 def _list_samples(dataset: BaseDataset, request: Request) -> Images:
     """Only Python knows the samples of `features` or `map`. A function may be random, so each
     sample is made once, and its pixels wait in the spool."""
-    is_bgr = (json.loads(dataset._records._set.options) or {}).get("color") == "bgr"
+    is_bgr = dataset._records._stored_options.get("color") == "bgr"
     pictures, masks, samples = _Spooled(), _Spooled(), list[dict[str, Any]]()
     for sample in dataset:
         if isinstance(sample, tuple) and len(sample) == 2:
