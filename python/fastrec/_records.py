@@ -12,11 +12,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _native, _saving
-from ._arguments import IfExists, StrPath, one_of
+from . import _native
+from ._arguments import StrPath, one_of
 from ._errors import Error
 from ._indices import as_indices, is_one_index, out_of_range
-from ._report import WriteReport
+from ._saving import Saveable, ToSave
 from ._storage import StorageOptions, locate
 from ._text import count_of, printable
 
@@ -43,7 +43,7 @@ class Problem:
         return printable(f"{self.path}: {span}: {self.reason}")
 
 
-class Records(_native.records.Subscript):
+class Records(_native.records.Subscript, Saveable):
     """The records of TFRecord files, as a sequence of `bytes`.
 
     An integer gives one record; a slice, a sequence of indices or a boolean mask gives a list.
@@ -116,36 +116,9 @@ class Records(_native.records.Subscript):
         """The options that the dataset was written with; empty if it records none."""
         return json.loads(self._set.options) or {}
 
-    def save(
-        self,
-        dst: StrPath,
-        *,
-        shards: int | None = None,
-        shard_size: int | str = "256MB",
-        shuffle: bool = False,
-        seed: int = 0,
-        compression: _saving.Compression = None,
-        labels: Any = None,
-        classes: Any = None,
-        if_exists: IfExists = "error",
-        storage_options: StorageOptions = None,
-    ) -> WriteReport:
-        """Copy the records to a new dataset. The arguments are those of `Dataset.save`."""
-        return _saving.save(
-            self._set,
-            None,
-            self._set.labels,
-            None,
-            dst,
-            shards=shards,
-            shard_size=shard_size,
-            shuffle=shuffle,
-            seed=seed,
-            compression=compression,
-            labels=labels,
-            classes=classes,
-            if_exists=if_exists,
-            storage_options=storage_options,
+    def _to_save(self) -> ToSave:
+        return ToSave(
+            self._set, self._stored_options, rows=None, read_labels=self._set.labels, label_key=None
         )
 
     def __len__(self) -> int:

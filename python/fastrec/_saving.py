@@ -1,10 +1,9 @@
 """Saving records as a new dataset, without decoding them."""
 
-import json
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Set
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -34,64 +33,97 @@ _MOST_SPARE_SHARDS = 10_000
 _BACKGROUND = "background"
 
 
-def save(
-    records: _native.RecordSet,
-    rows: Indices | None,
-    stored_labels: Callable[[], Indices],
-    label_key: str | None,
-    dst: StrPath,
-    *,
-    shards: int | None,
-    shard_size: int | str,
-    shuffle: bool,
-    seed: int,
-    compression: Compression,
-    labels: Any,
-    classes: Any,
-    if_exists: IfExists,
-    storage_options: StorageOptions,
-) -> WriteReport:
-    """Saves `rows` of `records`, or all. `label_key` is that of a declared label feature."""
-    started, target = time.perf_counter(), locate(dst, storage_options)
-    count, seed = len(records if rows is None else rows), seed_value(seed)
-    if shards is not None:
-        shards = integer("shards", shards, 1, max(count, _MOST_SPARE_SHARDS))
-    if names_one_file(target.path):
-        if shards not in (None, 1):
-            raise ValueError(f"{target.path} is one file, but shards is {shards}; save to a folder")
-        shards = 1
-    arguments: dict[str, Any] = {
-        "rows": rows,
-        "shards": shards,
-        "shard_size": byte_size("shard_size", shard_size),
-        "shuffle_seed": seed if flag("shuffle", shuffle) else None,
-        "compression": compression_for(target.path, compression),
-        "if_exists": one_of("if_exists", if_exists, get_args(IfExists)),
-        "labels": None,
-        "classes": [],
-        "label_key": label_key,
-    }
-    if labels is not None or classes is not None:
-        ids, names = _new_labels(records, count, stored_labels, labels, _class_list(classes))
-        arguments.update(labels=np.ascontiguousarray(ids, np.int64), classes=names)
-    with progress_bar(is_watched(), "saving", "records", total=count) as on_progress:
-        total, size, names, paths = _native.save(
-            records, target.path, target.store, arguments, on_progress
+class ToSave(NamedTuple):
+    """The records that `save` copies."""
+
+    records: _native.RecordSet
+    #: The options that they were written with.
+    options: dict[str, Any]
+    #: None selects all the records.
+    rows: Indices | None
+    read_labels: Callable[[], Indices]
+    #: The key of a declared label feature.
+    label_key: str | None
+
+
+class Saveable:
+    """Gives `Records` and `Dataset` their `save` method."""
+
+    def _to_save(self) -> ToSave:
+        raise NotImplementedError
+
+    def save(
+        self,
+        dst: StrPath,
+        *,
+        shards: int | None = None,
+        shard_size: int | str = "256MB",
+        shuffle: bool = False,
+        seed: int = 0,
+        compression: Compression = None,
+        labels: Any = None,
+        classes: Any = None,
+        if_exists: IfExists = "error",
+        storage_options: StorageOptions = None,
+    ) -> WriteReport:
+        """Copy these records to a new dataset, which appears whole or not at all.
+
+        Nothing is decoded, so `map` and `to_tuple` have no effect. Classes, the image shape and the
+        columns carry over.
+
+        Args:
+            dst: A folder, or one file whose name ends in `.tfrecord`; local or in an object store.
+            shards: The number of files, with equal counts. By default, each has `shard_size` bytes
+                before compression.
+            shuffle: Put all the records in a random order, which depends on `seed` alone.
+            labels: A new class id or class name for each record.
+            classes: The class names in id order.
+            if_exists: "overwrite" replaces a dataset that fastrec wrote, and "append" adds to it.
+            storage_options: Settings for the object store, if `dst` is a URL.
+        """
+        source = self._to_save()
+        started, target = time.perf_counter(), locate(dst, storage_options)
+        count, seed = len(source.records if source.rows is None else source.rows), seed_value(seed)
+        if shards is not None:
+            shards = integer("shards", shards, 1, max(count, _MOST_SPARE_SHARDS))
+        if names_one_file(target.path):
+            if shards not in (None, 1):
+                raise ValueError(
+                    f"{target.path} is one file, but shards is {shards}; save to a folder"
+                )
+            shards = 1
+        arguments: dict[str, Any] = {
+            "rows": source.rows,
+            "shards": shards,
+            "shard_size": byte_size("shard_size", shard_size),
+            "shuffle_seed": seed if flag("shuffle", shuffle) else None,
+            "compression": compression_for(target.path, compression),
+            "if_exists": one_of("if_exists", if_exists, get_args(IfExists)),
+            "labels": None,
+            "classes": [],
+            "label_key": source.label_key,
+        }
+        if labels is not None or classes is not None:
+            ids, names = _new_labels(source, count, labels, _class_list(classes))
+            arguments.update(labels=np.ascontiguousarray(ids, np.int64), classes=names)
+        with progress_bar(is_watched(), "saving", "records", total=count) as on_progress:
+            total, size, names, paths = _native.save(
+                source.records, target.path, target.store, arguments, on_progress
+            )
+        return WriteReport(
+            count=total,
+            added=count,
+            resumed=0,
+            classes=names,
+            shards=paths,
+            size=size,
+            skipped=[],
+            ignored=[],
+            notes=[],
+            clipped_boxes=0,
+            reencoded=0,
+            seconds=time.perf_counter() - started,
         )
-    return WriteReport(
-        count=total,
-        added=count,
-        resumed=0,
-        classes=names,
-        shards=paths,
-        size=size,
-        skipped=[],
-        ignored=[],
-        notes=[],
-        clipped_boxes=0,
-        reencoded=0,
-        seconds=time.perf_counter() - started,
-    )
 
 
 def _class_list(classes: Any) -> list[str] | None:
@@ -107,19 +139,15 @@ def _class_list(classes: Any) -> list[str] | None:
 
 
 def _new_labels(
-    records: _native.RecordSet,
-    count: int,
-    stored_labels: Callable[[], Indices],
-    labels: Any,
-    classes: list[str] | None,
+    source: ToSave, count: int, labels: Any, classes: list[str] | None
 ) -> tuple[Indices, list[str]]:
     """An id for each record, and the names of the ids."""
-    options, old = json.loads(records.options) or {}, records.classes
+    options, old = source.options, source.records.classes
     if options.get("multi_label"):
         raise ValueError("labels and classes cannot change the multi-hot labels of these records")
     if labels is None and old:
-        return _ids_of_names(_names_of_ids(stored_labels(), old), classes, old, options, True)
-    given = _label_array(stored_labels() if labels is None else labels, count)
+        return _ids_of_names(_names_of_ids(source.read_labels(), old), classes, old, options, True)
+    given = _label_array(source.read_labels() if labels is None else labels, count)
     if given.dtype == object:
         return _ids_of_names(given, classes, old, options, False)
     names = old if classes is None else classes

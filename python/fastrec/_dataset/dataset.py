@@ -5,12 +5,11 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _native, _saving
-from .._arguments import IfExists, StrPath, flag, integer, seed_value
+from .. import _native
+from .._arguments import StrPath, flag, integer, seed_value
 from .._indices import Indices
-from .._report import WriteReport
+from .._saving import Saveable, ToSave
 from .._show import contact_sheet
-from .._storage import StorageOptions
 from .._text import count_of
 from . import exporting, table
 from .base import BaseDataset
@@ -19,7 +18,7 @@ from .sampling import draw, draw_balanced, require_labels, seed_or_entropy
 from .splitting import number_groups, number_strata, part_sizes, split_indices
 
 
-class Dataset(BaseDataset):
+class Dataset(BaseDataset, Saveable):
     """Random access to TFRecords of Examples, decoded into numpy arrays.
 
     `ds[i]` is one sample, as a dict. A slice, several indices or a boolean mask give a batch: a
@@ -156,53 +155,6 @@ class Dataset(BaseDataset):
         """
         return self._finder.find(self, values)
 
-    def save(
-        self,
-        dst: StrPath,
-        *,
-        shards: int | None = None,
-        shard_size: int | str = "256MB",
-        shuffle: bool = False,
-        seed: int = 0,
-        compression: _saving.Compression = None,
-        labels: Any = None,
-        classes: Any = None,
-        if_exists: IfExists = "error",
-        storage_options: StorageOptions = None,
-    ) -> WriteReport:
-        """Copy these records to a new dataset, which appears whole or not at all.
-
-        Nothing is decoded, so `map` and `to_tuple` have no effect. Classes, the image shape and the
-        columns carry over.
-
-        Args:
-            dst: A folder, or one file whose name ends in `.tfrecord`; local or in an object store.
-            shards: The number of files, with equal counts. By default, each has `shard_size` bytes
-                before compression.
-            shuffle: Put all the records in a random order, which depends on `seed` alone.
-            labels: A new class id or class name for each record.
-            classes: The class names in id order.
-            if_exists: "overwrite" replaces a dataset that fastrec wrote, and "append" adds to it.
-            storage_options: Settings for the object store, if `dst` is a URL.
-        """
-        declared = (self._selection.features or {}).get("label")
-        return _saving.save(
-            self._records._set,
-            self._subset,
-            lambda: self.labels,
-            declared.key if declared else None,
-            dst,
-            shards=shards,
-            shard_size=shard_size,
-            shuffle=shuffle,
-            seed=seed,
-            compression=compression,
-            labels=labels,
-            classes=classes,
-            if_exists=if_exists,
-            storage_options=storage_options,
-        )
-
     def export(self, folder: StrPath) -> None:
         """Write the images as files in class folders, with `masks/` and `metadata.csv`.
 
@@ -217,6 +169,16 @@ class Dataset(BaseDataset):
         It displays itself in a notebook, and is saved as a PNG where `path` is given.
         """
         return contact_sheet(self, n, path)
+
+    def _to_save(self) -> ToSave:
+        declared = (self._selection.features or {}).get("label")
+        return ToSave(
+            records=self._records._set,
+            options=self._records._stored_options,
+            rows=self._subset,
+            read_labels=lambda: self.labels,
+            label_key=declared.key if declared else None,
+        )
 
     def _parts(self, sizes: list[int], seed: int, stratify: Any, groups: Any) -> list[Indices]:
         strata = None
