@@ -6,6 +6,7 @@ import time
 import numpy as np
 import pytest
 
+from fastrec import write_dir
 from fastrec._inputs import gather
 from fastrec._storage.store import Store
 
@@ -32,7 +33,7 @@ def seconds_to_load(monkeypatch):
             lambda _, method, *__: fixed[method] if method in fixed else next(pages, []),
         )
         start = time.perf_counter()
-        table = gather(ROOT, **annotations).table
+        table = gather(ROOT, write_dir.__kwdefaults__ | annotations).table
         seconds = time.perf_counter() - start
         assert (len(table), len(table.classes)) == (count, 80)
         return seconds

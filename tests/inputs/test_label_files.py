@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 
 import fastrec
 from fastrec import LabelFile
-from fastrec._inputs import gather
-from support.inputs import make_folder
+from support.inputs import gather, make_folder
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -6,8 +6,7 @@ import random
 import pytest
 
 import fastrec
-from fastrec._inputs import gather
-from support.inputs import make_folder
+from support.inputs import gather, make_folder
 
 ROUNDS = 400
 SAMPLES = {

@@ -6,9 +6,8 @@ import warnings
 import pytest
 
 import fastrec
-from fastrec._inputs import gather
 from fastrec._inputs.text import TextDecoder
-from support.inputs import make_folder
+from support.inputs import gather, make_folder
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

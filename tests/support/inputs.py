@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from fastrec import _inputs, write_dir
+
 WIDTH, HEIGHT = 16, 12
 
 
@@ -30,6 +32,11 @@ def make_folder(root, files):
             content = picture() if content is None else content
             path.write_bytes(content.encode() if isinstance(content, str) else content)
     return Path(root)
+
+
+def gather(src, **options):
+    """What `write_dir` would convert with these options. No image is decoded."""
+    return _inputs.gather(src, write_dir.__kwdefaults__ | options)
 
 
 def read_features(tf, shards):

@@ -180,7 +180,7 @@ def _choose_columns(keywords: dict[str, Any]) -> None:
     columns = {name: keywords.pop(flag) for name, flag in flags.items() if flag in keywords}
     if not columns:
         return
-    labels = keywords.get("labels", "auto")
+    labels = keywords.get("labels")
     is_file = labels not in ("auto", "index", None) and not columns_named_in(keywords)[0]
     if not is_file and list(columns) == ["extra"]:  # These are columns of SRC itself.
         keywords["extra"] = columns["extra"]

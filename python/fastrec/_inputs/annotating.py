@@ -4,7 +4,7 @@ import contextlib
 import errno
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from .._storage import Location, StorageOptions
 from .annotations.boxes import attach_boxes
 from .annotations.masks import is_template, pair_by_function, pair_by_template, pair_from_folder
 from .annotations.reader import AnnotationPath
-from .classes import Classes, Numbering, read_classes
+from .classes import Numbering, read_classes
 from .labels import multi_label
 from .labels.csv_labels import read_csv
 from .labels.folders import label_by_folder
@@ -42,28 +42,17 @@ _IMAGE_HOLDER = re.compile(r"(jpe?g|png)?[-_ ]?(images?|imgs?)", re.IGNORECASE)
 class Annotations:
     """Those of `write_dir`'s arguments that describe the images, checked before any listing."""
 
-    def __init__(
-        self,
-        *,
-        labels: Labels = "auto",
-        classes: Classes = None,
-        extra: Extra = None,
-        masks: StrPath | Callable[[str], Any] | None = None,
-        boxes: StrPath | None = None,
-        text_encoding: str | None = None,
-        layout: str = "default",
-        storage_options: StorageOptions = None,
-        shared: SharedBySplits | None = None,
-    ) -> None:
-        self._options, self._layout = storage_options, layout
+    def __init__(self, arguments: Mapping[str, Any], shared: SharedBySplits | None) -> None:
+        storage_options, masks = arguments["storage_options"], arguments["masks"]
+        self._options, self._layout = storage_options, arguments["layout"]
         self._shared = shared or SharedBySplits()
-        self._decoder = TextDecoder(text_encoding)
-        self._labels = labels = _checked_labels(labels, storage_options)
-        self._extra = _checked_extra(extra, labels, layout)
-        self._classes = read_classes(classes, storage_options, self._decoder)
+        self._decoder = TextDecoder(arguments["text_encoding"])
+        self._labels = labels = _checked_labels(arguments["labels"], storage_options)
+        self._extra = _checked_extra(arguments["extra"], labels, self._layout)
+        self._classes = read_classes(arguments["classes"], storage_options, self._decoder)
         self._mask_function = masks if callable(masks) else None
         self._masks = None if callable(masks) else _locate("masks", masks, storage_options)
-        self._boxes = _locate("boxes", boxes, storage_options)
+        self._boxes = _locate("boxes", arguments["boxes"], storage_options)
         file = labels.path if isinstance(labels, LabelFile) else None
         self._file = _locate("labels", file, storage_options)
         #: The folders that a listing of the images must pass over.

@@ -1,11 +1,11 @@
 """From `write_dir`'s arguments to the table of its inputs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from .._native import inputs as native
-from .._storage import StorageOptions
 from .annotating import Annotations
+from .sharing import SharedBySplits
 from .sources.listing import Source, list_images
 from .sources.own import drop_reserved_features
 from .sources.places import Progress, object_store_of
@@ -27,47 +27,47 @@ class Gathered(NamedTuple):
 
 def gather(
     src: Source,
+    arguments: Mapping[str, Any],
     *,
-    on_error: str = "raise",
     leave_out: Iterable[str] = (),
-    storage_options: StorageOptions = None,
+    shared: SharedBySplits | None = None,
     on_progress: Progress = None,
-    **annotation_arguments: Any,
 ) -> Gathered:
-    """List the images and pair them with their annotations. The arguments are `write_dir`'s.
+    """List the images and pair them with their annotations.
 
-    The files and folders in `leave_out` are treated as absent.
+    `arguments` has every keyword of `write_dir`. The files and folders in `leave_out` are treated
+    as absent.
     """
-    arguments: dict[str, Any] = {"storage_options": storage_options, **annotation_arguments}
     label_column, extra_columns = columns_named_in(arguments)
     # Whether `src` is a table, so that these can be columns, shows only once it is listed.
     for_table: dict[str, Any] = {"labels": "auto"} if label_column else {}
     for_table |= {"extra": None} if extra_columns else {}
-    annotations = Annotations(**arguments | for_table)
-    labels = arguments.get("labels", "auto")
+    annotations = Annotations({**arguments, **for_table}, shared)
+    labels = arguments["labels"]
     request = Request(
         leave_out=[*leave_out, *annotations.leave_out],
         annotation_paths=annotations.paths,
-        has_masks_or_boxes=any(arguments.get(name) is not None for name in ("masks", "boxes")),
+        has_masks_or_boxes=any(arguments[name] is not None for name in ("masks", "boxes")),
         wants_labels=isinstance(labels, str) and labels == "auto",
         label_column=label_column,
         extra_columns=extra_columns,
-        storage_options=storage_options,
+        storage_options=arguments["storage_options"],
         on_progress=on_progress,
     )
     images = list_images(src, request)
     if label_column or extra_columns:
         if images.columns is not None:
-            arguments |= for_table | ({"extra": images.columns} if extra_columns else {})
+            for_table |= {"extra": images.columns} if extra_columns else {}
+            arguments = {**arguments, **for_table}
         elif extra_columns:
             raise TypeError(
                 "extra must map feature names to their values; a list of columns needs a table as "
                 "src, or a CSV file in LabelFile or --labels"
             )
-        annotations = Annotations(**arguments)
-    drop_reserved_features(images, arguments.get("layout", "default"))
+        annotations = Annotations(arguments, shared)
+    drop_reserved_features(images, arguments["layout"])
     annotations.attach(images)
-    skipped = images.finish(on_error)
+    skipped = images.finish(arguments["on_error"])
     sources = [*([images.root] if images.root else []), *images.files, *annotations.paths]
     store = object_store_of(images.store)
     return Gathered(images.table, store, images.ignored, skipped, sources, images.has_numbered_rows)

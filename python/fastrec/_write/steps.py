@@ -18,18 +18,6 @@ from . import options as check
 from .delegation import Setting, as_executor, delegate
 from .report import make_report
 
-#: The arguments of `write_dir` that `gather` takes.
-_FOR_GATHER = (
-    "labels",
-    "classes",
-    "extra",
-    "masks",
-    "boxes",
-    "text_encoding",
-    "layout",
-    "on_error",
-)
-
 
 class Writing:
     """Holds the lock on `dst` until it is written or closed.
@@ -66,11 +54,10 @@ class Writing:
         ):
             return gather(
                 self._src,
+                self._arguments,
                 leave_out=[*self.own_paths(), *leave_out],
                 shared=shared,
-                storage_options=self._arguments["storage_options"],
                 on_progress=on_progress,
-                **{name: self._arguments[name] for name in _FOR_GATHER},
             )
 
     def write(self, inputs: Gathered) -> WriteReport:
