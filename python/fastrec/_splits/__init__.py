@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from typing import Any
 
-from .._arguments import StrPath, integer
+from .._arguments import StrPath
 from .._inputs import Gathered, Source
 from .._inputs.sharing import SharedBySplits
 from .._inputs.sources.places import archives_kept_open
@@ -13,7 +13,7 @@ from .._native import write as native
 from .._report import WriteReport
 from .._storage import locate
 from .._write import write_dir
-from .._write.options import MOST_THREADS
+from .._write.options import thread_count
 from .._write.steps import Writing
 from .arguments import arguments_by_split, check_names
 from .class_list import share_classes
@@ -60,8 +60,7 @@ def write_splits(
     target = locate(dst, options["storage_options"])
     if not target.path or native.names_one_file(target.path):
         raise ValueError(f"dst must be a folder to hold the splits, not {target.path!r}")
-    threads = options["threads"]
-    threads = None if threads is None else integer("threads", threads, 1, MOST_THREADS)
+    threads = thread_count(options["threads"])
     with archives_kept_open(dst, threads), ExitStack() as stack:
         if fractions is None:
             sources, options = find_splits(src, target, options)

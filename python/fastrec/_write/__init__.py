@@ -121,4 +121,6 @@ def write_dir(
         ```
     """
     with closing(Writing(src, dst, dict(locals()))) as writing:
-        return writing.write(writing.gather())
+        inputs = writing.gather()
+        writing.convert(inputs)
+        return writing.publish(inputs)

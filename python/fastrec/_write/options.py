@@ -23,7 +23,7 @@ OnError = Literal["raise", "skip"]
 MaskValues = Mapping[int, int] | Mapping[tuple[int, int, int], int]
 
 LARGEST_MASK_ID = 2**16 - 1
-MOST_THREADS = 1024
+_MOST_THREADS = 1024
 
 
 def conversion_options(dst: str, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -66,6 +66,10 @@ def flag(name: str, value: Any) -> bool:
     if isinstance(value, Iterable) or value not in (True, False):
         raise TypeError(f"{name} must be True or False, not {value!r}")
     return bool(value)
+
+
+def thread_count(threads: Any) -> int | None:
+    return None if threads is None else integer("threads", threads, 1, _MOST_THREADS)
 
 
 def image_size(size: Any) -> list[int] | None:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._arguments import IfExists, StrPath, integer
+from .._arguments import IfExists, StrPath
 from .._inputs import Gathered, Source, gather
 from .._inputs.problems import warn
 from .._inputs.sharing import SharedBySplits
@@ -33,10 +33,8 @@ class Writing:
         self._target = target = locate(dst, arguments["storage_options"])
         options = json.dumps(check.conversion_options(target.path, arguments) | {"split": split})
         if_exists = check.choice("if_exists", arguments["if_exists"], IfExists)
-        threads, progress = arguments["threads"], arguments["progress"]
-        if threads is not None:
-            threads = integer("threads", threads, 1, check.MOST_THREADS)
-        self._threads = threads
+        self._threads = threads = check.thread_count(arguments["threads"])
+        progress = arguments["progress"]
         self._shown = is_watched() if progress is None else check.flag("progress", progress)
         self._executor = as_executor(arguments["executor"])
         check.refuse_inputs_within(target, [src, arguments["masks"], arguments["boxes"]])
@@ -59,10 +57,6 @@ class Writing:
                 shared=shared,
                 on_progress=on_progress,
             )
-
-    def write(self, inputs: Gathered) -> WriteReport:
-        self.convert(inputs)
-        return self.publish(inputs)
 
     def convert(self, inputs: Gathered) -> None:
         """Write the shards, which no reader sees until they are published."""
