@@ -6,10 +6,14 @@ import argparse
 def add_source(parser: argparse.ArgumentParser) -> None:
     """Add the records to read: `paths`, `on_error` and `storage_options`."""
     parser.add_argument("paths", nargs="+", metavar="PATH", help="record files, a folder or a glob")
+    add_on_error(parser)
+    add_storage_options(parser)
+
+
+def add_on_error(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--on-error", choices=("raise", "skip"), default="raise", help="what to do about damage"
     )
-    add_storage_options(parser)
 
 
 def add_storage_options(parser: argparse.ArgumentParser) -> None:

@@ -30,9 +30,13 @@ from .._text import count_of
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("src", help="a folder of images, or TFRecords")
-    parser.add_argument("--size", type=int, default=227, help="side of the output (default: 227)")
+    parser.add_argument(
+        "--size", type=int, default=227, help="side of the output (default: %(default)s)"
+    )
     parser.add_argument("--threads", type=int, help="default: the cores this process may use")
-    parser.add_argument("--rounds", type=int, default=3, help="timed runs of each (default: 3)")
+    parser.add_argument(
+        "--rounds", type=int, default=3, help="timed runs of each (default: %(default)s)"
+    )
     parser.add_argument("--scratch", help="where to write (default: the temporary folder)")
     parser.add_argument(
         "--peers",

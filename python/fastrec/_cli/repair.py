@@ -11,7 +11,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     verify.add_arguments(parser)
     parser.add_argument("dst", metavar="DST", help="a folder, or one file ending in .tfrecord")
     parser.add_argument(
-        "--if-exists", choices=("error", "overwrite"), default="error", help="(default: error)"
+        "--if-exists",
+        choices=("error", "overwrite"),
+        default="error",
+        help="(default: %(default)s)",
     )
 
 

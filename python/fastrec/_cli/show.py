@@ -1,11 +1,14 @@
 """`fastrec show`"""
 
 import argparse
+import inspect
 
 from .._dataset.dataset import Dataset
 from .._show import contact_sheet
 from .._text import printable
-from ._flags import add_storage_options
+from ._flags import add_on_error, add_storage_options
+
+_DEFAULT_N = inspect.signature(Dataset.show).parameters["n"].default
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,10 +21,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="the picture to write (default: %(default)s)",
     )
-    parser.add_argument("-n", "--n", type=int, default=25, help="how many records (default: 25)")
     parser.add_argument(
-        "--on-error", choices=("raise", "skip"), default="raise", help="what to do about damage"
+        "-n", "--n", type=int, default=_DEFAULT_N, help="how many records (default: %(default)s)"
     )
+    add_on_error(parser)
     add_storage_options(parser)
 
 

@@ -99,7 +99,7 @@ class Loader:
         )
         self._prefetch = integer("prefetch", prefetch, 0, 2**20)
         if prefetch_factor is not None:
-            if prefetch not in (2, prefetch_factor):
+            if prefetch not in (_DEFAULT_PREFETCH, prefetch_factor):
                 raise ValueError("prefetch_factor is another name for prefetch; pass only one")
             self._prefetch = integer("prefetch_factor", prefetch_factor, 0, 2**20)
         flag("persistent_workers", persistent_workers)
@@ -258,6 +258,9 @@ class Loader:
             pool=self._pool,
             skip_log=self._skip_log,
         )
+
+
+_DEFAULT_PREFETCH = (Loader.__init__.__kwdefaults__ or {})["prefetch"]
 
 
 def _start_workers(maker: BatchMaker) -> Workers:
