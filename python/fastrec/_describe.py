@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ._dataset.table import OPTIONAL_INTEGERS
 from ._example import decode_sequence_example
 from ._native import records as _native
 from ._records import Records
@@ -33,7 +34,7 @@ def describe(records: Records, sample: int) -> dict[str, Any]:
         "options": json.loads(native.options),
         "sampled": survey.kinds.total(),
         "record_kinds": dict(survey.kinds),
-        "record_size": survey.sizes.as_dict(),
+        "record_size": survey.sizes or None,
         "features": {key: found.as_dict() for key, found in sorted(survey.features.items())},
         "feature_lists": {key: found.as_dict() for key, found in sorted(survey.lists.items())},
         **_describe_columns(native, survey),
@@ -68,7 +69,7 @@ def _describe_columns(records: _native.RecordSet, survey: "_Survey") -> dict[str
             continue
         if name in ("source_height", "source_width") and name not in survey.features:
             sides.append(values)
-        if values.dtype == np.int64 and name in ("label", "source_height", "source_width"):
+        if values.dtype == np.int64 and name in OPTIONAL_INTEGERS:
             missing = np.flatnonzero(values == -1)
         present = np.delete(values, missing)
         finite = present[np.isfinite(present)]
@@ -108,17 +109,10 @@ def _count_classes(records: Records) -> list[dict[str, Any]]:
     ]
 
 
-class _Range:
-    def __init__(self) -> None:
-        self.low: int | None = None
-        self.high = 0
-
-    def add(self, value: int) -> None:
-        self.low = value if self.low is None else min(self.low, value)
-        self.high = max(self.high, value)
-
-    def as_dict(self) -> dict[str, int] | None:
-        return None if self.low is None else {"min": self.low, "max": self.high}
+def _widen(span: dict[str, int], value: int) -> None:
+    """Makes the "min" and "max" of `span`, which starts empty, include `value`."""
+    span["min"] = min(span.get("min", value), value)
+    span["max"] = max(span.get("max", value), value)
 
 
 class _Feature:
@@ -127,32 +121,34 @@ class _Feature:
     def __init__(self) -> None:
         self.count = 0
         self.types: set[str] = set()
-        self.length, self.bytes, self.steps = _Range(), _Range(), _Range()
+        self.length: dict[str, int] = {}
+        self.bytes: dict[str, int] = {}
+        self.steps: dict[str, int] = {}
 
     def add(self, values: FeatureValue) -> None:
-        self.length.add(len(values))
+        _widen(self.length, len(values))
         if isinstance(values, np.ndarray):
             self.types.add(values.dtype.name)
         elif values:  # An empty list may also be a feature with no kind.
             self.types.add("bytes")
-            self.bytes.add(min(map(len, values)))
-            self.bytes.add(max(map(len, values)))
+            _widen(self.bytes, min(map(len, values)))
+            _widen(self.bytes, max(map(len, values)))
 
     def as_dict(self) -> dict[str, Any]:
         ranges = {"length": self.length, "bytes": self.bytes, "steps": self.steps}
-        known = {name: found for name, span in ranges.items() if (found := span.as_dict())}
+        known = {name: span for name, span in ranges.items() if span}
         return {"type": " or ".join(sorted(self.types)) or "empty", "count": self.count, **known}
 
 
 class _Survey:
     def __init__(self) -> None:
         self.kinds: Counter[str] = Counter()
-        self.sizes = _Range()
+        self.sizes: dict[str, int] = {}
         self.features: dict[str, _Feature] = {}
         self.lists: dict[str, _Feature] = {}
 
     def add(self, record: bytes) -> None:
-        self.sizes.add(len(record))
+        _widen(self.sizes, len(record))
         try:
             context, lists = decode_sequence_example(record)
         except ValueError:
@@ -163,7 +159,7 @@ class _Survey:
             _seen(self.features, key).add(values)
         for key, steps in lists.items():
             feature = _seen(self.lists, key)
-            feature.steps.add(len(steps))
+            _widen(feature.steps, len(steps))
             for values in steps:
                 feature.add(values)
 

@@ -15,7 +15,7 @@ from .._text import count_of
 from .base import BaseDataset
 
 #: The integer columns in which -1 stands for no value.
-_OPTIONAL_INTEGERS = ("label", "source_height", "source_width")
+OPTIONAL_INTEGERS = ("label", "source_height", "source_width")
 
 
 class _Column(NamedTuple):
@@ -101,14 +101,14 @@ def _of_view(
     if ds._subset is not None and len(missing):
         missing = np.flatnonzero(np.isin(ds._subset, missing, kind="table"))
     if values is None:
-        if default is None and name not in _OPTIONAL_INTEGERS and len(ds._records):
+        if default is None and name not in OPTIONAL_INTEGERS and len(ds._records):
             return None
         values = _blank(len(ds), "" if name == "path" else default, hash_text)
         missing = np.arange(len(ds))
     elif values.dtype != object:
         values = values.reshape(2, -1) if values.dtype == np.uint64 else values
         values = values if ds._subset is None else values[..., ds._subset]
-    if default is None and name in _OPTIONAL_INTEGERS and values.dtype == np.int64:
+    if default is None and name in OPTIONAL_INTEGERS and values.dtype == np.int64:
         default = -1
     if default is None:
         return _Column(values, missing)
@@ -193,6 +193,6 @@ class Finder:
     def _find_one(self, name: str, value: Any) -> Indices:
         search = self._searches[name]
         if value is None:
-            return search.find(-1) if name in _OPTIONAL_INTEGERS else search.missing
+            return search.find(-1) if name in OPTIONAL_INTEGERS else search.missing
         found = search.find(value)
         return found[~np.isin(found, search.missing)] if len(search.missing) else found
