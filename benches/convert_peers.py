@@ -26,7 +26,7 @@ def pool(decode, side=SIDE, **options):
 def contenders(side=SIDE, encoding="raw", without=()):
     """All that `fastrec bench` races, but for the libraries in `without`."""
     return {
-        peer.name: on_folder(peer.convert, side, encoding)
+        peer.name: on_folder(peer.run, side, encoding)
         for peer in converting.peers(encoding)
         if not peer.name.startswith(without)
     }

@@ -101,7 +101,7 @@ def test_peers_write_the_images_and_features_that_fastrec_writes(photos, tmp_pat
     ours = {sample["path"]: sample for sample in fastrec.Dataset(tmp_path / "ours")}
     for peer in converting.peers(encoding):
         if not Contender("", print, modules=peer.modules).missing_packages():
-            peer.convert(converting.Job(photos, tmp_path / peer.name, 64, 2, encoding))
+            peer.run(converting.Job(photos, tmp_path / peer.name, 64, 2, encoding))
             theirs = list(fastrec.Dataset(tmp_path / peer.name))
             assert sorted(sample["path"] for sample in theirs) == sorted(ours)
             for sample in theirs:

@@ -19,6 +19,7 @@ from .._writer import Writer
 from . import decoders
 from .files import list_images
 from .libraries import on_threads, tensorflow
+from .race import Peer
 
 Decoder = Callable[[str, int], bytes]
 
@@ -36,13 +37,6 @@ class Job:
         paths = list_images(self.src)
         random.Random(0).shuffle(paths)
         return paths
-
-
-@dataclass(frozen=True)
-class Peer:
-    name: str
-    modules: tuple[str, ...]
-    convert: Callable[[Job], None]
 
 
 def write(job: Job, images: Iterable[tuple[str, bytes]]) -> None:
@@ -110,8 +104,8 @@ def tf_data(job: Job) -> None:
     write(job, ((os.fsdecode(path), bytes(content)) for path, content in rows))
 
 
-def peers(encoding: str) -> list[Peer]:
-    def pooled(library: str, modules: tuple[str, ...], raw: Decoder, jpeg: Decoder) -> Peer:
+def peers(encoding: str) -> list[Peer[Job]]:
+    def pooled(library: str, modules: tuple[str, ...], raw: Decoder, jpeg: Decoder) -> Peer[Job]:
         decode = raw if encoding == "raw" else jpeg
         return Peer(f"{library}, thread pool", modules, partial(pool, decode))
 

@@ -79,9 +79,7 @@ class ImageRaces:
             Contender(OURS, partial(self._convert_again, dst, encoding), images, is_required=True)
         ]
         for peer in converting.peers(encoding) if self.has_peers else []:
-            contenders.append(
-                Contender(peer.name, partial(peer.convert, job), images, peer.modules)
-            )
+            contenders.append(Contender(peer.name, partial(peer.run, job), images, peer.modules))
         return Work(f"write {encoding}", count, contenders, partial(empty, self._out))
 
     def _loading(self, encoding: str, count: int) -> Work:
@@ -99,7 +97,7 @@ class ImageRaces:
         ours = contender(OURS, lambda: lambda: (images for (images,) in loader))
         contenders = [replace(ours, is_required=True)]
         for peer in loading.peers(encoding) if self.has_peers else []:
-            theirs = contender(peer.name, cache(partial(peer.prepare, job)))
+            theirs = contender(peer.name, cache(partial(peer.run, job)))
             contenders.append(replace(theirs, modules=peer.modules))
         return Work(f"load {encoding}", count, contenders)
 

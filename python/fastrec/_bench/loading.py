@@ -15,6 +15,7 @@ from .._records import Records
 from .converting import in_pool
 from .decoders import opencv_decode
 from .libraries import on_threads, opencv, tensorflow
+from .race import Peer
 
 BATCH = 64
 _SHUFFLE_BUFFER = 1000
@@ -47,14 +48,6 @@ class Job:
                     content = decode_example(record[:-4])[self.key][0]
                     places.append((path, start + record.index(content), len(content)))
         return places
-
-
-@dataclass(frozen=True)
-class Peer:
-    name: str
-    modules: tuple[str, ...]
-    #: Builds a pipeline, and returns what makes one pass over it.
-    prepare: Callable[[Job], Callable[[], Iterator[Any]]]
 
 
 def pool(
@@ -130,7 +123,8 @@ def tf_data(job: Job, buffer_size: int | None = None) -> Callable[[], Iterator[A
     return partial(iter, on_threads(batches, job.threads))
 
 
-def peers(encoding: str) -> list[Peer]:
+def peers(encoding: str) -> list[Peer[Job]]:
+    """Each peer's `run` builds a pipeline, and returns what makes one pass over it."""
     pools = [
         Peer("OpenCV, thread pool", ("cv2",), partial(pool, _with_opencv)),
         Peer("Pillow, thread pool", ("PIL",), partial(pool, _with_pillow)),

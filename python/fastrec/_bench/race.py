@@ -5,7 +5,7 @@ import statistics
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 OURS = "fastrec"
 #: The package that provides each module that a peer needs.
@@ -15,6 +15,17 @@ PACKAGES = {
     "simplejpeg": "simplejpeg",
     "tensorflow": "tensorflow",
 }
+
+_Job = TypeVar("_Job")
+
+
+@dataclass(frozen=True)
+class Peer(Generic[_Job]):
+    """Another library's way to do a job."""
+
+    name: str
+    modules: tuple[str, ...]
+    run: Callable[[_Job], Any]
 
 
 @dataclass(frozen=True)
