@@ -1,6 +1,7 @@
 """Text for people to read."""
 
 import os
+from collections.abc import Sequence
 
 
 def printable(text: str) -> str:
@@ -35,6 +36,12 @@ def format_size(size: float) -> str:
 def count_of(number: int, noun: str, plural: str | None = None) -> str:
     """A number with its noun, such as "1 shard" or "1,200 shards"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def aligned(rows: Sequence[Sequence[str]], sides: str) -> list[str]:
+    """The lines of a table. `sides` has "<" or ">" for each column, to align it left or right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map("{:{}{}}".format, row, sides, widths)).rstrip() for row in rows]
 
 
 def spelled(path: str) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .._native import VERSION
-from .._text import printable
+from .._text import aligned, printable
 from .race import OURS, PACKAGES, Result
 
 
@@ -97,11 +97,9 @@ class Report:
             for it in self.finishers
         ]
         has_psnr = any(it.psnr is not None for it in self.finishers)
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)][: 5 + has_psnr]
-        lines = [self.heading, ""]
-        for row in table:
-            cells = zip(row, "<<>>>>", widths, strict=False)
-            lines.append("  ".join(f"{cell:{side}{width}}" for cell, side, width in cells).rstrip())
+        if not has_psnr:
+            table = [row[:-1] for row in table]
+        lines = [self.heading, "", *aligned(table, "<<>>>>")]
         lines += ["", "The ratio is fastrec's rate over the contender's."]
         if has_psnr:
             lines.append("PSNR is against Pillow's full decoding and bilinear resizing.")

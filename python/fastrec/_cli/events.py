@@ -11,7 +11,7 @@ from itertools import repeat
 from typing import Any
 
 from .._errors import Error
-from .._text import printable
+from .._text import aligned, printable
 from ..summary._read import find_runs, read_run
 from ..summary._run import Run, Series
 
@@ -103,11 +103,7 @@ def _describe(name: str, one: Run) -> Iterator[dict[str, Any]]:
 def _table(rows: list[dict[str, Any]]) -> str:
     lines = [[column.replace("_", " ") for column in _COLUMNS]]
     lines += [[_cell(value) for value in row.values()] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    aligns = "<<<>>>>"
-    return "\n".join(
-        "  ".join(map("{:{}{}}".format, line, aligns, widths)).rstrip() for line in lines
-    )
+    return "\n".join(aligned(lines, "<<<>>>>"))
 
 
 def _cell(value: object) -> str:
