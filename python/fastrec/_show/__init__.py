@@ -11,6 +11,7 @@ import numpy as np
 from .._arguments import StrPath, integer
 from .._dataset.base import BaseDataset
 from .._errors import Error
+from .._native.write import put_file
 from .._storage import StorageOptions, locate
 from ..transforms._output import Form
 
@@ -75,6 +76,4 @@ def _save_sheet(sheet: "Image", path: StrPath, storage_options: StorageOptions) 
     if place.store is None:
         Path(place.path).write_bytes(content.getvalue())
     else:
-        upload = place.store.call("open_upload", place.path)
-        place.store.call("upload", place.path, upload, content.getvalue())
-        place.store.call("commit_upload", place.path, upload)
+        put_file(*place, content.getvalue())
