@@ -1,6 +1,5 @@
 """Converting a dataset's training, validation and test splits in one call."""
 
-import posixpath
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from typing import Any
@@ -70,7 +69,7 @@ def write_splits(
         arguments, common = arguments_by_split(list(sources), options, fractions is not None)
         if options["layout"] == "tfds":
             refuse_foreign_description(target)
-        places = {name: target._replace(path=posixpath.join(target.path, name)) for name in sources}
+        places = {name: target.inside(name) for name in sources}
         writings = {
             name: stack.enter_context(
                 closing(Writing(source, places[name].path, arguments[name], name))

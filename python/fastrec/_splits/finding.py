@@ -47,8 +47,8 @@ def find_splits(src: Any, dst: Location, options: Options) -> tuple[dict[str, An
     for _ in range(_MOST_WRAPPERS):
         folders, files = _children(place, dst)
         config = next((name for name in CONFIG_NAMES if name in files), None)
-        if config and _is_yolo(_inside(place, config), options):
-            return _from_yolo(_inside(place, config), options)
+        if config and _is_yolo(place.inside(config), options):
+            return _from_yolo(place.inside(config), options)
         if splits := _splits_among(place, folders, files, options):
             _warn_of_left_out(place, folders, files, splits, options)
             if options["boxes"] is None and "obj.names" in files:
@@ -61,7 +61,7 @@ def find_splits(src: Any, dst: Location, options: Options) -> tuple[dict[str, An
         inner = folders if len(folders) == 1 else [name for name in _HOLDERS if name in folders]
         if not inner:
             break
-        place = _inside(place, inner[0])
+        place = place.inside(inner[0])
     found = [name for names in _children(start, dst) for name in names]
     raise InputError(
         f"{start.path}: there are no splits such as train, val and test here, only "
@@ -73,7 +73,7 @@ def _children(folder: Location, dst: Location) -> tuple[list[str], list[str]]:
     """The names of the folders and of the files in `folder`, without clutter and `dst`."""
     folders, files = native.list_children(*folder)
     own = spelling(dst.path)
-    return [name for name in folders if spelling(_inside(folder, name).path) != own], files
+    return [name for name in folders if spelling(folder.inside(name).path) != own], files
 
 
 def _splits_among(
@@ -82,20 +82,20 @@ def _splits_among(
     splits: dict[str, Any] = {}
     for folder in folders:
         if cvat := _CVAT_FOLDER.fullmatch(folder):
-            splits[cvat[1]] = _inside(place, folder).path
+            splits[cvat[1]] = place.inside(folder).path
         elif kind := SPLIT.fullmatch(folder):
-            splits[folder] = _inside_wrapper(_inside(place, folder).path, options, kind.lastgroup)
+            splits[folder] = _inside_wrapper(place.inside(folder).path, options, kind.lastgroup)
     for name, archives in _archives_by_split(files).items():
         # The folder wins, since it is what the archive beside it was unpacked to.
         if name not in splits:
-            paths = [_inside(place, archive).path for archive in archives]
+            paths = [place.inside(archive).path for archive in archives]
             splits[name] = paths if len(paths) > 1 else _inside_wrapper(paths[0], options)
     parquet: dict[str, list[str]] = {}
     for file in files:
         if (found := _NUMBERED_PARQUET.fullmatch(file)) or (
             (found := _PARQUET.fullmatch(file)) and SPLIT.fullmatch(found[1])
         ):
-            parquet.setdefault(found[1], []).append(_inside(place, file).path)
+            parquet.setdefault(found[1], []).append(place.inside(file).path)
     return dict(sorted((parquet | splits).items(), key=lambda item: _rank(item[0])))
 
 
@@ -142,7 +142,7 @@ def _warn_of_left_out(
     used = [spelling(os.fsdecode(one)) + "/" for one in sources if is_path(one)]
     left_out = [name for name in files if _IMAGE_FILE.fullmatch(name)]
     for name in folders:
-        folder = _inside(place, name)
+        folder = place.inside(name)
         is_used = any(path.startswith(spelling(folder.path) + "/") for path in used)
         if not is_used and len(native.list_folder(*folder, [], None)[0]):
             left_out.append(name + "/")
@@ -155,7 +155,7 @@ def _warn_of_left_out(
 
 def _warn_of_unread_boxes(root: Location, files: list[str]) -> None:
     """`root` holds the folders `images` and `labels`, and no data.yaml that was used."""
-    labels = native.list_files(*_inside(root, "labels"))[0].paths()
+    labels = native.list_files(*root.inside("labels"))[0].paths()
     if any("/" in path and path.endswith(".txt") for path in labels):
         configs = some_of([name for name in files if is_config(name)])
         warn(
@@ -212,7 +212,3 @@ def _yolo_source(config: YoloConfig, places: list[Location], decoder: TextDecode
             for home, name in names
         )
     return paths
-
-
-def _inside(folder: Location, name: str) -> Location:
-    return folder._replace(path=posixpath.join(folder.path, name))

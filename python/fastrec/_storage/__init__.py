@@ -2,6 +2,7 @@
 
 import errno
 import os
+import posixpath
 import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -24,6 +25,10 @@ class Location(NamedTuple):
     path: str
     #: What the native module takes as `store`: None for local files. It pickles.
     store: "Store | None"
+
+    def inside(self, name: str) -> "Location":
+        """The file or folder `name` in this folder."""
+        return self._replace(path=posixpath.join(self.path, name))
 
     def read_bytes(self) -> bytes:
         if self.store is None:
