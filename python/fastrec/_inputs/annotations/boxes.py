@@ -23,11 +23,8 @@ def attach_boxes(images: Images, source: AnnotationPath, numbering: Numbering) -
     found = reader.read(images, source, numbering)
     ids, classes = numbering.assign(found.classes, found.used)
     id_of = dict(zip(found.classes, ids, strict=True))
-    rows = np.maximum(found.rows, 0).astype(np.uintp)  # Any row will do for a rejected image.
-    images.table.set_boxes(found.boxes, rows, [id_of[name] for name in found.names], classes)
-    labels = images.table.labels()
-    if not images.table.classes and (labels == -1).all():
-        images.table.set_labels(labels, classes)
+    rows = np.maximum(found.rows, 0)  # Any row will do for a rejected image.
+    images.set_boxes(found.boxes, rows, [id_of[name] for name in found.names], classes)
 
 
 def _why_unrecognised(folder: AnnotationPath) -> str:

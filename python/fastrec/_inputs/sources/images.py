@@ -112,6 +112,13 @@ class Images:
         kept = np.delete(np.array(classes, object), gone).tolist()
         self.table.set_labels(labels - np.searchsorted(gone, labels), kept)
 
+    def set_boxes(self, boxes: native.Boxes, rows: Any, ids: list[int], classes: list[str]) -> None:
+        """Store the boxes. Images with no labels or classes take the boxes' list of classes."""
+        self.table.set_boxes(boxes, np.asarray(rows, np.uintp), ids, classes)
+        labels = self.table.labels()
+        if not self.table.classes and (labels == -1).all():
+            self.table.set_labels(labels, classes)
+
     def reject(self, row: int, reason: str) -> None:
         self.rejected.setdefault(row, reason)
 

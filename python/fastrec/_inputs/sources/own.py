@@ -27,10 +27,7 @@ def keep_own_labels(images: Images, own: OwnLabels, numbering: Numbering) -> Non
 def keep_own_boxes(images: Images, own: OwnBoxes, numbering: Numbering) -> None:
     rows = images.parallel("boxes", np.arange(images.given, dtype=np.uintp))
     ids, classes = numbering.assign(own.classes, own.used)
-    images.table.set_boxes(own.boxes, np.asarray(rows, np.uintp), ids, classes)
-    labels = images.table.labels()
-    if not images.table.classes and (labels == -1).all():
-        images.table.set_labels(labels, classes)
+    images.set_boxes(own.boxes, rows, ids, classes)
 
 
 def drop_reserved_features(images: Images, layout: str) -> None:
