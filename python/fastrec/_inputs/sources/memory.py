@@ -14,8 +14,8 @@ from ..._native import inputs as native
 from ..problems import warn
 from .images import Images
 
-#: From some positions to their images: a file's bytes, pixels, or the text of why there is none.
-Fetch = Callable[[list[int]], list[Any]]
+#: From a position to its image: a file's bytes, pixels, or the text of why there is none.
+Fetch = Callable[[int], Any]
 
 
 def is_array(src: Any) -> bool:
@@ -32,7 +32,8 @@ def holds_image(item: Any) -> bool:
 def list_fetched(fetch: Fetch, sizes: Any, paths: Iterable[str] | None = None) -> Images:
     """`sizes` has each image's number of bytes. The paths are by default the positions."""
     paths = map(str, range(len(sizes))) if paths is None else paths
-    return Images(None, None, native.list_memory(fetch, paths, np.asarray(sizes, np.uint64)))
+    sizes = np.asarray(sizes, np.uint64)
+    return Images(None, None, native.list_memory(lambda rows: list(map(fetch, rows)), paths, sizes))
 
 
 def list_array(array: Any) -> Images:
@@ -51,22 +52,22 @@ def list_array(array: Any) -> Images:
             "if it is one colour image, give [src]"
         )
     sizes = np.full(shape[0], math.prod(shape[1:]))
-    return list_fetched(lambda rows: [as_pixels(array[row]) for row in rows], sizes)
+    return list_fetched(lambda row: as_pixels(array[row]), sizes)
 
 
 def list_sequence(items: Sequence[Any]) -> Images:
     if set(map(type, items)) == {bytes}:
-        return list_fetched(lambda rows: [items[row] for row in rows], list(map(len, items)))
+        return list_fetched(items.__getitem__, list(map(len, items)))
     if path := next((item for item in items if isinstance(item, str | os.PathLike)), None):
         raise TypeError(f"src mixes images with paths, such as {path!r:.80}")
     # Pillow reads a file at first use, which two threads must not do to one image at once.
     locks = [threading.Lock() for _ in range(61)]
 
-    def fetch_one(row: int) -> Any:
+    def fetch(row: int) -> Any:
         with locks[id(items[row]) % len(locks)]:
             return as_image(items[row])
 
-    return list_fetched(lambda rows: list(map(fetch_one, rows)), list(map(_size_of, items)))
+    return list_fetched(fetch, list(map(_size_of, items)))
 
 
 def as_image(item: Any) -> Any:

@@ -140,10 +140,7 @@ class _Spooled:
         self._places.append((self._spool.append(content), getattr(image, "shape", None)))
         self.sizes.append(content.size)
 
-    def fetch(self, rows: list[int]) -> list[Any]:
-        return [self._fetch_one(row) for row in rows]
-
-    def _fetch_one(self, row: int) -> Any:
+    def fetch(self, row: int) -> Any:
         place = self._places[row]
         if isinstance(place, str):
             return place

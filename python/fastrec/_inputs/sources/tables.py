@@ -41,7 +41,7 @@ def list_table(src: Any, request: Request) -> Images:
     chunks = contents.chunks
     starts = [0, *itertools.accumulate(map(len, chunks))]
 
-    def fetch_one(row: int) -> Any:
+    def fetch(row: int) -> Any:
         chunk = bisect.bisect_right(starts, row) - 1
         content = chunks[chunk][row - starts[chunk]].as_py()
         return read_named_file(names[row]) if content is None else content
@@ -50,7 +50,7 @@ def list_table(src: Any, request: Request) -> Images:
     images = list_named_files(contents.null_count, names)
     if images is None:
         paths = stored_paths(names, range(len(names)))
-        images = list_fetched(lambda rows: list(map(fetch_one, rows)), sizes, paths)
+        images = list_fetched(fetch, sizes, paths)
     columns.attach(images, lambda name: table[name])
     return images
 
