@@ -74,10 +74,6 @@ def common_folder(paths: Sequence[str]) -> str:
     return "/".join(_shared_start(min(paths).split("/")[:-1], max(paths).split("/")[:-1]))
 
 
-def _same(path: str) -> str:
-    return path
-
-
 def _lower_stem(path: str) -> str:
     return stem(path).lower()
 
@@ -94,8 +90,8 @@ def _numeric_stem(path: str) -> str:
 
 #: How to fold an image's path and a name before comparing them, strictest first.
 _FOLDS: list[tuple[Fold, Fold]] = [
-    (_same, _same),
-    (stem, _same),
+    (str, str),
+    (stem, str),
     (str.lower, str.lower),
     (_lower_stem, str.lower),
 ]

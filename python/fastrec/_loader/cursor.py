@@ -10,8 +10,8 @@ _NUMBERS = ("records", "seed", "epoch", "position", "checksum", "sampler_epoch")
 
 
 class Cursor:
-    def __init__(self, epoch: int = 0, start: Mark = Mark()) -> None:  # noqa: B008
-        self.move_to(epoch, start)
+    def __init__(self) -> None:
+        self.move_to(0)
 
     def move_to(
         self, epoch: int, start: Mark | None = None, sampler_epoch: int | None = None
