@@ -66,7 +66,8 @@ def _signature(loader: Loader, dataset: BaseDataset) -> Any:
         spread = _decodable(dataset, spread, loader._transforms)
     options: dict[str, Any] = {"batch_size": None, "sampler": spread}
     if loader._is_batched:
-        # The pair shows which sides follow the batch's size; a collate_fn may put that anywhere.
+        # A last batch of two, after the batches of one, shows which axes grow with the batch size.
+        # A collate_fn may put the batch on any axis.
         options = {"batch_sampler": [*([index] for index in spread), [spread[0]] * 2]}
     options |= {"transform": loader._transforms, "collate_fn": loader._collate_fn}
     elements = list(Loader(dataset, num_workers=0, rank=0, world_size=1, **options))
@@ -162,7 +163,7 @@ def _list_spec(values: list[Any], outer: _Shape) -> Any:
     depth, values = 0, [value for value in values if value is not None]
     while values and all(isinstance(value, list) for value in values):
         values, depth = [item for value in values for item in value], depth + 1
-    # Beside arrays, a list is a feature with no kind.
+    # A list that remains among arrays is an empty feature with no type, so it is passed over.
     leaves = [_as_array(it) for it in values if not isinstance(it, list)] or [_as_array(b"")]
     ragged, dtype = depth + (leaves[0].ndim > 0), _dtype(leaves)
     shape = (*outer, *[None] * ragged, *leaves[0].shape[1:])

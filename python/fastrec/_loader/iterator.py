@@ -18,7 +18,7 @@ class Work(NamedTuple):
     steps: Iterator[Step]
     start_workers: Callable[[], Workers]
     cursor: Cursor
-    #: Tells the cursor which pass is speaking.
+    #: Identifies this pass to the cursor, which ignores all but the latest pass.
     token: object
 
 

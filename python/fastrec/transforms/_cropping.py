@@ -11,7 +11,8 @@ from ._checks import LONGEST_SIDE, Fill, Ints
 class CenterCrop(Transform):
     """Cut out the middle `size`: (height, width) or one int. A smaller image is padded with 0."""
 
-    #: Another value stands for the 0 of a recipe that normalises before it crops.
+    #: The padding's colour. Where a torchvision recipe normalises before it crops, the adapter sets
+    #: this to the pixel levels that come closest to 0 once normalised.
     _fill: tuple[int, ...] = (0, 0, 0)
 
     def __init__(self, size: Ints) -> None:

@@ -56,7 +56,7 @@ class Normalize(Conversion):
         dtype: "float32" or "float16".
     """
 
-    # Only another type is kept on the instance, so older pickles need nothing added.
+    # An instance sets this only for "float16". Older pickles have no `dtype`, and get this default.
     dtype = "float32"
 
     def __init__(

@@ -84,7 +84,10 @@ def _list_folder(place: Location, shown: str, glob: str, request: Request) -> Im
 
 
 def _follow_containers(images: Images, folder: Location, shown: str, request: Request) -> Images:
-    """A folder without images stands for its archives or Parquet files. Any left are named."""
+    """If the folder has no images, list its Parquet files, or else its archives.
+
+    A warning names the archives and Parquet files that are not read.
+    """
     found = {}
     for path in images.ignored:
         if ARCHIVE.search(path) or PARQUET.search(path):
@@ -120,7 +123,8 @@ def _list_archives(
     place = open_archives(root.path, named, root.store, request.on_progress)
     images = _list_webdataset(place, request)
     if images is None:
-        # What is left out on disk may have the name of an archive's folder, and is another thing.
+        # `leave_out` is not passed on: it names paths on disk, and a folder that stands for an
+        # archive may have the same path as one of them.
         images = Images(*place, native.list_folder(*place, [], None))
         images.shown = common_folder([shown for _, shown in files])
     elif not warn_of_splits("shards", [shown for _, shown in files]) and request.wants_labels:

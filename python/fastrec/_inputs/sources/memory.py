@@ -96,7 +96,10 @@ def _why_not_pixels(shape: tuple[int, ...], dtype: Any) -> str:
 
 
 def _from_pillow(image: Any) -> Any:
-    """What takes more than plain pixels to say goes as a file, to be treated as that file is."""
+    """The pixels of an upright 8-bit grey or colour image, or else the bytes of a PNG or TIFF.
+
+    A file keeps the palette, bit depth, transparent colour and orientation for the engine to apply.
+    """
     image.load()
     exif = image.getexif()
     if image.mode not in ("1", "L", "LA", "P", "RGB", "RGBA", "I", "I;16", "I;16B", "F"):

@@ -18,7 +18,8 @@ def keep_own_labels(images: Images, own: OwnLabels, numbering: Numbering) -> Non
     if own.classes:
         labels = images.table.labels()
         ids, classes = numbering.assign(own.classes, set(np.unique(labels).tolist()) - {-1})
-        if images.table.has_label_names:  # Several to an image, which only the table can renumber.
+        if images.table.has_label_names:
+            # An image may have several labels, and only the table can renumber those.
             images.table.extend_classes(classes, [])
         else:
             images.table.set_labels(np.array([*ids, -1], np.int64)[labels], classes)

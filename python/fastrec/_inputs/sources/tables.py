@@ -84,7 +84,7 @@ class Columns:
                 "holds bytes, or a struct of 'bytes' and 'path'"
             )
         self.image = "image" if "image" in self._candidates else self._candidates[0]
-        #: Each of the others once.
+        #: The label column and the extra columns, without repeats.
         self.others = list(dict.fromkeys(filter(None, [self.label, *self.extra])))
 
     def attach(self, images: Images, column: Callable[[str], Any]) -> None:

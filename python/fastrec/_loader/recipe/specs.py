@@ -41,6 +41,6 @@ def fixes_size(steps: list[Spec], is_fixed: bool) -> bool:
         if len(step.get("size", ())) == 2:
             is_fixed = True
         elif any(leaf["kind"] in _RESIZING or leaf.get("expand") for leaf in leaves([step])):
-            # Only these two leave nothing to chance.
+            # Resize and Pad are not random, so images of one size still have one size after them.
             is_fixed &= step["kind"] in ("Resize", "Pad")
     return is_fixed
