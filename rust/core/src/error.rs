@@ -55,6 +55,15 @@ impl Error {
     }
 }
 
+/// Gives `None` in place of an error that `is_expected`.
+#[inline]
+pub(crate) fn none_if<T>(result: Result<T>, is_expected: fn(&Error) -> bool) -> Result<Option<T>> {
+    match result {
+        Err(error) if is_expected(&error) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
 /// Names the file that an I/O error is about.
 pub trait IoContext<T> {
     fn at(self, path: &Path) -> Result<T>;

@@ -8,6 +8,7 @@ extern crate self as fastrec_core;
 mod memory_store;
 
 // The order is the layering, so rustfmt must not sort it: blank lines keep the groups apart.
+mod bytes;
 mod error;
 mod vector;
 

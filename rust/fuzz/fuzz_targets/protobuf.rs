@@ -1,24 +1,17 @@
 //! Any bytes parse or are refused, and what parses survives being encoded again.
 #![no_main]
 
-use fastrec_core::proto::{
-    Example, Feature, Kind, Malformed, Values, encode_feature, encode_sequence_example,
-};
+use fastrec_core::proto::{Example, Feature, Kind, Malformed, Values, encode_sequence_example};
 
 fn canonical(feature: &Feature<'_>) -> Result<Vec<u8>, Malformed> {
-    let (mut strings, mut floats, mut integers) = (Vec::new(), Vec::new(), Vec::new());
-    feature.bytes(&mut strings)?;
-    feature.floats(&mut floats)?;
-    feature.int64s(&mut integers)?;
+    let (strings, floats, integers) = (feature.bytes()?, feature.floats()?, feature.int64s()?);
     let values = match feature.kind() {
         Some(Kind::Bytes) => Values::ByteStrings(&strings),
         Some(Kind::Float) => Values::Floats(&floats),
         Some(Kind::Int64) => Values::Int64s(&integers),
         None => Values::Encoded(&[]),
     };
-    let mut message = Vec::new();
-    encode_feature(values, &mut message);
-    Ok(message)
+    Ok(values.to_message())
 }
 
 type Content<'a> = (Vec<(&'a str, Vec<u8>)>, Vec<(&'a str, Vec<Vec<u8>>)>);

@@ -13,6 +13,7 @@ mod interrupt;
 mod loader;
 mod records;
 mod storage;
+mod text;
 mod write;
 mod writer;
 

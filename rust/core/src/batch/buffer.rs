@@ -70,8 +70,7 @@ impl Deref for Buffer {
 
     fn deref(&self) -> &[u8] {
         match &self.memory {
-            // SAFETY: every byte of a word is an initialised `u8`.
-            Memory::Heap(words) => unsafe { &words.align_to().1[..self.len] },
+            Memory::Heap(words) => &bytemuck::cast_slice(words)[..self.len],
             Memory::Mapped(map) => &map[..self.len],
         }
     }
@@ -80,8 +79,7 @@ impl Deref for Buffer {
 impl DerefMut for Buffer {
     fn deref_mut(&mut self) -> &mut [u8] {
         match &mut self.memory {
-            // SAFETY: any bytes make a valid word, and the reverse.
-            Memory::Heap(words) => unsafe { &mut words.align_to_mut().1[..self.len] },
+            Memory::Heap(words) => &mut bytemuck::cast_slice_mut(words)[..self.len],
             Memory::Mapped(map) => &mut map[..self.len],
         }
     }

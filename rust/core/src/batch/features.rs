@@ -58,11 +58,11 @@ impl Numbers {
         expect_kind(feature, kind)?;
         if kind == Kind::Float {
             self.floats.clear();
-            feature.floats(&mut self.floats)?;
+            feature.append_floats(&mut self.floats)?;
             Ok(self.floats.len())
         } else {
             self.ints.clear();
-            feature.int64s(&mut self.ints)?;
+            feature.append_int64s(&mut self.ints)?;
             Ok(self.ints.len())
         }
     }
@@ -106,8 +106,7 @@ pub(super) fn strings(
     default: Option<&[u8]>,
 ) -> Outcome<Value> {
     expect_kind(feature, Kind::Bytes)?;
-    let mut found = Vec::new();
-    feature.bytes(&mut found)?;
+    let found = feature.bytes()?;
     let any_length = [found.len()];
     let shape = shape.unwrap_or(&any_length);
     let wanted = shape.iter().product();
@@ -135,12 +134,7 @@ fn nest(values: &mut dyn Iterator<Item = Value>, shape: &[usize]) -> Value {
 }
 
 pub(super) fn one_string(feature: Feature<'_>) -> Outcome<&[u8]> {
-    let mut found = Vec::new();
-    feature.bytes(&mut found)?;
-    match found[..] {
-        [string] => Ok(string),
-        _ => Err(unexpected(&count(1, Kind::Bytes), feature)),
-    }
+    feature.one_string().ok_or_else(|| unexpected(&count(1, Kind::Bytes), feature))
 }
 
 /// The one string, which has the size of `form`.
@@ -173,32 +167,23 @@ fn kind_of(dtype: Dtype) -> Kind {
 
 fn expect_kind(feature: Feature<'_>, kind: Kind) -> Outcome {
     match feature.kind() {
-        Some(found) if found != kind => Err(unexpected(&format!("{} values", name(kind)), feature)),
+        Some(found) if found != kind => {
+            Err(unexpected(&format!("{} values", kind.name()), feature))
+        }
         _ => Ok(()),
     }
 }
 
 #[cold]
 fn unexpected(expected: &str, feature: Feature<'_>) -> Fault {
-    let (mut strings, mut floats, mut ints) = (Vec::new(), Vec::new(), Vec::new());
-    let decoded =
-        feature.bytes(&mut strings).and(feature.floats(&mut floats)).and(feature.int64s(&mut ints));
-    let found = match (decoded, feature.kind()) {
+    let found = match (feature.first_value(), feature.kind()) {
         (Err(cause), _) => return cause.into(),
         (_, None) => "a feature with no kind".into(),
-        (_, Some(kind)) => count(strings.len() + floats.len() + ints.len(), kind),
+        (Ok((_, values)), Some(kind)) => count(values, kind),
     };
     Fault::Mismatch(format!("expected {expected}, found {found}"))
 }
 
 fn count(values: usize, kind: Kind) -> String {
-    format!("{values} {} value{}", name(kind), if values == 1 { "" } else { "s" })
-}
-
-fn name(kind: Kind) -> &'static str {
-    match kind {
-        Kind::Bytes => "bytes",
-        Kind::Float => "float32",
-        Kind::Int64 => "int64",
-    }
+    format!("{values} {} value{}", kind.name(), if values == 1 { "" } else { "s" })
 }

@@ -3,7 +3,7 @@
 use super::assembly::{Assembly, Cells, Place};
 use super::fault::{Fault, Outcome};
 use super::features::{self, Numbers};
-use super::per_box::{is_per_box, of_kept_boxes};
+use super::per_box::of_kept_boxes;
 use super::pictures::Pictures;
 use super::spec::{LayoutField, Origin, Spec};
 use super::value::{Array, Dtype, Form, Value, by_view, owned};
@@ -12,6 +12,7 @@ use crate::image::{Color, Pixels, Size};
 use crate::proto::{Example, Feature};
 use crate::runtime::Context;
 use crate::runtime::trace::{Stage, span};
+use crate::sample::keys::is_per_box;
 use crate::sample::{Boxes, StoredImage, View};
 use crate::transform::Renderer;
 use crate::{Error, Result};

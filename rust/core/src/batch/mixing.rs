@@ -1,7 +1,7 @@
 //! MixUp and CutMix, on a batch whose records have all been read.
 
 use std::iter::zip;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use half::f16;
 
@@ -11,7 +11,7 @@ use super::request::Request;
 use super::value::{Array, Dtype, Form, Value, put};
 use crate::image::Size;
 use crate::rng::Stream;
-use crate::runtime::parallel_for;
+use crate::runtime::{lock, parallel_for};
 use crate::transform::{Element, Layout, Mix, Mixer};
 use crate::{Error, Result};
 
@@ -68,7 +68,7 @@ impl Mixing<'_> {
         }
         let bands: Vec<_> = bands.into_iter().map(Mutex::new).collect();
         parallel_for(bands.len(), threads, &mut (), |(), at| {
-            let mut band = bands[at].lock().unwrap_or_else(PoisonError::into_inner);
+            let mut band = lock(&bands[at]);
             mixes.iter().for_each(|mix| mix.mix_images(&mut band, at * band_len, layout));
             Ok(())
         })

@@ -6,11 +6,6 @@ use super::value::{Array, Form, Value};
 use crate::Result;
 use crate::transform::Plan;
 
-/// Whether a layout keeps a property of each box under this key.
-pub(super) fn is_per_box(key: &str) -> bool {
-    key == "box_crowd" || key.starts_with("image/object/") || key.starts_with("objects/")
-}
-
 /// Leaves out the items of the boxes that `plan` drops. A value of another length stays whole.
 pub(super) fn of_kept_boxes(value: Value, plan: &Plan) -> Result<Value> {
     let is_kept: Vec<bool> = plan.boxes().map(|corners| corners.is_some()).collect();

@@ -166,15 +166,11 @@ fn load_known(
 ) -> Result<Vec<Known>> {
     let paths: Vec<_> = tables(previous).map(|name| destination.path().join(name)).collect();
     let mut known = Vec::new();
-    let mut contents = vec![Vec::new(); READ_TOGETHER];
     for batch in paths.chunks(READ_TOGETHER) {
         context.check()?;
         let batch: Vec<_> = batch.iter().map(PathBuf::as_path).collect();
-        let outcomes =
-            destination.storage().read_files(&batch, &mut contents[..batch.len()], context);
-        for ((path, content), outcome) in batch.iter().zip(&contents).zip(outcomes) {
-            outcome?;
-            provenance::decode(content, path, |path, origin| {
+        for (path, content) in batch.iter().zip(destination.storage().read_each(&batch, context)) {
+            provenance::decode(&content?, path, |path, origin| {
                 known.push(Known { path: xxh3_128(path), origin })
             })?;
         }

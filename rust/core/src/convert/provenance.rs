@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::bytes::take;
 use crate::os::InMessage;
 use crate::publish::{ShardEntry, sidecar};
 use crate::record::{self, FOOTER_LEN, HEADER_LEN, MaskedCrc};
@@ -131,10 +132,6 @@ fn take_stamp(rows: &mut &[u8]) -> Option<Stamp> {
         modified: i64::from_le_bytes(take(rows)?),
         checksum: u32::from_le_bytes(take(rows)?),
     })
-}
-
-fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
-    bytes.split_off(..N)?.try_into().ok()
 }
 
 #[cfg(test)]

@@ -29,17 +29,8 @@ pub struct Receipt {
 pub struct Remark {
     /// The input's place in its shard.
     pub offset: usize,
-    #[serde(with = "PartName")]
     pub part: InputPart,
     pub text: String,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "InputPart")]
-enum PartName {
-    Image,
-    Mask,
-    Boxes,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -134,11 +125,9 @@ impl Receipt {
         for batch in present.chunks(256) {
             context.check()?;
             let paths: Vec<_> = batch.iter().map(|(_, path)| path.as_path()).collect();
-            let mut texts = vec![Vec::new(); batch.len()];
-            let outcomes = staging.storage().read_files(&paths, &mut texts, staging.context());
-            for (((shard, path), text), outcome) in batch.iter().zip(texts).zip(outcomes) {
-                outcome?;
-                receipts[*shard] = Self::from_bytes(&text).ok().filter(|receipt| {
+            let texts = staging.storage().read_each(&paths, staging.context());
+            for ((shard, path), text) in batch.iter().zip(texts) {
+                receipts[*shard] = Self::from_bytes(&text?).ok().filter(|receipt| {
                     receipt.shard == *shard
                         && receipt.holds(staging, &names[*shard], &staged, staged[path].modified)
                 });

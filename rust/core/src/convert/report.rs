@@ -9,7 +9,7 @@ use crate::os::StoredPath;
 use crate::publish::{Description, Manifest, sidecar};
 use crate::record::{self, HEADER_LEN};
 use crate::sample::{Contents, Layout};
-use crate::storage::{RangeRead, Storage};
+use crate::storage::Storage;
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, Default)]
@@ -120,13 +120,8 @@ impl Conversion {
             shards.push(entry.clone());
         }
         let mut manifest = Manifest { shards, description, other_files };
-        for (name, content) in self.side_files(&manifest, receipts)? {
-            let name = self.destination.side_file_name(name);
-            self.destination.put_file(Path::new(&name), &content)?;
-            if !manifest.other_files.contains(&name) {
-                manifest.other_files.push(name);
-            }
-        }
+        let side_files = self.side_files(&manifest, receipts)?;
+        self.destination.put_side_files(side_files, &mut manifest)?;
         Ok(manifest)
     }
 
@@ -161,15 +156,11 @@ impl Conversion {
     /// The shard must be uncompressed.
     fn first_record(&self, storage: &dyn Storage, path: &Path) -> Result<Vec<u8>> {
         let context = self.destination.staging().context();
-        let read = |offset, into: &mut [u8]| {
-            storage.read_ranges(&mut [RangeRead { path, offset, into }], context)
-        };
-        let mut header = [0; HEADER_LEN];
-        read(0, &mut header)?;
-        let len = record::parse_header(&header)
+        let header = storage.read_range(path, 0, HEADER_LEN, context)?;
+        let len = header
+            .first_chunk()
+            .and_then(record::parse_header)
             .ok_or_else(|| Error::corrupt(path, 0, "the shard is damaged"))?;
-        let mut payload = vec![0; len as usize];
-        read(HEADER_LEN as u64, &mut payload)?;
-        Ok(payload)
+        storage.read_range(path, HEADER_LEN as u64, len as usize, context)
     }
 }

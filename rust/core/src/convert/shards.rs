@@ -29,13 +29,18 @@ pub struct ShardSpec<'a> {
 /// Makes a written shard durable, with its index.
 pub type Store<'a> = dyn FnMut(&Path, WrittenShard) -> Result<ShardEntry> + Send + 'a;
 
+/// What is gathered along with a shard's records, and stored beside them.
+struct SideData {
+    columns: ColumnWriter,
+    origins: Vec<u8>,
+    findings: Findings,
+}
+
 struct Finished {
     number: usize,
     name: PathBuf,
     shard: WrittenShard,
-    columns: ColumnWriter,
-    origins: Vec<u8>,
-    findings: Findings,
+    side: SideData,
 }
 
 /// Writes each shard into `staging`. Those that were finished before a failure keep their receipts.
@@ -97,9 +102,7 @@ struct Appender<'a> {
 
 struct OpenShard {
     writer: ShardWriter,
-    columns: ColumnWriter,
-    origins: Vec<u8>,
-    findings: Findings,
+    side: SideData,
 }
 
 impl Appender<'_> {
@@ -108,25 +111,17 @@ impl Appender<'_> {
         let spec = &self.specs[group.shard];
         let mut open = self.open.take().map_or_else(|| self.start(spec), Ok)?;
         for (record, size) in output.block.payloads().zip(output.source_sizes) {
-            open.columns.push(record, size);
+            open.side.columns.push(record, size);
         }
-        open.origins.append(&mut output.origins);
-        open.findings.absorb(output.findings);
+        open.side.origins.append(&mut output.origins);
+        open.side.findings.absorb(output.findings);
         open.writer.append_shared(output.block, self.context)?;
         if group.positions.end < spec.positions.end {
             self.open = Some(open);
             return Ok(());
         }
-        let OpenShard { writer, columns, origins, findings } = open;
-        let shard = writer.finish(spec.name.as_os_str(), self.context)?;
-        let done = Finished {
-            number: spec.number,
-            name: spec.name.into(),
-            shard,
-            columns,
-            origins,
-            findings,
-        };
+        let shard = open.writer.finish(spec.name.as_os_str(), self.context)?;
+        let done = Finished { number: spec.number, name: spec.name.into(), shard, side: open.side };
         self.finished.send(done).map_err(|_| Error::Cancelled)
     }
 
@@ -136,7 +131,8 @@ impl Appender<'_> {
         let writer = ShardWriter::new(upload, compression, threads).with_effort(Effort::Quick);
         let extra: Vec<_> = self.workload.inputs.extra.iter().map(|(key, _)| &**key).collect();
         let columns = ColumnWriter::for_images(&extra);
-        Ok(OpenShard { writer, columns, origins: Vec::new(), findings: Findings::default() })
+        let side = SideData { columns, origins: Vec::new(), findings: Findings::default() };
+        Ok(OpenShard { writer, side })
     }
 }
 
@@ -145,7 +141,8 @@ fn store_each(
     staging: &Staging,
     store: &mut Store<'_>,
 ) -> Result<Vec<Receipt>> {
-    let store_one = |Finished { number, name, shard, columns, origins, findings }| {
+    let store_one = |Finished { number, name, shard, side }| {
+        let SideData { columns, origins, findings } = side;
         let _span = span(Stage::WriteStore);
         staging.check_wanted()?;
         let table = provenance::name(&shard.entry);

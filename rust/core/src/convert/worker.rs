@@ -8,8 +8,9 @@ use super::receipt::{Findings, Remark, location};
 use crate::record::LentBlock;
 use crate::runtime::trace::{Stage, span};
 use crate::runtime::{Context, is_large};
+use crate::sample::keys::MULTI_LABEL_KEY;
 use crate::sample::{Converter, Failure, Input, InputPart, Note};
-use crate::source::{Content, MULTI_LABEL_KEY};
+use crate::source::Content;
 use crate::{Error, Result};
 
 /// What a group adds to its shard.

@@ -2,7 +2,7 @@
 
 use super::{RecordSet, Scratch};
 use crate::Result;
-use crate::proto::{Feature, Scalar, for_each_feature};
+use crate::proto::{Feature, for_each_feature};
 use crate::runtime::{Context, parallel_map};
 use crate::sample::keys::{nested, plain};
 
@@ -84,9 +84,6 @@ pub fn label_in(record: &[u8]) -> i64 {
             found[1] = message;
         }
     });
-    let integer = |message| match Feature::parse(message).ok()?.first_value().ok()? {
-        (Some(Scalar::Int64(label)), 1) => Some(label),
-        _ => None,
-    };
+    let integer = |message| Feature::parse(message).ok()?.one_integer();
     parsed.ok().and_then(|()| found.into_iter().find_map(integer)).unwrap_or(NO_LABEL)
 }

@@ -1,13 +1,12 @@
 //! Changing the class ids in a record, and leaving its other features as they are.
 
-use crate::proto::{Example, Kind, Malformed, Values, encode_feature, reencode_example};
+use crate::proto::{Example, Kind, Malformed, Values, reencode_example};
 use crate::publish::Digest;
-use crate::sample::keys::{nested, plain};
+use crate::sample::keys::{MULTI_LABEL_KEY, nested, plain};
 
 const LABEL_KEYS: [&str; 2] = [plain::LABEL, nested::LABEL];
 const BOX_LABEL_KEYS: [&str; 4] =
     [plain::BOX_LABELS, plain::OBJECT_LABELS, nested::BOX_LABELS, nested::SLIM_BOX_LABELS];
-const MULTI_HOT_KEY: &str = "labels";
 
 /// From the ids of one class list to those of a list that has all its names.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -74,14 +73,13 @@ impl Renumbering {
         let example = Example::parse(record)?;
         let mut changes = Vec::new();
         for &(key, feature) in &example.features {
-            let is_multi_hot = self.multi_hot && key == MULTI_HOT_KEY;
+            let is_multi_hot = self.multi_hot && key == MULTI_LABEL_KEY;
             if feature.kind() != Some(Kind::Int64)
                 || !(is_multi_hot || self.map_of(key.as_bytes()).is_some())
             {
                 continue;
             }
-            let mut values = Vec::new();
-            feature.int64s(&mut values)?;
+            let mut values = feature.int64s()?;
             self.apply_to_ids(key.as_bytes(), &mut values);
             if is_multi_hot {
                 let flags = std::mem::replace(&mut values, vec![0; self.classes.new_count]);
@@ -89,7 +87,7 @@ impl Renumbering {
                     values[id as usize] = flag;
                 }
             }
-            changes.push((key, Some(message(Values::Int64s(&values)))));
+            changes.push((key, Some(Values::Int64s(&values).to_message())));
         }
         reencode_example(record, &example, &changes, out);
         Ok(())
@@ -108,12 +106,12 @@ pub fn relabel(
     let has = |key| example.get(key).is_some();
     let is_nested = has(nested::LABEL) || has(nested::IMAGE) && !has(plain::LABEL);
     let layout_key = if is_nested { nested::LABEL } else { plain::LABEL };
-    let id = Some(message(Values::Int64s(&[label])));
-    let name = class_name.map(|name| message(Values::Bytes(name.as_bytes())));
+    let id = Some(Values::Int64s(&[label]).to_message());
+    let name = class_name.map(|name| Values::Bytes(name.as_bytes()).to_message());
     let mut changes = Vec::new();
     if has(nested::SYNSET) {
         // ImageNet pipelines require all three features, even for no class.
-        let name = name.or_else(|| Some(message(Values::Bytes(b""))));
+        let name = name.or_else(|| Some(Values::Bytes(b"").to_message()));
         changes.extend([(nested::SYNSET, name.clone()), (nested::CLASS_NAME, name)]);
         changes.push((layout_key, id.clone()));
     } else {
@@ -124,10 +122,4 @@ pub fn relabel(
     changes.extend(key.filter(|&key| key != layout_key).map(|key| (key, id)));
     reencode_example(record, &example, &changes, out);
     Ok(())
-}
-
-fn message(values: Values<'_>) -> Vec<u8> {
-    let mut message = Vec::new();
-    encode_feature(values, &mut message);
-    message
 }

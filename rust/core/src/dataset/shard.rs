@@ -47,12 +47,8 @@ impl RecordFile {
 
     /// The first bytes of the file, enough to tell what it is.
     pub fn head(&self, context: &Context) -> Result<Vec<u8>> {
-        let mut head = vec![0; self.size.min(SNIFF_LEN as u64) as usize];
-        if !head.is_empty() {
-            let read = RangeRead { path: &self.path, offset: 0, into: &mut head };
-            self.storage.read_ranges(&mut [read], context)?;
-        }
-        Ok(head)
+        let len = self.size.min(SNIFF_LEN as u64) as usize;
+        self.storage.read_range(&self.path, 0, len, context)
     }
 }
 

@@ -31,25 +31,15 @@ impl Writer {
         compression: Compression,
         shard_size: Option<u64>,
     ) -> Result<Self> {
-        let shown = destination.path();
         if destination.is_file() && shard_size.is_some() {
             return Err(Error::Value(
                 "shard_size needs a folder, but a dst ending in .tfrecord is one file".into(),
             ));
         }
         let manifest = destination.previous().cloned().unwrap_or_default();
-        if let Some(other) = manifest.shards.iter().find(|shard| shard.compression != compression) {
-            return Err(Error::Value(format!(
-                "cannot append to {}: its compression is {:?}, not {compression:?}",
-                shown.in_message(),
-                other.compression
-            )));
-        }
-        if manifest.description.options["layout"] == "tfds" {
-            return Err(Error::Value(format!(
-                "cannot append to {}: only write_dir keeps the files of the tfds layout up to date",
-                shown.in_message()
-            )));
+        if let Some(conflict) = manifest.append_conflict(compression) {
+            let dst = destination.path().in_message();
+            return Err(Error::Value(format!("cannot append to {dst}: {conflict}")));
         }
         destination.begin(None)?;
         let shard_size = shard_size.unwrap_or(u64::MAX);

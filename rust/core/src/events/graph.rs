@@ -1,6 +1,7 @@
 //! Reads the nodes of a `GraphDef`.
 
-use super::message::{repeated, single, text};
+use super::message::{repeated, single};
+use crate::bytes::escaped_text;
 use crate::proto::Malformed;
 use crate::proto::wire::{Field, Fields};
 
@@ -57,11 +58,13 @@ impl Node {
         let mut node = Self::default();
         for field in Fields::new(message) {
             match field? {
-                (1, Field::Bytes(name)) => node.name = text(name),
-                (2, Field::Bytes(op)) => node.op = text(op),
-                (3, Field::Bytes([b'^', input @ ..])) => node.control_inputs.push(text(input)),
-                (3, Field::Bytes(input)) => node.inputs.push(text(input)),
-                (4, Field::Bytes(device)) => node.device = text(device),
+                (1, Field::Bytes(name)) => node.name = escaped_text(name),
+                (2, Field::Bytes(op)) => node.op = escaped_text(op),
+                (3, Field::Bytes([b'^', input @ ..])) => {
+                    node.control_inputs.push(escaped_text(input))
+                }
+                (3, Field::Bytes(input)) => node.inputs.push(escaped_text(input)),
+                (4, Field::Bytes(device)) => node.device = escaped_text(device),
                 (5, Field::Bytes(entry)) => node.add(single(entry, 1)?, single(entry, 2)?)?,
                 _ => {}
             }
@@ -73,17 +76,17 @@ impl Node {
         let attribute = match Fields::new(value).last().transpose()? {
             Some((1, Field::Bytes(list))) if key == b"_class" => {
                 for class in repeated(list, 2) {
-                    self.colocated_with.extend(class?.strip_prefix(b"loc:@").map(text));
+                    self.colocated_with.extend(class?.strip_prefix(b"loc:@").map(escaped_text));
                 }
                 return Ok(());
             }
-            Some((2, Field::Bytes(bytes))) => Attribute::Text(text(bytes)),
+            Some((2, Field::Bytes(bytes))) => Attribute::Text(escaped_text(bytes)),
             Some((3, Field::Varint(bits))) => Attribute::Integer(bits as i64),
             Some((4, Field::Fixed32(bits))) => Attribute::Float(f32::from_bits(bits)),
             Some((5, Field::Varint(bits))) => Attribute::Flag(bits != 0),
             _ => return Ok(()),
         };
-        self.attributes.push((text(key), attribute));
+        self.attributes.push((escaped_text(key), attribute));
         Ok(())
     }
 

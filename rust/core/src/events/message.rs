@@ -44,16 +44,6 @@ pub fn single(message: &[u8], number: u32) -> Result<&[u8], Malformed> {
     repeated(message, number).last().unwrap_or(Ok(&[]))
 }
 
-/// Text in which bytes that are not UTF-8 stay visible, and distinct, as `\xff`.
-pub fn text(bytes: &[u8]) -> String {
-    let mut text = String::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
-        text.push_str(chunk.valid());
-        text.extend(chunk.invalid().escape_ascii().map(char::from));
-    }
-    text
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -66,10 +56,5 @@ mod tests {
             put_bytes(&mut plain, 3, vec![7; len]);
             assert_eq!(nested, plain);
         }
-    }
-
-    #[test]
-    fn invalid_text_is_escaped() {
-        assert_eq!(text(b"caf\xc3\xa9 caf\xe9"), "café caf\\xe9");
     }
 }

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use super::graph::Graph;
 use super::histogram::Bucket;
-use super::message::{repeated, single, text};
+use super::message::{repeated, single};
 use super::summary::{self, Payload, Text, Value};
 use super::tensor::Tensor;
+use crate::bytes::escaped_text;
 use crate::proto::Malformed;
 use crate::proto::wire::{Field, Fields};
 
@@ -151,11 +152,11 @@ impl Run {
 
 impl Tag {
     pub fn name(&self) -> String {
-        text(&self.name)
+        escaped_text(&self.name)
     }
 
     pub fn description(&self) -> String {
-        text(&self.description)
+        escaped_text(&self.description)
     }
 
     fn add(
@@ -176,7 +177,7 @@ impl Tag {
                 self.histograms.push(event, summary::proto_buckets(histogram)?);
             }
             Some(Payload::Audio) => self.unread = Some("audio".into()),
-            None => self.unread = Some(text(&self.plugin)),
+            None => self.unread = Some(escaped_text(&self.plugin)),
         }
         Ok(())
     }
@@ -190,7 +191,7 @@ impl Tag {
                 let run_metadata = tensor.strings()?.pop().unwrap_or_default();
                 self.trace = Some(Graph::from_run_metadata(run_metadata)?);
             }
-            _ => self.unread = Some(text(&self.plugin)),
+            _ => self.unread = Some(escaped_text(&self.plugin)),
         }
         Ok(())
     }

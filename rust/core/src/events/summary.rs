@@ -1,8 +1,9 @@
 //! Reads the values of a `Summary`, in TensorFlow 2's form and in the older ones.
 
 use super::histogram::Bucket;
-use super::message::{single, text};
+use super::message::single;
 use super::tensor::{Tensor, visit_list};
+use crate::bytes::escaped_text;
 use crate::proto::Malformed;
 use crate::proto::wire::{Field, Fields};
 
@@ -66,7 +67,7 @@ pub fn tensor_images(tensor: &Tensor<'_>) -> Result<Vec<Vec<u8>>, Malformed> {
 }
 
 pub fn tensor_text(tensor: Tensor<'_>) -> Result<Text, Malformed> {
-    let strings = tensor.strings()?.into_iter().map(text).collect();
+    let strings = tensor.strings()?.into_iter().map(escaped_text).collect();
     Ok(Text { shape: tensor.shape, strings })
 }
 

@@ -1,5 +1,7 @@
 //! Reads the numbers or strings of a `TensorProto`.
 
+use half::{bf16, f16};
+
 use super::message::repeated;
 use crate::proto::Malformed;
 use crate::proto::wire::{Field, Fields, read_varint};
@@ -93,28 +95,13 @@ fn layout(dtype: u64) -> Result<Layout, Malformed> {
         6 => (1, 7, |bits| (bits as i8).into()),
         9 => (8, 10, |bits| bits as i64 as f64),
         10 => (1, 11, |bits| (bits != 0).into()),
-        14 => (2, 13, from_bfloat16),
+        14 => (2, 13, |bits| bf16::from_bits(bits as u16).into()),
         17 => (2, 7, |bits| (bits as u16).into()),
-        19 => (2, 13, from_float16),
+        19 => (2, 13, |bits| f16::from_bits(bits as u16).into()),
         22 => (4, 16, |bits| (bits as u32).into()),
         23 => (8, 17, |bits| bits as f64),
         _ => return Err(Malformed("a tensor does not hold real numbers")),
     })
-}
-
-fn from_bfloat16(bits: u64) -> f64 {
-    f32::from_bits((bits as u32) << 16).into()
-}
-
-fn from_float16(bits: u64) -> f64 {
-    let (exponent, fraction) = ((bits >> 10 & 0x1f) as i32, (bits & 0x3ff) as f64);
-    let magnitude = match exponent {
-        0 => fraction * 2_f64.powi(-24),
-        0x1f if fraction == 0.0 => f64::INFINITY,
-        0x1f => f64::NAN,
-        _ => (1024.0 + fraction) * 2_f64.powi(exponent - 25),
-    };
-    if bits & 0x8000 == 0 { magnitude } else { -magnitude }
 }
 
 fn parse_shape(message: &[u8]) -> Result<Vec<usize>, Malformed> {

@@ -6,13 +6,13 @@ use std::path::{self, Path, PathBuf};
 use std::process;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::Sender;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, SystemTime};
 
 use super::encode::Content;
 use crate::os::PerProcess;
 use crate::record::{MAX_RECORD_LEN, append_record};
-use crate::runtime::every;
+use crate::runtime::{every, lock};
 use crate::storage::Local;
 use crate::{Error, IoContext, Result};
 
@@ -179,10 +179,6 @@ impl Queue {
         self.unwritten.shrink_to(KEPT_CAPACITY);
         Ok(())
     }
-}
-
-fn lock(queue: &Mutex<Queue>) -> MutexGuard<'_, Queue> {
-    queue.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn now() -> f64 {

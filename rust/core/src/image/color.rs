@@ -50,3 +50,10 @@ pub fn convert_color(pixels: &[u8], from: Color, out: &mut [u8], to: Color) {
         _ => map(triples, out.as_chunks_mut().0, |[r, g, b]| [b, g, r]),
     }
 }
+
+/// Swaps blue and red in place. Grey pixels, with or without alpha, stay as they are.
+pub fn bgr_to_rgb(pixels: &mut [u8], channels: usize) {
+    if channels >= 3 {
+        pixels.chunks_exact_mut(channels).for_each(|pixel| pixel.swap(0, 2));
+    }
+}

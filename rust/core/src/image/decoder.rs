@@ -6,7 +6,7 @@ use super::memory::{joined, resized, zeroed};
 use super::resize::Resizer;
 use super::target::Window;
 use super::{Color, Filter, ImageData, Info, Options, Orientation, Picture, Pixels, Reason};
-use super::{Raster, Target, probe};
+use super::{Raster, Target};
 use crate::runtime::{is_large, release_if_large};
 
 /// What it takes for TensorFlow to show a valid file as we do, orientation aside.
@@ -31,16 +31,6 @@ pub struct Decoder {
 }
 
 impl Decoder {
-    /// Fills the target from an image file.
-    pub fn decode(
-        &mut self,
-        bytes: &[u8],
-        target: Target<'_>,
-        options: &Options,
-    ) -> Result<(), Reason> {
-        self.draw(ImageData::Encoded(bytes), &probe(bytes)?, target, options)
-    }
-
     /// Fills the target from an image that was probed as `info`.
     pub fn draw(
         &mut self,

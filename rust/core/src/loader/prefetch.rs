@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use crate::batch::{Assembly, Batch, Cells, Reader, Request, Worker};
 use crate::dataset::WAITING_THREADS;
-use crate::runtime::{Context, affordable_threads, spawn};
+use crate::runtime::{Context, affordable_threads, lock, spawn};
 use crate::{Error, Result};
 
 /// After this many slow parts in a row the cause is the disk, and not a busy machine.
@@ -108,7 +108,7 @@ impl Prefetcher {
             self.reader.divide(&request.records, self.cores.max(1), &self.shared.context);
         let assembly = Arc::new(Assembly::new(self.reader.clone(), request, division.part_len));
         let parts = assembly.parts();
-        let mut state = self.shared.lock();
+        let mut state = lock(&self.shared.state);
         let serial = state.delivered + state.batches.len();
         state.waiting.extend((0..parts).map(|part| (serial, part)));
         state.batches.push_back(InFlight {
@@ -134,7 +134,7 @@ impl Prefetcher {
 
     /// Whether another batch should be submitted now.
     pub fn has_room(&self) -> bool {
-        let state = self.shared.lock();
+        let state = lock(&self.shared.state);
         let (batches, parts) = (state.batches.len(), state.parts_in_flight);
         let wanted_parts = self.depth.saturating_mul(self.wanted_threads);
         batches == 0 || (self.cores > 0 && (batches < self.depth || parts < wanted_parts))
@@ -155,7 +155,7 @@ impl Prefetcher {
     pub fn wait(&mut self, patience: Duration) -> bool {
         let unfinished =
             |state: &mut State| state.batches.front().is_some_and(|batch| batch.delivery.is_none());
-        let mut state = self.shared.lock();
+        let mut state = lock(&self.shared.state);
         state = if self.threads.is_empty() {
             self.shared.fill_next_part(state, &mut self.own_worker)
         } else {
@@ -167,7 +167,7 @@ impl Prefetcher {
 
     /// The earliest batch, if it is done.
     pub fn take(&mut self) -> Option<Delivery> {
-        let mut state = self.shared.lock();
+        let mut state = lock(&self.shared.state);
         let delivery = state.batches.front_mut()?.delivery.take()?;
         state.parts_in_flight -= state.batches.pop_front()?.parts.len();
         state.delivered += 1;
@@ -178,7 +178,7 @@ impl Prefetcher {
 impl Drop for Prefetcher {
     fn drop(&mut self) {
         // Under the lock, so that no thread is between its check and its wait.
-        let state = self.shared.lock();
+        let state = lock(&self.shared.state);
         self.shared.context.cancel();
         drop(state);
         self.shared.work_added.notify_all();
@@ -189,13 +189,9 @@ impl Drop for Prefetcher {
 }
 
 impl Shared {
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn serve(&self) {
         let mut worker = Worker::default();
-        let mut state = self.lock();
+        let mut state = lock(&self.state);
         while self.context.check().is_ok() {
             state = if state.waiting.is_empty() {
                 self.work_added.wait(state).unwrap_or_else(PoisonError::into_inner)
@@ -221,7 +217,7 @@ impl Shared {
                 &self.context,
             )
         });
-        let mut state = self.lock();
+        let mut state = lock(&self.state);
         state.waits = if worker.take_has_waited() { state.waits + 1 } else { 0 };
         let batch = state.batch(serial);
         batch.parts[part] = Some(filled);
@@ -230,7 +226,7 @@ impl Shared {
         let parts = batch.parts.iter_mut().filter_map(Option::take).collect();
         drop(state);
         let delivery = Delivery::join(assembly, parts);
-        let mut state = self.lock();
+        let mut state = lock(&self.state);
         state.batch(serial).delivery = Some(delivery);
         if serial == state.delivered {
             self.batch_done.notify_one();

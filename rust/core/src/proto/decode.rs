@@ -13,6 +13,17 @@ pub enum Kind {
     Int64 = 3,
 }
 
+impl Kind {
+    /// The type of its values, as messages spell it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bytes => "bytes",
+            Self::Float => "float32",
+            Self::Int64 => "int64",
+        }
+    }
+}
+
 /// One value of a Feature.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scalar<'a> {
@@ -96,6 +107,43 @@ impl<'a> Feature<'a> {
         Ok((first, count))
     }
 
+    /// The value of a well-formed feature that holds exactly one byte string.
+    pub fn one_string(self) -> Option<&'a [u8]> {
+        let Scalar::Bytes(bytes) = self.one_value(Kind::Bytes)? else { return None };
+        Some(bytes)
+    }
+
+    /// The value of a well-formed feature that holds exactly one integer.
+    pub fn one_integer(self) -> Option<i64> {
+        let Scalar::Int64(integer) = self.one_value(Kind::Int64)? else { return None };
+        Some(integer)
+    }
+
+    #[inline]
+    fn one_value(self, kind: Kind) -> Option<Scalar<'a>> {
+        // A list of another kind may be long, and need not be counted.
+        if self.kind != Some(kind) {
+            return None;
+        }
+        let (first, count) = self.first_value().ok()?;
+        first.filter(|_| count == 1)
+    }
+
+    pub fn bytes(&self) -> Result<Vec<&'a [u8]>, Malformed> {
+        let mut values = Vec::new();
+        self.append_bytes(&mut values).map(|()| values)
+    }
+
+    pub fn floats(&self) -> Result<Vec<f32>, Malformed> {
+        let mut values = Vec::new();
+        self.append_floats(&mut values).map(|()| values)
+    }
+
+    pub fn int64s(&self) -> Result<Vec<i64>, Malformed> {
+        let mut values = Vec::new();
+        self.append_int64s(&mut values).map(|()| values)
+    }
+
     fn for_each_value(
         &self,
         kind: Kind,
@@ -109,8 +157,8 @@ impl<'a> Feature<'a> {
         })
     }
 
-    /// Appends the byte strings to `out`.
-    pub fn bytes(&self, out: &mut Vec<&'a [u8]>) -> Result<(), Malformed> {
+    /// Appends the byte strings to `out`. After an error, it has those before the damage.
+    pub fn append_bytes(&self, out: &mut Vec<&'a [u8]>) -> Result<(), Malformed> {
         self.for_each_value(Kind::Bytes, |value| {
             if let Field::Bytes(bytes) = value {
                 out.push(bytes);
@@ -124,8 +172,8 @@ impl<'a> Feature<'a> {
         only_field(only_field(self.lists, Kind::Float as u32)?, 1)
     }
 
-    /// Appends the floats to `out`.
-    pub fn floats(&self, out: &mut Vec<f32>) -> Result<(), Malformed> {
+    /// Appends the floats to `out`. After an error, it has those before the damage.
+    pub fn append_floats(&self, out: &mut Vec<f32>) -> Result<(), Malformed> {
         self.for_each_value(Kind::Float, |value| {
             match value {
                 Field::Fixed32(bits) => out.push(f32::from_bits(bits)),
@@ -136,8 +184,8 @@ impl<'a> Feature<'a> {
         })
     }
 
-    /// Appends the integers to `out`.
-    pub fn int64s(&self, out: &mut Vec<i64>) -> Result<(), Malformed> {
+    /// Appends the integers to `out`. After an error, it has those before the damage.
+    pub fn append_int64s(&self, out: &mut Vec<i64>) -> Result<(), Malformed> {
         self.for_each_value(Kind::Int64, |value| {
             match value {
                 Field::Varint(bits) => out.push(bits as i64),

@@ -42,6 +42,13 @@ impl Values<'_> {
         }
     }
 
+    /// Its Feature message.
+    pub fn to_message(self) -> Vec<u8> {
+        let mut message = Vec::new();
+        encode_feature(self, &mut message);
+        message
+    }
+
     fn message_len(&self) -> usize {
         let content = self.content_len();
         match self {

@@ -16,7 +16,7 @@ use super::stage::Stage;
 use super::{Address, Manifest, ShardEntry, Staging, WrittenShard, recovery, sidecar, staging};
 use crate::os::InMessage;
 use crate::runtime::Context;
-use crate::storage::{Storage, Upload};
+use crate::storage::{Storage, Upload, name_of};
 use crate::{Error, IoContext, Result, os};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,7 +43,7 @@ impl FromStr for IfExists {
 
 /// Whether `path` names one record file rather than a folder of them.
 pub fn names_one_file(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    let name = name_of(path).to_ascii_lowercase();
     let name = name.strip_suffix(".gz").unwrap_or(&name);
     name.ends_with(".tfrecord") || name.ends_with(".tfrecords")
 }
@@ -189,12 +189,28 @@ impl Destination {
         }
     }
 
+    /// Stages a layout's side files, given by name and content, and lists them in `manifest`.
+    pub fn put_side_files(
+        &mut self,
+        files: Vec<(String, Vec<u8>)>,
+        manifest: &mut Manifest,
+    ) -> Result<()> {
+        for (name, content) in files {
+            let name = self.side_file_name(name);
+            self.put_file(Path::new(&name), &content)?;
+            if !manifest.other_files.contains(&name) {
+                manifest.other_files.push(name);
+            }
+        }
+        Ok(())
+    }
+
     /// Single files may share a folder, so each one's side files carry its name.
-    pub fn side_file_name(&self, name: String) -> String {
+    fn side_file_name(&self, name: String) -> String {
         if !self.is_file {
             return name;
         }
-        let file = self.target.file_name().unwrap_or_default().to_string_lossy();
+        let file = name_of(&self.target);
         let stem = &file[..file.to_ascii_lowercase().find(".tfrecord").unwrap_or(0)];
         format!("{stem}.{name}")
     }

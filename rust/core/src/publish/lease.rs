@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::Sender;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, SystemTime};
 
 use xxhash_rust::xxh3::xxh3_64;
@@ -15,7 +15,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::lock::Lock;
 use super::marker::Marker;
 use super::sidecar;
-use crate::runtime::{Context, every};
+use crate::runtime::{Context, every, lock};
 use crate::storage::Storage;
 use crate::{Error, IoContext, Result, os};
 
@@ -101,7 +101,7 @@ impl Lease {
 
 impl Shared {
     fn marker(&self) -> MutexGuard<'_, Marker> {
-        self.marker.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.marker)
     }
 
     fn update(&self, change: impl FnOnce(&mut Marker)) -> Result<()> {

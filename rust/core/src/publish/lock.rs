@@ -3,19 +3,16 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use crate::os::{self, FileId};
+use crate::runtime::lock;
 use crate::{Error, IoContext, Result};
 
 const MAX_ATTEMPTS: u32 = 1000;
 
 /// POSIX locks do not exclude the threads of one process, so each process also lists its own.
 static HELD: Mutex<Vec<(u32, PathBuf)>> = Mutex::new(Vec::new());
-
-fn held() -> MutexGuard<'static, Vec<(u32, PathBuf)>> {
-    HELD.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Dropping a lock removes its file, and the folder if that is then empty.
 pub struct Lock {
@@ -27,7 +24,7 @@ impl Lock {
     /// Locks `folder`, making it if need be. Errors name `destination`, which the user knows.
     pub fn acquire(folder: &Path, destination: &Path) -> Result<Self> {
         let owner = (std::process::id(), folder.join("lock"));
-        let mut held = held();
+        let mut held = lock(&HELD);
         if held.contains(&owner) {
             return Err(busy(destination));
         }
@@ -84,6 +81,6 @@ impl Drop for Lock {
         let _ = fs::remove_file(path);
         self.file = None;
         let _ = path.parent().map(fs::remove_dir);
-        held().retain(|owner| *owner != self.owner);
+        lock(&HELD).retain(|owner| *owner != self.owner);
     }
 }

@@ -79,6 +79,18 @@ impl Manifest {
         self.shards.iter().map(|shard| shard.records).sum()
     }
 
+    /// Why ready-made records cannot be appended with `compression`, whatever they hold.
+    pub(crate) fn append_conflict(&self, compression: Compression) -> Option<String> {
+        if let Some(other) = self.shards.iter().find(|shard| shard.compression != compression) {
+            return Some(format!(
+                "its compression is {:?}, not {compression:?}",
+                other.compression
+            ));
+        }
+        (self.description.options["layout"] == "tfds")
+            .then(|| "only write_dir keeps the files of the tfds layout up to date".into())
+    }
+
     pub fn to_bytes(&self) -> Vec<u8> {
         let (format_version, id, checksum) = (FORMAT_VERSION, self.id(), Digest::default());
         let mut stored = Stored { format_version, id, checksum, manifest: self };

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::sidecar;
+use crate::error::none_if;
 use crate::os::InMessage;
 use crate::runtime::Context;
 use crate::storage::Storage;
@@ -37,10 +38,8 @@ fn with_slashes<S: Serializer>(
 impl Marker {
     pub fn load(storage: &dyn Storage, folder: &Path, context: &Context) -> Result<Option<Self>> {
         let path = sidecar::unfinished(folder);
-        let text = match storage.read_file(&path, context) {
-            Err(error) if error.is_not_found() => return Ok(None),
-            other => other?,
-        };
+        let text = none_if(storage.read_file(&path, context), Error::is_not_found)?;
+        let Some(text) = text else { return Ok(None) };
         let refuse = |why| Error::Data(format!("{}: {why}", path.in_message()));
         let value: serde_json::Value = serde_json::from_slice(&text).unwrap_or_default();
         if value["format"].as_u64().is_some_and(|format| format > FORMAT.into()) {

@@ -8,6 +8,7 @@ use super::destination::IfExists;
 use super::stage::INNER_STAGE;
 use super::staging::RECEIPT;
 use super::{Manifest, recovery, sidecar};
+use crate::error::none_if;
 use crate::runtime::Context;
 use crate::storage::Storage;
 use crate::{Error, Result};
@@ -96,21 +97,11 @@ fn names_in(
     under: &Path,
     context: &Context,
 ) -> Result<BTreeSet<PathBuf>> {
-    let mut names = BTreeSet::new();
     let folder = if under.as_os_str().is_empty() { root.into() } else { root.join(under) };
-    let listed = storage.list(
-        &folder,
-        &mut |path, _| {
-            // An object store may list an object that stands for the folder itself.
-            names.extend(path.file_name().filter(|_| path != folder).map(|name| under.join(name)));
-            Ok(())
-        },
-        context,
-    );
-    match listed {
-        Err(error) if !error.is_not_found() => Err(error),
-        _ => Ok(names),
-    }
+    let entries = none_if(storage.entries(&folder, context), Error::is_not_found)?;
+    // An object store may list an object that stands for the folder itself.
+    let paths = entries.iter().flatten().map(|(path, _)| path).filter(|path| **path != folder);
+    Ok(paths.filter_map(|path| Some(under.join(path.file_name()?))).collect())
 }
 
 /// Sidecars that no manifest lists, because their writer did not get that far.

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::sidecar;
 use crate::os::InMessage;
 use crate::{Error, IoContext, Result, os};
 
@@ -51,7 +52,9 @@ impl Journal {
             return Err(refuse("a newer fastrec left this unfinished write; upgrade to open it"));
         }
         let stays_inside = |name: &String| {
-            let name = name.strip_prefix("_fastrec/").unwrap_or(name);
+            let in_sidecars =
+                name.strip_prefix(sidecar::FOLDER).and_then(|it| it.strip_prefix('/'));
+            let name = in_sidecars.unwrap_or(name);
             Path::new(name).file_name() == Some(OsStr::new(name))
         };
         serde_json::from_value(value)
@@ -61,7 +64,7 @@ impl Journal {
     }
 
     fn apply(&self, folder: &Path) -> Result<()> {
-        let (incoming, sidecars) = (folder.join(INCOMING), folder.join("_fastrec"));
+        let (incoming, sidecars) = (folder.join(INCOMING), folder.join(sidecar::FOLDER));
         fs::create_dir_all(&sidecars).at(&sidecars)?;
         if !fs::symlink_metadata(&sidecars).at(&sidecars)?.is_dir() {
             return Err(Error::io(&sidecars, ErrorKind::NotADirectory, "must not be a link"));

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Digest;
+use crate::error::none_if;
 use crate::runtime::Context;
 use crate::storage::Storage;
 use crate::{Error, Result};
@@ -69,15 +70,8 @@ pub(crate) fn list(
     folder: &Path,
     context: &Context,
 ) -> Result<Vec<PathBuf>> {
-    let mut paths = Vec::new();
-    optional(storage.list(
-        folder,
-        &mut |path, _| {
-            paths.push(path);
-            Ok(())
-        },
-        context,
-    ))?;
+    let entries = optional(storage.entries(folder, context))?.unwrap_or_default();
+    let mut paths: Vec<_> = entries.into_iter().map(|(path, _)| path).collect();
     paths.sort();
     Ok(paths)
 }
@@ -85,10 +79,8 @@ pub(crate) fn list(
 /// Takes a file that is not there for `None`.
 pub(crate) fn optional<T>(result: Result<T>) -> Result<Option<T>> {
     use std::io::ErrorKind::{NotADirectory, NotFound};
-    match result {
-        Err(Error::Io { source, .. }) if matches!(source.kind(), NotFound | NotADirectory) => {
-            Ok(None)
-        }
-        other => other.map(Some),
-    }
+    none_if(
+        result,
+        |error| matches!(error, Error::Io { source, .. } if matches!(source.kind(), NotFound | NotADirectory)),
+    )
 }

@@ -1,10 +1,10 @@
 //! Blocks that are used again, which spares the page faults of fresh memory.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::Block;
-use crate::runtime::WAITING_BYTES_PER_THREAD;
+use crate::runtime::{WAITING_BYTES_PER_THREAD, lock};
 
 #[derive(Clone, Default)]
 pub struct BlockPool(Arc<Mutex<Vec<Block>>>);
@@ -18,11 +18,7 @@ pub struct LentBlock {
 impl BlockPool {
     /// An empty block.
     pub fn lend(&self) -> LentBlock {
-        LentBlock { block: self.spare().pop().unwrap_or_default(), pool: self.clone() }
-    }
-
-    fn spare(&self) -> MutexGuard<'_, Vec<Block>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        LentBlock { block: lock(&self.0).pop().unwrap_or_default(), pool: self.clone() }
     }
 }
 
@@ -30,7 +26,7 @@ impl Drop for LentBlock {
     fn drop(&mut self) {
         if self.block.byte_len() <= WAITING_BYTES_PER_THREAD {
             self.block.clear();
-            self.pool.spare().push(std::mem::take(&mut self.block));
+            lock(&self.pool.0).push(std::mem::take(&mut self.block));
         }
     }
 }

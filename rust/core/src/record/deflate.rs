@@ -15,9 +15,9 @@ const MAX_SEGMENT_LEN: usize = 1 << 20;
 const BATCH_PER_THREAD: usize = 2 << 20;
 const EMPTY_FINAL_BLOCK: [u8; 2] = [0x03, 0x00];
 
-/// Where inflating can start with no history.
+/// Where a deflate block starts, in the uncompressed stream and in the file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct FlushPoint {
+pub struct BlockStart {
     pub plain: u64,
     pub file: u64,
 }
@@ -39,8 +39,8 @@ pub struct Deflater {
     /// Where each whole segment in `pending` ends.
     ends: Vec<usize>,
     checksum: u32,
-    next: FlushPoint,
-    points: Vec<FlushPoint>,
+    next: BlockStart,
+    points: Vec<BlockStart>,
 }
 
 type Sink<'a> = dyn FnMut(&[u8]) -> Result<()> + Send + 'a;
@@ -54,7 +54,7 @@ impl Deflater {
             pending: Vec::new(),
             ends: Vec::new(),
             checksum: checksum(compression, None, &[]),
-            next: FlushPoint::default(),
+            next: BlockStart::default(),
             points: Vec::new(),
         }
     }
@@ -73,7 +73,8 @@ impl Deflater {
         if start < self.threads * BATCH_PER_THREAD { Ok(()) } else { self.drain(context, sink) }
     }
 
-    pub fn finish(mut self, context: &Context, sink: &mut Sink) -> Result<Vec<FlushPoint>> {
+    /// Returns the start of each segment, where inflating needs no history.
+    pub fn finish(mut self, context: &Context, sink: &mut Sink) -> Result<Vec<BlockStart>> {
         if self.ends.last().copied().unwrap_or(0) < self.pending.len() {
             self.ends.push(self.pending.len());
         }

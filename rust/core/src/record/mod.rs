@@ -15,7 +15,7 @@ mod sniff;
 pub use block::{Block, check_len, make_room};
 pub use block_pool::{BlockPool, LentBlock};
 pub use compression::{Compression, GZIP_MAGIC};
-pub use deflate::{Deflater, Effort, FlushPoint};
+pub use deflate::{BlockStart, Deflater, Effort};
 pub use frame::{FOOTER_LEN, FRAME_LEN, HEADER_LEN, MAX_RECORD_LEN, MaskedCrc};
 pub use frame::{append_record, header, parse_header};
 pub use inflate::{Inflater, Stop, WINDOW_LEN};

@@ -4,11 +4,11 @@
 //! starts: work that is past the budget starts once it is alone, and fails if its allocations do.
 
 use std::collections::VecDeque;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
-use super::Context;
 use super::turn::Turn;
+use super::{Context, lock};
 use crate::Result;
 use crate::os::{PerProcess, address_space_left, memory_size};
 
@@ -91,7 +91,7 @@ pub struct Reservation(Option<(&'static Pool, usize)>);
 impl Drop for Reservation {
     fn drop(&mut self) {
         if let Some((pool, len)) = self.0 {
-            pool.lock().reserved -= len;
+            lock(&pool.state).reserved -= len;
             pool.changed.notify_all();
         }
     }
@@ -112,10 +112,6 @@ struct State {
 }
 
 impl Pool {
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn reserve(
         &'static self,
         purpose: Purpose,
@@ -123,7 +119,7 @@ impl Pool {
         capacity: impl Fn() -> usize,
         context: &Context,
     ) -> Result<Reservation> {
-        let mut state = self.lock();
+        let mut state = lock(&self.state);
         state.last_ticket += 1;
         let ticket = state.last_ticket;
         state.queue.push_back(ticket);
@@ -181,7 +177,7 @@ mod tests {
                 });
             }
         });
-        assert_eq!(pool.lock().reserved, 0);
+        assert_eq!(lock(&pool.state).reserved, 0);
     }
 
     #[test]
@@ -203,7 +199,7 @@ mod tests {
         let _first = pool.reserve(Purpose::Decoding, 80, || 100, &context).unwrap();
         thread::scope(|scope| {
             let waiter = scope.spawn(|| pool.reserve(Purpose::Decoding, 80, || 100, &context));
-            while pool.lock().queue.is_empty() {
+            while lock(&pool.state).queue.is_empty() {
                 thread::yield_now();
             }
             context.cancel();

@@ -3,6 +3,7 @@
 
 mod budget;
 mod context;
+mod lock;
 mod ordered;
 mod parallel_for;
 mod threads;
@@ -11,6 +12,7 @@ mod turn;
 
 pub use budget::{Reservation, affordable_threads, has_room, is_large, release_if_large};
 pub use context::Context;
+pub use lock::lock;
 pub use ordered::{WAITING_BYTES_PER_THREAD, ordered_map, parallel_map};
 pub use parallel_for::parallel_for;
 pub use threads::{every, join, spawn, spawn_scoped};

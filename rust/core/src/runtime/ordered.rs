@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::thread;
 
 use super::turn::{Progress, Turn};
-use super::{Context, affordable_threads, spawn_scoped};
+use super::{Context, affordable_threads, lock, spawn_scoped};
 use crate::{Error, Result};
 
 /// No task starts while finished results of this size, for each thread, wait for their turn.
@@ -63,10 +63,6 @@ pub fn parallel_map<W: Default, T: Send>(
         Ok(())
     };
     ordered_map(tasks, threads, context, W::default, work, keep).map(|()| results)
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 struct Queue<T> {

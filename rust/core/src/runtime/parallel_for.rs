@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::spawn_scoped;
+use super::{lock, spawn_scoped};
 use crate::Result;
 
 /// Going to sleep and being woken takes about this long.
@@ -29,7 +29,7 @@ pub fn parallel_for<W: Default>(
         {
             if let Err(error) = work(worker, task) {
                 next.store(tasks, Relaxed);
-                failures.lock().unwrap_or_else(PoisonError::into_inner).push((task, error));
+                lock(&failures).push((task, error));
             }
         }
     };

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle, Scope, ScopedJoinHandle};
 use std::time::Duration;
 use std::{io, panic};
 
+use super::lock;
 use crate::{IoContext, Result, os};
 
 fn builder(name: &str) -> thread::Builder {
@@ -45,7 +46,7 @@ pub fn spawn_scoped<'scope, T: Send + 'scope>(
     let slot = result.clone();
     let work = move || {
         let value = work();
-        *slot.lock().unwrap_or_else(PoisonError::into_inner) = Some(value);
+        *lock(&slot) = Some(value);
     };
     Ok(Scoped { thread: spawn_boxed(scope, Box::new(work))?, result })
 }

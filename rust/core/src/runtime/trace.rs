@@ -1,17 +1,20 @@
 //! Spans that show where a conversion or a loader spends its time.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::process;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use super::lock;
 use crate::os::PerProcess;
 
 /// Later spans count towards the totals, but are not kept one by one.
 pub const MAX_SPANS: usize = 250_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// In the order that data passes through them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     WriteList,
     WriteRead,
@@ -28,20 +31,6 @@ pub enum Stage {
 }
 
 impl Stage {
-    /// In the order that data passes through them.
-    pub const ALL: [Self; 10] = [
-        Self::WriteList,
-        Self::WriteRead,
-        Self::WriteConvert,
-        Self::WriteCompress,
-        Self::WriteStore,
-        Self::WritePublish,
-        Self::LoadRead,
-        Self::LoadDecode,
-        Self::LoadWait,
-        Self::LoadCaller,
-    ];
-
     /// The pipeline's name and the stage's own.
     pub fn names(self) -> (&'static str, &'static str) {
         match self {
@@ -78,7 +67,7 @@ pub struct TimedSpan {
 #[derive(Debug)]
 pub struct Trace {
     began: Instant,
-    totals: [Total; Stage::ALL.len()],
+    totals: BTreeMap<Stage, Total>,
     pub spans: Vec<TimedSpan>,
     /// From [`start`] to [`stop`].
     pub time: Duration,
@@ -86,14 +75,13 @@ pub struct Trace {
 
 impl Trace {
     fn new() -> Self {
-        let totals = Default::default();
+        let totals = BTreeMap::new();
         Self { began: Instant::now(), totals, spans: Vec::new(), time: Duration::ZERO }
     }
 
     /// The stages that ran, in order, each summed over all threads.
     pub fn totals(&self) -> impl Iterator<Item = (Stage, Total)> {
-        let all = Stage::ALL.into_iter().map(|stage| (stage, self.totals[stage as usize]));
-        all.filter(|(_, total)| total.spans > 0)
+        self.totals.iter().map(|(&stage, &total)| (stage, total))
     }
 
     pub fn dropped_spans(&self) -> u64 {
@@ -103,7 +91,7 @@ impl Trace {
     fn add(&mut self, stage: Stage, began: Instant, time: Duration, nested: Duration) {
         // A span may outlive the trace in which it began.
         let Some(start) = began.checked_duration_since(self.began) else { return };
-        let total = &mut self.totals[stage as usize];
+        let total = self.totals.entry(stage).or_default();
         total.spans += 1;
         total.time += time.saturating_sub(nested);
         if self.spans.len() < MAX_SPANS {
@@ -115,10 +103,6 @@ impl Trace {
 /// The process that is tracing, or 0. A forked child is not.
 static TRACED_PROCESS: AtomicU32 = AtomicU32::new(0);
 static TRACE: PerProcess<Mutex<Option<Trace>>> = PerProcess::new();
-
-fn current() -> MutexGuard<'static, Option<Trace>> {
-    TRACE.get().lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 fn thread_number() -> u32 {
     static NEXT: AtomicU32 = AtomicU32::new(1);
@@ -134,14 +118,14 @@ pub fn is_on() -> bool {
 
 /// Starts recording the spans of every thread, unless that is already going on.
 pub fn start() {
-    let mut trace = current();
+    let mut trace = lock(TRACE.get());
     trace.get_or_insert_with(Trace::new);
     TRACED_PROCESS.store(process::id(), Relaxed);
 }
 
 /// Ends the recording, if there is one.
 pub fn stop() -> Option<Trace> {
-    let mut trace = current();
+    let mut trace = lock(TRACE.get());
     TRACED_PROCESS.store(0, Relaxed);
     trace.take().map(|trace| Trace { time: trace.began.elapsed(), ..trace })
 }
@@ -184,7 +168,7 @@ impl Begun {
             Stage::LoadCaller => Duration::ZERO,
             _ => TIMED.replace(self.timed_before + time).saturating_sub(self.timed_before),
         };
-        if let Some(trace) = current().as_mut() {
+        if let Some(trace) = lock(TRACE.get()).as_mut() {
             trace.add(self.stage, self.at, time, nested);
         }
     }

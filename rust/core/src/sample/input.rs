@@ -22,8 +22,8 @@ pub struct Input<'a> {
     pub extra: &'a [(&'a str, &'a [u8])],
 }
 
-/// Which of an input's files is at fault.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Which of an input's files is at fault. Receipts store the names of the variants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum InputPart {
     Image,
     Mask,
@@ -45,8 +45,7 @@ pub struct Converted {
 }
 
 /// Something about a written record that the report should know.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Note {
     /// This many boxes reached past the image's edge.
     ClippedBoxes(usize),

@@ -68,7 +68,7 @@ impl<'a> View<'a> {
     /// A generic key such as `image` or `boxes` counts only if its value has the expected type.
     fn of_plain(mut features: Unclaimed<'a>) -> Result<Option<Self>, Reason> {
         let color = features.claim(plain::COLOR, |feature| {
-            let name = one_string(feature)?;
+            let name = feature.one_string()?;
             let mut colors = [Color::Rgb, Color::Bgr, Color::Gray].into_iter();
             colors.find(|&color| color_name(color).as_bytes() == name)
         });
@@ -77,10 +77,11 @@ impl<'a> View<'a> {
         let size = width.zip(height).map(|(width, height)| Size::new(width, height));
         let channels = features.claim(plain::CHANNELS, one_side);
         let is_by_fastrec = color.is_some() && size.is_some() && channels.is_some();
-        let encoded = |feature| if is_by_fastrec { one_string(feature) } else { one_file(feature) };
+        let encoded = if is_by_fastrec { Feature::one_string } else { one_file };
         let image = if let Some(bytes) = features.claim(plain::IMAGE, encoded) {
             StoredImage::Encoded { bytes, color: color.unwrap_or(color_of(channels)) }
-        } else if let Some((data, size)) = features.claim(plain::RAW, one_string).zip(size) {
+        } else if let Some((data, size)) = features.claim(plain::RAW, Feature::one_string).zip(size)
+        {
             match raw_pixels(data, size, color, channels) {
                 Some(pixels) => StoredImage::Raw(pixels),
                 None if is_by_fastrec => {
@@ -103,9 +104,9 @@ impl<'a> View<'a> {
         };
         Ok(Some(Self {
             image,
-            label: features.claim(plain::LABEL, one_integer),
-            class_name: features.claim(plain::CLASS_NAME, one_string),
-            path: features.claim(plain::PATH, one_string),
+            label: features.claim(plain::LABEL, Feature::one_integer),
+            class_name: features.claim(plain::CLASS_NAME, Feature::one_string),
+            path: features.claim(plain::PATH, Feature::one_string),
             mask: features.claim(plain::MASK, one_file),
             boxes,
             others: features.0,
@@ -114,26 +115,28 @@ impl<'a> View<'a> {
 
     fn of_nested(mut features: Unclaimed<'a>) -> Result<Option<Self>, Reason> {
         let is_raw = features
-            .claim(nested::FORMAT, one_string)
+            .claim(nested::FORMAT, Feature::one_string)
             .is_some_and(|format| format.eq_ignore_ascii_case(b"raw"));
-        let file = features.claim(nested::IMAGE, one_string);
+        let file = features.claim(nested::IMAGE, Feature::one_string);
         let Some(bytes) = file.filter(|bytes| !bytes.is_empty() && !is_raw) else {
             return Ok(None);
         };
         let color = color_of(features.claim(nested::CHANNELS, one_side));
         let image = StoredImage::Encoded { bytes, color };
-        let mask = features.claim(nested::MASK, one_string).filter(|mask| !mask.is_empty());
-        let class_name = features.claim(nested::CLASS_NAME, one_string).filter(|n| !n.is_empty());
+        let mask =
+            features.claim(nested::MASK, Feature::one_string).filter(|mask| !mask.is_empty());
+        let class_name =
+            features.claim(nested::CLASS_NAME, Feature::one_string).filter(|n| !n.is_empty());
         let synset = features.claim(nested::SYNSET, |feature| {
-            one_string(feature).filter(|&synset| class_name.is_none_or(|name| name == synset))
+            feature.one_string().filter(|&synset| class_name.is_none_or(|name| name == synset))
         });
         let described = [nested::HEIGHT, nested::WIDTH, nested::COLORSPACE, nested::MASK_FORMAT];
         features.0.retain(|(key, _)| !described.contains(key));
         Ok(Some(Self {
             image,
-            label: features.claim(nested::LABEL, one_integer),
+            label: features.claim(nested::LABEL, Feature::one_integer),
             class_name: class_name.or(synset).filter(|name| !name.is_empty()),
-            path: features.claim(nested::PATH, one_string),
+            path: features.claim(nested::PATH, Feature::one_string),
             mask,
             boxes: features.nested_boxes(&image)?,
             others: features.0,
@@ -143,7 +146,7 @@ impl<'a> View<'a> {
 
 /// The one integer under any layout's label key, with or without an image beside it.
 pub fn label_of(example: &Example<'_>) -> Option<i64> {
-    [nested::LABEL, plain::LABEL].into_iter().find_map(|key| one_integer(example.get(key)?))
+    [nested::LABEL, plain::LABEL].into_iter().find_map(|key| example.get(key)?.one_integer())
 }
 
 /// The features that no field of the view stands for yet.
@@ -211,33 +214,21 @@ fn to_pixels(
     Ok(unit_corners.map(|unit| std::array::from_fn(|i| unit[i] * sides[i % 2])).collect())
 }
 
-fn one_string(feature: Feature<'_>) -> Option<&[u8]> {
-    let mut strings = Vec::new();
-    feature.bytes(&mut strings).ok()?;
-    (strings.len() == 1).then(|| strings[0])
-}
-
 fn one_file(feature: Feature<'_>) -> Option<&[u8]> {
-    one_string(feature).filter(|bytes| Codec::of(bytes).is_some())
+    feature.one_string().filter(|bytes| Codec::of(bytes).is_some())
 }
 
 fn integers(feature: Feature<'_>) -> Option<Vec<i64>> {
-    let mut values = Vec::new();
-    feature.int64s(&mut values).ok()?;
+    let values = feature.int64s().ok()?;
     matches!(feature.kind(), None | Some(Kind::Int64)).then_some(values)
 }
 
-fn one_integer(feature: Feature<'_>) -> Option<i64> {
-    integers(feature).filter(|values| values.len() == 1).map(|values| values[0])
-}
-
 fn one_side(feature: Feature<'_>) -> Option<u32> {
-    u32::try_from(one_integer(feature)?).ok().filter(|&side| side > 0)
+    u32::try_from(feature.one_integer()?).ok().filter(|&side| side > 0)
 }
 
 fn floats(feature: Feature<'_>) -> Option<Vec<f32>> {
-    let mut values = Vec::new();
-    feature.floats(&mut values).ok()?;
+    let values = feature.floats().ok()?;
     matches!(feature.kind(), None | Some(Kind::Float)).then_some(values)
 }
 

@@ -37,9 +37,7 @@ fn filled_kind(feature: &[u8]) -> Option<Kind> {
 }
 
 fn as_floats(feature: &[u8]) -> Result<Vec<f32>, Malformed> {
-    let mut integers = Vec::new();
-    Feature::parse(feature)?.int64s(&mut integers)?;
-    Ok(integers.into_iter().map(|value| value as f32).collect())
+    Ok(Feature::parse(feature)?.int64s()?.into_iter().map(|value| value as f32).collect())
 }
 
 fn empty(kind: Kind) -> Values<'static> {

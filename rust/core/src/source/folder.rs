@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::file_source::FileSource;
-use super::names::{class_name, is_clutter};
+use super::names::is_clutter;
 use super::pattern::Glob;
 use super::probe::{Fault, find_other_content, stat_all};
 use super::walk::{Tree, walk};
 use super::{Column, Files, Inputs};
 use crate::Result;
+use crate::bytes::escaped_text;
 use crate::image::has_image_extension;
 use crate::runtime::{Context, trace};
 use crate::storage::{Metadata, Storage};
@@ -171,6 +172,6 @@ pub(super) fn label_by_folder(
     let classes: BTreeSet<&[u8]> = used.into_iter().chain(empty).collect();
     let ids: HashMap<&[u8], i64> = classes.iter().copied().zip(0..).collect();
     let labels = (0..images.len()).map(|row| folder_of(row).map_or(-1, |name| ids[name])).collect();
-    let classes = classes.into_iter().map(class_name).collect();
+    let classes = classes.into_iter().map(escaped_text).collect();
     Inputs { labels, classes, ..Inputs::unlabelled(images) }
 }

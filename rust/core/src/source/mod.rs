@@ -33,7 +33,7 @@ pub use extra::unify_kinds;
 pub use folder::{Listing, list_children, list_files, list_folder, list_paths};
 pub use image_source::{Access, Content, File, ImageSource, Outcomes, Parcel};
 pub use members::copy_for_worker;
-pub use multi_label::{MULTI_LABEL_KEY, MultiLabel};
+pub use multi_label::MultiLabel;
 pub use pattern::Glob;
 pub use placed::{TableFile, list_placed};
 pub use records::{ListedRecords, list_records};

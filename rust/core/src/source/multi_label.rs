@@ -5,9 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Column, Inputs};
 use crate::proto::{Feature, Values, encode_feature};
-
-/// The extra feature that holds the ids.
-pub const MULTI_LABEL_KEY: &str = "labels";
+use crate::sample::keys::MULTI_LABEL_KEY;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct MultiLabel {
@@ -25,9 +23,7 @@ impl Inputs {
         for id in ids_in(message) {
             flags[id as usize] = 1;
         }
-        let mut message = Vec::new();
-        encode_feature(Values::Int64s(&flags), &mut message);
-        Some(message)
+        Some(Values::Int64s(&flags).to_message())
     }
 
     /// Replaces each named label by the id at its position in `new_ids`.
@@ -47,8 +43,6 @@ impl Inputs {
 }
 
 fn ids_in(message: &[u8]) -> Vec<i64> {
-    let mut ids = Vec::new();
-    let read = Feature::parse(message).and_then(|feature| feature.int64s(&mut ids));
-    read.expect("fastrec encoded this feature");
-    ids
+    let ids = Feature::parse(message).and_then(|feature| feature.int64s());
+    ids.expect("fastrec encoded this feature")
 }

@@ -1,7 +1,6 @@
 //! What a name alone says about a file or a folder.
 
-/// The folder that fastrec keeps beside the record files of a dataset.
-pub const SIDECARS: &str = "_fastrec";
+use crate::publish::sidecar;
 
 const CLUTTER: &[&str] = &[
     "#recycle",
@@ -14,7 +13,7 @@ const CLUTTER: &[&str] = &[
     "__pycache__",
     "lost+found",
     "RECYCLER",
-    SIDECARS,
+    sidecar::FOLDER,
     "System Volume Information",
 ];
 
@@ -22,12 +21,4 @@ const CLUTTER: &[&str] = &[
 pub fn is_clutter(name: &[u8]) -> bool {
     name.starts_with(b".")
         || CLUTTER.iter().any(|known| name.eq_ignore_ascii_case(known.as_bytes()))
-}
-
-/// Bytes that are not UTF-8 become escapes such as `\xe9`, so that different names stay different.
-pub fn class_name(folder: &[u8]) -> String {
-    let text = |chunk: std::str::Utf8Chunk<'_>| {
-        format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())
-    };
-    folder.utf8_chunks().map(text).collect()
 }

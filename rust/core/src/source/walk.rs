@@ -5,10 +5,11 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::names::{SIDECARS, is_clutter};
+use super::names::is_clutter;
 use super::pattern::Glob;
 use super::{Column, Files};
 use crate::os::{self, FileId, StoredPath};
+use crate::publish::sidecar;
 use crate::runtime::Context;
 use crate::storage::{Metadata, Storage};
 use crate::{Error, IoContext, Result};
@@ -87,7 +88,7 @@ impl Tree {
         if !self.folders.contains(first) && !is_clutter(first) {
             self.folders.insert(first.into());
         }
-        if rest.split(|&byte| byte == b'/').any(|name| name == SIDECARS.as_bytes()) {
+        if rest.split(|&byte| byte == b'/').any(|name| name == sidecar::FOLDER.as_bytes()) {
             self.datasets.insert(first.into());
         }
     }

@@ -9,12 +9,12 @@ use std::mem;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
 use super::{LocalUpload, SharedBytes, Upload};
 use crate::runtime::trace::{Stage, span};
-use crate::runtime::{affordable_threads, spawn};
+use crate::runtime::{affordable_threads, lock, spawn};
 use crate::{IoContext, Result, os};
 
 /// A multiple of every disk's block size, and large enough for a disk that limits its requests.
@@ -59,10 +59,6 @@ struct Shared {
     /// Held by the one thread that syncs.
     syncing: Mutex<()>,
     failure: Mutex<Option<io::Error>>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl DirectUpload {

@@ -2,6 +2,7 @@
 //!
 //! An object's path is its whole URL, such as `s3://bucket/key`.
 
+mod content;
 mod direct_upload;
 mod local;
 mod local_file;
@@ -10,6 +11,7 @@ mod local_upload;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub(crate) use content::FileContent;
 pub(crate) use direct_upload::DirectUpload;
 pub use local::Local;
 pub use local_file::{Held, LocalFile};
@@ -108,6 +110,39 @@ pub trait Storage: Send + Sync {
     /// Deleting a file that is not there is no error.
     fn delete(&self, paths: &[&Path], context: &Context) -> Result<()>;
 
+    /// What [`Self::list`] visits.
+    fn entries(&self, folder: &Path, context: &Context) -> Result<Vec<(PathBuf, Metadata)>> {
+        let mut entries = Vec::new();
+        let mut keep = |path, metadata| {
+            entries.push((path, metadata));
+            Ok(())
+        };
+        self.list(folder, &mut keep, context)?;
+        Ok(entries)
+    }
+
+    /// `len` bytes from `offset`. Reading none sends no request.
+    fn read_range(
+        &self,
+        path: &Path,
+        offset: u64,
+        len: usize,
+        context: &Context,
+    ) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; len];
+        if len > 0 {
+            self.read_ranges(&mut [RangeRead { path, offset, into: &mut bytes }], context)?;
+        }
+        Ok(bytes)
+    }
+
+    /// As [`Self::read_files`], into new buffers.
+    fn read_each(&self, paths: &[&Path], context: &Context) -> Vec<Result<Vec<u8>>> {
+        let mut contents = vec![Vec::new(); paths.len()];
+        let outcomes = self.read_files(paths, &mut contents, context);
+        outcomes.into_iter().zip(contents).map(|(read, content)| read.map(|()| content)).collect()
+    }
+
     fn read_file(&self, path: &Path, context: &Context) -> Result<Vec<u8>> {
         let mut content = [Vec::new()];
         self.read_files(&[path], &mut content, context).into_iter().collect::<Result<()>>()?;
@@ -120,6 +155,11 @@ pub trait Storage: Send + Sync {
         upload.write(content)?;
         upload.commit()
     }
+}
+
+/// The last component of `path`, with U+FFFD for what is not Unicode.
+pub(crate) fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 /// Receives each entry of a listing, with the listed folder at the front of its path.

@@ -7,6 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyTuple};
 
 use super::arrays::to_numpy;
+use crate::text::decode_text;
 
 /// How many items of a long list are converted between two looks for Ctrl-C.
 const SIGNAL_STRIDE: usize = 1 << 14;
@@ -99,10 +100,7 @@ fn to_python(py: Python<'_>, value: Value) -> PyResult<Object<'_>> {
     match value {
         Value::Absent => Ok(py.None().into_bound(py)),
         Value::Int(int) => int.into_bound_py_any(py),
-        Value::Text(bytes) => match str::from_utf8(&bytes) {
-            Ok(text) => text.into_bound_py_any(py),
-            Err(_) => PyBytes::new(py, &bytes).call_method1("decode", ("utf-8", "surrogateescape")),
-        },
+        Value::Text(bytes) => decode_text(py, &bytes),
         Value::Bytes(bytes) => Ok(PyBytes::new(py, &bytes).into_any()),
         Value::Array(array) if array.form.shape.is_empty() => match array.data.first_chunk() {
             Some(&bytes) if array.form.dtype == Dtype::Int64 => {

@@ -13,19 +13,10 @@ pub fn not_an_example(cause: Malformed) -> PyErr {
 /// An int64 array, a float32 array or a list of bytes. A feature with no kind is an empty list.
 fn feature_to_python<'py>(py: Python<'py>, feature: Feature<'_>) -> PyResult<Bound<'py, PyAny>> {
     Ok(match feature.kind() {
-        Some(Kind::Int64) => {
-            let mut values = Vec::new();
-            feature.int64s(&mut values).map_err(not_an_example)?;
-            values.into_pyarray(py).into_any()
-        }
-        Some(Kind::Float) => {
-            let mut values = Vec::new();
-            feature.floats(&mut values).map_err(not_an_example)?;
-            values.into_pyarray(py).into_any()
-        }
+        Some(Kind::Int64) => feature.int64s().map_err(not_an_example)?.into_pyarray(py).into_any(),
+        Some(Kind::Float) => feature.floats().map_err(not_an_example)?.into_pyarray(py).into_any(),
         Some(Kind::Bytes) | None => {
-            let mut values = Vec::new();
-            feature.bytes(&mut values).map_err(not_an_example)?;
+            let values = feature.bytes().map_err(not_an_example)?;
             PyList::new(py, values.into_iter().map(|bytes| PyBytes::new(py, bytes)))?.into_any()
         }
     })

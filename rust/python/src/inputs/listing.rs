@@ -107,14 +107,12 @@ pub fn read_files(
     let storage = storage_for(store);
     interruptible(py, None, |context| {
         let paths: Vec<&Path> = paths.iter().map(PathBuf::as_path).collect();
-        let mut contents = vec![Vec::new(); paths.len()];
-        let results = storage.read_files(&paths, &mut contents, context);
-        let judge = |(result, content)| match result {
-            Ok(()) => Ok(Content::Read(content)),
+        let judge = |result| match result {
+            Ok(content) => Ok(Content::Read(content)),
             Err(Error::Io { source, .. }) => Ok(Content::Unreadable(source.to_string())),
             Err(other) => Err(other),
         };
-        results.into_iter().zip(contents).map(judge).collect()
+        storage.read_each(&paths, context).into_iter().map(judge).collect()
     })
 }
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use fastrec_core::batch::{Pool, Request};
 use fastrec_core::loader::{Delivery, Epoch, Prefetcher};
-use fastrec_core::runtime::Context;
 use fastrec_core::runtime::trace::{Span, Stage, span};
+use fastrec_core::runtime::{Context, lock};
 use fastrec_core::transform::Pipeline;
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::{PyBaseException, PyRuntimeError};
@@ -136,10 +136,7 @@ impl PyPrefetcher {
         let count = count - skipped.len();
         let nothing_left =
             skipped.first().filter(|_| count == 0).map(|(_, error)| error.bind(py).clone());
-        let _earlier = std::mem::replace(
-            &mut *self.skipped.lock().unwrap_or_else(PoisonError::into_inner),
-            skipped,
-        );
+        let _earlier = std::mem::replace(&mut *lock(&self.skipped), skipped);
         if let Some(error) = nothing_left {
             return Err(PyErr::from_value(error.into_any()));
         }
@@ -154,14 +151,14 @@ impl PyPrefetcher {
 
     /// The rows left out of the batch that was taken last, each with its exception.
     fn skipped(&self, py: Python<'_>) -> Vec<(usize, Py<PyBaseException>)> {
-        let skipped = self.skipped.lock().unwrap_or_else(PoisonError::into_inner);
+        let skipped = lock(&self.skipped);
         skipped.iter().map(|(row, error)| (*row, error.clone_ref(py))).collect()
     }
 
     /// Ends the threads.
     fn close(&self, py: Python<'_>) {
         if self.process == std::process::id() {
-            py.detach(|| drop(self.running.lock().unwrap_or_else(PoisonError::into_inner).take()));
+            py.detach(|| drop(lock(&self.running).take()));
         }
     }
 }
@@ -172,7 +169,7 @@ impl PyPrefetcher {
         py: Python<'_>,
         act: impl FnOnce(&mut Running) -> T + Send,
     ) -> PyResult<T> {
-        py.detach(|| self.running.lock().unwrap_or_else(PoisonError::into_inner).as_mut().map(act))
+        py.detach(|| lock(&self.running).as_mut().map(act))
             .ok_or_else(|| PyRuntimeError::new_err("this pass over the loader has ended"))
     }
 }

@@ -6,10 +6,10 @@ use fastrec_core::dataset::columns::{Column, OnRefusal, Page, PageValues, text_h
 use fastrec_core::proto::Kind;
 use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyString};
 
 use super::PyRecordSet;
 use crate::interrupt::interruptible;
+use crate::text::decode_text;
 
 /// Up to this many different texts are shared by the rows that hold them, which saves memory.
 const MAX_SHARED_TEXTS: usize = 4096;
@@ -146,20 +146,12 @@ impl<'py> Reader<'_, 'py> {
             let text = &bytes[bounds[row]..bounds[row + 1]];
             let is_sharing = shared.len() < MAX_SHARED_TEXTS;
             let known = is_sharing.then(|| shared.get(text).cloned()).flatten();
-            let object = known.map_or_else(|| decode(py, text), Ok)?;
+            let object = known.map_or_else(|| decode_text(py, text), Ok)?;
             if is_sharing {
                 shared.entry(text).or_insert_with(|| object.clone());
             }
             objects.push(object.unbind());
         }
         Ok(objects.into_pyarray(py).into_any())
-    }
-}
-
-/// A path that is not UTF-8 comes as it does in a sample.
-fn decode<'py>(py: Python<'py>, text: &[u8]) -> PyResult<Bound<'py, PyAny>> {
-    match str::from_utf8(text) {
-        Ok(text) => Ok(PyString::new(py, text).into_any()),
-        Err(_) => PyBytes::new(py, text).call_method1("decode", ("utf-8", "surrogateescape")),
     }
 }

@@ -16,7 +16,7 @@ use crate::os::StoredPath;
 use crate::publish::{Destination, Manifest};
 use crate::record::Compression;
 use crate::runtime::Context;
-use crate::storage::Storage;
+use crate::storage::{Storage, name_of};
 use crate::{Error, Result};
 
 /// One file to write.
@@ -71,10 +71,6 @@ pub fn repair(
     context.check()?;
     let written = destination.commit(&manifest)?;
     Ok((source, written))
-}
-
-fn name_of(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 fn says_gzip(path: &Path) -> bool {

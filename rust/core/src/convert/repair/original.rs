@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::Result;
 use crate::convert::provenance;
 use crate::dataset::RecordSet;
+use crate::error::none_if;
 use crate::publish::Destination;
 use crate::publish::{Manifest, WrittenShard, sidecar};
 use crate::runtime::Context;
 use crate::storage::Storage;
+use crate::{Error, Result};
 
 pub struct Original<'a> {
     storage: &'a dyn Storage,
@@ -67,10 +68,7 @@ impl<'a> Original<'a> {
     }
 
     fn read(&self, name: &Path) -> Result<Option<Vec<u8>>> {
-        match self.storage.read_file(&self.folder.join(name), self.context) {
-            Err(error) if error.is_not_found() => Ok(None),
-            other => other.map(Some),
-        }
+        none_if(self.storage.read_file(&self.folder.join(name), self.context), Error::is_not_found)
     }
 }
 

@@ -109,12 +109,7 @@ impl ColumnBuilder {
 }
 
 pub(super) fn other_kind(kind: Kind) -> String {
-    let name = match kind {
-        Kind::Bytes => "bytes",
-        Kind::Float => "float32",
-        Kind::Int64 => "int64",
-    };
-    format!("is {name}, but has another type in earlier records")
+    format!("is {}, but has another type in earlier records", kind.name())
 }
 
 /// The columns of one record file, fed a record at a time.

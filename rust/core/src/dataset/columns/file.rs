@@ -1,7 +1,5 @@
 //! The file that holds the columns of one record file. `docs/format.md` describes it.
 
-use std::borrow::Cow;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::page::{Page, PageEntry};
 use crate::publish::Digest;
 use crate::runtime::Context;
-use crate::storage::{RangeRead, Storage};
+use crate::storage::{FileContent, Storage};
 use crate::{Error, Result};
 
 /// The magic number, then the format version as a u32.
@@ -55,13 +53,8 @@ pub struct EncodedColumn {
 pub struct ColumnFile {
     pub directory: Directory,
     pub path: PathBuf,
-    content: Content,
+    content: FileContent,
     pages_start: u64,
-}
-
-enum Content {
-    Memory(Vec<u8>),
-    Stored(Arc<dyn Storage>),
 }
 
 impl ColumnEntry {
@@ -88,7 +81,7 @@ pub fn encode(digest: Digest, stamp: u64, columns: Vec<EncodedColumn>) -> Vec<u8
 impl ColumnFile {
     /// `path` is for messages.
     pub fn from_bytes(path: &Path, bytes: Vec<u8>, context: &Context) -> Result<Self> {
-        Self::new(path, bytes.len() as u64, Content::Memory(bytes), context)
+        Self::new(path, bytes.len() as u64, FileContent::Memory(bytes), context)
     }
 
     /// Reads the directory, and leaves the pages until they are wanted.
@@ -98,10 +91,10 @@ impl ColumnFile {
         size: u64,
         context: &Context,
     ) -> Result<Self> {
-        Self::new(path, size, Content::Stored(storage), context)
+        Self::new(path, size, FileContent::Stored(storage), context)
     }
 
-    fn new(path: &Path, size: u64, content: Content, context: &Context) -> Result<Self> {
+    fn new(path: &Path, size: u64, content: FileContent, context: &Context) -> Result<Self> {
         let read = |end: u64| content.read(path, 0..end.min(size), context);
         let mut head = read(FIRST_READ_LEN)?;
         let (len, hash) = parse_header(&head).ok_or_else(|| damaged(path))?;
@@ -148,22 +141,6 @@ impl ColumnFile {
             Ok(EncodedColumn { entry: entry.clone(), bytes })
         };
         self.directory.columns.iter().map(read).collect()
-    }
-}
-
-impl Content {
-    /// Every range has been checked against the file's size.
-    fn read(&self, path: &Path, range: Range<u64>, context: &Context) -> Result<Cow<'_, [u8]>> {
-        match self {
-            Self::Memory(bytes) => Ok(bytes[range.start as usize..range.end as usize].into()),
-            Self::Stored(_) if range.is_empty() => Ok(Cow::default()),
-            Self::Stored(storage) => {
-                let mut bytes = vec![0; (range.end - range.start) as usize];
-                let read = RangeRead { path, offset: range.start, into: &mut bytes };
-                storage.read_ranges(&mut [read], context)?;
-                Ok(bytes.into())
-            }
-        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Reading a column of all the shards, page by page.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::builder::other_kind;
 use super::file::{self, ColumnFile, Refusal};
@@ -10,7 +10,7 @@ use super::names::SOURCE_SIZE;
 use super::page::{Page, PageEntry, PageValues};
 use crate::dataset::{RecordSet, Scratch};
 use crate::proto::Kind;
-use crate::runtime::{Context, ordered_map, parallel_map};
+use crate::runtime::{Context, lock, ordered_map, parallel_map};
 use crate::storage::{Local, Storage};
 use crate::{Error, Result};
 
@@ -156,7 +156,7 @@ impl Column<'_> {
         let fill_part = |scratch: &mut Scratch, task: usize| {
             let place = &self.pages[task];
             let page = self.load_renumbered(place, scratch, context)?;
-            fill(&mut parts[task].lock().unwrap_or_else(PoisonError::into_inner), &page);
+            fill(&mut lock(&parts[task]), &page);
             let first = (self.set.records_of(place.shard).start + place.rows.start) as i64;
             Ok(Vec::from_iter(page.missing.iter().map(|row| first + row)))
         };

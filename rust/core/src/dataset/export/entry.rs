@@ -4,8 +4,10 @@ use serde::Deserialize;
 
 use super::names::safe_component;
 use super::table::{feature_cell, text_cell};
-use crate::image::{Codec, Color, Picture, Pixels, Reason, Size, encode_png, has_image_extension};
-use crate::proto::{Example, Feature, Scalar};
+use crate::image::{
+    Codec, Color, Picture, Pixels, Reason, Size, bgr_to_rgb, encode_png, has_image_extension,
+};
+use crate::proto::{Example, Feature};
 use crate::sample::keys::{nested, plain};
 use crate::sample::{StoredImage, View, label_of};
 
@@ -46,7 +48,7 @@ impl Entry {
         let example = Example::parse(payload).map_err(|why| format!("not an Example: {why}"))?;
         let mut view = view_of(&example, declared)?;
         if let Some(key) = &declared.label
-            && let Some(Scalar::Int64(label)) = example.get(key).and_then(only_value)
+            && let Some(label) = example.get(key).and_then(Feature::one_integer)
         {
             view.label = Some(label);
         }
@@ -81,15 +83,8 @@ impl Entry {
     }
 }
 
-fn only_value(feature: Feature<'_>) -> Option<Scalar<'_>> {
-    feature.first_value().ok().filter(|(_, count)| *count == 1)?.0
-}
-
 fn view_of<'a>(example: &Example<'a>, declared: &DeclaredKeys) -> Result<View<'a>, Reason> {
-    let string = |key: &str| match example.get(key).and_then(only_value) {
-        Some(Scalar::Bytes(bytes)) => Some(bytes),
-        _ => None,
-    };
+    let string = |key: &str| example.get(key)?.one_string();
     let Some(key) = &declared.image else {
         return View::of(example)?.ok_or("it has no image; declare one with features=".into());
     };
@@ -129,8 +124,8 @@ fn image_file(image: StoredImage<'_>, stored_extension: &str) -> Result<ImageFil
             Picture { data: data.to_vec(), size, channels: color.channels() }
         }
     };
-    if image.color() == Color::Bgr && picture.channels >= 3 {
-        picture.data.chunks_exact_mut(picture.channels).for_each(|pixel| pixel.swap(0, 2));
+    if image.color() == Color::Bgr {
+        bgr_to_rgb(&mut picture.data, picture.channels);
     }
     let mut content = Vec::new();
     encode_png(&picture.data, picture.size, picture.channels, &mut content)?;

@@ -30,19 +30,12 @@ pub fn path_cell(path: &str) -> String {
 
 /// One value as it is, and several as a JSON list.
 pub fn feature_cell(feature: Feature<'_>) -> Result<String, Malformed> {
-    let (mut strings, mut floats, mut integers) = (Vec::new(), Vec::new(), Vec::new());
     let mut items: Vec<String> = match feature.kind() {
         None => Vec::new(),
-        Some(Kind::Int64) => {
-            feature.int64s(&mut integers)?;
-            integers.iter().map(i64::to_string).collect()
-        }
-        Some(Kind::Float) => {
-            feature.floats(&mut floats)?;
-            floats.into_iter().map(float_text).collect()
-        }
+        Some(Kind::Int64) => feature.int64s()?.iter().map(i64::to_string).collect(),
+        Some(Kind::Float) => feature.floats()?.into_iter().map(float_text).collect(),
         Some(Kind::Bytes) => {
-            feature.bytes(&mut strings)?;
+            let strings = feature.bytes()?;
             if let [one] = strings[..] {
                 return Ok(text_cell(&bytes_text(one)));
             }

@@ -211,9 +211,7 @@ impl Checkpoint {
 }
 
 fn take<const N: usize>(rest: &mut &[u8]) -> Result<[u8; N], Unusable> {
-    let (&taken, after) = rest.split_first_chunk().ok_or(Unusable::Damaged)?;
-    *rest = after;
-    Ok(taken)
+    crate::bytes::take(rest).ok_or(Unusable::Damaged)
 }
 
 fn take_count(rest: &mut &[u8]) -> Result<u64, Unusable> {

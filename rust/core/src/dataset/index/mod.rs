@@ -14,10 +14,11 @@ pub use layout::{Checkpoint, FORMAT_VERSION, Gap, Header};
 use once_cell::race::OnceBox;
 
 use super::prefetch::prefetch;
+use crate::error::none_if;
 use crate::publish::manifest::newer_format;
 use crate::record::{Compression, FRAME_LEN, Inflater, MAX_RECORD_LEN, MaskedCrc, WINDOW_LEN};
 use crate::runtime::Context;
-use crate::storage::{RangeRead, Storage};
+use crate::storage::{FileContent, RangeRead, Storage};
 use crate::{Error, Result};
 
 /// Opening reads the header. Each page is read, and checked, when a record in it is first wanted.
@@ -26,14 +27,9 @@ pub struct Index {
     /// In the order of the stream.
     pub gaps: Vec<Gap>,
     path: PathBuf,
-    content: Content,
+    content: FileContent,
     pages: Box<[OnceBox<Vec<Entry>>]>,
     checkpoints: OnceBox<Vec<Checkpoint>>,
-}
-
-enum Content {
-    Memory(Vec<u8>),
-    Stored(Arc<dyn Storage>),
 }
 
 /// The offset and checksum columns side by side, so that a lookup misses the cache once.
@@ -55,7 +51,7 @@ impl Index {
     /// `path` is for messages.
     pub fn from_bytes(path: &Path, bytes: Vec<u8>) -> Result<Self> {
         let header = parse_header(path, &bytes, bytes.len() as u64)?;
-        Self::new(header, path, Content::Memory(bytes), Context::unwatched())
+        Self::new(header, path, FileContent::Memory(bytes), Context::unwatched())
     }
 
     pub fn open(
@@ -64,12 +60,18 @@ impl Index {
         size: u64,
         context: &Context,
     ) -> Result<Self> {
+        // Not `read_range`, which would send no request for an empty file.
         let mut head = vec![0; size.min(HEADER_LEN) as usize];
         storage.read_ranges(&mut [RangeRead { path, offset: 0, into: &mut head }], context)?;
-        Self::new(parse_header(path, &head, size)?, path, Content::Stored(storage.clone()), context)
+        Self::new(
+            parse_header(path, &head, size)?,
+            path,
+            FileContent::Stored(storage.clone()),
+            context,
+        )
     }
 
-    fn new(header: Header, path: &Path, content: Content, context: &Context) -> Result<Self> {
+    fn new(header: Header, path: &Path, content: FileContent, context: &Context) -> Result<Self> {
         let pages = (0..header.offsets().pages()).map(|_| OnceBox::new()).collect();
         let (gaps, checkpoints) = (Vec::new(), OnceBox::new());
         let mut index = Self { header, gaps, path: path.into(), content, pages, checkpoints };
@@ -109,7 +111,7 @@ impl Index {
 
     /// Whether [`Self::place`] would have to wait for a read.
     pub fn is_pending(&self, record: u64) -> bool {
-        matches!(self.content, Content::Stored(_))
+        matches!(self.content, FileContent::Stored(_))
             && self.pages[(record / PAGE_LEN) as usize].get().is_none()
     }
 
@@ -215,17 +217,7 @@ impl Index {
 
     /// Every range comes from the header, which was checked against the index's size.
     fn read(&self, range: Range<u64>, context: &Context) -> Result<Cow<'_, [u8]>> {
-        match &self.content {
-            Content::Memory(bytes) => Ok(bytes[range.start as usize..range.end as usize].into()),
-            Content::Stored(_) if range.is_empty() => Ok(Cow::default()),
-            Content::Stored(storage) => {
-                let (path, offset) = (&*self.path, range.start);
-                let mut bytes = vec![0; (range.end - offset) as usize];
-                storage
-                    .read_ranges(&mut [RangeRead { path, offset, into: &mut bytes }], context)?;
-                Ok(bytes.into())
-            }
-        }
+        self.content.read(&self.path, range, context)
     }
 }
 
@@ -252,8 +244,5 @@ pub fn damaged(path: &Path) -> Error {
 
 /// Gives `None` for an index that is damaged or cannot be read, since it can be rebuilt.
 pub fn if_usable<T>(result: Result<T>) -> Result<Option<T>> {
-    match result {
-        Err(Error::Corrupt { .. } | Error::Io { .. }) => Ok(None),
-        other => other.map(Some),
-    }
+    none_if(result, |error| matches!(error, Error::Corrupt { .. } | Error::Io { .. }))
 }

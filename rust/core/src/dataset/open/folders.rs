@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::dataset::Problem;
+use crate::error::none_if;
 use crate::os::InMessage;
 use crate::publish::{Description, Digest, Manifest, ShardEntry, sidecar};
 use crate::runtime::Context;
@@ -76,14 +77,10 @@ impl<'a> Folders<'a> {
         }
         let mut listing = Listing::new();
         let named = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
-        sidecar::optional(self.storage.list(
-            named,
-            &mut |path, metadata| {
-                listing.extend(path.file_name().map(|name| (folder.join(name), metadata)));
-                Ok(())
-            },
-            self.context,
-        ))?;
+        let entries = sidecar::optional(self.storage.entries(named, self.context))?;
+        for (path, metadata) in entries.unwrap_or_default() {
+            listing.extend(path.file_name().map(|name| (folder.join(name), metadata)));
+        }
         Ok(self.listings.entry(folder.into()).or_insert(listing.into()).clone())
     }
 
@@ -93,7 +90,7 @@ impl<'a> Folders<'a> {
             path.parent().filter(|_| among_many && self.storage.profile().high_latency)
             && folder.components().count() > 1
             && let Some(&listed) =
-                unless_denied(self.listing(folder))?.unwrap_or_default().get(path)
+                none_if(self.listing(folder), Error::is_denied)?.unwrap_or_default().get(path)
         {
             return Ok(Some(listed));
         }
@@ -104,14 +101,15 @@ impl<'a> Folders<'a> {
         if let Some(known) = self.sidecars.get(folder) {
             return Ok(known.clone());
         }
-        let mut sidecars = match unless_denied(self.listing(&folder.join(sidecar::FOLDER)))? {
-            Some(files) => Sidecars::new(Listing::clone(&files)),
-            None => {
-                let files =
-                    self.present([sidecar::manifest(folder), sidecar::unfinished(folder)])?;
-                Sidecars { files, is_unlisted: true, ..Sidecars::default() }
-            }
-        };
+        let mut sidecars =
+            match none_if(self.listing(&folder.join(sidecar::FOLDER)), Error::is_denied)? {
+                Some(files) => Sidecars::new(Listing::clone(&files)),
+                None => {
+                    let files =
+                        self.present([sidecar::manifest(folder), sidecar::unfinished(folder)])?;
+                    Sidecars { files, is_unlisted: true, ..Sidecars::default() }
+                }
+            };
         if sidecars.files.contains_key(&sidecar::manifest(folder)) {
             if let Some(Manifest { shards, description, .. }) =
                 self.manifest(&sidecar::manifest(folder))?
@@ -154,8 +152,8 @@ impl<'a> Folders<'a> {
     fn present(&self, paths: [PathBuf; 2]) -> Result<Listing> {
         let mut found = Listing::new();
         for path in paths {
-            let metadata =
-                unless_denied(sidecar::optional(self.storage.stat(&path, self.context)))?;
+            let stat = sidecar::optional(self.storage.stat(&path, self.context));
+            let metadata = none_if(stat, Error::is_denied)?;
             found.extend(metadata.flatten().map(|metadata| (path, metadata)));
         }
         Ok(found)
@@ -170,13 +168,6 @@ impl<'a> Folders<'a> {
             }
             other => other.map(Some),
         }
-    }
-}
-
-fn unless_denied<T>(result: Result<T>) -> Result<Option<T>> {
-    match result {
-        Err(error) if error.is_denied() => Ok(None),
-        other => other.map(Some),
     }
 }
 

@@ -8,7 +8,7 @@ mod listing;
 mod names;
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use self::folders::Folders;
 use self::identify::{Identified, WAITING_THREADS, identify};
@@ -18,7 +18,7 @@ use super::cache::cache_folder;
 use super::index::Index;
 use super::{Problem, Shard};
 use crate::os::InMessage;
-use crate::runtime::{Context, parallel_map};
+use crate::runtime::{Context, lock, parallel_map};
 use crate::storage::Storage;
 use crate::{Error, Result};
 
@@ -160,10 +160,8 @@ fn fetch_indexes(
     let wanted: Vec<_> = files.iter().enumerate().filter_map(located).collect();
     if (1..=EAGER_INDEX_BYTES).contains(&wanted.iter().map(|(_, (_, size))| size).sum()) {
         let paths: Vec<_> = wanted.iter().map(|(_, (path, _))| &**path).collect();
-        let mut contents = vec![Vec::new(); paths.len()];
-        let outcomes = storage.read_files(&paths, &mut contents, context);
-        for (((at, _), content), outcome) in wanted.iter().zip(contents).zip(outcomes) {
-            fetched[*at] = super::index::if_usable(outcome)?.map(|()| content);
+        for ((at, _), content) in wanted.iter().zip(storage.read_each(&paths, context)) {
+            fetched[*at] = super::index::if_usable(content)?;
         }
     }
     Ok(fetched)
@@ -179,7 +177,7 @@ fn map_files<I: Send, T: Send>(
 ) -> Result<Vec<T>> {
     let inputs = Mutex::new(inputs);
     parallel_map(files.len(), threads, context, |(), task| {
-        let input = inputs.lock().unwrap_or_else(PoisonError::into_inner)[task].take();
+        let input = lock(&inputs)[task].take();
         work(&files[task], input)
     })
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::os::InMessage;
+use crate::storage::name_of;
 use crate::{Error, Result};
 
 const COMPANION_EXTENSIONS: &[&str] = &[
@@ -12,10 +13,6 @@ const COMPANION_EXTENSIONS: &[&str] = &[
 ];
 const SPLITS: &[&[&str]] =
     &[&["train", "training"], &["val", "valid", "validation", "dev", "eval"], &["test", "testing"]];
-
-fn name_of(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
 
 pub fn is_hidden(path: &Path) -> bool {
     name_of(path).starts_with('.')

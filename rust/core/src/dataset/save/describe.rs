@@ -1,7 +1,5 @@
 //! The manifest and the side files of a saved dataset.
 
-use std::path::Path;
-
 use serde_json::json;
 
 use super::SaveOptions;
@@ -46,14 +44,10 @@ fn append_conflict(
     new: &Description,
     options: &SaveOptions<'_>,
 ) -> Option<String> {
+    if let Some(conflict) = previous.append_conflict(options.compression) {
+        return Some(conflict);
+    }
     let old = &previous.description;
-    if let Some(other) = previous.shards.iter().find(|it| it.compression != options.compression) {
-        let (theirs, ours) = (other.compression, options.compression);
-        return Some(format!("its compression is {theirs:?}, not {ours:?}"));
-    }
-    if old.options["layout"] == "tfds" {
-        return Some("only write_dir keeps the files of the tfds layout up to date".into());
-    }
     let is_set_otherwise =
         |key: &str| old.options.get(key).is_some_and(|it| *it != new.options[key]);
     let differences = [
@@ -92,12 +86,5 @@ pub fn add_side_files(
         first_record,
         split: options["split"].as_str(),
     };
-    for (name, content) in layout.side_files(&contents)? {
-        let name = destination.side_file_name(name);
-        destination.put_file(Path::new(&name), &content)?;
-        if !manifest.other_files.contains(&name) {
-            manifest.other_files.push(name);
-        }
-    }
-    Ok(())
+    destination.put_side_files(layout.side_files(&contents)?, manifest)
 }

@@ -1,11 +1,11 @@
 //! Scanning a gzip or zlib file, and placing its damage in the file's own bytes.
 
 use super::Scan;
-use super::inflating::{BlockStart, InflateFailure, InflateLog, Inflating};
+use super::inflating::{InflateFailure, InflateLog, Inflating};
 use super::repeats::drop_repeats;
 use crate::Result;
 use crate::dataset::index::{Gap, IndexBuilder};
-use crate::record::Scanner;
+use crate::record::{BlockStart, Scanner};
 
 pub(super) fn scan(scan: &Scan) -> Result<IndexBuilder> {
     let (mut scanner, mut table) = (Scanner::new(Inflating::new(scan)), IndexBuilder::default());

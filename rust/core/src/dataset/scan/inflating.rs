@@ -7,7 +7,7 @@ use crate::Result;
 use crate::dataset::FileStream;
 use crate::dataset::file_stream::reserve;
 use crate::dataset::index::Checkpoints;
-use crate::record::{ByteStream, Compression, GZIP_MAGIC, Inflater, Stop};
+use crate::record::{BlockStart, ByteStream, Compression, GZIP_MAGIC, Inflater, Stop};
 
 /// The output between two checkpoints, to the end of a deflate block.
 const SPAN_LEN: u64 = 1 << 20;
@@ -20,12 +20,6 @@ const OVERRUN: u64 = 128 << 10;
 pub const CUT: &str = "the compressed stream is cut short";
 const INVALID: &str = "the compressed data is damaged";
 const BAD_TRAILER: &str = "the compressed stream fails its final checksum";
-
-/// The start of a deflate block.
-pub struct BlockStart {
-    pub plain: u64,
-    pub file: u64,
-}
 
 /// A place where inflating failed.
 pub struct InflateFailure {

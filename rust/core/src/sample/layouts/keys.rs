@@ -3,6 +3,14 @@
 /// In every layout, but only in a dataset that has a crowd region, so the name is not reserved.
 pub const BOX_CROWD: &str = "box_crowd";
 
+/// The labels of an image that has several. A record holds a 0 or 1 for each class.
+pub const MULTI_LABEL_KEY: &str = "labels";
+
+/// Whether a layout keeps a property of each box under this key.
+pub fn is_per_box(key: &str) -> bool {
+    key == BOX_CROWD || key.starts_with("image/object/") || key.starts_with("objects/")
+}
+
 macro_rules! keys {
     ($($name:ident = $key:literal,)*) => {
         $(pub const $name: &str = $key;)*

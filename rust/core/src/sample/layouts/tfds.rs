@@ -94,14 +94,12 @@ fn objects(names: &[String], files: &mut Vec<File>) -> Value {
 }
 
 fn extra(values: Feature<'_>, is_list: bool) -> Option<Value> {
-    let (mut strings, mut floats, mut integers) = (Vec::new(), Vec::new(), Vec::new());
-    let element = match values.kind()? {
-        Kind::Bytes => values.bytes(&mut strings).map(|()| scalar("string")),
-        Kind::Float => values.floats(&mut floats).map(|()| scalar("float32")),
-        Kind::Int64 => values.int64s(&mut integers).map(|()| scalar("int64")),
+    let (dtype, count) = match values.kind()? {
+        Kind::Bytes => ("string", values.bytes().ok()?.len()),
+        Kind::Float => ("float32", values.floats().ok()?.len()),
+        Kind::Int64 => ("int64", values.int64s().ok()?.len()),
     };
-    let is_single = !is_list && strings.len() + floats.len() + integers.len() == 1;
-    element.ok().map(|element| if is_single { element } else { sequence(element) })
+    Some(if count == 1 && !is_list { scalar(dtype) } else { sequence(scalar(dtype)) })
 }
 
 fn scalar(dtype: &str) -> Value {

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::tree::Archives;
 use crate::Result;
+use crate::bytes::escaped_text;
 use crate::image::has_image_extension;
 use crate::proto::{Values, encode_feature};
 use crate::runtime::{Context, ordered_map};
@@ -11,7 +12,7 @@ use crate::source::folder::{Listing, label_by_folder};
 use crate::source::image_source::{Access, ImageSource};
 use crate::source::member::{Form, Member};
 use crate::source::members::Members;
-use crate::source::names::{class_name, is_clutter};
+use crate::source::names::is_clutter;
 use crate::source::{Column, Files, Inputs};
 
 /// The extensions that are read beside an image. The first holds the label.
@@ -151,5 +152,5 @@ fn labels_of(texts: &Column) -> (Vec<i64>, Vec<String>) {
     }
     let names = Vec::from_iter(texts().filter(|text| !text.is_empty()).collect::<BTreeSet<_>>());
     let labels = texts().map(|text| names.binary_search(&text).map_or(-1, |id| id as i64));
-    (labels.collect(), names.iter().map(|name| class_name(name)).collect())
+    (labels.collect(), names.iter().map(|name| escaped_text(name)).collect())
 }

@@ -11,7 +11,6 @@ use crate::Result;
 use crate::runtime::Context;
 use crate::source::container::Container;
 use crate::source::member::{Form, Member};
-use crate::storage::RangeRead;
 
 /// A local header has 30 bytes, a name and an extra field.
 const LONGEST_HEADER: u64 = 30 + 2 * u16::MAX as u64;
@@ -93,11 +92,9 @@ fn read_link(
     context: &Context,
 ) -> Result<Entry> {
     let head = Some(LONGEST_LINK);
-    let (mut stored, mut target) = (vec![0; member.stored_len(head) as usize], Vec::new());
-    if !stored.is_empty() {
-        let read = RangeRead { path: &container.path, offset: member.offset, into: &mut stored };
-        container.storage.read_ranges(&mut [read], context)?;
-    }
+    let len = member.stored_len(head) as usize;
+    let stored = container.storage.read_range(&container.path, member.offset, len, context)?;
+    let mut target = Vec::new();
     Ok(member
         .unzip(&stored, head, &mut target)
         .map_or(Entry::Link(None), |()| symbolic_link(name, &target)))

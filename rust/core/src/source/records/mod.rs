@@ -14,13 +14,14 @@ use self::source::RecordSource;
 use super::folder::Listing;
 use super::image_source::File;
 use super::spool::Spool;
-use super::{Boxes, Column, Files, Inputs, MULTI_LABEL_KEY, MultiLabel, unify_kinds};
+use super::{Boxes, Column, Files, Inputs, MultiLabel, unify_kinds};
 use crate::dataset::{RecordSet, Scratch};
 use crate::image::Reason;
 use crate::os::StoredPath;
 use crate::proto::{Feature, Values, encode_feature};
 use crate::record::Compression;
 use crate::runtime::{Context, ordered_map};
+use crate::sample::keys::MULTI_LABEL_KEY;
 use crate::{Error, Result};
 
 const CHUNK: usize = 128;
@@ -182,7 +183,8 @@ impl Table {
         let mut lists = Column::default();
         for row in 0..stored.len() {
             let mut flags = Vec::new();
-            _ = Feature::parse(stored.get(row)).and_then(|feature| feature.int64s(&mut flags));
+            _ = Feature::parse(stored.get(row))
+                .and_then(|feature| feature.append_int64s(&mut flags));
             let ids = (0..multi_label.width as i64)
                 .zip(flags)
                 .filter_map(|(id, flag)| (flag != 0).then_some(id));

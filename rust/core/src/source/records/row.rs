@@ -58,7 +58,7 @@ fn objects(boxes: Boxes, others: &mut Others<'_>) -> Result<Vec<Object>, Reason>
     let [names, views] = [nested::BOX_NAMES, nested::VIEW].map(|key| strings(others, key));
     let flags = [nested::DIFFICULT, nested::TRUNCATED, nested::CROWD, BOX_CROWD].map(|key| {
         let mut values = Vec::new();
-        _ = take(others, key).int64s(&mut values);
+        _ = take(others, key).append_int64s(&mut values);
         values
     });
     let object = |(at, corners): (usize, &[f32; 4])| {
@@ -82,6 +82,6 @@ fn take<'a>(others: &mut Others<'a>, key: &str) -> Feature<'a> {
 
 fn strings(others: &mut Others<'_>, key: &str) -> Vec<String> {
     let mut values = Vec::new();
-    _ = take(others, key).bytes(&mut values);
+    _ = take(others, key).append_bytes(&mut values);
     values.into_iter().map(|value| String::from_utf8_lossy(value).into()).collect()
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::Result;
 use crate::dataset::{RecordSet, Scratch};
-use crate::image::{Color, Picture, Reason, Size};
+use crate::image::{Color, Picture, Reason, Size, bgr_to_rgb};
 use crate::proto::Example;
 use crate::runtime::Context;
 use crate::sample::{StoredImage, View};
@@ -97,8 +97,8 @@ impl RecordSource {
             }
             StoredImage::Encoded { bytes: file, .. } => bytes.extend_from_slice(file),
         }
-        if let (Color::Bgr, Some([_, _, channels @ (3 | 4)])) = (view.image.color(), *shape) {
-            bytes.chunks_exact_mut(channels as usize).for_each(|pixel| pixel.swap(0, 2));
+        if let (Color::Bgr, Some([_, _, channels])) = (view.image.color(), *shape) {
+            bgr_to_rgb(bytes, channels as usize);
         }
         Ok(())
     }
