@@ -9,10 +9,11 @@ mod memory_store;
 
 // The order is the layering, so rustfmt must not sort it: blank lines keep the groups apart.
 mod bytes;
-mod error;
 mod vector;
 
 pub mod os;
+
+mod error;
 
 pub mod runtime;
 

@@ -4,6 +4,7 @@
 //! writing arrays straight into the batch's memory where they are to be stacked.
 
 mod assembly;
+mod blocking;
 mod buffer;
 mod column;
 mod copy;

@@ -1,15 +1,12 @@
-//! A set of records with a schema, and reading batches from it on request.
+//! A set of records with a schema, and how to share out a batch of them.
 
 use std::sync::Arc;
 
-use super::assembly::{Assembly, Batch};
 use super::fault::Fault;
-use super::fill::Worker;
-use super::request::Request;
 use super::spec::{Origin, Schema};
 use crate::dataset::{RecordSet, Scratch};
 use crate::proto::Example;
-use crate::runtime::{Context, ordered_map};
+use crate::runtime::Context;
 use crate::{Error, Result};
 
 /// A part is about this much of the file: long enough to hide its overhead, short enough to share.
@@ -72,37 +69,6 @@ impl Reader {
         let waiting = REQUESTS_IN_FLIGHT.div_ceil(part_len).min(MOST_WAITING_THREADS);
         let threads = if self.records.profile().high_latency { cores.max(waiting) } else { cores };
         Division { part_len, threads, bytes }
-    }
-
-    /// Reads a batch with threads that end with the call.
-    pub fn read(
-        self: &Arc<Self>,
-        request: Request,
-        division: Division,
-        context: &Context,
-    ) -> Result<Batch> {
-        let assembly = Assembly::new(self.clone(), request, division.part_len);
-        let mut parts = Vec::with_capacity(assembly.parts());
-        let fill = |worker: &mut Worker, part| Ok((assembly.fill(part, worker, context)?, 0));
-        let keep = |cells| {
-            parts.push(cells);
-            Ok(())
-        };
-        ordered_map(assembly.parts(), division.threads, context, Worker::default, fill, keep)?;
-        assembly.finish(parts)
-    }
-
-    /// Reads one record on this thread.
-    pub fn read_one(
-        self: &Arc<Self>,
-        record: u64,
-        worker: &mut Worker,
-        context: &Context,
-    ) -> Result<Batch> {
-        let request = Request { records: vec![record], ..Request::default() };
-        let assembly = Assembly::new(self.clone(), request, 1);
-        let cells = assembly.fill(0, worker, context)?;
-        assembly.finish([cells])
     }
 
     /// The names that a field can have to be found in `record`, with nothing decoded.

@@ -5,10 +5,7 @@ use png::{BitDepth, ColorType, Compression, Filter};
 
 use super::codecs::guard;
 use super::memory::{collected, ensure_room};
-use super::{Mask, Reason, Size};
-
-/// The longest side that libjpeg, and so TensorFlow, reads.
-pub const MAX_JPEG_SIDE: u32 = 65_500;
+use super::{MAX_JPEG_SIDE, Mask, Reason, Size};
 
 /// Appends a JPEG of one or three channels.
 pub fn encode_jpeg(

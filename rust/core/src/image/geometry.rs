@@ -4,6 +4,8 @@ use super::Reason;
 
 /// The most pixels that one image may have, coming in or going out.
 pub const MAX_PIXELS: u64 = 500_000_000;
+/// The longest side that libjpeg, and so TensorFlow, reads.
+pub const MAX_JPEG_SIDE: u32 = 65_500;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Size {

@@ -25,9 +25,9 @@ pub use classify::{SNIFF_LEN, Verdict, classify, has_image_extension, probe_name
 pub use codecs::{CODECS, Codec, ImageData, Info, JPEG, PNG, external, probe};
 pub use color::{Color, bgr_to_rgb, convert_color, luma};
 pub use decoder::{Decoder, Portability};
-pub use encode::{MAX_JPEG_SIDE, encode_jpeg, encode_png};
+pub use encode::{encode_jpeg, encode_png};
 pub use gather::gather;
-pub use geometry::{MAX_PIXELS, Rect, Region, Size};
+pub use geometry::{MAX_JPEG_SIDE, MAX_PIXELS, Rect, Region, Size};
 pub use mask::{Mask, MaskValue};
 pub use memory::{collected, ensure_room, filled, joined, reserve, resized, zeroed};
 pub use orientation::Orientation;

@@ -7,9 +7,9 @@
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 use std::sync::Arc;
 
+use super::if_exists::IfExists;
 use super::lease::Lease;
 use super::occupant::Occupant;
 use super::stage::Stage;
@@ -18,28 +18,6 @@ use crate::os::InMessage;
 use crate::runtime::Context;
 use crate::storage::{Storage, Upload, name_of};
 use crate::{Error, IoContext, Result, os};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum IfExists {
-    Error,
-    Overwrite,
-    Append,
-}
-
-impl FromStr for IfExists {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text {
-            "error" => Ok(Self::Error),
-            "overwrite" => Ok(Self::Overwrite),
-            "append" => Ok(Self::Append),
-            _ => Err(Error::Value(format!(
-                "if_exists must be one of 'error', 'overwrite', 'append', not {text:?}"
-            ))),
-        }
-    }
-}
 
 /// Whether `path` names one record file rather than a folder of them.
 pub fn names_one_file(path: &Path) -> bool {

@@ -4,6 +4,7 @@
 mod commit;
 mod destination;
 pub(crate) mod fingerprint;
+mod if_exists;
 mod lease;
 mod lock;
 pub(crate) mod manifest;
@@ -17,7 +18,8 @@ mod staging;
 #[cfg(test)]
 mod tests;
 
-pub use destination::{Destination, IfExists, names_one_file, part_name};
+pub use destination::{Destination, names_one_file, part_name};
 pub use fingerprint::Digest;
+pub use if_exists::IfExists;
 pub use manifest::{Description, Manifest, ShardEntry};
 pub use staging::{Address, Staging, WrittenShard};

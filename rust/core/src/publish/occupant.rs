@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::destination::IfExists;
+use super::if_exists::IfExists;
 use super::stage::INNER_STAGE;
 use super::staging::RECEIPT;
 use super::{Manifest, recovery, sidecar};

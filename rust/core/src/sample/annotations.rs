@@ -1,20 +1,10 @@
 //! Masks and boxes, carried from the frame they were drawn in to the record's.
 
+use super::boxes::PlacedBox;
 use super::drawn_on::{self, Choice};
 use super::{Annotation, DrawnOn, Fit, Layout, Note, Object, Recipe};
 use crate::image::{self, Info, JPEG, Mask, Orientation, Reason, Region, Size};
 use crate::transform::Plan;
-
-/// A box in pixels of the stored image.
-#[derive(Clone, Copy, Debug)]
-pub struct PlacedBox<'a> {
-    pub corners: [f32; 4],
-    pub object: &'a Object,
-    /// The object's position in its annotation.
-    pub index: usize,
-    /// The object's own area where it has one, scaled as its box was, and otherwise the box's.
-    pub area: f32,
-}
 
 /// Moves the annotations of one image.
 pub struct Annotator<'a> {

@@ -1,4 +1,4 @@
-//! The boxes of one image, as its annotation gives them.
+//! The boxes of one image, as its annotation gives them and as they are stored.
 
 use serde::{Deserialize, Serialize};
 
@@ -52,4 +52,15 @@ impl Object {
         self.corners = [x - across, y - down, x + across, y + down];
         true
     }
+}
+
+/// A box in pixels of the stored image.
+#[derive(Clone, Copy, Debug)]
+pub struct PlacedBox<'a> {
+    pub corners: [f32; 4],
+    pub object: &'a Object,
+    /// The object's position in its annotation.
+    pub index: usize,
+    /// The object's own area where it has one, scaled as its box was, and otherwise the box's.
+    pub area: f32,
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Input;
 use super::Object;
-use super::annotations::PlacedBox;
+use super::boxes::PlacedBox;
 use super::keys::BOX_CROWD;
 use super::parallel;
 use crate::image::{Color, Size};

@@ -1,6 +1,6 @@
 //! Extra features that hold one value for each box, and so lose it with the box.
 
-use super::annotations::PlacedBox;
+use super::boxes::PlacedBox;
 use super::keys::is_per_box;
 use crate::proto::{Feature, Kind, Values};
 

@@ -3,9 +3,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Column, Inputs};
+use super::Column;
 use crate::proto::{Feature, Values, encode_feature};
-use crate::sample::keys::MULTI_LABEL_KEY;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct MultiLabel {
@@ -15,30 +14,25 @@ pub struct MultiLabel {
     pub has_names: bool,
 }
 
-impl Inputs {
-    /// The Feature message that stores a row's labels, if images have several.
-    pub fn multi_hot(&self, row: usize) -> Option<Vec<u8>> {
-        let mut flags = vec![0; self.multi_label?.width];
-        let (_, message) = self.extra(row).find(|&(key, _)| key == MULTI_LABEL_KEY)?;
-        for id in ids_in(message) {
+impl MultiLabel {
+    /// The Feature message with a 0 or 1 for each class, from one with the ids.
+    pub(super) fn multi_hot(self, ids: &[u8]) -> Vec<u8> {
+        let mut flags = vec![0; self.width];
+        for id in ids_in(ids) {
             flags[id as usize] = 1;
         }
-        Some(Values::Int64s(&flags).to_message())
+        Values::Int64s(&flags).to_message()
     }
+}
 
-    /// Replaces each named label by the id at its position in `new_ids`.
-    pub(super) fn renumber_multi_labels(&mut self, new_ids: &[i64]) {
-        let Some(multi_label) = self.multi_label.as_mut().filter(|it| it.has_names) else { return };
-        multi_label.width = self.classes.len();
-        for (_, column) in self.extra.iter_mut().filter(|(key, _)| key == MULTI_LABEL_KEY) {
-            let former: Column = std::mem::take(column);
-            for row in 0..former.len() {
-                let mut ids = ids_in(former.get(row));
-                ids.iter_mut().for_each(|id| *id = new_ids[*id as usize]);
-                ids.sort_unstable();
-                column.push_with(|out| encode_feature(Values::Int64s(&ids), out));
-            }
-        }
+/// Replaces each id in `column` by the one at its position in `new_ids`.
+pub(super) fn renumber(column: &mut Column, new_ids: &[i64]) {
+    let former = std::mem::take(column);
+    for row in 0..former.len() {
+        let mut ids = ids_in(former.get(row));
+        ids.iter_mut().for_each(|id| *id = new_ids[*id as usize]);
+        ids.sort_unstable();
+        column.push_with(|out| encode_feature(Values::Int64s(&ids), out));
     }
 }
 

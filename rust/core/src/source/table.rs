@@ -8,10 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::file_source::FileSource;
 use super::image_source::{Content, File, ImageSource, LARGEST_FILE, Outcomes};
-use super::{Boxes, Column, MultiLabel};
+use super::multi_label::{MultiLabel, renumber};
+use super::{Boxes, Column};
 use crate::Result;
 use crate::os::StoredPath;
 use crate::runtime::Context;
+use crate::sample::keys::MULTI_LABEL_KEY;
 use crate::storage::Local;
 
 /// The rows of one source, column by column.
@@ -165,6 +167,13 @@ impl Inputs {
         self.extra.iter().map(move |(key, features)| (key.as_str(), features.get(row)))
     }
 
+    /// The Feature message that stores a row's labels, if images have several.
+    pub fn multi_hot(&self, row: usize) -> Option<Vec<u8>> {
+        let multi_label = self.multi_label?;
+        let (_, ids) = self.extra(row).find(|&(key, _)| key == MULTI_LABEL_KEY)?;
+        Some(multi_label.multi_hot(ids))
+    }
+
     /// The table of `rows` alone, in that order.
     pub fn take(&self, rows: impl Iterator<Item = usize> + Clone) -> Self {
         let extra = self.extra.iter().map(|(key, all)| (key.clone(), all.take(rows.clone())));
@@ -182,7 +191,12 @@ impl Inputs {
     /// Renumbers the labels so that the `known` classes keep their ids, and new ones follow them.
     pub fn extend_classes(&mut self, known: &[String], known_for_boxes: &[String]) {
         let new_ids = extend(&mut self.classes, &mut self.labels, known);
-        self.renumber_multi_labels(&new_ids);
+        if let Some(multi_label) = self.multi_label.as_mut().filter(|it| it.has_names) {
+            multi_label.width = self.classes.len();
+            for (_, column) in self.extra.iter_mut().filter(|(key, _)| key == MULTI_LABEL_KEY) {
+                renumber(column, &new_ids);
+            }
+        }
         if let Some(boxes) = &mut self.boxes {
             extend(&mut boxes.classes, &mut boxes.labels, known_for_boxes);
         }

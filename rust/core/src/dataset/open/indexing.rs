@@ -3,8 +3,8 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::OnDamage;
 use super::identify::{Identified, Origin, anchored};
+use super::options::OnDamage;
 use crate::dataset::Problem;
 use crate::dataset::index::{Index, if_usable};
 use crate::dataset::problem::SALVAGE;

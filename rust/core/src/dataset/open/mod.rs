@@ -6,6 +6,7 @@ mod identify;
 mod indexing;
 mod listing;
 mod names;
+mod options;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -14,6 +15,7 @@ use self::folders::Folders;
 use self::identify::{Identified, WAITING_THREADS, identify};
 use self::indexing::Indexed;
 use self::listing::Lister;
+pub use self::options::{OnDamage, OpenOptions};
 use super::cache::cache_folder;
 use super::index::Index;
 use super::{Problem, Shard};
@@ -24,52 +26,6 @@ use crate::{Error, Result};
 
 /// Up to this size a store's indexes are fetched on opening, so that a read is then one request.
 const EAGER_INDEX_BYTES: u64 = 64 << 20;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum OnDamage {
-    #[default]
-    Raise,
-    /// Check every record, or take an earlier check of the unchanged file, and leave damage out.
-    Skip,
-    /// Check every record now, and keep each intact one whatever a manifest says.
-    Salvage,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct OpenOptions {
-    /// Has no effect in an object store.
-    pub mmap: bool,
-    /// Whether each read computes the payload's checksum.
-    pub check: bool,
-    pub on_damage: OnDamage,
-    /// Whether the files may belong to several splits, or have different classes.
-    pub mixed: bool,
-    /// Takes only the first files, to open a dataset as it was before it was appended to.
-    pub max_files: usize,
-    /// Whether indexes are taken from the cache, and left there.
-    pub cache: bool,
-}
-
-impl Default for OpenOptions {
-    fn default() -> Self {
-        let on_damage = OnDamage::Raise;
-        Self {
-            mmap: false,
-            check: true,
-            on_damage,
-            mixed: false,
-            max_files: usize::MAX,
-            cache: true,
-        }
-    }
-}
-
-impl OpenOptions {
-    /// Checks every record of whatever files there are.
-    pub fn to_verify() -> Self {
-        Self { on_damage: OnDamage::Salvage, mixed: true, ..Self::default() }
-    }
-}
 
 #[derive(Default)]
 pub(super) struct Opened {

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::spans::Inflated;
 use super::{Record, Scratch};
 use crate::dataset::file_stream::grow;
 use crate::dataset::{RecordSet, Shard};
@@ -295,7 +296,7 @@ impl Run<'_, '_> {
     fn decode(
         &self,
         input: &[u8],
-        inflated: &mut super::Inflated,
+        inflated: &mut Inflated,
         visit: &mut impl FnMut(usize, &[u8]) -> Result<()>,
     ) -> Result<()> {
         self.records.iter().try_for_each(|(record, position)| {

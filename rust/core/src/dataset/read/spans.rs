@@ -1,32 +1,13 @@
 //! Random access into a compressed file. A span is the output from one checkpoint to the next.
 
-use std::path::Path;
-
-use super::Record;
+use super::record::{Record, from_before};
 use crate::Result;
 use crate::dataset::file_stream::reserve;
-use crate::dataset::index::{Checkpoint, damaged};
+use crate::dataset::index::Checkpoint;
 use crate::record::Inflater;
 
 /// How much is inflated for records that have not been asked for yet.
 const MAX_AHEAD: usize = 8 << 20;
-
-/// The checkpoints from the last one at or before `plain` on.
-pub fn from_before<'a>(
-    points: &'a [Checkpoint],
-    plain: u64,
-    path: &Path,
-) -> Result<&'a [Checkpoint]> {
-    let before = points.partition_point(|point| point.plain <= plain).checked_sub(1);
-    before.map(|at| &points[at..]).ok_or_else(|| damaged(path))
-}
-
-/// Where the input ends that gives the output up to `plain_end`. The byte of a checkpoint may also
-/// hold the last bits before it.
-pub fn input_end(points: &[Checkpoint], plain_end: u64, size: u64) -> u64 {
-    let after = points.iter().find(|point| point.plain >= plain_end);
-    after.map_or(size, |point| size.min(point.file + 1))
-}
 
 /// The start of the span that was last inflated.
 #[derive(Default)]

@@ -1,8 +1,8 @@
 //! Scanning a gzip or zlib file, and placing its damage in the file's own bytes.
 
-use super::Scan;
 use super::inflating::{InflateFailure, InflateLog, Inflating};
 use super::repeats::drop_repeats;
+use super::walk::Scan;
 use crate::Result;
 use crate::dataset::index::{Gap, IndexBuilder};
 use crate::record::{BlockStart, Scanner};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Scan;
+use super::walk::Scan;
 use crate::Result;
 use crate::dataset::FileStream;
 use crate::dataset::file_stream::reserve;

@@ -1,6 +1,6 @@
 //! Scanning an uncompressed file, in sections that are joined where they agree.
 
-use super::Scan;
+use super::walk::Scan;
 use crate::dataset::index::IndexBuilder;
 use crate::record::{Scanner, Step};
 use crate::runtime::ordered_map;
