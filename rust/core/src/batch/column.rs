@@ -4,7 +4,7 @@ use std::iter::zip;
 
 use super::fault::Fault;
 use super::request::Request;
-use super::spec::{Field, LayoutField, Origin};
+use super::spec::{Field, FieldSource, LayoutField};
 use super::stack::Stack;
 use super::value::{Array, Dtype, Form, Value, by_view};
 use crate::dataset::RecordSet;
@@ -51,7 +51,8 @@ impl Joiner<'_> {
             Value::Absent => Some(-1),
             _ => None,
         };
-        let is_label = |field: &Field| matches!(field.source, Origin::Part(LayoutField::Label));
+        let is_label =
+            |field: &Field| matches!(field.source, FieldSource::Part(LayoutField::Label));
         if self.request.collate
             && field.is_some_and(is_label)
             && let Some(labels) = cells.iter().map(label).collect::<Option<Vec<i64>>>()

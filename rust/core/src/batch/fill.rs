@@ -5,7 +5,7 @@ use super::fault::{Fault, Outcome};
 use super::features::{self, Numbers};
 use super::per_box::of_kept_boxes;
 use super::pictures::Pictures;
-use super::spec::{LayoutField, Origin, Spec};
+use super::spec::{FieldSource, LayoutField, Spec};
 use super::value::{Array, Dtype, Form, Value, by_view, owned};
 use crate::dataset::Scratch;
 use crate::image::{Color, Pixels, Size};
@@ -105,13 +105,17 @@ impl Filler<'_> {
         for (at, field) in reader.schema.fields.iter().enumerate() {
             let place = Place { field: at, row, is_step: false };
             let (key, value) = match &field.source {
-                Origin::Record => (&field.name, Ok(Value::Bytes(owned(payload)?))),
-                Origin::Part(part) => {
+                FieldSource::Record => (&field.name, Ok(Value::Bytes(owned(payload)?))),
+                FieldSource::Part(part) => {
                     (&field.name, self.layout_field(place, *part, &field.name, view, &example))
                 }
-                Origin::Undeclared => (&field.name, self.other(&field.name, view, &example)),
-                Origin::Feature { key, spec } => (key, self.feature(place, key, spec, &example)),
-                Origin::FeatureList { key, spec } => (key, self.steps(place, key, spec, &example)),
+                FieldSource::Undeclared => (&field.name, self.other(&field.name, view, &example)),
+                FieldSource::Feature { key, spec } => {
+                    (key, self.feature(place, key, spec, &example))
+                }
+                FieldSource::FeatureList { key, spec } => {
+                    (key, self.steps(place, key, spec, &example))
+                }
             };
             self.cells.set(at, row, value.map_err(|fault| fault.in_feature(key))?);
         }

@@ -12,7 +12,7 @@ use super::value::{Array, Dtype, Form, Value, put};
 use crate::image::Size;
 use crate::rng::Stream;
 use crate::runtime::{lock, parallel_for};
-use crate::transform::{Element, Layout, Mix, Mixer};
+use crate::transform::{Element, MemoryLayout, Mix, Mixer};
 use crate::{Error, Result};
 
 /// Mixing fewer bytes than this is not worth starting a thread for.
@@ -56,7 +56,12 @@ impl Mixing<'_> {
     }
 
     /// Each thread takes the same band of every image.
-    fn mix_images(&self, mixes: &[Mix], layout: Layout, images: Vec<&mut [u8]>) -> Result<()> {
+    fn mix_images(
+        &self,
+        mixes: &[Mix],
+        layout: MemoryLayout,
+        images: Vec<&mut [u8]>,
+    ) -> Result<()> {
         let len = images[0].len();
         let worthwhile = len * images.len() * mixes.len() / BYTES_PER_THREAD;
         let threads = self.request.mixing_threads.min(worthwhile).max(1);
@@ -95,7 +100,7 @@ impl Mixing<'_> {
         name: &str,
         column: &'v mut Value,
         is_image: bool,
-    ) -> Result<(Layout, Vec<&'v mut [u8]>)> {
+    ) -> Result<(MemoryLayout, Vec<&'v mut [u8]>)> {
         let (finish, rows) = (&self.request.output(0).finish, self.rows(column));
         let form = |row: usize| rows[row].as_ref().map(|(form, _)| form);
         let Some(first) = form(0).filter(|form| is_image && form.shape.len() == 3) else {
@@ -111,7 +116,7 @@ impl Mixing<'_> {
         }
         let axes = if finish.channels_first { [1, 2, 0] } else { [0, 1, 2] };
         let [height, width, channels] = axes.map(|axis| first.shape[axis]);
-        let layout = Layout {
+        let layout = MemoryLayout {
             size: Size { height: height as u32, width: width as u32 },
             channels,
             channels_first: finish.channels_first,

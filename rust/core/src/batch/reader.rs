@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::fault::Fault;
-use super::spec::{Origin, Schema};
+use super::spec::{FieldSource, Schema};
 use crate::dataset::{RecordSet, Scratch};
 use crate::proto::Example;
 use crate::runtime::Context;
@@ -41,9 +41,9 @@ pub struct Division {
 impl Reader {
     pub fn new(records: Arc<RecordSet>, schema: Schema) -> Arc<Self> {
         let sources = || schema.fields.iter().map(|field| &field.source);
-        let parses = schema.rest || sources().any(|source| !matches!(source, Origin::Record));
-        let recognises = sources().any(|source| matches!(source, Origin::Part(_)));
-        let has_pictures = sources().any(Origin::is_picture);
+        let parses = schema.rest || sources().any(|source| !matches!(source, FieldSource::Record));
+        let recognises = sources().any(|source| matches!(source, FieldSource::Part(_)));
+        let has_pictures = sources().any(FieldSource::is_picture);
         Arc::new(Self { records, schema, parses, recognises, has_pictures })
     }
 

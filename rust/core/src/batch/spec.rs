@@ -20,14 +20,14 @@ pub struct Schema {
 #[derive(Clone, Debug, Deserialize)]
 pub struct Field {
     pub name: String,
-    pub source: Origin,
+    pub source: FieldSource,
     /// In a batch, its arrays are stacked into one.
     pub stack: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Origin {
+pub enum FieldSource {
     /// The record's bytes, whatever they are.
     Record,
     /// That field of an image layout, or else the feature whose key is the field's name.
@@ -44,7 +44,7 @@ pub enum Origin {
     },
 }
 
-impl Origin {
+impl FieldSource {
     pub(super) fn is_image(&self) -> bool {
         matches!(
             self,

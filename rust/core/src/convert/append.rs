@@ -12,7 +12,7 @@ use crate::os::InMessage;
 use crate::publish::Destination;
 use crate::publish::Manifest;
 use crate::runtime::{Context, parallel_map};
-use crate::source::{Content, Files, Inputs};
+use crate::source::{Files, ImageBuffer, Inputs};
 use crate::{Error, Result};
 
 const READ_TOGETHER: usize = 32;
@@ -187,13 +187,14 @@ fn examine(
 ) -> Result<Vec<(PathBuf, String)>> {
     let together = files.source.access().files_at_once();
     let batches: Vec<_> = suspects.chunks(together).collect();
-    let differing = |contents: &mut Vec<Content>, number: usize| {
+    let differing = |contents: &mut Vec<ImageBuffer>, number: usize| {
         let rows: Vec<_> = batches[number].iter().map(|it| it.row).collect();
         let outcomes = files.read(&rows, contents, context)?;
-        let judge = |((suspect, content), outcome): ((&Suspect, &Content), Result<(), String>)| {
-            let differs = || (!suspect.stamp.matches(&content.bytes)).then(|| CHANGED.into());
-            outcome.err().or_else(differs).map(|why| (files.location(suspect.row), why))
-        };
+        let judge =
+            |((suspect, content), outcome): ((&Suspect, &ImageBuffer), Result<(), String>)| {
+                let differs = || (!suspect.stamp.matches(&content.bytes)).then(|| CHANGED.into());
+                outcome.err().or_else(differs).map(|why| (files.location(suspect.row), why))
+            };
         let judged = batches[number].iter().zip(&*contents).zip(outcomes).filter_map(judge);
         Ok(Vec::from_iter(judged))
     };

@@ -16,7 +16,8 @@ use crate::{Error, Result};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Receipt {
-    /// Only the version that wrote a receipt reads it.
+    /// The version of fastrec that wrote it. No other version resumes from it, because the version
+    /// is part of the plan's id.
     pub version: String,
     pub plan: String,
     pub shard: usize,

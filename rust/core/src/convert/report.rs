@@ -38,7 +38,7 @@ impl Conversion {
             receipts.ok_or_else(|| Error::Data("some shards were never written".into()))?;
         let mut report = self.gather(&receipts);
         let previous = self.destination.previous().cloned();
-        let (manifest, is_news) = match (previous, report.skipped.first()) {
+        let (manifest, has_changed) = match (previous, report.skipped.first()) {
             (Some(previous), _) if report.added == 0 && !self.adds_classes_to_split(&previous) => {
                 (previous, false)
             }
@@ -53,7 +53,7 @@ impl Conversion {
         report.count = manifest.records();
         report.size = manifest.shards.iter().map(|shard| shard.size).sum();
         report.shards = self.destination.shard_paths(&manifest);
-        if is_news {
+        if has_changed {
             self.destination.commit(&manifest).map(drop)?
         } else {
             self.destination.discard()?

@@ -9,7 +9,7 @@ use super::groups::{self, Group};
 use super::plan::Workload;
 use super::provenance;
 use super::receipt::{Findings, Receipt};
-use super::worker::{Output, Worker};
+use super::worker::{ConvertedGroup, Worker};
 use crate::dataset::ShardWriter;
 use crate::dataset::columns::ColumnWriter;
 use crate::publish::{ShardEntry, Staging, WrittenShard, sidecar};
@@ -106,7 +106,7 @@ struct OpenShard {
 }
 
 impl Appender<'_> {
-    fn append(&mut self, group: &Group, mut output: Output) -> Result<()> {
+    fn append(&mut self, group: &Group, mut output: ConvertedGroup) -> Result<()> {
         let _span = span(Stage::WriteStore);
         let spec = &self.specs[group.shard];
         let mut open = self.open.take().map_or_else(|| self.start(spec), Ok)?;

@@ -27,7 +27,7 @@ pub struct Summary {
     #[serde(flatten)]
     record_options: serde_json::Map<String, Value>,
     pub labels: Labels,
-    /// Those of the first write.
+    /// `shuffle` and `seed` are those that the dataset was created with. An append keeps them.
     shuffle: bool,
     seed: u64,
     /// The inputs planned so far, skipped ones included.

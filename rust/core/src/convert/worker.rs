@@ -10,11 +10,11 @@ use crate::runtime::trace::{Stage, span};
 use crate::runtime::{Context, is_large};
 use crate::sample::keys::MULTI_LABEL_KEY;
 use crate::sample::{Converter, Failure, Input, InputPart, Note};
-use crate::source::Content;
+use crate::source::ImageBuffer;
 use crate::{Error, Result};
 
 /// What a group adds to its shard.
-pub struct Output {
+pub struct ConvertedGroup {
     pub block: LentBlock,
     /// Rows of the table of sources.
     pub origins: Vec<u8>,
@@ -26,8 +26,8 @@ pub struct Output {
 pub struct Worker<'a> {
     workload: &'a Workload<'a>,
     converter: Converter,
-    images: Vec<Content>,
-    masks: Vec<Content>,
+    images: Vec<ImageBuffer>,
+    masks: Vec<ImageBuffer>,
 }
 
 impl<'a> Worker<'a> {
@@ -43,9 +43,9 @@ impl<'a> Worker<'a> {
         offset: usize,
         block: LentBlock,
         context: &Context,
-    ) -> Result<Output> {
+    ) -> Result<ConvertedGroup> {
         let (origins, source_sizes, findings) = Default::default();
-        let mut output = Output { block, origins, source_sizes, findings };
+        let mut output = ConvertedGroup { block, origins, source_sizes, findings };
         let rows: Vec<_> = positions.map(|position| self.workload.plan.row(position)).collect();
         let mut offsets = offset..;
         // From a disk one file at a time, into the one buffer that is in the cache already.
@@ -104,7 +104,7 @@ impl<'a> Worker<'a> {
         &mut self,
         row: usize,
         slot: usize,
-        output: &mut Output,
+        output: &mut ConvertedGroup,
         context: &Context,
     ) -> Result<Vec<Note>, Failure> {
         let _span = span(Stage::WriteConvert);

@@ -53,7 +53,7 @@ impl RecordFile {
 }
 
 /// What fastrec wrote beside a shard. The shard may have lost records since.
-pub(super) struct Written {
+pub(super) struct ShardSidecars {
     pub description: Arc<Description>,
     /// The digest of the records as they were written.
     pub digest: Digest,
@@ -67,7 +67,7 @@ pub(super) struct Written {
 pub struct Shard {
     pub(super) file: RecordFile,
     /// `None` for a file that another tool wrote.
-    pub(super) written: Option<Written>,
+    pub(super) written: Option<ShardSidecars>,
     /// Unique in this process.
     pub(super) serial: u64,
     local: Option<LocalFile>,
@@ -77,7 +77,7 @@ pub struct Shard {
 }
 
 impl Shard {
-    pub(super) fn new(file: RecordFile, written: Option<Written>, index: Index) -> Self {
+    pub(super) fn new(file: RecordFile, written: Option<ShardSidecars>, index: Index) -> Self {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
         let local = file.storage.profile().has_inodes.then(|| LocalFile::new(file.path.clone()));
         Self {

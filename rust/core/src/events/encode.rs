@@ -10,10 +10,10 @@ use crate::proto::wire::{Field, Fields, put_field};
 
 /// What one event holds.
 #[derive(Clone, Copy, Debug)]
-pub enum Content<'a> {
+pub enum EventContent<'a> {
     /// The first event of a file.
     Version,
-    Summary(&'a [Entry<'a>]),
+    Summary(&'a [SummaryValue<'a>]),
     Serialized(Message, &'a [u8]),
     /// A serialized `RunMetadata` under a tag, as TensorFlow 1 logs it.
     RunMetadata(&'a str, &'a [u8]),
@@ -32,7 +32,7 @@ pub enum Message {
 
 /// One value of a summary.
 #[derive(Clone, Copy, Debug)]
-pub struct Entry<'a> {
+pub struct SummaryValue<'a> {
     pub tag: &'a str,
     pub description: &'a str,
     pub data: Data<'a>,
@@ -58,7 +58,7 @@ pub enum Data<'a> {
     },
 }
 
-impl Content<'_> {
+impl EventContent<'_> {
     /// Checks bytes that came from elsewhere: one bad event stops TensorBoard's reader for good.
     pub(super) fn check(&self) -> Result<(), Malformed> {
         match *self {
@@ -99,7 +99,7 @@ impl Content<'_> {
     }
 }
 
-impl Entry<'_> {
+impl SummaryValue<'_> {
     fn encode(&self, out: &mut Vec<u8>) {
         put_bytes(out, 1, self.tag);
         put_message(out, 8, |tensor| self.data.encode_tensor(tensor));

@@ -11,7 +11,7 @@ mod summary;
 mod tensor;
 mod writer;
 
-pub use encode::{Content, Data, Entry, Message};
+pub use encode::{Data, EventContent, Message, SummaryValue};
 pub use graph::{Attribute, Graph, Node};
 pub use histogram::{Bucket, histogram};
 pub use profile::{chrome_trace, run_metadata};

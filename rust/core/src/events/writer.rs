@@ -9,7 +9,7 @@ use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, SystemTime};
 
-use super::encode::Content;
+use super::encode::EventContent;
 use crate::os::PerProcess;
 use crate::record::{MAX_RECORD_LEN, append_record};
 use crate::runtime::{every, lock};
@@ -60,14 +60,14 @@ impl EventWriter {
     }
 
     /// Does what [`Self::write`] does if that needs neither I/O nor waiting, and says if it did.
-    pub fn try_write(&self, step: i64, content: Content<'_>) -> bool {
+    pub fn try_write(&self, step: i64, content: EventContent<'_>) -> bool {
         self.queue.get().try_lock().is_ok_and(|mut queue| {
             let has_room = queue.events < queue.limit && !queue.stalled;
             has_room && content.check().is_ok() && queue.push(step, content).is_ok()
         })
     }
 
-    pub fn write(&self, step: i64, content: Content<'_>) -> Result<()> {
+    pub fn write(&self, step: i64, content: EventContent<'_>) -> Result<()> {
         content
             .check()
             .map_err(|why| Error::Value(format!("not the expected protobuf message: {why}")))?;
@@ -123,7 +123,7 @@ impl EventWriter {
                 break Some((file, path));
             }
         };
-        queue.push(0, Content::Version)?;
+        queue.push(0, EventContent::Version)?;
         queue.flush()
     }
 }
@@ -150,7 +150,7 @@ struct Queue {
 }
 
 impl Queue {
-    fn push(&mut self, step: i64, content: Content<'_>) -> Result<()> {
+    fn push(&mut self, step: i64, content: EventContent<'_>) -> Result<()> {
         self.scratch.clear();
         content.encode(&mut self.scratch, now(), step);
         if self.scratch.len() as u64 > MAX_RECORD_LEN {

@@ -24,7 +24,7 @@ impl Destination {
             self.commit_folder(manifest)?;
         }
         if let Place::Disk(stage) = &mut self.place {
-            stage.spend();
+            stage.discard_work_on_drop();
         }
         Ok(self.shard_paths(manifest))
     }
@@ -32,7 +32,7 @@ impl Destination {
     /// Publishes nothing, and unlike dropping keeps nothing for a later run.
     pub fn discard(mut self) -> Result<()> {
         if let Place::Disk(stage) = &mut self.place {
-            stage.spend();
+            stage.discard_work_on_drop();
         } else if !self.is_file {
             self.occupant = self.inspect()?;
         }

@@ -42,7 +42,7 @@ impl Occupant {
         for name in names {
             if listed.contains(&name) || claimed.contains(&name) || is_leftover(&name) {
                 found.ours.insert(name);
-            } else if !is_furniture(&name) {
+            } else if !is_allowed_in_empty_folder(&name) {
                 found.foreign.insert(name);
             }
         }
@@ -114,8 +114,8 @@ fn is_leftover(name: &Path) -> bool {
                 .any(|ours| extension == *ours))
 }
 
-/// What an empty folder may hold, and keeps.
-fn is_furniture(name: &Path) -> bool {
+/// A folder that holds only these counts as empty.
+fn is_allowed_in_empty_folder(name: &Path) -> bool {
     [INNER_STAGE, recovery::INCOMING, LOST_AND_FOUND].iter().any(|known| name == Path::new(known))
 }
 

@@ -76,7 +76,8 @@ pub fn deliver(stage: &Path, target: &Path, names: &[PathBuf], obsolete: &[PathB
     let (new, incoming) = (stage.join(recovery::NEW), target.join(recovery::INCOMING));
     Journal::new(text(names), text(obsolete)).save(&new)?;
     sync_folder(&new)?;
-    // What is left of a fill that was all but complete.
+    // An interrupted writer may have left this folder behind. Any journal in it was applied when
+    // the stage was locked.
     recovery::unless_gone(fs::remove_dir_all(&incoming)).at(&incoming)?;
     fs::create_dir_all(target).at(target)?;
     if os::rename(&new, &incoming).is_err() {

@@ -25,8 +25,8 @@ const WORK: &str = "work-";
 
 pub struct Stage {
     pub folder: PathBuf,
-    /// Whether finished shards are of no more use.
-    spent: bool,
+    /// Whether dropping the stage also deletes its finished shards.
+    discards_work: bool,
     lock: Lock,
     _parents: MadeFolders,
 }
@@ -49,7 +49,7 @@ impl Stage {
         let missing = folder.ancestors().skip(1).take_while(|parent| !parent.exists());
         let _parents = MadeFolders(missing.map(PathBuf::from).collect());
         let lock = Lock::acquire(&folder, shown)?;
-        let stage = Self { folder, spent: false, lock, _parents };
+        let stage = Self { folder, discards_work: false, lock, _parents };
         if stage.is_half_swapped() {
             // An empty folder may have been made there meanwhile, and Windows renames over none.
             let _ = fs::remove_dir(target);
@@ -93,9 +93,9 @@ impl Stage {
         Err(Error::io(shown, ErrorKind::StorageFull, why))
     }
 
-    /// Nothing here will be needed again.
-    pub fn spend(&mut self) {
-        self.spent = true;
+    /// Call it once no later run will need the finished shards.
+    pub fn discard_work_on_drop(&mut self) {
+        self.discards_work = true;
     }
 
     fn work_folders(&self) -> impl Iterator<Item = PathBuf> {
@@ -120,7 +120,7 @@ impl Drop for Stage {
         }
         let _ = self.clear_datasets();
         for work in self.work_folders() {
-            if !self.spent && is_worth_keeping(&work) {
+            if !self.discards_work && is_worth_keeping(&work) {
                 remove_partial_files(&work);
             } else {
                 let _ = remove(&work);

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use super::Boxes;
-use super::coco_json::{Category, Document, Entry, Instance, Scalar};
-use super::probe::Fault;
+use super::coco_json::{Category, CocoImage, Document, Instance, Scalar};
+use super::probe::RowFault;
 use crate::image::Size;
 use crate::runtime::Context;
 use crate::sample::{Annotation, Object};
@@ -19,7 +19,7 @@ pub struct Coco {
     /// The classes that some box has.
     pub used: BTreeSet<i64>,
     /// Rows with an annotation that cannot be used.
-    pub faults: Vec<Fault>,
+    pub faults: Vec<RowFault>,
     /// What is wrong with the annotations that belong to no row.
     pub strays: Vec<String>,
     /// The boxes that were rotated, and became the upright ones around them.
@@ -94,10 +94,10 @@ fn number_categories(
     Ok((classes, by_id))
 }
 
-fn index_images(images: &[Entry]) -> Result<HashMap<&Scalar, usize>, String> {
+fn index_images(images: &[CocoImage]) -> Result<HashMap<&Scalar, usize>, String> {
     let mut rows = HashMap::with_capacity(images.len());
     for (row, image) in images.iter().enumerate() {
-        let name = |image: &Entry| image.name().unwrap_or_default();
+        let name = |image: &CocoImage| image.name().unwrap_or_default();
         if image.id == Scalar::Null {
             return Err(format!("the image {:?} has no id", name(image)));
         }
@@ -139,7 +139,7 @@ fn object(instance: &Instance, labels: &HashMap<&Scalar, i64>) -> Result<(Object
     Ok((Object { corners, label, crowd, area, ..Object::default() }, degrees))
 }
 
-fn size(image: &Entry) -> Option<Size> {
+fn size(image: &CocoImage) -> Option<Size> {
     let side = |side: &Scalar| u32::try_from(side.integer()?).ok();
     Some(Size { width: side(&image.width)?, height: side(&image.height)? })
 }

@@ -11,14 +11,14 @@ use crate::runtime::Context;
 
 #[derive(Default)]
 pub struct Document {
-    pub images: Vec<Entry>,
+    pub images: Vec<CocoImage>,
     pub annotations: Vec<Instance>,
     pub categories: Vec<Category>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, expecting = "an image, with an id and a file_name")]
-pub struct Entry {
+pub struct CocoImage {
     pub id: Scalar,
     file_name: Option<String>,
     filename: Option<String>,
@@ -53,7 +53,7 @@ pub struct Category {
     pub name: Option<String>,
 }
 
-impl Entry {
+impl CocoImage {
     pub fn name(&self) -> Option<String> {
         let name = self.file_name.as_ref().or(self.filename.as_ref()).or(self.coco_url.as_ref());
         name.map(|name| name.trim().into())

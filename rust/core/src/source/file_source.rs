@@ -5,7 +5,7 @@ use std::mem;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::image_source::{Access, Content, File, ImageSource, Outcomes, Parcel};
+use super::image_source::{Access, File, ImageBuffer, ImageSource, Outcomes, Parcel};
 use crate::os::{self, StoredPath};
 use crate::runtime::Context;
 use crate::storage::{Local, Storage};
@@ -52,7 +52,7 @@ impl ImageSource for FileSource {
     fn read(
         &self,
         files: &[File<'_>],
-        into: &mut [Content],
+        into: &mut [ImageBuffer],
         context: &Context,
     ) -> Result<Outcomes> {
         let paths: Vec<PathBuf> = files.iter().map(|&file| self.path(file)).collect();

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::file_source::FileSource;
 use super::names::is_clutter;
 use super::pattern::Glob;
-use super::probe::{Fault, find_other_content, stat_all};
+use super::probe::{RowFault, find_other_content, stat_all};
 use super::walk::{Tree, walk};
 use super::{Column, Files, Inputs};
 use crate::Result;
@@ -21,7 +21,7 @@ pub struct Listing {
     pub inputs: Inputs,
     /// Rows that are known not to be readable. They stay in the table, so that it remains parallel
     /// to a sequence, and so that their masks and labels are not taken for orphans.
-    pub faults: Vec<Fault>,
+    pub faults: Vec<RowFault>,
     /// Folders that cannot be listed, with the cause.
     pub unreadable: Vec<(PathBuf, String)>,
     /// What is not an image, sorted, and relative to the root.
@@ -29,7 +29,7 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub fn new(inputs: Inputs, faults: Vec<Fault>) -> Self {
+    pub fn new(inputs: Inputs, faults: Vec<RowFault>) -> Self {
         Self { inputs, faults, unreadable: Vec::new(), ignored: Column::default() }
     }
 }
@@ -113,7 +113,7 @@ fn sort_and_stat(
     storage: &dyn Storage,
     files: &mut Files,
     context: &Context,
-) -> Result<Vec<Fault>> {
+) -> Result<Vec<RowFault>> {
     files.keep(&files.paths.sorted_rows(context)?, context)?;
     if storage.profile().has_inodes { stat_all(storage, files, context) } else { Ok(Vec::new()) }
 }
@@ -122,7 +122,7 @@ fn sort_and_stat(
 fn find_others(
     storage: &dyn Storage,
     files: &Files,
-    faults: &mut Vec<Fault>,
+    faults: &mut Vec<RowFault>,
     context: &Context,
 ) -> Result<Vec<usize>> {
     let unknown = |&row: &usize| !has_image_extension(files.paths.get(row));
@@ -137,7 +137,7 @@ fn find_others(
 
 fn remove(
     files: &mut Files,
-    faults: &mut [Fault],
+    faults: &mut [RowFault],
     rows: &[usize],
     context: &Context,
 ) -> Result<()> {

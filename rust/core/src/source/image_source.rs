@@ -27,13 +27,13 @@ pub struct File<'a> {
 
 /// A reusable buffer for what a source reads: an image file, or pixels.
 #[derive(Clone, Debug, Default)]
-pub struct Content {
+pub struct ImageBuffer {
     pub bytes: Vec<u8>,
     /// The height, width and channels, if the bytes are pixels.
     pub shape: Option<[u32; 3]>,
 }
 
-impl Content {
+impl ImageBuffer {
     pub fn image(&self) -> ImageData<'_> {
         let data = &self.bytes;
         self.shape.map_or(ImageData::Encoded(data), |[height, width, channels]| {
@@ -84,8 +84,12 @@ pub trait ImageSource: Send + Sync {
     fn access(&self) -> Access;
 
     /// Fills one buffer for each file. The outer error is no file's own, and ends the conversion.
-    fn read(&self, files: &[File<'_>], into: &mut [Content], context: &Context)
-    -> Result<Outcomes>;
+    fn read(
+        &self,
+        files: &[File<'_>],
+        into: &mut [ImageBuffer],
+        context: &Context,
+    ) -> Result<Outcomes>;
 
     /// What tells this source from another whose rows look the same, so that a run resumes only its
     /// own shards.

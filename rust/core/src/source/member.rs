@@ -14,11 +14,11 @@ pub struct Member {
     pub offset: u64,
     /// Once unpacked.
     pub size: u64,
-    pub form: Form,
+    pub form: MemberForm,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Form {
+pub enum MemberForm {
     Plain,
     /// Plain pixels of this height, width and number of channels.
     Pixels([u32; 3]),
@@ -38,13 +38,13 @@ const PACKED_HEAD_LEN: u64 = 1 << 20;
 
 impl Member {
     pub fn unreadable(container: u32, reason: impl Into<Box<str>>) -> Self {
-        Self { container, offset: 0, size: 0, form: Form::Unreadable(reason.into()) }
+        Self { container, offset: 0, size: 0, form: MemberForm::Unreadable(reason.into()) }
     }
 
     /// The stored bytes that it takes to unpack all of it, or only its first `head` bytes.
     pub fn stored_len(&self, head: Option<u64>) -> u64 {
         match self.form {
-            Form::Zipped { span, .. } => head.map_or(span, |_| span.min(PACKED_HEAD_LEN)),
+            MemberForm::Zipped { span, .. } => head.map_or(span, |_| span.min(PACKED_HEAD_LEN)),
             _ => self.size.min(head.unwrap_or(u64::MAX)),
         }
     }
@@ -56,7 +56,7 @@ impl Member {
         head: Option<u64>,
         into: &mut Vec<u8>,
     ) -> Result<(), Reason> {
-        let Form::Zipped { packed_size, crc, .. } = self.form else { return Ok(()) };
+        let MemberForm::Zipped { packed_size, crc, .. } = self.form else { return Ok(()) };
         let options = ZipReadOptions::new()
             .override_compressed_size(packed_size)
             .override_uncompressed_size(self.size)

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use super::Column;
 use super::container::{Container, Reach};
 use super::file_source::unreachable_from_worker;
-use super::image_source::{Access, Content, File, ImageSource, Outcomes, Parcel};
-use super::member::{Form, Member};
+use super::image_source::{Access, File, ImageBuffer, ImageSource, Outcomes, Parcel};
+use super::member::{Member, MemberForm};
 use super::spool::Spool;
 use super::table::Files;
 use crate::Result;
@@ -59,14 +59,14 @@ impl Members {
         let (mut outcomes, mut reads) = (Vec::new(), Vec::new());
         for ((member, plain), zipped) in members.iter().zip(into.iter_mut()).zip(&mut zipped) {
             let room = match &member.form {
-                Form::Unreadable(reason) => Err(reason.to_string()),
-                Form::Zipped { .. } => resized(zipped, member.stored_len(head) as usize),
+                MemberForm::Unreadable(reason) => Err(reason.to_string()),
+                MemberForm::Zipped { .. } => resized(zipped, member.stored_len(head) as usize),
                 _ => resized(plain, member.stored_len(head) as usize),
             };
             outcomes.push(room.as_ref().map(drop).map_err(Clone::clone));
             let Some(into) = room.ok().filter(|room| !room.is_empty()) else { continue };
             let container = &self.containers[member.container as usize];
-            if let Form::Spooled = member.form {
+            if let MemberForm::Spooled = member.form {
                 self.spool.read_at(member.offset, into)?;
                 continue;
             }
@@ -119,12 +119,13 @@ impl ImageSource for Members {
     fn read(
         &self,
         files: &[File<'_>],
-        into: &mut [Content],
+        into: &mut [ImageBuffer],
         context: &Context,
     ) -> Result<Outcomes> {
         let members: Vec<_> = files.iter().map(|file| &self.members[file.key as usize]).collect();
         for (member, content) in members.iter().zip(&mut *into) {
-            content.shape = if let Form::Pixels(shape) = member.form { Some(shape) } else { None };
+            content.shape =
+                if let MemberForm::Pixels(shape) = member.form { Some(shape) } else { None };
         }
         let mut buffers: Vec<_> = into.iter_mut().map(|content| &mut content.bytes).collect();
         self.read_members(&members, None, &mut buffers, context)
@@ -140,7 +141,7 @@ impl ImageSource for Members {
             let member = &self.members[key];
             let Container { reach, path, shown, size, modified, .. } =
                 &self.containers[member.container as usize];
-            if *reach == Reach::Never || matches!(member.form, Form::Spooled) {
+            if *reach == Reach::Never || matches!(member.form, MemberForm::Spooled) {
                 return None;
             }
             let container = *numbers.entry(member.container).or_insert_with(|| {
@@ -184,8 +185,10 @@ pub fn copy_for_worker(
                 continue;
             }
             upload.write(&content.bytes)?;
-            let (size, form) =
-                (content.bytes.len() as u64, content.shape.map_or(Form::Plain, Form::Pixels));
+            let (size, form) = (
+                content.bytes.len() as u64,
+                content.shape.map_or(MemberForm::Plain, MemberForm::Pixels),
+            );
             members.push(Member { container: 0, offset, size, form });
             offset += size;
         }

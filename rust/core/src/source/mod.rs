@@ -31,7 +31,7 @@ pub use column::Column;
 pub use container::{Container, Reach};
 pub use extra::unify_kinds;
 pub use folder::{Listing, list_children, list_files, list_folder, list_paths};
-pub use image_source::{Access, Content, File, ImageSource, Outcomes, Parcel};
+pub use image_source::{Access, File, ImageBuffer, ImageSource, Outcomes, Parcel};
 pub use members::copy_for_worker;
 pub use multi_label::MultiLabel;
 pub use pattern::Glob;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::container::{Container, Reach};
 use super::folder::Listing;
-use super::member::{Form, Member};
+use super::member::{Member, MemberForm};
 use super::members::Members;
 use super::spool::Spool;
 use super::{Column, Files, Inputs};
@@ -34,7 +34,7 @@ pub fn list_placed(
             faults.push((row, NULL.into()));
             return Member::unreadable(file as u32, NULL);
         };
-        let form = if spooled == 1 { Form::Spooled } else { Form::Plain };
+        let form = if spooled == 1 { MemberForm::Spooled } else { MemberForm::Plain };
         Member { container: file as u32, offset: offset as u64, size, form }
     };
     let members = rows.iter().enumerate().map(member).collect();

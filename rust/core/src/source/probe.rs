@@ -12,10 +12,14 @@ use crate::storage::{Metadata, RangeRead, Storage};
 use crate::{Error, Result, os};
 
 /// A row that cannot be read, and why.
-pub type Fault = (usize, String);
+pub type RowFault = (usize, String);
 
 /// Fills in each file's size and date.
-pub fn stat_all(storage: &dyn Storage, files: &mut Files, context: &Context) -> Result<Vec<Fault>> {
+pub fn stat_all(
+    storage: &dyn Storage,
+    files: &mut Files,
+    context: &Context,
+) -> Result<Vec<RowFault>> {
     let Files { root, paths, sizes, modified, .. } = files;
     let (threads, chunk) =
         if storage.profile().high_latency { (32, 1) } else { (local_threads(context), 256) };

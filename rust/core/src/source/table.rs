@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::file_source::FileSource;
-use super::image_source::{Content, File, ImageSource, LARGEST_FILE, Outcomes};
+use super::image_source::{File, ImageBuffer, ImageSource, LARGEST_FILE, Outcomes};
 use super::multi_label::{MultiLabel, renumber};
 use super::{Boxes, Column};
 use crate::Result;
@@ -79,15 +79,15 @@ impl Files {
     pub fn read(
         &self,
         rows: &[usize],
-        buffers: &mut Vec<Content>,
+        buffers: &mut Vec<ImageBuffer>,
         context: &Context,
     ) -> Result<Outcomes> {
-        buffers.resize_with(buffers.len().max(rows.len()), Content::default);
+        buffers.resize_with(buffers.len().max(rows.len()), ImageBuffer::default);
         let files = Vec::from_iter(rows.iter().map(|&row| self.get(row)));
         if files.iter().all(|file| file.size < LARGEST_FILE) {
             return self.source.read(&files, &mut buffers[..rows.len()], context);
         }
-        let read_one = |(file, buffer): (&File<'_>, &mut [Content])| match file.size {
+        let read_one = |(file, buffer): (&File<'_>, &mut [ImageBuffer])| match file.size {
             size @ LARGEST_FILE.. => Ok(Err(format!("too large: the file has {size} bytes"))),
             _ => Ok(self.source.read(&[*file], buffer, context)?.remove(0)),
         };

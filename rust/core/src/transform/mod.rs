@@ -20,7 +20,7 @@ mod structure;
 mod warp;
 
 pub use affine::Affine;
-pub use batch::{Layout, Mix, Mixer};
+pub use batch::{MemoryLayout, Mix, Mixer};
 pub use pad::{Fill, Margins, PaddingMode};
 pub use pipeline::{MaskType, Output, Pipeline};
 pub use pixel::{Element, Finish};

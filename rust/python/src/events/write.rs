@@ -1,7 +1,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use fastrec_core::events::{Content, Data, Entry, EventWriter, Message, WriterOptions, histogram};
+use fastrec_core::events::{
+    Data, EventContent, EventWriter, Message, SummaryValue, WriterOptions, histogram,
+};
 use fastrec_core::image::{Size, encode_png};
 use numpy::{PyReadonlyArray1, PyReadonlyArray4, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
@@ -48,15 +50,23 @@ impl EventFile {
         description: &str,
         value: f64,
     ) -> PyResult<()> {
-        self.write_one(py, step, Entry { tag, description, data: Data::Scalar(value as f32) })
+        self.write_one(
+            py,
+            step,
+            SummaryValue { tag, description, data: Data::Scalar(value as f32) },
+        )
     }
 
     fn scalars(&self, py: Python<'_>, step: i64, values: Vec<(PyBackedStr, f64)>) -> PyResult<()> {
         let entries: Vec<_> = values
             .iter()
-            .map(|(tag, value)| Entry { tag, description: "", data: Data::Scalar(*value as f32) })
+            .map(|(tag, value)| SummaryValue {
+                tag,
+                description: "",
+                data: Data::Scalar(*value as f32),
+            })
             .collect();
-        self.write(py, step, Content::Summary(&entries))
+        self.write(py, step, EventContent::Summary(&entries))
     }
 
     /// Returns how many values were not finite.
@@ -77,7 +87,7 @@ impl EventFile {
                 values.as_slice().map(|v| py.detach(|| histogram(v, buckets)))
             }
         }?;
-        self.write_one(py, step, Entry { tag, description, data: Data::Histogram(&rows) })?;
+        self.write_one(py, step, SummaryValue { tag, description, data: Data::Histogram(&rows) })?;
         Ok(left_out)
     }
 
@@ -99,7 +109,7 @@ impl EventFile {
         };
         let pngs = py.detach(|| pixels.map(encode).collect::<Result<Vec<_>, _>>());
         let data = Data::Images { width, height, pngs: &pngs.map_err(PyValueError::new_err)? };
-        self.write_one(py, step, Entry { tag, description, data })
+        self.write_one(py, step, SummaryValue { tag, description, data })
     }
 
     fn text(
@@ -113,7 +123,7 @@ impl EventFile {
     ) -> PyResult<()> {
         let strings: Vec<&[u8]> = strings.iter().map(AsRef::as_ref).collect();
         let data = Data::Text { shape: &shape, strings: &strings };
-        self.write_one(py, step, Entry { tag, description, data })
+        self.write_one(py, step, SummaryValue { tag, description, data })
     }
 
     fn trace(
@@ -125,21 +135,21 @@ impl EventFile {
         profiled: bool,
     ) -> PyResult<()> {
         let data = Data::Trace { run_metadata, profiled };
-        self.write_one(py, step, Entry { tag, description: "", data })
+        self.write_one(py, step, SummaryValue { tag, description: "", data })
     }
 
     fn run_metadata(&self, py: Python<'_>, step: i64, tag: &str, message: &[u8]) -> PyResult<()> {
-        self.write(py, step, Content::RunMetadata(tag, message))
+        self.write(py, step, EventContent::RunMetadata(tag, message))
     }
 
     /// Writes a serialized message of the type named `kind`.
     fn message(&self, py: Python<'_>, step: i64, kind: &str, message: &[u8]) -> PyResult<()> {
         let content = match kind {
-            "Event" => Content::Event(message),
-            "GraphDef" => Content::Serialized(Message::Graph, message),
-            "MetaGraphDef" => Content::Serialized(Message::MetaGraph, message),
-            "SessionLog" => Content::Serialized(Message::SessionLog, message),
-            "Summary" => Content::Serialized(Message::Summary, message),
+            "Event" => EventContent::Event(message),
+            "GraphDef" => EventContent::Serialized(Message::Graph, message),
+            "MetaGraphDef" => EventContent::Serialized(Message::MetaGraph, message),
+            "SessionLog" => EventContent::Serialized(Message::SessionLog, message),
+            "Summary" => EventContent::Serialized(Message::Summary, message),
             _ => return Err(PyValueError::new_err(format!("an event cannot hold a {kind}"))),
         };
         self.write(py, step, content)
@@ -159,11 +169,11 @@ impl EventFile {
 }
 
 impl EventFile {
-    fn write_one(&self, py: Python<'_>, step: i64, entry: Entry<'_>) -> PyResult<()> {
-        self.write(py, step, Content::Summary(&[entry]))
+    fn write_one(&self, py: Python<'_>, step: i64, entry: SummaryValue<'_>) -> PyResult<()> {
+        self.write(py, step, EventContent::Summary(&[entry]))
     }
 
-    fn write(&self, py: Python<'_>, step: i64, content: Content<'_>) -> PyResult<()> {
+    fn write(&self, py: Python<'_>, step: i64, content: EventContent<'_>) -> PyResult<()> {
         // Beside a busy thread, taking the GIL back costs milliseconds: keep it unless we must wait.
         if self.0.try_write(step, content) {
             return Ok(());

@@ -7,7 +7,9 @@ use std::time::UNIX_EPOCH;
 use fastrec_core::image::{Mask, Size, resized};
 use fastrec_core::os::StoredPath;
 use fastrec_core::runtime::Context;
-use fastrec_core::source::{Access, Content, File, Files, ImageSource, Inputs, Listing, Outcomes};
+use fastrec_core::source::{
+    Access, File, Files, ImageBuffer, ImageSource, Inputs, Listing, Outcomes,
+};
 use fastrec_core::{Error, Result};
 use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
@@ -26,7 +28,7 @@ impl ImageSource for MemorySource {
         Access::Grouped
     }
 
-    fn read(&self, files: &[File<'_>], into: &mut [Content], _: &Context) -> Result<Outcomes> {
+    fn read(&self, files: &[File<'_>], into: &mut [ImageBuffer], _: &Context) -> Result<Outcomes> {
         let positions: Vec<_> = files.iter().map(|file| file.key).collect();
         let read = |py: Python<'_>| {
             let images: Vec<Bound<'_, PyAny>> = self.0.call1(py, (positions,))?.extract(py)?;
@@ -45,7 +47,7 @@ impl ImageSource for MemorySource {
     }
 }
 
-fn copy(image: &Bound<'_, PyAny>, content: &mut Content) -> PyResult<Result<(), String>> {
+fn copy(image: &Bound<'_, PyAny>, content: &mut ImageBuffer) -> PyResult<Result<(), String>> {
     let mut fill = |bytes: &[u8], shape| {
         content.shape = shape;
         resized(&mut content.bytes, bytes.len()).map(|room| room.copy_from_slice(bytes))

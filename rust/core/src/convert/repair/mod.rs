@@ -20,7 +20,7 @@ use crate::storage::{Storage, name_of};
 use crate::{Error, Result};
 
 /// One file to write.
-struct Output {
+struct PlannedFile {
     name: String,
     compression: Compression,
     records: Range<u64>,
@@ -49,7 +49,7 @@ pub fn repair(
     };
     destination.begin(None)?;
     for (position, output) in outputs.into_iter().enumerate() {
-        let Output { name, compression, records } = output;
+        let PlannedFile { name, compression, records } = output;
         let mut copier = ShardCopier::new(&mut destination, &name, compression, &carried, context)?;
         let mut numbers = records.clone();
         source.read_range(records, &mut Scratch::default(), context, |payload| {
@@ -78,22 +78,22 @@ fn says_gzip(path: &Path) -> bool {
 }
 
 /// Compressed as the source is, unless the two names differ in saying so.
-fn one_file(source: &RecordSet, path: &Path) -> Output {
+fn one_file(source: &RecordSet, path: &Path) -> PlannedFile {
     let compression = match source.shards().first() {
         _ if says_gzip(path) => Compression::Gzip,
         Some(first) if !says_gzip(first.path()) => first.compression(),
         _ => Compression::None,
     };
-    Output { name: name_of(path), compression, records: 0..source.len() }
+    PlannedFile { name: name_of(path), compression, records: 0..source.len() }
 }
 
 /// A missing shard becomes an empty one, so that the numbering has no hole.
-fn as_listed(source: &RecordSet, original: &Manifest) -> Vec<Output> {
+fn as_listed(source: &RecordSet, original: &Manifest) -> Vec<PlannedFile> {
     let found: BTreeMap<_, _> = (source.files().into_iter().enumerate())
         .map(|(position, path)| (name_of(path), source.records_of(position)))
         .collect();
     (original.shards.iter())
-        .map(|entry| Output {
+        .map(|entry| PlannedFile {
             name: entry.name.clone(),
             compression: entry.compression,
             records: found.get(&entry.name).cloned().unwrap_or_default(),
@@ -101,7 +101,7 @@ fn as_listed(source: &RecordSet, original: &Manifest) -> Vec<Output> {
         .collect()
 }
 
-fn as_named(source: &RecordSet) -> Result<Vec<Output>> {
+fn as_named(source: &RecordSet) -> Result<Vec<PlannedFile>> {
     let mut taken = BTreeSet::new();
     let output = |(position, shard): (usize, &Arc<Shard>)| {
         let name = name_of(shard.path());
@@ -110,7 +110,11 @@ fn as_named(source: &RecordSet) -> Result<Vec<Output>> {
                 "two source files are named {name}; repair them into separate folders"
             )));
         }
-        Ok(Output { name, compression: shard.compression(), records: source.records_of(position) })
+        Ok(PlannedFile {
+            name,
+            compression: shard.compression(),
+            records: source.records_of(position),
+        })
     };
     source.shards().iter().enumerate().map(output).collect()
 }

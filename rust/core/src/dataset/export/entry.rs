@@ -26,7 +26,7 @@ pub struct ImageFile {
     pub content: Vec<u8>,
 }
 
-pub struct Entry {
+pub struct ExportedRecord {
     pub record: u64,
     /// The name of the class, or else the label as text.
     pub class: Option<String>,
@@ -38,7 +38,7 @@ pub struct Entry {
     pub cells: Vec<(String, String)>,
 }
 
-impl Entry {
+impl ExportedRecord {
     pub fn new(
         record: u64,
         payload: &[u8],

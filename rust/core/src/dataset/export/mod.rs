@@ -10,7 +10,7 @@ use std::io::Write;
 use std::path::Path;
 
 pub use self::entry::DeclaredKeys;
-use self::entry::{Entry, ImageFile};
+use self::entry::{ExportedRecord, ImageFile};
 use self::names::{TakenNames, safe_component};
 use self::table::{TableWriter, path_cell};
 use super::RecordSet;
@@ -38,19 +38,18 @@ pub fn export(
     let records = set.list(rows)?;
     context.set_total(records.len() as u64);
     let carried = CarriedColumns::of(set, context)?;
-    let prepare = |records: &[u32], chunk: Chunk| -> Result<Vec<Entry>> {
+    let prepare = |records: &[u32], chunk: Chunk| -> Result<Vec<ExportedRecord>> {
         let one = |(&record, payload): (&u32, &[u8])| {
             context.check()?;
-            Entry::new(record.into(), payload, &set.description().classes, declared).map_err(
-                |why| {
+            ExportedRecord::new(record.into(), payload, &set.description().classes, declared)
+                .map_err(|why| {
                     let path = set.locate(record.into(), context).map(|at| at.path.in_message());
                     Error::Mismatch(format!("{}: record {record}: {why}", path.unwrap_or_default()))
-                },
-            )
+                })
         };
         records.iter().zip(chunk.payloads()).map(one).collect()
     };
-    let mut output = Output {
+    let mut output = FolderWriter {
         folder,
         table: TableWriter::new(folder, IMAGE_COLUMN).at(folder)?,
         class_folders: HashMap::new(),
@@ -58,7 +57,7 @@ pub fn export(
     };
     output.taken.take(TABLE);
     output.taken.take(MASKS);
-    let write = |entries: Vec<Entry>| {
+    let write = |entries: Vec<ExportedRecord>| {
         entries.into_iter().try_for_each(|entry| {
             context.check()?;
             context.advance(1);
@@ -71,16 +70,16 @@ pub fn export(
     output.table.finish(&folder.join(TABLE)).at(&folder.join(TABLE))
 }
 
-struct Output<'a> {
+struct FolderWriter<'a> {
     folder: &'a Path,
     table: TableWriter,
     class_folders: HashMap<String, String>,
     taken: TakenNames,
 }
 
-impl Output<'_> {
-    fn write(&mut self, entry: Entry, source_size: Option<[i64; 2]>) -> Result<()> {
-        let Entry { class, stem, image, mask, mut cells, .. } = entry;
+impl FolderWriter<'_> {
+    fn write(&mut self, entry: ExportedRecord, source_size: Option<[i64; 2]>) -> Result<()> {
+        let ExportedRecord { class, stem, image, mask, mut cells, .. } = entry;
         // Stems are unique, so that each mask pairs with one image.
         let stem = match class {
             None => {

@@ -28,13 +28,13 @@ pub struct Index {
     pub gaps: Vec<Gap>,
     path: PathBuf,
     content: FileContent,
-    pages: Box<[OnceBox<Vec<Entry>>]>,
+    pages: Box<[OnceBox<Vec<OffsetAndCrc>>]>,
     checkpoints: OnceBox<Vec<Checkpoint>>,
 }
 
 /// The offset and checksum columns side by side, so that a lookup misses the cache once.
 #[derive(Clone, Copy)]
-struct Entry {
+struct OffsetAndCrc {
     offset: [u8; 8],
     crc: [u8; 4],
 }
@@ -170,7 +170,7 @@ impl Index {
     }
 
     #[inline]
-    fn entry(&self, at: u64, context: &Context) -> Result<Entry> {
+    fn entry(&self, at: u64, context: &Context) -> Result<OffsetAndCrc> {
         let page = at / PAGE_LEN;
         let entries =
             self.pages[page as usize].get_or_try_init(|| self.load_page(page, context))?;
@@ -179,7 +179,7 @@ impl Index {
 
     #[cold]
     #[allow(clippy::box_collection, reason = "what a OnceBox holds")]
-    fn load_page(&self, page: u64, context: &Context) -> Result<Box<Vec<Entry>>> {
+    fn load_page(&self, page: u64, context: &Context) -> Result<Box<Vec<OffsetAndCrc>>> {
         let (offsets, crcs) = (self.header.offsets(), self.header.crcs());
         let offsets = self.block(offsets.page(page), context)?;
         // The end of the last record has no checksum, and may have a page to itself.
@@ -187,7 +187,7 @@ impl Index {
             if page < crcs.pages() { self.block(crcs.page(page), context)? } else { [].into() };
         let crcs = crcs.as_chunks().0.iter().chain([&[0; 4]]);
         let pairs = offsets.as_chunks().0.iter().zip(crcs);
-        Ok(Box::new(pairs.map(|(&offset, &crc)| Entry { offset, crc }).collect()))
+        Ok(Box::new(pairs.map(|(&offset, &crc)| OffsetAndCrc { offset, crc }).collect()))
     }
 
     fn array<T, const N: usize>(

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::folders::{Folders, Sidecars};
 use super::listing::Listed;
 use crate::dataset::cache::CacheSlot;
-use crate::dataset::shard::{RecordFile, Written};
+use crate::dataset::shard::{RecordFile, ShardSidecars};
 use crate::publish::fingerprint::{fingerprint, sample_ranges};
 use crate::publish::{Description, Digest, ShardEntry, sidecar};
 use crate::record::Compression;
@@ -24,12 +24,12 @@ pub struct Identified {
     pub file: RecordFile,
     /// `None` if the file is missing.
     pub metadata: Option<Metadata>,
-    pub origin: Option<Origin>,
+    pub origin: Option<ManifestMatch>,
     pub sidecars: Arc<Sidecars>,
 }
 
 /// What fastrec wrote under a file's name.
-pub struct Origin {
+pub struct ManifestMatch {
     pub entry: ShardEntry,
     pub description: Arc<Description>,
     pub index: PathBuf,
@@ -39,13 +39,15 @@ pub struct Origin {
 }
 
 impl Identified {
-    pub fn written(&self) -> Result<Option<Written>> {
-        let Some(Origin { entry, description, index, .. }) = &self.origin else { return Ok(None) };
+    pub fn written(&self) -> Result<Option<ShardSidecars>> {
+        let Some(ManifestMatch { entry, description, index, .. }) = &self.origin else {
+            return Ok(None);
+        };
         let beside = |extension| self.sidecars.files.get(&index.with_extension(extension));
         let index = anchored(&*self.file.storage, index)?;
         // `Writer` can append to a folder of `write_dir`, but not to a single file.
         let is_single_file = self.sidecars.entry(&self.file.shown).is_none();
-        Ok(Some(Written {
+        Ok(Some(ShardSidecars {
             description: description.clone(),
             digest: entry.digest,
             columns: beside(sidecar::COLUMNS)
@@ -153,16 +155,20 @@ fn sample(storage: &dyn Storage, group: &[Listed], context: &Context) -> Result<
     Ok(group.iter().zip(parts).map(judge).collect())
 }
 
-fn origin(folders: &mut Folders, listed: &Listed, fingerprint: Digest) -> Result<Option<Origin>> {
+fn origin(
+    folders: &mut Folders,
+    listed: &Listed,
+    fingerprint: Digest,
+) -> Result<Option<ManifestMatch>> {
     let Listed { path, sidecars, .. } = listed;
     if let Some(entry) = sidecars.entry(path) {
         let (index, description) = (sidecar::index(path, entry.fingerprint), &sidecars.description);
         let (entry, description) = (entry.clone(), description.clone());
-        return Ok(Some(Origin { entry, description, index, doubtful: None }));
+        return Ok(Some(ManifestMatch { entry, description, index, doubtful: None }));
     }
     let Some(found) = sidecars.file_manifest(path, fingerprint) else { return Ok(None) };
     let Some(mut manifest) = folders.manifest(found)? else { return Ok(None) };
-    Ok(manifest.shards.pop().map(|entry| Origin {
+    Ok(manifest.shards.pop().map(|entry| ManifestMatch {
         doubtful: (*found != sidecar::file_manifest(path, fingerprint)).then(|| found.clone()),
         index: found.with_extension("index"),
         description: manifest.description.into(),

@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::identify::{Identified, Origin, anchored};
+use super::identify::{Identified, ManifestMatch, anchored};
 use super::options::OnDamage;
 use crate::dataset::Problem;
 use crate::dataset::index::{Index, if_usable};
@@ -33,7 +33,9 @@ impl Identified {
         let file = &self.file;
         let written = self.origin.as_ref().filter(|it| it.doubtful.is_none());
         let path = match written {
-            Some(Origin { entry, .. }) if entry.fingerprint != file.fingerprint => return None,
+            Some(ManifestMatch { entry, .. }) if entry.fingerprint != file.fingerprint => {
+                return None;
+            }
             Some(origin) => origin.index.clone(),
             None => sidecar::index(&file.shown, file.fingerprint),
         };
@@ -192,7 +194,7 @@ impl Identified {
     /// Whether the file's records are some of those that were written, in their order.
     fn has_only_lost_records(
         &self,
-        origin: &Origin,
+        origin: &ManifestMatch,
         index: &Index,
         context: &Context,
     ) -> Result<bool> {
@@ -212,7 +214,7 @@ impl Identified {
     }
 
     /// The end that a file has lost, unless damage at its end has been reported already.
-    fn missing_end(&self, origin: &Origin, index: &Index) -> Option<Problem> {
+    fn missing_end(&self, origin: &ManifestMatch, index: &Index) -> Option<Problem> {
         let (size, entry) = (self.file.size, &origin.entry);
         let reported =
             index.gaps.last().is_some_and(|gap| gap.file.end >= size || size >= entry.size);
@@ -226,7 +228,7 @@ impl Identified {
         (!reported).then(|| self.problem(size..entry.size.max(size), reason))
     }
 
-    fn swapped(&self, Origin { entry, .. }: &Origin, index: &Index) -> Problem {
+    fn swapped(&self, ManifestMatch { entry, .. }: &ManifestMatch, index: &Index) -> Problem {
         let reason = format!(
             "this is not the file that its manifest describes: it has other records ({} in {} \
              bytes, where {} in {} were written)",

@@ -31,8 +31,8 @@ const WORTH_A_THREAD: Duration = Duration::from_micros(80);
 /// Reads that take this long for each 64 KiB are waiting for a disk, so more threads help.
 const WAITING_READ: Duration = Duration::from_micros(60);
 pub const WAITING_THREADS: usize = 16;
-/// A loader's thread has too few reads of this size for hints to keep a disk busy, so these overlap
-/// by more threads instead.
+/// When a read of at least this size waits for the disk, the loader uses more threads. Read-ahead
+/// hints would not keep the disk busy, because each thread has only a few such reads to announce.
 const LARGE_READ: usize = 64 << 10;
 
 /// A record, and its position in the batch.

@@ -81,7 +81,7 @@ fn write(
         false => std::env::temp_dir(),
     };
     let (first_shard, total) = (manifest.shards.len(), records.len());
-    let mut output = Output {
+    let mut output = ShardSplitter {
         destination,
         manifest,
         options,
@@ -121,7 +121,7 @@ fn not_an_example(set: &RecordSet, record: u64, why: impl ToString, context: &Co
 }
 
 /// Deals the records out to shards.
-struct Output<'a> {
+struct ShardSplitter<'a> {
     destination: &'a mut Destination,
     manifest: &'a mut Manifest,
     options: &'a SaveOptions<'a>,
@@ -131,7 +131,7 @@ struct Output<'a> {
     open: Option<ShardCopier<'a>>,
 }
 
-impl<'a> Output<'a> {
+impl<'a> ShardSplitter<'a> {
     fn push(&mut self, record: u64, payload: &[u8], context: &Context) -> Result<()> {
         let (number, total) = (self.finished_shards(), self.total);
         let SaveOptions { shards, shard_size, .. } = *self.options;

@@ -10,7 +10,7 @@ use super::entry::{Directory, Entry, symbolic_link, tidy};
 use crate::runtime::Context;
 use crate::source::container::Container;
 use crate::source::image_source::LARGEST_FILE;
-use crate::source::member::{Form, Member};
+use crate::source::member::{Member, MemberForm};
 use crate::source::spool::Spool;
 use crate::{Error, IoContext, Result};
 
@@ -112,7 +112,7 @@ impl Lister<'_> {
                 EntryType::Link => Some(Entry::Link(Some(tidy(&target)))),
                 EntryType::Symlink => Some(symbolic_link(&self.current, &target)),
                 EntryType::Regular | EntryType::Continuous if plain_len.is_some() => {
-                    Some(Entry::File(Member { container, offset, size, form: Form::Plain }))
+                    Some(Entry::File(Member { container, offset, size, form: MemberForm::Plain }))
                 }
                 EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
                     Some(Entry::File(self.copy_to_spool(&mut entry, size)?))
@@ -150,7 +150,7 @@ impl Lister<'_> {
                 return Err(ErrorKind::Other.into());
             }
         }
-        Ok(Member { container: self.number, offset, size, form: Form::Spooled })
+        Ok(Member { container: self.number, offset, size, form: MemberForm::Spooled })
     }
 }
 

@@ -10,7 +10,7 @@ use crate::os::StoredPath;
 use crate::runtime::Context;
 use crate::source::folder::Listing;
 use crate::source::image_source::{Access, ImageSource, LARGEST_FILE};
-use crate::source::member::{Form, Member};
+use crate::source::member::{Member, MemberForm};
 use crate::source::members::Members;
 use crate::source::{Column, Files};
 use crate::storage::{IoProfile, Metadata, RangeRead, Storage, Upload, Visit};
@@ -39,7 +39,7 @@ impl Archives {
         for (row, file) in listed.iter().enumerate() {
             let key = self.find(&listed.root.join(file.path.to_native()));
             let fault = match key.as_ref().map(|&key| &self.members.members[key].form) {
-                Ok(Form::Unreadable(reason)) => Some(reason.to_string()),
+                Ok(MemberForm::Unreadable(reason)) => Some(reason.to_string()),
                 Ok(_) => None,
                 Err(Error::Io { source, .. }) => Some(format!("unreadable: {source}")),
                 Err(other) => Some(other.to_string()),
@@ -109,12 +109,12 @@ impl Archives {
             _ if read.offset + len > member.size => {
                 Err(Error::io(read.path, ErrorKind::UnexpectedEof, "The member ends early"))
             }
-            Form::Zipped { .. } if read.offset + len > LONGEST_HEAD => Err(Error::io(
+            MemberForm::Zipped { .. } if read.offset + len > LONGEST_HEAD => Err(Error::io(
                 read.path,
                 ErrorKind::Unsupported,
                 "an archive or a table inside a zip cannot be read in place; unpack the zip",
             )),
-            Form::Zipped { .. } => Ok((member, read.offset as usize)),
+            MemberForm::Zipped { .. } => Ok((member, read.offset as usize)),
             _ => Ok((Member { offset: member.offset + read.offset, size: len, ..member }, 0)),
         }
     }

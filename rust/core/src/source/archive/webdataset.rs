@@ -10,7 +10,7 @@ use crate::proto::{Values, encode_feature};
 use crate::runtime::{Context, ordered_map};
 use crate::source::folder::{Listing, label_by_folder};
 use crate::source::image_source::{Access, ImageSource};
-use crate::source::member::{Form, Member};
+use crate::source::member::{Member, MemberForm};
 use crate::source::members::Members;
 use crate::source::names::is_clutter;
 use crate::source::{Column, Files, Inputs};
@@ -60,7 +60,7 @@ pub fn list_webdataset(archives: &Archives, context: &Context) -> Result<Option<
     for (row, &(key, _)) in images.iter().enumerate() {
         files.push(members.file(key, members.names.get(key)));
         fields[row].into_iter().flatten().chain([key]).for_each(|key| is_used[key] = true);
-        if let Form::Unreadable(reason) = &members.members[key].form {
+        if let MemberForm::Unreadable(reason) = &members.members[key].form {
             faults.push((row, reason.to_string()));
         }
     }
@@ -102,7 +102,7 @@ fn read_field(
     faults: &mut Vec<(usize, String)>,
     context: &Context,
 ) -> Result<Column> {
-    let absent = Member { container: 0, offset: 0, size: 0, form: Form::Plain };
+    let absent = Member { container: 0, offset: 0, size: 0, form: MemberForm::Plain };
     let too_large = Member::unreadable(0, "too large");
     let member = |key: &Option<usize>| match key.map(|key| &members.members[key]) {
         Some(Member { size: LARGEST_FIELD.., .. }) => &too_large,

@@ -10,7 +10,7 @@ use super::entry::{Directory, Entry, symbolic_link};
 use crate::Result;
 use crate::runtime::Context;
 use crate::source::container::Container;
-use crate::source::member::{Form, Member};
+use crate::source::member::{Member, MemberForm};
 
 /// A local header has 30 bytes, a name and an extra field.
 const LONGEST_HEADER: u64 = 30 + 2 * u16::MAX as u64;
@@ -34,7 +34,7 @@ pub fn list(container: &Container, number: u32, context: &Context) -> Result<Dir
     for Found { name, member, is_link } in &mut found {
         let next = starts.get(starts.partition_point(|&start| start <= member.offset));
         let end = next.map_or(container.size, |&next| next.min(container.size));
-        if let Form::Zipped { span, .. } = &mut member.form {
+        if let MemberForm::Zipped { span, .. } = &mut member.form {
             *span = end.saturating_sub(member.offset).min(*span);
         }
         let entry = match is_link {
@@ -62,8 +62,11 @@ fn read_directory(
         let entry = entry?;
         context.advance(1);
         let (packed_size, crc) = (entry.compressed_size(), entry.crc32());
-        let form =
-            Form::Zipped { span: packed_size.saturating_add(LONGEST_HEADER), packed_size, crc };
+        let form = MemberForm::Zipped {
+            span: packed_size.saturating_add(LONGEST_HEADER),
+            packed_size,
+            crc,
+        };
         let member = match entry.encrypted() {
             true => Member::unreadable(
                 container,

@@ -10,7 +10,7 @@ use crate::image::{Color, Picture, Reason, Size, bgr_to_rgb};
 use crate::proto::Example;
 use crate::runtime::Context;
 use crate::sample::{StoredImage, View};
-use crate::source::image_source::{Access, Content, File, ImageSource, Outcomes};
+use crate::source::image_source::{Access, File, ImageBuffer, ImageSource, Outcomes};
 use crate::source::spool::Spool;
 
 /// The offset and length in the spool of each record, by its number.
@@ -36,7 +36,7 @@ impl ImageSource for RecordSource {
     fn read(
         &self,
         files: &[File<'_>],
-        into: &mut [Content],
+        into: &mut [ImageBuffer],
         context: &Context,
     ) -> Result<Outcomes> {
         let mut outcomes = vec![Ok(()); files.len()];
@@ -75,7 +75,7 @@ impl ImageSource for RecordSource {
 }
 
 impl RecordSource {
-    fn extract(&self, record: &[u8], content: &mut Content) -> Result<(), Reason> {
+    fn extract(&self, record: &[u8], content: &mut ImageBuffer) -> Result<(), Reason> {
         let view = view_of(record)?;
         let (bytes, shape) = (&mut content.bytes, &mut content.shape);
         let shape_of =

@@ -23,7 +23,7 @@ pub struct Mix {
 
 /// How an image lies in memory.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Layout {
+pub struct MemoryLayout {
     pub size: Size,
     pub channels: usize,
     pub channels_first: bool,
@@ -32,7 +32,7 @@ pub struct Layout {
 
 impl Mix {
     /// Each of `images` is the same part of an image, from its byte `start` on.
-    pub fn mix_images(&self, images: &mut [&mut [u8]], start: usize, layout: Layout) {
+    pub fn mix_images(&self, images: &mut [&mut [u8]], start: usize, layout: MemoryLayout) {
         let Some(patch) = self.patch else { return self.blend(images, layout.element) };
         let end = start + images.first().map_or(0, |image| image.len());
         let inside = |at: usize| at.clamp(start, end) - start;
@@ -57,7 +57,7 @@ impl Mix {
     }
 }
 
-impl Layout {
+impl MemoryLayout {
     /// The bytes of each line of `area`.
     fn lines(self, area: Rect) -> impl Iterator<Item = Range<usize>> {
         let (planes, depth) =

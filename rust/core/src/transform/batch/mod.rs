@@ -7,6 +7,6 @@ mod mix_up;
 mod mixer;
 
 pub use cut_mix::CutMix;
-pub use mix::{Layout, Mix};
+pub use mix::{MemoryLayout, Mix};
 pub use mix_up::MixUp;
 pub use mixer::Mixer;
