@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+import threading
 import warnings
 from pathlib import Path
 
@@ -192,3 +193,15 @@ def test_an_uncompressed_file_that_is_replaced_during_the_run_is_refused(table):
     pq.write_table(table, "a.parquet", compression="none")
     with pytest.raises(fastrec.Error, match=r"a\.parquet has changed since it was listed"):
         converted("a.parquet", "out", executor=Replacing())
+
+
+def test_progress_is_reported_while_many_quick_row_groups_are_read():
+    class Quick:
+        names = ("a",)
+
+        def read(self, spool, signals):
+            reported.wait(0.02)
+
+    reported = threading.Event()
+    row_groups.read_groups([Quick()] * 200, None, 2, lambda done, total: reported.set())
+    assert reported.is_set()

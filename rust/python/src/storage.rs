@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use fastrec_core::os::spelled;
 use fastrec_core::runtime::Context;
+use fastrec_core::source::Archives;
 use fastrec_core::storage::{IoProfile, Local, Metadata, RangeRead, Storage, Upload, Visit};
 use fastrec_core::{Error, Result};
 use pyo3::call::PyCallArgs;
@@ -16,7 +17,17 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyCFunction};
 
 use crate::errors::from_py;
-use crate::inputs::PyArchives;
+
+/// Opened archives, which serve as the `store` of any path under their root.
+#[pyclass(frozen, subclass, name = "Archives", module = "fastrec._native.inputs")]
+pub struct PyArchives(pub Arc<Archives>);
+
+impl PyArchives {
+    pub fn behind(store: &Option<Py<PyAny>>) -> Option<Arc<Archives>> {
+        let store = store.as_ref()?;
+        Python::attach(|py| Some(store.cast_bound::<Self>(py).ok()?.get().0.clone()))
+    }
+}
 
 /// `store` is what `fastrec._storage.locate` gave: `None` for this machine's files.
 pub fn storage_for(store: Option<Py<PyAny>>) -> Arc<dyn Storage> {

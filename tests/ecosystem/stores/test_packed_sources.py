@@ -1,5 +1,8 @@
 """Archives and Parquet files in a bucket."""
 
+import _thread
+import signal
+
 import pytest
 
 import fastrec
@@ -48,6 +51,22 @@ def test_a_zip_is_read_only_where_it_is_needed(folder, upload, proxy, options, t
     src = upload(archive) + "/photos"
     assert fastrec.write_dir(src, tmp_path / "out", storage_options=options).count == 12
     assert 0 < bytes_read(proxy, archive) < 10_000_000
+
+
+def test_ctrl_c_does_not_wait_for_a_stalled_row_group(folder, upload, proxy, options, tmp_path):
+    def stall_at_the_first_images(request):
+        if (request.range or "").startswith("bytes=4-"):
+            proxy.delay = 25
+            _thread.interrupt_main()
+
+    src, proxy.fault = upload(pack(folder, tmp_path / "a.parquet")), stall_at_the_first_images
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            fastrec.write_dir(src, tmp_path / "out", storage_options=options)
+    finally:
+        signal.signal(signal.SIGINT, earlier)
+    assert proxy.in_flight
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -10,18 +10,7 @@ use pyo3::types::PyBytes;
 use super::listing::{Listed, convert};
 use super::spool::PySpool;
 use crate::interrupt::{interruptible, interruptible_in};
-use crate::storage::storage_for;
-
-/// Opened archives, which serve as the `store` of any path under their root.
-#[pyclass(frozen, subclass, name = "Archives", module = "fastrec._native.inputs")]
-pub struct PyArchives(pub Arc<Archives>);
-
-impl PyArchives {
-    pub fn behind(store: &Option<Py<PyAny>>) -> Option<Arc<Archives>> {
-        let store = store.as_ref()?;
-        Python::attach(|py| Some(store.cast_bound::<Self>(py).ok()?.get().0.clone()))
-    }
-}
+use crate::storage::{PyArchives, storage_for};
 
 #[pymethods]
 impl PyArchives {
@@ -75,16 +64,17 @@ pub fn stat(
 }
 
 #[pyfunction]
-pub fn read_range(
-    py: Python<'_>,
+pub fn read_range<'py>(
+    py: Python<'py>,
     path: PathBuf,
     store: Option<Py<PyAny>>,
     offset: u64,
     len: usize,
-) -> PyResult<Bound<'_, PyBytes>> {
+    on_progress: Option<Bound<'py, PyAny>>,
+) -> PyResult<Bound<'py, PyBytes>> {
     let storage: Arc<dyn Storage> = storage_for(store);
     PyBytes::new_with(py, len, |into| {
-        interruptible(py, None, |context| {
+        interruptible(py, on_progress.as_ref(), |context| {
             storage.read_ranges(&mut [RangeRead { path: &path, offset, into }], context)
         })
     })

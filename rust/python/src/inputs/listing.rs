@@ -10,9 +10,8 @@ use fastrec_core::storage::Storage;
 use std::sync::Arc;
 
 use super::PyInputs;
-use super::archives::PyArchives;
 use crate::interrupt::interruptible;
-use crate::storage::storage_for;
+use crate::storage::{PyArchives, storage_for};
 
 /// The table, its faulty rows, the folders that cannot be listed, and the paths ignored.
 pub type Listed = (PyInputs, Vec<(usize, String)>, Vec<(OsString, String)>, Vec<OsString>);

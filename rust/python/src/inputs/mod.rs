@@ -10,13 +10,12 @@ mod table;
 
 use pyo3::prelude::*;
 
-pub use archives::PyArchives;
 pub use table::PyInputs;
 
 #[pymodule]
 pub mod inputs {
     #[pymodule_export]
-    use super::archives::{PyArchives, read_range, stat};
+    use super::archives::{read_range, stat};
     #[pymodule_export]
     use super::boxes::{PyBoxes, read_coco};
     #[pymodule_export]
@@ -26,7 +25,9 @@ pub mod inputs {
     #[pymodule_export]
     use super::records::list_records;
     #[pymodule_export]
-    use super::spool::{PySpool, list_placed};
+    use super::spool::{PyPlacer, PySpool, list_placed};
     #[pymodule_export]
     use super::table::{PyInputs, reserves_background, reserves_key};
+    #[pymodule_export]
+    use crate::storage::PyArchives;
 }

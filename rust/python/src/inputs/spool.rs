@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use fastrec_core::source::{self, Spool, TableFile};
-use numpy::{PyReadonlyArray1, PyReadonlyArray2};
+use fastrec_core::source::{self, Haystack, Placer, Spool, TableFile};
+use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -29,6 +29,35 @@ impl PySpool {
 
     fn read<'py>(&self, py: Python<'py>, offset: u64, len: usize) -> PyResult<Bound<'py, PyBytes>> {
         PyBytes::new_with(py, len, |into| py.detach(|| self.0.read_at(offset, into)).map_err(to_py))
+    }
+}
+
+/// See [`Placer`].
+#[pyclass(name = "Placer", module = "fastrec._native.inputs")]
+pub struct PyPlacer(Placer);
+
+#[pymethods]
+impl PyPlacer {
+    /// `haystack` is a file's path, and the offsets between which its images may lie.
+    #[new]
+    fn new(spool: &PySpool, haystack: Option<(PathBuf, u64, u64)>) -> Self {
+        let haystack = haystack.map(|(path, start, end)| Haystack { path, start, end });
+        Self(Placer::new(spool.0.clone(), haystack))
+    }
+
+    fn place(
+        &mut self,
+        py: Python<'_>,
+        data: PyReadonlyArray1<'_, u8>,
+        edges: PyReadonlyArray1<'_, usize>,
+    ) -> PyResult<()> {
+        let (data, edges) = (data.as_slice()?, edges.as_slice()?);
+        py.detach(|| self.0.place(data, edges)).map_err(to_py)
+    }
+
+    /// Three numbers for each image so far.
+    fn rows<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<i64>> {
+        PyArray1::from_slice(py, self.0.rows.as_flattened())
     }
 }
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from ...._native import inputs as native
+from ..places import Progress
 
 
 class File(NamedTuple):
@@ -28,21 +29,24 @@ def find_file(path: str, shown: str, store: Any) -> File:
 
 
 @contextmanager
-def opened(source: File, metadata: Any = None) -> Iterator[Any]:
-    """Raises `Damaged` for what is the file's fault, and not that of its disk or store."""
+def opened(source: File, metadata: Any = None, on_wait: Progress = None) -> Iterator[Any]:
+    """Raises `Damaged` for what is the file's fault, and not that of its disk or store.
+
+    `on_wait` is called while a store is waited for, and may end the wait by raising.
+    """
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    reader = None if source.store is None else _RangeReader(source)
+    reader = None if source.store is None else _RangeReader(source, on_wait)
     try:
-        with pq.ParquetFile(
-            reader or pa.OSFile(source.path),
-            metadata=metadata,
-            buffer_size=8 << 20 if reader else 64 << 10,
-            pre_buffer=False,
-            page_checksum_verification=True,
-        ) as file:
-            yield file
+        with reader or pa.OSFile(source.path) as stream:
+            yield pq.ParquetFile(
+                stream,
+                metadata=metadata,
+                buffer_size=8 << 20 if reader else 64 << 10,
+                pre_buffer=False,
+                page_checksum_verification=True,
+            )
     except (pa.ArrowException, OSError) as error:
         if reader and reader.failure:
             raise reader.failure from None
@@ -54,8 +58,8 @@ def opened(source: File, metadata: Any = None) -> Iterator[Any]:
 class _RangeReader(io.RawIOBase):
     """A file in an object store or an archive, as pyarrow wants it."""
 
-    def __init__(self, source: File) -> None:
-        self._source, self._position = source, 0
+    def __init__(self, source: File, on_wait: Progress) -> None:
+        self._source, self._on_wait, self._position = source, on_wait, 0
         self.failure: Exception | None = None
 
     def readable(self) -> bool:
@@ -72,12 +76,9 @@ class _RangeReader(io.RawIOBase):
         left = max(self._source.size - self._position, 0)
         size, start = left if size < 0 else min(size, left), self._position
         self._position += size
+        path, store = self._source.path, self._source.store
         try:
-            return (
-                native.read_range(self._source.path, self._source.store, start, size)
-                if size
-                else b""
-            )
+            return native.read_range(path, store, start, size, self._on_wait) if size else b""
         except Exception as error:
             self.failure = error
             raise

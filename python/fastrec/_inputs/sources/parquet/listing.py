@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...._native import inputs as native
+from ...._native import loader as native_loader
 from ...problems import InputError
 from ..images import Images
 from ..places import current_scope
@@ -37,7 +38,7 @@ def list_parquet(paths: Sequence[tuple[str, str]], store: Any, request: Request)
     scope, files = current_scope(), [find_file(path, shown, store) for path, shown in paths]
     problems: list[tuple[str, str]] = []
     columns, planned = _plan(files, request, problems)
-    threads = scope.threads or pa.cpu_count()
+    threads = scope.threads or native_loader.available_threads()
     read_groups([it.group for it in planned], scope.spool, threads, request.on_progress)
 
     names, numbers, others = list[str | None](), list[int](), []
@@ -49,8 +50,7 @@ def list_parquet(paths: Sequence[tuple[str, str]], store: Any, request: Request)
             continue
         names += group.names
         numbers += range(first_row, first_row + len(group.names))
-        if group.places:
-            rows.append(np.insert(np.concatenate(group.places), 0, file_number, axis=1))
+        rows.append(np.insert(group.places, 0, file_number, axis=1))
         others.append(group.others)
     images = _list(files, names, numbers, np.concatenate(rows), scope.spool)
     images.problems += sorted(problems)
@@ -95,7 +95,7 @@ def _list(
     if files[0].store is None and (images := list_named_files(len(nulls), names)) is not None:
         return images
     reasons = {}
-    # A file in a store has no business naming the files of this machine.
+    # Paths in a remote or archived file are never opened as local files.
     for row in nulls if files[0].store is None else []:
         content = read_named_file(names[row])
         if isinstance(content, str):

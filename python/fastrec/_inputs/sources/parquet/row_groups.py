@@ -1,27 +1,37 @@
 """Reads row groups on several threads."""
 
 import threading
+import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from typing import Any
 
+import numpy as np
+
 from ...._native import inputs as native
+from ..places import Progress
 from ..tables import Columns, split_image_column
 from .file import Damaged, File, opened
-from .placer import Placer
 
 #: A batch is small enough to stay in the processor's cache until it has been placed.
 _BATCH_BYTES = 1 << 20
 #: A file stores a repeated image once, so its size may say little about that of a batch.
 _MOST_BATCH_ROWS = 1024
+_MOST_WAITING_BATCHES = 4
+_REPORT_SECONDS = 0.1
 
 
-class _Crew:
-    """The threads that read the groups of one listing."""
+class _Signals:
+    """What the threads that read the groups of one listing are told."""
 
-    def __init__(self, pool: ThreadPoolExecutor) -> None:
-        self.pool = pool
-        self.has_idle_thread, self.stop = threading.Event(), threading.Event()
+    def __init__(self) -> None:
+        self.has_idle_core, self.stop = threading.Event(), threading.Event()
+
+    def raise_if_stopped(self, *_progress: int) -> None:
+        """Ctrl-C reaches only the main thread, so the others must ask."""
+        if self.stop.is_set():
+            raise CancelledError
 
 
 class RowGroup:
@@ -30,79 +40,89 @@ class RowGroup:
         self._metadata, self._columns = metadata, columns
         #: Each row's path, if it has one.
         self.names: list[str | None] = []
-        #: What the placer said of each batch.
-        self.places: list[Any] = []
+        #: Each image's offset, its size or -1 for a null, and 1 if the offset is in the spool.
+        self.places: Any = None
         #: A table of the labels and extra features.
         self.others: Any = None
         self.damage: str | None = None
 
-    def read(self, spool: native.Spool, crew: _Crew) -> None:
+    def read(self, spool: native.Spool, signals: _Signals) -> None:
         described, image = self._metadata.row_group(self.number), self._columns.image
-        placer = Placer(self.file, _start_of(described, image), spool)
+        placer, nulls = native.Placer(spool, _haystack(self.file, described, image)), list[int]()
         rows = _BATCH_BYTES * described.num_rows // max(described.total_byte_size, 1)
         rows = min(max(rows, 1), _MOST_BATCH_ROWS)
 
         def place(batch: Any) -> None:
             contents, names = split_image_column(batch[0])
-            self.places.append(placer.place(contents))
+            placer.place(*_buffers_of(contents))
+            if contents.null_count:
+                is_null = contents.is_null().to_numpy(zero_copy_only=False)
+                nulls.extend(len(self.names) + np.flatnonzero(is_null))
             self.names += names
 
         try:
-            with opened(self.file, self._metadata) as file:
+            with opened(self.file, self._metadata, signals.raise_if_stopped) as file:
                 others = self._columns.others
                 self.others = file.read_row_group(self.number, others, use_threads=False)
                 batches = file.iter_batches(rows, [self.number], [image], use_threads=False)
-                _in_order(place, batches, crew)
+                _in_order(place, batches, signals)
         except Damaged as error:
             self.damage = str(error)
+        self.places = placer.rows().reshape(-1, 3)
+        self.places[nulls, 1] = -1
 
 
 def read_groups(
-    groups: Sequence[RowGroup],
-    spool: native.Spool,
-    threads: int,
-    on_progress: Callable[[int, int], object] | None,
+    groups: Sequence[RowGroup], spool: native.Spool, threads: int, on_progress: Progress
 ) -> None:
+    signals = _Signals()
     with ThreadPoolExecutor(threads, "fastrec") as pool:
-        crew = _Crew(pool)
-        futures: list[Future[None]] = []
         try:
-            futures += (pool.submit(group.read, spool, crew) for group in groups)
-            pool.submit(crew.has_idle_thread.set)
+            futures = [pool.submit(group.read, spool, signals) for group in groups]
+            pool.submit(signals.has_idle_core.set)
+            next_report = time.monotonic() + _REPORT_SECONDS
             for future in futures:
-                while not wait([future], 0.1).done:
+                while not wait([future], max(next_report - time.monotonic(), 0)).done:
+                    next_report = time.monotonic() + _REPORT_SECONDS
                     if on_progress:
                         on_progress(sum(len(group.names) for group in groups), 0)
                 future.result()
         finally:
-            crew.stop.set()
-            for future in futures:
-                future.cancel()
-            # A group that is still being read may yet hand a batch to the pool.
-            wait(futures)
+            signals.stop.set()
+            pool.shutdown(cancel_futures=True)
 
 
-def _in_order(place: Callable[[Any], None], batches: Iterator[Any], crew: _Crew) -> None:
-    """Once no group is left to start, an idle thread places a batch while the next is decoded."""
-    batch = next(batches, None)
-    while batch is not None and not crew.stop.is_set():
-        if not crew.has_idle_thread.is_set():
-            place(batch)
-            batch = next(batches, None)
-            continue
-        offer, following = crew.pool.submit(place, batch), next(batches, None)
-        # Other groups may have kept the idle threads busy.
-        if offer.cancel():
-            place(batch)
-        else:
-            offer.result()
-        batch = following
+def _in_order(place: Callable[[Any], None], batches: Iterator[Any], signals: _Signals) -> None:
+    """Once no group is left to start, a helper places the batches while this thread decodes."""
+    waiting = deque[Future[None]]()
+    with ThreadPoolExecutor(1, "fastrec") as helper:
+        for batch in batches:
+            signals.raise_if_stopped()
+            if signals.has_idle_core.is_set():
+                waiting.append(helper.submit(place, batch))
+            else:
+                place(batch)
+            if len(waiting) > _MOST_WAITING_BATCHES:
+                waiting.popleft().result()
+    for placing in waiting:
+        placing.result()
 
 
-def _start_of(described: Any, image_column: str) -> int:
-    """Where a row group's images begin in its file, or -1 if they are compressed."""
+def _haystack(file: File, described: Any, image_column: str) -> tuple[str, int, int] | None:
+    """Where a row group's images may lie uncompressed. A store would have to send them again."""
     for chunk in map(described.column, range(described.num_columns)):
         is_images = chunk.path_in_schema in (image_column, f"{image_column}.bytes")
-        if is_images and chunk.compression == "UNCOMPRESSED":
-            return int(chunk.dictionary_page_offset or chunk.data_page_offset)
-    return -1
+        if is_images and chunk.compression == "UNCOMPRESSED" and file.store is None:
+            start = chunk.dictionary_page_offset or chunk.data_page_offset
+            return file.path, max(start, 0), file.size
+    return None
+
+
+def _buffers_of(contents: Any) -> tuple[Any, Any]:
+    """The bytes of an array of images, and the positions in them at which images start or end."""
+    import pyarrow as pa
+
+    _, offsets, data = contents.buffers()
+    offset_type = np.int32 if pa.types.is_binary(contents.type) else np.int64
+    edges = np.frombuffer(offsets, offset_type, contents.offset + len(contents) + 1)
+    return np.frombuffer(data or b"", np.uint8), edges[contents.offset :].astype(np.uintp)
