@@ -12,6 +12,9 @@ export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 # Link-time optimisation gains up to 8% on small records, but the tests could not share its build.
 export CARGO_PROFILE_RELEASE_LTO = false
 bench wheels: CARGO_PROFILE_RELEASE_LTO = thin
+# The tests already fill the cores, so the idle threads of maths libraries would only spin.
+test test-ecosystem test-install: export OMP_NUM_THREADS = 1
+INSTALL = $(BIN)/python -m pip install "pip>=25.1" && $(BIN)/python -m pip install --no-compile
 PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 UNOPTIMIZED := --locked --release --config rust/unoptimized.toml --workspace
 # Set-up steps show their output only if they fail.
@@ -92,6 +95,5 @@ $(BIN)/python:
 	@$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
 
 .venv/has-%: pyproject.toml | $(BIN)/python
-	$(call quietly,Installing the $* packages into .venv,\
-		$(BIN)/python -m pip install "pip>=25.1" && $(BIN)/python -m pip install --no-compile --group $*)
+	$(call quietly,Installing the $* packages into .venv,$(INSTALL) --group $*)
 	@touch $@

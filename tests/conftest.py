@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -7,6 +8,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+# With TensorFlow's objects in memory, collecting at the usual rate takes a tenth of the run.
+gc.set_threshold(50_000)
 
 # Seeded and quick. No deadline: timing belongs in the benchmarks.
 settings.register_profile(

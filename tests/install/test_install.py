@@ -3,10 +3,10 @@
 import functools
 import json
 import os
-import shlex
 import shutil
 import subprocess
 import sys
+import tarfile
 import tomllib
 import venv
 import zipfile
@@ -38,19 +38,19 @@ assert batch["image"].shape == (1, 8, 8, 3)
 fastrec.Dataset("out").show(path="sheet.png")
 """
 
-# The wheel is the optimised build. The other ways test the packaging, so they reuse its
-# dependencies and optimise nothing of fastrec's own.
-UNOPTIMIZED = ["--config", str(ROOT / "rust" / "unoptimized.toml")]
-for setting in ("jpeg.opt-level=0", "core.debug-assertions=false", "core.overflow-checks=false"):
-    UNOPTIMIZED += ["--config", f"profile.release.package.fastrec-{setting}"]
-FROM_SOURCE = {
-    "CARGO_TARGET_DIR": str(ROOT / "target"),
-    "MATURIN_PEP517_ARGS": shlex.join(UNOPTIMIZED),
-}
+# A build from source shares the wheel's folder, so cargo compiles only the crates that differ.
+# The sdist's engine is the wheel's. A clone has new dates, so its engine is compiled, unoptimised.
+BINDINGS = ["fastrec-python", "numpy", "pyo3", "pyo3-ffi"]
+ENGINE = ["fastrec-core", "fastrec-jpeg"]
+
+
+def unoptimized(crates):
+    settings = (f"--config profile.release.package.{crate}.opt-level=0" for crate in crates)
+    return {"MATURIN_PEP517_ARGS": " ".join(settings)}
 
 
 def run(*command, cwd=ROOT, **variables):
-    environment = {**os.environ, **FROM_SOURCE, **variables}
+    environment = {**os.environ, "CARGO_TARGET_DIR": str(ROOT / "target"), **variables}
     environment.pop("PYTHONPATH", None)
     result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
@@ -70,20 +70,35 @@ def built_wheel():
     return built
 
 
-def wheel(_folder):
-    return built_wheel()
+def wheel(folder):
+    """Each way gives what to install, and the variables for it. This one hides the compilers."""
+    return built_wheel(), {"PATH": str(folder / "env" / "bin")}
 
 
 def sdist(folder):
     run(sys.executable, "-m", "maturin", "sdist", "--out", folder)
     (built,) = folder.glob("*.tar.gz")
-    return built
+    # cargo notices a source file that is missing, but tells a changed one only by its date.
+    with tarfile.open(built) as archive:
+        sources = [it for it in archive if it.name.endswith(".rs")]
+        assert sources
+        for source in sources:
+            original = ROOT / source.name.partition("/")[2]
+            assert archive.extractfile(source).read() == original.read_bytes()
+    built_wheel()
+    return built, unoptimized(BINDINGS)
 
 
 def git_url(_folder):
     if not (ROOT / ".git").exists():
         pytest.skip("this is not a git checkout")
-    return f"git+{ROOT.as_uri()}"
+    return f"git+{ROOT.as_uri()}", unoptimized(BINDINGS + ENGINE)
+
+
+def pip(folder, *arguments, **variables):
+    """This environment's pip serves the clean one, which spares installing a pip in each."""
+    python = folder / "env" / "bin" / "python"
+    return run(sys.executable, "-m", "pip", "--python", python, *arguments, cwd=folder, **variables)
 
 
 def run_job(job, tools, folder):
@@ -94,15 +109,15 @@ def run_job(job, tools, folder):
 
 @pytest.mark.parametrize("source", [wheel, sdist, git_url])
 def test_clean_environment_runs_the_main_job(source, tmp_path):
-    venv.create(tmp_path / "env", with_pip=True)
+    venv.create(tmp_path / "env")
     tools = tmp_path / "env" / "bin"
-    no_compiler = {"PATH": str(tools)} if source is wheel else {}
-    run(tools / "pip", "install", "--no-compile", source(tmp_path), cwd=tmp_path, **no_compiler)
+    package, variables = source(tmp_path)
+    pip(tmp_path, "install", "--no-compile", package, **variables)
     installed = {
         package["name"].lower().replace("_", "-")
-        for package in json.loads(run(tools / "pip", "list", "--format=json"))
+        for package in json.loads(pip(tmp_path, "list", "--format=json"))
     }
-    assert installed - {"pip", "setuptools"} == {
+    assert installed == {
         "fastrec",
         "charset-normalizer",
         "numpy",
@@ -119,9 +134,9 @@ def test_the_lowest_declared_versions_run_the_main_job(tmp_path):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     declared = sum(project["optional-dependencies"].values(), project["dependencies"])
     lowest = [each.replace(">=", "==") for each in declared if ">=" in each]
-    venv.create(tmp_path / "env", with_pip=True)
+    venv.create(tmp_path / "env")
     tools = tmp_path / "env" / "bin"
-    run(tools / "pip", "install", "--no-compile", built_wheel(), *lowest, cwd=tmp_path)
+    pip(tmp_path, "install", "--no-compile", built_wheel(), *lowest)
     run_job(MAIN_JOB + WITH_EXTRAS, tools, tmp_path)
 
 
