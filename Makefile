@@ -39,7 +39,7 @@ test-ecosystem: dev
 test-install: rust .venv/has-test
 	$(BIN)/python -m pytest tests/install
 
-test-platforms: rust .venv/has-platforms
+test-platforms: rust .venv/has-uv
 	.ci/test-platform arm
 	.ci/test-platform windows
 

@@ -1,8 +1,8 @@
-use fastrec_jpeg::{Decoder, Rect};
+use crate::{Decoder, Rect};
 use proptest::prelude::*;
 
-use crate::original::{ALL_SAMPLINGS, Original, Random, originals};
-use crate::{Request, seeded, writer};
+use super::original::{ALL_SAMPLINGS, Original, Random, originals};
+use super::{Request, seeded, writer};
 
 const END: [u8; 2] = [0xFF, 0xD9];
 

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 
-use crate::writer::Scan;
+use super::writer::Scan;
 
 /// Coefficients in coding order.
 pub type Block = [i16; 64];

@@ -1,6 +1,6 @@
 //! Writes given coefficients as a JPEG under any scan script, which no library at hand does.
 
-use crate::original::Original;
+use super::original::Original;
 
 #[derive(Clone, Debug)]
 pub struct Scan {
