@@ -19,11 +19,6 @@ mod simd;
 mod syntax;
 mod target;
 
-// As a program of their own, these tests would compile the oracle's decoder a second time.
-#[cfg(test)]
-#[path = "../tests/decoding/mod.rs"]
-mod decoding_tests;
-
 pub use decoder::Decoder;
 pub use encode::{Picture, Quality, encode};
 pub use target::{Color, Filter, Options, Rect, Region, Target};

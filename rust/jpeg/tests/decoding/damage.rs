@@ -1,8 +1,8 @@
-use crate::{Decoder, Rect};
+use fastrec_jpeg::{Decoder, Rect};
 use proptest::prelude::*;
 
-use super::original::{ALL_SAMPLINGS, Original, Random, originals};
-use super::{Request, seeded, writer};
+use crate::original::{ALL_SAMPLINGS, Original, Random, originals};
+use crate::{Request, seeded, writer};
 
 const END: [u8; 2] = [0xFF, 0xD9];
 

@@ -1,12 +1,12 @@
-use crate::{Color, Decoder};
+use fastrec_jpeg::{Color, Decoder};
 use proptest::prelude::*;
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
-use super::original::{ALL_SAMPLINGS, Original, USUAL_SAMPLINGS, originals};
-use super::{Request, crop_within, psnr, seeded, writer};
+use crate::original::{ALL_SAMPLINGS, Original, USUAL_SAMPLINGS, originals};
+use crate::{Request, crop_within, psnr, seeded, writer};
 
 fn library(bytes: &[u8], space: ColorSpace) -> Vec<u8> {
     let options = DecoderOptions::default().jpeg_set_out_colorspace(space).set_strict_mode(true);

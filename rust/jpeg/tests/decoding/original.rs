@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 
-use super::writer::Scan;
+use crate::writer::Scan;
 
 /// Coefficients in coding order.
 pub type Block = [i16; 64];

@@ -1,8 +1,8 @@
-use crate::{Filter, Rect, Region};
+use fastrec_jpeg::{Filter, Rect, Region};
 use proptest::prelude::*;
 
-use super::original::{ALL_SAMPLINGS, Original, originals};
-use super::{Request, crop_within, psnr, seeded, writer};
+use crate::original::{ALL_SAMPLINGS, Original, originals};
+use crate::{Request, crop_within, psnr, seeded, writer};
 
 /// A tent filter's weights over `bounds`, widened when shrinking.
 fn tent(start: f64, length: f64, outputs: usize, bounds: (u32, u32)) -> Vec<Vec<(usize, f64)>> {

@@ -1,6 +1,6 @@
 //! Writes given coefficients as a JPEG under any scan script, which no library at hand does.
 
-use super::original::Original;
+use crate::original::Original;
 
 #[derive(Clone, Debug)]
 pub struct Scan {

@@ -6,7 +6,7 @@ mod original;
 mod resizing;
 mod writer;
 
-use crate::{Color, Decoder, Filter, Options, Rect, Region, Target};
+use fastrec_jpeg::{Color, Decoder, Filter, Options, Rect, Region, Target};
 use proptest::test_runner::{Config, RngSeed};
 
 fn seeded() -> Config {
