@@ -205,3 +205,64 @@ def test_progress_is_reported_while_many_quick_row_groups_are_read():
     reported = threading.Event()
     row_groups.read_groups([Quick()] * 200, None, 2, lambda done, total: reported.set())
     assert reported.is_set()
+
+
+def test_a_damaged_footer_gives_every_row_or_names_the_file(files):
+    """Each byte of the footer is damaged in turn."""
+    few = dict(list(files.items())[:4])
+    table = make_table(few, label=["a", "b"] * 2)
+    options = {"compression": "none", "store_schema": False, "write_statistics": False}
+    pq.write_table(table, "a.parquet", **options)
+    sound, rng = Path("a.parquet").read_bytes(), random.Random(0)
+    footer_len = int.from_bytes(sound[-8:-4], "little")
+    for at in range(-8 - footer_len, -8):
+        damaged = bytearray(sound)
+        damaged[at] ^= 1 << rng.randrange(8)
+        Path("a.parquet").write_bytes(damaged)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                fastrec.write_dir("a.parquet", "out", shuffle=False, if_exists="overwrite")
+        except (fastrec.Error, ValueError) as error:
+            assert "a.parquet" in str(error), at
+        else:
+            found = [fastrec.decode_example(it)["image"][0] for it in fastrec.Records("out")]
+            assert found == list(few.values()), at
+
+
+@pytest.mark.parametrize("text", [b"cat/002.jpg", b"third"])
+def test_text_that_is_not_utf8_is_damage(text, table):
+    table = table.set_column(1, "label", pa.array(["first", "second", "third"] + ["rest"] * 9))
+    options = {"compression": "none", "row_group_size": 4, "write_statistics": False}
+    pq.write_table(table.replace_schema_metadata(), "a.parquet", **options)
+    Path("a.parquet").write_bytes(Path("a.parquet").read_bytes().replace(text, b"\xff" + text[1:]))
+    with pytest.warns(UserWarning, match=r"a\.parquet: row group 0 is damaged"):
+        assert fastrec.write_dir("a.parquet", "out", on_error="skip").count == 8
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_images_in_a_dictionary_and_paths_as_bytes(as_file, files):
+    images = list(files.values())
+    in_dictionary = pa.table({"image": pa.array(images).dictionary_encode(), "thumb": images[::-1]})
+    with_bytes = make_table([(name.encode(), content) for name, content in files.items()])
+    for table, paths in ((in_dictionary, map(str, range(12))), (with_bytes, files)):
+        pq.write_table(table, "a.parquet")
+        src = "a.parquet" if as_file else table
+        report = fastrec.write_dir(src, "out", shuffle=False, if_exists="overwrite")
+        assert stored(report.shards) == list(paths)
+        assert [fastrec.decode_example(it)["image"][0] for it in fastrec.Records("out")] == images
+
+
+def test_files_whose_labels_differ_in_type(files):
+    names = pa.array(["cat"] * 6 + ["dog"] * 6)
+    pq.write_table(make_table(files, label=names)[:6], "a.parquet")
+    pq.write_table(make_table(files, label=names.dictionary_encode())[6:], "b.parquet")
+    assert fastrec.write_dir("*.parquet", "out").classes == ["cat", "dog"]
+    pq.write_table(make_table(files, label=range(12))[6:], "b.parquet")
+    with pytest.raises(fastrec.Error, match=r"b\.parquet has a column of another type"):
+        fastrec.write_dir("*.parquet", "other")
+
+
+def test_a_file_without_rows_is_named(table):
+    pq.write_table(table[:0], "a.parquet")
+    with pytest.raises(fastrec.Error, match=r"a\.parquet: there are no rows"):
+        fastrec.write_dir("a.parquet", "out")

@@ -104,6 +104,13 @@ class Columns:
         images.columns = {name: _values(column(name)) for name in self.extra}
 
 
+def plain_type(arrow_type: Any) -> Any:
+    """The type of the values, whether or not they are stored in a dictionary."""
+    import pyarrow as pa
+
+    return arrow_type.value_type if pa.types.is_dictionary(arrow_type) else arrow_type
+
+
 def _image_columns(schema: Any) -> list[str]:
     import pyarrow as pa
 
@@ -112,9 +119,12 @@ def _image_columns(schema: Any) -> list[str]:
         field.name
         for field in schema
         if pa.types.is_struct(field.type)
-        and any(part.name == "bytes" and part.type in (*binary, pa.null()) for part in field.type)
+        and any(
+            part.name == "bytes" and plain_type(part.type) in (*binary, pa.null())
+            for part in field.type
+        )
     ]
-    plain = [field.name for field in schema if field.type in binary]
+    plain = [field.name for field in schema if plain_type(field.type) in binary]
     return structs + [name for name in plain if name == "image" or not structs]
 
 
@@ -135,7 +145,11 @@ def split_image_column(column: Any) -> tuple[Any, list[str | None]]:
     if pa.types.is_struct(column.type):
         fields = {it.name: field for it, field in zip(column.type, column.flatten(), strict=True)}
         column = fields["bytes"]
-        names = fields["path"].to_pylist() if "path" in fields else names
+        if "path" in fields:
+            is_text = fields["path"].type in (pa.string(), pa.string_view())
+            names = (
+                fields["path"] if is_text else fields["path"].cast(pa.large_string())
+            ).to_pylist()
     return column if pa.types.is_binary(column.type) else column.cast(pa.large_binary()), names
 
 

@@ -1,6 +1,7 @@
 """Opens a Parquet file with pyarrow, on this machine, in an object store or in an archive."""
 
 import io
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -47,7 +48,7 @@ def opened(source: File, metadata: Any = None, on_wait: Progress = None) -> Iter
                 pre_buffer=False,
                 page_checksum_verification=True,
             )
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, UnicodeDecodeError, json.JSONDecodeError) as error:
         if reader and reader.failure:
             raise reader.failure from None
         if getattr(error, "errno", None) or isinstance(error, MemoryError):

@@ -14,7 +14,7 @@ from ..images import Images
 from ..places import current_scope
 from ..request import Request
 from ..split_names import warn_of_splits
-from ..tables import Columns, list_named_files, read_named_file, stored_paths
+from ..tables import Columns, list_named_files, plain_type, read_named_file, stored_paths
 from .file import Damaged, File, find_file, opened
 from .row_groups import RowGroup, read_groups
 
@@ -37,7 +37,7 @@ def list_parquet(paths: Sequence[tuple[str, str]], store: Any, request: Request)
     warn_of_splits("Parquet files", [shown for _, shown in paths])
     scope, files = current_scope(), [find_file(path, shown, store) for path, shown in paths]
     problems: list[tuple[str, str]] = []
-    columns, planned = _plan(files, request, problems)
+    columns, schema, planned = _plan(files, request, problems)
     threads = scope.threads or native_loader.available_threads()
     read_groups([it.group for it in planned], scope.spool, threads, request.on_progress)
 
@@ -52,23 +52,29 @@ def list_parquet(paths: Sequence[tuple[str, str]], store: Any, request: Request)
         numbers += range(first_row, first_row + len(group.names))
         rows.append(np.insert(group.places, 0, file_number, axis=1))
         others.append(group.others)
+    if not names and not problems:
+        raise InputError(f"{files[0].shown}: there are no rows to convert")
     images = _list(files, names, numbers, np.concatenate(rows), scope.spool)
     images.problems += sorted(problems)
     images.files, images.columns = [file.path for file in files], {}
     if columns and others:
-        table = pa.concat_tables(others, promote_options="permissive")
+        table = pa.concat_tables(it.select(schema.names).cast(schema) for it in others)
         columns.attach(images, lambda name: table[name])
     return images
 
 
 def _plan(
     files: Sequence[File], request: Request, problems: list[tuple[str, str]]
-) -> tuple[Columns | None, list[_Planned]]:
-    columns, planned, row = None, [], 0
+) -> tuple[Columns | None, Any, list[_Planned]]:
+    """The columns, a schema that fits the other columns of every file, and the row groups."""
+    import pyarrow as pa
+
+    columns, schema, planned, row = None, pa.schema([]), [], 0
     for number, source in enumerate(files):
         try:
             with opened(source) as file:
                 metadata, own = file.metadata, Columns(file.schema_arrow, request, source.shown)
+                types = {name: file.schema_arrow.field(name).type for name in own.others}
         except Damaged as error:
             problems.append((source.shown, f"the file is cut short or damaged: {error}"))
             continue
@@ -78,10 +84,17 @@ def _plan(
                 f"{source.shown} has other columns or class names than the files before it; "
                 "convert them apart"
             )
+        own_schema = pa.schema({name: plain_type(it) for name, it in types.items()})
+        try:
+            schema = pa.unify_schemas([schema, own_schema], promote_options="permissive")
+        except pa.ArrowException as error:
+            raise InputError(
+                f"{source.shown} has a column of another type than the files before it: {error}"
+            ) from None
         for group in range(metadata.num_row_groups):
             planned.append(_Planned(RowGroup(source, metadata, group, columns), number, row))
             row += metadata.row_group(group).num_rows
-    return columns, planned
+    return columns, schema, planned
 
 
 def _list(

@@ -1,5 +1,6 @@
 """Reads row groups on several threads."""
 
+import itertools
 import threading
 import time
 from collections import deque
@@ -41,16 +42,35 @@ class RowGroup:
         #: Each row's path, if it has one.
         self.names: list[str | None] = []
         #: Each image's offset, its size or -1 for a null, and 1 if the offset is in the spool.
-        self.places: Any = None
+        self.places: Any = np.empty((0, 3), np.int64)
         #: A table of the labels and extra features.
         self.others: Any = None
         self.damage: str | None = None
 
     def read(self, spool: native.Spool, signals: _Signals) -> None:
-        described, image = self._metadata.row_group(self.number), self._columns.image
-        placer, nulls = native.Placer(spool, _haystack(self.file, described, image)), list[int]()
+        others = self._columns.others
+        try:
+            with opened(self.file, self._metadata, signals.raise_if_stopped) as file:
+                described = self._metadata.row_group(self.number)
+                self.others = file.read_row_group(self.number, others, use_threads=False)
+                self.others.validate(full=True)
+                self._read_images(file, described, spool, signals)
+            if {len(self.names), *map(len, self.others.columns)} != {described.num_rows}:
+                raise Damaged(f"its columns do not all have its {described.num_rows} rows")
+        except Damaged as error:
+            self.damage = str(error)
+
+    def _read_images(
+        self, file: Any, described: Any, spool: native.Spool, signals: _Signals
+    ) -> None:
         rows = _BATCH_BYTES * described.num_rows // max(described.total_byte_size, 1)
-        rows = min(max(rows, 1), _MOST_BATCH_ROWS)
+        rows, image = min(max(rows, 1), _MOST_BATCH_ROWS), self._columns.image
+        batches = file.iter_batches(rows, [self.number], [image], use_threads=False)
+        if (first := next(batches, None)) is None:
+            return
+        # pyarrow aborts if asked about a damaged chunk, so its reader must have accepted it first.
+        placer = native.Placer(spool, _haystack(self.file, file.schema, described, image))
+        nulls: list[int] = []
 
         def place(batch: Any) -> None:
             contents, names = split_image_column(batch[0])
@@ -60,14 +80,7 @@ class RowGroup:
                 nulls.extend(len(self.names) + np.flatnonzero(is_null))
             self.names += names
 
-        try:
-            with opened(self.file, self._metadata, signals.raise_if_stopped) as file:
-                others = self._columns.others
-                self.others = file.read_row_group(self.number, others, use_threads=False)
-                batches = file.iter_batches(rows, [self.number], [image], use_threads=False)
-                _in_order(place, batches, signals)
-        except Damaged as error:
-            self.damage = str(error)
+        _in_order(place, itertools.chain([first], batches), signals)
         self.places = placer.rows().reshape(-1, 3)
         self.places[nulls, 1] = -1
 
@@ -108,13 +121,13 @@ def _in_order(place: Callable[[Any], None], batches: Iterator[Any], signals: _Si
         placing.result()
 
 
-def _haystack(file: File, described: Any, image_column: str) -> tuple[str, int, int] | None:
+def _haystack(file: File, schema: Any, described: Any, image: str) -> tuple[str, int, int] | None:
     """Where a row group's images may lie uncompressed. A store would have to send them again."""
-    for chunk in map(described.column, range(described.num_columns)):
-        is_images = chunk.path_in_schema in (image_column, f"{image_column}.bytes")
-        if is_images and chunk.compression == "UNCOMPRESSED" and file.store is None:
-            start = chunk.dictionary_page_offset or chunk.data_page_offset
-            return file.path, max(start, 0), file.size
+    for number in range(len(schema) if file.store is None else 0):
+        if schema.column(number).path in (image, f"{image}.bytes"):
+            chunk = described.column(number)
+            start = max(chunk.dictionary_page_offset or chunk.data_page_offset, 0)
+            return (file.path, start, file.size) if chunk.compression == "UNCOMPRESSED" else None
     return None
 
 
