@@ -127,6 +127,7 @@ fn deflate(plain: &[u8], effort: Effort) -> Vec<u8> {
 }
 
 /// The running checksum of the stream's trailer.
+#[allow(clippy::useless_conversion, reason = "a C long has 32 bits only on Windows")]
 fn checksum(compression: Compression, so_far: Option<u32>, bytes: &[u8]) -> u32 {
     // SAFETY: the pointer and the length are those of one slice.
     let sum = unsafe {
