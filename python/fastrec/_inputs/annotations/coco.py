@@ -6,10 +6,10 @@ import re
 from ..._native import inputs as native
 from ..classes import Numbering
 from ..matching import Entries, Matcher, pair
-from ..problems import InputError, warn
+from ..problems import InputError
 from ..sources.images import Images
 from ..text import clean
-from .reader import AnnotationPath, AnnotationReader, FoundBoxes, warn_of_rotated
+from .reader import AnnotationPath, AnnotationReader, FoundBoxes
 
 # A string or a comment that is never closed runs to the end, so that it is scanned only once.
 _STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?'
@@ -21,16 +21,13 @@ _NONSTANDARD_JSON = re.compile(
 
 
 def _read(images: Images, file: AnnotationPath, _: Numbering) -> FoundBoxes:
-    boxes, names, file_names, used, faults, strays, rotated = _parse(file)
-    warn_of_rotated(file.path, rotated)
+    boxes, names, file_names, used, faults, strays, _rotated = _parse(file)
     source = os.path.basename(file.path)
     entries = Entries(
         path=lambda entry: os.path.join(images.root or "", file_names[entry]),
         describe=lambda entry: f"the file_name {file_names[entry]!r} in {source}",
         missing=f'{file.path} does not list it among its "images"',
     )
-    if not (used or faults or strays):
-        warn(f'{file.path} has no "annotations", so no image gets a box')
     for reason in strays:
         images.report(file.path, reason)
     picks = pair(images, Matcher(images).match(file_names), entries)

@@ -29,6 +29,8 @@ class Scope:
 
     spool: native.Spool
     threads: int | None = None
+    #: What the names in a zip are in, where they are not UTF-8.
+    text_encoding: str | None = None
     opened: dict[object, "Archives"] = field(default_factory=dict)
 
 
@@ -40,9 +42,12 @@ def current_scope() -> Scope:
 
 
 @contextmanager
-def archives_kept_open(dst: StrPath, threads: int | None = None) -> Iterator[None]:
+def archives_kept_open(
+    dst: StrPath, threads: int | None = None, text_encoding: str | None = None
+) -> Iterator[None]:
     """Within this, each archive is opened once, and scratch space is taken near `dst`."""
-    token = _scope.set(_scope.get() or Scope(native.Spool(_scratch_folder(dst)), threads))
+    scope = _scope.get() or Scope(native.Spool(_scratch_folder(dst)), threads, text_encoding)
+    token = _scope.set(scope)
     try:
         yield
     finally:
