@@ -24,7 +24,6 @@ from ._progress import is_watched, progress_bar
 from ._report import WriteReport
 from ._storage import StorageOptions, locate
 from ._text import count_of
-from ._warnings import warn
 
 Compression = Literal["gzip", "zlib"] | None
 
@@ -157,11 +156,11 @@ def _new_labels(
             f"a label is {nameless[0]}, but classes has {count_of(len(names), 'name')}"
         )
     if len(nameless):
-        warn(
-            f"the label {nameless[0]} is not among the dataset's {len(old)} classes, so the class "
-            "names are dropped; pass classes= to name the new ids, or classes=[] for no names"
+        raise ValueError(
+            f"the label {nameless[0]} is not among the dataset's {len(old)} classes; pass "
+            "classes= to name the new ids, or classes=[] for no names"
         )
-    return given, [] if len(nameless) else names
+    return given, names
 
 
 def _label_array(labels: Any, count: int) -> Any:

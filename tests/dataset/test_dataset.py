@@ -128,9 +128,7 @@ def test_arrays_belong_to_the_caller(write):
     before = ds[0]["image"].copy()
     ds[0]["image"][:] = 0
     ds[[0]]["image"][:] = 0
-    ds.labels[:] = 9
     np.testing.assert_array_equal(ds[0]["image"], before)
-    assert ds.labels[0] == 0
 
 
 def total(ds):

@@ -63,9 +63,8 @@ def test_a_balanced_sample_has_equal_classes(ds):
     assert len(set(batch["id"])) == 300
     repeated = ds.sample(900, seed=0, balanced=True, replace=True)
     assert collections.Counter(repeated["label"]) == {0: 300, 1: 300, 5: 300}
-    with pytest.warns(UserWarning, match="replace=True"):
-        short = ds.sample(600, seed=0, balanced=True)
-    assert collections.Counter(short["label"]) == {0: 300, 1: 200, 5: 100}
+    with pytest.raises(ValueError, match=r"at most 302, or pass replace=True"):
+        ds.sample(303, seed=0, balanced=True)
 
 
 def test_balancing_needs_labels(tmp_path):

@@ -39,7 +39,9 @@ def test_index_takes_its_place_in_any_sample(ds):
     view = ds.subset([7, 8])
     assert view.to_tuple("id", "label").with_index()[1] == (8, 2, 1)
     assert view.with_index().to_tuple("index", "id")[1] == (1, 8)
-    assert view.with_index().to_tuple("id")[1] == (8,)
+    assert view.with_index().to_tuple("id")[1] == (8, 1)
+    assert view.with_index().map(dict).to_tuple("id")[1] == (8, 1)
+    assert view.map(dict).with_index().to_tuple("index", "id")[1] == (1, 8)
     assert view.with_index().to_tuple("index")[:][0].tolist() == [0, 1]
     assert view.map(lambda sample: {"x": sample["id"]}).with_index()[1] == {"x": 8, "index": 1}
     assert view.map(lambda sample: sample["id"]).with_index()[1] == (8, 1)
@@ -101,12 +103,12 @@ def test_stratify_takes_a_name_or_values(ds, tmp_path):
         ds.split(0.5, 0.5, stratify=[0, 1])
 
 
-def test_files_warn_where_they_hold_other_records_than_the_view(ds):
+def test_files_are_refused_where_they_hold_other_records_than_the_view(ds):
     assert ds.map(dict).files == ds.subset(slice(None, None, -1)).files == ds.files
     for view in (ds.subset(slice(59)), ds.subset([0] * 60), ds.subset([])):
         assert "1 file" in repr(view)
-        with pytest.warns(UserWarning, match="call save"):
-            assert view.files == ds.files
+        with pytest.raises(ValueError, match=r"call save.*to_tensorflow"):
+            _ = view.files
 
 
 def test_compression_is_that_of_all_files(tmp_path):
@@ -116,3 +118,13 @@ def test_compression_is_that_of_all_files(tmp_path):
         assert Dataset(tmp_path / f"{kind}.tfrecord").compression == kind
     with pytest.raises(ValueError, match="differ in compression"):
         _ = Dataset(sorted(tmp_path.glob("*.tfrecord"))).compression
+
+
+def test_a_functions_lists_of_equally_many_arrays_are_batched_place_by_place(ds):
+    def lists(sample):
+        n = sample["id"]
+        return {"pair": [np.full(2, n), np.full(3, -n)], "uneven": [np.zeros(2)] * (n + 1)}
+
+    for batch in (ds.map(lists)[:3], next(iter(Loader(ds.map(lists, parallel=True), 3)))):
+        assert [it[:, 0].tolist() for it in batch["pair"]] == [[0, 1, 2], [0, -1, -2]]
+        assert list(map(len, batch["uneven"])) == [1, 2, 3]

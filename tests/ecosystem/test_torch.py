@@ -5,7 +5,9 @@ import itertools
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from torch.utils import data
+from torchvision.transforms import v2
 
 import fastrec
 from fastrec import Loader
@@ -110,9 +112,32 @@ def test_a_distributed_sampler_gets_the_epoch_unless_the_caller_sets_it(ds):
             Loader(ds, rank=1, world_size=2, **options)
 
 
-def test_an_unseeded_sampler_on_several_ranks_gets_a_warning(ds):
-    with pytest.warns(UserWarning, match="same seed on every rank"):
+def test_an_unseeded_sampler_on_several_ranks_is_refused_unless_it_replaces(ds):
+    with pytest.raises(ValueError, match="same seed on every rank"):
         Loader(ds, sampler=data.RandomSampler(ds), rank=0, world_size=2)
+    loader = Loader(ds, sampler=data.WeightedRandomSampler([1] * 23, 40), rank=0, world_size=2)
+    next(iter(loader))
+    loader.load_state_dict(loader.state_dict())
+    assert len(list(loader)) == 19
+
+
+@pytest.mark.parametrize("parallel", [False, True])
+def test_functions_get_what_they_would_under_data_loader(images, parallel):
+    def two_views(sample):
+        image, label = sample
+        return [v2.functional.invert(image), image.flip(-1)], label
+
+    pairs, recipe = images.to_tuple("image", "label"), v2.PILToTensor()
+    theirs = pairs.map(lambda it: two_views((recipe(Image.fromarray(it[0])), it[1])))
+    ours = Loader(pairs.map(two_views, parallel=parallel), 5, transform=recipe, output="torch")
+    torch.testing.assert_close(list(ours), list(data.DataLoader(theirs, 5)))
+    assert ours.show(2) is not None
+
+    def kinds(**options):
+        return next(iter(Loader(pairs, collate_fn=lambda it: list(map(type, it[0])), **options)))
+
+    assert kinds(transform=recipe, output="torch") == [torch.Tensor, int]
+    assert kinds(transform=recipe) == kinds(output="torch") == [np.ndarray, int]
 
 
 def test_torch_output_shares_the_batchs_memory(images):

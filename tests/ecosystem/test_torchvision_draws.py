@@ -6,6 +6,7 @@ import torch
 from PIL import Image
 from torchvision import transforms as v1
 from torchvision import tv_tensors
+from torchvision.models import ResNet18_Weights
 from torchvision.transforms import v2
 
 import fastrec
@@ -174,19 +175,47 @@ def test_masks_and_boxes_stay_on_their_objects(annotated, step):
             np.testing.assert_allclose(box, extent, atol=2.5)
 
 
+@pytest.mark.parametrize("before", [v2.Identity(), v2.ToImage(), v2.PILToTensor()], ids=described)
 @pytest.mark.parametrize(
-    ("fill", "level", "padding"),
+    "fill",
     [
-        (7, 7, 255),
-        ({"others": 7}, 7, 255),
-        ({tv_tensors.Mask: 3, "others": 7}, 7, 3),
-        ({tv_tensors.Image: 7, "others": 0}, 7, 0),
+        0,
+        7,
+        {"others": 7},
+        {tv_tensors.Mask: 3, "others": 7},
+        {tv_tensors.Image: 7, "others": 0},
+        {tv_tensors.Image: 7, torch.Tensor: 8, Image.Image: 9, tv_tensors.Mask: None},
     ],
+    ids=range(6),
 )
-def test_masks_are_padded_with_255_unless_the_fill_names_them(annotated, fill, level, padding):
-    for step in (v2.Pad(4, fill), v2.RandomRotation((45, 45), fill=fill)):
-        (sample,) = samples(annotated, step)
-        assert (sample["image"][0, 0, 0], sample["mask"][0, 0]) == (level, padding)
+def test_images_and_masks_are_padded_as_torchvision_pads_them(annotated, before, fill):
+    stored = annotated[0]
+    for step in (v2.Pad(4, fill), v2.RandomRotation((45, 45), fill=fill), v2.CenterCrop(99)):
+        image, mask = step(
+            before(Image.fromarray(stored["image"])), tv_tensors.Mask(stored["mask"])
+        )
+        (sample,) = samples(annotated, [before, step])
+        assert sample["image"][0, 0, 0] == np.asarray(image)[0, 0, 0]
+        assert sample["mask"][0, 0] == mask[0, 0]
+
+
+def test_a_policy_with_other_operations_is_refused(annotated, monkeypatch):
+    own = v2.RandAugment()
+    own._AUGMENTATION_SPACE = dict(list(own._AUGMENTATION_SPACE.items())[:2])
+    with pytest.raises(TypeError, match="of its own"):
+        samples(annotated, own)
+    monkeypatch.delitem(v2.TrivialAugmentWide._AUGMENTATION_SPACE, "Equalize")
+    with pytest.raises(ValueError, match="operations have been changed"):
+        samples(annotated, v2.TrivialAugmentWide())
+
+
+@pytest.mark.parametrize("scale", [False, True])
+def test_a_models_preset_takes_a_tensor(annotated, scale):
+    floats = [v2.ToDtype(torch.float32, scale=True)] * scale
+    recipe = v2.Compose([v2.ToImage(), *floats, ResNet18_Weights.DEFAULT.transforms()])
+    (sample,) = samples(annotated, recipe)
+    expected = recipe(Image.fromarray(annotated[0]["image"]))
+    np.testing.assert_allclose(sample["image"], expected, atol=0.05)
 
 
 def test_sanitizing_drops_small_boxes_with_their_labels(annotated):

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
 
 from fastrec import Loader, features
 from fastrec import transforms as T
@@ -176,11 +175,11 @@ def test_a_spatial_array_of_another_aspect_is_refused(tmp_path):
     "crop",
     [[T.RandomResizedCrop(20)], [T.RandomCrop(30, padding=4)], [T.Resize(40), T.RandomCrop(20)]],
 )
-def test_pictures_of_one_aspect_show_the_same_part(tmp_path, order, crop):
-    large = np.dstack([*np.mgrid[:91, :121] * 2, np.zeros((91, 121))]).astype(np.uint8)
-    small = np.asarray(Image.fromarray(large).resize((60, 45)))
-    record = {"large": encoded(large), "small": encoded(small, "JPEG")}
+def test_pictures_of_one_aspect_keep_their_scale_or_are_refused(tmp_path, order, crop):
+    large, small = photo(0, 91, 121), photo(0, 45, 60)
+    record = {"large": encoded(large), "small": encoded(small)}
     ds = dataset_of(tmp_path / "d.tfrecord", [record], dict.fromkeys(order, features.Image()))
-    batch = first(ds, [*crop, T.RandomHorizontalFlip()], 100)
-    assert np.abs(batch["large"].astype(int) - batch["small"]).mean(axis=(1, 2, 3)).max() < 3
-    assert first(ds, T.RandomHorizontalFlip(1))["small"].shape == small.shape
+    with pytest.raises(ValueError, match="would not keep their scale"):
+        first(ds, crop)
+    flipped = first(ds, T.RandomHorizontalFlip(1))
+    np.testing.assert_equal(flipped, {"large": large[:, ::-1], "small": small[:, ::-1]})

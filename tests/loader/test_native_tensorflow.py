@@ -215,3 +215,16 @@ def test_what_it_cannot_do_is_refused(tf, shards):
     ):
         with pytest.raises(ValueError, match=f"cannot take {next(iter(options))}"):
             shards.to_tensorflow(2, native=True, **options)
+
+
+def test_what_only_one_record_has_is_found(tf, tmp_path):
+    rare = {301: {"note": 7}, 502: {"late": [0.5]}}
+    records = [{"late": [], **rare.get(n, {})} for n in range(1000)]
+    ds = dataset_of(tmp_path / "a.tfrecord", records)
+    (batch,) = ds.to_tensorflow(1000, native=True)
+    assert (plain(batch["note"][301]), plain(batch["late"][502])) == ([7], [0.5])
+    assert "note" not in ds.subset(slice(300)).to_tensorflow(native=True).element_spec
+    file = encoded(photo(0, 2, 2))
+    records = [{"image/encoded": file, "image/channels": 3 if n == 1 else 1} for n in range(99)]
+    with pytest.raises(ValueError, match="some images are grey"):
+        dataset_of(tmp_path / "b.tfrecord", records).to_tuple("image").to_tensorflow(native=True)

@@ -165,15 +165,6 @@ def test_impossible_ranks_are_refused(numbers, options):
         Loader(numbers(3), **options)
 
 
-@pytest.mark.filterwarnings("error")
-def test_a_launcher_without_a_rank_gets_a_warning(numbers, monkeypatch):
-    monkeypatch.setenv("WORLD_SIZE", "2")
-    Loader(numbers(3), rank=0, world_size=1)
-    with pytest.warns(UserWarning, match="WORLD_SIZE") as caught:
-        Loader(numbers(3))
-    assert caught[0].filename == __file__
-
-
 def test_arguments_that_give_no_order_of_batches_are_refused(numbers):
     shuffled = Shuffled(8)
     with pytest.raises(TypeError, match="as sampler="):

@@ -106,15 +106,14 @@ def test_auto_takes_the_launchers_rank_at_the_first_batch(numbers, monkeypatch):
     assert (len(loader), ids(batches)) == (2, [[2, 3], [6, 7]])
 
 
-def test_jax_processes_are_ranks_and_get_one_warning_without_one(numbers, monkeypatch):
-    auto, unranked = Loader(numbers(8), 2, rank="auto"), Loader(numbers(8), 2)
+def test_jax_processes_are_ranks_and_must_say_so_to_shuffle(numbers, monkeypatch):
+    auto, unranked = Loader(numbers(8), 2, rank="auto"), Loader(numbers(8), 2, True)
     jax = types.SimpleNamespace(process_index=lambda: 3, process_count=lambda: 4)
     jax.distributed = types.SimpleNamespace(is_initialized=lambda: True)
     monkeypatch.setitem(sys.modules, "jax", jax)
     assert ids(auto) == [[6, 7]]
-    with pytest.warns(UserWarning, match='rank="auto"') as caught:
-        assert [len(list(unranked)) for _ in range(2)] == [4, 4]
-    assert [warning.filename for warning in caught] == [__file__]
+    with pytest.raises(ValueError, match='rank="auto"'):
+        list(unranked)
 
 
 @pytest.mark.parametrize("options", [{"rank": "0"}, {"rank": "auto", "world_size": 2}], ids=str)
@@ -151,9 +150,9 @@ def test_bad_weights_are_refused_as_they_are_set():
     assert sampler.weights.tolist() == [1, 2, 3]
 
 
-def test_a_sampler_made_for_fewer_records_gets_a_warning(numbers):
+def test_a_sampler_made_for_fewer_records_is_refused(numbers):
     for sampler in (Weighted([0.1, 0.3, 0.6], 30), Balanced(numbers(3))):
-        with pytest.warns(UserWarning, match="made for 3 records but the dataset has 30"):
+        with pytest.raises(ValueError, match="made for 3 records but the dataset has 30"):
             Loader(numbers(30), sampler=sampler)
 
 

@@ -155,11 +155,22 @@ def test_an_unusable_state_is_refused(numbers, change, message):
         loader.load_state_dict(saved(loader) | change)
 
 
-def test_a_sampler_that_has_changed_its_order_gets_a_warning(numbers):
-    loader = Loader(numbers(4), 2, sampler=[3, 2, 1, 0])
-    loader.load_state_dict(state_after(Loader(numbers(4), 2, sampler=[0, 1, 2, 3]), 1))
-    with pytest.warns(UserWarning, match="another order"):
+@pytest.mark.parametrize("batched", [False, True])
+def test_a_sampler_that_has_changed_its_order_is_refused_while_records_are_left(numbers, batched):
+    def new_loader(order):
+        options = {"batch_size": 2, "sampler": order}
+        return Loader(
+            numbers(4), **{"batch_sampler": [order[:2], order[2:]]} if batched else options
+        )
+
+    loader = new_loader([3, 2, 1, 0])
+    loader.load_state_dict(state_after(new_loader([0, 1, 2, 3]), 2))
+    assert ids(loader) == []
+    loader.load_state_dict(state_after(new_loader([0, 1, 2, 3]), 1))
+    with pytest.raises(ValueError, match="another order"):
         list(loader)
+    loader.set_epoch(loader.epoch + 1)
+    assert ids(loader) == [[3, 2], [1, 0]]
 
 
 def test_a_state_of_format_1_resumes():
@@ -171,12 +182,13 @@ def test_a_state_of_format_1_resumes():
 
 
 @pytest.mark.filterwarnings("error")
-def test_an_epoch_set_on_the_sampler_must_be_set_again(numbers):
+def test_an_epoch_that_only_the_sampler_had_must_be_set_again(numbers):
     first, forgetful, careful = (Loader(numbers(20), 4, sampler=Shuffled(20)) for _ in range(3))
     first.sampler.set_epoch(5)
+    first.set_epoch(0)
     whole, state = ids(first), state_after(first, 2)
     forgetful.load_state_dict(state)
-    with pytest.warns(UserWarning, match="sampler's set_epoch"):
+    with pytest.raises(ValueError, match="sampler's set_epoch"):
         list(forgetful)
     careful.load_state_dict(state)
     careful.sampler.set_epoch(5)
@@ -201,10 +213,10 @@ def test_one_ranks_state_serves_all_ranks_of_a_sampler_that_shards(numbers, save
         assert flat(ids(loader)) == Shard(rank)[2:]
 
 
-def test_a_sampler_that_shards_otherwise_gets_a_warning(numbers):
+def test_a_sampler_that_shards_otherwise_is_refused(numbers):
     loader = Loader(numbers(12), 2, sampler=Shard(0, 3))
     loader.load_state_dict(state_after(Loader(numbers(12), 2, sampler=Shard(0)), 1))
-    with pytest.warns(UserWarning, match="another order"):
+    with pytest.raises(ValueError, match="another order"):
         list(loader)
 
 

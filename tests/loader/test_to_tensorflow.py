@@ -132,3 +132,10 @@ def test_epoch_is_that_of_the_first_pass(tf, numbers):
     tensors = ds.to_tensorflow(10, shuffle=True, epoch=3)
     for _ in range(2):
         np.testing.assert_array_equal(list(tensors.as_numpy_iterator()), list(loader))
+
+
+def test_a_functions_lists_are_ragged_and_its_tuples_are_never_cut(tf, numbers):
+    (batch,) = numbers(3).map(lambda it: {"x": [np.ones(1)] * (1 + it["id"])}).to_tensorflow(3)
+    assert batch["x"].row_lengths().numpy().tolist() == [1, 2, 3]
+    with pytest.raises(tf.errors.OpError, match="a tuple has 2 items"):
+        list(numbers(100).map(lambda it: (0,) * (1 + (it["id"] == 1))).to_tensorflow())

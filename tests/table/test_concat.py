@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import fastrec
+from support.loading import dataset_of, encoded
 from support.pixels import voc_xml
 from support.tables import counting, source_sizes
 from support.writing import add_images
@@ -121,5 +122,46 @@ def test_what_one_view_cannot_hold_is_refused(tmp_path):
         with pytest.raises(TypeError):
             fastrec.concat(datasets)
     assert fastrec.concat([pets.map(len), pets.map(len)])[9] == len(pets[1])
-    with pytest.warns(UserWarning, match="bgr"):
-        fastrec.concat([pets, animals(tmp_path, "farm", ["cow", "dog"], color="bgr")])
+
+
+def test_rgb_and_bgr_never_meet(tmp_path):
+    rgb, bgr, gray = (
+        animals(tmp_path, it, ["cat", "dog"], color=it) for it in ("rgb", "bgr", "gray")
+    )
+    with pytest.raises(ValueError, match="bgr"):
+        fastrec.concat([fastrec.concat([rgb, gray]), bgr])
+    with pytest.raises(ValueError, match="bgr"):
+        list(fastrec.Loader(fastrec.Dataset(rgb.files + bgr.files), 1, on_error="skip"))
+    assert len(fastrec.concat([bgr, gray])[:]["image"]) == 16
+
+
+def test_classes_are_not_renumbered_beside_masks_of_ids(tmp_path):
+    def masked(name, classes, id):
+        mask = encoded(np.full((2, 2), id, np.uint8))
+        records = dataset_of(tmp_path / f"{name}.tfrecord", [{"image": mask, "mask": mask}])
+        records.save(tmp_path / name, labels=[0], classes=classes)
+        return fastrec.Dataset(tmp_path / name)
+
+    pets, farm = masked("pets", ["cat", "dog"], 1), masked("farm", ["cow", "dog"], 1)
+    with pytest.raises(ValueError, match=r"renumber the classes of datasets\[1\].*masks"):
+        fastrec.concat([pets, farm])
+    more, binary = masked("more", ["cat", "dog", "ant"], 1), masked("binary", ["cow"], 255)
+    joined = fastrec.concat([pets, more, binary])
+    assert joined.labels.tolist() == [0, 0, 3]
+    with pytest.raises(ValueError, match="other ids than the files hold"):
+        _ = joined.files
+    assert fastrec.concat([it.to_tuple("label") for it in (pets, farm)])[1] == (2,)
+
+
+def test_joining_one_by_one_joins_the_files_once(tmp_path, monkeypatch):
+    parts = [counting(tmp_path / str(count), count) for count in (1, 2, 3)]
+    views = [parts[n % 3].subset([-1]) for n in range(3000)]
+    joins, join = [], fastrec._native.records.concat
+    monkeypatch.setattr(fastrec._native.records, "concat", lambda it: joins.append(it) or join(it))
+    joined = views[0]
+    for count, view in enumerate(views[1:], 2):
+        joined = fastrec.concat([joined, view])
+        assert len(joined) == count
+    assert joined.columns("n")["n"].tolist() == [0, 1, 2] * 1000
+    assert len(joins) == 1
+    assert repr(pickle.loads(pickle.dumps(joined))) == repr(fastrec.concat(views))

@@ -11,7 +11,7 @@ from PIL import Image
 
 import fastrec
 from fastrec import features
-from support.pixels import encoded
+from support.pixels import encoded, voc_xml
 from support.tables import foreign, upright_sizes
 from support.tfrecord import flip, write_foreign
 from support.writing import names_in, snapshot
@@ -160,3 +160,21 @@ def test_multi_hot_labels_keep_their_names(tmp_path):
     fastrec.write_dir(tmp_path / "in", tmp_path / "records", labels=labels)
     fastrec.Dataset(tmp_path / "records").export(tmp_path / "out")
     assert json.loads((tmp_path / "out" / "classes.json").read_text())["classes"] == ["cat", "dog"]
+
+
+def test_a_class_may_have_the_name_of_the_class_lists(tmp_path):
+    labels = [["classes.json"], ["classes.json", "cat"]]
+    (tmp_path / "in").mkdir()
+    for name in ("0.png", "1.png"):
+        (tmp_path / "in" / name).write_bytes(PNG)
+    (tmp_path / "xml").mkdir()
+    for number, names in enumerate(labels):
+        boxes = voc_xml([(name, 0, 0, 2, 2) for name in names])
+        (tmp_path / "xml" / f"{number}.xml").write_text(boxes)
+    paths = sorted((tmp_path / "in").iterdir())
+    fastrec.write_dir(paths, tmp_path / "r", labels=labels[1], boxes=tmp_path / "xml")
+    fastrec.Dataset(tmp_path / "r").export(tmp_path / "out")
+    assert "classes.json" in json.loads((tmp_path / "out/classes.json").read_text())["classes"]
+    assert all(
+        (tmp_path / "out" / row["file_name"]).is_file() for row in table_of(tmp_path / "out")
+    )

@@ -115,8 +115,9 @@ def test_classes_renumber_by_name_or_name_plain_ids(ds, tmp_path):
     assert fastrec.Dataset(tmp_path / "a").labels.tolist() == (2 - 2 * ds.labels).tolist()
     ds.save(tmp_path / "b", labels=ds.labels, classes=["Katze", "Hund"])
     assert set(fastrec.Dataset(tmp_path / "b").column("class_name")) == {"Katze", "Hund"}
-    with pytest.warns(UserWarning, match="class names are dropped"):
+    with pytest.raises(ValueError, match=r"classes=\[\] for no names"):
         ds.save(tmp_path / "c", labels=np.arange(24))
+    ds.save(tmp_path / "c", labels=np.arange(24), classes=[])
     plain = fastrec.Dataset(tmp_path / "c")
     assert not plain.classes and "class_name" not in plain[0] and plain[5]["label"] == 5
     theirs = foreign(tmp_path / "d.tfrecord", [{"kind": 1}, {"kind": 0}])

@@ -1,6 +1,7 @@
 """A loader as a `tf.data.Dataset`."""
 
 import contextlib
+import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,11 +14,24 @@ from .._dataset.selection import PICTURES
 from .._errors import Error, MismatchError
 from .._indices import Indices
 from .._loader import Loader
+from .._loader.reading import BatchMaker
 from ..features import Image, Mask
 
 #: How many records are read to learn the types. One is too few, as an empty list has no type.
 _PROBED = 16
 _Shape = tuple[int | None, ...]
+
+
+class _Loader(Loader):
+    """Gives what tf.data is promised: its number of batches, all of one structure."""
+
+    @property
+    def _fills(self) -> bool:
+        return super()._fills or (self._skip_log is not None and self._is_batched)
+
+    def _maker(self, epoch: int) -> BatchMaker:
+        # A list of arrays becomes a ragged tensor, whatever the lengths in one batch.
+        return dataclasses.replace(super()._maker(epoch), stacks_lists=False)
 
 
 def to_tensorflow(
@@ -27,8 +41,11 @@ def to_tensorflow(
         raise ValueError("to_tensorflow gives TensorFlow's tensors; leave out output")
     if options.get("batch_sampler") is not None and batch_size is None:
         batch_size = 1
-    loader = Loader(dataset, batch_size, shuffle, **options)
-    loader.set_epoch(epoch)
+    loader = _Loader(dataset, batch_size, shuffle, **options)
+    # TensorFlow shares the batches among its workers itself.
+    loader._schedule.needs_rank = False
+    if epoch:
+        loader.set_epoch(epoch)
     signature = _signature(loader, dataset)
 
     def generate() -> Iterator[Any]:
@@ -36,6 +53,8 @@ def to_tensorflow(
             yield _conform(batch, signature)
 
     tensors = tf.data.Dataset.from_generator(generate, output_signature=signature)
+    if loader._skip_log is not None and not loader._fills:
+        return tensors
     try:
         return tensors.apply(tf.data.experimental.assert_cardinality(len(loader)))
     except TypeError:  # The sampler has no length.
@@ -70,7 +89,7 @@ def _signature(loader: Loader, dataset: BaseDataset) -> Any:
         # A collate_fn may put the batch on any axis.
         options = {"batch_sampler": [*([index] for index in spread), [spread[0]] * 2]}
     options |= {"transform": loader._transforms, "collate_fn": loader._collate_fn}
-    elements = list(Loader(dataset, num_workers=0, rank=0, world_size=1, **options))
+    elements = list(_Loader(dataset, num_workers=0, rank=0, world_size=1, **options))
     is_always_full = loader.drop_last and loader._skip_log is None
     rows = (loader.batch_size if is_always_full else None,) if loader._is_batched else ()
     if loader._recipe.has_views:
@@ -179,6 +198,11 @@ def _conform(value: Any, spec: Any) -> Any:
             )
         return {name: _conform(value[name], spec[name]) for name in spec}
     if isinstance(spec, tuple):
+        if len(value) != len(spec):
+            raise MismatchError(
+                f"a tuple has {len(value)} items, but a sample of the records gave {len(spec)}; "
+                "have the function given to map return one structure"
+            )
         return getattr(spec, "_make", tuple)(map(_conform, value, spec))
     if isinstance(value, list) and any(item is None for item in value):
         raise MismatchError("some records lack a feature; give it a default with features=")

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from .._dataset.base import BaseDataset
-from .._dataset.joining import parts_of
+from .._dataset.joined_records import parts_of
 from .._loader import Loader
 from .tensorflow import probed_indices
 from .tensorflow_layouts import fields_of
@@ -39,7 +39,7 @@ def to_native_tensorflow(
     records = _records(dataset, int.from_bytes(digest[:4]) if shuffle else None)
 
     parser, selection, add_index = Parser(), dataset._selection, dataset._functions.index
-    fields = fields_of(dataset, dataset._to_records(probed_indices(dataset)).tolist(), parser)
+    fields = fields_of(dataset, _telling_records(dataset), parser)
 
     def to_sample(position: Any, serialized: Any) -> Any:
         record = parser.parse(serialized)
@@ -62,6 +62,16 @@ def to_native_tensorflow(
     return (samples.prefetch(loader._prefetch) if loader._prefetch else samples).with_options(
         settings
     )
+
+
+def _telling_records(dataset: BaseDataset) -> list[int]:
+    """Records that show all there is to parse. Unless that is stated, it takes a full pass."""
+    selection, spread = dataset._selection, dataset._to_records(probed_indices(dataset)).tolist()
+    has_one_color = "color" in dataset._records._stored_options
+    if selection.features is not None or (selection.names is not None and has_one_color):
+        return list(spread)
+    every = dataset._to_records(np.arange(len(dataset), dtype=np.int64))
+    return sorted({*spread, *dataset._reader.representatives(every)})
 
 
 def _refuse_options(options: dict[str, Any]) -> None:

@@ -17,9 +17,9 @@ from .._indices import Indices, as_indices, is_one_index, out_of_range
 from .._records import Problem, Records
 from .._storage import StorageOptions
 from .._text import count_of
-from .._warnings import warn
 from ..features import Feature
-from .cached import cached, without_cached
+from .attributes import Unassignable
+from .cached import cached, deferred, without_cached
 from .collating import Collator, map_leaves
 from .mapping import INDEX, AddIndex, Functions, Mapped, Origin, Origins, Pick, hidden_index
 from .selection import Selection, checked_features, implied_features
@@ -28,11 +28,17 @@ from .selection import Selection, checked_features, implied_features
 _BLOCK_BYTES, _BLOCK_RECORDS = 16 << 20, 1024
 
 
-class BaseDataset:
+class BaseDataset(Unassignable):
     """The part of `Dataset` that loaders and the other modules that `Dataset` calls build on."""
 
     #: Each sample's `index`, where that is not its position in this view.
     _index_values: Indices | None = None
+    _instead = "give a Loader the transform, or make a view with map, subset or save"
+    # The result of `concat` gets these three from `_unjoined`, when one is first needed.
+    _records = deferred[Records]()
+    _subset = deferred[Indices | None]()
+    _selection = deferred[Selection]()
+    _unjoined: Any = None
 
     def __init__(
         self,
@@ -45,18 +51,17 @@ class BaseDataset:
         storage_options: StorageOptions = None,
     ) -> None:
         features, mmap, check = checked_features(features), flag("mmap", mmap), flag("check", check)
-        self._records = Records(
+        records = Records(
             path, mmap=mmap, check=check, on_error=on_error, storage_options=storage_options
         )
-        self._selection = Selection(
-            features,
-            fixed_size=self._records._set.image_shape is not None,
-            implied=implied_features(self._records),
-        )
-        self._subset: Indices | None = None
+        is_fixed = records._set.image_shape is not None
+        selection = Selection(features, fixed_size=is_fixed, implied=implied_features(records))
+        vars(self).update(_records=records, _subset=None, _selection=selection)
         self._functions = Functions()
 
     def __len__(self) -> int:
+        if (unjoined := self._unjoined) is not None:
+            return int(unjoined.length)
         return len(self._records if self._subset is None else self._subset)
 
     def __getitem__(self, key: Any) -> Any:
@@ -106,17 +111,27 @@ class BaseDataset:
         return f"<fastrec.Dataset of {', '.join(contents)}; id {self._id[:16]}>"
 
     def __getstate__(self) -> dict[str, Any]:
+        self._settle()
         return without_cached(self)
 
     @property
     def files(self) -> list[str]:
-        """The record files, in order. A view warns if they hold other records than its own."""
+        """The record files, in order.
+
+        Raises:
+            ValueError: They do not hold just what this view gives.
+        """
         subset, stored = self._subset, len(self._records)
         if subset is not None and (np.bincount(subset, minlength=stored) != 1).any():
-            warn(
+            raise MismatchError(
                 f"this view has {count_of(len(subset), 'record')}, but its files hold the whole "
-                f"dataset's {stored:,}; for files of its own records, call save, or read it with "
-                "to_tensorflow(native=True)"
+                f"dataset's {stored:,}; call save for files of its own, or read it with "
+                "to_tensorflow"
+            )
+        if self._records._set.is_renumbered:
+            raise MismatchError(
+                "concat has given the classes other ids than the files hold; call save for files "
+                "with these ids, or read the dataset with to_tensorflow"
             )
         return self._records.files
 
@@ -150,7 +165,16 @@ class BaseDataset:
 
     @property
     def labels(self) -> Indices:
-        """A new array of each record's label, from the index; -1 where it has none."""
+        """Each record's label, from the index; -1 where it has none. The array is read-only."""
+        return self._labels
+
+    @cached
+    def _labels(self) -> Indices:
+        labels = self._read_labels()
+        labels.flags.writeable = False
+        return labels
+
+    def _read_labels(self) -> Indices:
         declared = (self._selection.features or {}).get("label")
         if declared is None or declared.key in (None, "label"):
             stored = self._records._set.labels()
@@ -212,11 +236,13 @@ class BaseDataset:
                 f'to_tuple takes names, as in to_tuple("image", "label"), not {names!r}'
             )
         if self._functions:
-            return self._view(_functions=self._functions.then(Pick(names)))
+            picked = self._functions.then(Pick(names))
+            lacks_index = picked.has_index and INDEX not in names
+            return self._view(_functions=picked.then(AddIndex()) if lacks_index else picked)
         if self._selection.names is not None:
             raise TypeError("the samples of this view are tuples already")
-        functions = Functions()
-        if self._functions.index is not None and INDEX in names:
+        functions = self._functions
+        if functions.index is not None and INDEX in names:
             places = tuple(place for place, name in enumerate(names) if name == INDEX)
             functions = Functions(index=AddIndex(places))
             names = tuple(name for name in names if name != INDEX)
@@ -256,6 +282,10 @@ class BaseDataset:
             return self._records._set.id
         content = self._records._set.id.encode() + self._subset.astype("<i8").tobytes()
         return hashlib.sha256(content).hexdigest()[:32]
+
+    def _settle(self) -> None:
+        if (unjoined := self._unjoined) is not None:
+            vars(self).update(unjoined.join(), _unjoined=None)
 
     def _view(self, **changes: Any) -> Self:
         view = object.__new__(type(self))

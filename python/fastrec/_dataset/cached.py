@@ -19,6 +19,20 @@ class cached(Generic[_Value]):
         return value
 
 
+class deferred(Generic[_Value]):
+    """An attribute that is usually assigned. Where it is not, the instance's `_settle` does so."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: Any, owner: type) -> _Value:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        instance._settle()
+        value: _Value = vars(instance)[self._name]
+        return value
+
+
 def without_cached(instance: Any) -> dict[str, Any]:
     """The state to pickle."""
     kind, state = type(instance), vars(instance).copy()

@@ -19,12 +19,18 @@ class Collator:
     Args:
         views: With `Views`, how many there are. A list of that many arrays is batched view by view.
         mixes: Whether `MixUp` or `CutMix` has made each label a row of one length.
+        stacks_lists: Whether a function's lists of equally many arrays are batched place by place.
     """
 
     def __init__(
-        self, samples: list[Any], selection: Selection, views: int = 0, mixes: bool = False
+        self,
+        samples: list[Any],
+        selection: Selection,
+        views: int = 0,
+        mixes: bool = False,
+        stacks_lists: bool = True,
     ) -> None:
-        self._views = views
+        self._views, self._stacks_lists = views, stacks_lists
         self._names: set[str] = set()
         self._values: dict[int, Any] = {}
         declared = selection.features or {}
@@ -48,7 +54,8 @@ class Collator:
         self._values |= other._values
 
     def collate(self, samples: list[Any], records: Indices) -> Any:
-        return _Stacker(records, self._names, self._values, self._views).collate(samples)
+        stacker = _Stacker(records, self._names, self._values, self._views, self._stacks_lists)
+        return stacker.collate(samples)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,6 +66,7 @@ class _Stacker:
     #: These values, keyed by `id`, stay in lists too. Holding them keeps their ids valid.
     listed_values: Mapping[int, Any]
     views: int
+    stacks_lists: bool
 
     def collate(self, values: list[Any], path: tuple[Any, ...] = ()) -> Any:
         first = values[0]
@@ -86,6 +94,8 @@ class _Stacker:
             return values
         if any(id(value) in self.listed_values for value in values):
             return values
+        if self.stacks_lists and _are_parallel(values):
+            return [self._stack(list(column), path) for column in zip(*values, strict=True)]
         return self._stack(values, path) if hasattr(first, "shape") else values
 
     def _require(
@@ -124,6 +134,15 @@ class _Stacker:
 def _are_views(value: Any, views: int) -> bool:
     is_as_long = isinstance(value, list) and len(value) == views > 0
     return is_as_long and all(hasattr(item, "shape") for item in value)
+
+
+def _are_parallel(values: list[Any]) -> bool:
+    """Whether all are lists of arrays, with the same shapes in the same places."""
+    if not all(type(value) is list and value for value in values):
+        return False
+    first, *others = ([getattr(item, "shape", None) for item in value] for value in values)
+    # A number of numpy's has the shape (), and is no array.
+    return all(first) and all(shapes == first for shapes in others)
 
 
 def _place(path: tuple[Any, ...]) -> str:

@@ -1,30 +1,69 @@
 """Several datasets as one."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
 
-from .._native import records as _native
 from .._records import Records
-from .._warnings import warn
 from .base import BaseDataset
+from .cached import without_cached
+from .joined_records import JoinedRecords as JoinedRecords  # Released pickles name it here.
+from .joined_records import parts_of
+from .masks import binary_masks, has_masks
 from .selection import implied_features
 
 _Dataset = TypeVar("_Dataset", bound=BaseDataset)
+#: The attributes that `_Unjoined.join` gives.
+_JOINED = ("_records", "_subset", "_selection")
 
 
-class JoinedRecords(Records):
-    """The records of several open `Records`, none of which is joined itself."""
+@dataclasses.dataclass(frozen=True)
+class _Traits:
+    """The kinds of datasets in a concatenation, which decide whether it can be made."""
 
-    def __init__(self, parts: list[Records]) -> None:
-        self.parts = parts
-        self._set = _native.concat([part._set for part in parts])
-        self._bind(self._set)
+    #: What all must share: their declared features, and the names and container of `to_tuple`.
+    features: dict[str, str]
+    layout: tuple[Any, ...]
+    #: Each distinct pair of `classes` and `box_classes`.
+    class_lists: frozenset[tuple[tuple[str, ...], ...]]
+    has_classes: bool
+    colors: frozenset[str | None]
+    #: Those of multi-hot labels. None stands for a dataset without them.
+    widths: frozenset[int | None]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return JoinedRecords, (self.parts,)
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class _Unjoined:
+    """A concatenation that is checked but not yet made, so adding to it costs little."""
+
+    pieces: "list[BaseDataset | _Unjoined]"
+    traits: _Traits
+    length: int
+
+    def views(self) -> Iterator[BaseDataset]:
+        waiting: list[BaseDataset | _Unjoined] = [self]
+        while waiting:
+            if isinstance(piece := waiting.pop(), _Unjoined):
+                waiting += reversed(piece.pieces)
+            else:
+                yield piece
+
+    def join(self) -> dict[str, Any]:
+        """The attributes that the dataset lacks."""
+        views = list(self.views())
+        # Views of one dataset share its open files.
+        parts = list({id(it): it for view in views for it in parts_of(view._records)}.values())
+        starts = dict(zip(map(id, parts), _starts(parts).tolist(), strict=False))
+        records = parts[0] if len(parts) == 1 else JoinedRecords(parts)
+        is_whole = sum(map(len, views)) == len(records) and all(it._subset is None for it in views)
+        subset = None if is_whole else np.concatenate([_rows(view, starts) for view in views])
+        fixed_size = records._set.image_shape is not None
+        selection = dataclasses.replace(
+            views[0]._selection, fixed_size=fixed_size, implied=implied_features(records)
+        )
+        return {"_records": records, "_subset": subset, "_selection": selection}
 
 
 def concat(datasets: Iterable[_Dataset]) -> _Dataset:
@@ -34,7 +73,8 @@ def concat(datasets: Iterable[_Dataset]) -> _Dataset:
     box labels are renumbered to match. No file is changed or copied.
 
     Raises:
-        ValueError: The datasets read their features differently, or only some name their classes.
+        ValueError: The datasets differ in how they are read or in their order of channels, only
+            some name their classes, or classes would be renumbered beside masks of class ids.
 
     Example:
         ```python
@@ -42,20 +82,23 @@ def concat(datasets: Iterable[_Dataset]) -> _Dataset:
         ```
     """
     views = _checked(datasets)
-    # Views of one dataset share its open files.
-    parts = list({id(part): part for view in views for part in parts_of(view._records)}.values())
-    starts = dict(zip(map(id, parts), _starts(parts).tolist(), strict=False))
-    _check_labels(views)
-    if len({part._stored_options.get("color") == "bgr" for part in parts}) > 1:
-        warn('only some of these datasets have color="bgr", so their channels differ in order')
-    records = parts[0] if len(parts) == 1 else JoinedRecords(parts)
-    is_whole = sum(map(len, views)) == len(records) and all(it._subset is None for it in views)
-    subset = None if is_whole else np.concatenate([_rows(view, starts) for view in views])
-    fixed_size = records._set.image_shape is not None
-    selection = dataclasses.replace(
-        views[0]._selection, fixed_size=fixed_size, implied=implied_features(records)
-    )
-    return views[0]._view(_records=records, _subset=subset, _selection=selection)
+    pieces: list[BaseDataset | _Unjoined] = [view._unjoined or view for view in views]
+    traits = [it.traits if isinstance(it, _Unjoined) else _traits_of(it) for it in pieces]
+    unjoined = _Unjoined(pieces, _merged(traits), sum(map(len, views)))
+    joined = object.__new__(type(views[0]))
+    # A program's subclass may have attributes of its own.
+    own = without_cached(views[0]).items()
+    vars(joined).update({name: it for name, it in own if name not in _JOINED}, _unjoined=unjoined)
+    for number, (view, kinds) in enumerate(zip(views, traits, strict=True)):
+        if unjoined.traits.has_classes and not kinds.has_classes and (view.labels != -1).any():
+            raise ValueError(
+                f"datasets[{number}] has labels but no class names, so they cannot be matched with "
+                "those of the others; name them with save(dst, classes=[...])"
+            )
+        # The first dataset keeps its ids, and so do all where the lists are equal.
+        if number and len(unjoined.traits.class_lists) > 1 and has_masks(view):
+            _check_mask_ids(number, view, joined)
+    return joined
 
 
 def _checked(datasets: Iterable[_Dataset]) -> list[_Dataset]:
@@ -69,43 +112,66 @@ def _checked(datasets: Iterable[_Dataset]) -> list[_Dataset]:
             raise TypeError(f"datasets[{number}] is {view!r:.60}; open it with fastrec.Dataset")
         if view._functions.has_index:
             raise ValueError(f"datasets[{number}] has an index; call with_index after concat")
-        ours, first = view._selection, views[0]._selection
-        differences = {
-            "features": _declared(view) != _declared(views[0]),
-            "to_tuple": (ours.names, ours.container) != (first.names, first.container),
-            "map": view._functions != views[0]._functions,
-        }
-        for what in filter(differences.get, differences):
-            raise ValueError(
-                f"datasets[{number}] differs from datasets[0] in its {what}, but one view reads "
-                "all its records alike; give them the same, or apply it to the result of concat"
-            )
+        if view._functions != views[0]._functions:
+            raise _read_otherwise(number, "map")
     return views
 
 
-def _declared(view: BaseDataset) -> dict[str, str]:
-    return {name: repr(feature) for name, feature in (view._selection.features or {}).items()}
+def _read_otherwise(number: int, what: str) -> ValueError:
+    return ValueError(
+        f"datasets[{number}] differs from datasets[0] in its {what}, but one view reads all its "
+        "records alike; give them the same, or apply it to the result of concat"
+    )
 
 
-def _check_labels(views: list[_Dataset]) -> None:
-    """Ids without names cannot be joined with named ones."""
-    named = [view for view in views if view.classes]
-    for number, view in enumerate(views):
-        if named and not view.classes and (view.labels != -1).any():
-            raise ValueError(
-                f"datasets[{number}] has labels but no class names, so they cannot be matched with "
-                "those of the others; name them with save(dst, classes=[...])"
+def _traits_of(view: BaseDataset) -> _Traits:
+    selection = view._selection
+    return _Traits(
+        features={name: repr(feature) for name, feature in (selection.features or {}).items()},
+        layout=(selection.names, selection.container),
+        class_lists=frozenset([(tuple(view.classes), tuple(view.box_classes))]),
+        has_classes=bool(view.classes),
+        colors=frozenset(part._stored_options.get("color") for part in parts_of(view._records)),
+        widths=frozenset([view._records._stored_options.get("multi_label")]),
+    )
+
+
+def _merged(traits: list[_Traits]) -> _Traits:
+    for number, own in enumerate(traits):
+        if (own.features, own.layout) != (traits[0].features, traits[0].layout):
+            raise _read_otherwise(
+                number, "to_tuple" if own.features == traits[0].features else "features"
             )
-    widths = {view._records._stored_options.get("multi_label") for view in views}
-    if len(widths) > 1 and (None in widths or not named):
+    merged = dataclasses.replace(
+        traits[0],
+        class_lists=frozenset().union(*(it.class_lists for it in traits)),
+        has_classes=any(it.has_classes for it in traits),
+        colors=frozenset().union(*(it.colors for it in traits)),
+        widths=frozenset().union(*(it.widths for it in traits)),
+    )
+    if merged.colors >= {"bgr", "rgb"}:
+        raise ValueError(
+            'some of these datasets have color="bgr" and others "rgb", so their channels differ '
+            "in order; write them with one color"
+        )
+    if len(merged.widths) > 1 and (None in merged.widths or not merged.has_classes):
         raise ValueError(
             "the datasets' multi-hot labels do not match; write all of them with "
             "multi_label=True and with class names"
         )
+    return merged
 
 
-def parts_of(records: Records) -> list[Records]:
-    return records.parts if isinstance(records, JoinedRecords) else [records]
+def _check_mask_ids(number: int, view: BaseDataset, joined: BaseDataset) -> None:
+    """Nothing records which list the ids in a mask point into, so they cannot be renumbered."""
+    for name in ("classes", "box_classes"):
+        own, new = getattr(view, name), getattr(joined, name)
+        if own != new[: len(own)] and not all(binary_masks(view).values()):
+            raise ValueError(
+                f"concat would renumber the {name} of datasets[{number}], but not the ids in its "
+                f"masks; write all the datasets with the same {name}=, or leave the masks out "
+                "with to_tuple"
+            )
 
 
 def _starts(parts: list[Records]) -> Any:

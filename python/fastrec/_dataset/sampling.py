@@ -1,7 +1,6 @@
 """Choosing records at random."""
 
 import os
-import warnings
 from typing import Any
 
 import numpy as np
@@ -42,9 +41,8 @@ def draw(count: int, length: int, seed: int, replace: bool, weights: Any) -> Ind
 
 def draw_balanced(count: int, classes: _native.Classes, seed: int, replace: bool) -> Indices:
     if not replace and count > classes.balanced_limit():
-        warnings.warn(
-            f"the smallest class has too few records for a balanced sample of {count}, so other "
-            "classes make up the rest; pass replace=True to repeat its records",
-            stacklevel=3,
+        raise ValueError(
+            f"the smallest class has too few records for a balanced sample of {count}; take at "
+            f"most {classes.balanced_limit()}, or pass replace=True to repeat its records"
         )
     return classes.order(count, replace, seed, 0).between(0, count)

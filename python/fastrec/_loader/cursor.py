@@ -10,6 +10,9 @@ _NUMBERS = ("records", "seed", "epoch", "position", "checksum", "sampler_epoch")
 
 
 class Cursor:
+    #: The sampler's epoch when this one was last chosen. A change of it is news from the caller.
+    _heard: int | None = None
+
     def __init__(self) -> None:
         self.move_to(0)
 
@@ -27,7 +30,18 @@ class Cursor:
         self._pass: object | None = None
         self._delivered_all = False
 
-    def set_epoch(self, epoch: int, has_peers: bool) -> None:
+    def restore(self, epoch: int, start: Mark, sampler_epoch: int | None) -> None:
+        self.move_to(epoch, start, sampler_epoch)
+        self._heard = sampler_epoch
+
+    def catch_up(self, sampler_epoch: int | None) -> None:
+        """Moves on to a later epoch that the caller has just set on the sampler."""
+        is_news, self._heard = sampler_epoch != self._heard, sampler_epoch
+        if is_news and (sampler_epoch or 0) > self.epoch and not self.start.position:
+            self.move_to(sampler_epoch or 0)
+
+    def set_epoch(self, epoch: int, has_peers: bool, sampler_epoch: int | None) -> None:
+        self._heard = sampler_epoch
         is_restored = epoch == self.epoch and (
             self._pass is None or (has_peers and not self._delivered_all)
         )
@@ -40,14 +54,16 @@ class Cursor:
     def is_mid_epoch(self) -> bool:
         return self.mark.position > 0 and not self._delivered_all
 
-    def begin_pass(self, has_peers: bool, sampler_epoch: int | None) -> object:
-        """`sampler_epoch` is the epoch that the caller has set on the sampler, if any."""
+    def end_pass(self, has_peers: bool, sampler_epoch: int | None) -> None:
+        """Moves on if the last pass ended its epoch. The caller has set `sampler_epoch`, if any."""
         is_over = self._pass is not None and (self._delivered_all or not has_peers)
         # Lightning never exhausts a pass, and tells only the sampler that a new epoch has begun.
         if self.sampler_epoch is not None and sampler_epoch is not None:
             is_over |= sampler_epoch > self.sampler_epoch
         if is_over:
             self.move_to(self.epoch + 1)
+
+    def begin_pass(self) -> object:
         self.mark, self._pass = self.start, object()
         return self._pass
 

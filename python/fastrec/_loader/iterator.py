@@ -8,15 +8,17 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Self
 
 from .cursor import Cursor
-from .reading import Workers
+from .reading import BatchMaker
+from .skipping import NothingLeft
 from .steps import Step
+from .workers import read_spare, start_workers
 
 
 class Work(NamedTuple):
     """What a pass gets from its loader when its first batch is asked for."""
 
     steps: Iterator[Step]
-    start_workers: Callable[[], Workers]
+    maker: BatchMaker
     cursor: Cursor
     #: Identifies this pass to the cursor, which ignores all but the latest pass.
     token: object
@@ -36,6 +38,8 @@ class Pass:
         self._in_flight: collections.deque[Step] = collections.deque()
         #: The sampler's error, held back until the batches before it are delivered.
         self._failure: Exception | None = None
+        #: Whether no batch of the epoch has had a sound record so far.
+        self._is_all_skipped = False
         #: By process id, because a fork can copy a lock while another thread holds it.
         self._locks: dict[int, threading.Lock] = {}
         #: The process that has the workers.
@@ -49,17 +53,23 @@ class Pass:
         with self._locks.setdefault(os.getpid(), threading.Lock()):
             if self._begin is not None:
                 self._work, self._begin = self._begin(), None
+                self._is_all_skipped = not self._work.cursor.start.position
                 self._guarded(self._start)
-            if not self._in_flight:
-                self._close()
-                if self._failure is not None:
-                    raise self._failure
-                self._work.cursor.exhausted(self._work.token)
-                raise StopIteration
-            if self._process != os.getpid():
-                self._guarded(self._start)
-            self._workers.wait()
-            return self._guarded(self._deliver)
+            while self._in_flight:
+                if self._process != os.getpid():
+                    self._guarded(self._start)
+                self._workers.wait()
+                if not isinstance(batch := self._guarded(self._deliver), NothingLeft):
+                    self._is_all_skipped = False
+                    return batch
+                if self._is_all_skipped and not self._in_flight:
+                    # An empty epoch would look like success.
+                    raise batch.error
+            self._close()
+            if self._failure is not None:
+                raise self._failure
+            self._work.cursor.exhausted(self._work.token)
+            raise StopIteration
 
     def _guarded(self, action: Callable[[], Any]) -> Any:
         try:
@@ -83,6 +93,8 @@ class Pass:
             finally:
                 self._fill()
             batch = finish()
+            if isinstance(batch, NothingLeft) and step.spares is not None:
+                batch, _ = read_spare(self._work.maker, step, batch)
         finally:
             if not self._in_flight:
                 self._close()
@@ -93,7 +105,7 @@ class Pass:
     def _start(self) -> None:
         """Starts the workers. A forked child, which has none of their threads, does so again."""
         try:
-            self._workers = self._work.start_workers()
+            self._workers = start_workers(self._work.maker)
         except Exception as error:  # The next call must not take the empty queue for the end.
             self._in_flight.clear()
             self._failure = error

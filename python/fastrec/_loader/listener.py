@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..samplers import Batches
+from ..samplers._base import Seeded
 
 
 class _Listener:
@@ -24,9 +25,15 @@ class _Listener:
         return iter(self._indices)
 
 
+def _shows_epoch(sampler: Any) -> bool:
+    """Whether the loader can tell which epoch has been set on it."""
+    is_readable = isinstance(sampler, Seeded) or hasattr(sampler, "epoch")
+    return is_readable and hasattr(sampler, "set_epoch")
+
+
 def epoch_listeners(loader: Any, sampler: Any, batch_sampler: Any) -> tuple[Any, Any]:
     """The loader's `sampler` and `batch_sampler`. If need be, the unused one is as in PyTorch."""
-    if any(hasattr(it, "set_epoch") for it in (sampler, getattr(batch_sampler, "sampler", None))):
+    if any(map(_shows_epoch, (sampler, getattr(batch_sampler, "sampler", None)))):
         return sampler, batch_sampler
     if batch_sampler is not None:
         return _Listener(range(len(loader.dataset)), loader), batch_sampler

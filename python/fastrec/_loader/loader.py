@@ -1,12 +1,12 @@
 """The `Loader` class."""
 
 import dataclasses
-import functools
 import importlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal
 
 from .._arguments import StrPath, flag, integer, one_of, seed_value
+from .._dataset.attributes import Unassignable
 from .._dataset.base import BaseDataset
 from .._dataset.cached import cached, without_cached
 from .._native import loader as _native
@@ -16,16 +16,21 @@ from .cursor import STATE_VERSION, Cursor, check_state
 from .iterator import Pass, Work
 from .listener import epoch_listeners
 from .output import can_pin
-from .parallel import MappingWorkers
 from .plan import upgrade
-from .reading import BatchMaker, EngineWorkers, Workers, read_one
+from .ranks import share_of_cores
+from .reading import BatchMaker
 from .recipe import Recipe, checked_transforms, recipe_for
 from .schedule import Schedule
 from .skipping import SkipLog, SkippedRecord
 from .steps import Mark, Step
+from .workers import read_alone
+
+#: Each rank of a sampler that shards adds this to the seed of its draws once more. It is large,
+#: so that no rank draws what a neighbouring seed does.
+_RANK_STRIDE = 0xD1B54A32D192ED03
 
 
-class Loader:
+class Loader(Unassignable):
     """Batches from a dataset, read, decoded and augmented ahead of time by threads.
 
     The arguments that PyTorch's `DataLoader` has mean the same here. Each iteration is the next
@@ -39,7 +44,8 @@ class Loader:
         batch_sampler: Any iterable of lists of indices.
         collate_fn: Makes a batch of a list of samples. By default images are stacked.
         transform: From torchvision or `fastrec.transforms`; they run before the dataset's `map`.
-        num_workers: Threads; by default one for each core. With 0 the caller's thread reads.
+        num_workers: Threads; by default one for each of this process's share of the cores. With 0
+            the caller's thread reads.
         prefetch: Batches to read ahead; more are, where that many cannot occupy the threads.
         rank: This process's place among those that share each epoch. "auto" takes it and
             `world_size` from `torch.distributed`, JAX or the launcher, at each pass's first batch.
@@ -59,6 +65,7 @@ class Loader:
     """
 
     __module__ = "fastrec"
+    _instead = "make a new Loader with that argument"
 
     def __init__(
         self,
@@ -155,7 +162,8 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Make the next iteration that of `epoch`. A position just restored in it is kept."""
-        self._cursor.set_epoch(integer("epoch", epoch, 0, 2**63), self._schedule.has_peers)
+        epoch, schedule = integer("epoch", epoch, 0, 2**63), self._schedule
+        self._cursor.set_epoch(epoch, schedule.has_peers, schedule.sampler_epoch(only_callers=True))
 
     def state_dict(self) -> dict[str, Any]:
         """Where the loader stands after the batches delivered so far: small and JSON-safe."""
@@ -172,7 +180,7 @@ class Loader:
         check_state(state, self._state(is_mid_epoch=False))
         self._seed = state["seed"]
         start = Mark(state["position"], state["checksum"])
-        self._cursor.move_to(state["epoch"], start, state.get("sampler_epoch"))
+        self._cursor.restore(state["epoch"], start, state.get("sampler_epoch"))
         self._schedule.hold_order()
 
     def show(self, n: int = 25, path: StrPath | None = None) -> Any:
@@ -189,7 +197,7 @@ class Loader:
         )
         changes: dict[str, Any] = {"is_batched": True, "collate_fn": list, "as_torch": False}
         maker = dataclasses.replace(self._maker(self.epoch), skip_log=skip_log, **changes)
-        samples = read_one(_start_workers(maker), step)
+        samples, step = read_alone(maker, step)
         indices = [at for at in step.indices.tolist() if not skip_log or at not in skip_log.records]
         return batch_sheet(self._dataset, indices, samples, maker.recipe.outputs, n, path)
 
@@ -201,6 +209,7 @@ class Loader:
             raise ValueError("Keras makes its back end's tensors itself; leave out output")
         from .._adapters.keras import KerasBatches
 
+        self._catch_up()
         return KerasBatches(self, self._recipe.has_views)
 
     @cached
@@ -232,28 +241,45 @@ class Loader:
 
     def _begin_pass(self) -> Work:
         cursor, schedule = self._cursor, self._schedule
-        token = cursor.begin_pass(schedule.has_peers, schedule.sampler_epoch(only_callers=True))
-        steps = schedule.steps(self._seed, cursor.epoch, cursor.start)
+        schedule.require_rank()
+        cursor.end_pass(schedule.has_peers, schedule.sampler_epoch(only_callers=True))
+        self._catch_up()
+        token = cursor.begin_pass()
+        steps = schedule.steps(self._seed, cursor.epoch, cursor.start, self._fills)
         cursor.sampler_epoch = schedule.sampler_epoch()
-        start_workers = functools.partial(_start_workers, self._maker(cursor.epoch))
-        return Work(steps, start_workers, cursor, token)
+        return Work(steps, self._maker(cursor.epoch), cursor, token)
+
+    @property
+    def _fills(self) -> bool:
+        """Whether a batch with nothing left is filled, because ranks wait for each other."""
+        schedule = self._schedule
+        return self._skip_log is not None and (schedule.has_peers or schedule.shard.world_size > 1)
+
+    def _catch_up(self) -> None:
+        """Trainers make loaders anew, and tell only their samplers the epoch."""
+        callers = self._schedule.sampler_epoch(only_callers=True)
+        self._schedule.notice_callers_epoch(self.epoch)
+        self._cursor.catch_up(callers)
 
     def _all_steps(self, epoch: int) -> list[Step]:
-        return list(self._schedule.steps(self._seed, epoch, Mark()))
+        return list(self._schedule.steps(self._seed, epoch, Mark(), self._skip_log is not None))
 
     def _batch_at(self, epoch: int, step: Step) -> Any:
-        return read_one(_start_workers(self._maker(epoch)), step)
+        return read_alone(self._maker(epoch), step)[0]
 
     def _maker(self, epoch: int) -> BatchMaker:
+        recipe, as_torch = self._recipe, self._output == "torch"
+        seed = (self._seed + self._schedule.shard.rank * _RANK_STRIDE) % 2**64
         return BatchMaker(
             dataset=self._dataset,
-            seed_and_epoch=(self._seed, epoch),
-            recipe=self._recipe,
+            seed_and_epoch=(seed, epoch),
+            recipe=recipe,
             is_batched=self._is_batched,
             collate_fn=self._collate_fn,
-            as_torch=self._output == "torch",
+            as_torch=as_torch,
+            gives_tensors=as_torch and any(form.is_tensor for form in recipe.outputs),
             pin=self._pin,
-            threads=self._threads,
+            threads=share_of_cores() if self._threads is None else self._threads,
             prefetch=self._prefetch,
             pool=self._pool,
             skip_log=self._skip_log,
@@ -261,8 +287,3 @@ class Loader:
 
 
 _DEFAULT_PREFETCH = (Loader.__init__.__kwdefaults__ or {})["prefetch"]
-
-
-def _start_workers(maker: BatchMaker) -> Workers:
-    is_parallel = maker.functions.has_parallel and maker.threads != 0
-    return MappingWorkers(maker) if is_parallel else EngineWorkers(maker)

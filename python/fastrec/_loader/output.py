@@ -20,6 +20,16 @@ def can_pin(output: str) -> bool:
     return False
 
 
+def with_tensors(samples: list[Any]) -> list[Any]:
+    """The samples with tensors for their arrays. Single numbers stay as they are."""
+    import torch
+
+    def convert(value: Any) -> Any:
+        return torch.from_numpy(value) if isinstance(value, np.ndarray) else value
+
+    return [map_leaves(convert, sample, into_lists=True) for sample in samples]
+
+
 def to_torch(batch: Any, pin: bool) -> Any:
     import torch
 

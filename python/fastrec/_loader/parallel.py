@@ -9,9 +9,9 @@ from concurrent import futures
 from typing import Any, NamedTuple
 
 from .._dataset.collating import Collator
-from .._dataset.joining import parts_of
-from .._native import loader as _native
+from .._dataset.joined_records import parts_of
 from .reading import BatchMaker
+from .skipping import NothingLeft
 from .steps import Step
 
 #: A thread takes at most this many records at a time, so that all finish a batch together.
@@ -36,7 +36,7 @@ class MappingWorkers:
         # MixUp and CutMix need the whole batch.
         self._slices_batches = not maker.recipe.mixes
         self._ahead, self._later = maker.functions.split(parallel=True)
-        self._threads = maker.threads or _native.available_threads()
+        self._threads = maker.threads
         self._executor = futures.ThreadPoolExecutor(self._threads, "fastrec-map")
         self._local = threading.local()
         #: Each step in flight, with its number of slices and its result.
@@ -95,13 +95,7 @@ class MappingWorkers:
         prefetcher = self._local.prefetcher
         prefetcher.submit(maker.to_records(part.indices), part.position)
         prefetcher.wait()
-        try:
-            samples = prefetcher.take(len(part.indices))[0]
-        except Exception:
-            # A slice may be left empty, as long as its batch is not.
-            if maker.skip_log is None or len(prefetcher.skipped()) < len(part.indices):
-                raise
-            samples = []
+        samples = maker.samples(prefetcher.take(len(part.indices))[0])
         return samples, [] if maker.skip_log is None else prefetcher.skipped()
 
     def _join(self, step: Step, slices: list[futures.Future[_Samples]]) -> tuple[_Samples, Any]:
@@ -122,7 +116,7 @@ class MappingWorkers:
         maker, log = self._maker, self._maker.skip_log
         skipped_rows = [] if log is None else log.add(step.indices, whole.skipped)
         if len(skipped_rows) == len(step.indices):
-            raise whole.skipped[0][1]
+            return NothingLeft(whole.skipped[0][1])
         if batch is None:
             samples, origins, later = whole.samples, maker.origins(step, skipped_rows), self._later
             while later:

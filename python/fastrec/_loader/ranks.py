@@ -5,6 +5,7 @@ import sys
 from typing import Any, NamedTuple
 
 from .._arguments import integer
+from .._native import loader as _native
 
 
 class Ranks(NamedTuple):
@@ -31,17 +32,30 @@ def process_group() -> Ranks | None:
     return None
 
 
-def launched_processes() -> int:
-    """How many processes a launcher such as torchrun says that it has started."""
-    count = os.environ.get("WORLD_SIZE", "")
-    return int(count) if count.isdecimal() else 1
+def _number_in(variable: str, default: int) -> int:
+    """What a launcher such as torchrun has put in the environment."""
+    text = os.environ.get(variable, "")
+    return int(text) if text.isdecimal() else default
+
+
+def process_ranks() -> Ranks:
+    """This process's place, as far as it is known, whatever the loader was told."""
+    if (ranks := process_group()) is not None:
+        return ranks
+    world_size = _number_in("WORLD_SIZE", 1)
+    return Ranks(_number_in("RANK", 0), world_size) if world_size > 1 else Ranks()
+
+
+def share_of_cores() -> int:
+    """The processes that a launcher starts on one machine share its cores."""
+    return max(1, _native.available_threads() // max(1, _number_in("LOCAL_WORLD_SIZE", 1)))
 
 
 def found_ranks() -> Ranks:
     """What `rank="auto"` stands for at this moment."""
     if (ranks := process_group()) is not None:
         return ranks
-    if (world_size := launched_processes()) <= 1:
+    if (world_size := _number_in("WORLD_SIZE", 1)) <= 1:
         return Ranks()
     rank = os.environ.get("RANK")
     if rank is None or not rank.isdecimal() or int(rank) >= world_size:

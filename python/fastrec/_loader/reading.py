@@ -15,9 +15,9 @@ from .._dataset.selection import Selection, bytes_reader
 from .._indices import Indices
 from .._native import loader as _native
 from .._records import Records
-from .output import to_torch
+from .output import to_torch, with_tensors
 from .recipe import Recipe
-from .skipping import SkipLog
+from .skipping import NothingLeft, SkipLog
 from .steps import Step
 
 
@@ -34,7 +34,10 @@ class Workers(Protocol):
         """Waits for the earliest batch. Ctrl-C leaves that batch in its place."""
 
     def take(self) -> Callable[[], Any]:
-        """Takes the earliest batch out. What it returns does the caller's share of the work."""
+        """Takes the earliest batch out. What it returns does the caller's share of the work.
+
+        That gives the batch, or `NothingLeft`.
+        """
 
     def close(self) -> None: ...
 
@@ -50,11 +53,15 @@ class BatchMaker:
     collate_fn: Callable[[Any], Any] | None
     as_torch: bool
     pin: bool
-    threads: int | None
+    #: Whether the caller's functions are given tensors.
+    gives_tensors: bool
+    threads: int
     prefetch: int
     pool: _native.Pool
     #: None where a record that cannot be decoded is an error.
     skip_log: SkipLog | None
+    #: As for `Collator`.
+    stacks_lists: bool = True
 
     @property
     def functions(self) -> Functions:
@@ -75,7 +82,7 @@ class BatchMaker:
         """Whether the loader stacks the samples, as opposed to a `collate_fn` or nobody."""
         return self.is_batched and self.collate_fn is None
 
-    def prefetcher(self, collates: bool, threads: int | None) -> _native.Prefetcher:
+    def prefetcher(self, collates: bool, threads: int) -> _native.Prefetcher:
         selection = self.selection
         reader = bytes_reader(self.records) if selection is None else selection.reader(self.records)
         settings = (self.recipe.json, self.seed_and_epoch, threads, self.prefetch, self.pool)
@@ -92,11 +99,15 @@ class BatchMaker:
         numbers = indices if isinstance(self.dataset, Records) else self.dataset._numbers(indices)
         return Origins(self.to_records(indices), numbers, self.seed_and_epoch, positions)
 
+    def samples(self, read: list[Any] | None) -> list[Any]:
+        """The engine's samples as the caller's functions get them."""
+        return with_tensors(read or []) if self.gives_tensors else read or []
+
     def collator(self, samples: list[Any]) -> Collator | None:
         selection = self.selection
         views = len(self.recipe.outputs) if self.recipe.has_views else 0
         return (
-            Collator(samples, selection, views, self.recipe.mixes)
+            Collator(samples, selection, views, self.recipe.mixes, self.stacks_lists)
             if selection and self.collates
             else None
         )
@@ -134,13 +145,15 @@ class EngineWorkers:
         self._steps.append(step)
 
     def take(self) -> Callable[[], Any]:
-        step, log, skipped_rows = self._steps.popleft(), self._maker.skip_log, []
+        step, log = self._steps.popleft(), self._maker.skip_log
         self.has_room = True
         try:
             read, self.has_room = self._prefetcher.take(len(step.indices))
         finally:
-            if log is not None:
-                skipped_rows = log.add(step.indices, self._prefetcher.skipped())
+            errors = [] if log is None else self._prefetcher.skipped()
+            skipped_rows = [] if log is None else log.add(step.indices, errors)
+        if len(skipped_rows) == len(step.indices):
+            return functools.partial(NothingLeft, errors[0][1])
         return functools.partial(self._finish, read, step, skipped_rows)
 
     def _finish(self, read: Any, step: Step, skipped_rows: list[int]) -> Any:
@@ -150,16 +163,7 @@ class EngineWorkers:
         origins = maker.origins(step, skipped_rows)
         if self._collates:
             return maker.output(maker.functions.add_index_to_batch(read, origins))
+        read = maker.samples(read)
         collator = maker.collator(read)
         samples = maker.functions.apply_all(read, origins)
         return maker.output(maker.collate(samples, origins, collator))
-
-
-def read_one(workers: Workers, step: Step) -> Any:
-    """The batch of one step. The workers are closed afterwards."""
-    try:
-        workers.submit(step)
-        workers.wait()
-        return workers.take()()
-    finally:
-        workers.close()

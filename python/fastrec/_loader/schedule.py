@@ -1,13 +1,14 @@
 """Which records each batch holds, from the arguments that PyTorch's `DataLoader` has too."""
 
 import copy
+import itertools
+import operator
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from .._arguments import flag
 from .._errors import Error
-from .._warnings import warn
 from ..samplers import (
     Balanced,
     Batches,
@@ -18,19 +19,19 @@ from ..samplers import (
     Shuffled,
     Weighted,
 )
-from ..samplers._base import BatchSampler, Seeded
-from .ranks import Ranks, found_ranks, given_ranks, launched_processes, process_group
+from ..samplers._base import BatchSampler, Seeded, listed
+from .ranks import Ranks, found_ranks, given_ranks, process_ranks
+from .skipping import with_spares
 from .steps import Mark, Step, StepCutter
 
 #: The size of an example batch, where only the caller's batch sampler knows the real size.
 _EXAMPLE_SIZE = 25
-_NO_RANK = (
-    "but this loader has no rank, so every process gets the same records; pass "
-    'rank="auto", or rank= and world_size= (0 and 1 if that is what you want)'
-)
 
 
 class Schedule:
+    #: False where another library shares the batches among the processes.
+    needs_rank = True
+
     def __init__(
         self,
         length: int,
@@ -65,14 +66,18 @@ class Schedule:
         #: One of our samplers as it was when the epoch under way began.
         self._snapshot: Any = None
         self._sharded_by = max(_replicas(layer) for layer in self._layers)
-        self._is_later_shard = any(_replicas(layer) and layer.rank for layer in self._layers)
-        #: Whether to warn if this process turns out to be one of several.
-        self._expects_no_peers = ranks[0] is None and ranks[1] is None and not self._sharded_by
+        #: Whether the loader was given neither `rank` nor `world_size`.
+        self._is_unranked = ranks == (None, None)
         #: None stands for "auto".
         self._ranks = self._checked_ranks(*ranks)
         self._checked_world_size = 1
         if self._ranks is not None:
-            self._check_ranks(self._ranks, None)
+            self._check_ranks(self._ranks)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A loader that release 0.2 pickled has no `_is_unranked`.
+        is_unranked = bool(state.get("_expects_no_peers") or state["_sharded_by"])
+        vars(self).update({"_is_unranked": is_unranked, **state})
 
     def __len__(self) -> int:
         cutter = self._cutter()
@@ -95,6 +100,28 @@ class Schedule:
         """Whether other processes run through the same epochs."""
         return max(self.ranks.world_size, self._sharded_by) > 1
 
+    @property
+    def shard(self) -> Ranks:
+        """This process's place among those whose samplers may each give them other records."""
+        if not self._is_unranked or isinstance(self.source, Seeded):
+            return Ranks()
+        process = process_ranks()
+        for layer in self._layers:
+            if hasattr(getattr(layer, "rank", None), "__index__"):
+                return Ranks(int(layer.rank), _replicas(layer) or process.world_size)
+        return process
+
+    def require_rank(self) -> None:
+        """Refuses an order of our own that every process of a group would train on alike."""
+        is_random = isinstance(self.source, Seeded) and not isinstance(self.source, Sequential)
+        lacks_rank = self.needs_rank and self._is_unranked and is_random
+        if lacks_rank and (count := process_ranks().world_size) > 1:
+            raise ValueError(
+                f"this process is one of {count}, but this loader has no rank, so all would get "
+                'the same batches; pass rank="auto" to share each epoch among them, or rank=0, '
+                "world_size=1 to give this one every record"
+            )
+
     def describe(self, is_mid_epoch: bool) -> str:
         """Names the order in a saved state, so the wording must never change."""
         if isinstance(self.source, Seeded):
@@ -111,18 +138,18 @@ class Schedule:
         if isinstance(self.source, Seeded):
             return self.source._set_epoch
         for layer, last in zip(self._layers, self._epochs, strict=True):
-            epoch = getattr(layer, "epoch", None)
-            if hasattr(layer, "set_epoch") and isinstance(epoch, int) and epoch >= 0:
+            epoch = _epoch_of(layer)
+            if hasattr(layer, "set_epoch") and epoch is not None and epoch >= 0:
                 return None if only_callers and epoch == last else epoch
         return None
 
-    def steps(self, seed: int, epoch: int, start: Mark) -> Iterator[Step]:
+    def steps(self, seed: int, epoch: int, start: Mark, fills: bool = False) -> Iterator[Step]:
+        """With `fills`, each step has `spares`."""
         cutter = self._cutter()
-        self._check_ranks(self.ranks, process_group() if self._expects_no_peers else None)
+        self._check_ranks(self.ranks)
         if not isinstance(self.source, Seeded):
             self._pass_on(epoch)
-            cut = cutter.cut_batches if self._gives_batches else cutter.cut_sampler
-            return cut(iter(self.source), start)
+            return self._external_steps(cutter, start, fills)
         if not start.position:
             self.hold_order()
         seed, own_epoch = self.source._seed_and_epoch(seed, epoch)
@@ -131,8 +158,22 @@ class Schedule:
         sampler = self._snapshot
         if isinstance(sampler, BatchSampler):
             batches = sampler._batches(seed, own_epoch)
-            return cutter.cut_batch_order(batches, sampler._keeps_all, start, checksum)
-        return cutter.cut_order(sampler._order(seed, own_epoch), len(sampler), start, checksum)
+            steps = cutter.cut_batch_order(batches, sampler._keeps_all, start, checksum)
+            return with_spares(steps, iter(batches.indices)) if fills else steps
+        order = sampler._order(seed, own_epoch)
+        steps = cutter.cut_order(order, len(sampler), start, checksum)
+        return with_spares(steps, listed(order, len(sampler))) if fills else steps
+
+    def _external_steps(self, cutter: StepCutter, start: Mark, fills: bool) -> Iterator[Step]:
+        cut = cutter.cut_batches if self._gives_batches else cutter.cut_sampler
+        if not fills:
+            return cut(iter(self.source), start)
+        if not self._gives_batches:
+            indices, order = itertools.tee(self.source)
+            return with_spares(cut(indices, start), order)
+        # A batch may be an iterator, or a list that the sampler goes on to change.
+        batches, again = itertools.tee(map(list, self.source))
+        return with_spares(cut(batches, start), itertools.chain.from_iterable(again))
 
     def example_step(self, seed: int, epoch: int) -> Step:
         """The epoch's first step, or a random one where iterating could change the sampler."""
@@ -141,25 +182,28 @@ class Schedule:
             length, batch_size, _ = self._shape
             size = _EXAMPLE_SIZE if self._gives_batches else batch_size
             schedule = Schedule(length, size, True, False, None, None, (0, 1))
-        step = next(schedule.steps(seed, epoch, Mark()), None)
+        step = next(schedule.steps(seed, epoch, Mark(), fills=True), None)
         if step is None:
             raise Error("the loader has no batches")
         return step
 
     def _cutter(self) -> StepCutter:
-        return StepCutter(*self._shape, *self.ranks, not self._is_later_shard)
+        checks_order = not (self.shard.rank or _draws_independently(self.source))
+        return StepCutter(*self._shape, *self.ranks, checks_order)
+
+    def notice_callers_epoch(self, epoch: int) -> None:
+        """Leaves a sampler to the caller for good, if the caller has set another epoch on it."""
+        for at, layer in enumerate(self._layers):
+            if _epoch_of(layer) not in (None, self._epochs[at], epoch):
+                self._epochs[at] = None
 
     def _pass_on(self, epoch: int) -> None:
         """Calls the sampler's `set_epoch`, unless the caller is seen to do that."""
+        self.notice_callers_epoch(epoch)
         for at, layer in enumerate(self._layers):
-            last = self._epochs[at]
-            if last is None or not hasattr(layer, "set_epoch"):
-                continue
-            if getattr(layer, "epoch", last) in (last, epoch):
+            if self._epochs[at] is not None and hasattr(layer, "set_epoch"):
                 layer.set_epoch(epoch)
                 self._epochs[at] = epoch
-            else:
-                self._epochs[at] = None
 
     def _checked_ranks(self, rank: int | str | None, world_size: int | None) -> Ranks | None:
         if rank is None and world_size is None:
@@ -176,14 +220,7 @@ class Schedule:
             raise ValueError('rank="auto" finds the world size too; leave out world_size')
         return None
 
-    def _check_ranks(self, ranks: Ranks, group: Ranks | None) -> None:
-        if self._expects_no_peers:
-            if group is not None and group.world_size > 1:
-                self._expects_no_peers = False
-                warn(f"this process is one of a group of {group.world_size}, {_NO_RANK}")
-            elif (launched := launched_processes()) > 1:
-                self._expects_no_peers = False
-                warn(f"WORLD_SIZE is {launched} {_NO_RANK}")
+    def _check_ranks(self, ranks: Ranks) -> None:
         if ranks.world_size != self._checked_world_size:
             self._check_shareable(ranks.world_size)
             self._checked_world_size = ranks.world_size
@@ -197,16 +234,27 @@ class Schedule:
                 f"{len(source)} {'batch(es)' if drops_batches else 'record(s)'} cannot be shared "
                 f"among {world_size} ranks; each rank needs at least one"
             )
-        if world_size > 1 and getattr(source, "generator", ...) is None:
-            warn(
-                "this sampler has no generator of its own, so ranks may draw different orders and "
-                "repeat each other's records; give it one with the same seed on every rank, or use "
-                "one of fastrec.samplers"
+        is_unseeded = getattr(source, "generator", ...) is None
+        if world_size > 1 and is_unseeded and not _draws_independently(source):
+            raise ValueError(
+                "this sampler has no generator of its own, so ranks would draw different orders "
+                "and repeat each other's records; give it a generator= with the same seed on every "
+                "rank, or use one of fastrec.samplers"
             )
 
 
+def _draws_independently(sampler: Any) -> bool:
+    """Whether any stretch of one of its orders serves as well as that of another."""
+    return getattr(sampler, "replacement", False) is True
+
+
+def _epoch_of(sampler: Any) -> int | None:
+    epoch: Any = getattr(sampler, "_set_epoch" if isinstance(sampler, Seeded) else "epoch", None)
+    return operator.index(epoch) if hasattr(epoch, "__index__") else None
+
+
 def _check_covers(sampler: Any, length: int) -> None:
-    """Warns of a value for each class, or for each record of another view, given by mistake."""
+    """Refuses a value for each class, or for each record of another view, given by mistake."""
     if isinstance(sampler, Weighted):
         count = len(sampler.weights)
     elif isinstance(sampler, Balanced):
@@ -216,9 +264,9 @@ def _check_covers(sampler: Any, length: int) -> None:
     else:
         return
     if count < length:
-        warn(
+        raise ValueError(
             f"this {type(sampler).__name__} was made for {count} records but the dataset has "
-            f"{length}, so the others will never come; give sampler and loader the same dataset"
+            f"{length}, so the others would never come; give sampler and loader the same dataset"
         )
 
 

@@ -3,14 +3,13 @@
 import dataclasses
 import itertools
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._indices import Indices, as_vector, within
 from .._native import loader as _native
-from .._warnings import warn
 from ..samplers._batch_orders import BatchOrder
 
 
@@ -32,6 +31,8 @@ class Step(NamedTuple):
     position: int
     #: Where all ranks stand after it.
     end: Mark
+    #: Gives the records that follow it in the order, where one must fill it if all its own are bad.
+    spares: Callable[[], Iterator[int]] | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,7 +42,8 @@ class StepCutter:
     drop_last: bool
     rank: int
     world_size: int
-    #: False on the later ranks of a sampler that shards, which may load the first rank's state.
+    #: False where a state may be of another order: on the later ranks of a sampler that shards,
+    #: which may load the first rank's, and where the draws do not depend on each other.
     checks_order: bool
 
     def count(self, records: int) -> int:
@@ -98,10 +100,10 @@ class StepCutter:
         mark = Mark()
         while len(skipped := self._take(sampler, min(start.position - mark.position, 1 << 16))):
             mark = self._after(mark, skipped)
-        _check_resumed(mark, start)
         # Looking this far ahead tells whether the records after a step can fill another.
         ahead = (self.batch_size + 1) * self.world_size if self.world_size > 1 else self.batch_size
         waiting = self._take(sampler, ahead)
+        _check_resumed(mark, start, self._step_size(len(waiting)) > 0)
         while size := self._step_size(len(waiting)):
             step = self._shared_step(waiting[:size], mark)
             yield step
@@ -117,8 +119,10 @@ class StepCutter:
             mark = self._after(mark, skipped[:left])
             if left < len(skipped):
                 batches = itertools.chain([skipped[left:]], batches)
-        _check_resumed(mark, start)
-        for group in self._groups(batches):
+        groups = self._groups(batches)
+        first = list(itertools.islice(groups, 1))
+        _check_resumed(mark, start, bool(first))
+        for group in itertools.chain(first, groups):
             pooled = np.concatenate(group)
             if len(group) == self.world_size:
                 before = sum(map(len, group[: self.rank]))
@@ -178,21 +182,19 @@ class StepCutter:
 
 def _check_own_epoch(saved: Mark, checksum: int) -> None:
     if saved.position and checksum != saved.checksum:
-        _warn_of_another_order("call the sampler's set_epoch as it was called then")
+        raise _another_order("call the sampler's set_epoch as it was called then")
 
 
-def _check_resumed(reached: Mark, saved: Mark) -> None:
+def _check_resumed(reached: Mark, saved: Mark, has_more: bool) -> None:
     checksums = {reached.checksum, saved.checksum} - {0}
-    if reached.position != saved.position or len(checksums) > 1:
-        _warn_of_another_order(
-            "restore the sampler's own generator too, or use one of fastrec.samplers"
-        )
+    if reached.position != saved.position or (has_more and len(checksums) > 1):
+        raise _another_order("seed the sampler's generator as it was when this epoch began")
 
 
-def _warn_of_another_order(advice: str) -> None:
-    warn(
-        "the sampler gives another order than when the state was saved, so this epoch will repeat "
-        f"some records and miss others; {advice}",
+def _another_order(advice: str) -> ValueError:
+    return ValueError(
+        "the sampler gives another order than when the state was saved, so this epoch would "
+        f"repeat some records and miss others; {advice}, or go on with set_epoch(loader.epoch + 1)"
     )
 
 

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._arguments import integer, seed_value
+from .._dataset.attributes import Unassignable
 from .._dataset.cached import without_cached
 from .._dataset.sampling import require_labels
 from .._indices import Indices
@@ -19,8 +20,11 @@ from . import _batch_orders as orders
 _BLOCK = 4096
 
 
-class Seeded:
+class Seeded(Unassignable):
     """What samplers of records and of batches share: a length, a seed and an epoch."""
+
+    _instead = "call set_epoch, or make a new sampler"
+    seed: int | None = None
 
     def __init__(self, length: int, seed: int | None) -> None:
         self.seed = None if seed is None else seed_value(seed)
@@ -65,9 +69,7 @@ class Sampler(Seeded, abc.ABC):
     """The base of the samplers of single records."""
 
     def __iter__(self) -> Iterator[int]:
-        order = self._snapshot()._order(*self._next_pass())
-        for start in range(0, len(self), _BLOCK):
-            yield from order.between(start, min(start + _BLOCK, len(self))).tolist()
+        yield from listed(self._snapshot()._order(*self._next_pass()), len(self))
 
     @abc.abstractmethod
     def _order(self, seed: int, epoch: int) -> _native.Order: ...
@@ -86,6 +88,11 @@ class BatchSampler(Seeded, abc.ABC):
 
     @abc.abstractmethod
     def _batches(self, seed: int, epoch: int) -> orders.BatchOrder: ...
+
+
+def listed(order: _native.Order, length: int) -> Iterator[int]:
+    spans = ((start, min(start + _BLOCK, length)) for start in range(0, length, _BLOCK))
+    return itertools.chain.from_iterable(order.between(*span).tolist() for span in spans)
 
 
 def labels_of(source: Any, sampler: str) -> Indices:

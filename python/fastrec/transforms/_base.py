@@ -91,5 +91,6 @@ def no_twin(what: str) -> str:
     return (
         f"{what} cannot run natively: transform takes torchvision's transforms that have a twin, "
         "and instances of the classes in fastrec.transforms. Anything else goes in "
-        "dataset.map(..., parallel=True)"
+        'dataset.map(..., parallel=True), which gets tensors with output="torch" after '
+        "ToImage or ToTensor, and numpy arrays otherwise"
     )

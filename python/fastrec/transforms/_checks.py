@@ -12,8 +12,6 @@ Floats = float | Iterable[float]
 Fill = Floats | Mapping[Any, Floats | None] | None
 
 LONGEST_SIDE = 2**24
-#: The value of a mask's padding, which losses are told to ignore.
-_VOID = 255
 _FILTERS = ("nearest", "bilinear", "bicubic", "lanczos", "area")
 # torchvision's InterpolationMode values and Pillow's Resampling numbers.
 _FILTER_ALIASES = {"nearest-exact": "nearest", "box": "area"} | dict(
@@ -101,16 +99,16 @@ def padding_mode(mode: str) -> str:
     return one_of("padding_mode", mode, ("constant", "edge", "reflect", "symmetric"))
 
 
-def split_fill(fill: Fill, image_library: str = "PIL") -> tuple[Any, Any]:
+def _split_fill(fill: Fill) -> tuple[Any, Any]:
     """The image's part of a `fill` and the mask's, each None if it is not given.
 
     A dict's keys are "image", "mask" and "others", or torchvision's types. Of several types of
-    image, the one from `image_library` counts.
+    image, Pillow's counts.
     """
     if not isinstance(fill, Mapping):
         return fill, None
     named = {}
-    for key in sorted(fill, key=lambda it: getattr(it, "__module__", "").startswith(image_library)):
+    for key in sorted(fill, key=lambda it: getattr(it, "__module__", "").startswith("PIL")):
         name = key.__name__.lower() if isinstance(key, type) else key
         if name not in ("image", "tensor", "mask", "others") and not isinstance(key, type):
             raise ValueError(f"fill's keys must be 'image', 'mask' or 'others', not {key!r}")
@@ -122,7 +120,7 @@ def split_fill(fill: Fill, image_library: str = "PIL") -> tuple[Any, Any]:
 
 def fill_value(fill: Fill) -> Any:
     """Three levels; or, if `fill` names masks, a dict of those and the mask's value."""
-    image, mask = split_fill(fill)
+    image, mask = _split_fill(fill)
     levels = (_whole_numbers(0 if image is None else image, (1, 3), 255) * 3)[:3]
     if mask is None:
         return levels
@@ -130,7 +128,8 @@ def fill_value(fill: Fill) -> Any:
 
 
 def fill_spec(fill: Any) -> dict[str, Any]:
-    return fill if isinstance(fill, dict) else {"image": fill, "mask": _VOID}
+    """A mask's value is None until the dataset decides it."""
+    return dict(fill) if isinstance(fill, dict) else {"image": fill, "mask": None}
 
 
 def _whole_numbers(values: Any, lengths: tuple[int, ...], high: int) -> tuple[int, ...]:

@@ -1,6 +1,7 @@
 """Transforms that cut an image out or add a border to it."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from .._arguments import integer
 from . import _checks as check
@@ -11,9 +12,9 @@ from ._checks import LONGEST_SIDE, Fill, Ints
 class CenterCrop(Transform):
     """Cut out the middle `size`: (height, width) or one int. A smaller image is padded with 0."""
 
-    #: The padding's colour. Where a torchvision recipe normalises before it crops, the adapter sets
-    #: this to the pixel levels that come closest to 0 once normalised.
-    _fill: tuple[int, ...] = (0, 0, 0)
+    #: The adapter for torchvision sets this to 0 for masks, and to the levels that come closest to
+    #: 0 at this place of the recipe.
+    _fill: Any = (0, 0, 0)
 
     def __init__(self, size: Ints) -> None:
         self.size = check.sides("size", size)
@@ -56,8 +57,8 @@ class Pad(Padding):
     Args:
         padding: One int, (left and right, top and bottom) or (left, top, right, bottom). A negative
             one crops.
-        fill: The level, or the three levels, of constant padding. A mask's is 255, unless this is
-            a dict such as `{"image": 0, "mask": 0}`.
+        fill: The level, or the three levels, of constant padding. A mask's is 255, or 0 where
+            all masks hold only 0 and 255, unless this is a dict such as `{"image": 0, "mask": 7}`.
         padding_mode: "constant", "edge", "reflect" or "symmetric".
     """
 

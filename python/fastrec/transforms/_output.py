@@ -25,6 +25,8 @@ class Form:
     box_dtype: str | None = None
     #: Whether torchvision would hold a tensor here, rather than a Pillow image.
     is_tensor: bool = False
+    #: Whether that tensor would be a `tv_tensors.Image`, rather than a plain one.
+    is_tv_image: bool = False
     #: The library whose `Normalize` has been applied.
     normalized_by: str | None = None
 

@@ -1,10 +1,15 @@
 """Transforms that hold others, which may be torchvision's."""
 
+import itertools
 from collections.abc import Iterable
 from typing import Any
 
 from . import _checks as check
 from ._base import Transform, check_is_transform
+
+#: How deep containers may lie in each other. The engine's reader of JSON goes no deeper.
+MOST_LEVELS = 30
+MOST_TRANSFORMS = 10_000
 
 
 class Compose(Transform):
@@ -75,11 +80,28 @@ def as_sequence(given: Any) -> tuple[Any, ...]:
     return tuple(given) if is_plain else (given,)
 
 
+def check_extent(transforms: tuple[Any, ...]) -> None:
+    """Refuses a recipe past the limits, such as one that holds itself, before it is read."""
+    level, count = list(transforms), len(transforms)
+    for _ in range(MOST_LEVELS + 1):
+        held = (it for transform in level for it in _held_by(transform))
+        level = list(itertools.islice(held, MOST_TRANSFORMS))
+        if (count := count + len(level)) > MOST_TRANSFORMS:
+            raise ValueError(f"a recipe can have at most {MOST_TRANSFORMS:,} transforms")
+        if not level:
+            return
+    raise ValueError(f"a recipe's lists and containers can be nested at most {MOST_LEVELS} deep")
+
+
+def _held_by(transform: Any) -> Iterable[Any]:
+    held = getattr(transform, "transforms", getattr(transform, "views", transform))
+    # PyTorch's own containers keep their members in `_modules`.
+    return held if isinstance(held, list | tuple) else getattr(held, "_modules", {}).values()
+
+
 def _members(transforms: Any) -> tuple[Any, ...]:
-    members = [
-        Compose(member) if isinstance(member, list | tuple) else member
-        for member in as_sequence(transforms)
-    ]
+    check_extent(given := as_sequence(transforms))
+    members = [Compose(it) if isinstance(it, list | tuple) else it for it in given]
     for member in members:
         check_is_transform(member)
     return tuple(members)

@@ -8,8 +8,7 @@ from ...transforms._output import Form
 from .conversions import CONVERSIONS
 from .twins import PRESETS, TWINS, twin_of
 
-#: Where an instance holds code of a program's own.
-_PATCHES = ("forward", "transform", "make_params", "_forward_hooks", "_forward_pre_hooks")
+_HOOKS = ("_forward_hooks", "_forward_pre_hooks")
 
 
 def translate(theirs: Any, form: Form, doubts: list[str]) -> Transform | Form:
@@ -19,8 +18,9 @@ def translate(theirs: Any, form: Form, doubts: list[str]) -> Transform | Form:
         doubts: Gains a message for each setting that torchvision itself would pass over.
     """
     name = type(theirs).__name__
-    if any(map(vars(theirs).get, _PATCHES)):
-        raise TypeError(no_twin(f"this {name}, which has a hook or a method of its own,"))
+    is_patched = any(hasattr(type(theirs), attribute) for attribute in vars(theirs))
+    if is_patched or any(map(vars(theirs).get, _HOOKS)):
+        raise TypeError(no_twin(f"this {name}, which has a hook, a method or a table of its own,"))
     if not (name in TWINS or name in CONVERSIONS or name in PRESETS):
         raise TypeError(no_twin(f"{type(theirs).__module__.partition('.')[0]}'s {name}"))
     try:

@@ -18,7 +18,12 @@ def is_v2(theirs: Any) -> bool:
 def to_image(theirs: Any, form: Form, doubts: list[str]) -> Form:
     if form.is_tensor and not is_v2(theirs):
         raise ValueError("it takes a Pillow image, but the image is a tensor already")
-    return replace(form, channels_first=True, is_tensor=True)
+    is_tv_image = form.is_tv_image or type(theirs).__name__ == "ToImage"
+    return replace(form, channels_first=True, is_tensor=True, is_tv_image=is_tv_image)
+
+
+def to_pure_tensor(theirs: Any, form: Form, doubts: list[str]) -> Form:
+    return replace(form, is_tv_image=False)
 
 
 def to_tensor(theirs: Any, form: Form, doubts: list[str]) -> Form:
@@ -34,7 +39,8 @@ def to_tensor(theirs: Any, form: Form, doubts: list[str]) -> Form:
 def to_pil_image(theirs: Any, form: Form, doubts: list[str]) -> Form:
     if theirs.mode not in (None, "RGB"):
         raise ValueError(f"mode={theirs.mode!r} cannot be honoured")
-    return replace(with_dtype(form, "uint8", scale=True), channels_first=False, is_tensor=False)
+    levels = with_dtype(form, "uint8", scale=True)
+    return replace(levels, channels_first=False, is_tensor=False, is_tv_image=False)
 
 
 def convert_image_dtype(theirs: Any, form: Form, doubts: list[str]) -> Form:
@@ -57,7 +63,7 @@ def to_dtype(theirs: Any, form: Form, doubts: list[str]) -> Form:
         mask_dtype=chosen("Mask") or form.mask_dtype,
         box_dtype=chosen("BoundingBoxes") or form.box_dtype,
     )
-    image = chosen("Image", "Tensor")
+    image = chosen("Tensor" if form.is_tensor and not form.is_tv_image else "Image")
     return form if image is None else _cast(theirs, image, theirs.scale, form, doubts)
 
 
@@ -123,7 +129,7 @@ CONVERSIONS: dict[str, Callable[[Any, Form, list[str]], Form]] = {
     "ToDtype": to_dtype,
     "Normalize": normalize,
     "ConvertBoundingBoxFormat": convert_box_format,
-    "ToPureTensor": unchanged,
+    "ToPureTensor": to_pure_tensor,
     "Identity": unchanged,
     # Boxes are always clipped to the image.
     "ClampBoundingBoxes": unchanged,

@@ -1,7 +1,7 @@
 """Making our twin of a torchvision transform from its settings."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ... import transforms as ours
@@ -11,6 +11,9 @@ from ...transforms._output import Form
 from .conversions import is_v2
 
 Settings = dict[str, Any]
+
+#: How many operations each of torchvision's policies draws from.
+_POLICY_OPERATIONS = 14
 
 _PRIVATE_TWINS = (
     _color.RGB,
@@ -33,8 +36,9 @@ TWINS: dict[str, type[Transform]] = {
 def twin_of(theirs: Any, form: Form, doubts: list[str]) -> Transform:
     name = type(theirs).__name__
     if name in PRESETS:
-        return ours.Compose(PRESETS[name](theirs))
+        return ours.Compose(PRESETS[name](theirs, form))
     twin = TWINS[name]
+    _check_operations(theirs)
     settings = _settings(theirs, twin)
     if "antialias" in settings:
         _settle_resampling(name, settings, form, doubts)
@@ -44,7 +48,7 @@ def twin_of(theirs: Any, form: Form, doubts: list[str]) -> Transform:
         settings["threshold"] = _checks.number("threshold", settings["threshold"], 0, 1) * 255
     made = twin(**settings)
     if isinstance(made, ours.CenterCrop):
-        made._fill = tuple((_nearest_levels([0], form) * 3)[:3])
+        made._fill = {"image": (_nearest_levels([0], form) * 3)[:3], "mask": 0}
     if isinstance(made, _color.TurningHue):
         made._on_tensor = form.is_tensor
     return made
@@ -69,6 +73,8 @@ def _setting(theirs: Any, name: str, default: Any) -> Any:
         case "RandomCrop", "padding" if value and is_v2(theirs):
             left, right, top, bottom = value
             return left, top, right, bottom
+        case _, "fill":
+            return getattr(theirs, "_fill", value)
         case "RandomIoUCrop", "sampler_options":
             return theirs.options
         case "RandomErasing", "value" if value is None:
@@ -84,6 +90,15 @@ def _setting(theirs: Any, name: str, default: Any) -> Any:
             if pairs != theirs._get_policies(value):
                 raise ValueError("its policies have been changed, which cannot be honoured")
     return value
+
+
+def _check_operations(theirs: Any) -> None:
+    """A program can change a policy's table of operations in place, for all instances."""
+    table = getattr(theirs, "_AUGMENTATION_SPACE", None)
+    if table is not None:
+        modules = {getattr(strengths, "__module__", None) for strengths, _ in table.values()}
+        if len(table) != _POLICY_OPERATIONS or modules != {type(theirs).__module__}:
+            raise ValueError("its operations have been changed, which cannot be honoured")
 
 
 def _settle_resampling(name: str, settings: Settings, form: Form, doubts: list[str]) -> None:
@@ -108,7 +123,12 @@ def _uses_fill(settings: Settings) -> bool:
 
 
 def _fill_in_levels(fill: Any, form: Form) -> dict[str, Any]:
-    image, mask = _checks.split_fill(fill, "torch" if form.is_tensor else "PIL")
+    tensor = "torchvision.Image" if form.is_tv_image else "torch.Tensor"
+    by_type = {_type_name(key): value for key, value in _as_mapping(fill).items()}
+    others = by_type.get("others")
+    image = by_type.get(tensor if form.is_tensor else "PIL.Image", by_type.get("image", others))
+    named = [by_type[key] or 0 for key in ("torchvision.Mask", "mask") if key in by_type]
+    mask = named[0] if named else _mask_id(others)
     values = _checks.floats("fill", 0 if image is None else image)
     if len(values) not in (1, 3):
         raise ValueError(f"fill must have 1 or 3 values, not {image!r}")
@@ -118,28 +138,45 @@ def _fill_in_levels(fill: Any, form: Form) -> dict[str, Any]:
     return {"image": levels, "mask": mask}
 
 
+def _as_mapping(fill: Any) -> Mapping[Any, Any]:
+    return fill if isinstance(fill, Mapping) else {"others": fill}
+
+
+def _type_name(key: Any) -> Any:
+    """torchvision looks a fill up by an input's exact type, and three types are called Image."""
+    return f"{key.__module__.partition('.')[0]}.{key.__name__}" if isinstance(key, type) else key
+
+
+def _mask_id(fill: Any) -> int | None:
+    """What a fill for all inputs makes of a mask; None for one that no mask can take."""
+    values = set(_checks.floats("fill", 0 if fill is None else fill))
+    return int(min(values)) if len(values) == 1 and min(values) >= 0 else None
+
+
 def _nearest_levels(values: Any, form: Form) -> list[int]:
     return [min(max(round(level), 0), 255) for level in form.to_levels(values)]
 
 
-def _weights_preset(theirs: Any) -> list[Any]:
+def _weights_preset(theirs: Any, form: Form) -> list[Any]:
     """The steps of what `weights.transforms()` returns, in torchvision's own classes."""
     v1 = sys.modules["torchvision.transforms"]
-    steps = []
+    steps, antialias = [], getattr(theirs, "antialias", True) or not form.is_tensor
     if getattr(theirs, "resize_size", None):
-        steps.append(v1.Resize(theirs.resize_size, theirs.interpolation))
+        steps.append(v1.Resize(theirs.resize_size, theirs.interpolation, antialias=antialias))
     if hasattr(theirs, "crop_size"):
         steps.append(v1.CenterCrop(theirs.crop_size))
-    steps.append(v1.ToTensor())
+    steps.append(
+        v1.ConvertImageDtype(sys.modules["torch"].float32) if form.is_tensor else v1.ToTensor()
+    )
     if hasattr(theirs, "mean"):
         steps.append(v1.Normalize(theirs.mean, theirs.std))
     return steps
 
 
 #: Classes that stand for a list of transforms.
-PRESETS: dict[str, Callable[[Any], list[Any]]] = {
-    "Sequential": list,
-    "ModuleList": list,
+PRESETS: dict[str, Callable[[Any, Form], list[Any]]] = {
+    "Sequential": lambda theirs, form: list(theirs),
+    "ModuleList": lambda theirs, form: list(theirs),
     "ImageClassification": _weights_preset,
     "SemanticSegmentation": _weights_preset,
     "ObjectDetection": _weights_preset,

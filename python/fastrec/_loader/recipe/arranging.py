@@ -3,12 +3,13 @@
 import dataclasses
 import json
 import pickle
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any
 
 from ...transforms import Views
 from ...transforms._base import Spec
 from ...transforms._output import Form
+from ...transforms._structure import check_extent
 from . import erasing, specs
 from .reading import flattened, read
 
@@ -39,7 +40,7 @@ class Recipe:
         label: The feature that those two mix.
     """
 
-    def __init__(self, transforms: Sequence[Any], classes: int, label: str = "label") -> None:
+    def __init__(self, transforms: tuple[Any, ...], classes: int, label: str = "label") -> None:
         #: A message for each setting that torchvision itself would pass over.
         self.doubts: list[str] = []
         #: Whether `image` is a list of batches, one for each view.
@@ -47,6 +48,8 @@ class Recipe:
         self._shared: list[Spec] = []
         self._views = [_View([], Form())]
         self._batch: list[Spec] = []
+        self._lacks_mask_fill = False
+        check_extent(transforms)
         given = flattened(transforms)
         self.is_empty = not given
         for transform in given:
@@ -61,7 +64,8 @@ class Recipe:
         """What the engine takes."""
         views = [view.spec() for view in self._views]
         recipe = {"steps": self._shared, "views": views, "batch": self._mixing}
-        return json.dumps(None if self.is_empty else recipe | {"listed": self.has_views})
+        flags = {"listed": self.has_views, "lacks_mask_fill": self._lacks_mask_fill}
+        return json.dumps(None if self.is_empty else recipe | flags)
 
     @property
     def outputs(self) -> list[Form]:
@@ -78,6 +82,15 @@ class Recipe:
         """The names of its transforms, but for conversions and containers."""
         in_views = [step for view in self._views for step in view.steps + view.after]
         return specs.kinds(self._shared + in_views + self._batch)
+
+    def settle_mask_fill(self, find: Callable[[], int | None]) -> None:
+        """Gives masks a fill wherever none is set. `find` is called only if it could be used."""
+        steps = self._shared + [step for view in self._views for step in view.steps]
+        unset = [it for it in specs.leaves(steps) if "fill" in it and it["fill"]["mask"] is None]
+        value = find() if any(map(specs.can_pad, unset)) else 0
+        self._lacks_mask_fill = value is None
+        for step in unset:
+            step["fill"]["mask"] = value or 0
 
     def fixes_size(self, is_stored_fixed: bool) -> bool:
         """Whether each view's images surely have one size, given whether the stored ones have."""

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..._dataset.base import BaseDataset
+from ..._dataset.masks import binary_masks
 from ..._records import Records
 from ..._warnings import warn
 from ...features import Mask
@@ -13,7 +14,9 @@ from .arranging import MASK_DTYPES, Recipe
 def recipe_for(transforms: tuple[Any, ...], dataset: BaseDataset | Records) -> Recipe:
     if isinstance(dataset, Records):
         return Recipe(transforms, 0)
-    return Recipe(transforms, len(dataset.classes), _label_of(dataset))
+    recipe = Recipe(transforms, len(dataset.classes), _label_of(dataset))
+    recipe.settle_mask_fill(lambda: _mask_fill(dataset))
+    return recipe
 
 
 def checked_transforms(
@@ -34,6 +37,17 @@ def checked_transforms(
     for doubt in dict.fromkeys(recipe.doubts):
         warn(doubt)
     return transforms
+
+
+def _mask_fill(dataset: BaseDataset) -> int | None:
+    """Losses are told to ignore 255, unless it is the object. None if there seem to be no masks."""
+    is_binary = binary_masks(dataset)
+    if len(set(is_binary.values())) > 1:
+        raise ValueError(
+            f"of the masks {', '.join(map(repr, is_binary))}, only some hold just 0 and 255, so "
+            'no default padding suits all; give the transforms a fill such as {"mask": 0}'
+        )
+    return (0 if any(is_binary.values()) else 255) if is_binary else None
 
 
 def _label_of(dataset: BaseDataset) -> str:

@@ -31,6 +31,12 @@ def kinds(steps: list[Spec]) -> set[str]:
     return {leaf["kind"] for leaf in leaves(steps)}
 
 
+def can_pad(leaf: Spec) -> bool:
+    """Whether a step that has a `fill` may ever use it."""
+    has_margins = max(leaf.get("padding", [1])) > 0 or leaf.get("pad_if_needed", False)
+    return bool(has_margins) and leaf.get("padding_mode", "constant") == "constant"
+
+
 def changes_channels(step: Spec) -> bool:
     return any(it["kind"] == "RGB" or it.get("num_output_channels") == 1 for it in leaves([step]))
 

@@ -2,16 +2,28 @@
 
 use std::collections::BTreeMap;
 use std::iter::zip;
+use std::mem::take;
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
+use super::buffer::no_memory;
 use super::column::Joiner;
 use super::mixing::Mixing;
 use super::reader::Reader;
 use super::request::Request;
 use super::stack::{Slot, Stack};
 use super::value::{Array, Form, Value};
+use crate::os::memory_size;
+use crate::runtime::has_room;
 use crate::{Error, Result};
+
+/// A part reports the memory of its values once they have this much, and when it is done.
+const REPORTED_FROM: usize = 256 << 10;
+/// The memory that is left is looked up whenever a batch has grown by this much.
+const WEIGHED_EVERY: usize = 8 << 20;
+/// About what one value takes besides its content: in two lists here, and as the caller's object.
+const VALUE_OVERHEAD: usize = 2 * size_of::<Value>() + 128;
 
 /// Each feature that any record has, by name: one stacked array, or a list with an item per record.
 pub type Batch = Vec<(String, Value)>;
@@ -22,6 +34,9 @@ pub struct Assembly {
     part_len: usize,
     /// For each view of each field. The first array to arrive sets the form; `None` if that is too large.
     stacks: Vec<OnceLock<Option<Stack>>>,
+    /// The memory of the values that are in no stack, and how many those are.
+    listed_bytes: AtomicUsize,
+    listed_values: AtomicUsize,
 }
 
 /// Where a value goes.
@@ -34,13 +49,16 @@ pub(super) struct Place {
 }
 
 /// The values of one part that are in no stack. A column is empty until it gets one.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Cells {
     rows: Range<usize>,
     fields: Vec<Vec<Value>>,
     rest: BTreeMap<String, Vec<Value>>,
     /// The rows that are left out, each with its error until that is taken.
     skipped: Vec<(usize, Option<Error>)>,
+    /// The memory and the number of the values that the assembly has not been told of.
+    new_bytes: usize,
+    new_values: usize,
 }
 
 impl Cells {
@@ -56,11 +74,24 @@ impl Cells {
     #[inline]
     pub(super) fn set(&mut self, field: usize, row: usize, value: Value) {
         if !value.is_absent() {
+            self.count(&value);
             set(&mut self.fields[field], &self.rows, row, value);
         }
     }
 
+    fn count(&mut self, value: &Value) {
+        self.new_values += 1;
+        self.new_bytes += VALUE_OVERHEAD;
+        match value {
+            Value::Absent | Value::Int(_) => {}
+            Value::Text(bytes) | Value::Bytes(bytes) => self.new_bytes += bytes.len(),
+            Value::Array(array) => self.new_bytes += array.data.len(),
+            Value::List(items) | Value::Views(items) => items.iter().for_each(|it| self.count(it)),
+        }
+    }
+
     pub(super) fn set_rest(&mut self, key: &str, row: usize, value: Value) {
+        self.count(&value);
         match self.rest.get_mut(key) {
             Some(column) => set(column, &self.rows, row, value),
             None => set(self.rest.entry(key.into()).or_default(), &self.rows, row, value),
@@ -88,7 +119,8 @@ impl Assembly {
         request.pool.iter().for_each(|pool| pool.set_views(request.views()));
         let stacks =
             (0..reader.schema.fields.len() * request.views()).map(|_| OnceLock::new()).collect();
-        Self { reader, request, part_len, stacks }
+        let (listed_bytes, listed_values) = Default::default();
+        Self { reader, request, part_len, stacks, listed_bytes, listed_values }
     }
 
     /// At least one.
@@ -100,7 +132,24 @@ impl Assembly {
         let start = part * self.part_len;
         let rows = start..self.request.records.len().min(start + self.part_len);
         let fields = self.reader.schema.fields.iter().map(|_| Vec::new()).collect();
-        (rows.clone(), Cells { rows, fields, rest: BTreeMap::new(), skipped: Vec::new() })
+        (rows.clone(), Cells { rows, fields, ..Cells::default() })
+    }
+
+    /// Fails while there is still memory to fail with. Each value is too small to be checked as it
+    /// is made, and the allocation that finally fails would abort the process.
+    #[inline]
+    pub(super) fn weigh(&self, cells: &mut Cells, is_done: bool) -> Result<()> {
+        if cells.new_bytes < if is_done { 1 } else { REPORTED_FROM } {
+            return Ok(());
+        }
+        let (bytes, values) = (take(&mut cells.new_bytes), take(&mut cells.new_values));
+        let total = self.listed_bytes.fetch_add(bytes, Relaxed) + bytes;
+        let to_deliver = (self.listed_values.fetch_add(values, Relaxed) + values) * VALUE_OVERHEAD;
+        let is_due = total % WEIGHED_EVERY < bytes;
+        if is_due && (total > memory_size() || !has_room(to_deliver + WEIGHED_EVERY)) {
+            return Err(no_memory(total));
+        }
+        Ok(())
     }
 
     /// Where to write the array of one `view` of the value at `place`.

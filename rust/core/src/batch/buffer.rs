@@ -61,7 +61,7 @@ impl Buffer {
 
 #[cold]
 pub(super) fn no_memory(len: usize) -> Error {
-    let message = format!("no memory for an array of {len} bytes; read fewer at once");
+    let message = format!("no memory for {len} bytes of arrays; read fewer at once");
     Error::io(Path::new(""), ErrorKind::OutOfMemory, message)
 }
 

@@ -11,7 +11,8 @@ pub(super) enum Fault {
     Mismatch(String),
     /// An image or mask in it does not decode.
     Image(String),
-    /// The transforms do not suit it. That is the caller's mistake, so it is never skipped.
+    /// The transforms, or the other records, do not suit it. That is the caller's mistake, so it
+    /// is never skipped.
     Transform(String),
     Other(Error),
 }

@@ -3,6 +3,7 @@
 use super::assembly::{Assembly, Cells, Place};
 use super::fault::{Fault, Outcome};
 use super::features::{self, Numbers};
+use super::left_behind;
 use super::per_box::of_kept_boxes;
 use super::pictures::Pictures;
 use super::spec::{FieldSource, LayoutField, Spec};
@@ -74,13 +75,16 @@ impl Assembly {
             }
             read => read.map_err(|error| self.reader.name_record(error, records))?,
         }
+        self.weigh(&mut filler.cells, true)?;
         Ok(filler.cells)
     }
 }
 
 impl Filler<'_> {
     fn fill_or_skip(&mut self, row: usize, payload: &[u8]) -> Result<()> {
-        let Err(fault) = self.record(row, payload) else { return Ok(()) };
+        let Err(fault) = self.record(row, payload) else {
+            return self.assembly.weigh(&mut self.cells, false);
+        };
         let (request, is_skippable) = (&self.assembly.request, fault.is_skippable());
         let error = fault.in_record(&self.assembly.reader.records, request.records[row]);
         if !(request.skip && is_skippable) {
@@ -120,6 +124,9 @@ impl Filler<'_> {
             self.cells.set(at, row, value.map_err(|fault| fault.in_feature(key))?);
         }
         self.pictures.check_sizes()?;
+        for plan in self.pictures.plans.moving() {
+            left_behind::check(&reader.schema, plan, view, &example)?;
+        }
         if reader.schema.rest {
             self.rest(row, view, &example)?;
         }
@@ -156,6 +163,11 @@ impl Filler<'_> {
         let (pictures, boxes) = (&mut self.pictures, view.boxes.as_ref());
         let value = match field {
             LayoutField::Image => Some(match view.image {
+                image if !self.assembly.reader.has_channel_order(image.color()) => {
+                    let reason = "some records are stored as RGB and others with color=\"bgr\", \
+                                  so their channels differ in order; write them with one color";
+                    Err(Fault::Transform(reason.into()))
+                }
                 StoredImage::Raw(pixels) => pictures.pixels(place, pixels),
                 // Decoding as RGB keeps the channels in their stored order.
                 StoredImage::Encoded { bytes, color: Color::Bgr } => {

@@ -11,6 +11,7 @@ mod copy;
 mod fault;
 mod features;
 mod fill;
+mod left_behind;
 mod mixing;
 mod per_box;
 mod pictures;
@@ -19,6 +20,7 @@ mod record_plans;
 mod request;
 mod spec;
 mod stack;
+mod survey;
 mod value;
 
 pub use assembly::{Assembly, Batch, Cells};

@@ -17,7 +17,7 @@ pub(super) struct Pictures<'a> {
     assembly: &'a Assembly,
     renderer: &'a mut Renderer,
     context: &'a Context,
-    plans: RecordPlans,
+    pub plans: RecordPlans,
     /// The sizes of the record's images, of its masks and of its other planes.
     pub image_sizes: Vec<Size>,
     mask_sizes: Vec<Size>,
@@ -86,6 +86,11 @@ impl<'a> Pictures<'a> {
     pub fn mask(&mut self, place: Place, file: &[u8]) -> Outcome<Value> {
         let _span = span(Stage::LoadDecode);
         let (info, assembly) = (probe(file).map_err(Fault::Image)?, self.assembly);
+        if assembly.request.pipeline.as_ref().is_some_and(|it| it.lacks_mask_fill) {
+            let reason = "the first record has no mask, so it is not known what to pad this one \
+                          with; give the transforms a fill such as {\"mask\": 255}";
+            return Err(Fault::Transform(reason.into()));
+        }
         self.mask_sizes.push(info.stored);
         let plans = self.plans(info.stored)?;
         let ids_len = memory_to_move::<u16>(&plans);
@@ -138,7 +143,7 @@ impl<'a> Pictures<'a> {
         }))
     }
 
-    /// Refuses a mask or a plane that would get another crop than every image.
+    /// Refuses pictures whose sizes keep them from being transformed together.
     pub fn check_sizes(&self) -> Outcome {
         let (Some(_), Some(image)) = (&self.assembly.request.pipeline, self.image_sizes.first())
         else {
@@ -151,7 +156,7 @@ impl<'a> Pictures<'a> {
             Some((what, size)) => Err(Fault::Transform(format!(
                 "the {what} is {size} but the image is {image}, so they cannot be transformed together"
             ))),
-            None => Ok(()),
+            None => self.plans.check_scale(),
         }
     }
 }

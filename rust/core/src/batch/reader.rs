@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
+use once_cell::race::OnceBool;
+
 use super::fault::Fault;
 use super::spec::{FieldSource, Schema};
 use crate::dataset::{RecordSet, Scratch};
+use crate::image::Color;
 use crate::proto::Example;
 use crate::runtime::Context;
 use crate::{Error, Result};
@@ -26,6 +29,8 @@ pub struct Reader {
     pub(super) recognises: bool,
     /// Whether any field may be an image or a mask, which takes far longer than reading it.
     has_pictures: bool,
+    /// Whether the first colour image that was read is stored as BGR.
+    is_bgr: OnceBool,
 }
 
 /// How to share out a batch.
@@ -44,11 +49,24 @@ impl Reader {
         let parses = schema.rest || sources().any(|source| !matches!(source, FieldSource::Record));
         let recognises = sources().any(|source| matches!(source, FieldSource::Part(_)));
         let has_pictures = sources().any(FieldSource::is_picture);
-        Arc::new(Self { records, schema, parses, recognises, has_pictures })
+        Arc::new(Self {
+            records,
+            schema,
+            parses,
+            recognises,
+            has_pictures,
+            is_bgr: OnceBool::new(),
+        })
     }
 
     pub fn records(&self) -> &RecordSet {
         &self.records
+    }
+
+    /// Whether an image of `color` has its channels in the order of those read before it.
+    pub(super) fn has_channel_order(&self, color: Color) -> bool {
+        let is_bgr = color == Color::Bgr;
+        color == Color::Gray || self.is_bgr.get_or_init(|| is_bgr) == is_bgr
     }
 
     pub fn divide(&self, records: &[u64], cores: usize, context: &Context) -> Division {

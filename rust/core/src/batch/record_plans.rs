@@ -1,5 +1,6 @@
 //! The plans of one record's pictures.
 
+use std::iter::zip;
 use std::rc::Rc;
 
 use super::fault::{Fault, Outcome};
@@ -8,8 +9,8 @@ use crate::image::Size;
 use crate::rng::Stream;
 use crate::transform::Plan;
 
-/// Pictures of one size share their plans. Pictures of one aspect show the same part of the scene,
-/// which the first of them decides.
+/// Pictures of one size share their plans. Pictures of one aspect show the same scene, so they
+/// must keep their scale to each other.
 #[derive(Default)]
 pub(super) struct RecordPlans {
     row: usize,
@@ -34,20 +35,42 @@ impl RecordPlans {
             return Ok(Rc::new([Plan::with_boxes(size, &self.boxes)]));
         };
         let rng = request.epoch.rng(Stream::Transforms, request.position + self.row as u64);
-        let own = pipeline.plan(size, &self.boxes, rng);
-        let leader = self.known.iter().find(|plans| have_one_aspect(plans[0].input(), size));
-        // A result whose size follows the input's, as after a flip alone, keeps its own size.
-        let gives_own_size = |leader: &&Rc<[Plan]>| match &own {
-            Ok(own) => own.iter().map(Plan::size).eq(leader.iter().map(Plan::size)),
-            Err(_) => true,
-        };
-        let plans: Rc<[Plan]> = match leader.filter(gives_own_size) {
-            Some(leader) => leader.iter().map(|plan| plan.for_input(size)).collect(),
-            None => own.map_err(Fault::Transform)?.into(),
-        };
+        let plans: Rc<[Plan]> =
+            pipeline.plan(size, &self.boxes, rng).map_err(Fault::Transform)?.into();
         self.known.push(plans.clone());
         Ok(plans)
     }
+
+    /// Refuses pictures of one aspect whose sizes the plans change by different factors.
+    pub fn check_scale(&self) -> Outcome {
+        for (at, later) in self.known.iter().enumerate() {
+            let size = later[0].input();
+            let first = self.known[..at].iter().find(|it| have_one_aspect(it[0].input(), size));
+            if let Some(first) = first
+                && !zip(&**first, &**later).all(|(a, b)| scale_alike(a, b))
+            {
+                return Err(Fault::Transform(format!(
+                    "it has pictures of {} and of {size}, and the transforms would not keep their \
+                     scale to each other; crop and resize them in map, or leave one out",
+                    first[0].input()
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// The plans that move any picture of the record so far.
+    pub fn moving(&self) -> impl Iterator<Item = &Plan> {
+        self.known.iter().flat_map(|plans| plans.iter()).filter(|plan| plan.moves())
+    }
+}
+
+/// Whether both plans change the sides of their inputs by the same factors.
+fn scale_alike(a: &Plan, b: &Plan) -> bool {
+    let cross = |of: Size, by: Size| {
+        [u64::from(of.width) * u64::from(by.width), u64::from(of.height) * u64::from(by.height)]
+    };
+    cross(a.size(), b.input()) == cross(b.size(), a.input())
 }
 
 /// Whether the smaller size could be the larger one, scaled down and rounded.

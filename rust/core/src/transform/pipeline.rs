@@ -19,6 +19,8 @@ pub struct Pipeline {
     /// Whether the caller gets a list with an item for each view, rather than the only view.
     pub listed: bool,
     pub batch: Option<Mixer>,
+    /// Whether a step that pads has no value for masks, because the dataset seemed to have none.
+    pub lacks_mask_fill: bool,
 }
 
 #[derive(Debug, Deserialize)]

@@ -50,13 +50,6 @@ impl Plan {
         Self { size, steps: vec![Step::Warp(warp)], ..Self::new(input) }
     }
 
-    /// The plan that gives the same result from a picture of the same scene at another size.
-    pub fn for_input(&self, input: Size) -> Self {
-        let mut plan = Self { input, boxes: Vec::new(), ..self.clone() };
-        plan.steps[0] = Step::Warp(self.warp_at(0).rescaled(self.input, input));
-        plan
-    }
-
     pub fn input(&self) -> Size {
         self.input
     }
@@ -169,10 +162,23 @@ impl Plan {
         Some(moved.map(|at| at as f32)).filter(|[x0, y0, x1, y1]| x0 < x1 && y0 < y1)
     }
 
+    /// Whether any pixel ends up elsewhere.
+    pub fn moves(&self) -> bool {
+        self.sized_steps().any(|(input, step)| step.moves(input))
+    }
+
+    /// Whether it moves pixels in any way but by stretching the whole image.
+    pub fn reframes(&self) -> bool {
+        self.sized_steps().any(|(input, step)| match step {
+            Step::Warp(warp) => warp.region() != input.region() || warp.flip != [false; 2],
+            other => other.moves(input),
+        })
+    }
+
     /// Where each of the input's boxes is in the result so far, unless it has been dropped. If
     /// nothing moves, they stay as stored, even those that are empty or outside the image.
     pub fn boxes(&self) -> impl Iterator<Item = Option<[f32; 4]>> {
-        let moves = self.sized_steps().any(|(input, step)| step.moves(input));
+        let moves = self.moves();
         let moved = move |corners: [f32; 4]| {
             if moves { self.move_box(corners.map(f64::from)) } else { Some(corners) }
         };

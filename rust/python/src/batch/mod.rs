@@ -6,9 +6,10 @@ mod output;
 use std::sync::{Arc, Mutex};
 
 use fastrec_core::batch::{Batch, Reader, Request, Schema, Worker};
+use fastrec_core::image::collected;
 use fastrec_core::runtime::Context;
 use numpy::PyReadonlyArray1;
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 
 pub use self::output::Output;
@@ -59,17 +60,29 @@ impl PyReader {
         records: PyReadonlyArray1<'py, i64>,
         threads: Option<usize>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (py, records) = (records.py(), record_numbers(&records));
+        let (py, records) = (records.py(), record_numbers(&records)?);
         let count = records.len();
         let batch = self.read(py, Request { records, ..Request::default() }, threads)?;
         self.output.samples(py, batch, count).map(Bound::into_any)
     }
 
     fn batch<'py>(&self, records: PyReadonlyArray1<'py, i64>) -> PyResult<Bound<'py, PyAny>> {
-        let (py, records) = (records.py(), record_numbers(&records));
+        let (py, records) = (records.py(), record_numbers(&records)?);
         let batch =
             self.read(py, Request { records, collate: true, ..Request::default() }, None)?;
         self.output.batch(py, batch)
+    }
+
+    /// Whether the masks among the fields hold only 0 and 255, in every record of the files.
+    fn masks_are_binary(&self, py: Python<'_>) -> PyResult<bool> {
+        let records: Vec<u64> = (0..self.reader.records().len()).collect();
+        interruptible(py, None, |context| self.reader.masks_are_binary(&records, context))
+    }
+
+    /// A few of `records` that together show every feature in every type that it has.
+    fn representatives(&self, records: PyReadonlyArray1<'_, i64>) -> PyResult<Vec<u64>> {
+        let (py, records) = (records.py(), record_numbers(&records)?);
+        interruptible(py, None, |context| self.reader.representatives(&records, context))
     }
 
     fn names_in(&self, py: Python<'_>, record: u64) -> PyResult<Vec<String>> {
@@ -96,8 +109,9 @@ impl PyReader {
 }
 
 /// Python has resolved negative indices; any that is left is out of range as a `u64` too.
-pub fn record_numbers(records: &PyReadonlyArray1<'_, i64>) -> Vec<u64> {
-    records.as_array().iter().map(|&record| record as u64).collect()
+pub fn record_numbers(records: &PyReadonlyArray1<'_, i64>) -> PyResult<Vec<u64>> {
+    let numbers = collected(records.as_array().iter().map(|&record| record as u64));
+    numbers.map_err(|_| PyMemoryError::new_err("no memory for so many records; read fewer at once"))
 }
 
 pub fn bad_json(error: serde_json::Error) -> PyErr {

@@ -93,7 +93,7 @@ impl PyPrefetcher {
     /// Queues a batch, and says whether there is room for another.
     fn submit(&self, records: PyReadonlyArray1<'_, i64>, position: u64) -> PyResult<bool> {
         let request = Request {
-            records: record_numbers(&records),
+            records: record_numbers(&records)?,
             collate: self.collate,
             skip: self.skip,
             pipeline: self.pipeline.clone(),
@@ -122,7 +122,7 @@ impl PyPrefetcher {
     }
 
     /// The earliest batch, of `count` records, and whether there is now room for another.
-    /// If every record was skipped, it raises the first one's exception.
+    /// If every record was skipped, the batch is None.
     fn take<'py>(&self, py: Python<'py>, count: usize) -> PyResult<(Bound<'py, PyAny>, bool)> {
         let (delivery, has_room) = self.with(py, |running| {
             let batch = running.prefetcher.take();
@@ -134,14 +134,11 @@ impl PyPrefetcher {
         let skipped: Vec<_> =
             skipped.into_iter().map(|(row, error)| (row, to_py(error).into_value(py))).collect();
         let count = count - skipped.len();
-        let nothing_left =
-            skipped.first().filter(|_| count == 0).map(|(_, error)| error.bind(py).clone());
         let _earlier = std::mem::replace(&mut *lock(&self.skipped), skipped);
-        if let Some(error) = nothing_left {
-            return Err(PyErr::from_value(error.into_any()));
-        }
         let (batch, output) = (batch.map_err(to_py)?, &self.reader.get().output);
-        let batch = if self.collate {
+        let batch = if count == 0 {
+            py.None().into_bound(py)
+        } else if self.collate {
             output.batch(py, batch)?
         } else {
             output.samples(py, batch, count)?.into_any()

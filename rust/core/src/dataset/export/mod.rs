@@ -23,6 +23,8 @@ use crate::{Error, IoContext, Result};
 
 const TABLE: &str = "metadata.csv";
 const MASKS: &str = "masks";
+/// The caller adds this file.
+const CLASS_LISTS: &str = "classes.json";
 /// The columns that name the files.
 const IMAGE_COLUMN: &str = "file_name";
 const MASK_COLUMN: &str = "mask_file_name";
@@ -55,8 +57,9 @@ pub fn export(
         class_folders: HashMap::new(),
         taken: TakenNames::default(),
     };
-    output.taken.take(TABLE);
-    output.taken.take(MASKS);
+    for name in [TABLE, MASKS, CLASS_LISTS] {
+        output.taken.take(name);
+    }
     let write = |entries: Vec<ExportedRecord>| {
         entries.into_iter().try_for_each(|entry| {
             context.check()?;

@@ -1,0 +1,22 @@
+"""The files of several datasets, numbered as one."""
+
+from typing import Any
+
+from .._native import records as _native
+from .._records import Records
+
+
+class JoinedRecords(Records):
+    """The records of several open `Records`, none of which is joined itself."""
+
+    def __init__(self, parts: list[Records]) -> None:
+        self.parts = parts
+        self._set = _native.concat([part._set for part in parts])
+        self._bind(self._set)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return JoinedRecords, (self.parts,)
+
+
+def parts_of(records: Records) -> list[Records]:
+    return records.parts if isinstance(records, JoinedRecords) else [records]

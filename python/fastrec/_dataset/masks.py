@@ -1,0 +1,73 @@
+"""What a dataset's masks hold, which decides what they are padded with."""
+
+import contextlib
+import weakref
+from collections.abc import Callable
+
+from .._errors import Error
+from .._records import Records
+from ..features import Mask
+from .base import BaseDataset
+from .joined_records import parts_of
+from .selection import Selection
+
+#: What is known of each `Records`, which views and concatenations share.
+_ANSWERS: weakref.WeakKeyDictionary[Records, dict[str, bool]] = weakref.WeakKeyDictionary()
+#: How many records are tried, to find the first one that can be read.
+_TRIED = 16
+
+
+def _mask_names(ds: BaseDataset) -> list[str]:
+    """The features of the samples that are masks, or would be if a record had one."""
+    declared, selected = ds._selection.features, ds._selection.selected()
+    if declared is None:
+        return ["mask"] if "mask" in selected else []
+    return [it for it in selected if isinstance(getattr(declared[it], "spec", declared[it]), Mask)]
+
+
+def binary_masks(ds: BaseDataset) -> dict[str, bool]:
+    """For each mask feature, whether it holds only 0 and 255 in all of the dataset's files.
+
+    A feature that the files seem to lack is left out, so that they are not read in vain.
+    """
+    found = {}
+    for name in _mask_names(ds):
+        declared = ds._selection.features and {name: ds._selection.features[name]}
+        if parts := _parts_with_masks(ds):
+            found[name] = all(_are_binary(part, Selection(declared, (name,))) for part in parts)
+    return found
+
+
+def has_masks(ds: BaseDataset) -> bool:
+    return bool(_mask_names(ds) and _parts_with_masks(ds))
+
+
+def _parts_with_masks(ds: BaseDataset) -> list[Records]:
+    are_named = ds._selection.features is not None or ds._selection.names is not None
+    return [part for part in parts_of(ds._records) if are_named or _has_masks(part)]
+
+
+def _has_masks(part: Records) -> bool:
+    """By the manifest, or else by the first record."""
+
+    def find() -> bool:
+        if part._stored_options.get("masks"):
+            return True
+        for record in range(min(len(part), _TRIED)):
+            with contextlib.suppress(Error):
+                return "mask" in Selection(None).reader(part).names_in(record)
+        return False
+
+    return _remembered(part, "has masks", find)
+
+
+def _are_binary(part: Records, mask: Selection) -> bool:
+    """Whether the one feature that `mask` selects holds only 0 and 255 in every record."""
+    return _remembered(part, repr(mask.features), lambda: mask.reader(part).masks_are_binary())
+
+
+def _remembered(part: Records, question: str, find: Callable[[], bool]) -> bool:
+    answers = _ANSWERS.setdefault(part, {})
+    if question not in answers:
+        answers[question] = find()
+    return answers[question]

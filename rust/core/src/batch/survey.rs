@@ -1,0 +1,136 @@
+//! Facts about all of a dataset's records, which no sample of them can settle.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::reader::Reader;
+use super::spec::{FieldSource, LayoutField, Spec};
+use crate::dataset::Scratch;
+use crate::image::{Mask, probe};
+use crate::proto::{Example, Feature};
+use crate::runtime::{Context, ordered_map};
+use crate::sample::View;
+use crate::{Error, Result};
+
+/// The most records that one task reads.
+const TASK_LEN: usize = 256;
+
+impl Reader {
+    /// Whether the masks among the fields hold only 0 and 255 in every one of `records`. The pass
+    /// ends at the first other value.
+    pub fn masks_are_binary(&self, records: &[u64], context: &Context) -> Result<bool> {
+        let has_other_value = AtomicBool::new(false);
+        let look = |(): &mut (), _, example: &Example<'_>| {
+            for file in self.mask_files(example) {
+                let Ok(info) = probe(file) else { continue };
+                let ids_len = info.stored.pixels().saturating_mul(size_of::<u16>());
+                let _reservation =
+                    context.reserve(info.memory_to_decode().saturating_add(ids_len))?;
+                let is_other = |&id: &u16| id != 0 && id != 255;
+                if Mask::decode(file).is_ok_and(|mask| mask.ids.iter().any(is_other)) {
+                    has_other_value.store(true, Relaxed);
+                }
+            }
+            if has_other_value.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+        };
+        let passed = self.survey(records, context, look, |()| ());
+        if has_other_value.into_inner() { Ok(false) } else { passed.map(|()| true) }
+    }
+
+    /// A few of `records`, ascending, which together show every feature with every type that it
+    /// has, and images of every colour.
+    pub fn representatives(&self, records: &[u64], context: &Context) -> Result<Vec<u64>> {
+        // For each key, the first record that has it in each of its forms.
+        type Firsts = HashMap<String, HashMap<u8, u64>>;
+        fn note(firsts: &mut Firsts, key: &str, form: u8, record: u64) {
+            let forms = match firsts.get_mut(key) {
+                Some(forms) => forms,
+                None => firsts.entry(key.into()).or_default(),
+            };
+            forms.entry(form).and_modify(|first| *first = record.min(*first)).or_insert(record);
+        }
+        let kind = |feature: &Feature<'_>| feature.kind().map_or(0, |kind| kind as u8 + 1);
+        // The tens of a form tell a feature from a feature list, and both from the layout's image.
+        let look = |firsts: &mut Firsts, record, example: &Example<'_>| {
+            for (key, feature) in &example.features {
+                note(firsts, key, kind(feature), record);
+            }
+            for (key, steps) in &example.feature_lists {
+                note(firsts, key, 10, record);
+                steps.iter().for_each(|step| note(firsts, key, 10 + kind(step), record));
+            }
+            if let Ok(view) = View::of(example) {
+                note(firsts, "", view.map_or(20, |view| 21 + view.image.color() as u8), record);
+            }
+            Ok(())
+        };
+        let mut all = Firsts::new();
+        self.survey(records, context, look, |firsts| {
+            for (key, forms) in firsts {
+                forms.into_iter().for_each(|(form, record)| note(&mut all, &key, form, record));
+            }
+        })?;
+        let mut chosen: Vec<u64> = all.into_values().flat_map(HashMap::into_values).collect();
+        chosen.sort_unstable();
+        chosen.dedup();
+        Ok(chosen)
+    }
+
+    fn mask_files<'a>(&self, example: &Example<'a>) -> Vec<&'a [u8]> {
+        let mut files = Vec::new();
+        for field in &self.schema.fields {
+            match &field.source {
+                FieldSource::Part(LayoutField::Mask) => {
+                    files.extend(View::of(example).ok().flatten().and_then(|view| view.mask));
+                }
+                FieldSource::Feature { key, spec: Spec::Mask {} } => {
+                    files.extend(example.get(key).and_then(Feature::one_string));
+                }
+                FieldSource::FeatureList { key, spec: Spec::Mask {} } => {
+                    let steps = example.get_list(key).unwrap_or_default();
+                    files.extend(steps.iter().filter_map(|step| step.one_string()));
+                }
+                _ => {}
+            }
+        }
+        files
+    }
+
+    /// Shows each record to `look`, in parallel, and gives `gather` what each task has noted.
+    /// A record that is damaged is passed over, since it fails wherever it is used.
+    fn survey<Notes: Default + Send>(
+        &self,
+        records: &[u64],
+        context: &Context,
+        look: impl Fn(&mut Notes, u64, &Example<'_>) -> Result<()> + Sync,
+        mut gather: impl FnMut(Notes) + Send,
+    ) -> Result<()> {
+        let division = self.divide(records, context.threads(), context);
+        let tasks: Vec<_> = records.chunks(division.part_len.min(TASK_LEN)).collect();
+        let work = |scratch: &mut Scratch, task: usize| {
+            let (mut notes, records) = (Notes::default(), tasks[task]);
+            let mut visit = |record, payload: &[u8]| {
+                context.check()?;
+                Example::parse(payload).map_or(Ok(()), |example| look(&mut notes, record, &example))
+            };
+            let set = &self.records;
+            match set.read_batch(records, scratch, context, |at, it| visit(records[at], it)) {
+                // One damaged record ends the read, so the task's records are read again, singly.
+                Err(Error::Corrupt { .. }) => {
+                    for &record in records {
+                        match set.read(record, scratch, context, |it| visit(record, it)) {
+                            Err(Error::Corrupt { .. }) => {}
+                            other => other??,
+                        }
+                    }
+                }
+                other => other?,
+            }
+            Ok((notes, 0))
+        };
+        ordered_map(tasks.len(), division.threads, context, Scratch::default, work, |notes| {
+            gather(notes);
+            Ok(())
+        })
+    }
+}
