@@ -131,7 +131,8 @@ def test_functions_get_what_they_would_under_data_loader(images, parallel):
     theirs = pairs.map(lambda it: two_views((recipe(Image.fromarray(it[0])), it[1])))
     ours = Loader(pairs.map(two_views, parallel=parallel), 5, transform=recipe, output="torch")
     torch.testing.assert_close(list(ours), list(data.DataLoader(theirs, 5)))
-    assert ours.show(2) is not None
+    flipped = pairs.map(lambda it: it[0].flip(-1), parallel=parallel)
+    assert Loader(flipped, 2, transform=recipe, output="torch").show(2) is not None
 
     def kinds(**options):
         return next(iter(Loader(pairs, collate_fn=lambda it: list(map(type, it[0])), **options)))

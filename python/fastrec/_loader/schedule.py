@@ -108,7 +108,7 @@ class Schedule:
         process = process_ranks()
         for layer in self._layers:
             if hasattr(getattr(layer, "rank", None), "__index__"):
-                return Ranks(int(layer.rank), _replicas(layer) or process.world_size)
+                return Ranks(max(0, int(layer.rank)), _replicas(layer) or process.world_size)
         return process
 
     def require_rank(self) -> None:
