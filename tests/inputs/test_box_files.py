@@ -68,6 +68,8 @@ SAME_JSON = {
     "decomposed": COCO.replace("ñ", "n\u0303"),
     "nan": COCO.replace("60", "NaN"),
     "edited by hand": "// mine\n" + COCO.replace("}]", "}, /* last */ ]"),
+    "a long comment": COCO.replace("}]", "}, /*" + " ]é" * 30_000 + "*/ ]"),
+    "ctrl-z": COCO + "\x1a",
     "paths": COCO.replace('"a.jpg', '"data\\\\a.jpg').replace('"b.jpg', '"data/b.jpg'),
     "urls": COCO.replace('"file_name": "', '"coco_url": "http://example.org/2017/'),
     "detectron2": COCO.replace("7.5, 8]", '9, 10], "bbox_mode": 0').replace(
@@ -195,6 +197,9 @@ def test_a_bad_coco_item_is_raised_or_skipped(detect, old, new, message, left):
         (COCO[:-30], "line 1 column"),
         ("[]", "expected a COCO object"),
         ('{"shapes": []}', 'no "images"'),
+        ('{/* a\nb */"images": [,],\n"x": NaN,\n"y": nan}', "line 4"),
+        pytest.param(COCO.replace("b.jpg", "b" * 4097), "image 7: too large.*4096", id="file_name"),
+        pytest.param(COCO.replace('"ox"', f'"{"x" * 4097}"'), "too large.*4096", id="class"),
         (COCO.replace('"id": 7', '"id": 0'), "both have id 0"),
         (COCO.replace('"id": 5', '"id": 90'), "both have id 90"),
     ],
@@ -202,6 +207,47 @@ def test_a_bad_coco_item_is_raised_or_skipped(detect, old, new, message, left):
 def test_an_unusable_coco_file_cannot_be_skipped(detect, content, message):
     with pytest.raises(fastrec.Error, match=f"a.json: .*{message}"):
         detect({"a.json": content}, on_error="skip")
+
+
+@pytest.mark.parametrize("annotations", [{}, {"annotations": []}, {"annotations": None}])
+def test_a_coco_file_without_annotations_is_a_test_split(detect, annotations):
+    split = {key: json.loads(COCO)[key] for key in ("images", "categories")} | annotations
+    result = detect({"a.json": json.dumps(split)})
+    assert boxes_of(result) == {"a.jpg": [], "b.jpg": []}
+    assert result.report.classes == ["background", "señor", "ox", "cat"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_items_of_a_coco_file_may_come_in_any_order(detect, seed):
+    rng, coco = np.random.default_rng(seed), json.loads(COCO)
+    names = {category["id"]: category["name"] for category in coco["categories"]}
+    coco["annotations"], expected = [], {"a.jpg": [], "b.jpg": []}
+    for _ in range(2000):
+        image, category = rng.choice(coco["images"]), rng.choice(list(names)).item()
+        x, y, width, height = bbox = (rng.integers(4, 20, 4) / 4).tolist()
+        # With odd seeds some annotations have no image, for which the file is read again.
+        image_id = 99 if seed % 2 and rng.random() < 0.01 else image["id"]
+        coco["annotations"].append({"image_id": image_id, "category_id": category, "bbox": bbox})
+        if image_id != 99:
+            expected[image["file_name"]].append((names[category], [x, y, x + width, y + height]))
+    text = json.dumps({key: coco[key] for key in rng.permutation(list(coco))})
+    result = detect({"a.json": text}, on_error="skip")
+    assert boxes_of(result) == expected
+    assert len(result.report.skipped) == 2000 - sum(map(len, expected.values()))
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+@pytest.mark.parametrize("wrong", ['"bbox" [', '"bbox": [1 '])
+def test_a_fault_deep_in_a_coco_file_is_placed_as_python_places_it(detect, indent, wrong):
+    coco = json.loads(COCO)
+    coco["annotations"] *= 4000
+    text = wrong.join(json.dumps(coco, indent=indent).rsplit('"bbox": [', 1))
+    with pytest.raises(json.JSONDecodeError) as oracle:
+        json.loads(text)
+    with pytest.raises(
+        fastrec.Error, match=f"line {oracle.value.lineno} column {oracle.value.colno}$"
+    ):
+        detect({"a.json": text})
 
 
 def test_classes_number_the_boxes(detect):

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 import fastrec
-from support.archives import make_tar, make_zip
+from support.archives import edit, make_tar, make_zip
 from support.writing import names_in, stored
 
 
@@ -27,10 +27,6 @@ def refused_then_skipped(src, path, reason):
         report = fastrec.write_dir(src, "out", size=8, on_error="skip")
     assert [line[0] for line in report.skipped] == [path]
     return report.count
-
-
-def edit(path, change):
-    Path(path).write_bytes(change(Path(path).read_bytes()))
 
 
 def test_a_wrong_checksum(files):

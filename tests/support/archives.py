@@ -2,8 +2,12 @@
 
 import io
 import tarfile
+import warnings
 import zipfile
 from pathlib import Path
+
+import numpy as np
+from PIL import Image
 
 import fastrec
 
@@ -23,6 +27,51 @@ def make_zip(path, members, method=zipfile.ZIP_STORED):
         for name, content in pairs(members):
             archive.writestr(name, content)
     return path
+
+
+def make_windows_zip(path, members, code_page, system=0, extra=lambda stored, name: b""):
+    """The names are in `code_page`, and have no flag for UTF-8."""
+
+    class Header(zipfile.ZipInfo):
+        def _encodeFilenameFlags(self):
+            return self.filename.encode(code_page, "replace"), self.flag_bits
+
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in pairs(members):
+            header = Header(name)
+            header.create_system = system
+            header.extra = extra(name.encode(code_page, "replace"), name)
+            archive.writestr(header, content)
+    return path
+
+
+def noise(seed, side=4):
+    """A PNG of about 3 * side**2 bytes, whose checksums show any damage."""
+    pixels = np.random.default_rng(seed).integers(0, 256, (side, side, 3), np.uint8)
+    Image.fromarray(pixels).save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
+
+
+def edit(path, change):
+    Path(path).write_bytes(change(Path(path).read_bytes()))
+    return path
+
+
+def zeroed(content, start, length):
+    return (content[:start] + bytes(length) + content[start + length :])[: len(content)]
+
+
+def salvaged(src, **options):
+    """The records that skipping keeps, by path, and the report. None if nothing is left."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            options |= {"on_error": "skip", "if_exists": "overwrite", "threads": 1}
+            report = fastrec.write_dir(src, "out", **options)
+    except fastrec.Error as error:
+        assert src in str(error)
+        return {}, None
+    records = map(fastrec.decode_example, fastrec.Records("out"))
+    return {record["path"][0].decode(): record for record in records}, report
 
 
 def make_tar(path, members, mode="w", **options):

@@ -14,6 +14,7 @@ from ..._arguments import StrPath
 from ..._native import inputs as native
 from ..._storage import Location, StorageOptions, locate, slashed
 from ..problems import InputError
+from .zip_names import ZipNames
 
 Progress = Callable[[int, int], object] | None
 
@@ -73,6 +74,11 @@ class Archives(native.Archives):
     #: The store of the archives themselves, and their paths.
     outer: Any
     paths: list[str]
+    names: ZipNames
+
+    def is_guessed(self, path: str) -> bool:
+        """Whether a name, or any name in a path, is one of a zip's whose encoding is unknown."""
+        return self.names.is_guessed(path)
 
     def call(self, method: str, paths: Sequence[str]) -> list[bytes | None]:
         """Stands in for an object store's `read_files`, which `Location.read_bytes` calls."""
@@ -95,7 +101,11 @@ def open_archives(
     key = (root, *((path, folder) for path, _, folder in files))
     if key not in scope.opened:
         named = [(path, shown, os.fsencode(folder)) for path, shown, folder in files]
-        archives = Archives(root, named, store, scope.spool, scope.threads, on_progress)
+        names = ZipNames(scope.text_encoding)
+        archives = Archives(
+            root, named, store, scope.spool, names.decode, scope.threads, on_progress
+        )
+        archives.names = names
         archives.outer, archives.paths = store, [path for path, _, _ in files]
         scope.opened[key] = archives
     return Location(root, scope.opened[key])  # type: ignore[arg-type]

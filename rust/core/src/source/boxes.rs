@@ -5,7 +5,13 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::Column;
+use super::packed_boxes::PackedBoxes;
+use super::room::{ROW_LEN, ensure_room_for};
+use crate::Result;
 use crate::sample::Annotation;
+
+/// About the most that a box takes while its record is made, besides its name.
+const WORKING_LEN: usize = 448;
 
 /// One annotation for each row.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -15,7 +21,7 @@ pub struct Boxes {
     pub root: PathBuf,
     /// Each row's file under the root; empty where the root is the file.
     pub(super) files: Column,
-    pub(super) packed: Column,
+    pub(super) packed: PackedBoxes,
     /// The name of each label.
     pub classes: Vec<String>,
     /// The label of each number that a packed object may hold, so that renumbering repacks nothing.
@@ -30,11 +36,11 @@ impl Boxes {
     }
 
     /// Each object's `label` is a position in `self.labels`; its `name` is ignored.
-    pub fn push(&mut self, file: &Path, annotation: &Annotation) {
+    pub fn push(&mut self, file: &Path, annotation: Annotation) -> Result<()> {
+        self.packed.footprint.add_name(file.as_os_str().len())?;
+        self.packed.push(annotation)?;
         self.files.push_path(file);
-        self.packed
-            .push_with(|bytes| postcard::to_io(annotation, bytes).map(drop))
-            .expect("it is plain data");
+        Ok(())
     }
 
     pub fn len(&self) -> usize {
@@ -42,12 +48,11 @@ impl Boxes {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.packed.is_empty()
+        self.len() == 0
     }
 
     pub fn get(&self, row: usize) -> Annotation {
-        let mut annotation: Annotation =
-            postcard::from_bytes(self.packed.get(row)).expect("`push` packed this row");
+        let mut annotation = self.packed.get(row);
         annotation.size = annotation.size.filter(|size| size.pixels() > 0);
         annotation.flags_crowds = self.has_crowds;
         for object in &mut annotation.objects {
@@ -55,6 +60,16 @@ impl Boxes {
             object.name.clone_from(&self.classes[object.label as usize]);
         }
         annotation
+    }
+
+    /// Fails unless the fullest rows can be unpacked and converted, one on each of `threads`.
+    pub fn ensure_room_to_convert(&self, threads: usize) -> Result<()> {
+        ensure_room_for("the boxes", self.len() * ROW_LEN)?;
+        let mut counts = Vec::from_iter((0..self.len()).map(|row| self.packed.object_count(row)));
+        counts.sort_unstable();
+        let name_len = self.classes.iter().map(String::len).max().unwrap_or(0);
+        let len = counts.iter().rev().take(threads).sum::<usize>() * (WORKING_LEN + 4 * name_len);
+        ensure_room_for("the boxes of the image that has most", len)
     }
 
     /// The file that a message about this row's boxes should name.

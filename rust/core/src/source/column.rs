@@ -26,6 +26,11 @@ impl Column {
         self.ends.is_empty()
     }
 
+    /// The memory that a copy takes.
+    pub fn size(&self) -> usize {
+        self.bytes.len() + size_of_val(&*self.ends)
+    }
+
     pub fn push(&mut self, value: &[u8]) {
         self.push_with(|bytes| bytes.extend_from_slice(value));
     }
@@ -50,8 +55,10 @@ impl Column {
         StoredPath(self.get(row)).to_native()
     }
 
-    pub fn take(&self, rows: impl Iterator<Item = usize>) -> Self {
+    pub fn take(&self, rows: impl Iterator<Item = usize> + Clone) -> Self {
         let mut taken = Self::default();
+        taken.bytes.reserve_exact(rows.clone().map(|row| self.get(row).len()).sum());
+        taken.ends.reserve_exact(rows.size_hint().0);
         rows.for_each(|row| taken.push(self.get(row)));
         taken
     }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::room::ensure_room_for;
 use crate::os::InMessage;
 use crate::runtime::Context;
 use crate::storage::{RangeRead, Storage};
@@ -64,6 +65,20 @@ impl Container {
         Err(Error::Data(format!("{shown} has changed since it was listed; run the call again")))
     }
 
+    /// Gives `read` the `len` bytes from `offset`. A failure of the storage outranks its error.
+    pub fn stream(
+        &self,
+        offset: u64,
+        len: u64,
+        context: &Context,
+        read: impl FnOnce(&mut dyn Read) -> Result<()>,
+    ) -> Result<()> {
+        let most = if self.storage.profile().high_latency { 8 << 20 } else { 256 << 10 };
+        let mut reader = ContainerReader { position: offset, ..self.reader(most..=most, context) };
+        let outcome = read(&mut (&mut reader).take(len));
+        reader.finish().and(outcome)
+    }
+
     /// Reads in blocks that start at the least of `block_lens`, and grow while reading is in order.
     pub fn reader<'a>(
         &'a self,
@@ -106,7 +121,9 @@ impl ContainerReader<'_> {
         let wanted = if is_in_order { 2 * self.block.len() } else { 0 };
         let wanted = wanted.clamp(*self.block_lens.start(), *self.block_lens.end());
         let Container { storage, path, size, .. } = self.container;
-        self.block.resize((size - self.position).min(wanted as u64) as usize, 0);
+        let len = (size - self.position).min(wanted as u64) as usize;
+        ensure_room_for("a part of the file", len.saturating_sub(self.block.capacity()))?;
+        self.block.resize(len, 0);
         self.block_start = self.position;
         let read = RangeRead { path, offset: self.position, into: &mut self.block };
         storage.read_ranges(&mut [read], self.context).inspect_err(|_| self.block.clear())

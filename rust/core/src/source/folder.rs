@@ -8,6 +8,7 @@ use super::file_source::FileSource;
 use super::names::is_clutter;
 use super::pattern::Glob;
 use super::probe::{RowFault, find_other_content, stat_all};
+use super::room::{Footprint, ROW_LEN, ensure_room_for};
 use super::walk::{Tree, walk};
 use super::{Column, Files, Inputs};
 use crate::Result;
@@ -51,7 +52,7 @@ pub fn list_folder(
 ) -> Result<Listing> {
     let _span = trace::span(trace::Stage::WriteList);
     let (files, storage) = (files_in(storage, root), &**storage);
-    let Tree { mut files, mut ignored, folders, datasets, mut unreadable } =
+    let Tree { mut files, mut ignored, folders, datasets, mut unreadable, .. } =
         walk(storage, files, leave_out, glob, context)?;
     let mut faults = sort_and_stat(storage, &mut files, context)?;
     let others = find_others(storage, &files, &mut faults, context)?;
@@ -75,6 +76,8 @@ pub fn list_paths(
     paths: Column,
     context: &Context,
 ) -> Result<Listing> {
+    // Every path may be missing, and get a line that says so.
+    ensure_room_for("the list of files", 2 * paths.len() * ROW_LEN)?;
     let (sizes, modified) = (vec![0; paths.len()], vec![0; paths.len()]);
     let mut files = Files { paths, sizes, modified, ..files_in(storage, root) };
     let faults = stat_all(&**storage, &mut files, context)?;
@@ -97,9 +100,10 @@ pub fn list_children(
     root: &Path,
     context: &Context,
 ) -> Result<[Vec<PathBuf>; 2]> {
-    let mut children = [Vec::new(), Vec::new()];
+    let (mut children, mut footprint) = ([Vec::new(), Vec::new()], Footprint::default());
     let mut visit = |path: PathBuf, metadata: Metadata| {
         let name = path.file_name().filter(|name| !is_clutter(name.as_encoded_bytes()));
+        footprint.add_name(name.map_or(0, |name| name.len()))?;
         children[usize::from(!metadata.is_folder)].extend(name.map(PathBuf::from));
         context.check()
     };

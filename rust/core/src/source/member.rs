@@ -3,8 +3,9 @@
 use std::io::{self, Read};
 
 use serde::{Deserialize, Serialize};
-use zip::read::{ZipReadOptions, read_zipfile_from_stream_with_options};
+use zip::read::{ZipFile, ZipReadOptions, read_zipfile_from_stream_with_options};
 
+use super::zip_format::NameSums;
 use crate::image::{Reason, reserve};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -29,6 +30,7 @@ pub enum MemberForm {
         span: u64,
         packed_size: u64,
         crc: u32,
+        name_sums: NameSums,
     },
     Unreadable(Box<str>),
 }
@@ -56,19 +58,13 @@ impl Member {
         head: Option<u64>,
         into: &mut Vec<u8>,
     ) -> Result<(), Reason> {
-        let MemberForm::Zipped { packed_size, crc, .. } = self.form else { return Ok(()) };
-        let options = ZipReadOptions::new()
-            .override_compressed_size(packed_size)
-            .override_uncompressed_size(self.size)
-            .override_crc(crc);
-        let mut file = read_zipfile_from_stream_with_options(&mut stored, options)
-            .map_err(|error| format!("cannot be unpacked: {error}"))?
-            .ok_or("damaged in the archive: its header is missing")?;
+        let MemberForm::Zipped { name_sums, .. } = self.form else { return Ok(()) };
+        name_sums.compare(stored)?;
+        let mut file = self.unzipping(&mut stored)?;
         let wanted = self.size.min(head.unwrap_or(u64::MAX));
         into.clear();
         reserve(into, wanted as usize)?;
         (&mut file).take(wanted).read_to_end(into).map_err(damage)?;
-        // The read that finds the end also compares the checksum.
         if into.len() as u64 != wanted || head.is_none() && file.read(&mut [0]).map_err(damage)? > 0
         {
             let size = self.size;
@@ -77,6 +73,20 @@ impl Member {
             ));
         }
         Ok(())
+    }
+
+    /// A zipped member's content. The read that finds its end also compares the checksum.
+    pub fn unzipping<'a, R: Read>(&self, stored: &'a mut R) -> Result<ZipFile<'a, R>, Reason> {
+        let MemberForm::Zipped { packed_size, crc, .. } = self.form else {
+            return Err("it is not zipped".into());
+        };
+        let options = ZipReadOptions::new()
+            .override_compressed_size(packed_size)
+            .override_uncompressed_size(self.size)
+            .override_crc(crc);
+        read_zipfile_from_stream_with_options(stored, options)
+            .map_err(|error| format!("cannot be unpacked: {error}"))?
+            .ok_or("damaged in the archive: its header is missing".into())
     }
 }
 

@@ -112,12 +112,12 @@ fn read_heads(
 }
 
 /// More than the cores of a small machine, because on a network file system each call waits.
-fn local_threads(context: &Context) -> usize {
+pub(super) fn local_threads(context: &Context) -> usize {
     context.threads().clamp(4, 16)
 }
 
 /// Runs `work` on chunks of `0..count` in parallel, and `consume` on each position in order.
-fn map_chunks<T: Send>(
+pub(super) fn map_chunks<T: Send>(
     count: usize,
     chunk: usize,
     threads: usize,

@@ -1,7 +1,8 @@
 //! Scratch space, which turns a source that can only be read in order into one with random access.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -40,11 +41,29 @@ impl Spool {
         self.with_file(|file| os::read_exact_at(file, into, offset))
     }
 
+    pub(super) fn reader(&self, offset: u64, len: u64) -> impl Read {
+        SpoolReader { spool: self, left: offset..offset + len }
+    }
+
     fn with_file(&self, act: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
         let create =
             || tempfile::tempfile_in(&self.folder).map(|new| self.file.get_or_init(|| new));
         self.file.get().map_or_else(create, Ok).and_then(act).map_err(|error| {
             Error::io(&self.folder, error.kind(), format!("{error}, in the scratch file for src"))
         })
+    }
+}
+
+struct SpoolReader<'a> {
+    spool: &'a Spool,
+    left: Range<u64>,
+}
+
+impl Read for SpoolReader<'_> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let len = (self.left.end - self.left.start).min(into.len() as u64) as usize;
+        self.spool.read_at(self.left.start, &mut into[..len]).map_err(io::Error::other)?;
+        self.left.start += len as u64;
+        Ok(len)
     }
 }

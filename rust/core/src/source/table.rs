@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::file_source::FileSource;
 use super::image_source::{File, ImageBuffer, ImageSource, LARGEST_FILE, Outcomes};
 use super::multi_label::{MultiLabel, renumber};
+use super::room::ensure_room_for;
 use super::{Boxes, Column};
 use crate::Result;
 use crate::os::StoredPath;
@@ -68,6 +69,11 @@ impl Files {
 
     pub fn iter(&self) -> impl Iterator<Item = File<'_>> {
         (0..self.len()).map(|row| self.get(row))
+    }
+
+    /// The memory that a copy takes.
+    pub fn size(&self) -> usize {
+        self.paths.size() + self.len() * 3 * size_of::<u64>()
     }
 
     /// How a message names the file.
@@ -172,6 +178,18 @@ impl Inputs {
         let multi_label = self.multi_label?;
         let (_, ids) = self.extra(row).find(|&(key, _)| key == MULTI_LABEL_KEY)?;
         Some(multi_label.multi_hot(ids))
+    }
+
+    /// Fails unless there is memory for [`Self::take`] to take every row.
+    pub fn ensure_room_to_copy(&self) -> Result<()> {
+        let files = self.images_and_masks().map(Files::size);
+        let extra = self.extra.iter().map(|(_, column)| column.size());
+        let boxes = self.boxes.iter().map(|boxes| boxes.files.size());
+        let numbers = 2 * size_of_val(&*self.labels);
+        ensure_room_for(
+            "the table of inputs",
+            files.chain(extra).chain(boxes).sum::<usize>() + numbers,
+        )
     }
 
     /// The table of `rows` alone, in that order.

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::names::is_clutter;
 use super::pattern::Glob;
+use super::room::Footprint;
 use super::{Column, Files};
 use crate::os::{self, FileId, StoredPath};
 use crate::publish::sidecar;
@@ -26,6 +27,7 @@ pub struct Tree {
     pub datasets: BTreeSet<Vec<u8>>,
     /// Folders that cannot be listed, with the cause.
     pub unreadable: Vec<(PathBuf, String)>,
+    footprint: Footprint,
 }
 
 /// Fills `files` from its root. The files and folders in `leave_out` are treated as absent.
@@ -36,8 +38,8 @@ pub fn walk(
     glob: &Glob,
     context: &Context,
 ) -> Result<Tree> {
-    let (ignored, folders, datasets, unreadable) = Default::default();
-    let mut tree = Tree { files, ignored, folders, datasets, unreadable };
+    let (ignored, folders, datasets, unreadable, footprint) = Default::default();
+    let mut tree = Tree { files, ignored, folders, datasets, unreadable, footprint };
     let root = &tree.files.root;
     if !storage.stat(root, context)?.is_folder {
         let message = "this is a file, not a folder; to convert single files, give a list of them";
@@ -69,6 +71,7 @@ fn walk_store(
         if name.is_empty() || leave_out.iter().any(is_left_out) || !glob.picks(name) {
             return Ok(());
         }
+        tree.footprint.add_name(name.len())?;
         tree.note_folder_of(name);
         if name.split(|&byte| byte == b'/').any(is_clutter) {
             tree.ignored.push(name);
@@ -174,7 +177,9 @@ impl<'a> LocalWalk<'a> {
             };
             if !is_wanted {
                 continue;
-            } else if kind.is_dir() {
+            }
+            self.tree.footprint.add_name(path.as_os_str().len())?;
+            if kind.is_dir() {
                 self.pending.push(path);
             } else if hidden || is_clutter(name.as_encoded_bytes()) {
                 self.tree.ignored.push_path(&path);

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use fastrec_core::Error;
 use fastrec_core::runtime::Context;
 use fastrec_core::source::{self, Archives, Container, Reach, WebDataset};
 use fastrec_core::storage::{RangeRead, Storage};
@@ -9,20 +10,22 @@ use pyo3::types::PyBytes;
 
 use super::listing::{Listed, convert};
 use super::spool::PySpool;
+use crate::errors::from_py;
 use crate::interrupt::{interruptible, interruptible_in};
 use crate::storage::{PyArchives, storage_for};
+use crate::text::copy_bytes;
 
 #[pymethods]
 impl PyArchives {
     /// Each of `files` is an archive's path, that path as messages spell it, and the folder under
-    /// `root` that it stands for.
+    /// `root` that it stands for. `decode_names` turns the names in a zip into UTF-8.
     #[new]
     fn new(
-        py: Python<'_>,
         root: PathBuf,
         files: Vec<(PathBuf, PathBuf, Vec<u8>)>,
         store: Option<Py<PyAny>>,
         spool: &PySpool,
+        decode_names: Bound<'_, PyAny>,
         threads: Option<usize>,
         on_progress: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<Self> {
@@ -32,20 +35,29 @@ impl PyArchives {
             (_, Some(_)) => Reach::Never,
         };
         let (storage, spool) = (storage_for(store), spool.0.clone());
+        let (py, decode_names) = (decode_names.py(), decode_names.unbind());
+        let decode = |names: &[u8], are_from_unix: bool| {
+            let call = |py: Python<'_>| {
+                decode_names.call1(py, (copy_bytes(py, names)?, are_from_unix))?.extract(py)
+            };
+            Python::try_attach::<_, PyResult<_>>(call).ok_or(Error::Cancelled)?.map_err(from_py)
+        };
         interruptible_in(&Context::with_threads(threads), py, on_progress, |context| {
             let open = |(path, shown, _): &(PathBuf, PathBuf, _)| {
                 Container::open(storage.clone(), reach, path, shown, context)
             };
             let containers = files.iter().map(open).collect::<Result<_, _>>()?;
             let folders: Vec<_> = files.into_iter().map(|file| file.2).collect();
-            Ok(Self(Archives::open(root, containers, &folders, spool, context)?.into()))
+            Ok(Self(Archives::open(root, containers, &folders, spool, &decode, context)?.into()))
         })
     }
 
     /// The listing and the number of images that share a key, if these are WebDataset shards.
     fn list_webdataset(&self, py: Python<'_>) -> PyResult<Option<(Listed, usize)>> {
         let found = interruptible(py, None, |context| source::list_webdataset(&self.0, context))?;
-        Ok(found.map(|WebDataset { listing, further_images }| (convert(listing), further_images)))
+        found
+            .map(|WebDataset { listing, further_images }| Ok((convert(listing)?, further_images)))
+            .transpose()
     }
 }
 

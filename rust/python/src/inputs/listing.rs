@@ -2,32 +2,52 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use fastrec_core::Error;
-use fastrec_core::source::{self, Column, Glob, Listing};
+use fastrec_core::source::{self, Column, Footprint, Glob, Listing, ROW_LEN, ensure_room_for};
 use pyo3::prelude::*;
+use pyo3::types::PyString;
 
 use fastrec_core::runtime::Context;
 use fastrec_core::storage::Storage;
 use std::sync::Arc;
 
 use super::PyInputs;
+use crate::errors::to_py;
 use crate::interrupt::interruptible;
 use crate::storage::{PyArchives, storage_for};
+use crate::text::{copy_bytes, decode_text, ensure_room_for_texts};
+
+pub const FILES: &str = "the list of files";
 
 /// The table, its faulty rows, the folders that cannot be listed, and the paths ignored.
 pub type Listed = (PyInputs, Vec<(usize, String)>, Vec<(OsString, String)>, Vec<OsString>);
 
-pub fn convert(Listing { inputs, faults, unreadable, ignored }: Listing) -> Listed {
-    let root = &inputs.images.root;
-    let ignored = (0..ignored.len()).map(|row| root.join(ignored.path(row)).into()).collect();
-    let unreadable = unreadable.into_iter().map(|(path, reason)| (path.into(), reason)).collect();
-    (inputs.into(), faults, unreadable, ignored)
+pub fn convert(Listing { inputs, faults, unreadable, ignored }: Listing) -> PyResult<Listed> {
+    // A shard's column of paths and its table of sources are built in memory, and then copied.
+    let paths_len: usize = inputs.images.iter().map(|file| file.path.0.len()).sum();
+    ensure_room_for(FILES, 6 * paths_len).map_err(to_py)?;
+    let (root, rows) = (&inputs.images.root, || 0..ignored.len());
+    let whole_len = ignored.size() + ignored.len() * (root.as_os_str().len() + ROW_LEN);
+    ensure_room_for(FILES, whole_len).map_err(to_py)?;
+    let ignored: Vec<OsString> = rows().map(|row| root.join(ignored.path(row)).into()).collect();
+    let unreadable: Vec<(OsString, _)> =
+        unreadable.into_iter().map(|(path, reason)| (path.into(), reason)).collect();
+    let paths = ignored.iter().chain(unreadable.iter().map(|it| &it.0));
+    let reasons = faults.iter().map(|it| &it.1).chain(unreadable.iter().map(|it| &it.1));
+    let texts = paths.map(|it| it.as_encoded_bytes()).chain(reasons.map(String::as_bytes));
+    ensure_room_for_texts(FILES, texts).map_err(to_py)?;
+    Ok((inputs.into(), faults, unreadable, ignored))
 }
 
 pub fn column_of(paths: &Bound<'_, PyAny>) -> PyResult<Column> {
-    let mut column = Column::default();
+    let (mut column, mut footprint) = (Column::default(), Footprint::default());
     for path in paths.try_iter()? {
         paths.py().check_signals()?;
-        column.push_path(&path?.extract::<PathBuf>()?);
+        let path = path?;
+        // Extracting a path copies it twice, and a table's column may hold anything.
+        footprint
+            .add_name(path.cast::<PyString>().map_or(Ok(0), |text| text.len())?)
+            .map_err(to_py)?;
+        column.push_path(&path.extract::<PathBuf>()?);
     }
     Ok(column)
 }
@@ -41,12 +61,12 @@ fn listed(
     list: impl FnOnce(&Arc<dyn Storage>, &Context) -> fastrec_core::Result<Listing> + Send,
 ) -> PyResult<Listed> {
     let (archives, storage) = (PyArchives::behind(&store), storage_for(store));
-    interruptible(py, on_progress, |context| {
+    convert(interruptible(py, on_progress, |context| {
         let mut listing = list(&storage, context)?;
-        archives.inspect(|archives| archives.adopt(&mut listing));
+        archives.map_or(Ok(()), |archives| archives.adopt(&mut listing))?;
         shown.into_iter().for_each(|shown| listing.inputs.images.root = shown);
-        Ok(convert(listing))
-    })
+        Ok(listing)
+    })?)
 }
 
 #[pyfunction]
@@ -80,6 +100,8 @@ pub fn list_children(
     let storage = storage_for(store);
     let children =
         interruptible(py, None, |context| source::list_children(&*storage, &root, context))?;
+    let names = children.iter().flatten().map(|name| name.as_os_str().as_encoded_bytes());
+    ensure_room_for_texts(FILES, names).map_err(to_py)?;
     Ok(children.map(|names| names.into_iter().map(OsString::from).collect()).into())
 }
 
@@ -98,25 +120,18 @@ pub fn list_paths(
 
 /// Reads many small files in one batch. One that cannot be read gives the reason instead.
 #[pyfunction]
-pub fn read_files(
-    py: Python<'_>,
+pub fn read_files<'py>(
+    py: Python<'py>,
     paths: Vec<PathBuf>,
     store: Option<Py<PyAny>>,
-) -> PyResult<Vec<Content>> {
+) -> PyResult<Vec<Bound<'py, PyAny>>> {
     let storage = storage_for(store);
-    interruptible(py, None, |context| {
-        let paths: Vec<&Path> = paths.iter().map(PathBuf::as_path).collect();
-        let judge = |result| match result {
-            Ok(content) => Ok(Content::Read(content)),
-            Err(Error::Io { source, .. }) => Ok(Content::Unreadable(source.to_string())),
-            Err(other) => Err(other),
-        };
-        storage.read_each(&paths, context).into_iter().map(judge).collect()
-    })
-}
-
-#[derive(IntoPyObject)]
-pub enum Content {
-    Read(Vec<u8>),
-    Unreadable(String),
+    let paths: Vec<&Path> = paths.iter().map(PathBuf::as_path).collect();
+    let contents = interruptible(py, None, |context| Ok(storage.read_each(&paths, context)))?;
+    let judge = |result: fastrec_core::Result<Vec<u8>>| match result {
+        Ok(content) => copy_bytes(py, &content).map(Bound::into_any),
+        Err(Error::Io { source, .. }) => decode_text(py, source.to_string().as_bytes()),
+        Err(other) => Err(to_py(other)),
+    };
+    contents.into_iter().map(judge).collect()
 }

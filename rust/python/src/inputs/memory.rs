@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
-use fastrec_core::image::{Mask, Size, resized};
+use fastrec_core::image::{Mask, Size, collected, resized};
 use fastrec_core::os::StoredPath;
 use fastrec_core::runtime::Context;
 use fastrec_core::source::{
@@ -12,12 +12,13 @@ use fastrec_core::source::{
 };
 use fastrec_core::{Error, Result};
 use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn, PyUntypedArrayMethods};
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
 
 use super::listing::{Listed, column_of, convert};
 use crate::errors::from_py;
+use crate::text::copy_bytes;
 
 /// Calls a function with the positions of some images. For each it gives the bytes of a file, a
 /// contiguous uint8 array of height, width and channels, or the text of why it has neither.
@@ -80,16 +81,23 @@ pub fn list_memory(
     for (row, &size) in sizes.iter().enumerate() {
         files.push(File { path: StoredPath(paths.get(row)), size, modified, key: row as u64 });
     }
-    Ok(convert(Listing::new(Inputs::unlabelled(files), Vec::new())))
+    convert(Listing::new(Inputs::unlabelled(files), Vec::new()))
 }
 
 /// Class ids as the PNG file that a mask is read from.
 #[pyfunction]
-pub fn encode_mask(ids: PyReadonlyArray2<'_, u16>, wide: bool) -> PyResult<Vec<u8>> {
+pub fn encode_mask<'py>(
+    ids: PyReadonlyArray2<'py, u16>,
+    wide: bool,
+) -> PyResult<Bound<'py, PyBytes>> {
     let size = Size { height: ids.shape()[0] as u32, width: ids.shape()[1] as u32 };
     let mut png = Vec::new();
-    Mask { ids: ids.as_slice()?.to_vec(), size, wide }
-        .encode(&mut png)
-        .map_err(PyValueError::new_err)?;
-    Ok(png)
+    Mask {
+        ids: collected(ids.as_slice()?.iter().copied()).map_err(PyMemoryError::new_err)?,
+        size,
+        wide,
+    }
+    .encode(&mut png)
+    .map_err(PyValueError::new_err)?;
+    copy_bytes(ids.py(), &png)
 }

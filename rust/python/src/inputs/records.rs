@@ -8,8 +8,10 @@ use pyo3::prelude::*;
 use super::boxes::PyBoxes;
 use super::listing::{Listed, convert};
 use super::spool::PySpool;
+use crate::errors::to_py;
 use crate::interrupt::interruptible_in;
 use crate::records::PyRecordSet;
+use crate::text::ensure_room_for_texts;
 
 type Names = BTreeMap<i64, String>;
 
@@ -27,5 +29,7 @@ pub fn list_records(
     let list = |context: &Context| source::list_records(set, indices, spool, context);
     let ListedRecords { listing, boxes, class_names, box_class_names } =
         interruptible_in(&Context::with_threads(threads), py, on_progress, list)?;
-    Ok((convert(listing), boxes.map(PyBoxes), class_names, box_class_names))
+    let names = class_names.values().chain(box_class_names.values());
+    ensure_room_for_texts("the names of the classes", names).map_err(to_py)?;
+    Ok((convert(listing)?, boxes.map(PyBoxes), class_names, box_class_names))
 }

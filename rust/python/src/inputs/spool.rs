@@ -1,13 +1,15 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use fastrec_core::source::{self, Haystack, Placer, Spool, TableFile};
+use fastrec_core::source::{
+    self, Footprint, Haystack, Placer, ROW_LEN, Spool, TableFile, ensure_room_for,
+};
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use super::listing::{Listed, column_of, convert};
+use super::listing::{FILES, Listed, column_of, convert};
 use crate::errors::to_py;
 
 /// Scratch space in a folder. It takes none until it is written to.
@@ -34,7 +36,7 @@ impl PySpool {
 
 /// See [`Placer`].
 #[pyclass(name = "Placer", module = "fastrec._native.inputs")]
-pub struct PyPlacer(Placer);
+pub struct PyPlacer(Placer, Footprint);
 
 #[pymethods]
 impl PyPlacer {
@@ -42,7 +44,7 @@ impl PyPlacer {
     #[new]
     fn new(spool: &PySpool, haystack: Option<(PathBuf, u64, u64)>) -> Self {
         let haystack = haystack.map(|(path, start, end)| Haystack { path, start, end });
-        Self(Placer::new(spool.0.clone(), haystack))
+        Self(Placer::new(spool.0.clone(), haystack), Footprint::default())
     }
 
     fn place(
@@ -52,12 +54,15 @@ impl PyPlacer {
         edges: PyReadonlyArray1<'_, usize>,
     ) -> PyResult<()> {
         let (data, edges) = (data.as_slice()?, edges.as_slice()?);
+        self.1.grow(FILES, edges.len() * size_of::<[i64; 3]>()).map_err(to_py)?;
+        ensure_room_for("a batch of images", 2 * data.len()).map_err(to_py)?;
         py.detach(|| self.0.place(data, edges)).map_err(to_py)
     }
 
     /// Three numbers for each image so far.
-    fn rows<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<i64>> {
-        PyArray1::from_slice(py, self.0.rows.as_flattened())
+    fn rows<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<i64>>> {
+        ensure_room_for(FILES, size_of_val(&*self.0.rows)).map_err(to_py)?;
+        Ok(PyArray1::from_slice(py, self.0.rows.as_flattened()))
     }
 }
 
@@ -73,5 +78,6 @@ pub fn list_placed(
     if paths.len() != rows.len() {
         return Err(PyValueError::new_err("there must be one path for each row"));
     }
-    Ok(convert(source::list_placed(spool.0.clone(), files, paths, rows)))
+    ensure_room_for(FILES, 2 * (paths.size() + rows.len() * ROW_LEN)).map_err(to_py)?;
+    convert(source::list_placed(spool.0.clone(), files, paths, rows))
 }

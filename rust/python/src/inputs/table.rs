@@ -2,15 +2,21 @@ use std::ffi::OsString;
 use std::sync::Arc;
 
 use fastrec_core::os::StoredPath;
+use fastrec_core::runtime::Context;
 use fastrec_core::sample::Layout;
-use fastrec_core::source::{Column, Inputs, MultiLabel, unify_kinds};
+use fastrec_core::source::{
+    Column, Footprint, Inputs, MultiLabel, ROW_LEN, ensure_room_for, unify_kinds,
+};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::{PyIndexError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyList;
+use pyo3::types::{PyBytes, PyList, PyString};
 
 use super::boxes::PyBoxes;
+use super::listing::FILES;
+use crate::errors::to_py;
 use crate::example::append_feature;
+use crate::text::ensure_room_for_texts;
 
 /// The table of a conversion's images. Every column that is set has one value for each row.
 #[pyclass(name = "Inputs", module = "fastrec._native.inputs")]
@@ -31,13 +37,13 @@ impl PyInputs {
     }
 
     #[getter]
-    fn classes(&self) -> &[String] {
-        &self.table.classes
+    fn classes(&self) -> PyResult<&[String]> {
+        class_list(&self.table.classes)
     }
 
     #[getter]
-    fn box_classes(&self) -> &[String] {
-        self.table.box_classes()
+    fn box_classes(&self) -> PyResult<&[String]> {
+        class_list(self.table.box_classes())
     }
 
     /// Whether any image has a label.
@@ -85,13 +91,15 @@ impl PyInputs {
         Arc::make_mut(&mut self.table).extra.retain(|(other, _)| other != name);
     }
 
-    fn labels<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<i64>> {
-        PyArray1::from_slice(py, &self.table.labels)
+    fn labels<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<i64>>> {
+        ensure_room_for("the labels", size_of_val(&*self.table.labels)).map_err(to_py)?;
+        Ok(PyArray1::from_slice(py, &self.table.labels))
     }
 
     /// The paths that records store.
     fn paths<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
         let images = &self.table.images;
+        ensure_room_for_texts(FILES, images.iter().map(|file| file.path.0)).map_err(to_py)?;
         PyList::new(
             py,
             (0..images.len())
@@ -108,6 +116,7 @@ impl PyInputs {
 
     fn take(&self, py: Python<'_>, rows: PyReadonlyArray1<'_, usize>) -> PyResult<Self> {
         let rows = check_rows(rows.as_slice()?, self.table.len())?;
+        self.table.ensure_room_to_copy().map_err(to_py)?;
         Ok(py.detach(|| self.table.take(rows.iter().copied()).into()))
     }
 
@@ -116,6 +125,7 @@ impl PyInputs {
         labels: PyReadonlyArray1<'_, i64>,
         classes: Vec<String>,
     ) -> PyResult<()> {
+        ensure_room_for("the labels", size_of_val(labels.as_slice()?)).map_err(to_py)?;
         let labels = labels.as_slice()?.to_vec();
         let table = self.with_column(labels.len())?;
         (table.labels, table.classes) = (labels, classes);
@@ -124,6 +134,7 @@ impl PyInputs {
 
     /// Takes the files that `masks` lists for the masks.
     fn set_masks(&mut self, masks: &Self) -> PyResult<()> {
+        masks.table.ensure_room_to_copy().map_err(to_py)?;
         self.with_column(masks.table.len())?.masks = Some(masks.table.images.clone());
         Ok(())
     }
@@ -137,17 +148,26 @@ impl PyInputs {
         classes: Vec<String>,
     ) -> PyResult<()> {
         let rows = check_rows(rows.as_slice()?, boxes.0.len())?;
+        ensure_room_for("the boxes", rows.len() * ROW_LEN).map_err(to_py)?;
         let mut taken = boxes.0.take(rows.iter().copied());
         (taken.labels, taken.classes) = (labels, classes);
+        taken.ensure_room_to_convert(Context::default().threads()).map_err(to_py)?;
         self.with_column(rows.len())?.boxes = Some(taken);
         Ok(())
     }
 
     fn add_extra(&mut self, key: String, values: &Bound<'_, PyAny>) -> PyResult<()> {
-        let mut features = Column::default();
+        let (mut features, mut footprint) = (Column::default(), Footprint::default());
+        let what = format!("the values of {key:?}");
         for value in values.try_iter()? {
             values.py().check_signals()?;
-            features.push_with(|out| append_feature(&key, &value?, out))?;
+            let (value, before) = (value?, features.size());
+            // A value is copied on its way, and a number in a list may take ten bytes.
+            let is_text = value.is_instance_of::<PyBytes>() || value.is_instance_of::<PyString>();
+            let len = value.len().unwrap_or(0).saturating_mul(if is_text { 4 } else { 24 });
+            ensure_room_for(&what, len).map_err(to_py)?;
+            features.push_with(|out| append_feature(&key, &value, out))?;
+            footprint.grow(&what, features.size() - before).map_err(to_py)?;
         }
         let table = self.with_column(features.len())?;
         let features = unify_kinds(features).map_err(|(strings, numbers)| {
@@ -173,6 +193,10 @@ impl PyInputs {
         }
         Ok(Arc::make_mut(&mut self.table))
     }
+}
+
+fn class_list(classes: &[String]) -> PyResult<&[String]> {
+    ensure_room_for_texts("the names of the classes", classes).map(|()| classes).map_err(to_py)
 }
 
 fn check_rows(rows: &[usize], len: usize) -> PyResult<&[usize]> {

@@ -91,8 +91,8 @@ def read_groups(
     signals = _Signals()
     with ThreadPoolExecutor(threads, "fastrec") as pool:
         try:
-            futures = [pool.submit(group.read, spool, signals) for group in groups]
-            pool.submit(signals.has_idle_core.set)
+            futures = [_submit(pool, group.read, spool, signals) for group in groups]
+            _submit(pool, signals.has_idle_core.set)
             next_report = time.monotonic() + _REPORT_SECONDS
             for future in futures:
                 while not wait([future], max(next_report - time.monotonic(), 0)).done:
@@ -112,13 +112,20 @@ def _in_order(place: Callable[[Any], None], batches: Iterator[Any], signals: _Si
         for batch in batches:
             signals.raise_if_stopped()
             if signals.has_idle_core.is_set():
-                waiting.append(helper.submit(place, batch))
+                waiting.append(_submit(helper, place, batch))
             else:
                 place(batch)
             if len(waiting) > _MOST_WAITING_BATCHES:
                 waiting.popleft().result()
     for placing in waiting:
         placing.result()
+
+
+def _submit(pool: ThreadPoolExecutor, work: Callable[..., None], *arguments: Any) -> Future[None]:
+    try:
+        return pool.submit(work, *arguments)
+    except RuntimeError as error:
+        raise MemoryError(f"no thread can be started to read the Parquet files: {error}") from None
 
 
 def _haystack(file: File, schema: Any, described: Any, image: str) -> tuple[str, int, int] | None:

@@ -2,8 +2,11 @@
 
 use std::collections::HashMap;
 
+use crate::Result;
 use crate::image::Reason;
 use crate::source::member::Member;
+use crate::source::names::LONGEST_NAME;
+use crate::source::room::Footprint;
 
 /// Past this many links in a row, they are taken for a loop.
 const MOST_LINKS: usize = 40;
@@ -18,25 +21,41 @@ pub enum Entry {
 #[derive(Default)]
 pub struct Directory {
     entries: Vec<(Vec<u8>, Entry)>,
-    /// What is wrong with the archive, and the member at which that showed, if any.
-    pub damage: Option<(Vec<u8>, Reason)>,
+    /// What is wrong with the archive, each with the member at which that showed, if any.
+    pub damage: Vec<(Vec<u8>, Reason)>,
+    footprint: Footprint,
 }
 
 impl Directory {
     /// An archive of which nothing can be trusted.
     pub fn unusable(member: Vec<u8>, reason: Reason) -> Self {
-        Self { entries: Vec::new(), damage: Some((member, reason)) }
+        Self { damage: vec![(member, reason)], ..Self::default() }
     }
 
-    pub fn push(&mut self, name: &[u8], entry: Entry) {
+    pub fn push(&mut self, name: &[u8], entry: Entry) -> Result<()> {
+        let target_len = if let Entry::Link(Some(target)) = &entry { target.len() } else { 0 };
+        self.footprint.add_name(name.len() + target_len)?;
         let name = tidy(name);
         if !name.is_empty() {
             self.entries.push((name, entry));
         }
+        Ok(())
     }
 
-    pub fn last_name(&self) -> Option<&[u8]> {
-        self.entries.last().map(|(name, _)| &name[..])
+    pub fn report(&mut self, member: &[u8], reason: Reason) -> Result<()> {
+        let member = tidy(&member[..member.len().min(LONGEST_NAME)]);
+        self.footprint.add_name(member.len() + reason.len())?;
+        self.damage.push((member, reason));
+        Ok(())
+    }
+
+    pub fn last(&self) -> Option<&(Vec<u8>, Entry)> {
+        self.entries.last()
+    }
+
+    /// Removes the last entry, and returns its name.
+    pub fn pop(&mut self) -> Vec<u8> {
+        self.entries.pop().map(|(name, _)| name).unwrap_or_default()
     }
 
     /// Each name once, in the archive's order, with links followed. A folder has no member.

@@ -3,10 +3,13 @@
 mod compression;
 mod entry;
 mod tar;
+mod tar_stream;
+mod tar_zeros;
 mod tree;
 mod webdataset;
 mod zip;
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,9 +18,11 @@ pub use tree::Archives;
 pub use webdataset::{WebDataset, list_webdataset};
 
 use self::entry::Directory;
+use self::zip::DecodeNames;
 use super::Column;
 use super::container::Container;
 use super::members::Members;
+use super::room::Footprint;
 use super::spool::Spool;
 use crate::Result;
 use crate::os::StoredPath;
@@ -31,13 +36,15 @@ impl Archives {
         containers: Vec<Container>,
         folders: &[Vec<u8>],
         spool: Arc<Spool>,
+        decode: &DecodeNames<'_>,
         context: &Context,
     ) -> Result<Self> {
         let (mut names, mut members) = (Column::default(), Vec::new());
         let (mut paths, mut keys) = (Column::default(), Vec::new());
         let (mut damage, mut has_zip) = (Vec::new(), false);
+        let (mut incomplete, mut footprint) = (BTreeSet::new(), Footprint::default());
         let list_one = |(): &mut (), number: usize| {
-            Ok(((number, list(&containers[number], number as u32, &spool, context)?), 0))
+            Ok(((number, list(&containers[number], number as u32, &spool, decode, context)?), 0))
         };
         let add = |(number, (directory, is_zip)): (usize, (Directory, bool))| {
             let folder = &folders[number][..];
@@ -45,6 +52,7 @@ impl Archives {
             paths.push(&lead);
             keys.push(None);
             for (name, member) in directory.resolve(number as u32) {
+                footprint.add_name(lead.len() + 2 * name.len())?;
                 paths.push(&[&lead[..], name, if member.is_some() { b"" } else { b"/" }].concat());
                 keys.push(member.map(|member| {
                     names.push(name);
@@ -52,9 +60,11 @@ impl Archives {
                     members.len() - 1
                 }));
             }
-            if let Some((name, reason)) = directory.damage {
+            for (name, reason) in directory.damage {
                 let mut path = containers[number].shown.clone();
                 path.extend(StoredPath(&name).to_native().iter());
+                footprint.add_name(path.as_os_str().len() + reason.len())?;
+                incomplete.insert(number as u32);
                 damage.push((path, reason));
             }
             has_zip |= is_zip;
@@ -64,7 +74,15 @@ impl Archives {
         let order = paths.sorted_rows(context)?;
         let keys = order.iter().map(|&row| keys[row]).collect();
         let members = Arc::new(Members { containers, spool, names, members });
-        Ok(Self { root, paths: paths.take(order.into_iter()), keys, members, damage, has_zip })
+        Ok(Self {
+            root,
+            paths: paths.take(order.into_iter()),
+            keys,
+            members,
+            damage,
+            incomplete,
+            has_zip,
+        })
     }
 }
 
@@ -74,6 +92,7 @@ fn list(
     container: &Container,
     number: u32,
     spool: &Spool,
+    decode: &DecodeNames<'_>,
     context: &Context,
 ) -> Result<(Directory, bool)> {
     let (mut head, mut reader) = (Vec::new(), container.reader(512..=512, context));
@@ -84,7 +103,7 @@ fn list(
     let is_named_zip = container.path.extension().is_some_and(|it| it.eq_ignore_ascii_case("zip"));
     let is_tar = compression::is_plain_tar(&head) || head.starts_with(b"\x1f\x8b");
     if (head.starts_with(b"PK") || is_named_zip) && !is_tar {
-        return Ok((zip::list(container, number, context)?, true));
+        return Ok((zip::list(container, number, decode, context)?, true));
     }
     Ok((tar::list(container, number, &head, spool, context)?, false))
 }

@@ -1,6 +1,7 @@
 //! Opened archives as a storage, so that whatever lists or reads a folder does so inside them too.
 
-use std::io::ErrorKind;
+use std::collections::BTreeSet;
+use std::io::{ErrorKind, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use crate::source::folder::Listing;
 use crate::source::image_source::{Access, ImageSource, LARGEST_FILE};
 use crate::source::member::{Member, MemberForm};
 use crate::source::members::Members;
+use crate::source::room::Footprint;
 use crate::source::{Column, Files};
 use crate::storage::{IoProfile, Metadata, RangeRead, Storage, Upload, Visit};
 use crate::{Error, Result};
@@ -26,15 +28,17 @@ pub struct Archives {
     /// The member at each path; `None` for a folder.
     pub(super) keys: Vec<Option<usize>>,
     pub(super) members: Arc<Members>,
-    /// The archives that cannot be read to their end, with the cause.
+    /// The archives and members that could not be listed, with the cause.
     pub(super) damage: Vec<(PathBuf, Reason)>,
+    /// The numbers of the archives that have such damage, and so may lack any member.
+    pub(super) incomplete: BTreeSet<u32>,
     pub(super) has_zip: bool,
 }
 
 impl Archives {
     /// Turns a listing of this storage into one that reads its members by number.
-    pub fn adopt(&self, listing: &mut Listing) {
-        let listed = &listing.inputs.images;
+    pub fn adopt(&self, listing: &mut Listing) -> Result<()> {
+        let (listed, mut footprint) = (&listing.inputs.images, Footprint::default());
         let mut files = Files::new(self.members.clone(), &listed.root);
         for (row, file) in listed.iter().enumerate() {
             let key = self.find(&listed.root.join(file.path.to_native()));
@@ -44,13 +48,49 @@ impl Archives {
                 Err(Error::Io { source, .. }) => Some(format!("unreadable: {source}")),
                 Err(other) => Some(other.to_string()),
             };
+            footprint.add_name(file.path.0.len() + fault.as_ref().map_or(0, String::len))?;
             listing.faults.extend(fault.map(|reason| (row, reason)));
             files.push(crate::source::File { key: key.map_or(u64::MAX, |key| key as u64), ..file });
         }
         listing.faults.sort_by_key(|fault| fault.0);
         listing.faults.dedup_by_key(|fault| fault.0);
-        listing.unreadable.extend(self.damage.iter().cloned());
+        listing.unreadable.extend(self.damage()?);
         listing.inputs.images = files;
+        Ok(())
+    }
+
+    pub(super) fn damage(&self) -> Result<Vec<(PathBuf, Reason)>> {
+        let mut footprint = Footprint::default();
+        let copy = |both @ (path, reason): &(PathBuf, Reason)| {
+            footprint.add_name(path.as_os_str().len() + reason.len()).map(|()| both.clone())
+        };
+        self.damage.iter().map(copy).collect()
+    }
+
+    /// Gives `read` a member's content as it is unpacked, so that none of it is held for long.
+    pub fn stream(
+        &self,
+        path: &Path,
+        read: &mut dyn FnMut(&mut dyn Read) -> Result<()>,
+        context: &Context,
+    ) -> Result<()> {
+        let member = &self.members.members[self.find(path)?];
+        let damaged = |reason: Reason| Error::io(path, ErrorKind::InvalidData, reason);
+        let container = &self.members.containers[member.container as usize];
+        match &member.form {
+            MemberForm::Unreadable(reason) => Err(damaged(reason.to_string())),
+            MemberForm::Spooled => read(&mut self.members.spool.reader(member.offset, member.size)),
+            form => {
+                container.stream(member.offset, member.stored_len(None), context, |mut stored| {
+                    match form {
+                        MemberForm::Zipped { .. } => {
+                            read(&mut member.unzipping(&mut stored).map_err(damaged)?)
+                        }
+                        _ => read(stored),
+                    }
+                })
+            }
+        }
     }
 
     fn relative(&self, path: &Path) -> Result<Vec<u8>> {

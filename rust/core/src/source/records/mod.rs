@@ -13,6 +13,7 @@ use self::row::{LARGEST_CLASS_ID, Row};
 use self::source::RecordSource;
 use super::folder::Listing;
 use super::image_source::File;
+use super::room::{Footprint, ROW_LEN, ensure_room_for};
 use super::spool::Spool;
 use super::{Boxes, Column, Files, Inputs, MultiLabel, unify_kinds};
 use crate::dataset::{RecordSet, Scratch};
@@ -48,6 +49,7 @@ pub fn list_records(
 ) -> Result<ListedRecords> {
     let is_compressed = set.shards().iter().any(|shard| shard.compression() != Compression::None);
     let spool = is_compressed.then_some(spool);
+    ensure_room_for("the list of records", indices.len() * ROW_LEN)?;
     let mut positions: Vec<_> = (0..indices.len()).collect();
     positions.sort_by_key(|&position| indices[position]);
     let chunks: Vec<_> = positions.chunks(CHUNK).collect();
@@ -55,7 +57,8 @@ pub fn list_records(
         let wanted: Vec<_> = chunks[chunk].iter().map(|&position| indices[position]).collect();
         let found = read_rows(&set, &wanted, spool.as_deref(), scratch, context)?;
         context.advance(wanted.len() as u64);
-        Ok(((chunks[chunk], found), CHUNK << 10))
+        let len = found.iter().map(|(row, _)| row.as_ref().map_or(0, Row::size) + (1 << 10)).sum();
+        Ok(((chunks[chunk], found), len))
     };
     // A record has no date. One that follows the whole content makes an append compare records.
     let mut table = Table::new(&set, xxh3_64(set.id().to_string().as_bytes()) as i64);
@@ -69,7 +72,7 @@ pub fn list_records(
         |(chunk, found)| {
             for (&position, (row, place)) in chunk.iter().zip(found) {
                 places.extend(spool.as_ref().map(|_| (indices[position], place)));
-                table.push(position, indices[position], row);
+                table.push(position, indices[position], row)?;
             }
             Ok(())
         },
@@ -127,6 +130,7 @@ struct Table {
     faults: Vec<(usize, Reason)>,
     class_names: BTreeMap<i64, String>,
     box_class_names: BTreeMap<i64, String>,
+    footprint: Footprint,
 }
 
 impl Table {
@@ -148,10 +152,13 @@ impl Table {
             faults,
             class_names,
             box_class_names,
+            footprint: Footprint::default(),
         }
     }
 
-    fn push(&mut self, position: usize, key: u64, row: Result<Row, Reason>) {
+    fn push(&mut self, position: usize, key: u64, row: Result<Row, Reason>) -> Result<()> {
+        let len = row.as_ref().map_or_else(String::len, Row::size);
+        self.footprint.grow("the paths and other features of the records", len + ROW_LEN)?;
         let row = row.map_err(|reason| self.faults.push((position, reason))).unwrap_or_default();
         let (number, modified) = (self.inputs.len(), self.modified);
         let path = row.path.unwrap_or_else(|| position.to_string().into());
@@ -169,12 +176,13 @@ impl Table {
             self.boxes.has_crowds |= object.crowd;
             note_name(&mut self.box_class_names, object.label, std::mem::take(&mut object.name));
         }
-        self.boxes.push(&StoredPath(&path).to_native(), &annotation);
+        self.boxes.push(&StoredPath(&path).to_native(), annotation)?;
         for (name, message) in row.extra {
             let column = self.extra.entry(name).or_default();
             pad(column, number);
             column.push(&message);
         }
+        Ok(())
     }
 
     /// Turns the stored flags back into class ids, which can be renumbered.

@@ -1,7 +1,7 @@
 //! All that one record says besides its pixels.
 
 use super::source::view_of;
-use crate::image::Reason;
+use crate::image::{Reason, ensure_room};
 use crate::proto::Feature;
 use crate::sample::keys::{BOX_CROWD, nested};
 use crate::sample::{Annotation, Boxes, Object, StoredImage};
@@ -25,11 +25,20 @@ pub struct Row {
 type Others<'a> = Vec<(&'a str, Feature<'a>)>;
 
 impl Row {
+    /// The bytes of its path and its other features.
+    pub fn size(&self) -> usize {
+        let features = self.extra.iter().map(|(_, message)| message.len() + size_of::<u64>());
+        self.path.as_ref().map_or(0, Vec::len) + features.sum::<usize>()
+    }
+
     pub fn of(record: &[u8]) -> Result<Self, Reason> {
         let view = view_of(record)?;
         let mut others = view.others;
         // These describe the stored image, and a layout that has them makes them anew.
         others.retain(|(key, _)| ![nested::SHA256, nested::AREA].contains(key));
+        let described: usize = others.iter().map(|(_, feature)| feature.message().len()).sum();
+        let box_count = view.boxes.as_ref().map_or(0, |boxes| boxes.corners.len());
+        ensure_room(described + 2 * box_count * size_of::<Object>())?;
         let source_id = strings(&mut others, nested::SOURCE_ID).pop();
         let annotation = view.boxes.map(|boxes| objects(boxes, &mut others)).transpose()?;
         let (StoredImage::Raw(crate::image::Pixels { data: image, .. })
