@@ -83,6 +83,7 @@ fn convert(mut appender: Appender<'_>) -> Result<()> {
         |(group, outcome)| {
             early.insert(group.number, (group, outcome));
             while let Some((group, outcome)) = early.remove(&turn) {
+                context.check()?;
                 appender.append(group, outcome?)?;
                 turn += 1;
             }

@@ -36,7 +36,10 @@ pub fn ordered_map<W, T: Send>(
         while let Some(task) = queue.claim() {
             let turn = Turn { task, progress: queue.progress.clone() };
             let outcome = context.check().and_then(|()| turn.run(|| work(&mut worker, task)));
-            queue.finish(task, outcome, |result| lock(&consume)(result));
+            queue.finish(task, outcome, |result| {
+                // Thousands of small results may be waiting, each slow to consume.
+                context.check().and_then(|()| lock(&consume)(result))
+            });
         }
     };
     thread::scope(|scope| {
