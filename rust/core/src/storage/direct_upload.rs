@@ -23,6 +23,8 @@ const CHUNK_LEN: usize = 1 << 20;
 const HUGE_PAGE: usize = 2 << 20;
 /// The file is allocated ahead by as much as it holds, within these limits.
 const ALLOCATION_STEPS: Range<u64> = 8 << 20..64 << 20;
+/// On a fuller disk, blocks that this file will never use could be the ones that another needs.
+const LEAST_FREE_TO_ALLOCATE: u64 = 1 << 30;
 /// A disk may hold gigabytes in a cache of its own. Syncing this often keeps the last sync short.
 const SYNC_STEP: u64 = 8 << 20;
 /// Under a tighter `ulimit -v`, the images need the room more than the writing threads do.
@@ -110,9 +112,9 @@ impl Upload for DirectUpload {
 
     fn commit(self: Box<Self>) -> Result<()> {
         let Self { mut writers, inner, chunk } = *self;
-        let written = chunk.write_cached(&writers.shared.cached);
+        // The threads end first, since they may shorten the file to what they have been given.
         writers.end();
-        let written = writers.check().and(written);
+        let written = writers.check().and_then(|()| chunk.write_cached(&writers.shared.cached));
         written.and_then(|()| writers.shared.cached.set_len(chunk.end())).at(inner.shown())?;
         Box::new(inner).commit()
     }
@@ -199,7 +201,7 @@ impl Shared {
     fn write(&self, chunk: Chunk, memory: Option<&mut [u8]>) -> io::Result<()> {
         let _span = span(Stage::WriteStore);
         let end = chunk.end();
-        self.allocate_through(end);
+        self.allocate_through(end)?;
         match memory {
             Some(memory) => self.write_direct(chunk, memory)?,
             None => chunk.write_cached(&self.cached)?,
@@ -213,12 +215,19 @@ impl Shared {
     }
 
     /// A write that lengthens the file would keep the others waiting until it reached the disk.
-    fn allocate_through(&self, end: u64) {
+    fn allocate_through(&self, end: u64) -> io::Result<()> {
         let mut allocated = lock(&self.allocated);
-        if *allocated < end {
-            let target = end + end.clamp(ALLOCATION_STEPS.start, ALLOCATION_STEPS.end);
-            os::allocate(&self.cached, mem::replace(&mut *allocated, target)..target);
+        if *allocated >= end {
+            return Ok(());
         }
+        let target = end + end.clamp(ALLOCATION_STEPS.start, ALLOCATION_STEPS.end);
+        if os::allocate(&self.cached, *allocated..target, LEAST_FREE_TO_ALLOCATE) {
+            *allocated = target;
+            return Ok(());
+        }
+        // A quota may have stopped it halfway. No other thread has yet written past `end`.
+        *allocated = end;
+        self.cached.set_len(end)
     }
 
     fn write_direct(&self, chunk: Chunk, memory: &mut [u8]) -> io::Result<()> {

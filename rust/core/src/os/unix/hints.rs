@@ -31,15 +31,17 @@ pub fn open_direct(path: &Path) -> Option<File> {
     None
 }
 
-/// Gives a range of a file its blocks, and lengthens the file to hold it. It is only a hint.
-pub fn allocate(file: &File, range: Range<u64>) {
+/// Gives a range of a file its blocks and lengthens the file to hold it, if the disk has `least_free`
+/// bytes free. After `false`, the file may have got some of the blocks or none.
+pub fn allocate(file: &File, range: Range<u64>, least_free: u64) -> bool {
     #[cfg(target_os = "linux")]
-    let _ = rustix::fs::fallocate(
-        file,
-        rustix::fs::FallocateFlags::empty(),
-        range.start,
-        range.end - range.start,
-    );
+    if let Ok(disk) = rustix::fs::fstatvfs(file)
+        && disk.f_bavail.saturating_mul(disk.f_frsize) >= least_free
+    {
+        let flags = rustix::fs::FallocateFlags::empty();
+        return rustix::fs::fallocate(file, flags, range.start, range.end - range.start).is_ok();
+    }
+    false
 }
 
 /// Starts bringing a range of a file into the page cache. It is only a hint.

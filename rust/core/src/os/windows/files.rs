@@ -191,7 +191,9 @@ pub fn open_direct(_path: &Path) -> Option<File> {
     None
 }
 
-pub fn allocate(_file: &File, _range: Range<u64>) {}
+pub fn allocate(_file: &File, _range: Range<u64>, _least_free: u64) -> bool {
+    false
+}
 
 pub fn read_ahead(_file: &File, _range: Range<u64>) {}
 
