@@ -54,6 +54,8 @@ def verify(
 ) -> VerifyReport:
     """Read and check every record, and hold each file against its dataset's manifest.
 
+    The columns and the tables of sources that the manifest lists are checked too.
+
     Args:
         path: A file, a folder, a glob, or a list of these.
         progress: Count the bytes read, if that takes long. Default: on terminals and in notebooks.

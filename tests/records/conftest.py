@@ -1,6 +1,9 @@
 import pytest
 
 import fastrec
+from support.writing import in_store, place
+
+__all__ = ["in_store", "place"]
 
 
 @pytest.fixture(autouse=True)

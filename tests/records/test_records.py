@@ -127,10 +127,41 @@ def test_mixed_splits_are_refused_with_a_glob_that_works(tmp_path, name):
     assert fastrec.verify(tmp_path).count == 3
 
 
-def test_a_series_with_a_missing_file_warns(tmp_path):
-    write_foreign(tmp_path / "train-00000-of-00002", [b"train"])
-    with pytest.warns(UserWarning, match="only 1 of 2 shards"):
+@pytest.mark.parametrize(
+    ("form", "numbers", "missing"),
+    [
+        ("train-{:05}-of-00003", [0, 2], 1),
+        ("train-{:05}-of-00003.gz", [0, 1], 2),
+        ("a.tfrecord-{}-of-11", range(1, 11), 0),
+        ("{:02}-of-03.tfrec", [1, 3], 2),
+        ("part-{:05}.tfrecord", [0, 1, 3], 2),
+    ],
+)
+def test_a_folder_that_lacks_a_shard_of_a_series_is_refused(tmp_path, form, numbers, missing):
+    paths = [write_foreign(tmp_path / form.format(number), [b"x"]) for number in numbers]
+    with pytest.raises(FileNotFoundError, match="series is missing") as caught:
         Records(tmp_path)
+    assert caught.value.filename == str(tmp_path / form.format(missing))
+    assert len(Records(caught.value.strerror.split('"')[1])) == len(Records(paths)) == len(paths)
+    assert [it.path for it in fastrec.verify(tmp_path).problems] == [caught.value.filename]
+    with pytest.warns(UserWarning, match="skipped 1 problem"):
+        assert len(Records(tmp_path, on_error="skip")) == len(paths)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "a-00000-of-00002 a-00001-of-00002 a-00002-of-00003 a-00003-of-00005 a-00004-of-00005",
+        "1-of-2 2-of-2",
+        "2019.tfrec 2021.tfrec",
+        "fold0.tfrec fold2.tfrec",
+        "from-0000.tfrec from-1000.tfrec from-2000.tfrec",
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_appended_shards_years_and_offsets_are_no_gaps(tmp_path, names):
+    paths = [write_foreign(tmp_path / name, [b"x"]) for name in names.split()]
+    assert len(Records(tmp_path)) == len(paths)
 
 
 def test_datasets_with_different_classes_do_not_mix(tmp_path):
@@ -212,10 +243,10 @@ def test_offsets_past_4_gib(tmp_path):
 
 
 @pytest.mark.parametrize("compression", [None, "gzip"])
-def test_an_object_store_reads_like_a_folder(tmp_path, write, compression):
-    url = f"file://{tmp_path}"
+def test_an_object_store_reads_like_a_folder(tmp_path, write, compression, in_store):
+    url = in_store(tmp_path / "bucket")
     write(f"{url}/set", RECORDS, shard_size=500, compression=compression)
-    write_foreign(tmp_path / "theirs" / "a.tfrecord", RECORDS, compression)
+    write_foreign(tmp_path / "bucket" / "theirs" / "a.tfrecord", RECORDS, compression)
     for path in ("set", "set/*.tfrecord*", "theirs", "theirs/a.tfrecord"):
         opened = pickle.loads(pickle.dumps(Records(f"{url}/{path}")))
         assert list(opened) == opened[:] == [opened[i] for i in range(50)] == RECORDS

@@ -88,6 +88,53 @@ def test_a_repaired_dataset_keeps_its_classes_and_appending_restores_it(tmp_path
     assert sorted(fastrec.Dataset(dst).column("path")) == expected
 
 
+@pytest.mark.parametrize("kind", ["columns", "sources"])
+def test_verify_sees_any_harm_to_a_sidecar(tmp_path, photos, kind, place):
+    fastrec.write_dir(photos, tmp_path / "set", size=8, shards=3)
+    file, *others = sorted(
+        tmp_path.glob(f"set/_fastrec/*.{kind}"), key=lambda it: it.stat().st_size
+    )
+    whole = file.read_bytes()
+    flipped = [
+        whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in range(0, len(whole), 23)
+    ]
+    for content in [*flipped, whole[:-1], whole + b"\0", b"", others[-1].read_bytes(), None]:
+        file.unlink() if content is None else file.write_bytes(content)
+        report = fastrec.verify(place(tmp_path / "set"))
+        assert (report.count, [it.path for it in report.problems]) == (8, [place(file)])
+    assert "missing" in report.problems[0].reason
+    file.write_bytes(whole)
+    assert fastrec.verify(place(tmp_path / "set"))
+
+
+def test_the_columns_of_a_single_file_are_verified(tmp_path, photos):
+    fastrec.write_dir(photos, tmp_path / "a.tfrecord", size=8)
+    assert fastrec.verify(tmp_path / "a.tfrecord")
+    next(tmp_path.glob("_fastrec/*.columns")).unlink()
+    assert not fastrec.verify(tmp_path / "a.tfrecord")
+
+
+def test_damaged_columns_cost_a_repair_only_their_own_source_sizes(tmp_path, photos):
+    fastrec.write_dir(photos, tmp_path / "src", size=4, shards=2)
+    flip(next(tmp_path.glob("src/_fastrec/*.columns")), 30)
+    assert not fastrec.repair(tmp_path / "src", tmp_path / "dst")
+    assert fastrec.verify(tmp_path / "dst")
+    widths = fastrec.Dataset(tmp_path / "dst").columns()["source_width"]
+    assert sorted(widths) == [-1] * 4 + [8] * 4
+
+
+@pytest.mark.parametrize("lost", ["sources", "index"])
+def test_a_repair_that_cannot_tell_its_images_takes_no_append(tmp_path, photos, lost):
+    shards = fastrec.write_dir(photos, tmp_path / "src", size=4, shards=2).shards
+    for shard in shards:
+        flip(shard, 20)
+    next(tmp_path.glob(f"src/_fastrec/*.{lost}")).unlink()
+    assert fastrec.repair(tmp_path / "src", tmp_path / "dst").count == 6
+    assert fastrec.verify(tmp_path / "dst")
+    with pytest.raises(ValueError, match="which images it holds"):
+        fastrec.write_dir(photos, tmp_path / "dst", size=4, if_exists="append")
+
+
 def test_repair_corrects_the_shard_lengths_of_tfds(tmp_path, photos):
     [shard] = fastrec.write_dir(photos, tmp_path / "src", layout="tfds").shards
     flip(shard, 20)

@@ -9,6 +9,7 @@ from concurrent.futures import Executor, Future
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image
 
 import fastrec
@@ -20,6 +21,21 @@ write_dir = fastrec.write_dir
 print("ready", flush=True)
 write_dir(src, dst, **options)
 """
+
+
+@pytest.fixture
+def in_store(tmp_path, monkeypatch):
+    """Gives the URL of an object store's view of a path under `tmp_path`, in this process."""
+    from obstore.store import LocalStore
+
+    monkeypatch.setattr("fastrec._storage.client._memory", lambda: LocalStore(tmp_path))
+    return lambda path: f"memory:///{Path(path).absolute().relative_to(tmp_path).as_posix()}"
+
+
+@pytest.fixture(params=["disk", "store"])
+def place(request):
+    """Names a path under `tmp_path` as it is, and then as an object store has it."""
+    return str if request.param == "disk" else request.getfixturevalue("in_store")
 
 
 def add_images(folder, names, seed=0, side=40):

@@ -1,6 +1,9 @@
 import pytest
 
-from support.writing import make_photos
+from support.failing_disk import run_on_mount
+from support.writing import in_store, make_photos, place
+
+__all__ = ["in_store", "place", "run_on_mount"]
 
 
 @pytest.fixture

@@ -1,13 +1,18 @@
 """Appending converts only what is new, and changes the meaning of nothing."""
 
+import itertools
 import json
 import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import fastrec
+from support.archives import make_table
+from support.pixels import encoded
 from support.writing import add_images, names_in, snapshot, stored
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "appendable-v1"
@@ -19,7 +24,18 @@ def append(src, dst, **options):
     return fastrec.write_dir(src, dst, **{"size": 8, "if_exists": "append"} | options)
 
 
-@pytest.mark.parametrize("place", [str, Path.as_uri], ids=["disk", "store"])
+def left_out(src, dst, why, **options):
+    """The paths that an append lists when it may skip, after it has refused the first of them."""
+    before = snapshot(dst)
+    with pytest.raises(fastrec.ImageError, match=why) as raised:
+        append(src, dst, **options)
+    assert snapshot(dst) == before
+    with pytest.warns(UserWarning, match=why):
+        paths = [path for path, _ in append(src, dst, on_error="skip", **options).skipped]
+    assert raised.value.path == paths[0]
+    return paths
+
+
 def test_old_records_and_class_ids_keep_their_meaning(photos, out, place):
     first = append(photos, place(out), shards=2)
     old = fastrec.Dataset(place(out))
@@ -34,6 +50,16 @@ def test_old_records_and_class_ids_keep_their_meaning(photos, out, place):
     assert [dataset.classes[label] for label in dataset.labels] == [path[:3] for path in paths]
     assert len(old) == 24 and old[23]["path"] == old_paths[23]
     assert names_in(out) == ["_fastrec", *(f"part-0000{n}.tfrecord" for n in range(3))]
+
+
+def test_tfds_takes_an_append_in_a_store_after_an_overwrite(photos, out, in_store):
+    for if_exists in ("error", "overwrite"):
+        append(photos, in_store(out), layout="tfds", if_exists=if_exists)
+    add_images(photos, ["cat/new.jpg"])
+    shards = append(photos, in_store(out), layout="tfds").shards
+    (split,) = json.loads((out / "dataset_info.json").read_text())["splits"]
+    names = [split["filepathTemplate"].format(SHARD_INDEX=f"{n:05}") for n in range(2)]
+    assert shards == [in_store(out / name) for name in names]
 
 
 def test_nothing_new_changes_nothing(photos, out):
@@ -52,26 +78,86 @@ def test_a_changed_source_is_reported_even_at_the_same_size(photos, out):
     altered.write_bytes(altered.read_bytes()[::-1])
     os.utime(altered, (2e9, 2e9))
     add_images(photos, ["cat/new.jpg"])
-    with pytest.warns(UserWarning, match="has changed"):
-        report = append(photos, out)
-    assert (report.added, [path for path, _ in report.skipped]) == (1, [str(grown), str(altered)])
+    assert left_out(photos, out, "has changed") == [str(grown), str(altered)]
+    assert len(fastrec.Dataset(out)) == 25
+
+
+def test_other_images_with_the_known_names_sizes_and_dates_are_refused(tmp_path, out):
+    for day, number in itertools.product((1, 2), range(20)):
+        (tmp_path / str(day)).mkdir(exist_ok=True)
+        Image.new("L", (4, 4), day).save(path := tmp_path / f"{day}/{number}.bmp")
+        os.utime(path, (0, 0))
+    append(tmp_path / "1", out)
+    assert len(left_out(tmp_path / "2", out, "has changed")) == 20
+
+
+def test_a_changed_mask_is_refused(tmp_path, out):
+    for name, value in (("in/a.png", 9), ("masks/a.png", 1)):
+        (tmp_path / name).parent.mkdir()
+        Image.new("L", (4, 4), value).save(tmp_path / name)
+    append(tmp_path / "in", out, masks=tmp_path / "masks")
+    Image.new("L", (4, 4), 2).save(mask := tmp_path / "masks/a.png")
+    os.utime(mask, (2e9, 2e9))
+    assert left_out(tmp_path / "in", out, "has changed", masks=tmp_path / "masks") == [str(mask)]
+
+
+@pytest.mark.parametrize("form", [np.asarray, list, lambda all: list(map(Image.fromarray, all))])
+def test_images_from_memory_are_new_unless_their_position_has_them(out, form):
+    images = np.random.default_rng(0).integers(0, 256, (9, 8, 8, 3), np.uint8)
+    batches = [[0, 1, 2], [3, 4, 5], [3, 4, 5], [0, 4, 6, 7], [0, 1, 2, 7, 8], [1]]
+    assert [append(form(images[rows]), out).added for rows in batches] == [3, 3, 0, 2, 1, 1]
+    found = sorted(image.tobytes() for image in fastrec.Dataset(out)[:]["image"])
+    assert found == sorted(image.tobytes() for image in images[[*range(9), 1]])
+
+
+def test_images_that_share_a_name_are_known_in_any_order(out):
+    files = [("0.png", encoded(np.full((4, 4), value, np.uint8))) for value in range(41)]
+    append(make_table(files[:40]), out)
+    assert append(make_table(files[::-1]), out).added == 1
+    assert len({image.tobytes() for image in fastrec.Dataset(out)[:]["image"]}) == 41
+
+
+def test_a_crowd_region_that_the_dataset_cannot_flag_is_refused(photos, out, tmp_path):
+    paths = sorted(photos.glob("cat/*"))[:3]
+
+    def boxes(count):
+        box = {"bbox": [1, 1, 2, 2], "category_id": 0}
+        coco = {
+            "images": [{"id": n, "file_name": paths[n].name} for n in range(count)],
+            "annotations": [box | {"image_id": n, "iscrowd": int(n == 2)} for n in range(count)],
+            "categories": [{"id": 0, "name": "cat"}],
+        }
+        (tmp_path / "boxes.json").write_text(json.dumps(coco))
+        return tmp_path / "boxes.json"
+
+    append(paths[:1], out, boxes=boxes(1))
+    assert left_out(paths, out, "crowd region", boxes=boxes(3)) == [str(paths[2])]
+    assert len(fastrec.Dataset(out)) == 2
+
+
+def test_a_dataset_that_is_replaced_during_an_append_stops_it(photos, out, tmp_path):
+    append(photos, out / "a")
+    append(photos / "cat", tmp_path / "other")
+    writer = fastrec.Writer(out / "a", if_exists="append")
+    writer.write(b"more")
+    shutil.rmtree(out / "a")
+    shutil.copytree(tmp_path / "other", out / "a")
+    with pytest.raises(OSError, match="changed it during the append"):
+        writer.close()
+    assert snapshot(out / "a") == snapshot(tmp_path / "other")
 
 
 def test_a_changed_label_is_reported(photos, out):
     paths = sorted(photos.glob("cat/*"))[:3]
     append(paths, out, labels=["a", "b", "a"])
-    with pytest.warns(UserWarning, match="another label"):
-        assert [path for path, _ in append(paths, out, labels=["a", "a", "a"]).skipped] == [
-            str(paths[1])
-        ]
+    assert left_out(paths, out, "another label", labels=["a", "a", "a"]) == [str(paths[1])]
 
 
 def test_changed_extra_values_are_reported_and_another_type_is_refused(photos, out):
     paths = sorted(photos.glob("cat/*"))[:3]
     append(paths[:2], out, extra={"age": [1, 2], "name": ["a", "b"]})
-    with pytest.warns(UserWarning, match="extra values"):
-        report = append(paths[:2], out, extra={"name": ["a", "b"], "age": [1, 3]})
-    assert [path for path, _ in report.skipped] == [str(paths[1])]
+    extra = {"name": ["a", "b"], "age": [1, 3]}
+    assert left_out(paths[:2], out, "extra values", extra=extra) == [str(paths[1])]
     with pytest.raises(ValueError, match=r"extra is .*int64.* there but .*float.* here"):
         append(paths[2:], out, extra={"age": [0.5], "name": ["c"]})
 
@@ -79,7 +165,7 @@ def test_changed_extra_values_are_reported_and_another_type_is_refused(photos, o
 def test_changed_boxes_are_reported_but_renumbered_classes_are_not(photos, out, tmp_path):
     paths, file = sorted(photos.glob("cat/*"))[:2], tmp_path / "boxes.json"
 
-    def append_boxes(widths, names):
+    def boxes(widths, names):
         cat = {"category_id": names.index("cat")}
         coco = {
             "images": [{"id": n, "file_name": path.name} for n, path in enumerate(paths)],
@@ -89,12 +175,12 @@ def test_changed_boxes_are_reported_but_renumbered_classes_are_not(photos, out, 
             "categories": [{"id": n, "name": name} for n, name in enumerate(names)],
         }
         file.write_text(json.dumps(coco))
-        return append(paths, out, boxes=file)
+        return file
 
-    append_boxes([2, 2], ["cat"])
-    with pytest.warns(UserWarning, match="other boxes"):
-        report = append_boxes([2, 3], ["ant", "cat"])
-    assert [path for path, _ in report.skipped] == [str(paths[1])]
+    append(paths, out, boxes=boxes([2, 2], ["cat"]))
+    assert left_out(paths, out, "other boxes", boxes=boxes([2, 3], ["ant", "cat"])) == [
+        str(paths[1])
+    ]
 
 
 def test_repeats_in_a_sequence_are_counted(photos, out):

@@ -103,15 +103,15 @@ def test_a_worker_that_sees_no_images_is_an_error_even_when_skipping(photos, out
 
 
 @pytest.mark.parametrize("name", ["a", "a.tfrecord"])
-def test_tasks_read_from_and_write_to_a_store(photos, tmp_path, out, name):
-    fastrec.write_dir(photos.as_uri(), tmp_path / "local" / name, size=8)
+def test_tasks_read_from_and_write_to_a_store(photos, tmp_path, out, name, in_store):
+    fastrec.write_dir(in_store(photos), tmp_path / "local" / name, size=8)
     with ThreadPoolExecutor() as executor:
-        fastrec.write_dir(photos.as_uri(), (out / name).as_uri(), size=8, executor=executor)
+        fastrec.write_dir(in_store(photos), in_store(out / name), size=8, executor=executor)
     assert snapshot(out) == snapshot(tmp_path / "local")
 
 
-def test_a_late_task_does_not_touch_a_later_dataset_in_a_store(photos, out):
-    url, executor = (out / "a").as_uri(), Inline()
+def test_a_late_task_does_not_touch_a_later_dataset_in_a_store(photos, out, in_store):
+    url, executor = in_store(out / "a"), Inline()
     fastrec.write_dir(photos, url, size=7)
     fastrec.write_dir(photos, url, size=8, shards=2, if_exists="overwrite", executor=executor)
     for size in (9, 10):  # The second overwrite takes the tasks' shard names again.

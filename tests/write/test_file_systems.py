@@ -2,8 +2,6 @@
 
 import errno
 import multiprocessing
-import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,26 +11,6 @@ import pytest
 
 import fastrec
 
-# Each call fails with the errno in the variable of its name, if that is set.
-LIMITED_MOUNT = r"""
-#define _GNU_SOURCE
-#include <dlfcn.h>
-#include <errno.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-#define REFUSE(name) if (getenv(name)) { errno = atoi(getenv(name)); return -1; }
-#define NEXT(function) ((int (*)())dlsym(RTLD_NEXT, function))
-int rename(const char *from, const char *to) {
-    struct stat found;
-    if (stat(from, &found) == 0 && S_ISDIR(found.st_mode)) REFUSE("RENAME")
-    return NEXT("rename")(from, to);
-}
-int linkat(int a, const char *from, int b, const char *to, int flags) {
-    REFUSE("LINK") return NEXT("linkat")(a, from, b, to, flags);
-}
-int fdatasync(int file) { REFUSE("SYNC") return NEXT("fdatasync")(file); }
-int fsync(int file) { REFUSE("SYNC") return NEXT("fsync")(file); }
-"""
 WRITES = """
 import fastrec
 for name, mode in zip(["a.tfrecord"] + ["out"] * 3, ["error", "error", "overwrite", "append"]):
@@ -41,34 +19,17 @@ for name, mode in zip(["a.tfrecord"] + ["out"] * 3, ["error", "error", "overwrit
 """
 
 
-@pytest.fixture(scope="module")
-def run_on_mount(tmp_path_factory, pytestconfig):
-    if sys.platform != "linux" or pytestconfig.option.emulated or not shutil.which("cc"):
-        pytest.skip("needs Linux and a C compiler")
-    library = tmp_path_factory.mktemp("mount") / "mount.so"
-    command = ["cc", "-std=gnu11", "-shared", "-fPIC", "-o", library, "-xc", "-", "-ldl"]
-    subprocess.run(command, input=LIMITED_MOUNT, text=True, check=True)
-
-    def run(folder, **refusals):
-        variables = {name: str(number) for name, number in refusals.items()}
-        environment = {**os.environ, **variables, "LD_PRELOAD": str(library)}
-        command = [sys.executable, "-c", WRITES]
-        return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-
-    return run
-
-
 @pytest.mark.parametrize(
     "refusals",
     [
         {"RENAME": errno.EMFILE, "LINK": errno.ENOSYS},
         {"RENAME": errno.EPERM, "LINK": errno.EPERM, "SYNC": errno.EINVAL},
-        {"SYNC": errno.ENOTSUP},
+        {"SYNC": errno.ENOTSUP, "EXCHANGE": errno.EINVAL},
     ],
     ids=str,
 )
 def test_a_limited_mount_gets_whole_datasets_and_no_litter(run_on_mount, out, refusals):
-    ended = run_on_mount(out, **refusals)
+    ended = run_on_mount(out, "-c", WRITES, **refusals)
     assert ended.returncode == 0, ended.stderr
     assert list(fastrec.Records(out / "out")) == [b"overwrite", b"append"]
     assert list(fastrec.Records(out / "a.tfrecord")) == [b"error"]
@@ -76,7 +37,7 @@ def test_a_limited_mount_gets_whole_datasets_and_no_litter(run_on_mount, out, re
 
 
 def test_a_sync_that_fails_for_real_publishes_nothing(run_on_mount, out):
-    assert "Input/output error" in run_on_mount(out, SYNC=errno.EIO).stderr
+    assert "Input/output error" in run_on_mount(out, "-c", WRITES, SYNC=errno.EIO).stderr
     assert list(out.iterdir()) == []
 
 

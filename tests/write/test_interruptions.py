@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -108,6 +109,26 @@ def test_ctrl_c_stops_a_long_run_and_spares_the_earlier_dataset(photos, out):
 
 
 @pytest.mark.posix
+def test_ctrl_c_does_not_wait_for_the_shards_that_are_converted_already(out):
+    # The small images are all converted long before their shards are stored.
+    program = """
+import fastrec, numpy, os, signal, sys, threading, time
+from support.writing import staged
+def interrupt():
+    while len(staged(".", "*receipt")) < 50:
+        time.sleep(0.005)
+    os.kill(os.getpid(), signal.SIGINT)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Thread(target=interrupt, daemon=True).start()
+fastrec.write_dir(numpy.zeros((4000, 2, 2), "uint8"), "a", shards=4000, threads=8)
+"""
+    program = f"import sys; sys.path.append({str(Path(__file__).parents[1])!r}){program}"
+    ended = subprocess.run([sys.executable, "-c", program], cwd=out, capture_output=True, text=True)
+    assert "KeyboardInterrupt" in ended.stderr
+    assert len(staged(out, "*receipt")) < 2000
+
+
+@pytest.mark.posix
 def test_a_dead_writers_lock_does_not_block_while_its_forked_child_lives(photos, out):
     program = """
 import fastrec, os, sys
@@ -126,7 +147,6 @@ fastrec.write_dir(sys.argv[1], sys.argv[2], labels=die)
     assert names_in(out) == ["a"]
 
 
-@pytest.mark.parametrize("place", [str, lambda path: path.as_uri()], ids=["disk", "store"])
 @pytest.mark.filterwarnings("error")
 def test_the_same_call_resumes(photos, tmp_path, out, place):
     options = {"size": 8, "shards": 6, "compression": "gzip"}

@@ -224,8 +224,8 @@ def test_bad_arguments_write_nothing(src, options, message):
     assert not snapshot("out")
 
 
-def test_splits_go_to_and_from_a_store(tmp_path):
-    src, dst = pictures(tmp_path / "in", FLOWERS).as_uri(), (tmp_path / "out").as_uri()
+def test_splits_go_to_and_from_a_store(in_store):
+    src, dst = in_store(pictures("in", FLOWERS)), in_store("out")
     assert_flowers(fastrec.write_splits(src, dst, layout="tfds"))
     info = json.loads(Path("out/dataset_info.json").read_text())
     assert [split["name"] for split in info["splits"]] == ["train", "valid", "test"]

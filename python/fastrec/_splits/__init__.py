@@ -9,6 +9,7 @@ from .._inputs import Gathered, Source
 from .._inputs.sharing import SharedBySplits
 from .._inputs.sources.places import archives_kept_open
 from .._native import write as native
+from .._progress import progress_bar
 from .._report import WriteReport
 from .._storage import locate
 from .._write import write_dir
@@ -17,7 +18,7 @@ from .._write.steps import Writing
 from .arguments import arguments_by_split, check_names
 from .class_list import share_classes
 from .dividing import check_fractions, divide
-from .duplicates import warn_of_duplicates
+from .duplicates import refuse_leaks, warn_of_duplicates
 from .finding import find_splits
 from .tfds import describe_splits, refuse_foreign_description
 
@@ -31,8 +32,8 @@ def write_splits(
 ) -> dict[str, WriteReport]:
     """Convert each split to a dataset in its own subfolder of `dst`, with one list of classes.
 
-    No split appears until the shards of all are written. An image whose bytes are in two splits
-    gets a warning.
+    All splits are published in one commit. `fractions` keeps copies of a file together; an image
+    whose bytes are in two splits of `src` gets a warning.
 
     Args:
         src: A folder or an archive with folders such as `train`, `val` and `test`; a YOLO
@@ -67,12 +68,17 @@ def write_splits(
             sources = dict.fromkeys(check_fractions(fractions, src), src)
         check_names(sources, options["layout"])
         arguments, common = arguments_by_split(list(sources), options, fractions is not None)
+        commit = native.JointCommit(*target, list(sources))
         if options["layout"] == "tfds":
             refuse_foreign_description(target)
         places = {name: target.inside(name) for name in sources}
         writings = {
             name: stack.enter_context(
-                closing(Writing(source, places[name].path, arguments[name], name))
+                closing(
+                    Writing(
+                        source, places[name].path, arguments[name], name, name in commit.interrupted
+                    )
+                )
             )
             for name, source in sources.items()
         }
@@ -87,13 +93,23 @@ def write_splits(
             shared = SharedBySplits(len(writings), common)
             inputs = {name: writing.gather(own_paths, shared) for name, writing in writings.items()}
         else:
-            whole = next(iter(writings.values())).gather(own_paths)
-            inputs = divide(whole, fractions, options["seed"], earlier)
+            first = next(iter(writings.values()))
+            whole = first.gather(own_paths)
+            with progress_bar(first.shows_progress, "comparing", "images") as on_progress:
+                inputs = divide(whole, fractions, options["seed"], earlier, threads, on_progress)
+        others = {
+            name: target.inside(name)
+            for name in native.Written.other_splits(*target, list(sources))
+        }
+        if fractions is not None or options["if_exists"] == "overwrite":
+            refuse_leaks(inputs, others, threads)
         share_classes(inputs, earlier, options["layout"])
         for name, writing in writings.items():
             writing.convert(inputs[name])
-        reports = {name: writing.publish(inputs[name]) for name, writing in writings.items()}
-    if options["layout"] == "tfds":
-        describe_splits(target, places)
-    warn_of_duplicates(places, options["storage_options"])
+        reporters = {name: writing.finish(inputs[name]) for name, writing in writings.items()}
+        conversions = {name: writing.conversion for name, writing in writings.items()}
+        description = describe_splits(target, conversions) if options["layout"] == "tfds" else {}
+        commit.commit(list(conversions.values()), list(description.items()))
+    reports = {name: report() for name, report in reporters.items()}
+    warn_of_duplicates(places | others, options["storage_options"])
     return reports

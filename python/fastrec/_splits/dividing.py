@@ -8,11 +8,16 @@ from typing import Any
 import numpy as np
 
 from .._arguments import seed_value
-from .._dataset.splitting import part_sizes, split_indices
+from .._dataset.splitting import part_sizes
 from .._inputs import Gathered
 from .._inputs.problems import some_of
+from .._native import loader
 from .._native import write as native
+from .._progress import OnProgress
 from .._text import count_of
+
+#: What `find_copies` gives in place of a split's number.
+_NEW, _IN_SEVERAL = -1, -2
 
 
 def check_fractions(fractions: Any, src: object) -> list[str]:
@@ -33,36 +38,34 @@ def divide(
     fractions: Mapping[str, float],
     seed: int,
     earlier: Mapping[str, native.Written | None],
+    threads: int | None,
+    on_progress: OnProgress | None,
 ) -> dict[str, Gathered]:
-    """An image that an earlier call put in a split stays there, or it would be in two."""
-    splits = np.full(len(whole.table), -1)
-    held: dict[str, int] = {}
-    ambiguous = set()
-    for number, written in enumerate(earlier.values()):
-        paths = written.paths() if written else []
-        ambiguous |= held.keys() & paths
-        held |= dict.fromkeys(paths, number)
-    if held:
-        paths = whole.table.paths()
-        if repeated := sorted(ambiguous.intersection(paths)):
-            raise ValueError(
-                f"cannot append with fractions: more than one split has images with the paths "
-                f"{some_of(repeated)}, so an image could land in a second split; divide all the "
-                "images again with if_exists='overwrite'"
-            )
-        splits[:] = [held.get(path, -1) for path in paths]
-    if (new := np.flatnonzero(splits < 0)).size:
+    """Copies of a file stay together, also with one that an earlier call put in a split."""
+    splits, originals = native.find_copies(
+        whole.table, list(earlier.values()), threads, on_progress
+    )
+    if (ambiguous := np.flatnonzero(splits == _IN_SEVERAL)).size:
+        paths = whole.table.take(ambiguous.astype(np.uintp)).paths()
+        raise ValueError(
+            f"cannot append with fractions: more than one split has images with the paths "
+            f"{some_of(sorted(set(paths)))}, so an image could land in a second split; divide "
+            "all the images again with if_exists='overwrite'"
+        )
+    new = np.flatnonzero(splits == _NEW)
+    firsts, groups, counts = np.unique(originals[new], return_inverse=True, return_counts=True)
+    if new.size:
         sizes = part_sizes(tuple(map(float, fractions.values())), len(new))
-        parts = split_indices(sizes, seed_value(seed), whole.table.labels()[new], None)
-        for number, part in enumerate(parts):
-            splits[new[part]] = number
+        labels = whole.table.labels()[firsts]
+        splits[new] = loader.split(counts.astype(np.int64), labels, sizes, seed_value(seed))[groups]
     divided = {}
     for number, name in enumerate(fractions):
         rows = np.flatnonzero(splits == number).astype(np.uintp)
         if not rows.size and not earlier[name]:
+            distinct = f" ({len(firsts):,} without their copies)" * (len(firsts) < len(new))
             raise ValueError(
-                f"{count_of(len(whole.table), 'image')} are too few to give {name!r} any, "
-                f"at the fraction {fractions[name]}"
+                f"{count_of(len(whole.table), 'image')}{distinct} are too few to give {name!r} "
+                f"any, at the fraction {fractions[name]}"
             )
         # What was left out before the division belongs to no split, so the first reports it.
         left_out = whole._replace(ignored=[], skipped=[]) if number else whole

@@ -6,6 +6,7 @@ from hashlib import sha256
 import numpy as np
 
 from .._example import decode_example
+from .._inputs import Gathered
 from .._inputs.problems import warn
 from .._native import write as native
 from .._records import Records
@@ -18,10 +19,28 @@ _NAMED = 5
 _READ_TOGETHER = 64
 
 
+def refuse_leaks(
+    inputs: Mapping[str, Gathered], others: Mapping[str, Location], threads: int | None
+) -> None:
+    """A split of an earlier call stays as it is, so it must have none of the new splits' images."""
+    for other, place in others.items():
+        written = native.Written.open(*place)
+        for name, gathered in inputs.items():
+            if written and (rows := written.copies_among(gathered.table, threads)):
+                raise ValueError(
+                    f"{place.path} is a split that this call would leave as it is, and it has "
+                    f"{count_of(len(rows), 'image')} of the new {name!r}, such as "
+                    f"{gathered.table.location(rows[0])}; name {other!r} in src or fractions too, "
+                    "or move it out of dst"
+                )
+
+
 def warn_of_duplicates(places: Mapping[str, Location], options: StorageOptions) -> None:
     """The size and checksum of each source are kept for appending, so no image is read again."""
-    written = {name: native.Written.open(*place) for name, place in places.items()}
-    stamps = {name: dataset.stamps() for name, dataset in written.items() if dataset}
+    written = {
+        name: found for name, place in places.items() if (found := native.Written.open(*place))
+    }
+    stamps = {name: dataset.stamps() for name, dataset in written.items()}
     values, counts = np.unique(
         np.concatenate(list(map(np.unique, stamps.values()))), return_counts=True
     )
@@ -29,10 +48,11 @@ def warn_of_duplicates(places: Mapping[str, Location], options: StorageOptions) 
     # Among many images of one size, checksums also agree by chance, so the records decide.
     copies: dict[tuple[int, bytes], dict[str, str]] = {}
     for name, own in stamps.items() if suspects.size else ():
-        indices = np.flatnonzero(np.isin(own, suspects)).tolist()
+        rows = np.flatnonzero(np.isin(own, suspects))
+        indices = written[name].records()[rows].tolist()
         records = Records(places[name].path, storage_options=options)
-        for index, (digest, path) in zip(indices, _identify(records, indices), strict=True):
-            copies.setdefault((own[index], digest), {}).setdefault(name, path)
+        for row, (digest, path) in zip(rows, _identify(records, indices), strict=True):
+            copies.setdefault((own[row], digest), {}).setdefault(name, path)
     shared = sorted(
         " = ".join(f"{path} in {name}" for name, path in paths.items())
         for paths in copies.values()

@@ -21,29 +21,38 @@ def refuse_foreign_description(dst: Location) -> None:
             raise FileExistsError(errno.EEXIST, reason, file.path)
 
 
-def describe_splits(dst: Location, places: Mapping[str, Location]) -> None:
-    infos = {name: _read_json(place.inside(_INFO)) for name, place in places.items()}
+def describe_splits(dst: Location, conversions: Mapping[str, native.Conversion]) -> dict[str, str]:
+    """The text of each file in `dst` that has to change when the `conversions` are committed."""
+    # A split that an append leaves alone brings no side files.
+    own = {
+        name: dict(conversion.side_files()) or _stored_files(dst.inside(name))
+        for name, conversion in conversions.items()
+    }
+    infos = {name: json.loads(files[_INFO]) for name, files in own.items()}
     splits = [
         {**split, "filepathTemplate": f"{name}/{split['filepathTemplate']}"}
         for name, info in infos.items()
         for split in info["splits"]
     ]
-    features = _common_features([_read_json(place.inside(_FEATURES)) for place in places.values()])
-    files = {_FEATURES: _to_json(features)}
+    features = _common_features([json.loads(files[_FEATURES]) for files in own.values()])
+    common = {_FEATURES: _to_json(features)}
     for name in _NAME_LISTS:
-        lists = [place.inside(name) for place in places.values()]
-        if contents := [file.read_bytes() for file in lists if is_file(file)]:
-            files[name] = max(contents, key=len)
+        if texts := [files[name] for files in own.values() if name in files]:
+            common[name] = max(texts, key=len)
     # A split of an earlier call stays listed if its records mean the same.
     for split in _earlier_splits(dst) or ():
-        own = {dst.inside(f"{split['name']}/{name}"): content for name, content in files.items()}
-        if split["name"] not in places and all(
-            is_file(file) and _is_same(file, content) for file, content in own.items()
-        ):
-            splits.append(split)
-    files[_INFO] = _to_json({**next(iter(infos.values())), "splits": splits})
-    for name, content in files.items():
-        native.put_file(*dst.inside(name), content)
+        if split["name"] not in own:
+            files = _stored_files(dst.inside(split["name"]))
+            if all(name in files and _is_same(name, files[name], common[name]) for name in common):
+                splits.append(split)
+    common[_INFO] = _to_json({**next(iter(infos.values())), "splits": splits})
+    stored = _stored_files(dst)
+    return {name: text for name, text in common.items() if stored.get(name) != text}
+
+
+def _stored_files(folder: Location) -> dict[str, str]:
+    files = {name: folder.inside(name) for name in (_INFO, _FEATURES, *_NAME_LISTS)}
+    return {name: file.read_bytes().decode() for name, file in files.items() if is_file(file)}
 
 
 def _common_features(descriptions: list[Any]) -> Any:
@@ -68,22 +77,18 @@ def _class_count(feature: Any) -> int:
 def _earlier_splits(dst: Location) -> list[Any] | None:
     """The splits that `dst` is described with, if `describe_splits` wrote that."""
     try:
-        splits = _read_json(dst.inside(_INFO))["splits"]
+        splits = json.loads(dst.inside(_INFO).read_bytes())["splits"]
         is_own = all(split["filepathTemplate"].startswith(split["name"] + "/") for split in splits)
     except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
         return None
     return splits if is_own else None
 
 
-def _is_same(file: Location, content: bytes) -> bool:
-    if file.path.endswith(".json"):
-        return bool(_read_json(file) == json.loads(content))
-    return file.read_bytes() == content
+def _is_same(name: str, first: str, second: str) -> bool:
+    return (
+        bool(json.loads(first) == json.loads(second)) if name.endswith(".json") else first == second
+    )
 
 
-def _read_json(file: Location) -> Any:
-    return json.loads(file.read_bytes())
-
-
-def _to_json(content: Any) -> bytes:
-    return f"{json.dumps(content, indent=2)}\n".encode()
+def _to_json(content: Any) -> str:
+    return f"{json.dumps(content, indent=2)}\n"

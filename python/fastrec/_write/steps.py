@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .._arguments import IfExists, StrPath
@@ -22,33 +22,41 @@ from .report import make_report
 class Writing:
     """Holds the lock on `dst` until it is written or closed.
 
-    `arguments` has every keyword of `write_dir`. `split` names the shards.
+    `arguments` has every keyword of `write_dir`. `split` names the shards. `is_repeat` says that
+    a call was interrupted after it committed `dst`, which is then no error if it equals the result.
     """
 
     def __init__(
-        self, src: Source, dst: StrPath, arguments: Mapping[str, Any], split: str | None = None
+        self,
+        src: Source,
+        dst: StrPath,
+        arguments: Mapping[str, Any],
+        split: str | None = None,
+        is_repeat: bool = False,
     ) -> None:
         self._start = time.perf_counter()
-        self._src, self._arguments = src, arguments
+        self._src, self._arguments, self._is_repeat = src, arguments, is_repeat
         self._target = target = locate(dst, arguments["storage_options"])
         options = json.dumps(check.conversion_options(target.path, arguments) | {"split": split})
         if_exists = check.choice("if_exists", arguments["if_exists"], IfExists)
         self._threads = threads = check.thread_count(arguments["threads"])
         progress = arguments["progress"]
-        self._shown = is_watched() if progress is None else check.flag("progress", progress)
+        self.shows_progress = is_watched() if progress is None else check.flag("progress", progress)
         self._executor = as_executor(arguments["executor"])
         check.refuse_inputs_within(target, [src, arguments["masks"], arguments["boxes"]])
-        self._conversion = native.Conversion(*target, if_exists, options, threads)
+        if is_repeat and if_exists == "error":
+            if_exists = "repeat"
+        self.conversion = native.Conversion(*target, if_exists, options, threads)
 
     def own_paths(self) -> list[str]:
-        return self._conversion.own_paths()
+        return self.conversion.own_paths()
 
     def gather(
         self, leave_out: Sequence[str] = (), shared: SharedBySplits | None = None
     ) -> Gathered:
         with (
             archives_kept_open(self._target.path, self._threads),
-            progress_bar(self._shown, "listing", "files") as on_progress,
+            progress_bar(self.shows_progress, "listing", "files") as on_progress,
         ):
             return gather(
                 self._src,
@@ -60,7 +68,7 @@ class Writing:
 
     def convert(self, inputs: Gathered) -> None:
         """Write the shards, which no reader sees until they are published."""
-        conversion, target = self._conversion, self._target
+        conversion, target = self.conversion, self._target
         check.refuse_inputs_within(target, inputs.sources)
         is_append = self._arguments["if_exists"] == "append"
         if is_append and inputs.has_numbered_rows and native.Written.open(*target):
@@ -69,20 +77,30 @@ class Writing:
                 "new ones cannot be told from those that it holds; convert all the files with "
                 "if_exists='overwrite', or write a new dataset and open the two as a list"
             )
-        if conversion.plan(inputs.table):
+        # The shards that a committed run has left behind are published already.
+        if conversion.plan(inputs.table) and not self._is_repeat:
             warn(
                 f"starting {target.path} afresh: the inputs or options have changed since the "
                 "interrupted run, so its finished shards cannot be kept"
             )
-        with progress_bar(self._shown, "writing", "images", *conversion.progress()) as on_progress:
+        with progress_bar(
+            self.shows_progress, "writing", "images", *conversion.progress()
+        ) as on_progress:
             if self._executor is not None and (shards := conversion.delegable()) is not None:
                 setting = Setting(inputs.store, target.store, self._threads or 1)
                 delegate(conversion, shards, self._executor, setting, on_progress)
             else:
                 conversion.write(on_progress)
 
+    def finish(self, inputs: Gathered) -> Callable[[], WriteReport]:
+        """Leave only the commit to be made. The result makes the report, once that is done."""
+        outcome = self.conversion.finish()
+        return lambda: make_report(outcome, inputs, time.perf_counter() - self._start)
+
     def publish(self, inputs: Gathered) -> WriteReport:
-        return make_report(self._conversion.publish(), inputs, time.perf_counter() - self._start)
+        report = self.finish(inputs)
+        self.conversion.commit()
+        return report()
 
     def close(self) -> None:
-        self._conversion.close()
+        self.conversion.close()

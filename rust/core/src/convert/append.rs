@@ -1,40 +1,28 @@
 //! Telling the inputs that a dataset lacks from those that it holds.
 
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use xxhash_rust::xxh3::xxh3_128;
-
+use super::known::{Known, Pairing};
 use super::plan::Options;
-use super::provenance::{self, Origin, Stamp};
 use super::summary::{Labels, Summary};
+use super::written::{for_each_origin, tables};
 use crate::os::InMessage;
-use crate::publish::Destination;
-use crate::publish::Manifest;
-use crate::runtime::{Context, parallel_map};
-use crate::source::{Files, ImageBuffer, Inputs};
+use crate::publish::{Destination, Manifest};
+use crate::runtime::Context;
+use crate::sample::Layout;
+use crate::source::Inputs;
 use crate::{Error, Result};
 
-const READ_TOGETHER: usize = 32;
-const CHANGED: &str = "has changed since it was added; the dataset keeps the earlier version";
+const KEEPS_EARLIER: &str = "an append replaces nothing, so give it another path, or write the \
+                             dataset again with if_exists=\"overwrite\"";
+const HAS_CROWD: &str = "has a crowd region, which the dataset cannot tell from a box since it was \
+                         written without any; write it again with if_exists=\"overwrite\"";
 
 pub struct Difference {
     pub new: Inputs,
-    /// Files that are in the dataset in another state, each with a reason.
-    pub changed: Vec<(PathBuf, String)>,
+    /// Files that cannot be appended, each with a reason. Only `skip_errors` lets there be any.
+    pub refused: Vec<(PathBuf, String)>,
     pub summary: Summary,
-}
-
-/// One record of the dataset, sorted by the hash of its path.
-struct Known {
-    path: u128,
-    origin: Origin,
-}
-
-/// A file of the size that the dataset knows, but of another date: only its content can tell.
-struct Suspect {
-    row: usize,
-    stamp: Stamp,
 }
 
 pub fn compare(
@@ -58,48 +46,23 @@ pub fn compare(
         summary.multi_label.map(|width| fit_multi_labels(inputs, previous, width, &dataset));
     let fitted = fitted.transpose()?;
     let inputs = fitted.as_ref().unwrap_or(inputs);
-    let known = load_known(destination, previous, context)?;
-    let (mut rows, mut changed, mut suspects) = (Vec::new(), Vec::new(), [Vec::new(), Vec::new()]);
-    // Only repeated paths are in these, since any other has just one record to compare with.
-    let repeated = || known.chunk_by(|a, b| a.path == b.path).filter(|it| it.len() > 1).flatten();
-    let labels: HashSet<_> =
-        repeated().map(|it| (it.path, label_of(it.origin.label, classes))).collect();
-    let all_details: HashSet<_> = repeated().map(|it| (it.path, it.origin.details)).collect();
-    // How many records of each path have been paired off, since a sequence may repeat one.
-    let mut paired = vec![0u32; known.len()];
-    for row in 0..inputs.len() {
-        context.check()?;
-        let path = xxh3_128(inputs.images.get(row).path.0);
-        let first = known.partition_point(|record| record.path < path);
-        let next = paired.get(first).and_then(|&taken| known.get(first + taken as usize));
-        let Some(record) = next.filter(|record| record.path == path) else {
-            rows.push(row);
-            continue;
-        };
-        paired[first] += 1;
-        let label = label_of(inputs.labels[row], &inputs.classes);
-        let relabelled = summary.labels != Labels::Index
-            && !has_label(label, record.origin.label, classes)
-            && !labels.contains(&(path, label));
-        let details = provenance::details(inputs, row);
-        if relabelled || record.origin.details != details && !all_details.contains(&(path, details))
-        {
-            let what = if relabelled { "another label" } else { "other boxes or extra values" };
-            let why = format!("has {what} than when it was added; the dataset keeps what it had");
-            changed.push((inputs.images.location(row), why));
-            continue;
-        }
-        let stamps = [record.origin.image, record.origin.mask];
-        for ((files, stamp), suspects) in inputs.images_and_masks().zip(stamps).zip(&mut suspects) {
-            if files.source.knows_sizes() && files.get(row).size != stamp.size {
-                changed.push((files.location(row), CHANGED.into()));
-            } else if files.get(row).modified != stamp.modified {
-                suspects.push(Suspect { row, stamp });
-            }
-        }
+    let (storage, folder) = (&**destination.storage(), destination.path());
+    let known = Known::new(|visit| for_each_origin(storage, folder, previous, context, visit))?;
+    let labelled_by = (summary.labels != Labels::Index).then_some(&classes[..]);
+    let Pairing { new: mut rows, changed } = known.pair(inputs, labelled_by, context)?;
+    let advised = |(path, why)| (path, format!("{why}; {KEEPS_EARLIER}"));
+    let mut refused = Vec::from_iter(changed.into_iter().map(advised));
+    let flags_crowds =
+        summary.box_crowd || matches!(options.recipe.layout, Layout::Detection | Layout::Deeplab);
+    if let Some(boxes) = inputs.boxes.as_ref().filter(|boxes| boxes.has_crowds && !flags_crowds) {
+        let has_crowd = |row: &mut usize| boxes.get(*row).objects.iter().any(|it| it.crowd);
+        let crowded = rows.extract_if(.., has_crowd);
+        refused.extend(crowded.map(|row| (inputs.images.location(row), HAS_CROWD.into())));
     }
-    for (files, suspects) in inputs.images_and_masks().zip(&suspects) {
-        changed.append(&mut examine(suspects, files, context)?);
+    refused.sort();
+    if !options.skip_errors && !refused.is_empty() {
+        let (path, reason) = refused.swap_remove(0);
+        return Err(Error::Image { path, reason });
     }
     let mut new = inputs.take(rows.into_iter());
     new.extend_classes(classes, box_classes);
@@ -107,7 +70,7 @@ pub fn compare(
     if summary.labels == Labels::Index {
         new.labels = (summary.inputs as i64..).take(new.len()).collect();
     }
-    Ok(Difference { new, changed, summary })
+    Ok(Difference { new, refused, summary })
 }
 
 /// Gives the labels the dataset's ids and width, which cannot grow without rewriting its records.
@@ -139,64 +102,8 @@ fn stored_summary(previous: &Manifest, dataset: &str) -> Result<Summary> {
     let summary = serde_json::from_value(previous.description.options.clone()).ok();
     summary.filter(|_| tables(previous).next().is_some()).ok_or_else(|| {
         Error::Value(format!(
-            "cannot append to {dataset}: it does not say which images it holds, so write_dir did \
-             not write it; write a new dataset, and open the two as a list"
+            "cannot append to {dataset}: it does not say which images it holds, as only \
+             write_dir makes a dataset do; write a new dataset, and open the two as a list"
         ))
     })
-}
-
-fn tables(manifest: &Manifest) -> impl Iterator<Item = &Path> {
-    let names = manifest.other_files.iter().map(Path::new);
-    names.filter(|name| name.extension().is_some_and(|it| it == provenance::EXTENSION))
-}
-
-/// A class goes by its name, because ids may move.
-fn label_of(label: i64, classes: &[String]) -> Result<&str, i64> {
-    usize::try_from(label).ok().and_then(|id| classes.get(id)).map(String::as_str).ok_or(label)
-}
-
-fn has_label(label: Result<&str, i64>, stored: i64, classes: &[String]) -> bool {
-    label == label_of(stored, classes) || label == Err(stored)
-}
-
-fn load_known(
-    destination: &Destination,
-    previous: &Manifest,
-    context: &Context,
-) -> Result<Vec<Known>> {
-    let paths: Vec<_> = tables(previous).map(|name| destination.path().join(name)).collect();
-    let mut known = Vec::new();
-    for batch in paths.chunks(READ_TOGETHER) {
-        context.check()?;
-        let batch: Vec<_> = batch.iter().map(PathBuf::as_path).collect();
-        for (path, content) in batch.iter().zip(destination.storage().read_each(&batch, context)) {
-            provenance::decode(&content?, path, |path, origin| {
-                known.push(Known { path: xxh3_128(path), origin })
-            })?;
-        }
-    }
-    known.sort_unstable_by_key(|record| record.path);
-    Ok(known)
-}
-
-/// Reads the suspects, and returns those whose content differs.
-fn examine(
-    suspects: &[Suspect],
-    files: &Files,
-    context: &Context,
-) -> Result<Vec<(PathBuf, String)>> {
-    let together = files.source.access().files_at_once();
-    let batches: Vec<_> = suspects.chunks(together).collect();
-    let differing = |contents: &mut Vec<ImageBuffer>, number: usize| {
-        let rows: Vec<_> = batches[number].iter().map(|it| it.row).collect();
-        let outcomes = files.read(&rows, contents, context)?;
-        let judge =
-            |((suspect, content), outcome): ((&Suspect, &ImageBuffer), Result<(), String>)| {
-                let differs = || (!suspect.stamp.matches(&content.bytes)).then(|| CHANGED.into());
-                outcome.err().or_else(differs).map(|why| (files.location(suspect.row), why))
-            };
-        let judged = batches[number].iter().zip(&*contents).zip(outcomes).filter_map(judge);
-        Ok(Vec::from_iter(judged))
-    };
-    Ok(parallel_map(batches.len(), context.threads(), context, differing)?.concat())
 }

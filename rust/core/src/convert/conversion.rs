@@ -20,7 +20,7 @@ use crate::source::Inputs;
 use crate::{Error, Result};
 
 /// Plan it, [`write`](Self::write) its shards or have its [`tasks`](Self::task) run, and
-/// [`publish`](Self::publish) it.
+/// [`finish`](Self::finish) it.
 pub struct Conversion {
     pub(super) destination: Destination,
     /// When appending, only those that the dataset lacks.
@@ -52,7 +52,7 @@ impl Conversion {
         if let Some(previous) = destination.previous() {
             let difference = append::compare(&destination, previous, &inputs, &options, context)?;
             (inputs, changed, summary) =
-                (difference.new.into(), difference.changed, difference.summary);
+                (difference.new.into(), difference.refused, difference.summary);
             (base, first_shard) = (previous.id().to_string(), previous.shards.len());
             options.shards = options.shards.map(|shards| shards.min(inputs.len()));
         }
@@ -64,17 +64,18 @@ impl Conversion {
         let plan = ShardPlan::new(&inputs, &options)?;
         let restarted = destination.begin(Some(&plan.id(&inputs, &options, &base)))?;
         let count = first_shard + plan.shards();
-        // TFDS finds shards by one pattern, so there an appended shard repeats the first's count.
+        // TFDS finds shards by one pattern, so there an appended shard is named like the first.
         let first = destination.previous().and_then(|previous| previous.shards.first());
-        let ending = (first.filter(|_| options.recipe.layout == Layout::Tfds))
-            .and_then(|shard| Some(shard.name.rsplit_once("-of-")?.1.to_owned()))
-            .unwrap_or_else(|| format!("{count:05}.tfrecord"));
-        let name = |number| match &summary.split {
-            Some(split) => format!("{split}-{number:05}-of-{ending}"),
-            None => part_name(number),
+        let pattern = (first.filter(|_| options.recipe.layout == Layout::Tfds))
+            .and_then(|shard| shard.name.rsplit_once("00000"));
+        let name = |number| match (pattern, &summary.split) {
+            (Some((before, after)), _) => format!("{before}{number:05}{after}").into(),
+            (None, Some(split)) => {
+                destination.shard_name(&format!("{split}-{number:05}-of-{count:05}.tfrecord"))
+            }
+            (None, None) => destination.shard_name(&part_name(number)),
         };
-        let names: Vec<_> =
-            (first_shard..count).map(|number| destination.shard_name(&name(number))).collect();
+        let names: Vec<PathBuf> = (first_shard..count).map(name).collect();
         destination.claim(&names)?;
         let mut receipts = match destination.is_single_remote_object() {
             true => vec![None],

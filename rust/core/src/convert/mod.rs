@@ -1,8 +1,11 @@
 //! Writing datasets: the plan, one shard, publishing.
 
 mod append;
+mod contents;
 mod conversion;
+mod copies;
 mod groups;
+mod known;
 mod plan;
 mod provenance;
 mod receipt;
@@ -15,6 +18,7 @@ mod worker;
 mod written;
 
 pub use conversion::Conversion;
+pub use copies::{Copies, copies_in};
 pub use plan::Options;
 pub use receipt::Tally;
 pub use repair::repair;

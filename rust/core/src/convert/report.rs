@@ -6,7 +6,7 @@ use super::conversion::Conversion;
 use super::provenance;
 use super::receipt::{Receipt, Remark, Tally, location};
 use crate::os::StoredPath;
-use crate::publish::{Description, Manifest, sidecar};
+use crate::publish::{Description, Manifest, Publication, sidecar};
 use crate::record::{self, HEADER_LEN};
 use crate::sample::{Contents, Layout};
 use crate::storage::Storage;
@@ -23,7 +23,7 @@ pub struct Report {
     pub classes: Vec<String>,
     pub shards: Vec<PathBuf>,
     pub skipped: Vec<(PathBuf, String)>,
-    /// Inputs that the dataset holds in an earlier state.
+    /// Inputs that an append left out: most are in the dataset in an earlier state.
     pub changed: Vec<(PathBuf, String)>,
     /// About inputs that were written all the same.
     pub notes: Vec<(PathBuf, String)>,
@@ -32,15 +32,16 @@ pub struct Report {
 }
 
 impl Conversion {
-    pub fn publish(mut self) -> Result<Report> {
+    /// Leaves only the commit to be made. The report is true once it is.
+    pub fn finish(mut self) -> Result<(Report, Publication)> {
         let receipts: Option<Vec<_>> = std::mem::take(&mut self.receipts).into_iter().collect();
         let receipts =
             receipts.ok_or_else(|| Error::Data("some shards were never written".into()))?;
         let mut report = self.gather(&receipts);
         let previous = self.destination.previous().cloned();
-        let (manifest, has_changed) = match (previous, report.skipped.first()) {
+        let manifest = match (previous, report.skipped.first()) {
             (Some(previous), _) if report.added == 0 && !self.adds_classes_to_split(&previous) => {
-                (previous, false)
+                previous
             }
             (None, Some((path, reason))) if report.added == 0 => {
                 self.destination.discard()?;
@@ -48,18 +49,15 @@ impl Conversion {
                     format!("{reason}; no image could be converted, so nothing was written");
                 return Err(Error::Image { path: path.clone(), reason });
             }
-            (previous, _) => (self.describe(previous, &receipts, report.tally)?, true),
+            (previous, _) => self.describe(previous, &receipts, report.tally)?,
         };
+        let publication = Publication::new(self.destination, manifest)?;
+        let manifest = &publication.manifest;
         report.count = manifest.records();
         report.size = manifest.shards.iter().map(|shard| shard.size).sum();
-        report.shards = self.destination.shard_paths(&manifest);
-        if has_changed {
-            self.destination.commit(&manifest).map(drop)?
-        } else {
-            self.destination.discard()?
-        }
-        report.classes = manifest.description.classes;
-        Ok(report)
+        report.shards = publication.shard_paths();
+        report.classes.clone_from(&manifest.description.classes);
+        Ok((report, publication))
     }
 
     fn gather(&mut self, receipts: &[Receipt]) -> Report {

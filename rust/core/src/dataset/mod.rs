@@ -19,6 +19,7 @@ mod save_index;
 mod scan;
 mod shard;
 mod shard_writer;
+pub(crate) mod sources;
 #[cfg(test)]
 mod tests;
 mod writer;

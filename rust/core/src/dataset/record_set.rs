@@ -142,7 +142,7 @@ impl RecordSet {
         &self.opened.problems
     }
 
-    /// Warnings for the user, such as about a series with missing shards.
+    /// Warnings for the user, about files that open as other tools' although fastrec once wrote them.
     pub fn warnings(&self) -> &[String] {
         &self.opened.warnings
     }

@@ -38,11 +38,13 @@ pub struct Destination {
     /// Resolved, so that a change of working directory does not move it.
     pub(super) target: PathBuf,
     pub(super) is_file: bool,
-    if_exists: IfExists,
+    pub(super) if_exists: IfExists,
     pub(super) occupant: Occupant,
     staging: Option<Staging>,
     /// A single object's upload, whose commit is the last step.
     pub(super) held: Option<Box<dyn Upload>>,
+    /// By name and content. They wait here for the commit, since a store would show them at once.
+    pub(super) side_files: Vec<(String, Vec<u8>)>,
     pub(super) place: Place,
     pub(super) context: Context,
 }
@@ -95,6 +97,7 @@ impl Destination {
             occupant,
             staging,
             held,
+            side_files: Vec::new(),
             place,
             context: context.clone(),
         };
@@ -145,7 +148,7 @@ impl Destination {
             Place::Store(lease) => {
                 let discarded = lease.marker().plan != plan
                     && self.occupant.ours.iter().any(|name| staging::is_receipt(name));
-                let replaced = self.if_exists == IfExists::Overwrite;
+                let replaced = matches!(self.if_exists, IfExists::Overwrite | IfExists::Repeat);
                 lease.begin(&plan, if replaced { self.occupant.listed() } else { [].into() })?;
                 (None, discarded)
             }
@@ -167,7 +170,7 @@ impl Destination {
         }
     }
 
-    /// Stages a layout's side files, given by name and content, and lists them in `manifest`.
+    /// Takes a layout's side files, given by name and content, and lists them in `manifest`.
     pub fn put_side_files(
         &mut self,
         files: Vec<(String, Vec<u8>)>,
@@ -175,10 +178,11 @@ impl Destination {
     ) -> Result<()> {
         for (name, content) in files {
             let name = self.side_file_name(name);
-            self.put_file(Path::new(&name), &content)?;
+            self.claim(&[PathBuf::from(&name)])?;
             if !manifest.other_files.contains(&name) {
-                manifest.other_files.push(name);
+                manifest.other_files.push(name.clone());
             }
+            self.side_files.push((name, content));
         }
         Ok(())
     }
@@ -195,7 +199,7 @@ impl Destination {
 
     /// Announces files that will be put through [`Self::staging`].
     pub fn claim(&mut self, names: &[PathBuf]) -> Result<()> {
-        self.occupant.make_way(names, &self.shown)?;
+        self.make_way(names)?;
         match &self.place {
             Place::Store(lease) if !self.is_file => lease.claim(names),
             _ => Ok(()),
@@ -260,6 +264,30 @@ impl Destination {
         self.target.parent().filter(|_| self.is_file).unwrap_or(&self.target)
     }
 
+    /// Refuses to put a new file over one that is not ours.
+    pub(super) fn make_way(&self, names: &[PathBuf]) -> Result<()> {
+        names.iter().find(|name| self.occupant.is_foreign(&self.target, name)).map_or(
+            Ok(()),
+            |name| {
+                let why = "is not part of the dataset, but a new file needs its name; move it away";
+                Err(Error::io(&self.shown.join(name), ErrorKind::AlreadyExists, why))
+            },
+        )
+    }
+
+    /// Checks the destination once more, since hours may have passed.
+    pub(super) fn look_again(&mut self) -> Result<()> {
+        let is_same = if self.previous().is_some() && matches!(self.place, Place::Disk(_)) {
+            self.occupant.has_same_manifest(&*self.storage, &self.target, &self.context)?
+        } else {
+            let before = self.previous().map(Manifest::id);
+            self.occupant = self.inspect()?;
+            self.previous().map(Manifest::id) == before
+        };
+        let why = "something else changed it during the append; call again";
+        if is_same { Ok(()) } else { Err(Error::io(&self.shown, ErrorKind::ResourceBusy, why)) }
+    }
+
     pub(super) fn inspect(&self) -> Result<Occupant> {
         let refuse = |why| Err(Error::io(&self.shown, ErrorKind::AlreadyExists, why));
         // A store's folder is only a prefix, which the survey lists anyway.
@@ -280,6 +308,12 @@ impl Destination {
                 "is a file, but its name asks for a folder; one record file must end in .tfrecord",
             ),
             (false, true, _) => {
+                if let (Place::Disk(_), IfExists::Append) = (&self.place, self.if_exists)
+                    && let Some(occupant) =
+                        Occupant::of_manifest(&*self.storage, &self.target, &self.context)?
+                {
+                    return Ok(occupant);
+                }
                 let claimed = match &self.place {
                     Place::Disk(_) => &BTreeSet::new(),
                     Place::Store(lease) => &lease.marker().claimed.clone(),

@@ -9,6 +9,9 @@ pub enum IfExists {
     Error,
     Overwrite,
     Append,
+    /// As `Error`, but a dataset that equals the new one is taken for it. Users do not choose this:
+    /// it is for a call that was interrupted after its commit.
+    Repeat,
 }
 
 impl FromStr for IfExists {
@@ -19,6 +22,7 @@ impl FromStr for IfExists {
             "error" => Ok(Self::Error),
             "overwrite" => Ok(Self::Overwrite),
             "append" => Ok(Self::Append),
+            "repeat" => Ok(Self::Repeat),
             _ => Err(Error::Value(format!(
                 "if_exists must be one of 'error', 'overwrite', 'append', not {text:?}"
             ))),

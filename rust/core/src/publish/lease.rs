@@ -12,6 +12,7 @@ use std::time::{Duration, SystemTime};
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::decision::{Member, Ticket};
 use super::lock::Lock;
 use super::marker::Marker;
 use super::sidecar;
@@ -53,7 +54,11 @@ impl Lease {
         if marker.as_ref().is_some_and(|marker| marker.machine != this_machine()) {
             refuse_if_renewed(&*storage, target, context)?;
         }
-        let marker = Mutex::new(marker.unwrap_or_default());
+        let marker = marker.unwrap_or_default();
+        if let Some(member) = Member::decided(&*storage, target, &marker, context)? {
+            member.put(&*storage, target, context)?;
+        }
+        let marker = Mutex::new(marker);
         let shared =
             Arc::new(Shared { storage, folder: target.into(), context: context.clone(), marker });
         Ok(Self { shared, renewing: None, _lock })
@@ -85,6 +90,10 @@ impl Lease {
             return Ok(());
         }
         self.shared.update(|marker| marker.claimed.extend(names.iter().cloned()))
+    }
+
+    pub fn await_decision(&self, ticket: Ticket) -> Result<()> {
+        self.shared.update(|marker| marker.awaits = Some(ticket))
     }
 
     /// Runs `last_steps` if the destination is still ours, then removes the marker. It goes last,

@@ -1,8 +1,10 @@
 //! The authority on what a dataset holds.
 
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::{Digest, sidecar};
 use crate::os::InMessage;
@@ -13,13 +15,12 @@ use crate::{Error, Result, VERSION};
 
 const FORMAT_VERSION: u64 = 1;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Manifest {
     pub shards: Vec<ShardEntry>,
     #[serde(flatten)]
     pub description: Description,
     /// What else belongs to the dataset, such as a label map, relative to its folder.
-    #[serde(default)]
     pub other_files: Vec<String>,
 }
 
@@ -45,7 +46,7 @@ pub struct Description {
     /// Height, width and channels, where every image has the same.
     pub image_shape: Option<[u32; 3]>,
     /// The options that shaped the records.
-    pub options: serde_json::Value,
+    pub options: Value,
 }
 
 #[derive(Serialize)]
@@ -57,16 +58,31 @@ struct Stored<'a> {
     manifest: &'a Manifest,
 }
 
-/// Read alone first: the rest of a newer manifest may have any shape.
+/// Read alone where the whole cannot be: the rest of a newer manifest may have any shape.
 #[derive(Deserialize)]
 struct Versioned {
     format_version: u64,
 }
 
 #[derive(Deserialize)]
-struct Identified {
-    id: Digest,
+struct Parsed {
     checksum: Digest,
+    shards: Vec<ShardEntry>,
+    #[serde(default)]
+    other_files: Vec<String>,
+    #[serde(flatten)]
+    rest: Map<String, Value>,
+}
+
+/// A [`ShardEntry`] with its keys in the order that the checksum wants.
+#[derive(Serialize)]
+struct SortedEntry<'a> {
+    compression: Compression,
+    digest: Digest,
+    fingerprint: Digest,
+    name: &'a str,
+    records: u64,
+    size: u64,
 }
 
 impl Manifest {
@@ -92,9 +108,11 @@ impl Manifest {
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let (format_version, id, checksum) = (FORMAT_VERSION, self.id(), Digest::default());
-        let mut stored = Stored { format_version, id, checksum, manifest: self };
-        stored.checksum = checksum_of(serde_json::to_value(&stored).expect("keys are strings"));
+        let (format_version, id) = (FORMAT_VERSION, self.id());
+        let mut rest = serde_json::json!(self.description).as_object().cloned().unwrap_or_default();
+        rest.insert("format_version".into(), format_version.into());
+        rest.insert("id".into(), id.to_string().into());
+        let stored = Stored { format_version, id, checksum: self.checksum(rest), manifest: self };
         let mut bytes = serde_json::to_vec_pretty(&stored).expect("every key is a string");
         bytes.push(b'\n');
         bytes
@@ -106,24 +124,49 @@ impl Manifest {
             let advice = "restore it, or delete it to read the shards as plain TFRecords";
             Error::corrupt(path, 0, format!("the manifest is damaged ({why}); {advice}"))
         };
-        let Versioned { format_version } =
-            serde_json::from_slice(bytes).map_err(|e| damaged(&e))?;
+        let parsed = serde_json::from_slice::<Parsed>(bytes);
+        let Versioned { format_version } = match &parsed {
+            Ok(parsed) => Versioned::deserialize(&parsed.rest),
+            Err(_) => serde_json::from_slice(bytes),
+        }
+        .map_err(|e| damaged(&e))?;
         if format_version > FORMAT_VERSION {
             return Err(newer_format(path, format_version, FORMAT_VERSION));
         }
-        let Identified { id, checksum } = serde_json::from_slice(bytes).map_err(|e| damaged(&e))?;
-        let manifest: Self = serde_json::from_slice(bytes).map_err(|e| damaged(&e))?;
-        if manifest.id() != id {
+        let Parsed { checksum, shards, other_files, rest } = parsed.map_err(|e| damaged(&e))?;
+        let description = Description::deserialize(&rest).map_err(|e| damaged(&e))?;
+        let manifest = Self { shards, description, other_files };
+        if rest.get("id").is_none_or(|id| *id != manifest.id().to_string()) {
             return Err(damaged(&"its id is not that of its shards"));
         }
         // An overwrite deletes what is listed, so no name may lead out of the folder.
         if let Some(name) = manifest.names().find(|name| !stays_inside(name)) {
             return Err(damaged(&format_args!("{name:?} is not inside the dataset")));
         }
-        if checksum_of(serde_json::from_slice(bytes).map_err(|e| damaged(&e))?) != checksum {
+        // Only the second way covers keys of a shard that this version does not know.
+        if manifest.checksum(rest) != checksum
+            && checksum_of(serde_json::from_slice(bytes).map_err(|e| damaged(&e))?) != checksum
+        {
             return Err(damaged(&"it has changed since it was written"));
         }
         Ok(manifest)
+    }
+
+    /// What [`checksum_of`] gives for the two lists and the `rest` of the keys. Making values of the
+    /// lists would take most of the time of a small append.
+    fn checksum(&self, mut rest: Map<String, Value>) -> Digest {
+        fn text(value: &impl Serialize) -> String {
+            serde_json::to_string(value).expect("every key is a string")
+        }
+        let shards = Vec::from_iter(self.shards.iter().map(|shard| {
+            let &ShardEntry { ref name, records, size, compression, fingerprint, digest } = shard;
+            SortedEntry { compression, digest, fingerprint, name, records, size }
+        }));
+        rest.values_mut().for_each(Value::sort_all_objects);
+        let mut keys = BTreeMap::from_iter(rest.iter().map(|(key, it)| (&**key, text(it))));
+        keys.extend([("shards", text(&shards)), ("other_files", text(&self.other_files))]);
+        let pairs = Vec::from_iter(keys.iter().map(|(key, it)| format!("{}:{it}", text(key))));
+        Digest::of(["{", &pairs.join(","), "}"])
     }
 
     /// The manifest of `folder`, if it has one.
@@ -136,10 +179,17 @@ impl Manifest {
 
     /// Every file of the dataset in `folder`, the manifest last.
     pub fn files(&self, folder: &Path) -> Vec<PathBuf> {
-        let index =
-            |shard: &ShardEntry| sidecar::index(&folder.join(&shard.name), shard.fingerprint);
-        let named = self.names().map(|name| folder.join(name));
-        named.chain(self.shards.iter().map(index)).chain([sidecar::manifest(folder)]).collect()
+        let names = self.files_after(&Self::default()).map(|name| folder.join(name));
+        names.chain([sidecar::manifest(folder)]).collect()
+    }
+
+    /// The names of the files that were appended to `previous`.
+    pub(super) fn files_after(&self, previous: &Self) -> impl Iterator<Item = PathBuf> + use<'_> {
+        let shards = &self.shards[previous.shards.len()..];
+        let others = &self.other_files[previous.other_files.len()..];
+        let index = |shard: &ShardEntry| sidecar::index(shard.name.as_ref(), shard.fingerprint);
+        let named = shards.iter().map(|shard| &shard.name).chain(others).map(PathBuf::from);
+        named.chain(shards.iter().map(index))
     }
 
     fn names(&self) -> impl Iterator<Item = &String> {
@@ -148,7 +198,7 @@ impl Manifest {
 }
 
 /// Of the values rather than the text, which a change of line endings would spoil.
-fn checksum_of(mut stored: serde_json::Value) -> Digest {
+fn checksum_of(mut stored: Value) -> Digest {
     if let Some(keys) = stored.as_object_mut() {
         keys.remove("checksum");
     }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize, Serializer};
 
+use super::decision::Ticket;
 use super::sidecar;
 use crate::error::none_if;
 use crate::os::InMessage;
@@ -26,6 +27,9 @@ pub struct Marker {
     /// Objects that are ours although no manifest may list them.
     #[serde(serialize_with = "with_slashes")]
     pub claimed: BTreeSet<PathBuf>,
+    /// Set once the dataset is ready to be published together with others.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub awaits: Option<Ticket>,
 }
 
 fn with_slashes<S: Serializer>(
@@ -58,6 +62,7 @@ impl Marker {
             let tags = [String::new()].into_iter().chain((2..).map(|number| format!("-v{number}")));
             self.tag = tags.into_iter().find(|tag| !in_use(tag)).unwrap_or_default();
         }
+        self.awaits = None;
         self.format = FORMAT;
         self.writer = os::unique_number();
         self.machine = machine;

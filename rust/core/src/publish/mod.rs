@@ -2,9 +2,11 @@
 //! recovery from an interrupted one.
 
 mod commit;
+pub(crate) mod decision;
 mod destination;
 pub(crate) mod fingerprint;
 mod if_exists;
+mod joint;
 mod lease;
 mod lock;
 pub(crate) mod manifest;
@@ -18,8 +20,10 @@ mod staging;
 #[cfg(test)]
 mod tests;
 
+pub use commit::Publication;
 pub use destination::{Destination, names_one_file, part_name};
 pub use fingerprint::Digest;
 pub use if_exists::IfExists;
+pub use joint::JointCommit;
 pub use manifest::{Description, Manifest, ShardEntry};
 pub use staging::{Address, Staging, WrittenShard};

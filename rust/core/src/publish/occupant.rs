@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::if_exists::IfExists;
 use super::stage::INNER_STAGE;
 use super::staging::RECEIPT;
-use super::{Manifest, recovery, sidecar};
+use super::{Digest, Manifest, recovery, sidecar};
 use crate::error::none_if;
 use crate::runtime::Context;
 use crate::storage::Storage;
@@ -20,9 +20,37 @@ pub struct Occupant {
     /// The files of the dataset, and those that an interrupted writer left.
     pub ours: BTreeSet<PathBuf>,
     pub foreign: BTreeSet<PathBuf>,
+    /// Of the manifest's bytes, if the folder was not listed. Then both sets are empty.
+    unlisted: Option<Digest>,
 }
 
 impl Occupant {
+    /// A local dataset, as far as an append needs it. Listing the folder would make each append
+    /// slower than the last.
+    pub fn of_manifest(
+        storage: &dyn Storage,
+        folder: &Path,
+        context: &Context,
+    ) -> Result<Option<Self>> {
+        let path = sidecar::manifest(folder);
+        let Some(bytes) = sidecar::optional(storage.read_file(&path, context))? else {
+            return Ok(None);
+        };
+        let manifest = Some(Manifest::parse(&path, &bytes)?);
+        Ok(Some(Self { manifest, unlisted: Some(Digest::of([bytes])), ..Self::default() }))
+    }
+
+    /// Whether `folder` has the manifest that [`Self::of_manifest`] found.
+    pub fn has_same_manifest(
+        &self,
+        storage: &dyn Storage,
+        folder: &Path,
+        context: &Context,
+    ) -> Result<bool> {
+        let bytes = sidecar::optional(storage.read_file(&sidecar::manifest(folder), context))?;
+        Ok(bytes.map(|bytes| Digest::of([bytes])) == self.unlisted)
+    }
+
     /// `claimed` are the names that the marker of an unfinished upload lists.
     pub fn survey(
         storage: &dyn Storage,
@@ -56,7 +84,9 @@ impl Occupant {
 
     pub fn admit(&self, if_exists: IfExists, shown: &Path) -> Result<()> {
         let why = match (if_exists, &self.manifest, self.foreign.first()) {
-            (IfExists::Append, Some(_), _) | (IfExists::Overwrite, _, None) | (_, None, None) => {
+            (IfExists::Append | IfExists::Repeat, Some(_), _)
+            | (IfExists::Overwrite, _, None)
+            | (_, None, None) => {
                 return Ok(());
             }
             (IfExists::Error, Some(_), _) => {
@@ -82,12 +112,14 @@ impl Occupant {
         Err(Error::io(shown, ErrorKind::AlreadyExists, why))
     }
 
-    /// Refuses to put a new file over one that is not ours.
-    pub fn make_way(&self, names: &[PathBuf], shown: &Path) -> Result<()> {
-        names.iter().find(|name| self.foreign.contains(*name)).map_or(Ok(()), |name| {
-            let why = "is not part of the dataset, but a new file needs its name; move it away";
-            Err(Error::io(&shown.join(name), ErrorKind::AlreadyExists, why))
-        })
+    /// Whether a new file called `name` would replace one that is not ours to replace.
+    pub fn is_foreign(&self, folder: &Path, name: &Path) -> bool {
+        let (Some(_), Some(manifest)) = (self.unlisted, &self.manifest) else {
+            return self.foreign.contains(name);
+        };
+        !is_leftover(name)
+            && folder.join(name).symlink_metadata().is_ok()
+            && !manifest.other_files.iter().any(|side_file| name == Path::new(side_file))
     }
 }
 

@@ -8,11 +8,12 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::sidecar;
-use crate::os::InMessage;
+use super::{decision, sidecar};
+use crate::os::{InMessage, StoredPath};
 use crate::{Error, IoContext, Result, os};
 
 /// In a stage, the finished dataset and the one that it replaces.
@@ -28,13 +29,30 @@ const JOURNAL_FORMAT: u32 = 1;
 pub struct Journal {
     format: u32,
     /// In order, so the manifest comes last.
-    moves: Vec<String>,
+    pub moves: Vec<String>,
     deletions: Vec<String>,
+    /// The id of the [`Decision`](decision::Decision) that it waits for in a stage.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<u64>,
 }
 
 impl Journal {
-    pub fn new(moves: Vec<String>, deletions: Vec<String>) -> Self {
-        Self { format: JOURNAL_FORMAT, moves, deletions }
+    pub fn new(moves: &[PathBuf], deletions: &[PathBuf]) -> Self {
+        let text = |names: &[PathBuf]| names.iter().map(|it| StoredPath::text(it)).collect();
+        Self {
+            format: JOURNAL_FORMAT,
+            moves: text(moves),
+            deletions: text(deletions),
+            commit: None,
+        }
+    }
+
+    /// The journal in `folder`, if it belongs to that commit.
+    pub fn of_commit(folder: &Path, commit: u64) -> Result<Option<Self>> {
+        let path = folder.join(JOURNAL);
+        let text = sidecar::optional(fs::read(&path).at(&path))?;
+        // A later writer may be in the middle of saving a journal of its own.
+        Ok(text.and_then(|it| Self::parse(&it, &path).ok()).filter(|it| it.commit == Some(commit)))
     }
 
     /// Saves the journal in the folder that holds its files, ready to become [`INCOMING`].
@@ -46,21 +64,13 @@ impl Journal {
     }
 
     fn parse(text: &[u8], path: &Path) -> Result<Self> {
-        let refuse = |why: &str| Error::Data(format!("{}: {why}", path.in_message()));
-        let value: serde_json::Value = serde_json::from_slice(text).unwrap_or_default();
-        if value["format"].as_u64().is_some_and(|format| format > JOURNAL_FORMAT.into()) {
-            return Err(refuse("a newer fastrec left this unfinished write; upgrade to open it"));
-        }
         let stays_inside = |name: &String| {
             let in_sidecars =
                 name.strip_prefix(sidecar::FOLDER).and_then(|it| it.strip_prefix('/'));
-            let name = in_sidecars.unwrap_or(name);
-            Path::new(name).file_name() == Some(OsStr::new(name))
+            is_plain_name(in_sidecars.unwrap_or(name))
         };
-        serde_json::from_value(value)
-            .ok()
-            .filter(|it: &Self| it.moves.iter().chain(&it.deletions).all(stays_inside))
-            .ok_or_else(|| refuse("the journal of an unfinished write is damaged"))
+        let is_sound = |it: &Self| it.moves.iter().chain(&it.deletions).all(stays_inside);
+        parse_unfinished(text, path, JOURNAL_FORMAT, is_sound)
     }
 
     fn apply(&self, folder: &Path) -> Result<()> {
@@ -91,11 +101,36 @@ impl Journal {
     }
 }
 
+/// Reads the JSON in which a writer has left the steps that it did not make.
+pub fn parse_unfinished<T: DeserializeOwned>(
+    text: &[u8],
+    path: &Path,
+    known_format: u32,
+    is_sound: impl FnOnce(&T) -> bool,
+) -> Result<T> {
+    let refuse = |why: &str| Error::Data(format!("{}: {why}", path.in_message()));
+    let value: serde_json::Value = serde_json::from_slice(text).unwrap_or_default();
+    if value["format"].as_u64().is_some_and(|format| format > known_format.into()) {
+        return Err(refuse("a newer fastrec left this unfinished write; upgrade to open it"));
+    }
+    let parsed = serde_json::from_value(value).ok().filter(is_sound);
+    parsed.ok_or_else(|| refuse("the journal of an unfinished write is damaged"))
+}
+
+/// Whether `name` is that of something directly in a folder.
+pub fn is_plain_name(name: &str) -> bool {
+    Path::new(name).file_name() == Some(OsStr::new(name))
+}
+
 /// Completes whatever a writer committed at the local `path` and did not live to finish.
 pub fn complete(path: &Path) -> Result<()> {
     match fs::metadata(path) {
-        Ok(found) if found.is_dir() => complete_fill(path),
-        Err(error) if error.kind() == ErrorKind::NotFound => complete_swap(path),
+        Ok(found) if found.is_dir() => {
+            decision::complete_around(path).and_then(|()| complete_fill(path))
+        }
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            decision::complete_around(path).and_then(|()| complete_swap(path))
+        }
         _ => Ok(()),
     }
 }
@@ -109,28 +144,30 @@ fn complete_swap(path: &Path) -> Result<()> {
     Ok(())
 }
 
-fn complete_fill(folder: &Path) -> Result<()> {
+pub fn complete_fill(folder: &Path) -> Result<()> {
     let path = folder.join(INCOMING).join(JOURNAL);
     if !path.is_file() {
         return Ok(());
     }
+    let outcome = in_turn(&path, |text, _| Journal::parse(text, &path)?.apply(folder));
+    let _ = fs::remove_dir(folder.join(INCOMING));
+    outcome
+}
+
+/// Runs `steps` on the content of the file at `path`, unless it is gone. Processes take turns, and
+/// `steps` is told whether the file system has the locks for that.
+pub fn in_turn(path: &Path, steps: impl FnOnce(&[u8], bool) -> Result<()>) -> Result<()> {
     // NFS locks only what is open for writing; a reader without that right can still wait.
-    let opened = File::options().read(true).write(true).open(&path).or_else(|_| File::open(&path));
-    let mut file = match opened {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
-        other => other.at(&path)?,
-    };
-    // Each step may be repeated, so a file system without locks is no reason to fail.
-    let _ = file.lock();
-    if os::status_of(&file).at(&path)?.links == 0 {
+    let opened = File::options().read(true).write(true).open(path).or_else(|_| File::open(path));
+    let Some(mut file) = sidecar::optional(opened.at(path))? else { return Ok(()) };
+    let is_alone = file.lock().is_ok();
+    if os::status_of(&file).at(path)?.links == 0 {
         return Ok(());
     }
     let mut text = Vec::new();
-    file.read_to_end(&mut text).at(&path)?;
-    let outcome = Journal::parse(&text, &path)?.apply(folder);
+    file.read_to_end(&mut text).at(path)?;
+    let outcome = steps(&text, is_alone);
     let _ = file.unlock();
-    drop(file);
-    let _ = fs::remove_dir(folder.join(INCOMING));
     outcome
 }
 

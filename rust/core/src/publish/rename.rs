@@ -8,7 +8,6 @@ use super::occupant::LOST_AND_FOUND;
 use super::recovery::{self, Journal, sync_folder};
 use super::sidecar;
 use super::staging::Staging;
-use crate::os::StoredPath;
 use crate::runtime::join;
 use crate::{IoContext, Result, os};
 
@@ -18,6 +17,7 @@ pub fn assemble(stage: &Path, staging: &Staging, names: &[PathBuf], manifest: &[
     let sidecars = new.join(sidecar::FOLDER);
     fs::create_dir_all(&sidecars).at(&sidecars)?;
     for name in names {
+        staging.context().check()?;
         let (from, to) = (staging.location(name), new.join(name));
         // A link leaves the shard where the next run looks for it, should this one die here.
         fs::hard_link(&from, &to).or_else(|_| os::rename(&from, &to)).at(&from)?;
@@ -69,31 +69,36 @@ pub(super) fn swap(stage: &Path, target: &Path) -> io::Result<()> {
     })
 }
 
-/// Commits the assembled files to `target`, where [`recovery::complete`] moves them into place in the
-/// order of `names`.
-pub fn deliver(stage: &Path, target: &Path, names: &[PathBuf], obsolete: &[PathBuf]) -> Result<()> {
-    let text = |names: &[PathBuf]| names.iter().map(|it| StoredPath::text(it)).collect();
+/// Writes all that [`deliver`] needs.
+pub fn prepare_delivery(stage: &Path, target: &Path, journal: &Journal) -> Result<()> {
     let (new, incoming) = (stage.join(recovery::NEW), target.join(recovery::INCOMING));
-    Journal::new(text(names), text(obsolete)).save(&new)?;
+    journal.save(&new)?;
     sync_folder(&new)?;
     // An interrupted writer may have left this folder behind. Any journal in it was applied when
     // the stage was locked.
-    recovery::unless_gone(fs::remove_dir_all(&incoming)).at(&incoming)?;
+    recovery::unless_gone(fs::remove_dir_all(&incoming)).at(&incoming)
+}
+
+/// Commits the assembled files to `target`, where [`recovery::complete`] moves them into place. If it
+/// is cut short, it may be called again.
+pub fn deliver(stage: &Path, target: &Path, journal: &Journal) -> Result<()> {
+    let (new, incoming) = (stage.join(recovery::NEW), target.join(recovery::INCOMING));
     fs::create_dir_all(target).at(target)?;
     if os::rename(&new, &incoming).is_err() {
-        move_file_by_file(&new, &incoming, names, target)?;
+        move_file_by_file(&new, &incoming, &journal.moves, target)?;
     }
     sync_folder(target).and_then(|()| sync_parent(target))
 }
 
 /// For file systems that cannot rename a folder. The journal goes last, since it is the commit.
-fn move_file_by_file(from: &Path, to: &Path, names: &[PathBuf], shown: &Path) -> Result<()> {
+fn move_file_by_file(from: &Path, to: &Path, names: &[String], shown: &Path) -> Result<()> {
     let sidecars = to.join(sidecar::FOLDER);
     fs::create_dir_all(&sidecars).at(shown)?;
-    let bring = |name: &Path| os::rename(from.join(name), to.join(name)).at(shown);
+    let bring =
+        |name: &str| recovery::unless_gone(os::rename(from.join(name), to.join(name))).at(shown);
     names.iter().try_for_each(|name| bring(name))?;
     sync_folder(&sidecars).and_then(|()| sync_folder(to))?;
-    bring(recovery::JOURNAL.as_ref())?;
+    bring(recovery::JOURNAL)?;
     sync_folder(to)
 }
 

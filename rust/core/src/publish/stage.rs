@@ -25,10 +25,16 @@ const WORK: &str = "work-";
 
 pub struct Stage {
     pub folder: PathBuf,
-    /// Whether dropping the stage also deletes its finished shards.
-    discards_work: bool,
+    on_drop: Keep,
     lock: Lock,
     _parents: MadeFolders,
+}
+
+#[derive(PartialEq, Eq)]
+enum Keep {
+    Nothing,
+    FinishedShards,
+    All,
 }
 
 impl Stage {
@@ -49,7 +55,7 @@ impl Stage {
         let missing = folder.ancestors().skip(1).take_while(|parent| !parent.exists());
         let _parents = MadeFolders(missing.map(PathBuf::from).collect());
         let lock = Lock::acquire(&folder, shown)?;
-        let stage = Self { folder, discards_work: false, lock, _parents };
+        let stage = Self { folder, on_drop: Keep::FinishedShards, lock, _parents };
         if stage.is_half_swapped() {
             // An empty folder may have been made there meanwhile, and Windows renames over none.
             let _ = fs::remove_dir(target);
@@ -63,7 +69,7 @@ impl Stage {
                 Error::io(shown, error.kind(), why)
             })?;
         }
-        recovery::complete(target)?;
+        recovery::complete(shown)?;
         stage.clear_datasets().map(|()| stage)
     }
 
@@ -95,7 +101,12 @@ impl Stage {
 
     /// Call it once no later run will need the finished shards.
     pub fn discard_work_on_drop(&mut self) {
-        self.discards_work = true;
+        self.on_drop = Keep::Nothing;
+    }
+
+    /// Call it once the assembled dataset is committed, and anyone may come to move it into place.
+    pub fn keep_all_on_drop(&mut self) {
+        self.on_drop = Keep::All;
     }
 
     fn work_folders(&self) -> impl Iterator<Item = PathBuf> {
@@ -115,12 +126,12 @@ impl Stage {
 impl Drop for Stage {
     fn drop(&mut self) {
         // A swap that failed halfway, and could not be undone, is for the next open to complete.
-        if !self.lock.is_ours() || self.is_half_swapped() {
+        if !self.lock.is_ours() || self.is_half_swapped() || self.on_drop == Keep::All {
             return;
         }
         let _ = self.clear_datasets();
         for work in self.work_folders() {
-            if !self.discards_work && is_worth_keeping(&work) {
+            if self.on_drop == Keep::FinishedShards && is_worth_keeping(&work) {
                 remove_partial_files(&work);
             } else {
                 let _ = remove(&work);

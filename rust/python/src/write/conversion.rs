@@ -3,7 +3,7 @@ use std::mem;
 use std::path::PathBuf;
 
 use fastrec_core::convert::{Conversion, Options};
-use fastrec_core::publish::{self, Destination};
+use fastrec_core::publish::{self, Destination, Publication};
 use fastrec_core::runtime::Context;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
@@ -28,6 +28,7 @@ pub struct PyConversion {
 enum State {
     Open(Box<(Destination, Options)>),
     Planned(Box<Conversion>),
+    Finished(Box<Publication>),
     #[default]
     Closed,
 }
@@ -107,9 +108,24 @@ impl PyConversion {
         self.planned()?.accept(receipt).map_err(to_py)
     }
 
-    fn publish<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+    /// Returns the report, which is true once the dataset is committed.
+    fn finish<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         let State::Planned(conversion) = mem::take(self.state()) else { return Err(out_of_turn()) };
-        report_to_dict(py, interruptible_in(&self.context, py, None, |_| conversion.publish())?)
+        let (report, publication) =
+            interruptible_in(&self.context, py, None, |_| conversion.finish())?;
+        *self.state() = State::Finished(Box::new(publication));
+        report_to_dict(py, report)
+    }
+
+    /// The name and text of each side file that the commit will put.
+    fn side_files(&mut self) -> PyResult<Vec<(String, String)>> {
+        let State::Finished(publication) = self.state() else { return Err(out_of_turn()) };
+        publication.side_files().map_err(to_py)
+    }
+
+    fn commit(&mut self, py: Python<'_>) -> PyResult<()> {
+        let publication = self.take_publication()?;
+        interruptible_in(&self.context, py, None, |_| publication.commit())
     }
 
     fn close(&mut self, py: Python<'_>) {
@@ -119,6 +135,13 @@ impl PyConversion {
 }
 
 impl PyConversion {
+    pub fn take_publication(&mut self) -> PyResult<Publication> {
+        let State::Finished(publication) = mem::take(self.state()) else {
+            return Err(out_of_turn());
+        };
+        Ok(*publication)
+    }
+
     fn state(&mut self) -> &mut State {
         self.state.get_mut().unwrap_or_else(PoisonError::into_inner)
     }
@@ -130,7 +153,9 @@ impl PyConversion {
 }
 
 fn out_of_turn() -> PyErr {
-    PyRuntimeError::new_err("a conversion is opened, planned, written and published, in that order")
+    PyRuntimeError::new_err(
+        "a conversion is planned, written, finished and committed, in that order",
+    )
 }
 
 #[pyfunction]

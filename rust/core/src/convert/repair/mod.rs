@@ -8,11 +8,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::original::Original;
-use super::provenance;
 use crate::dataset::{
     CarriedColumns, OpenOptions, RecordSet, Scratch, Shard, ShardCopier, refuse_overlap,
 };
-use crate::os::StoredPath;
 use crate::publish::{Destination, Manifest};
 use crate::record::Compression;
 use crate::runtime::Context;
@@ -43,11 +41,9 @@ pub fn repair(
         Some(original) => as_listed(&source, &original.manifest),
         None => as_named(&source)?,
     };
-    let carried = match CarriedColumns::of(&source, context) {
-        Err(Error::Corrupt { .. }) => CarriedColumns::without_sizes(&source, context)?,
-        other => other?,
-    };
+    let carried = CarriedColumns::of(&source, context)?;
     destination.begin(None)?;
+    let mut tables = Vec::new();
     for (position, output) in outputs.into_iter().enumerate() {
         let PlannedFile { name, compression, records } = output;
         let mut copier = ShardCopier::new(&mut destination, &name, compression, &carried, context)?;
@@ -56,16 +52,13 @@ pub fn repair(
             copier.push(numbers.next().expect("one for each record"), payload, context)
         })?;
         let copy = copier.finish(context)?;
-        if let Some(original) = &original
-            && let Some(table) = original.sources(position, &copy.written)?
-        {
-            let name = provenance::name(&copy.written.entry);
-            destination.put_file(&name, &table)?;
-            manifest.other_files.push(StoredPath::text(&name));
+        if let Some(original) = &original {
+            tables.push(original.sources(position, &copy.written)?);
         }
         copy.store(&mut destination, &mut manifest)?;
     }
     if let Some(original) = &original {
+        original.keep_sources(tables, &mut destination, &mut manifest)?;
         original.copy_side_files(&mut destination, &mut manifest)?;
     }
     context.check()?;

@@ -144,6 +144,18 @@ impl ColumnFile {
     }
 }
 
+/// Fails unless `bytes` are intact columns of the records that have this `digest`.
+pub fn check(path: &Path, bytes: Vec<u8>, digest: Digest, context: &Context) -> Result<()> {
+    let file = ColumnFile::from_bytes(path, bytes, context)?;
+    let mut start = file.pages_start;
+    for entry in file.directory.columns.iter().flat_map(|column| &column.pages) {
+        context.check()?;
+        file.page(entry, start, context)?;
+        start += entry.size as u64;
+    }
+    if file.directory.digest == digest { Ok(()) } else { Err(damaged(path)) }
+}
+
 fn parse_header(head: &[u8]) -> Option<(u32, u64)> {
     let (&len, rest) = head.strip_prefix(SIGNATURE)?.split_first_chunk()?;
     Some((u32::from_le_bytes(len), u64::from_le_bytes(*rest.first_chunk()?)))
@@ -152,6 +164,6 @@ fn parse_header(head: &[u8]) -> Option<(u32, u64)> {
 /// Other columns are read from the records instead, so users see this only for source sizes.
 pub fn damaged(path: &Path) -> Error {
     let reason = "these columns are damaged, or from a newer fastrec, and the records do not hold \
-                  the source sizes; restore the file, or delete it to read them as -1";
+                  the source sizes; restore the file, or `fastrec repair` gives a copy with -1 for them";
     Error::corrupt(path, 0, reason)
 }

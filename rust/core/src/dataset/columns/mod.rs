@@ -8,6 +8,7 @@ mod page;
 mod read;
 
 pub use builder::ColumnWriter;
+pub(super) use file::check;
 pub use names::SOURCE_SIZE;
 pub use page::{Page, PageValues, Texts, text_hash};
 pub use read::{Column, OnRefusal};

@@ -1,13 +1,14 @@
 //! What folders hold, each asked once: with a store, every question is a round trip.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::dataset::Problem;
 use crate::error::none_if;
 use crate::os::InMessage;
-use crate::publish::{Description, Digest, Manifest, ShardEntry, sidecar};
+use crate::publish::decision::UnderWay;
+use crate::publish::{Description, Digest, Manifest, ShardEntry, recovery, sidecar};
 use crate::runtime::Context;
 use crate::storage::{Metadata, Storage};
 use crate::{Error, Result};
@@ -23,6 +24,9 @@ pub struct Sidecars {
     /// In the manifest's order, if there is one.
     pub shards: Option<Vec<ShardEntry>>,
     pub description: Arc<Description>,
+    pub other_files: Arc<HashSet<String>>,
+    /// The files that an upload is adding or replacing.
+    claimed: HashSet<PathBuf>,
     positions: HashMap<PathBuf, usize>,
     /// The manifests of single files, by the two keys in their names.
     by_name: HashMap<String, PathBuf>,
@@ -49,6 +53,11 @@ impl Sidecars {
             .or_else(|| self.by_name.get(&sidecar::name_key(file)))
     }
 
+    /// Whether `file` is of an upload that is not committed, or of the dataset that one replaced.
+    pub fn is_stray(&self, file: &Path) -> bool {
+        self.claimed.contains(file) && self.entry(file).is_none()
+    }
+
     pub fn entry(&self, file: &Path) -> Option<&ShardEntry> {
         self.shards.as_ref()?.get(*self.positions.get(Path::new(file.file_name()?))?)
     }
@@ -57,17 +66,28 @@ impl Sidecars {
 pub struct Folders<'a> {
     pub storage: &'a dyn Storage,
     pub context: &'a Context,
-    /// Whether a damaged manifest goes into `problems` and is then ignored.
-    tolerant: bool,
+    /// Whether a damaged manifest or an incomplete series goes into `problems` and is then ignored.
+    pub tolerant: bool,
     pub problems: Vec<Problem>,
+    completed: HashSet<PathBuf>,
     listings: HashMap<PathBuf, Arc<Listing>>,
     sidecars: HashMap<PathBuf, Arc<Sidecars>>,
 }
 
 impl<'a> Folders<'a> {
     pub fn new(storage: &'a dyn Storage, tolerant: bool, context: &'a Context) -> Self {
-        let (listings, sidecars) = Default::default();
-        Self { storage, context, tolerant, problems: Vec::new(), listings, sidecars }
+        let (completed, listings, sidecars) = Default::default();
+        Self { storage, context, tolerant, problems: Vec::new(), completed, listings, sidecars }
+    }
+
+    /// Completes what a writer committed at a local `path`. Call it before looking there.
+    pub fn complete(&mut self, path: &Path) -> Result<()> {
+        let is_due = self.storage.profile().has_inodes && !path.ends_with(sidecar::FOLDER);
+        if is_due && self.completed.insert(path.into()) {
+            recovery::complete(named(path))
+        } else {
+            Ok(())
+        }
     }
 
     /// Empty if `folder` is not one.
@@ -75,9 +95,9 @@ impl<'a> Folders<'a> {
         if let Some(known) = self.listings.get(folder) {
             return Ok(known.clone());
         }
+        self.complete(folder)?;
         let mut listing = Listing::new();
-        let named = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
-        let entries = sidecar::optional(self.storage.entries(named, self.context))?;
+        let entries = sidecar::optional(self.storage.entries(named(folder), self.context))?;
         for (path, metadata) in entries.unwrap_or_default() {
             listing.extend(path.file_name().map(|name| (folder.join(name), metadata)));
         }
@@ -110,22 +130,25 @@ impl<'a> Folders<'a> {
                     Sidecars { files, is_unlisted: true, ..Sidecars::default() }
                 }
             };
-        if sidecars.files.contains_key(&sidecar::manifest(folder)) {
-            if let Some(Manifest { shards, description, .. }) =
-                self.manifest(&sidecar::manifest(folder))?
-            {
-                sidecars.positions = shards
-                    .iter()
-                    .enumerate()
-                    .map(|(at, it)| (it.name.clone().into(), at))
-                    .collect();
-                (sidecars.shards, sidecars.description) = (Some(shards), description.into());
-            }
-        } else if sidecars.files.contains_key(&sidecar::unfinished(folder)) {
+        let is_marked = sidecars.files.contains_key(&sidecar::unfinished(folder));
+        let under_way = is_marked.then(|| UnderWay::load(self.storage, folder, self.context));
+        // Without the right to list, S3 refuses a request for a decision that is not there.
+        let under_way = none_if(under_way.transpose(), Error::is_denied)?.flatten();
+        let UnderWay { mut manifest, claimed } = under_way.unwrap_or_default();
+        if manifest.is_none() && sidecars.files.contains_key(&sidecar::manifest(folder)) {
+            manifest = self.manifest(&sidecar::manifest(folder))?;
+        } else if manifest.is_none() && is_marked {
             return Err(Error::Data(format!(
                 "{}: an upload to it has not finished; wait for it, or run the write again",
                 folder.in_message()
             )));
+        }
+        if let Some(Manifest { shards, description, other_files }) = manifest {
+            sidecars.positions =
+                shards.iter().enumerate().map(|(at, it)| (it.name.clone().into(), at)).collect();
+            (sidecars.shards, sidecars.description) = (Some(shards), description.into());
+            sidecars.other_files = Arc::new(other_files.into_iter().collect());
+            sidecars.claimed = claimed.into_iter().collect();
         }
         Ok(self.sidecars.entry(folder.into()).or_insert(sidecars.into()).clone())
     }
@@ -144,6 +167,7 @@ impl<'a> Folders<'a> {
             shards: entry.map(|entry| vec![entry.clone()]),
             positions: entry.iter().map(|entry| (entry.name.clone().into(), 0)).collect(),
             description: folder.description.clone(),
+            other_files: folder.other_files.clone(),
             ..Sidecars::new(files)
         })
     }
@@ -169,6 +193,10 @@ impl<'a> Folders<'a> {
             other => other.map(Some),
         }
     }
+}
+
+fn named(folder: &Path) -> &Path {
+    if folder.as_os_str().is_empty() { Path::new(".") } else { folder }
 }
 
 /// The folder that holds `file`; empty for the working directory.

@@ -63,6 +63,7 @@ fn matching(
     let mut paths: Vec<_> = listing.keys().filter(|path| fits(path)).cloned().collect();
     if is_last && listing.contains_key(&folder.join(sidecar::FOLDER)) {
         let sidecars = folders.sidecars(folder)?;
+        paths.retain(|path| !sidecars.is_stray(path));
         let listed = sidecars.shards.iter().flatten().map(|shard| folder.join(&shard.name));
         paths.extend(listed.filter(fits));
     }

@@ -1,5 +1,6 @@
 //! What each listed file is: its fingerprint, its compression, and who wrote it.
 
+use std::collections::HashSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -33,6 +34,7 @@ pub struct ManifestMatch {
     pub entry: ShardEntry,
     pub description: Arc<Description>,
     pub index: PathBuf,
+    pub other_files: Arc<HashSet<String>>,
     /// The manifest of a single file whose name or content has changed. Unlike a shard, such a
     /// file may rightly be another tool's, which only a scan can tell.
     pub doubtful: Option<PathBuf>,
@@ -164,7 +166,8 @@ fn origin(
     if let Some(entry) = sidecars.entry(path) {
         let (index, description) = (sidecar::index(path, entry.fingerprint), &sidecars.description);
         let (entry, description) = (entry.clone(), description.clone());
-        return Ok(Some(ManifestMatch { entry, description, index, doubtful: None }));
+        let other_files = sidecars.other_files.clone();
+        return Ok(Some(ManifestMatch { entry, description, index, other_files, doubtful: None }));
     }
     let Some(found) = sidecars.file_manifest(path, fingerprint) else { return Ok(None) };
     let Some(mut manifest) = folders.manifest(found)? else { return Ok(None) };
@@ -172,6 +175,7 @@ fn origin(
         doubtful: (*found != sidecar::file_manifest(path, fingerprint)).then(|| found.clone()),
         index: found.with_extension("index"),
         description: manifest.description.into(),
+        other_files: Arc::new(manifest.other_files.into_iter().collect()),
         entry,
     }))
 }

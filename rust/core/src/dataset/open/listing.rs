@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::folders::{Folders, Sidecars, parent};
-use super::{glob, names};
-use crate::publish::recovery;
+use super::{glob, names, series};
+use crate::dataset::Problem;
+use crate::os::InMessage;
 use crate::record::{SNIFF_LEN, starts_with_record};
 use crate::storage::{Metadata, RangeRead};
 use crate::{Error, Result};
@@ -24,15 +25,13 @@ pub struct Lister<'a, 'b> {
     /// Whether a folder may hold several splits.
     pub mixed: bool,
     pub files: Vec<Listed>,
-    pub warnings: Vec<String>,
 }
 
 impl Lister<'_, '_> {
     pub fn add(&mut self, path: &Path, among_many: bool) -> Result<()> {
         self.folders.context.check()?;
-        if self.folders.storage.profile().has_inodes {
-            recovery::complete(path)?;
-        }
+        self.folders.complete(parent(path))?;
+        self.folders.complete(path)?;
         match self.folders.stat(path, among_many)? {
             Some(metadata) if metadata.is_folder => self.add_folder(path),
             None if glob::is_pattern(path) => self.add_glob(path),
@@ -112,8 +111,28 @@ impl Lister<'_, '_> {
         if !self.mixed {
             names::refuse_mixed_splits(folder, &files)?;
         }
-        self.warnings.extend(names::incomplete_series(folder, &files));
+        for (name, count) in series::missing_shards(&files) {
+            self.lacks(&folder.join(name), count)?;
+        }
         Ok(files)
+    }
+
+    /// `path` is the first of `count` shards that their series lacks.
+    fn lacks(&mut self, path: &Path, count: u64) -> Result<()> {
+        let what = match count {
+            1 => "shard of a numbered series is missing".into(),
+            _ => format!("shard and {} more of a numbered series are missing", count - 1),
+        };
+        if !self.folders.tolerant {
+            let message = format!(
+                "This {what}; to read the rest, open the glob \"{}\", or pass on_error=\"skip\"",
+                path.with_file_name(series::glob_for(path)).in_message()
+            );
+            return Err(Error::io(path, ErrorKind::NotFound, message));
+        }
+        let reason = format!("this {what}");
+        self.folders.problems.push(Problem { path: path.into(), range: 0..0, reason });
+        Ok(())
     }
 
     fn starting_with_records(&self, files: &[(&PathBuf, &Metadata)]) -> Result<Vec<PathBuf>> {

@@ -7,6 +7,8 @@ mod indexing;
 mod listing;
 mod names;
 mod options;
+mod series;
+mod sidecar_check;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -46,18 +48,23 @@ pub(super) fn open(
         return Err(Error::Value("path is empty; name a file, a folder or a glob".into()));
     }
     let folders = &mut Folders::new(&**storage, options.on_damage != OnDamage::Raise, context);
-    let (files, warnings) = (Vec::new(), Vec::new());
-    let mut lister = Lister { folders, mixed: options.mixed, files, warnings };
+    let mut lister = Lister { folders, mixed: options.mixed, files: Vec::new() };
     paths.iter().try_for_each(|path| lister.add(path, paths.len() > 4))?;
-    let Lister { mut files, warnings, .. } = lister;
+    let mut files = lister.files;
     files.truncate(options.max_files);
 
     let cache = cache_folder().filter(|_| options.cache);
     let files = identify(storage, folders, files, cache.as_deref(), context)?;
     let indexed = index_all(&**storage, &files, options.on_damage, context)?;
     let problems = std::mem::take(&mut folders.problems);
-    let mut opened = Opened { problems, warnings, files_listed: files.len(), ..Opened::default() };
-    for (identified, indexed) in files.into_iter().zip(indexed) {
+    let mut opened = Opened { problems, files_listed: files.len(), ..Opened::default() };
+    let check = |(): &mut (), at: usize| match options.on_damage {
+        OnDamage::Salvage if indexed[at].is_ours => files[at].check_sidecars(context),
+        _ => Ok(Vec::new()),
+    };
+    let threads = if options.on_damage == OnDamage::Salvage { WAITING_THREADS } else { 1 };
+    let of_sidecars = parallel_map(files.len(), threads, context, check)?;
+    for ((identified, indexed), of_sidecars) in files.into_iter().zip(indexed).zip(of_sidecars) {
         opened.problems.extend(indexed.problems);
         if let Some(manifest) = identified.origin.as_ref().and_then(|it| it.doubtful.as_ref())
             && !indexed.is_ours
@@ -70,9 +77,16 @@ pub(super) fn open(
             ));
         }
         if let Some(index) = indexed.index {
-            let written = identified.written()?.filter(|_| indexed.is_ours);
+            let mut written = identified.written()?.filter(|_| indexed.is_ours);
+            // Damaged columns then cost only their own shard's source sizes.
+            if let Some(written) = &mut written {
+                written.columns.take_if(|(path, _)| {
+                    of_sidecars.iter().any(|it| it.path.extension() == path.extension())
+                });
+            }
             opened.shards.push(Shard::new(identified.file, written, index).into());
         }
+        opened.problems.extend(of_sidecars);
     }
     Ok(opened)
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::series::Series;
 use crate::os::InMessage;
 use crate::storage::name_of;
 use crate::{Error, Result};
@@ -27,7 +28,9 @@ pub fn is_companion(path: &Path) -> bool {
 /// A file named like this counts even if it is damaged, so that the damage is an error.
 pub fn is_named_as_records(path: &Path) -> bool {
     let name = name_of(path).to_lowercase();
-    name.contains(".tfrec") || name.contains(".record") || shard_of(&name).is_some()
+    name.contains(".tfrec")
+        || name.contains(".record")
+        || Series::of(&name).is_some_and(|(series, _)| series.total.is_some())
 }
 
 /// The same for `train-9` and `train-10`, but not for `train-`.
@@ -40,27 +43,6 @@ pub fn without_digits(path: &Path) -> (String, bool) {
 
 pub fn is_event_log(path: &Path) -> bool {
     name_of(path).contains("tfevents")
-}
-
-/// From `train-00003-of-00008.gz`: the name without its number, and 8.
-fn shard_of(name: &str) -> Option<(String, usize)> {
-    let (before, after) = name.rsplit_once("-of-")?;
-    let stem = before.trim_end_matches(|c: char| c.is_ascii_digit());
-    let total = after.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
-    (stem.len() < before.len()).then(|| (format!("{stem}*-of-{after}"), total))
-}
-
-/// Warnings about `*-of-N` series that have fewer than N files.
-pub fn incomplete_series(folder: &Path, files: &[PathBuf]) -> Vec<String> {
-    let mut series = BTreeMap::new();
-    for key in files.iter().filter_map(|file| shard_of(&name_of(file))) {
-        *series.entry(key).or_insert(0) += 1;
-    }
-    let warning = |((pattern, total), found): ((String, usize), usize)| {
-        let pattern = folder.join(pattern);
-        (found < total).then(|| format!("{}: only {found} of {total} shards", pattern.in_message()))
-    };
-    series.into_iter().filter_map(warning).collect()
 }
 
 /// Refuses a folder whose files belong to several splits.

@@ -6,7 +6,7 @@ pub enum OnDamage {
     Raise,
     /// Check every record, or take an earlier check of the unchanged file, and leave damage out.
     Skip,
-    /// Check every record now, and keep each intact one whatever a manifest says.
+    /// Check every record and sidecar now, and keep each intact record whatever a manifest says.
     Salvage,
 }
 

@@ -26,6 +26,12 @@ fn files(folder: &Path) -> Vec<PathBuf> {
     Manifest::load(&Local, folder, Context::unwatched()).unwrap().unwrap().files(Path::new(""))
 }
 
+fn deliver(stage: &Path, folder: &Path, names: &[PathBuf], obsolete: &[PathBuf]) {
+    let journal = recovery::Journal::new(names, obsolete);
+    rename::prepare_delivery(stage, folder, &journal).unwrap();
+    rename::deliver(stage, folder, &journal).unwrap();
+}
+
 fn count(folder: &Path) -> usize {
     fs::read_dir(folder).unwrap().count()
 }
@@ -81,7 +87,7 @@ fn the_next_open_completes_a_fill_from_any_step() {
         let (_root, folder, stage) = ready_to_replace();
         let (names, mut obsolete) = (files(&stage.join(recovery::NEW)), files(&folder));
         obsolete.retain(|name| !names.contains(name));
-        rename::deliver(&stage, &folder, &names, &obsolete).unwrap();
+        deliver(&stage, &folder, &names, &obsolete);
         for name in &names[..moved] {
             fs::rename(folder.join(recovery::INCOMING).join(name), folder.join(name)).unwrap();
         }
@@ -95,7 +101,7 @@ fn the_next_open_completes_a_fill_from_any_step() {
 fn a_journal_cannot_reach_outside_its_folder() {
     let (root, folder, stage) = ready_to_replace();
     fs::write(root.path().join("precious"), "").unwrap();
-    rename::deliver(&stage, &folder, &[], &["../precious".into()]).unwrap();
+    deliver(&stage, &folder, &[], &["../precious".into()]);
     assert!(recovery::complete(&folder).unwrap_err().to_string().contains("damaged"));
     assert!(root.path().join("precious").exists());
 }
