@@ -137,11 +137,28 @@ def test_a_second_writer_is_refused_while_the_first_goes_on(photos, out, name):
     assert fastrec.Dataset(out / name)[:]["image"].shape == (24, 8, 8, 3)
 
 
-def test_an_overwrite_in_a_store_uses_new_names_and_deletes_the_old(photos, out):
-    url = (out / "bucket").as_uri()
+@pytest.mark.parametrize("name", ["set #1", "100%25 été", "a#7"])
+def test_a_file_url_is_the_path_that_it_names(photos, tmp_path, out, name):
+    src = photos.rename(tmp_path / name)
+    report = fastrec.write_dir(src.as_uri(), (out / name).as_uri(), size=8)
+    assert (report.count, report.shards) == (24, [str(out / name / "part-00000.tfrecord")])
+    on_this_host = (out / name).as_uri().replace("file://", "file://localhost")
+    assert fastrec.Records(on_this_host).files == report.shards
+    with pytest.raises(ValueError, match="is or contains the input"):
+        fastrec.write_dir(src.as_uri(), tmp_path, if_exists="append")
+
+
+@pytest.mark.posix
+def test_a_file_url_of_another_host_is_refused():
+    with pytest.raises(ValueError, match="host 'server'"):
+        fastrec.Records("file://server/share/a.tfrecord")
+
+
+def test_an_overwrite_in_a_store_uses_new_names_and_deletes_the_old(photos, out, in_store):
+    url = in_store(out / "bucket")
     first = fastrec.write_dir(photos, url, size=8, shards=3)
-    second = fastrec.write_dir(photos.as_uri(), url, size=9, shards=2, if_exists="overwrite")
+    second = fastrec.write_dir(in_store(photos), url, size=9, shards=2, if_exists="overwrite")
     assert not set(first.shards) & set(second.shards)
-    assert [path.as_uri() for path in sorted(out.glob("bucket/*.tfrecord*"))] == second.shards
+    assert [in_store(path) for path in sorted(out.glob("bucket/*.tfrecord*"))] == second.shards
     assert len(names_in(out / "bucket" / "_fastrec")) == 7
     assert fastrec.Dataset(url)[:]["image"].shape == (24, 9, 9, 3)

@@ -6,6 +6,7 @@ import re
 import warnings
 
 from .. import _native
+from .._storage import locate
 from .._text import count_of, printable
 from .._verify import checked, report_of
 from . import BAD_DATA, verify
@@ -37,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     count = count_of(sum(shards[position][1] for position, _ in saved), "record")
     lines = [*map(printable, exported), f"indexed {count} in {count_of(len(saved), 'file')}"]
-    if not report:
+    if len(saved) < len(shards):
         lines.append("damaged files were left out: see `fastrec repair`")
     indexes = [path for _, path in saved if path]
     verify.print_report(
@@ -47,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _text_paths(shards: list[tuple[str, int, int, str | None]], folder: str | None) -> list[str]:
-    paths = []
+    paths, folder = [], folder and locate(folder).path
     for path, _, _, compression in shards:
         if compression:
             raise ValueError(f"{path} is compressed; a text index can only describe a plain file")

@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
-from urllib.parse import unquote
+from urllib.parse import unquote, unquote_to_bytes
 
 from .._arguments import StrPath
 
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 StorageOptions = Mapping[str, Any] | None
 
 _SCHEMES = ("s3", "s3a", "gs", "az", "azure", "abfs", "abfss", "adl", "http", "https")
-_HOSTLESS_SCHEMES = ("file", "memory")
 # One slash is enough after a known scheme, because pathlib turns "s3://bucket" into "s3:/bucket".
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+]+):(/+)(.*)", re.DOTALL)
 
@@ -45,6 +44,8 @@ def locate(path: StrPath, storage_options: StorageOptions = None) -> Location:
     if not isinstance(storage_options, Mapping | None):
         raise TypeError(f"storage_options must be a dict, not {type(storage_options).__name__}")
     text = slashed(os.fsdecode(path))
+    if (match := _URL.fullmatch(text)) and match[1].lower() == "file":
+        return Location(_named_path(match[2], match[3]), None)
     url = _as_url(text)
     if url is None:
         return Location(text, None)
@@ -61,17 +62,32 @@ def slashed(path: str) -> str:
     return re.sub(r"\A//\?/(UNC/|(?=.:))", lambda it: "//" * bool(it[1]), path.replace(os.sep, "/"))
 
 
+def _named_path(slashes: str, rest: str) -> str:
+    """The path of a `file` URL. Exactly two slashes are followed by a host's name."""
+    if slashes == "//" and rest.lower().startswith("localhost/"):
+        slashes, rest = "/", rest.partition("/")[2]
+    rest = os.fsdecode(unquote_to_bytes(os.fsencode(rest)))
+    host = rest.partition("/")[0]
+    if os.name == "nt":
+        return rest if host.endswith(":") else f"{'/' if len(slashes) in (1, 3) else '//'}{rest}"
+    if slashes == "//":
+        raise ValueError(
+            f"a file URL names the host {host!r}; a path of this machine is file:///..."
+        )
+    return f"/{rest}"
+
+
 def _as_url(text: str) -> str | None:
     match = _URL.fullmatch(text)
     if not match:
         return None
     scheme, slashes, rest = match[1].lower(), match[2], match[3]
-    if scheme in _HOSTLESS_SCHEMES:
-        return f"{scheme}:///{unquote(rest) if scheme == 'file' else rest}"
+    if scheme == "memory":
+        return f"memory:///{rest}"
     if scheme not in _SCHEMES:
         if slashes == "/":
             return None
-        known = ", ".join(_SCHEMES + _HOSTLESS_SCHEMES)
+        known = ", ".join((*_SCHEMES, "file", "memory"))
         raise ValueError(f"unknown URL scheme {scheme!r}; the known ones are {known}")
     # These would be repeated in every message that names the file, so the URL is not shown.
     if re.match(r"[^/]*:.*@", rest) or (scheme.startswith("http") and "?" in rest):

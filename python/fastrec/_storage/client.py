@@ -2,14 +2,13 @@
 
 import functools
 import itertools
-import os
 import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import obstore
-from obstore.store import LocalStore, MemoryStore, from_url
+from obstore.store import MemoryStore, from_url
 
 from .failures import Retry, explain, is_missing_object, status_of
 from .jobs import each
@@ -40,14 +39,8 @@ class Client:
         return getattr(self, method)(*arguments)
 
     def stat(self, url: str) -> Entry | None:
-        # Windows has other errors than "not found" for a glob, and for a folder opened as a file.
-        path = url[8:] if os.name == "nt" and url.startswith("file:///") else None
-        if path and not os.path.exists(path):
-            return None
-
         def head(store: Any, key: str) -> Entry | None:
-            is_folder = not key or (path and os.path.isdir(path))
-            return None if is_folder else file_entry(url, store.head(key))
+            return file_entry(url, store.head(key)) if key else None
 
         def look_under(store: Any, key: str) -> Entry | None:
             occupied = any(store.list(key, chunk_size=1))
@@ -148,8 +141,6 @@ _memory = functools.cache(MemoryStore)
 def _connect(root: str, options: dict[str, Any], is_patient: bool) -> Any:
     if root == "memory:///":
         return _memory()
-    if root.startswith("file:///"):
-        return LocalStore(root.removeprefix("file:///") or None)
     return from_url(root, **obstore_arguments(root, options, is_patient))
 
 
@@ -157,9 +148,6 @@ def _split(url: str) -> tuple[str, str]:
     """`s3://bucket/a/b` as `s3://bucket/` and `a/b`."""
     scheme, _, rest = url.partition("://")
     host, _, key = rest.partition("/")
-    if scheme == "file" and os.name == "nt":  # Each drive is a store of its own.
-        drive, _, key = key.partition("/")
-        host = f"/{drive}"
     return f"{scheme}://{host}/", key.rstrip("/")
 
 
