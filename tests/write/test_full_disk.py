@@ -65,6 +65,29 @@ def test_a_mount_point_is_filled_in_place(on_small_disk):
     """)
 
 
+def test_splits_on_a_full_disk_stay_as_they_were(on_small_disk):
+    on_small_disk("""
+        import itertools, warnings
+        def write(size):
+            fractions = {"train": 0.5, "val": 0.5}
+            options = dict(size=size, encoding="png", layout="tfds", if_exists="overwrite")
+            fastrec.write_splits(photos, disk, fractions=fractions, **options)
+        def sizes():
+            return {len(fastrec.Dataset(disk / name)[0]["image"]) for name in ("train", "val")}
+        write(4)
+        room = os.statvfs(disk).f_bavail * os.statvfs(disk).f_frsize
+        (disk / "filler").write_bytes(bytes(room))
+        for pages in itertools.count(1):
+            os.truncate(disk / "filler", room - pages * 4096)
+            try:
+                write(8)
+                break
+            except OSError as error:
+                assert error.errno == errno.ENOSPC and sizes() == {4}
+        assert pages > 10 and sizes() == {8}
+    """)
+
+
 def test_raw_output_that_cannot_fit_is_refused_at_the_start(photos, out):
     each = 20_000**2 * 3
     paths = [photos / "cat" / "002.jpg"] * (2 * shutil.disk_usage(out).free // each + 1)

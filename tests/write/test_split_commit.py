@@ -104,7 +104,8 @@ def cut_on_disk(cut, if_exists):
         assert found in (old, new), number
         assert description("read") == description("old" if found == old else "new"), number
         seen.add((found == new, is_committed("cut")))
-        for folder in ("cut", "read") if is_committed("cut") else ("cut",):
+        # The same call must know its work, whether or not a reader has completed it.
+        for folder in ("cut", "read") if found == new and if_exists == "error" else ("cut",):
             assert write(folder, if_exists) == {"train": 4, "val": 4}
             assert files_of(folder) == files_of("new"), number
             assert not list(Path(folder).rglob(".*")), number

@@ -235,6 +235,29 @@ def test_unfinished_upload_does_not_open_and_running_again_works(
     assert len(fastrec.Dataset(url, storage_options=options)) == COUNT
 
 
+@pytest.mark.parametrize("failing", [".decision", "val/_fastrec/manifest.json"])
+def test_splits_are_all_old_or_all_new(photos, bucket, boto, proxy, options, failing):
+    url = f"s3://{bucket}/out"
+
+    def write(size):
+        halves = {"fractions": {"train": 0.5, "val": 0.5}, "if_exists": "overwrite"}
+        fastrec.write_splits(photos, url, size=size, storage_options=options, **halves)
+
+    def sizes():
+        paths = (f"{url}/train", f"{url}/val", f"{url}/val/*.tfrecord")
+        return {len(fastrec.Dataset(path, storage_options=options)[0]["image"]) for path in paths}
+
+    write(8)
+    count = len(keys(boto, bucket))
+    proxy.fault = lambda r: 400 if r.method == "PUT" and r.path.endswith(failing) else None
+    with pytest.raises(OSError, match="400"):
+        write(4)
+    assert sizes() == {8 if failing == ".decision" else 4}
+    proxy.fault = lambda request: None
+    write(4)
+    assert (sizes(), len(keys(boto, bucket))) == ({4}, count)
+
+
 def test_overwrite_uses_new_names_and_then_deletes_the_old(photos, bucket, boto, options):
     url = f"s3://{bucket}/out"
     old = fastrec.write_dir(photos, url, size=8, shards=2, storage_options=options)
