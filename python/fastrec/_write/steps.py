@@ -1,6 +1,7 @@
 """One conversion, step by step: checking its arguments, gathering its inputs, and writing them."""
 
 import json
+import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -43,7 +44,9 @@ class Writing:
         progress = arguments["progress"]
         self.shows_progress = is_watched() if progress is None else check.flag("progress", progress)
         self._executor = as_executor(arguments["executor"])
-        check.refuse_inputs_within(target, [src, arguments["masks"], arguments["boxes"]])
+        given = [src, arguments["masks"], arguments["boxes"]]
+        paths = [locate(path).path for path in given if isinstance(path, str | os.PathLike)]
+        check.refuse_inputs_within(target, paths)
         if is_repeat and if_exists == "error":
             if_exists = "repeat"
         self.conversion = native.Conversion(*target, if_exists, options, threads)
