@@ -196,6 +196,7 @@ def test_a_bad_coco_item_is_raised_or_skipped(detect, old, new, message, left):
     [
         (COCO[:-30], "line 1 column"),
         ("[]", "expected a COCO object"),
+        ("{'images': []}", "key must be a string at line 1 column 2"),
         ('{"shapes": []}', 'no "images"'),
         ('{/* a\nb */"images": [,],\n"x": NaN,\n"y": nan}', "line 4"),
         pytest.param(COCO.replace("b.jpg", "b" * 4097), "image 7: too large.*4096", id="file_name"),

@@ -84,6 +84,9 @@ impl<'a> JsonCursor<'a> {
     }
 
     pub fn key(&mut self) -> Result<String> {
+        if self.peek()?.is_some_and(|next| next != b'"') {
+            return Err(self.error("key must be a string", (1, 1)));
+        }
         let key = self.value()?;
         if self.take(b':')? { Ok(key) } else { Err(self.expected("`:`")) }
     }
