@@ -97,7 +97,7 @@ jobs:
           path: dist
           merge-multiple: true
       - run: python -m pip install --no-index --no-deps --only-binary fastrec --find-links dist fastrec
-      - run: python -m pip install charset-normalizer hypothesis numpy pillow pytest pyyaml tqdm
+      - run: python -m pip install hypothesis numpy pillow pytest pyyaml tqdm
       - run: python -m pytest tests/test_platforms.py tests/test_threads.py
 
   # The name on PyPI is another project's, so the files go to the release alone.

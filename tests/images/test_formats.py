@@ -11,7 +11,7 @@ import fastrec
 from support.image_files import ALPHA, CMYK_JPEG, GRAY, JPEG, RGB, all_files, over
 from support.pixels import SIDEWAYS, convert, decoded, difference, encoded, exif, psnr, save
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*had several pages or frames")
+pytestmark = pytest.mark.filterwarnings("ignore:1 note|[0-9]+ notes")
 
 FILES = all_files()
 

@@ -1,6 +1,7 @@
 """Masks and boxes stay on their objects."""
 
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -59,8 +60,7 @@ def test_annotations_of_the_stored_pixels_turn_with_them(tmp_path, fit, orient):
     files = {}
     for orientation, turn in SIDEWAYS.items():
         files |= annotated(orientation, turn(SHAPE))
-    with pytest.warns(UserWarning, match="size cannot tell"):
-        dataset = write(tmp_path, files, orient=orient, **FITS[fit])
+    dataset = write(tmp_path, files, orient=orient, **FITS[fit])
     assert_on_the_shape(dataset, 8)
     assert (len({sample["mask"].tobytes() for sample in dataset}) == 1) == orient
 
@@ -69,10 +69,33 @@ def test_annotations_of_the_stored_pixels_turn_with_them(tmp_path, fit, orient):
 @pytest.mark.parametrize("fit", FITS)
 def test_size_gives_away_annotations_of_the_upright_picture(tmp_path, fit, orient):
     files = {}
-    for orientation in (5, 6, 7, 8):
+    for orientation in SIDEWAYS:
         files |= annotated(orientation, SHAPE)
-    with pytest.warns(UserWarning, match="upright"):
-        assert_on_the_shape(write(tmp_path, files, orient=orient, **FITS[fit]), 4)
+    assert_on_the_shape(write(tmp_path, files, orient=orient, **FITS[fit]), 8)
+
+
+def test_images_that_disagree_settle_nothing_for_a_half_turn(tmp_path):
+    files = annotated(6, SHAPE) | annotated(8, SIDEWAYS[8](SHAPE)) | annotated(3, SHAPE)
+    with pytest.raises(fastrec.ImageError, match=r"3\.png.*drawn_on"):
+        write(tmp_path, files)
+    with pytest.warns(UserWarning, match="skipped 1 file"):
+        assert_on_the_shape(write(tmp_path, files, on_error="skip"), 2)
+
+
+def test_the_other_images_decide_across_shards_workers_and_appends(tmp_path):
+    write(tmp_path, annotated(6, SHAPE))
+    with ThreadPoolExecutor(2) as executor:
+        files = annotated(2, SHAPE) | annotated(3, SHAPE)
+        assert_on_the_shape(write(tmp_path, files, if_exists="append", shards=2, executor=executor), 3)
+
+
+def test_the_other_images_decide_across_fractions(tmp_path):
+    save(tmp_path, annotated(6, SHAPE) | annotated(3, SHAPE))
+    places = {name: tmp_path / name for name in ("masks", "boxes")}
+    halves = {"train": 0.5, "val": 0.5}
+    fastrec.write_splits(tmp_path / "images", tmp_path / "out", fractions=halves, **places)
+    for name in halves:
+        assert_on_the_shape(fastrec.Dataset(tmp_path / "out" / name), 1)
 
 
 @pytest.mark.filterwarnings("error::UserWarning")

@@ -156,7 +156,7 @@ def test_an_append_needs_the_same_value_range(tmp_path, first):
 
 
 @pytest.mark.parametrize("options", [{}, {"size": 8}])
-def test_deep_images_that_come_out_nearly_black_get_one_warning(tmp_path, options):
+def test_deep_images_that_would_come_out_nearly_black_are_refused(tmp_path, options):
     hot_pixel = TWELVE_BITS.copy()
     hot_pixel[0, 0] = 65535
     dark = {"a.png": encoded(TWELVE_BITS), "b.tif": tiff(hot_pixel)}
@@ -167,24 +167,35 @@ def test_deep_images_that_come_out_nearly_black_get_one_warning(tmp_path, option
         "twelve.tif": packed_tiff(TWELVE_BITS[..., None].astype(int), 12),
     }
     save(tmp_path / "src", dark | ordinary)
-    with pytest.warns(UserWarning, match="a.png and 1 more.*value_range") as caught:
-        report = fastrec.write_dir(tmp_path / "src", tmp_path / "out", **options)
-    assert len(caught) == 1 and [path[-5:] for path, _ in report.notes] == list(dark)
+    with pytest.raises(fastrec.ImageError, match=r"nearly black.*value_range"):
+        fastrec.write_dir(tmp_path / "src", tmp_path / "out", **options)
+    with pytest.warns(UserWarning, match="skipped 2 files"):
+        report = fastrec.write_dir(tmp_path / "src", tmp_path / "out", on_error="skip", **options)
+    assert [path[-5:] for path, _ in report.skipped] == list(dark)
+    assert sorted(fastrec.Dataset(tmp_path / "out")[:]["path"]) == sorted(ordinary)
 
 
-def test_a_range_that_blackens_an_8_bit_image_gets_the_warning():
-    with pytest.warns(UserWarning, match="nearly black"):
+def test_a_range_that_blackens_an_8_bit_image_is_refused():
+    with pytest.raises(fastrec.ImageError, match="nearly black"):
         convert(JPEG, value_range=(0, 4095))
 
 
-@pytest.mark.parametrize("format", ["TIFF", "GIF", "PNG", "WEBP", "AVIF", "PPM"])
-def test_more_pages_or_frames_get_a_warning(format):
+def test_the_pages_and_bands_of_a_tiff_are_not_dropped():
+    pages = encoded(RGB, "TIFF", save_all=True, append_images=[Image.fromarray(~RGB)])
+    with pytest.raises(fastrec.ImageError, match="several pages"):
+        convert(pages)
+    with pytest.raises(fastrec.ImageError, match="bands beside"):
+        convert(tiff(np.dstack([RGB, GRAY]), photometric="rgb", extrasamples=["unspecified"]))
+
+
+@pytest.mark.parametrize("format", ["GIF", "PNG", "WEBP", "AVIF", "PPM"])
+def test_an_animation_gives_its_first_frame_with_a_note(format):
     first = convert(encoded(RGB, format))
     if format == "PPM":
         file = encoded(RGB, format) * 2
     else:
         file = encoded(RGB, format, save_all=True, append_images=[Image.fromarray(~RGB)])
-    with pytest.warns(UserWarning, match="picture.jpg had several pages"):
+    with pytest.warns(UserWarning, match="picture.jpg: it has several frames"):
         assert difference(convert(file), first).mean() < 5
 
 

@@ -39,24 +39,23 @@ def write(annotations, name="a.jpg", orientation=1, stated=(), categories=("thin
 @pytest.mark.parametrize("form", ["cvat", "detectron2", "voc"])
 def test_a_rotated_box_becomes_the_box_around_it(form):
     angles = np.random.default_rng(0).uniform(-360, 360, 20).round(2).tolist()
-    with pytest.warns(UserWarning, match=r"rotated box \(20 in all\)"):
-        if form == "cvat":
-            ds = write([{"bbox": [35, 25, 30, 10], "attributes": {"rotation": a}} for a in angles])
-        elif form == "detectron2":
-            ds = write([{"bbox": [50, 30, 30, 10, a], "bbox_mode": 4} for a in angles])
-        else:
-            box = "<bndbox><xmin>35</xmin><ymin>25</ymin><xmax>65</xmax><ymax>35</ymax></bndbox>"
-            turn = "<attribute><name>rotation</name><value>{}</value></attribute>"
-            turn = f"<attributes>{turn}</attributes>"
-            objects = "".join(
-                f"<object><name>x</name>{box}{turn.format(a)}</object>" for a in angles
-            )
-            files = {
-                "a.png": encoded(photo(100, 60)),
-                "a.xml": f"<annotation>{objects}</annotation>",
-            }
-            fastrec.write_dir(make_folder("in", files), "out", boxes="in")
-            ds = fastrec.Dataset("out")
+    if form == "cvat":
+        ds = write([{"bbox": [35, 25, 30, 10], "attributes": {"rotation": a}} for a in angles])
+    elif form == "detectron2":
+        ds = write([{"bbox": [50, 30, 30, 10, a], "bbox_mode": 4} for a in angles])
+    else:
+        box = "<bndbox><xmin>35</xmin><ymin>25</ymin><xmax>65</xmax><ymax>35</ymax></bndbox>"
+        turn = "<attribute><name>rotation</name><value>{}</value></attribute>"
+        turn = f"<attributes>{turn}</attributes>"
+        objects = "".join(
+            f"<object><name>x</name>{box}{turn.format(a)}</object>" for a in angles
+        )
+        files = {
+            "a.png": encoded(photo(100, 60)),
+            "a.xml": f"<annotation>{objects}</annotation>",
+        }
+        fastrec.write_dir(make_folder("in", files), "out", boxes="in")
+        ds = fastrec.Dataset("out")
     points = [cv2.boxPoints(((50, 30), (30, 10), angle)) for angle in angles]
     expected = [np.r_[four.min(0), four.max(0)] for four in points]
     np.testing.assert_allclose(ds[0]["boxes"], expected, atol=1e-3)
@@ -103,27 +102,34 @@ def test_cocos_own_area_is_scaled_with_the_image(size, areas):
 def test_the_label_map_never_names_id_zero():
     write([PLAIN], categories=["__background__", "thing"], layout="detection")
     assert Path("out/label_map.pbtxt").read_text() == 'item {\n  id: 1\n  name: "thing"\n}\n'
-    with pytest.warns(UserWarning, match="label 0 .* is the background"):
+    with pytest.raises(fastrec.Error, match=r"label 0 .* is the background"):
         fastrec.write_dir(["a/a.jpg"], "ints", labels=[0], classes=["x", "y"], layout="detection")
 
 
 @pytest.mark.parametrize(
-    ("orientation", "stated", "bbox", "message"),
+    ("stated", "bbox", "corner"),
     [
-        (3, {"width": 100, "height": 60}, [1, 1, 9, 9], "size cannot tell"),
-        (6, {}, [1, 1, 9, 9], "size cannot tell"),
-        (6, {"width": 100, "height": 60}, [1, 50, 9, 40], "fit only the upright"),
-        (6, {"width": 60, "height": 100}, [1, 1, 9, 9], "size of the upright"),
-        (6, {"width": 100, "height": 60}, [1, 1, 9, 9], None),
-        (6, {}, [50, 1, 40, 9], None),
+        ({"width": 100, "height": 60}, [1, 1, 9, 9], [50, 1]),
+        ({}, [50, 1, 40, 9], [50, 50]),
+        ({"width": 60, "height": 100}, [1, 1, 9, 9], [1, 1]),
+        ({}, [1, 50, 9, 40], [1, 50]),
     ],
 )
-def test_a_turned_photograph_gets_a_warning_unless_size_tells(orientation, stated, bbox, message):
+def test_sizes_and_boxes_show_how_a_turned_photograph_was_annotated(stated, bbox, corner):
+    assert write([{"bbox": bbox}], "a.jpg", 6, stated)[0]["boxes"][0, :2].tolist() == corner
+
+
+@pytest.mark.parametrize(
+    ("orientation", "stated", "bbox"),
+    [
+        (3, {"width": 100, "height": 60}, [1, 1, 9, 9]),
+        (6, {}, [1, 1, 9, 9]),
+        (6, {"width": 100, "height": 60}, [1, 50, 9, 40]),
+    ],
+)
+def test_where_they_do_not_show_it_drawn_on_must(orientation, stated, bbox):
     arguments = [{"bbox": bbox}], "a.jpg", orientation, stated
-    if message is None:
-        assert write(*arguments)[0]["boxes"][0, :2].tolist() == [50, bbox[0]]
-        return
-    with pytest.warns(UserWarning, match=f"{message}.*drawn_on"):
+    with pytest.raises(fastrec.ImageError, match="drawn_on"):
         write(*arguments)
     x, y, width, height = bbox
     upright = write(*arguments, drawn_on="upright", if_exists="overwrite")

@@ -51,16 +51,16 @@ def test_a_split_with_one_class_folder_gets_the_training_label(convert, tmp_path
 
 
 @pytest.mark.parametrize("argument", ["labels", "masks", "boxes"])
-def test_annotations_of_another_split_get_a_warning(convert, tmp_path, argument):
+def test_annotations_of_another_split_are_refused(convert, tmp_path, argument):
     box = {"image_id": 1, "category_id": 1, "bbox": [1, 2, 3, 4]}
     files = {"labels": "train/1.jpg,dog", "masks/train/1.png": mask(1)}
     make_folder(tmp_path, {**files, "boxes": coco("train/1.jpg", [box])})
-    make_folder(tmp_path, ["val2017/1.jpg", "training/1.jpg", "photos/1.jpg"])
+    make_folder(tmp_path, ["val2017/1.jpg", "training/1.jpg", "dev/photos/1.jpg"])
     options = {argument: tmp_path / argument}
-    with pytest.warns(UserWarning, match="'train' are paired with .*val2017.*another split"):
+    with pytest.raises(fastrec.Error, match=r"folder 'train', but .*val2017.*another split"):
         convert(tmp_path / "val2017", **options)
     convert(tmp_path / "training", **options)
-    convert(tmp_path / "photos", **options)
+    convert(tmp_path / "dev/photos", **options)
 
 
 @pytest.mark.parametrize("folder", ["truth", "src/truth"])
@@ -91,10 +91,9 @@ def test_a_box_is_found_whatever_element_holds_it(convert, src, body):
     assert convert(src, boxes=src).column("boxes") == [[1, 2, 8, 9]]
 
 
-def test_a_coco_file_without_annotations_gets_a_warning(convert, src):
+def test_a_coco_file_without_annotations_is_a_test_split(convert, src):
     make_folder(src, {"1.jpg": None, "a.json": coco("1.jpg", [])})
-    with pytest.warns(UserWarning, match="no image gets a box"):
-        assert convert(src, boxes=src / "a.json").column("boxes") == [[]]
+    assert convert(src, boxes=src / "a.json").column("boxes") == [[]]
 
 
 def test_an_id_that_counts_rows_does_not_pass_for_the_images_numbers(convert, src):
@@ -109,8 +108,9 @@ def test_an_id_that_counts_rows_does_not_pass_for_the_images_numbers(convert, sr
 
 def test_a_sequence_from_class_folders_is_told_that_it_has_no_labels(convert, src):
     make_folder(src, ["cat/1.jpg"])
-    with pytest.warns(UserWarning, match="every label is -1"):
-        assert convert([src / "cat/1.jpg"], classes=["cat", "dog"]).labels == [-1]
+    with pytest.raises(fastrec.Error, match="takes no labels from its folders"):
+        convert([src / "cat/1.jpg"], classes=["cat", "dog"])
+    assert convert([src / "cat/1.jpg"], classes=["cat", "dog"], labels=None).labels == [-1]
 
 
 def test_the_command_can_leave_the_folders_out_of_the_labels(src, tmp_path):

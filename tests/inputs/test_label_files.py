@@ -1,7 +1,6 @@
 import csv
 import io
 import unicodedata
-import warnings
 
 import numpy as np
 import pytest
@@ -27,9 +26,9 @@ SAME = {
     "declared delimiter": "sep=;\r\n" + CLEAN.replace(",", ";"),
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
-    "utf-16 without a mark": CLEAN.encode("utf-16-be"),
     "carriage returns": CLEAN.replace("\n", "\r"),
     "title": "Pets, second batch\nExported: 2024-01-01,,\n\n" + CLEAN,
+    "total": CLEAN + "Total,3\n",
     "title that is a header word": "Labels;\n" + CLEAN.replace(",", ";"),
     "title with a number": "Batch,2\n" + CLEAN,
     "title with a number, foreign header": "Export,2024\nBild,Tier\n" + STEMS,
@@ -71,9 +70,11 @@ def test_a_file_as_people_save_it_gives_the_clean_result(convert, src, sheet, co
     assert (result.names, result.report.classes) == (TRUTH, ["cat", "señor dog"])
 
 
-def test_windows_1252_is_read_with_a_warning(convert, src, sheet):
-    with pytest.warns(UserWarning, match="Windows-1252.*text_encoding"):
-        assert convert(src, labels=sheet(CLEAN.encode("cp1252"))).names == TRUTH
+def test_windows_1252_must_be_named(convert, src, sheet):
+    labels = sheet(CLEAN.encode("cp1252"))
+    with pytest.raises(fastrec.Error, match=r"text_encoding.*'cp1252'"):
+        convert(src, labels=labels)
+    assert convert(src, labels=labels, text_encoding="cp1252").names == TRUTH
 
 
 @given(
@@ -93,8 +94,11 @@ def test_whatever_the_csv_module_writes_is_read_back(
     csv.writer(text, delimiter=delimiter, quoting=quoting).writerows(rows)
     files = {**dict.fromkeys(TRUTH, b""), "a.csv": text.getvalue().encode(encoding)}
     root = make_folder(tmp_path_factory.mktemp("csv"), files)
-    with warnings.catch_warnings(action="ignore"):  # Some labels differ only in punctuation.
-        table = gather(root, labels=root / "a.csv").table
+    # `classes` settles the labels that differ only in punctuation, or look like lists.
+    named = {"classes": sorted(set(labels)), "text_encoding": "cp1252"}
+    if encoding == "utf-8":
+        del named["text_encoding"]
+    table = gather(root, labels=root / "a.csv", **named).table
     assert [table.classes[label] for label in table.labels()] == labels
 
 
@@ -149,8 +153,7 @@ def test_further_columns_are_stored_as_extra(convert, src, sheet):
 
 def test_a_file_of_extra_alone_leaves_the_labels_to_the_folders(convert, src, sheet):
     labels = LabelFile(sheet("a1,0.5\ncafé,\nb.2,2\n"), extra={"score": 1})
-    with pytest.warns(UserWarning, match="no number on line 2"):
-        result = convert(src, labels=labels)
+    result = convert(src, labels=labels)
     assert result.labels == [0, 0, 1]
     np.testing.assert_equal(result.column("score"), [[0.5], [np.nan], [2.0]])
 
@@ -214,16 +217,11 @@ def test_an_ambiguous_file_gets_the_line_and_the_cause(
         convert(src, labels=LabelFile(sheet(content), **columns), on_error="skip")
 
 
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        (CLEAN + "Total,3\n", "line 5 names no image"),
-        (CLEAN.replace("png,cat", "png,Cat"), "'cat' on line 2 and 'Cat' on line 4"),
-    ],
-)
-def test_a_doubtful_row_gets_a_warning(convert, src, sheet, content, message):
-    with pytest.warns(UserWarning, match=message):
-        assert convert(src, labels=sheet(content)).paths == list(TRUTH)
+def test_two_spellings_are_two_classes_only_if_classes_says_so(convert, src, sheet):
+    labels = sheet(CLEAN.replace("png,cat", "png,Cat"))
+    with pytest.raises(fastrec.Error, match=r"'cat' on line 2 and 'Cat' on line 4.*classes"):
+        convert(src, labels=labels)
+    assert convert(src, labels=labels, classes=["cat", "señor dog", "Cat"]).labels == [0, 1, 2]
 
 
 def test_a_sequence_may_be_part_of_the_file(convert, src, sheet):

@@ -1,4 +1,4 @@
-"""Several labels for an image, JSON Lines, list files, and folders that are no classes."""
+"""Several labels for an image, JSON Lines, list files, and columns that hold no labels."""
 
 import json
 
@@ -89,16 +89,42 @@ def test_several_integers_in_a_cell_are_not_one_label(cell):
         write(f"id,label\na,{cell}\nb,7\nc,7\n")
 
 
+@pytest.mark.parametrize("several", ["cat dog", "cat|bird", "['bird', 'fish']"])
+def test_a_list_of_labels_is_not_taken_for_one_class(several):
+    with pytest.raises(fastrec.Error, match=r"line 3: .* one class or several.*multi_label"):
+        write(f'a\tcat\nb\tdog\nc\t"{several}"\n')
+    with pytest.raises(fastrec.Error, match=r"line 3: .* one class or several.*multi_label"):
+        write(lines("cat", "dog", several), "metadata.jsonl")
+
+
+def test_codes_that_would_merge_as_integers_are_class_names():
+    write("a,01\nb,1\nc,2\n")
+    assert fastrec.Dataset("out")[:]["class_name"] == ["01", "1", "2"]
+
+
 @pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ("a,cat\nb,dog\nc,cat dog\n", "line 3: 'cat dog' is taken for one class.*multi_label"),
-        ("a,01\nb,1\nc,001\n", "'01', '1', '001' .* all become the label 1.*classes"),
-    ],
+    ("header", "texts"), [("text", "xyx"), ("about", ["a red bus", "two cats on a bed", "a tall tree"])]
 )
-def test_a_doubtful_column_gets_a_warning(content, message):
-    with pytest.warns(UserWarning, match=message):
-        write(content)
+def test_captions_are_not_taken_for_classes(header, texts):
+    rows = list(zip("abc", texts, strict=True))
+    files = {
+        "a.csv": f"file,{header}\n" + "".join(f"{name},{text}\n" for name, text in rows),
+        "a.jsonl": "\n".join(json.dumps({"file_name": name, header: text}) for name, text in rows),
+    }
+    for file, content in files.items():
+        with pytest.raises(fastrec.Error, match=f"'{header}' seems to hold captions.*extra"):
+            write(content, file)
+    write(files["a.csv"], "a.csv", label=header)
+    assert fastrec.Dataset("out")[:]["class_name"] == list(texts)
+
+
+@pytest.mark.parametrize("column", [("16777217", "", "1"), ("16777217", "0.5", "1"), ("16777217.0", "", "")])
+def test_an_integer_is_not_changed_by_the_floats_beside_it(column):
+    rows = "".join(f"{name},x,{value}\n" for name, value in zip("abc", column, strict=True))
+    with pytest.raises(fastrec.Error, match=r"'patient'.*change 16777217"):
+        write("file,label,patient\n" + rows, extra="patient")
+    write("file,label,patient\n" + rows.replace("16777217", "16777216"), extra="patient")
+    assert fastrec.Dataset("out")[0]["patient"] == 16777216
 
 
 def test_codes_that_classes_lists_stay_apart():
@@ -138,8 +164,8 @@ def test_json_lines_keep_their_types():
 def test_text_among_the_numbers_of_json_lines_is_reported():
     with pytest.raises(fastrec.Error, match="'age' is 'n/a' on line 1, but a number on line 2"):
         write(lines(1, 2, 3, age=7).replace("7", '"n/a"', 1), "metadata.jsonl", extra="age")
-    with pytest.warns(UserWarning, match="its numbers are in quotes"):
-        write(lines(1, 2, 3, age="1.5"), "metadata.jsonl", extra="age")
+    write(lines(1, 2, 3, age="1.5"), "metadata.jsonl", extra="age")
+    assert fastrec.Dataset("out")[0]["age"] == [b"1.5"]
 
 
 @pytest.mark.parametrize(
@@ -174,18 +200,6 @@ def test_the_error_for_a_huge_value_is_short(name, content):
     assert len(str(caught.value)) < 1000
 
 
-@pytest.mark.parametrize(
-    ("files", "message"),
-    [
-        (["pets/cat/1.jpg", "pets/dog/1.jpg"], "class 'pets'.*'cat', 'dog'.*set/pets as src"),
-        (["pets/v1/cat/1.jpg", "pets/v1/dog/1.jpg"], "set/pets/v1 as src"),
-        (["train/cat/1.jpg", "val/cat/1.jpg"], "look like splits.*write_splits"),
-        (["JPEGImages/1.jpg", "Annotations/"], "PASCAL VOC"),
-    ],
-)
-def test_folders_that_are_no_classes_get_a_warning(files, message):
-    with pytest.warns(UserWarning, match=message):
-        fastrec.write_dir(make_folder("set", files), "out")
 
 
 def test_subfolders_of_classes_get_no_warning():

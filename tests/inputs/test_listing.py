@@ -139,9 +139,9 @@ def test_images_outside_the_class_folders_get_a_warning(convert, src):
         assert convert(make_folder(src, ["a.jpg", "cat/b.jpg"])).labels == [-1, 0]
 
 
-def test_splits_taken_for_classes_get_a_warning(src, tmp_path):
-    make_folder(src, ["train/cat/a.jpg", "val/cat/b.jpg", "test/c.jpg"])
-    with pytest.warns(UserWarning, match="'test', 'train', 'val' .* look like splits") as caught:
+def test_a_warning_points_at_the_callers_line(src, tmp_path):
+    make_folder(src, ["cat/a.jpg", "dog/b.jpg", "c.jpg"])
+    with pytest.warns(UserWarning, match="outside its class folders") as caught:
         fastrec.write_dir(src, tmp_path / "out")
     assert caught[0].filename == __file__
 

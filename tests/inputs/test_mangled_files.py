@@ -34,6 +34,7 @@ def mangle(text, rng):
 @pytest.mark.parametrize("name", SAMPLES)
 def test_a_mangled_file_is_read_or_refused(src, name):
     path, rng, read = make_folder(src, ["a.jpg", "07.jpg"]) / name, random.Random(0), 0
+    make_folder(src, {"07.txt": SAMPLES["a.txt"]} if name == "a.yaml" else {})
     choices = {
         "a.csv": [{"labels": path}, {"labels": fastrec.LabelFile(path, image=1, extra={"x": 3})}],
         "a.jsonl": [{"labels": path}, {"labels": fastrec.LabelFile(path, multi_label=True)}],

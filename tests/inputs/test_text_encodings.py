@@ -1,7 +1,6 @@
 """Class names come through as they were typed, whatever the file's encoding."""
 
 import random
-import warnings
 
 import pytest
 
@@ -43,23 +42,23 @@ def classes_in(src):
     return read
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
-def test_the_usual_encodings_need_no_argument(encoding):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+def test_utf_8_and_marked_text_need_no_argument(encoding):
     rng = random.Random(0)
     for _ in range(150):
-        names = rng.sample(WESTERN + (OTHERS if encoding != "cp1252" else []), 2)
+        names = rng.sample(WESTERN + OTHERS, 2)
         line = rng.choice(["{1}\r\n", "{0}.jpg,{1}\n", "<name>{1}</name>"])
         text = "".join(line.format(n, rng.choice(names)) for n in range(rng.choice([1, 3, 80])))
-        with warnings.catch_warnings(action="ignore" if encoding == "cp1252" else "error"):
-            assert TextDecoder().decode(text.encode(encoding), "file") == text
+        assert TextDecoder().decode(text.encode(encoding), "file") == text
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
 @pytest.mark.parametrize("name", ["cat", "piñata", "安全帽"])
-def test_utf_16_needs_no_mark(classes_in, encoding, name):
+def test_utf_16_without_a_mark_must_be_named(classes_in, encoding, name):
     content = f"file,label\r\na.jpg,{name}\r\n".encode(encoding)
-    assert classes_in("a.csv", content) == [name]
-    assert classes_in("a.csv", content, text_encoding="utf-16") == [name]
+    with pytest.raises(fastrec.Error, match="text_encoding"):
+        classes_in("a.csv", content)
+    assert classes_in("a.csv", content, text_encoding=encoding) == [name]
 
 
 @pytest.mark.parametrize("family", ["utf-16", "utf-32"])
@@ -67,8 +66,7 @@ def test_utf_16_needs_no_mark(classes_in, encoding, name):
 @pytest.mark.parametrize("text", ["a.jpg,🙂\nb.jpg,x\n", "猫" * 9 + "," + "狗" * 8 + "\n"])
 def test_a_named_wide_encoding_is_followed_without_a_mark(family, order, text):
     content = text.encode(f"{family}-{order}")
-    for named in (family, f"{family}-{order}"):
-        assert TextDecoder(named).decode(content, "file") == text
+    assert TextDecoder(f"{family}-{order}").decode(content, "file") == text
 
 
 @pytest.mark.parametrize("family", ["utf-16", "utf-32"])
@@ -93,7 +91,7 @@ def test_text_encoding_serves_every_kind_of_file(classes_in, encoding, name):
     }
     for file, text in files.items():
         assert classes_in(file, text.encode(encoding), text_encoding=encoding) == [name]
-        with pytest.raises((UserWarning, fastrec.Error), match="text_encoding"):
+        with pytest.raises(fastrec.Error, match="text_encoding"):
             classes_in(file, text.encode(encoding))
 
 
@@ -101,19 +99,16 @@ def test_text_encoding_serves_every_kind_of_file(classes_in, encoding, name):
 def test_an_xml_declaration_counts(classes_in, encoding, name):
     content = voc(name, encoding).encode(encoding)
     assert classes_in("a.xml", content) == [name]
-    assert classes_in("a.xml", content, text_encoding="cp850") == [name]
 
 
-def test_a_declaration_that_utf_8_contradicts_gets_a_warning(classes_in):
-    with pytest.warns(UserWarning, match="valid UTF-8 too.*text_encoding"):
-        assert classes_in("a.xml", voc("señor", "ISO-8859-1").encode()) == ["señor"]
-    with pytest.warns(UserWarning, match="valid UTF-8 too.*text_encoding"):
-        assert classes_in("a.xml", voc("猫", "GBK").encode("gbk")) == ["猫"]
+def test_text_encoding_counts_before_a_declaration(classes_in):
+    content = voc("Größe", "ISO-8859-1").encode("cp850")
+    assert classes_in("a.xml", content, text_encoding="cp850") == ["Größe"]
     assert classes_in("a.xml", voc("安全", "GBK").encode(), text_encoding="utf-8") == ["安全"]
 
 
 def test_a_wrong_text_encoding_is_refused(classes_in):
     with pytest.raises(ValueError, match="not the name of an encoding"):
         classes_in("a.csv", "a.jpg,cat", text_encoding="rot13")
-    with pytest.raises(fastrec.Error, match="not in utf_8"):
+    with pytest.raises(fastrec.Error, match="not in utf8"):
         classes_in("a.csv", "a.jpg,señor".encode("cp1252"), text_encoding="utf8")

@@ -105,14 +105,25 @@ def test_each_export_names_its_splits(files, is_zipped):
 
 def test_a_split_without_labels_takes_none_from_another():
     make_folder("set", ULTRALYTICS | {"images/test/a.jpg": None})
-    with pytest.warns(UserWarning, match="no image gets a box"):
-        fastrec.write_dir("set/images/test", "out", boxes="set/data.yaml")
+    fastrec.write_dir("set/images/test", "out", boxes="set/data.yaml")
     assert boxes_of("out") == {"a.jpg": []}
+
+
+def test_labels_that_match_no_image_are_an_error():
+    make_folder("set", ULTRALYTICS | {"images/more/a.jpg": None})
+    with pytest.raises(fastrec.Error, match=r"no text file in .*labels.more"):
+        fastrec.write_dir("set/images/more", "out", boxes="set/data.yaml")
+
+
+def test_an_emoji_that_json_wrote_is_one_character():
+    files = {"a.jpg": None, "a.txt": "0 .5 .5 1 1", "data.yaml": 'names: ["\\ud83d\\ude42"]'}
+    fastrec.write_dir(make_folder("set", files), "out", boxes="set")
+    assert list(fastrec.Dataset("out").box_classes) == ["🙂"]
 
 
 @pytest.mark.parametrize("files", [ULTRALYTICS, ROBOFLOW, CVAT])
 def test_a_root_without_boxes_is_recognised(files):
-    with pytest.warns(UserWarning, match="looks like a YOLO dataset"):
+    with pytest.raises(fastrec.Error, match="looks like a YOLO dataset"):
         fastrec.write_dir(make_folder("set", files), "out")
 
 
@@ -214,8 +225,7 @@ def test_class_numbers_without_a_file_of_names(options, classes, labels):
 def test_fractions_are_of_the_upright_photograph_unless_told():
     turned = encoded(Image.new("RGB", (WIDTH, HEIGHT)), "JPEG", exif=exif(6))
     make_folder("set", {"a.jpg": turned, "a.txt": "0 0.25 0.125 0.5 0.25"})
-    with pytest.warns(UserWarning, match="drawn_on"):
-        fastrec.write_dir("set", "upright", boxes="set")
+    fastrec.write_dir("set", "upright", boxes="set")
     fastrec.write_dir("set", "stored", boxes="set", drawn_on="stored")
     assert boxes_of("upright")["a.jpg"] == [("0", [0, 0, 6, 4])]
     assert boxes_of("stored")["a.jpg"] == [("0", [9, 0, 12, 8])]

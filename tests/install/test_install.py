@@ -119,7 +119,6 @@ def test_clean_environment_runs_the_main_job(source, tmp_path):
     }
     assert installed == {
         "fastrec",
-        "charset-normalizer",
         "numpy",
         "pyyaml",
         "tqdm",

@@ -148,12 +148,11 @@ def test_each_of_several_archives_stands_for_a_folder(by_class, expected):
     assert fastrec.write_dir("classes", "classes/cat").ignored == [str(Path("classes/README"))]
 
 
-def test_the_warning_about_a_wrapper_names_a_path_that_works(files, expected):
+def test_the_classes_are_found_under_the_archive_and_its_wrapper(files, expected):
     os.mkdir("in")
     make_zip("in/a.zip", {f"pets/{name}": content for name, content in files.items()})
     for number, src in enumerate(["in", "in/a.zip"]):
-        with pytest.warns(UserWarning, match=r"give in/a\.zip/pets as src"):
-            fastrec.write_dir(src, f"out{number}")
+        assert fastrec.write_dir(src, f"out{number}").classes == sorted({it.split("/")[0] for it in files})
     assert converted("in/a.zip/pets", "out") == expected
 
 

@@ -79,9 +79,10 @@ def test_a_wrong_source_gets_a_short_error(src, error, match):
     assert len(str(caught.value)) < 300 and not Path("out").exists()
 
 
-def test_one_colour_image_given_as_many_grey_ones_gets_a_warning():
-    with pytest.warns(UserWarning, match=r"\[src\]"):
+def test_one_colour_image_is_not_taken_for_many_grey_ones():
+    with pytest.raises(ValueError, match=r"\[src\].*src\[\.\.\., None\]"):
         fastrec.write_dir(PIXELS[0], "out")
+    assert fastrec.write_dir(PIXELS[0][..., None], "out").count == len(PIXELS[0])
 
 
 def test_the_shards_of_another_array_are_not_resumed_and_an_append_compares_pixels():

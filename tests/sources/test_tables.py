@@ -84,11 +84,16 @@ def test_rows_that_only_name_their_files(files, folder):
             assert images == list(files.values()), number
 
 
-def test_an_unused_column_of_classes_is_named(table):
-    with pytest.warns(UserWarning, match="labels='age'"):
-        fastrec.write_dir(
-            with_names(table.drop_columns("label"), "age", list("abcdefghijkl")), "out"
-        )
+def test_the_only_column_of_classes_gives_the_labels(table):
+    named = with_names(table.drop_columns("label"), "age", list("abcdefghijkl"))
+    assert fastrec.write_dir(named, "out", shuffle=False).classes == list("abcdefghijkl")
+    assert fastrec.Dataset("out").labels.tolist() == table["age"].to_pylist()
+
+
+def test_two_columns_of_images_are_not_guessed_between(table):
+    pair = pa.table({"left": table["image"], "right": table["image"]})
+    with pytest.raises(fastrec.Error, match="any of the columns 'left', 'right'"):
+        fastrec.write_dir(pair, "out")
 
 
 @pytest.mark.parametrize("null", [None, {"bytes": None, "path": None}])
@@ -132,11 +137,15 @@ def test_resuming_and_appending(table):
     assert fastrec.write_dir("*.parquet", "out", size=16, if_exists="append").added == 3
 
 
-def test_files_of_several_splits_get_a_warning(table):
-    for split in ("train", "test"):
-        pq.write_table(table, f"{split}-00000-of-00001.parquet")
-    with pytest.warns(UserWarning, match="write_splits"):
+@pytest.mark.parametrize("prefix", ["", "pets-"])
+def test_files_of_several_splits_are_merged_only_on_purpose(table, prefix):
+    files = [f"{prefix}{split}-00000-of-00001.parquet" for split in ("train", "test")]
+    for file in files:
+        pq.write_table(table, file)
+    with pytest.raises(fastrec.Error, match="write_splits"):
         fastrec.write_dir(".", "out")
+    assert fastrec.write_dir("*.parquet", "all", labels=None).count == 2 * len(table)
+    assert fastrec.write_dir(files, "listed").count == 2 * len(table)
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -158,12 +158,10 @@ def tiff_files():
         "float": (tiff(RGB.astype(np.float32) / 255, photometric="rgb"), RGB),
         "double_gray": (tiff(GRAY / 255), GRAY),
         "white_is_zero": (tiff(255 - GRAY, photometric="miniswhite"), GRAY),
-        "pages": (tiff(np.stack([RGB, ~RGB]), photometric="rgb"), RGB),
         "alpha": (encoded(rgba, "TIFF"), over(RGB, ALPHA)),
         "undeclared_alpha": (opencv(".tif", rgba[..., [2, 1, 0, 3]]), over(RGB, ALPHA)),
         "premultiplied": (tiff(premultiplied, extrasamples=["assocalpha"]), over(RGB, ALPHA)),
         "gray_alpha": (encoded(np.dstack([GRAY, ALPHA]), "TIFF"), over(GRAY, ALPHA)),
-        "spare_band": (tiff(rgba, photometric="rgb", extrasamples=["unspecified"]), RGB),
     }
 
 

@@ -88,30 +88,30 @@ def test_a_path_in_two_splits_stops_an_append_with_fractions():
     assert snapshot("out") == before
 
 
-def test_unread_yolo_labels_get_a_warning():
+def test_yolo_labels_are_not_left_unread():
     for split in ("train", "val"):
         make_folder("in", {f"images/{split}/a.png": image(), f"labels/{split}/a.txt": BOX})
     make_folder("in", {"coco8.yaml": "train: images/train\nval: images/val\nnames: [a]"})
-    with pytest.warns(UserWarning, match=r"no box is read.*coco8\.yaml"):
+    with pytest.raises(fastrec.Error, match=r"looks like a YOLO dataset.*coco8\.yaml"):
         fastrec.write_splits("in", "out")
     fastrec.write_splits("in/coco8.yaml", "named")
     fastrec.write_splits("in", "given", boxes={s: f"in/labels/{s}" for s in ("train", "val")})
     assert [len(fastrec.Dataset(f"{dst}/val")[0]["boxes"]) for dst in ("named", "given")] == [1, 1]
 
 
-def test_captioned_tars_that_may_be_classes_get_a_warning():
+def test_captioned_tars_that_may_be_classes_are_refused():
     shards("cat", "dog", "000", "001", field="txt")
-    with pytest.warns(UserWarning, match="every label is -1.*labels=None"):
+    with pytest.raises(fastrec.Error, match=r"could be classes.*labels=None"):
         fastrec.write_dir(["in/cat.tar", "in/dog.tar"], "out")
     assert fastrec.write_dir(["in/cat.tar", "in/dog.tar"], "settled", labels=None).count == 2
     assert fastrec.write_dir("in/0*.tar", "numbered").count == 2
 
 
 @pytest.mark.parametrize("is_parquet", [False, True])
-def test_merged_splits_get_a_warning(is_parquet):
+def test_splits_are_not_merged(is_parquet):
     for split in ("train", "test"):
         pathless(f"in/{split}/0000.parquet") if is_parquet else shards(f"{split}-000")
-    with pytest.warns(UserWarning, match="write_splits keeps them apart"):
+    with pytest.raises(fastrec.Error, match="write_splits keeps them apart"):
         fastrec.write_dir("in", "out")
     assert list(fastrec.write_splits("in", "apart")) == ["train", "test"]
 
@@ -119,7 +119,6 @@ def test_merged_splits_get_a_warning(is_parquet):
 def test_a_split_may_wrap_a_folder_of_its_name():
     stems = ["train/train/cat/a", "train/train/train/a", "val/val/cat/a", "test/train/a"]
     make_folder("in", {f"{stem}.png": image() for stem in stems})
-    with pytest.warns(UserWarning, match="in/test look like splits, but each becomes a class"):
-        reports = fastrec.write_splits("in", "out")
+    reports = fastrec.write_splits("in", "out")
     assert reports["train"].classes == ["cat", "train"]
     assert [fastrec.Dataset(f"out/{s}")[0]["label"] for s in ("val", "test")] == [0, 1]

@@ -3,7 +3,6 @@
 import contextlib
 import errno
 import os
-import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -15,10 +14,10 @@ from .._storage import Location, StorageOptions
 from .annotations.boxes import attach_boxes
 from .annotations.masks import is_template, pair_by_function, pair_by_template, pair_from_folder
 from .annotations.reader import AnnotationPath
-from .classes import Numbering, read_classes
+from .classes import BACKGROUNDS, Numbering, read_classes
 from .labels import multi_label
 from .labels.csv_labels import read_csv
-from .labels.folders import label_by_folder
+from .labels.folders import find_class_level, label_by_folder, refuse_splits
 from .labels.given import (
     Extra,
     Labels,
@@ -29,14 +28,14 @@ from .labels.given import (
 )
 from .labels.json_lines import is_json_lines, read_json_lines
 from .labels.label_file import LabelFile, extra_columns
-from .problems import InputError, warn
+from .matching import IMAGE_HOLDER
+from .problems import InputError
 from .sharing import SharedBySplits
 from .sources.images import Images, is_path
 from .sources.own import keep_own_boxes, keep_own_labels
 from .sources.places import locate_input, object_store_of, pinned
 from .text import TextDecoder, compose
 
-_IMAGE_HOLDER = re.compile(r"(jpe?g|png)?[-_ ]?(images?|imgs?)", re.IGNORECASE)
 
 
 class Annotations:
@@ -84,10 +83,11 @@ class Annotations:
         elif images.own_boxes:
             keep_own_boxes(images, images.own_boxes, Numbering(for_boxes, background))
         elif self._layout == "detection" and images.table.classes and 0 in images.table.labels():
-            warn(
-                f"the label 0 ({images.table.classes[0]!r}) is the background to the Object "
-                "Detection API, so it is not in the label map; count the labels from 1"
-            )
+            if (first := images.table.classes[0]).lower() not in BACKGROUNDS:
+                raise InputError(
+                    f"the label 0 ({first!r}) is the background to the Object Detection API; "
+                    "count the labels from 1, and start classes with 'background'"
+                )
         for key, source in self._extra.items():
             add_extra(images, key, values_for(images, f"extra[{key!r}]", source))
 
@@ -97,14 +97,15 @@ class Annotations:
         if self._boxes:
             with contextlib.suppress(ValueError):  # They may be on different drives of Windows.
                 images.forget_folders({os.path.relpath(self._boxes.path, root).split(os.sep)[0]})
-        folders = images.table.classes
-        used = [folders[label] for label in np.unique(images.table.labels()).tolist() if label >= 0]
+        folders, used = images.table.classes, images.used_classes()
         is_named = not set(map(compose, used)).isdisjoint(map(compose, given or ()))
-        is_holder = len(used) == 1 and _IMAGE_HOLDER.fullmatch(used[0]) and not is_named
+        is_holder = len(used) == 1 and IMAGE_HOLDER.fullmatch(used[0]) and not is_named
         # The dataset has image classes, even if this split has only one of them.
         has_classes = self._shared.folders_are_classes or given_for_boxes not in (None, given)
         is_doubtful = len(folders) == 1 or (given is not None and not is_named)
         if is_holder or (self._boxes and not has_classes and is_doubtful):
+            if isinstance(self._labels, str) and self._labels == "auto":
+                refuse_splits(images, find_class_level(images).names)
             images.table.set_labels(np.full(len(images), -1), [])
         elif used:
             self._shared.folders_are_classes = True
@@ -132,7 +133,7 @@ class Annotations:
         if values is None and images.own_labels:
             keep_own_labels(images, images.own_labels, numbering)
         elif values is None:
-            label_by_folder(images, numbering)
+            label_by_folder(images, numbering, self._shared)
         else:
             set_labels(images, values, numbering)
 

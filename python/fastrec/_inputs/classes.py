@@ -15,7 +15,7 @@ from .text import TextDecoder, compose
 
 Classes = StrPath | Iterable[str] | Mapping[str, int] | None
 
-_BACKGROUNDS = ("background", "__background__", "_background_")
+BACKGROUNDS = ("background", "__background__", "_background_")
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Numbering:
         """
         classes = list(names) if self.given is None else self.given
         if self.reserves_background and classes and not self._starts_with_background(classes, used):
-            free = next((name for name in _BACKGROUNDS if name not in classes), "(background)")
+            free = next((name for name in BACKGROUNDS if name not in classes), "(background)")
             classes = [free, *classes]
         ids = {compose(name): position for position, name in enumerate(classes)}
         ids |= {name: position for position, name in enumerate(classes)}
@@ -55,7 +55,7 @@ class Numbering:
         )
 
     def _starts_with_background(self, classes: Sequence[str], used: Collection[int]) -> bool:
-        return classes[0].lower() in _BACKGROUNDS and (self.given is not None or 0 not in used)
+        return classes[0].lower() in BACKGROUNDS and (self.given is not None or 0 not in used)
 
 
 def read_classes(

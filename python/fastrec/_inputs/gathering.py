@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 
 from .._native import inputs as native
 from .annotating import Annotations
+from .labels.folders import certain_classes
 from .sharing import SharedBySplits
 from .sources.listing import Source, list_images
 from .sources.own import drop_reserved_features
 from .sources.places import Progress, object_store_of
 from .sources.request import Request, columns_named_in
+from .text import compose
 
 __all__ = ["Gathered", "Source", "gather"]
 
@@ -23,51 +25,78 @@ class Gathered(NamedTuple):
     #: The folders and annotation files that were named. A sequence's images are in the table.
     sources: list[str]
     has_numbered_rows: bool
+    has_folder_labels: bool
+    #: The table of the whole source, of which `table` may be one split's share.
+    whole: native.Inputs
 
 
-def gather(
-    src: Source,
-    arguments: Mapping[str, Any],
-    *,
-    leave_out: Iterable[str] = (),
-    shared: SharedBySplits | None = None,
-    on_progress: Progress = None,
-) -> Gathered:
-    """List the images and pair them with their annotations.
+class Gathering:
+    """The images of `src`, listed. All splits are listed before any is paired with annotations.
 
     `arguments` has every keyword of `write_dir`. The files and folders in `leave_out` are treated
     as absent.
     """
-    label_column, extra_columns = columns_named_in(arguments)
-    # Whether `src` is a table, so that these can be columns, shows only once it is listed.
-    for_table: dict[str, Any] = {"labels": "auto"} if label_column else {}
-    for_table |= {"extra": None} if extra_columns else {}
-    annotations = Annotations({**arguments, **for_table}, shared)
-    labels = arguments["labels"]
-    request = Request(
-        leave_out=[*leave_out, *annotations.leave_out],
-        annotation_paths=annotations.paths,
-        has_masks_or_boxes=any(arguments[name] is not None for name in ("masks", "boxes")),
-        wants_labels=isinstance(labels, str) and labels == "auto",
-        label_column=label_column,
-        extra_columns=extra_columns,
-        storage_options=arguments["storage_options"],
-        on_progress=on_progress,
-    )
-    images = list_images(src, request)
-    if label_column or extra_columns:
-        if images.columns is not None:
-            for_table |= {"extra": images.columns} if extra_columns else {}
-            arguments = {**arguments, **for_table}
-        elif extra_columns:
-            raise TypeError(
-                "extra must map feature names to their values; a list of columns needs a table as "
-                "src, or a CSV file in LabelFile or --labels"
-            )
-        annotations = Annotations(arguments, shared)
-    drop_reserved_features(images, arguments["layout"])
-    annotations.attach(images)
-    skipped = images.finish(arguments["on_error"])
-    sources = [*([images.root] if images.root else []), *images.files, *annotations.paths]
-    store = object_store_of(images.store)
-    return Gathered(images.table, store, images.ignored, skipped, sources, images.has_numbered_rows)
+
+    def __init__(
+        self,
+        src: Source,
+        arguments: Mapping[str, Any],
+        *,
+        leave_out: Iterable[str] = (),
+        shared: SharedBySplits | None = None,
+        on_progress: Progress = None,
+    ) -> None:
+        label_column, extra_columns = columns_named_in(arguments)
+        # Whether `src` is a table, so that these can be columns, shows only once it is listed.
+        for_table: dict[str, Any] = {"labels": "auto"} if label_column else {}
+        for_table |= {"extra": None} if extra_columns else {}
+        annotations = Annotations({**arguments, **for_table}, shared)
+        labels = arguments["labels"]
+        request = Request(
+            leave_out=[*leave_out, *annotations.leave_out],
+            annotation_paths=annotations.paths,
+            has_masks_or_boxes=any(arguments[name] is not None for name in ("masks", "boxes")),
+            wants_labels=isinstance(labels, str) and labels == "auto",
+            label_column=label_column,
+            takes_all=labels is None,
+            merges_splits=labels is None,
+            extra_columns=extra_columns,
+            storage_options=arguments["storage_options"],
+            on_progress=on_progress,
+        )
+        images = list_images(src, request)
+        if label_column or extra_columns:
+            if images.columns is not None:
+                for_table |= {"extra": images.columns} if extra_columns else {}
+                arguments = {**arguments, **for_table}
+            elif extra_columns:
+                raise TypeError(
+                    "extra must map feature names to their values; a list of columns needs a table "
+                    "as src, or a CSV file in LabelFile or --labels"
+                )
+            annotations = Annotations(arguments, shared)
+        drop_reserved_features(images, arguments["layout"], request.wants_labels)
+        if shared and shared.count > 1 and request.wants_labels and images.root is not None:
+            shared.class_folders.update(map(compose, certain_classes(images)))
+        self._images, self._annotations, self._on_error = images, annotations, arguments["on_error"]
+
+    def finish(self) -> Gathered:
+        """Pair the images with their annotations."""
+        images = self._images
+        self._annotations.attach(images)
+        skipped = images.finish(self._on_error)
+        sources = [*([images.root] if images.root else []), *images.files, *self._annotations.paths]
+        return Gathered(
+            images.table,
+            object_store_of(images.store),
+            images.ignored,
+            skipped,
+            sources,
+            images.has_numbered_rows,
+            images.has_folder_labels,
+            whole=images.table,
+        )
+
+
+def gather(src: Source, arguments: Mapping[str, Any], **options: Any) -> Gathered:
+    return Gathering(src, arguments, **options).finish()

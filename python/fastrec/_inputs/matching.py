@@ -9,7 +9,7 @@ from itertools import takewhile
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from .problems import some_of, warn
+from .problems import InputError, some_of
 from .sources.images import Images
 from .text import compose
 
@@ -23,6 +23,8 @@ SPLIT = re.compile(
     r"|(?P<test>test(?:ing)?))(?:[-_ ]?(?:set|data|images|\d+))?",
     re.IGNORECASE,
 )
+#: The name of a folder that merely holds a dataset's images.
+IMAGE_HOLDER = re.compile(r"(jpe?g|png)?[-_ ]?(images?|imgs?)", re.IGNORECASE)
 
 
 class Ambiguous(list[str]):
@@ -121,24 +123,19 @@ class Matcher:
             found.append(self._resolve(rows) if len(rows) > 1 else rows)
         # Where one file covers train/ and val/, val/1.jpg must not be taken for train/1.jpg.
         agreement = {outer: _shared_tail(outer, self._base) for outer in outer_folders}
-        best = max(agreement.values(), default=0)
+        foreign = [outer for outer in outer_folders if _is_other_split(outer, self._base)]
+        agreement |= dict.fromkeys(foreign, -1)
+        best = max([0, *agreement.values()])
         for outer, positions in outer_folders.items():
             for position in positions if agreement[outer] < best else ():
                 found[position] = ()
-        self._warn_of_other_split(outer for outer in outer_folders if agreement[outer] == best)
+        if foreign and not any(found):
+            home = self._images.shown or os.path.dirname(self._images.paths[0])
+            raise InputError(
+                f"the annotations are for the folder {foreign[0]!r}, but the images are in "
+                f"{home!r}, which is another split; if they were moved there, rename that folder"
+            )
         return found
-
-    def _warn_of_other_split(self, outer_folders: Iterable[str]) -> None:
-        """Splits often share file names. This is only a warning, as the images may have moved."""
-        if own := _split_of(self._base):
-            home = self._images.root or os.path.dirname(self._images.paths[0])
-            for outer in outer_folders:
-                if _split_of(outer) not in (None, own):
-                    warn(
-                        f"annotations for the folder {outer!r} are paired with the images in "
-                        f"{home!r}; check that they are not those of another split"
-                    )
-                    return
 
     def _find(self, name: str, is_decoded: bool = False) -> tuple[Rows, str]:
         name = normal(name)
@@ -179,10 +176,17 @@ def _relative_paths(images: Images) -> tuple[str, list[str]]:
     return normal(base), [path[len(shared) + 1 :] for path in paths]
 
 
-def _split_of(folder: str) -> str | None:
-    """The split that one of the last folders of a path is named after."""
-    matches = map(SPLIT.fullmatch, folder.split("/")[:-4:-1])
-    return next((match.lastgroup for match in matches if match), None)
+def split_of(folders: Sequence[str]) -> str | None:
+    """The split that the last folder is named after, where one such as `images` does not count."""
+    name = next((name for name in reversed(folders) if not IMAGE_HOLDER.fullmatch(name)), "")
+    return match.lastgroup if (match := SPLIT.fullmatch(name)) else None
+
+
+def _is_other_split(one: str, other: str) -> bool:
+    """Whether the last folders in which two paths differ are named after different splits."""
+    end = -_shared_tail(one, other) or None
+    splits = {split_of(path.split("/")[:end]) for path in (one, other)}
+    return len(splits) > 1 and None not in splits
 
 
 def _shared_tail(one: str, other: str) -> int:

@@ -8,7 +8,13 @@ from .sources.images import Images
 class SharedBySplits:
     """`arguments` are those of `labels`, `masks` and `boxes` that serve all `count` splits."""
 
-    def __init__(self, count: int = 1, arguments: Collection[str] = ()) -> None:
+    def __init__(self, count: int = 0, arguments: Collection[str] = ()) -> None:
+        #: The number of sources of `write_splits`; 0 under `write_dir`.
+        self.count = count
+        #: The classes of the datasets that are appended to.
+        self.known_classes: set[str] = set()
+        #: The folders that some split takes for classes, whatever the others hold.
+        self.class_folders: set[str] = set()
         self._splits_left = dict.fromkeys(arguments, count)
         self._orphans: dict[str, list[tuple[str, str]]] = {}
         #: Whether an earlier split took its folders for classes.

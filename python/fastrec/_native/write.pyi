@@ -27,7 +27,6 @@ class Outcome(TypedDict):
     skipped: list[tuple[str, str]]
     changed: list[tuple[str, str]]
     notes: list[tuple[str, str]]
-    image_notes: list[tuple[str, str]]
     clipped_boxes: int
     reencoded: int
     binary_masks: int

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from .._inputs import Gathered
-from .._inputs.problems import InputError, some_of, warn
+from .._inputs.problems import InputError, some_of
 from .._native import inputs as native_inputs
 from .._native import write as native
 
@@ -21,7 +21,9 @@ def share_classes(
         fixed,
     )
     labelled = {name: table for name, table in tables.items() if table.is_labelled}
-    _check_labels({name: table.classes for name, table in labelled.items()}, fixed)
+    _check_labels({name: table.classes for name, table in labelled.items()})
+    by_folder = [name for name in labelled if inputs[name].has_folder_labels]
+    _check_folders({name: tables[name].classes[fixed:] for name in by_folder})
     # Images without classes of their own have the list of their boxes.
     lists = [table.classes for table in (labelled or tables).values()]
     classes = _merge([dataset.classes for dataset in written], lists, fixed)
@@ -49,17 +51,22 @@ def _merge(earlier: list[list[str]], lists: list[list[str]], fixed: int) -> list
     return list(dict.fromkeys([*known, *merged]))
 
 
-def _check_labels(lists: Mapping[str, list[str]], fixed: int) -> None:
+def _check_labels(lists: Mapping[str, list[str]]) -> None:
     named = [split for split, names in lists.items() if names]
     if named and (numbered := [split for split, names in lists.items() if not names]):
         raise InputError(
             f"the labels of {named[0]!r} are names, but those of {numbered[0]!r} are integers; "
             "give classes, to say which name each integer has"
         )
-    for split in named[1:]:
-        if set(lists[split][fixed:]).isdisjoint(lists[named[0]]):
-            own = some_of(lists[split][fixed:])
-            warn(
-                f"{split!r} has none of the classes of {named[0]!r}, but {own}; if its folders are "
-                f"not classes, give labels={{{split!r}: None}} or a file of labels"
+
+
+def _check_folders(lists: Mapping[str, list[str]]) -> None:
+    """A test split's images often lie in one folder, whose name is no class."""
+    splits = list(lists)
+    for split in splits[1:]:
+        if set(lists[split]).isdisjoint(lists[splits[0]]):
+            raise InputError(
+                f"{split!r} has none of the classes of {splits[0]!r}, but {some_of(lists[split])}; "
+                f"if its folders are no classes, give labels={{{split!r}: None}} or a file of "
+                "labels, and otherwise list the classes of all splits in classes"
             )

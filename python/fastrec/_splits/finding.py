@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from .._inputs.annotations.yolo_config import (
@@ -54,7 +55,7 @@ def find_splits(src: Any, dst: Location, options: Options) -> tuple[dict[str, An
             if options["boxes"] is None and "obj.names" in files:
                 options = options | {"boxes": splits}
             if options["boxes"] is None and unread:
-                _warn_of_unread_boxes(*unread)
+                _refuse_unread_boxes(*unread)
             return splits, options
         if "images" in folders and "labels" in folders:
             unread = place, files
@@ -153,13 +154,13 @@ def _warn_of_left_out(
         )
 
 
-def _warn_of_unread_boxes(root: Location, files: list[str]) -> None:
+def _refuse_unread_boxes(root: Location, files: list[str]) -> None:
     """`root` holds the folders `images` and `labels`, and no data.yaml that was used."""
     labels = native.list_files(*root.inside("labels"))[0].paths()
     if any("/" in path and path.endswith(".txt") for path in labels):
         configs = some_of([name for name in files if is_config(name)])
-        warn(
-            f"{root.path} looks like a YOLO dataset, but no box is read; give its YAML file"
+        raise InputError(
+            f"{root.path} looks like a YOLO dataset, but has no data.yaml; give its YAML file"
             f"{f' ({configs})' if configs else ''} as src, or each split's labels in boxes"
         )
 
@@ -178,8 +179,10 @@ def _from_yolo(file: Location, options: Options) -> tuple[dict[str, Any], Option
     for name, entries in config.splits:
         places = [config.find(entry) for entry in entries]
         if None in places:
-            # Roboflow lists all three splits, even one that it did not export.
             missing = entries[places.index(None)]
+            # Roboflow lists all three splits, even one that it did not export.
+            if any(places):
+                raise InputError(f"{file.path}: there is no {missing}, which is a part of {name!r}")
             warn(f"{file.path}: the split {name!r} is left out, because there is no {missing}")
         else:
             splits[name] = _yolo_source(config, list(filter(None, places)), decoder)
@@ -201,7 +204,7 @@ def _yolo_source(config: YoloConfig, places: list[Location], decoder: TextDecode
             paths += map(listed.location, range(len(listed)))
             continue
         # A line starts from the list's own folder, or else from the dataset's root.
-        beside = config._replace(file=place, base="")
+        beside = replace(config, file=place, base="")
         lines = [line.strip().replace("\\", "/") for line in decoder.read(place).splitlines()]
         names = [posixpath.split(line) for line in lines if line]
         homes = {

@@ -95,8 +95,8 @@ def write_dir(
         mask_fill: The class id of a mask's padding.
         boxes: A folder of PASCAL VOC XML or of YOLO text files, a COCO JSON file, or a data.yaml.
         drawn_on: "stored" or "upright": the pixels that masks and boxes were drawn on, where EXIF
-            turns a photograph. None goes by their size, and warns where that cannot tell.
-        text_encoding: Of label and annotation files. None is UTF-8, 16, 32 or Windows-1252.
+            turns a photograph. None goes by their sizes, and raises where those cannot tell.
+        text_encoding: Of label and annotation files, and of the names in a zip. None is UTF-8.
         layout: Whose feature names to use.
         shuffle: False keeps the order of the paths, or of the sequence.
         seed: Chooses the shuffled order.

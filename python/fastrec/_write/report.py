@@ -15,15 +15,11 @@ if TYPE_CHECKING:
 def make_report(outcome: "Outcome", inputs: Gathered, seconds: float) -> WriteReport:
     """The report, with a warning for each kind of thing in it that needs attention."""
     skipped = _spelled(inputs.skipped + outcome["skipped"] + outcome["changed"])
-    notes, image_notes = _spelled(outcome["notes"]), _spelled(outcome["image_notes"])
+    notes = _spelled(outcome["notes"])
     if skipped:
         _warn_of(f"skipped {count_of(len(skipped), 'file')}", skipped, "skipped")
     if notes:
-        _warn_of(f"{count_of(len(notes), 'warning')} about masks or boxes", notes, "notes")
-    for remark in sorted({text for _, text in image_notes}):
-        paths = [path for path, text in image_notes if text == remark]
-        others = f" and {len(paths) - 1:,} more (see `notes` in the report)" * (len(paths) > 1)
-        warn(f"{paths[0]}{others} {remark}")
+        _warn_of(f"{count_of(len(notes), 'note')} on images that were written", notes, "notes")
     if 0 < outcome["binary_masks"] == outcome["added"]:
         warn(
             "every mask holds only 0 and 255, and padding is 255 too, so it looks like foreground; "
@@ -32,7 +28,7 @@ def make_report(outcome: "Outcome", inputs: Gathered, seconds: float) -> WriteRe
     values: dict[str, Any] = {
         **outcome,
         "skipped": skipped,
-        "notes": sorted(notes + image_notes),
+        "notes": notes,
         "ignored": list(map(spelled, inputs.ignored)),
         "seconds": seconds,
     }

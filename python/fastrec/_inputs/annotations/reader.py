@@ -8,7 +8,6 @@ from typing import NamedTuple
 from ..._native import inputs as native
 from ..._storage import Location
 from ..classes import Numbering
-from ..problems import warn
 from ..sources.images import Images
 from ..sources.places import is_file
 from ..text import TextDecoder
@@ -69,8 +68,3 @@ class AnnotationReader(NamedTuple):
     recognises: Callable[[AnnotationPath], bool]
     #: Pairs the annotations with the images, and tells `images` of whatever does not pair up.
     read: Callable[[Images, AnnotationPath, Numbering], FoundBoxes]
-
-
-def warn_of_rotated(path: str, count: int) -> None:
-    if count:
-        warn(f"{path}: each rotated box ({count:,} in all) is stored as the upright box around it")

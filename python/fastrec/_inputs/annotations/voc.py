@@ -6,7 +6,7 @@ from ..._native import inputs as native
 from ..classes import Numbering
 from ..matching import Ambiguous, Entries, Matcher, Rows, pair, stem
 from ..sources.images import Images
-from .reader import AnnotationPath, AnnotationReader, FoundBoxes, warn_of_rotated
+from .reader import AnnotationPath, AnnotationReader, FoundBoxes
 from .voc_xml import Annotation, Unusable, parse_voc
 
 
@@ -22,7 +22,7 @@ def _read(images: Images, folder: AnnotationPath, _: Numbering) -> FoundBoxes:
         missing=f"it has no annotation: no XML file in {folder.path} has its stem",
     )
     picks = pair(images, _match(images, folder, files), entries)
-    boxes, numbers, rotated = native.Boxes(folder.path), dict[str, int](), 0
+    boxes, numbers = native.Boxes(folder.path), dict[str, int]()
     paired = [row for row, pick in enumerate(picks) if pick >= 0]
     rows = [-1] * len(images)
     parsed = _parse(folder, [files[picks[row]] for row in paired])
@@ -35,9 +35,8 @@ def _read(images: Images, folder: AnnotationPath, _: Numbering) -> FoundBoxes:
             (corners, degrees, numbers.setdefault(name, len(numbers)), difficult, truncated, pose)
             for name, corners, degrees, difficult, truncated, pose in found.objects
         ]
-        rotated += boxes.push(files[picks[row]], found.width, found.height, objects)
+        boxes.push(files[picks[row]], found.width, found.height, objects)
     boxes.push("", 0, 0, [])  # There must be a row even if every image is rejected.
-    warn_of_rotated(folder.path, rotated)
     return FoundBoxes(boxes, rows, list(numbers), sorted(numbers), range(len(numbers)))
 
 

@@ -163,9 +163,12 @@ def _local(name: str) -> str:
 
 def _decode(content: bytes, path: str, decoder: TextDecoder) -> str:
     """The text, without the declaration, which some tools do not put first."""
-    declared = _DECLARED.search(content, 0, 200)
+    found = _DECLARED.search(content, 0, 200)
+    declared = codec_name(found[1].decode()) if found else None
+    # A declaration that could be read as ASCII is not in UTF-16, whatever it says.
+    is_code_page = declared and not declared.startswith(("utf", "ascii"))
     try:
-        text = decoder.decode(content, path, codec_name(declared[1].decode()) if declared else None)
+        text = decoder.decode(content, path, declared if is_code_page else None)
     except InputError as error:
         raise Unusable(error.args[0].removeprefix(f"{path}: ")) from None
     if not text.strip():

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from ..._native import inputs as native
 from ..._storage import Location
 from ..classes import Numbering
-from ..matching import Ambiguous, Entries, Matcher, Rows, common_folder, pair, spelling, stem
-from ..problems import warn
+from ..matching import Ambiguous, Entries, Matcher, Rows, common_folder, pair, spelling, split_of, stem
+from ..problems import InputError, warn
 from ..sources.images import Images
 from ..sources.places import is_folder
 from .reader import AnnotationPath, AnnotationReader, FoundBoxes
@@ -48,6 +48,10 @@ def _read_config(images: Images, file: AnnotationPath, numbering: Numbering) -> 
     return _Labels(images, folder, config, numbering).read(files, matches)
 
 
+def _is_test_split(images: Images) -> bool:
+    return split_of(spelling(images.root or images.table.location(0) + "/..").split("/")) == "test"
+
+
 def _holds_text(folder: Location) -> bool:
     return any(path.endswith(".txt") for path in native.list_files(*folder)[0].paths())
 
@@ -85,8 +89,12 @@ class _Labels:
             missing=None,
         )
         picks = pair(images, [found[entry] for entry in kept], entries)
-        if max(picks, default=-1) < 0:
-            warn(f"no text file in {folder.path} has the stem of an image, so no image gets a box")
+        # A test split is often published without its labels.
+        if max(picks, default=0) < 0 and not _is_test_split(images):
+            raise InputError(
+                f"no text file in {folder.path} has the stem of an image such as "
+                f"{images.table.location(0)}; give the folder of its labels as boxes"
+            )
         return self._collect(
             {row: files[kept[pick]] for row, pick in enumerate(picks) if pick >= 0}
         )

@@ -2,7 +2,9 @@
 
 import posixpath
 from collections import Counter
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 from ..._storage import Location
 from ..classes import read_names
@@ -20,7 +22,8 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 MOST_CLASSES = 100_000
 
 
-class YoloConfig(NamedTuple):
+@dataclass(frozen=True)
+class YoloConfig:
     file: Location
     #: None where the file names no classes.
     names: list[str] | None
@@ -36,9 +39,14 @@ class YoloConfig(NamedTuple):
             return None
         place, dropped = found
         # The end of a missing split's path may fit the images of another split.
-        others = (self._search(one) for _, entries in self.splits for one in entries if dropped)
-        is_taken = any(it[0].path == place.path and it[1] < dropped for it in others if it)
+        is_taken = dropped and self._fewest_dropped.get(place.path, dropped) < dropped
         return None if is_taken else place
+
+    @cached_property
+    def _fewest_dropped(self) -> dict[str, int]:
+        """For each place that a split's entry leads to, how closely the best such entry fits."""
+        found = filter(None, (self._search(one) for _, entries in self.splits for one in entries))
+        return {place.path: dropped for place, dropped in sorted(found, key=lambda it: -it[1])}
 
     def _search(self, entry: str) -> tuple[Location, int] | None:
         """The place, and how many names had to be dropped from the start of `entry` to find it."""
@@ -83,6 +91,11 @@ def read_if_config(file: Location, decoder: TextDecoder) -> YoloConfig | None:
     class Loader(yaml.BaseLoader):
         """Makes only strings, so that a class called `no` or `007` keeps its name."""
 
+        def construct_scalar(self, node: Any) -> Any:
+            # JSON writes an emoji as two escapes, which PyYAML leaves apart.
+            text = str(super().construct_scalar(node))
+            return text.encode("utf-16", "surrogatepass").decode("utf-16")
+
         def construct_mapping(self, node: Any, deep: bool = False) -> Any:
             mapping = super().construct_mapping(node, deep)
             if len(mapping) < len(node.value) and all(key.isdecimal() for key in map(str, mapping)):
@@ -92,7 +105,7 @@ def read_if_config(file: Location, decoder: TextDecoder) -> YoloConfig | None:
 
     try:
         content = yaml.load(decoder.read(file), Loader)
-    except (yaml.YAMLError, RecursionError) as error:
+    except (yaml.YAMLError, RecursionError, UnicodeError) as error:
         cause = " ".join(str(error).replace('in "<unicode string>",', "at").split())
         raise InputError(f"{file.path}: this is not valid YAML: {cause}") from None
     if not isinstance(content, dict) or content.keys().isdisjoint(("names", "nc")):

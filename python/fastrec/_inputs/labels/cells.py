@@ -3,7 +3,9 @@
 import math
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
 
 from ..problems import InputError, some_of, warn
 from .multi_label import LabelSet, split_cell
@@ -23,6 +25,7 @@ _WITH_COMMA = re.compile(
 _WITH_THOUSANDS = re.compile(r"[-+]?(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]+)(?:\.[0-9]+)?")
 _SEVERAL_INTEGERS = re.compile(r"\[?[0-9]+(?:[\s,;|]+[0-9]+)+\]?")
 _MULTI_LABEL_HINT = "if it lists several labels, give fastrec.LabelFile(path, multi_label=True)"
+_CAPTION_HEADER = re.compile(r"(caption|text|prompt|sentence|transcription)s?", re.IGNORECASE)
 _PADDED = re.compile(r"0[0-9]+")
 _MISSING = re.compile(r"|n/a|nan|null|<na>|#[a-z/0]+[!?]|#n/a", re.IGNORECASE)
 #: These could be names too, so they mean "missing" only among numbers.
@@ -46,8 +49,9 @@ def parse_labels(path: str, cells: Cells, given: Sequence[str] | None) -> Mappin
     integers = {text: value for text in present if (value := _integer(text)) is not None}
     others = [text for text in present if text not in integers]
     if integers and not others:
-        _warn_of_merged_codes(path, integers, cells)
-        return integers
+        codes = [value for text, value in integers.items() if text.isdigit()]
+        # As integers, codes such as 01 and 1 would become one class.
+        return integers if len(set(codes)) == len(codes) else {text: text for text in integers}
     if others and all(_FLOAT.fullmatch(text) or _WITH_COMMA.fullmatch(text) for text in others):
         raise InputError(
             f"{path}: line {cells[others[0]]}: the label {others[0]!r} is not an integer; store "
@@ -60,8 +64,7 @@ def parse_labels(path: str, cells: Cells, given: Sequence[str] | None) -> Mappin
             f"{cells[number]} has the integer {number}; if all are names, list them in classes"
         )
     if not known:
-        warn_of_spellings(path, names, cells)
-        _warn_of_lists(path, names, cells)
+        refuse_doubtful_names(path, names, cells)
     return {name: name for name in names}
 
 
@@ -87,30 +90,37 @@ def parse_label_sets(
     }
 
 
-def _warn_of_merged_codes(path: str, integers: Mapping[str, int], cells: Cells) -> None:
-    first: dict[int, str] = {}
-    for text, value in integers.items():
-        if text.isdigit() and (other := first.setdefault(value, text)) != text:
-            same = some_of([one for one in integers if integers[one] == value])
-            warn(
-                f"{path}: {same} (lines {cells[other]} and {cells[text]}) all become the label "
-                f"{value}; if they are different codes, list them in classes"
-            )
-            return
-
-
-def _warn_of_lists(path: str, names: list[str], cells: Cells) -> None:
-    """A name that is made of other names is probably a list of them."""
-    distinct = set(names)
+def refuse_doubtful_names(path: str, names: list[str], cells: Cells) -> None:
+    """Raise if two names may be one class, or one name may be a list of classes."""
+    distinct, first = set(names), dict[str, str]()
     for name in names:
+        letters = re.sub(r"[\s_.,;:*'\"-]+", "", unicodedata.normalize("NFKC", name).casefold())
+        if (other := first.setdefault(letters, name)) != name:
+            raise InputError(
+                f"{path}: {other!r} on line {cells[other]} and {name!r} on line {cells[name]} "
+                "could be one class; spell them alike, or list both in classes"
+            )
         parts = split_cell(name)
         if len(parts) > 1 and (
             distinct.issuperset(parts) or "|" in name or name[0] + name[-1] == "[]"
         ):
-            warn(
-                f"{path}: line {cells[name]}: {name!r} is taken for one class; {_MULTI_LABEL_HINT}"
+            raise InputError(
+                f"{path}: line {cells[name]}: {name!r} could be one class or several; "
+                f"{_MULTI_LABEL_HINT}, and otherwise list it in classes"
             )
-            return
+
+
+def refuse_captions(path: str, column: str | int, values: Collection[object]) -> None:
+    """Raise if a column that is the labels' only for want of another seems to hold captions."""
+    texts = {value for value in values if isinstance(value, str)}
+    words = sum(len(text.split()) for text in texts)
+    are_sentences = len(texts) > max(1, 0.9 * len(values)) and words >= 3 * len(texts)
+    if are_sentences or _CAPTION_HEADER.fullmatch(str(column)):
+        raise InputError(
+            f"{path}: the column {column!r} seems to hold captions; store them with "
+            f"fastrec.LabelFile(path, extra={{'caption': {column!r}}}), or take them for classes "
+            f"with label={column!r}"
+        )
 
 
 def _integer(text: str) -> int | None:
@@ -127,18 +137,6 @@ def _to_ascii(number: str) -> str:
     return _GROUP_GAP.sub("", number)
 
 
-def warn_of_spellings(path: str, names: list[str], cells: Cells) -> None:
-    first: dict[str, str] = {}
-    for name in names:
-        letters = re.sub(r"[\s_.,;:*'\"-]+", "", unicodedata.normalize("NFKC", name).casefold())
-        if (other := first.setdefault(letters, name)) != name:
-            warn(
-                f"{path}: {other!r} on line {cells[other]} and {name!r} on line {cells[name]} "
-                "are taken for different classes"
-            )
-            return
-
-
 def parse_values(where: str, cells: Cells, delimiter: str) -> Mapping[str, int | float | str]:
     """The value of each text: integers, floats or strings, whichever fits the whole column."""
     present = [text for text in cells if not _MISSING_NUMBER.fullmatch(text)]
@@ -148,8 +146,14 @@ def parse_values(where: str, cells: Cells, delimiter: str) -> Mapping[str, int |
     numbers = None if is_code else _numbers(where, present, cells, delimiter)
     if not numbers:
         return {text: text for text in cells}
-    if gaps:
-        warn(f"{where} has no number on line {cells[gaps[0]]}; it is stored as floats, with NaN")
+    if gaps or any(isinstance(number, float) for number in numbers.values()):
+        for text, number in numbers.items():
+            is_large = 2**24 < abs(number) < 2**63 and "e" not in text.lower()
+            if is_large and number == int(number) != int(np.float32(number)):
+                raise InputError(
+                    f"{where} has gaps or fractions, so it is stored as float32, which would change "
+                    f"{text} on line {cells[text]}; make every value an integer, such as -1 for a gap"
+                )
     return {**numbers, **dict.fromkeys(gaps, math.nan)}
 
 

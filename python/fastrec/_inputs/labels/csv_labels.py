@@ -8,7 +8,7 @@ from typing import Any
 from ..matching import Entries, Matcher, pair
 from ..problems import InputError
 from ..sources.images import Images
-from .cells import parse_label_sets, parse_labels, parse_values
+from .cells import parse_label_sets, parse_labels, parse_values, refuse_captions
 from .label_file import Column, FileLabels, LabelFile, extra_columns
 from .sheet import LABEL_HEADER, Sheet, header_key
 
@@ -33,6 +33,9 @@ def read_csv(
         values[key] = [None if pick < 0 else meanings[columns[at][pick]] for pick in picks]
     if label is None:
         return FileLabels(None, values)
+    is_named = choice.label is not None or LABEL_HEADER.fullmatch(header_key(str(sheet.name_of(label))))
+    if not (is_named or given or choice.multi_label):
+        refuse_captions(path, sheet.name_of(label), columns[label])
     labels = _labels(images, sheet, columns[label], picks, given, choice.multi_label)
     return FileLabels(labels, values)
 

@@ -3,22 +3,20 @@
 import json
 import math
 import os
-import re
 from collections.abc import Iterable
 from typing import Any
 
 from ..matching import Entries, Matcher, pair
-from ..problems import InputError, some_of, warn
+from ..problems import InputError, some_of
 from ..sources.images import Images
 from ..text import clean
-from .cells import warn_of_spellings
+from .cells import refuse_captions, refuse_doubtful_names
 from .label_file import Column, FileLabels, LabelFile, extra_columns
 from .multi_label import split_cell
 from .sheet import IMAGE_HEADER, LABEL_HEADER, header_key
 
 Row = dict[str, Any]
 
-_DECIMAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 
 
 def is_json_lines(path: str) -> bool:
@@ -60,6 +58,9 @@ def read_json_lines(
         _check_extra(f"{path}: {key!r}", zip(used_lines, values[name], strict=True))
     if label is None:
         return FileLabels(None, values)
+    is_named = choice.label is not None or LABEL_HEADER.fullmatch(header_key(label))
+    if not (is_named or given or choice.multi_label):
+        refuse_captions(path, label, [row.get(label) for row in rows])
     read = _several_labels if choice.multi_label else _one_label
     known, first_lines, labels = set(given or ()), dict[Any, int](), column(label)
     for row, value in enumerate(labels):
@@ -146,13 +147,9 @@ def _check_extra(where: str, values: Iterable[tuple[int, Any]]) -> None:
                 texts.setdefault(item, line)
             elif isinstance(item, int | float):
                 number_line = number_line or line
-    if not texts:
-        return
-    text, line = next(iter(texts.items()))
-    if number_line:
+    if texts and number_line:
+        text, line = next(iter(texts.items()))
         raise InputError(f"{where} is {text!r} on line {line}, but a number on line {number_line}")
-    if all(map(_DECIMAL.fullmatch, texts)) and any("." in one for one in texts):
-        warn(f"{where} is stored as text, because its numbers are in quotes, as on line {line}")
 
 
 def _one_label(where: str, value: Any, known: set[str]) -> int | str:
@@ -183,4 +180,4 @@ def _check_kinds(path: str, first_lines: dict[Any, int], known: set[str]) -> Non
             f"{first_lines[number]} has the integer {number}"
         )
     if not known:
-        warn_of_spellings(path, names, first_lines)
+        refuse_doubtful_names(path, names, first_lines)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from ..matching import Matcher
-from ..problems import InputError, some_of, warn
+from ..problems import InputError, some_of
 from ..text import clean
 from .label_file import Column
 
@@ -248,7 +248,6 @@ class Sheet:
         for at in {*kept[:1], *kept[-1:]} if self.header else ():
             name = self._name_in(self.rows[at])
             if _TOTAL.fullmatch(header_key(name)) and not self._names_image(name):
-                warn(f"{self.path}: line {self.lines[at]} names no image, and is left out")
                 kept.remove(at)
         if not kept:
             raise InputError(f"{self.path}: no row names an image in that column")

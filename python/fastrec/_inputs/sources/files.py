@@ -4,20 +4,23 @@ import errno
 import os
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..._native import inputs as native
 from ..._storage import Location, StorageOptions, locate, slashed
 from ..._text import count_of
-from ..matching import common_folder
-from ..problems import some_of, warn
+from ..labels.folders import refuse_splits
+from ..matching import common_folder, spelling
+from ..problems import InputError, some_of, warn
 from .images import Images, OwnLabels
 from .parquet import PARQUET, list_parquet
 from .places import ARCHIVE, Archives, is_file, is_folder, locate_input, open_archives, pinned
 from .request import Request
-from .split_names import warn_of_splits
+from .split_names import refuse_mixed_splits
 
 _WILDCARD = re.compile(r"[*?[]")
 _HIDDEN = re.compile(r"(^|/)(\.|__MACOSX/|#recycle/|@eaDir/)")
@@ -50,6 +53,7 @@ def list_paths(paths: Sequence[str], request: Request) -> Images:
     if paths:
         store = locate_input(posixpath.dirname(paths[0]), request.storage_options).store
     if paths and (all(map(ARCHIVE.search, paths)) or all(map(PARQUET.search, paths))):
+        request = replace(request, merges_splits=True)
         files = [(slashed(str(Path(start, path))) if start else path, path) for path in paths]
         if PARQUET.search(paths[0]):
             return list_parquet(files, store, request)
@@ -80,7 +84,20 @@ def _list_folder(place: Location, shown: str, glob: str, request: Request) -> Im
         raise
     images = Images(place.path, place.store, listed)
     images.shown = shown
+    if not glob:
+        images.other_folders = partial(_other_folders, place, request.leave_out)
     return images
+
+
+def _other_folders(root: Location, leave_out: Sequence[str], path: str, known: Set[str]) -> list[str]:
+    """The folders in `path`, but for those that are left out and for datasets of ours."""
+    parent, absent = root.inside(path) if path else root, set(map(spelling, leave_out))
+    folders = {name: parent.inside(name) for name in native.list_children(*parent)[0]}
+    return [
+        name
+        for name, folder in folders.items()
+        if name not in known and spelling(folder.path) not in absent and not is_folder(folder.inside("_fastrec"))
+    ]
 
 
 def _follow_containers(images: Images, folder: Location, shown: str, request: Request) -> Images:
@@ -127,19 +144,22 @@ def _list_archives(
         # archive may have the same path as one of them.
         images = Images(*place, native.list_folder(*place, [], None))
         images.shown = common_folder([shown for _, shown in files])
-    elif not warn_of_splits("shards", [shown for _, shown in files]) and request.wants_labels:
-        _warn_of_class_archives(images, folders)
+        images.other_folders = partial(_other_folders, place, [])
+        return images
+    refuse_mixed_splits("shards", [shown for _, shown in files], request)
+    if request.wants_labels:
+        _refuse_class_archives(images, folders)
     return images
 
 
-def _warn_of_class_archives(shards: Images, stems: Sequence[str]) -> None:
+def _refuse_class_archives(shards: Images, stems: Sequence[str]) -> None:
     """Shards are numbered, so tars such as cat.tar and dog.tar may be meant as classes."""
     are_numbered = all(stem[-1:].isdecimal() for stem in stems)
     if len(stems) > 1 and not are_numbered and (shards.table.labels() == -1).all():
-        warn(
-            f"the archives {some_of(stems)} are read as WebDataset shards, and have no .cls "
-            "members, so every label is -1; if each is a class, unpack it into a folder of its "
-            "name, and otherwise give labels=None"
+        raise InputError(
+            f"the archives {some_of(stems)} could be classes, or WebDataset shards without .cls "
+            "members; if each is a class, unpack it into a folder of its name, and otherwise give "
+            "labels=None"
         )
 
 
@@ -157,11 +177,14 @@ def _list_webdataset(place: Location, request: Request) -> Images | None:
             f"{count_of(unlabelled, 'image')} in the shards have no label in a .cls member; "
             "these get -1"
         )
-    if further_images:
-        warn(
-            f"{count_of(further_images, 'image')} in the shards share a key with another, and each "
-            "becomes a record; if they are masks, give masks a template such as '{stem}.seg.png'"
+    if further_images and not request.takes_all:
+        raise InputError(
+            f"{count_of(further_images, 'image')} in the shards share a key with another; if they "
+            "are masks, give masks a template such as '{stem}.seg.png', and to make each a record "
+            "give labels=None"
         )
+    if request.wants_labels and images.paths[0].partition("/")[0] in images.table.classes:
+        refuse_splits(images, images.table.classes)
     return images
 
 

@@ -1,7 +1,7 @@
 """The images of a conversion, while their labels and annotations are being found."""
 
 import os
-from collections.abc import Collection, Iterable, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Sequence, Set
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -45,6 +45,8 @@ class Images:
         self.store = store
         #: The root as messages spell it.
         self.shown = root or ""
+        #: The names of the folders in one under the root, without those that are given.
+        self.other_folders: Callable[[str, Set[str]], list[str]] = lambda *_: []
         #: What the source itself says of its images: None where it does not.
         self.own_labels: OwnLabels | None = None
         self.own_boxes: OwnBoxes | None = None
@@ -54,6 +56,7 @@ class Images:
         self.files: Sequence[str] = ()
         #: Whether rows of Parquet files go by their numbers, which move when files are added.
         self.has_numbered_rows = False
+        self.has_folder_labels = False
         self.table, faults, self.problems, ignored = listed
         self.ignored = list(map(slashed, ignored))
         self.rejected = dict(faults)
@@ -69,6 +72,11 @@ class Images:
     def paths(self) -> list[str]:
         """The paths that the records store."""
         return self.table.paths()
+
+    def used_classes(self) -> list[str]:
+        classes = self.table.classes
+        counts = np.bincount(self.table.labels() + 1)[1:] if classes else ()
+        return [classes[label] for label in np.flatnonzero(counts).tolist()]
 
     def parallel(self, argument: str, values: Any) -> Any:
         """One of `values` for each row, given one for each path in `src`."""

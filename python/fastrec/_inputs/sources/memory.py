@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from ..._native import inputs as native
-from ..problems import warn
 from .images import Images
 
 #: From a position to its image: a file's bytes, pixels, or the text of why there is none.
@@ -46,10 +45,10 @@ def list_array(array: Any) -> Images:
             f"src must have the shape (N, H, W) or (N, H, W, C) with 1 to 4 channels, not {shape}"
             + "; for channels first, give src.transpose(0, 2, 3, 1)" * (len(shape) == 4)
         )
-    if len(shape) == 3 and shape[2] in (3, 4) and shape[1] > 4:
-        warn(
-            f"src has the shape {shape}, so it is {shape[0]} grey images of {shape[1]}x{shape[2]}; "
-            "if it is one colour image, give [src]"
+    if len(shape) == 3 and shape[2] in (1, 3, 4) and shape[1] > 4:
+        raise ValueError(
+            f"src has the shape {shape}; if it is one image, give [src], and if it is {shape[0]} "
+            f"grey images of {shape[1]}x{shape[2]}, give src[..., None]"
         )
     sizes = np.full(shape[0], math.prod(shape[1:]))
     return list_fetched(lambda row: as_pixels(array[row]), sizes)

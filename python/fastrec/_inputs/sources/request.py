@@ -20,6 +20,10 @@ class Request:
     #: Whether the source's own labels are wanted, and from which column if it is a table.
     wants_labels: bool = True
     label_column: str | None = None
+    #: Whether `labels` is None, which says to take every image, however the files are arranged.
+    takes_all: bool = False
+    #: Whether files that are named after several splits are meant to become one dataset.
+    merges_splits: bool = False
     extra_columns: Sequence[str] = ()
     storage_options: StorageOptions = None
     on_progress: Progress = None

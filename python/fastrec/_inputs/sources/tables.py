@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..._native import inputs as native
-from ..problems import InputError, some_of, warn
+from ..problems import InputError, some_of
 from .images import Images, OwnLabels
 from .memory import list_fetched
 from .request import Request
@@ -73,31 +73,31 @@ class Columns:
                 raise ValueError(
                     f"{table_name} has no column {name!r}, only {some_of(schema.names, 20)}"
                 )
-        if self.label is None and request.wants_labels and "label" in schema.names:
-            self.label = "label"
+        if self.label is None and request.wants_labels:
+            found = ["label"] if "label" in schema.names else list(class_names)
+            if len(found := [name for name in found if name == "label" or name not in self.extra]) > 1:
+                raise InputError(
+                    f"{table_name}: the labels could be in any of the columns {some_of(found)}; "
+                    f"choose one, as in labels={found[0]!r}"
+                )
+            self.label = found[0] if found else None
         self.classes: list[str] = class_names.get(self.label, [])
-        self._unused_labels = list(class_names) if request.wants_labels and not self.label else []
-        self._candidates = [name for name in _image_columns(schema) if name not in self.extra]
-        if not self._candidates:
+        candidates = [name for name in _image_columns(schema) if name not in self.extra]
+        if not candidates:
             raise InputError(
                 f"{table_name} has no column of images, only {some_of(schema.names, 20)}; one "
                 "holds bytes, or a struct of 'bytes' and 'path'"
             )
-        self.image = "image" if "image" in self._candidates else self._candidates[0]
+        if len(candidates) > 1 and "image" not in candidates:
+            raise InputError(
+                f"{table_name}: the images could be in any of the columns {some_of(candidates)}; "
+                "call one 'image', or name the others in extra"
+            )
+        self.image = "image" if "image" in candidates else candidates[0]
         #: The label column and the extra columns, without repeats.
         self.others = list(dict.fromkeys(filter(None, [self.label, *self.extra])))
 
     def attach(self, images: Images, column: Callable[[str], Any]) -> None:
-        if len(self._candidates) > 1 and self.image != "image":
-            warn(
-                f"the columns {some_of(self._candidates)} may all hold images, and the first is "
-                "taken; to take another, call it 'image'"
-            )
-        if self._unused_labels:
-            warn(
-                "the table has no column 'label', so every label is -1; choose one with "
-                f"labels={self._unused_labels[0]!r}"
-            )
         images.own_labels = OwnLabels(np.full(len(images), -1), [])
         if self.label:
             images.own_labels = OwnLabels(_values(column(self.label)), self.classes)

@@ -39,9 +39,6 @@ pub struct Findings {
     pub skipped: Vec<Remark>,
     /// About inputs that were written all the same.
     pub notes: Vec<Remark>,
-    /// Notes about images themselves. Each text is the same for all images that it applies to.
-    #[serde(default)]
-    pub image_notes: Vec<Remark>,
     pub tally: Tally,
 }
 
@@ -64,18 +61,8 @@ impl std::ops::AddAssign for Tally {
 
 impl Findings {
     pub fn note(&mut self, offset: usize, note: Note) {
-        let mut remark = |part, text| self.notes.push(Remark { offset, part, text });
-        let about_image = |text: &str| Remark { offset, part: InputPart::Image, text: text.into() };
         match note {
-            Note::NearlyBlack => self.image_notes.push(about_image(
-                "came out nearly black, as 12 bits in a 16-bit file do; value_range=(low, high) \
-                 says which stored samples become 0 and 255",
-            )),
-            Note::MorePictures => self.image_notes.push(about_image(
-                "had several pages or frames, of which only the first was written; to keep the \
-                 others, save each as a file",
-            )),
-            Note::AnnotationWarning(text) => remark(InputPart::Image, text),
+            Note::Remark(text) => self.notes.push(Remark { offset, part: InputPart::Image, text }),
             Note::ClippedBoxes(count) => self.tally.clipped_boxes += count,
             Note::Reencoded => self.tally.reencoded += 1,
             Note::BinaryMask => self.tally.binary_masks += 1,
@@ -86,7 +73,6 @@ impl Findings {
     pub fn absorb(&mut self, mut later: Self) {
         self.skipped.append(&mut later.skipped);
         self.notes.append(&mut later.notes);
-        self.image_notes.append(&mut later.image_notes);
         self.tally += later.tally;
     }
 }

@@ -27,7 +27,6 @@ pub struct Report {
     pub changed: Vec<(PathBuf, String)>,
     /// About inputs that were written all the same.
     pub notes: Vec<(PathBuf, String)>,
-    pub image_notes: Vec<(PathBuf, String)>,
     pub tally: Tally,
 }
 
@@ -71,12 +70,10 @@ impl Conversion {
             report.added += entry.records;
             report.skipped.extend(findings.skipped.iter().map(line));
             report.notes.extend(findings.notes.iter().map(line));
-            report.image_notes.extend(findings.image_notes.iter().map(line));
             report.tally += findings.tally;
         }
         report.skipped.sort();
         report.notes.sort();
-        report.image_notes.sort();
         report
     }
 

@@ -32,7 +32,7 @@ pub struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     pub fn new(workload: &'a Workload<'a>) -> Self {
-        let converter = Converter::new(&workload.options.recipe);
+        let converter = Converter::new(&workload.options.recipe, Default::default());
         Self { workload, converter, images: Vec::new(), masks: Vec::new() }
     }
 

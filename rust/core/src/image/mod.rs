@@ -22,7 +22,7 @@ mod target;
 mod value_range;
 
 pub use classify::{SNIFF_LEN, Verdict, classify, has_image_extension, probe_named};
-pub use codecs::{CODECS, Codec, ImageData, Info, JPEG, PNG, external, probe};
+pub use codecs::{CODECS, Codec, ImageData, Info, JPEG, Omitted, PNG, external, probe};
 pub use color::{Color, bgr_to_rgb, convert_color, luma};
 pub use decoder::{Decoder, Portability};
 pub use encode::{encode_jpeg, encode_png};

@@ -1,14 +1,19 @@
 //! Masks and boxes, carried from the frame they were drawn in to the record's.
 
 use super::boxes::PlacedBox;
-use super::drawn_on::{self, Choice};
+use super::drawn_on::{Consensus, Evidence};
 use super::{Annotation, DrawnOn, Fit, Layout, Note, Object, Recipe};
 use crate::image::{self, Info, JPEG, Mask, Orientation, Reason, Region, Size};
 use crate::transform::Plan;
 
+/// Why an image fails whose mask or boxes might lie either way.
+pub const UNDECIDED: &str = "EXIF turns the photograph, and nothing shows whether this was drawn \
+    before or after that; give drawn_on=\"stored\" or drawn_on=\"upright\"";
+
 /// Moves the annotations of one image.
 pub struct Annotator<'a> {
     pub recipe: &'a Recipe,
+    pub consensus: Consensus,
     pub image: Info,
     pub plan: &'a Plan,
     pub notes: Vec<Note>,
@@ -46,25 +51,28 @@ impl Annotator<'_> {
                         use a PNG, or map every value with mask_values"
                 .into());
         }
-        let size = info.size(true);
-        // A mask with an orientation of its own says how it lies.
-        let choice = if info.orientation == Orientation::UPRIGHT {
-            drawn_on::of_mask(size, &self.image, self.recipe.drawn_on)
-        } else {
-            (size == self.image.size(true)).then_some((DrawnOn::Upright, None))
+        info.omitted.refuse_loss()?;
+        let (size, evidence) = (info.size(true), Evidence::of_mask(&info, &self.image));
+        let drawn_on = match evidence {
+            Evidence::Irrelevant | Evidence::Neither => DrawnOn::Upright,
+            _ => self.decide(evidence, self.consensus.masks)?,
         };
-        let choice =
-            choice.ok_or_else(|| format!("the mask is {size} but {}", self.image_size()))?;
-        let turn = self.accept(choice).turn(&self.image, self.recipe.orient);
+        if size != drawn_on.size(&self.image) {
+            return Err(format!("the mask is {size} but {}", self.image_size()));
+        }
+        let turn = drawn_on.turn(&self.image, self.recipe.orient);
         Mask::decode_mapped(file, mapping)?.turn(info.orientation)?.turn(turn)
     }
 
     pub fn boxes<'a>(&mut self, annotation: &'a Annotation) -> Result<Vec<PlacedBox<'a>>, Reason> {
-        let choice = drawn_on::of_boxes(annotation, &self.image, self.recipe.drawn_on);
-        let drawn_on = self.accept(choice.ok_or_else(|| {
-            let stated = annotation.size.unwrap_or(self.image.stored);
-            format!("the annotation is for an image of {stated} but {}", self.image_size())
-        })?);
+        let drawn_on = match Evidence::of_boxes(annotation, &self.image) {
+            Evidence::Neither => {
+                let (stated, own) = (annotation.size.unwrap_or_default(), self.image_size());
+                return Err(format!("the annotation is for an image of {stated} but {own}"));
+            }
+            Evidence::Irrelevant => DrawnOn::Stored,
+            evidence => self.decide(evidence, self.consensus.boxes)?,
+        };
         let (frame, turn) =
             (drawn_on.size(&self.image), drawn_on.turn(&self.image, self.recipe.orient));
         let is_in_pixels = !annotation.is_in_fractions;
@@ -125,15 +133,15 @@ impl Annotator<'_> {
         self.plan.move_box([x, y, x + width, y + height]).ok_or("lies outside the crop")
     }
 
-    /// Passes on the choice's doubt, once for an image.
-    fn accept(&mut self, (drawn_on, doubt): Choice) -> DrawnOn {
-        let note = doubt.map(|doubt| Note::AnnotationWarning(doubt.into()));
-        self.notes.extend(note.filter(|note| !self.notes.contains(note)));
-        drawn_on
+    /// Some tools state the stored size though they show the upright photograph, so the user's word
+    /// counts before any evidence.
+    fn decide(&self, evidence: Evidence, others: Option<DrawnOn>) -> Result<DrawnOn, Reason> {
+        let others = others.filter(|_| evidence == Evidence::Either);
+        self.recipe.drawn_on.or(evidence.verdict()).or(others).ok_or_else(|| UNDECIDED.into())
     }
 
     fn warn(&mut self, text: String) {
-        self.notes.push(Note::AnnotationWarning(text));
+        self.notes.push(Note::Remark(text));
     }
 
     fn image_size(&self) -> String {

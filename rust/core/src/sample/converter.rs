@@ -3,19 +3,23 @@
 use super::annotations::Annotator;
 use super::features::Sample;
 use super::placement::place;
-use super::{Converted, Encoding, Failure, Fit, Input, InputPart, Layout, Note, Recipe};
+use super::{Consensus, Converted, Encoding, Failure, Fit, Input, InputPart, Layout, Note, Recipe};
 use crate::image::{self, Codec, Color, Decoder, ImageData, Info, JPEG, Orientation, PNG};
-use crate::image::{Pixels, Portability, Reason, Size, Target};
+use crate::image::{Omitted, Pixels, Portability, Reason, Size, Target};
 use crate::record::MAX_RECORD_LEN;
 use crate::runtime::{Context, release_if_large};
 use crate::transform::Plan;
 
 /// Room for a record's small features, so that its pixels are allocated once.
 const SMALL_FEATURES_LEN: usize = 1024;
+const NEARLY_BLACK: &str = "it would come out nearly black, as 12 bits in a 16-bit file do; say \
+    which stored samples become 0 and 255 with value_range=(low, high)";
+const FIRST_FRAME: &str = "it has several frames, of which only the first was written";
 
 /// One worker's reusable buffers.
 pub struct Converter {
     recipe: Recipe,
+    consensus: Consensus,
     decoder: Decoder,
     /// Pixels that are yet to be padded or encoded.
     pixels: Vec<u8>,
@@ -32,9 +36,9 @@ struct Prepared<'a> {
 
 impl Converter {
     /// `recipe` comes from [`Recipe::resolve`].
-    pub fn new(recipe: &Recipe) -> Self {
+    pub fn new(recipe: &Recipe, consensus: Consensus) -> Self {
         let decoder = Decoder::default();
-        Self { recipe: recipe.clone(), decoder, pixels: Vec::new(), encoded: Vec::new() }
+        Self { recipe: recipe.clone(), consensus, decoder, pixels: Vec::new(), encoded: Vec::new() }
     }
 
     /// Appends the input's Example to `record`, which a failure leaves as it was. A large image
@@ -50,6 +54,7 @@ impl Converter {
             pixels @ ImageData::Decoded { .. } => pixels.probe(),
         };
         let info = info.map_err(blame(InputPart::Image))?;
+        info.omitted.refuse_loss().map_err(blame(InputPart::Image))?;
         let plan = place(info.size(self.recipe.orient), &self.recipe);
         let size = plan.size().check().map_err(blame(InputPart::Image))?;
         let reservation = context.reserve(self.memory_needed(&input, &info, size));
@@ -57,13 +62,15 @@ impl Converter {
             reservation.map_err(|error| blame(InputPart::Image)(error.to_string()))?;
 
         let (start, mut prepared) = (record.len(), self.prepare(input, info, plan)?);
-        let stored = self.store(&mut prepared, record).inspect_err(|_| record.truncate(start));
+        let mut stored = self.store(&mut prepared, record);
+        if stored.is_ok() && self.decoder.was_nearly_black() {
+            stored = Err(NEARLY_BLACK.into());
+        }
         release_if_large(&mut self.pixels);
         release_if_large(&mut self.encoded);
-        stored.map_err(blame(InputPart::Image))?;
+        stored.inspect_err(|_| record.truncate(start)).map_err(blame(InputPart::Image))?;
         let mut notes = prepared.notes;
-        notes.extend(self.decoder.was_nearly_black().then_some(Note::NearlyBlack));
-        notes.extend(info.has_more_pictures.then_some(Note::MorePictures));
+        notes.extend((info.omitted == Omitted::Frames).then(|| Note::Remark(FIRST_FRAME.into())));
         Ok(Converted { notes, source_size: info.size(true) })
     }
 
@@ -87,8 +94,8 @@ impl Converter {
         info: Info,
         plan: Plan,
     ) -> Result<Prepared<'a>, Failure> {
-        let (recipe, size) = (&self.recipe, plan.size());
-        let mut annotator = Annotator { recipe, image: info, plan: &plan, notes: Vec::new() };
+        let (recipe, consensus, size) = (&self.recipe, self.consensus, plan.size());
+        let mut annotator = Annotator { recipe, consensus, image: info, plan: &plan, notes: Vec::new() };
         let mask = input.mask.map(|file| annotator.mask(file)).transpose();
         let boxes = input.annotation.map(|annotation| annotator.boxes(annotation)).transpose();
         let sample = Sample {

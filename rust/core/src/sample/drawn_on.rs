@@ -12,18 +12,6 @@ pub enum DrawnOn {
     Upright,
 }
 
-/// The pixels that an annotation is taken to be drawn on, and any doubt to tell the user.
-pub type Choice = (DrawnOn, Option<&'static str>);
-
-const FITS_UPRIGHT: &str = "its mask or boxes have the size of the upright photograph, so they were \
-    taken to be drawn on that; drawn_on=\"upright\" confirms it";
-const CANNOT_TELL: &str = "EXIF turns it, and size cannot tell which way its mask or boxes lie, so \
-    they were turned with it; give drawn_on=\"stored\" or drawn_on=\"upright\"";
-const BOX_FITS_UPRIGHT: &str = "EXIF turns it, and its boxes were turned with it, though they fit \
-    only the upright photograph; give drawn_on=\"upright\" or drawn_on=\"stored\"";
-const YOLO_IS_UPRIGHT: &str = "EXIF turns it, and its boxes were taken to be drawn on the upright \
-    photograph, as YOLO's tools take them; give drawn_on=\"upright\" or drawn_on=\"stored\"";
-
 impl DrawnOn {
     pub fn size(self, image: &Info) -> Size {
         image.size(self == Self::Upright)
@@ -39,46 +27,86 @@ impl DrawnOn {
     }
 }
 
-/// `None` if `size` is not that of the pixels that were `given`, or of either kind if none were.
-pub fn of_mask(size: Size, image: &Info, given: Option<DrawnOn>) -> Option<Choice> {
-    if let Some(given) = given {
-        return (size == given.size(image)).then_some((given, None));
+/// What one image's mask or boxes show about the pixels that they were drawn on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Evidence {
+    /// Nothing hangs on it: the photograph is not turned, or there is no box.
+    Irrelevant,
+    Only(DrawnOn),
+    /// Both fit, as they do after a half turn.
+    Either,
+    /// The stated size fits one, and the boxes fit only the other.
+    Contradictory,
+    /// The size is that of neither.
+    Neither,
+}
+
+impl Evidence {
+    pub fn of_mask(mask: &Info, image: &Info) -> Self {
+        // A mask with an orientation of its own says how it lies, and nothing about the others.
+        match mask.orientation {
+            Orientation::UPRIGHT => Self::of_size(mask.stored, image),
+            _ if mask.size(true) == image.size(true) => Self::Irrelevant,
+            _ => Self::Neither,
+        }
     }
-    match (size == image.stored, size == image.size(true)) {
-        (true, true) => Some((DrawnOn::Stored, is_turned(image).then_some(CANNOT_TELL))),
-        (true, false) => Some((DrawnOn::Stored, None)),
-        (false, true) => Some((DrawnOn::Upright, Some(FITS_UPRIGHT))),
-        (false, false) => None,
+
+    pub fn of_boxes(annotation: &Annotation, image: &Info) -> Self {
+        let by_size = annotation.size.map_or(Self::Either, |size| Self::of_size(size, image));
+        if by_size == Self::Neither {
+            return by_size;
+        } else if image.orientation == Orientation::UPRIGHT || annotation.objects.is_empty() {
+            return Self::Irrelevant;
+        } else if annotation.is_in_fractions {
+            // YOLO's tools show the upright photograph.
+            return Self::Only(DrawnOn::Upright);
+        }
+        let by_boxes = Self::of_fit(image, |size| {
+            // Annotators often pass an edge by a pixel or two.
+            let [right, bottom] = [size.width, size.height].map(|side| f64::from(side) + 2.0);
+            annotation.objects.iter().all(|it| it.corners[2] <= right && it.corners[3] <= bottom)
+        });
+        match (by_size, by_boxes) {
+            (Self::Only(one), Self::Only(other)) if one != other => Self::Contradictory,
+            (Self::Either, Self::Only(_)) => by_boxes,
+            _ => by_size,
+        }
+    }
+
+    fn of_size(size: Size, image: &Info) -> Self {
+        match Self::of_fit(image, |frame| frame == size) {
+            Self::Either if image.orientation == Orientation::UPRIGHT => Self::Irrelevant,
+            evidence => evidence,
+        }
+    }
+
+    fn of_fit(image: &Info, fits: impl Fn(Size) -> bool) -> Self {
+        match (fits(image.stored), fits(image.size(true))) {
+            (true, true) => Self::Either,
+            (true, false) => Self::Only(DrawnOn::Stored),
+            (false, true) => Self::Only(DrawnOn::Upright),
+            (false, false) => Self::Neither,
+        }
+    }
+
+    /// What the images of two groups show together.
+    pub fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Only(one), Self::Only(other)) if one != other => Self::Contradictory,
+            (Self::Contradictory, _) | (_, Self::Contradictory) => Self::Contradictory,
+            (Self::Only(_), _) => self,
+            _ => other,
+        }
+    }
+
+    pub fn verdict(self) -> Option<DrawnOn> {
+        if let Self::Only(drawn_on) = self { Some(drawn_on) } else { None }
     }
 }
 
-/// `None` if the annotation states a size that the image has neither stored nor upright.
-pub fn of_boxes(annotation: &Annotation, image: &Info, given: Option<DrawnOn>) -> Option<Choice> {
-    let by_size = match annotation.size {
-        Some(size) => Some(of_mask(size, image, None)?),
-        None => None,
-    };
-    // Some tools state the stored size though they show the upright photograph, so `given` wins.
-    if given.is_some() || !is_turned(image) || annotation.objects.is_empty() {
-        return Some((given.unwrap_or(DrawnOn::Stored), None));
-    }
-    if annotation.is_in_fractions {
-        return Some((DrawnOn::Upright, Some(YOLO_IS_UPRIGHT)));
-    }
-    let fit = |size: Size| {
-        // Annotators often pass an edge by a pixel or two.
-        let [right, bottom] = [size.width, size.height].map(|side| f64::from(side) + 2.0);
-        annotation.objects.iter().all(|it| it.corners[2] <= right && it.corners[3] <= bottom)
-    };
-    Some(match (by_size, fit(image.stored), fit(image.size(true))) {
-        (Some(choice @ (DrawnOn::Upright, _)), ..) => choice,
-        (_, false, true) => (DrawnOn::Stored, Some(BOX_FITS_UPRIGHT)),
-        (Some(choice), ..) => choice,
-        (None, true, false) => (DrawnOn::Stored, None),
-        (None, ..) => (DrawnOn::Stored, Some(CANNOT_TELL)),
-    })
-}
-
-fn is_turned(image: &Info) -> bool {
-    image.orientation != Orientation::UPRIGHT
+/// What all the images of a conversion agree on, for those that cannot tell by themselves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Consensus {
+    pub masks: Option<DrawnOn>,
+    pub boxes: Option<DrawnOn>,
 }

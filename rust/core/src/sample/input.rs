@@ -49,16 +49,12 @@ pub struct Converted {
 pub enum Note {
     /// This many boxes reached past the image's edge.
     ClippedBoxes(usize),
-    /// A warning about the mask or the boxes, such as that a box was left out.
-    AnnotationWarning(Reason),
+    /// A line for the report, such as that a box was left out.
+    Remark(String),
     /// The mask holds only 0 and 255 (or one of them), and padding is 255 too.
     BinaryMask,
     /// The mask is stored with 16 bits.
     WideMask,
     /// The file's own bytes could not be kept.
     Reencoded,
-    /// Its samples fill so little of their range that it is nearly black at 8 bits.
-    NearlyBlack,
-    /// The file has pages or frames after the first, which were left out.
-    MorePictures,
 }

@@ -12,9 +12,10 @@ mod placement;
 mod recipe;
 mod view;
 
+pub use annotations::UNDECIDED;
 pub use boxes::{Annotation, Object};
 pub use converter::Converter;
-pub use drawn_on::DrawnOn;
+pub use drawn_on::{Consensus, DrawnOn, Evidence};
 pub use features::Contents;
 pub use input::{Converted, Failure, Input, InputPart, Note};
 pub use layouts::{Layout, keys};

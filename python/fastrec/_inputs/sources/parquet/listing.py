@@ -13,7 +13,7 @@ from ...problems import InputError
 from ..images import Images
 from ..places import current_scope
 from ..request import Request
-from ..split_names import warn_of_splits
+from ..split_names import refuse_mixed_splits
 from ..tables import Columns, list_named_files, plain_type, read_named_file, stored_paths
 from .file import Damaged, File, find_file, opened
 from .row_groups import RowGroup, read_groups
@@ -34,7 +34,7 @@ def list_parquet(paths: Sequence[tuple[str, str]], store: Any, request: Request)
         import pyarrow as pa
     except ImportError:
         raise ImportError("Parquet files need pyarrow: pip install pyarrow") from None
-    warn_of_splits("Parquet files", [shown for _, shown in paths])
+    refuse_mixed_splits("Parquet files", [shown for _, shown in paths], request)
     scope, files = current_scope(), [find_file(path, shown, store) for path, shown in paths]
     problems: list[tuple[str, str]] = []
     columns, schema, planned = _plan(files, request, problems)

@@ -36,16 +36,42 @@ pub struct Info {
     pub orientation: Orientation,
     /// The channels of the decoded picture: 1 grey, 2 grey and alpha, 3 RGB, 4 RGBA.
     pub channels: usize,
-    /// Whether pages or frames follow the first picture, which is the only one that is read.
-    pub has_more_pictures: bool,
+    pub omitted: Omitted,
     /// An estimate of the bytes that the codec needs besides the decoded picture.
     pub working_memory: usize,
+}
+
+/// What a file holds beside the one picture that is decoded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Omitted {
+    Nothing,
+    /// The rest of an animation, for which its first frame stands.
+    Frames,
+    Pages,
+    /// Bands that are neither colour nor alpha.
+    Bands,
+}
+
+impl Omitted {
+    pub fn frames_if(is_animated: bool) -> Self {
+        if is_animated { Self::Frames } else { Self::Nothing }
+    }
+
+    /// Fails if a record of the decoded picture would lose data.
+    pub fn refuse_loss(self) -> Result<(), Reason> {
+        let what = match self {
+            Self::Nothing | Self::Frames => return Ok(()),
+            Self::Pages => "several pages",
+            Self::Bands => "bands beside its colour and alpha",
+        };
+        Err(format!("unsupported: it has {what}, which would be lost; save each as a file"))
+    }
 }
 
 impl Info {
     pub fn new(stored: Size, channels: usize) -> Self {
         let orientation = Orientation::UPRIGHT;
-        Self { stored, orientation, channels, has_more_pictures: false, working_memory: 0 }
+        Self { stored, orientation, channels, omitted: Omitted::Nothing, working_memory: 0 }
     }
 
     /// An estimate of the most bytes that decoding takes at once, not counting the target.

@@ -2,7 +2,7 @@
 
 use once_cell::race::OnceRef;
 
-use super::Info;
+use super::{Info, Omitted};
 use super::errors::{foreign_format, unsupported_format, why_unknown};
 use super::ifd::exif_orientation;
 use crate::image::memory::ensure_room;
@@ -76,7 +76,8 @@ pub(super) fn decode_unknown(bytes: &[u8], info: &Info) -> Result<Raster, Reason
 fn describe(Header { size, channels, exif, has_more_pictures }: Header) -> Result<Info, Reason> {
     let working_memory = size.check()?.pixels() * WORKING_BYTES_PER_PIXEL;
     let orientation = exif_orientation(&exif);
-    Ok(Info { stored: size, orientation, channels, has_more_pictures, working_memory })
+    let omitted = Omitted::frames_if(has_more_pictures);
+    Ok(Info { stored: size, orientation, channels, omitted, working_memory })
 }
 
 /// The two bytes that begin a bare JPEG XL stream are too few for a listing to go by.

@@ -2,7 +2,7 @@
 
 use gif::{DecodeOptions, Decoder, DecodingError};
 
-use super::codec::{Codec, Info};
+use super::codec::{Codec, Info, Omitted};
 use super::errors::{corrupt, from_io, truncated};
 use crate::image::memory::zeroed;
 use crate::image::{Raster, Reason, Size};
@@ -46,9 +46,9 @@ fn open(bytes: &[u8], wants_pixels: bool) -> Result<Opened<'_>, Reason> {
 fn probe(bytes: &[u8]) -> Result<Info, Reason> {
     let Opened { mut decoder, frame, size } = open(bytes, false)?;
     let channels = 3 + usize::from(frame.transparent.is_some());
-    let has_more_pictures = matches!(decoder.next_frame_info(), Ok(Some(_)));
+    let omitted = Omitted::frames_if(matches!(decoder.next_frame_info(), Ok(Some(_))));
     let working_memory = size.check()?.pixels() * 2;
-    Ok(Info { has_more_pictures, working_memory, ..Info::new(size, channels) })
+    Ok(Info { omitted, working_memory, ..Info::new(size, channels) })
 }
 
 fn read(bytes: &[u8]) -> Result<Raster, Reason> {

@@ -20,7 +20,7 @@ mod tiff_lzw;
 mod tiff_page;
 mod webp;
 
-pub use codec::{Codec, Info};
+pub use codec::{Codec, Info, Omitted};
 pub(super) use errors::{catch_panic, foreign_format, guard, unsupported_format, why_unknown};
 pub use {jpeg::JPEG, png::PNG, tiff::TIFF};
 

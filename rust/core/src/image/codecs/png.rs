@@ -4,7 +4,7 @@ use std::io::Cursor;
 
 use png::{ColorType, DecodeOptions, Decoder, DecodingError, Limits, Reader};
 
-use super::codec::{Codec, Info};
+use super::codec::{Codec, Info, Omitted};
 use super::errors::{corrupt, from_io, truncated, unsupported};
 use super::ifd::exif_orientation;
 use super::packed::unpack;
@@ -44,12 +44,12 @@ fn probe(bytes: &[u8]) -> Result<Info, Reason> {
         _ => 4,
     };
     let orientation = find_chunk(bytes, b"eXIf").map(exif_orientation).unwrap_or_default();
-    let has_more_pictures = chunks(bytes).any(|(name, _)| name == b"fdAT");
+    let omitted = Omitted::frames_if(chunks(bytes).any(|(name, _)| name == b"fdAT"));
     // Anything but plain 8-bit samples is decoded into one buffer and converted into another.
     let is_plain = header.bits_per_pixel() == 8 * channels;
     let working_memory =
         if is_plain { 0 } else { stored.pixels() * (header.bits_per_pixel() / 8 + 1) };
-    Ok(Info { stored, orientation, channels, has_more_pictures, working_memory })
+    Ok(Info { stored, orientation, channels, omitted, working_memory })
 }
 
 fn read(bytes: &[u8]) -> Result<Raster, Reason> {

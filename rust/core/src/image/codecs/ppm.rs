@@ -2,7 +2,7 @@
 //!
 //! The `image` crate reads them too, but scales their samples, which would change a mask's ids.
 
-use super::codec::{Codec, Info};
+use super::codec::{Codec, Info, Omitted};
 use super::errors::{corrupt, truncated};
 use crate::image::memory::{collected, joined, reserve};
 use crate::image::{Raster, Reason, Samples, Size};
@@ -89,7 +89,7 @@ fn probe(bytes: &[u8]) -> Result<Info, Reason> {
         ));
     }
     Ok(Info {
-        has_more_pictures: !header.is_plain && sniff(after.trim_ascii_start()),
+        omitted: Omitted::frames_if(!header.is_plain && sniff(after.trim_ascii_start())),
         working_memory: if header.is_plain || header.white > 255 { 2 * count } else { 0 },
         ..Info::new(size, header.channels)
     })

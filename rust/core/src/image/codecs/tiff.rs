@@ -8,7 +8,7 @@ use std::io::Cursor;
 use tiff::TiffError;
 use tiff::decoder::{Decoder, DecodingResult, Limits};
 
-use super::codec::{Codec, Info};
+use super::codec::{Codec, Info, Omitted};
 use super::errors::{advice, corrupt, from_io, truncated, unsupported};
 use super::ifd::{Directory, ORIENTATION};
 use super::packed::unpack;
@@ -40,7 +40,7 @@ fn probe(bytes: &[u8]) -> Result<Info, Reason> {
     if !directory.is_whole() || end.is_none_or(|end| end > bytes.len()) {
         return Err(truncated(NAME));
     }
-    let (orientation, has_more_pictures) = (directory.orientation(), has_more_pages(&directory));
+    let (orientation, has_pages) = (directory.orientation(), has_more_pages(&directory));
     let info = match rare_kind(&directory) {
         Some(kind) => external::probe(&unturned(bytes, &directory)?, Some(NAME))
             .map_err(|reason| format!("{reason}; it has {kind}"))?
@@ -51,10 +51,17 @@ fn probe(bytes: &[u8]) -> Result<Info, Reason> {
             let samples = page.size.pixels() * page.bands * usize::from(page.bits).div_ceil(8);
             let copies = if page.bands == 1 { 1 } else { 2 };
             let working_memory = bytes.len() + copies * samples;
-            Info { working_memory, ..Info::new(page.size, page.picture_channels) }
+            let omitted = if page.bands > page.channels { Omitted::Bands } else { Omitted::Nothing };
+            Info { working_memory, omitted, ..Info::new(page.size, page.picture_channels) }
         }
     };
-    Ok(Info { orientation, has_more_pictures, ..info })
+    // Pillow counts a thumbnail as a frame, so only the directories can tell of pages.
+    let omitted = match info.omitted {
+        _ if has_pages => Omitted::Pages,
+        Omitted::Frames => Omitted::Nothing,
+        omitted => omitted,
+    };
+    Ok(Info { orientation, omitted, ..info })
 }
 
 /// A copy of the file that claims to be upright, since Pillow turns a TIFF as it reads it.

@@ -5,7 +5,7 @@ use std::ptr;
 
 use libwebp_sys::{self as webp, VP8StatusCode, WEBP_CSP_MODE, WebPDecoderConfig};
 
-use super::codec::{Codec, Info};
+use super::codec::{Codec, Info, Omitted};
 use super::errors::{corrupt, truncated, unsupported};
 use super::ifd::exif_orientation;
 use crate::image::memory::{collected, ensure_room, joined, no_memory, zeroed};
@@ -42,7 +42,7 @@ fn probe(bytes: &[u8]) -> Result<Info, Reason> {
         stored,
         orientation: exif.map(|(_, body)| exif_orientation(body)).unwrap_or_default(),
         channels: if features.has_alpha == 0 { 3 } else { 4 },
-        has_more_pictures: chunks(bytes).filter(|(name, _)| *name == b"ANMF").count() > 1,
+        omitted: Omitted::frames_if(chunks(bytes).filter(|(name, _)| *name == b"ANMF").count() > 1),
         working_memory: stored.pixels() * bytes_per_pixel.max().unwrap_or(0),
     })
 }

@@ -79,10 +79,16 @@ fn class_label(stem: &str, names: &[String], files: &mut Vec<File>) -> Value {
     if names.is_empty() {
         return scalar("int64");
     }
-    if names.iter().all(|name| !name.is_empty() && name == name.trim() && !name.contains('\n')) {
+    if names.iter().all(|name| fits_a_line(name)) {
         files.push((format!("{stem}.labels.txt"), (names.join("\n") + "\n").into()));
     }
     feature("class_label_feature.ClassLabel", "classLabel", json!({"numClasses": names.len()}))
+}
+
+/// Whether Python gets the name back after splitting lines and stripping spaces.
+fn fits_a_line(name: &str) -> bool {
+    let may_break = |it: char| (it.is_control() && it != '\t') || matches!(it, '\u{2028}' | '\u{2029}');
+    !name.is_empty() && name == name.trim() && !name.contains(may_break)
 }
 
 fn objects(names: &[String], files: &mut Vec<File>) -> Value {

@@ -1,0 +1,104 @@
+"""Which folders are classes, and which only look like it."""
+
+import pytest
+
+import fastrec
+from support.archives import make_tar
+from support.inputs import make_folder, mask, picture
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def names_in(dst):
+    return {sample["path"]: sample["class_name"] for sample in fastrec.Dataset(dst)}
+
+
+@pytest.mark.parametrize("wrapper", ["pets", "pets/v1", "images"])
+def test_a_wrapper_gives_the_classes_of_the_folder_itself(convert, wrapper):
+    inner = ["cat/1.jpg", "cat/old/2.jpg", "bird/", "dog/1.jpg"]
+    make_folder("in", {**{f"{wrapper}/{name}": None for name in inner}, "meta/notes.txt": "x"})
+    wrapped, direct = convert("in"), convert(f"in/{wrapper}")
+    assert wrapped.report.classes == direct.report.classes == ["bird", "cat", "dog"]
+    assert wrapped.labels == direct.labels == [1, 1, 2]
+    assert wrapped.paths == [f"{wrapper}/{path}" for path in direct.paths]
+
+
+def test_a_dst_in_the_wrapper_is_no_class():
+    make_folder("in", ["pets/cat/1.jpg", "pets/dog/1.jpg"])
+    for dst in ("in/pets/a", "in/pets/b", "in/pets/b"):
+        assert fastrec.write_dir("in", dst, if_exists="overwrite").classes == ["cat", "dog"]
+
+
+def test_a_known_name_is_a_class_whatever_it_holds():
+    make_folder("new", ["cat/monday/1.jpg", "cat/tuesday/2.jpg"])
+    fastrec.write_dir("new", "given", classes=["dog", "cat"])
+    fastrec.write_dir(make_folder("old", ["cat/0.jpg", "dog/0.jpg"]), "appended")
+    fastrec.write_dir("new", "appended", if_exists="append")
+    fastrec.write_splits({"train": "new", "val": "old"}, "splits")
+    for dst in ("given", "appended", "splits/train"):
+        assert names_in(dst)["cat/monday/1.jpg"] == "cat"
+
+
+def test_one_known_class_is_found_under_a_wrapper():
+    make_folder("in", ["train/pets/cat/1.jpg", "train/pets/dog/2.jpg", "val/pets/dog/3.jpg"])
+    assert fastrec.write_splits("in", "out")["val"].classes == ["cat", "dog"]
+    assert names_in("out/val") == {"pets/dog/3.jpg": "dog"}
+
+
+def test_an_empty_folder_beside_a_wrapper_leaves_the_classes_in_doubt():
+    make_folder("in", ["cat/monday/1.jpg", "cat/tuesday/2.jpg", "dog/"])
+    with pytest.raises(fastrec.Error, match=r"could be 'cat', 'dog'.*or 'monday'.*classes"):
+        fastrec.write_dir("in", "out")
+
+
+@pytest.mark.parametrize("wrapper", ["", "pets/"])
+@pytest.mark.parametrize("splits", [["train", "val"], ["Test", "train2017"], ["train"]])
+def test_splits_are_classes_or_merged_only_on_purpose(wrapper, splits):
+    make_folder("in", [f"{wrapper}{split}/{name}/1.jpg" for split in splits for name in "ab"])
+    with pytest.raises(fastrec.Error, match=r"look like splits.*write_splits"):
+        fastrec.write_dir("in", "out")
+    assert fastrec.write_dir("in", "out", classes=splits).classes == splits
+    assert fastrec.write_dir("in", "merged", labels=None).count == 2 * len(splits)
+
+
+def test_splits_are_not_merged_beside_boxes_or_in_a_shard():
+    stems = ["images/train/1", "images/val/2"]
+    make_folder("in", {f"{s}.{e}": c for s in stems for e, c in [("jpg", None), ("txt", "0 .5 .5 1 1")]})
+    make_tar("a.tar", {f"{s[7:]}.{e}": c for s in stems for e, c in [("jpg", picture()), ("txt", b"x")]})
+    for src, boxes in (("in", "in"), ("a.tar", None)):
+        with pytest.raises(fastrec.Error, match="look like splits"):
+            fastrec.write_dir(src, "out", boxes=boxes)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"JPEGImages/1.jpg": None, "Annotations/1.xml": "<annotation/>"},
+        {"VOC2012/JPEGImages/1.jpg": None, "VOC2012/SegmentationClass/1.png": mask(1)},
+        {"images/1.jpg": None, "masks/1.png": mask(1)},
+    ],
+)
+def test_annotations_beside_their_images_are_no_class(files):
+    with pytest.raises(fastrec.Error, match=r"as src, and the annotations as masks or boxes"):
+        fastrec.write_dir(make_folder("in", files), "out")
+
+
+def test_masks_in_a_shard_are_not_taken_for_photographs():
+    make_tar("a.tar", {"0.jpg": picture(), "0.seg.png": mask(3), "0.cls": b"1"})
+    with pytest.raises(fastrec.Error, match=r"share a key.*masks"):
+        fastrec.write_dir("a.tar", "out")
+    assert fastrec.write_dir("a.tar", "out", masks="{stem}.seg.png").count == 1
+
+
+def test_a_split_with_none_of_the_classes_shifts_no_id():
+    make_folder("in", ["train/cat/1.jpg", "train/dog/2.jpg", "test/all/3.jpg"])
+    with pytest.raises(fastrec.Error, match=r"'test' has none of the classes.*labels="):
+        fastrec.write_splits("in", "out")
+    assert fastrec.write_splits("in", "out", labels={"test": None})["test"].classes == ["cat", "dog"]
+    everything = ["cat", "dog", "all"]
+    assert fastrec.write_splits("in", "open", classes=everything)["test"].classes == everything
