@@ -5,6 +5,9 @@ import pytest
 
 import fastrec
 from support.inputs import Converted, read_features
+from support.writing import in_store
+
+__all__ = ["in_store"]
 
 
 @pytest.fixture

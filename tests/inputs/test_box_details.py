@@ -80,8 +80,8 @@ def test_an_append_keeps_the_datasets_own_features():
     write([CROWD])
     assert np.ravel(write([PLAIN], "b.jpg", if_exists="append")[1]["box_crowd"]).tolist() == [0]
     assert "box_crowd" not in write([PLAIN], if_exists="overwrite")[0]
-    with pytest.warns(UserWarning, match="without box_crowd"):
-        assert "box_crowd" not in write([CROWD], "b.jpg", if_exists="append")[1]
+    with pytest.raises(fastrec.ImageError, match="crowd region"):
+        write([CROWD], "b.jpg", if_exists="append")
     with pytest.raises(ValueError, match='drawn_on is None there but "upright" here'):
         write([PLAIN], "c.jpg", if_exists="append", drawn_on="upright")
 

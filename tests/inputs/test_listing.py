@@ -1,6 +1,5 @@
 import os
 import warnings
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -181,8 +180,8 @@ def test_a_sequence_keeps_its_order_repeats_and_spelling(convert, src, monkeypat
 
 
 @pytest.mark.parametrize("slash", ["", "/"])
-def test_an_object_store_lists_as_a_folder_does(convert, src, slash):
+def test_an_object_store_lists_as_a_folder_does(convert, src, slash, in_store):
     make_folder(src, {"cat/a.jpg": None, "dog/x/b": None, "dog/n.txt": "x", ".hidden/c.jpg": None})
-    local, remote = convert(src), convert(f"file://{src}{slash}")
+    local, remote = convert(src), convert(in_store(src) + slash)
     assert remote.records == local.records
-    assert remote.report.ignored == [Path(path).as_uri() for path in local.report.ignored]
+    assert remote.report.ignored == [in_store(path) for path in local.report.ignored]

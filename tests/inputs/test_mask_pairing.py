@@ -33,12 +33,15 @@ def make_pairs(root, place, stems=STEMS):
     make_folder(root, {place.format(stem): mask(value) for stem, value in stems.items()})
 
 
-@pytest.mark.parametrize("scheme", ["", "file://"])
+@pytest.mark.parametrize("is_stored", [False, True])
 @pytest.mark.parametrize(("masks", "place"), PLACES)
-def test_masks_pair_by_stem_and_are_never_images(convert, tmp_path, masks, place, scheme):
+def test_masks_pair_by_stem_and_are_never_images(
+    convert, tmp_path, masks, place, is_stored, in_store
+):
     root = tmp_path / "data"
     make_pairs(root, place)
-    result = convert(f"{scheme}{root}/src", masks=masks.replace("ROOT", f"{scheme}{root}"))
+    root = in_store(root) if is_stored else str(root)
+    result = convert(f"{root}/src", masks=masks.replace("ROOT", root))
     assert result.masks == TRUTH
     assert (result.report.classes, result.report.ignored) == ([], [])
 

@@ -1,6 +1,9 @@
 import pytest
 
 from support.loading import numbered
+from support.writing import in_store
+
+__all__ = ["in_store"]
 
 
 @pytest.fixture(scope="session")

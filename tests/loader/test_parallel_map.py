@@ -22,7 +22,7 @@ def map_threads():
     return [it for it in threading.enumerate() if it.name.startswith("fastrec-map")]
 
 
-def test_batches_equal_those_of_the_callers_thread(tmp_path):
+def test_batches_equal_those_of_the_callers_thread(tmp_path, in_store):
     photo_folder(tmp_path / "photos", 20, "jpg")
     fastrec.write_dir(tmp_path / "photos", tmp_path / "out", extra={"tags": lambda _: [1]})
 
@@ -35,7 +35,7 @@ def test_batches_equal_those_of_the_callers_thread(tmp_path):
     assert isinstance(expected[0]["tags"], list)
     for workers in (0, 1, 3, None):
         np.testing.assert_equal(batches(tmp_path / "out", True, num_workers=workers), expected)
-    np.testing.assert_equal(batches((tmp_path / "out").as_uri(), True), expected)
+    np.testing.assert_equal(batches(in_store(tmp_path / "out"), True), expected)
 
 
 def test_samples_are_mapped_at_once_and_ahead_of_the_caller(numbers):

@@ -1,6 +1,7 @@
 """Threads, memory and errors while a loader runs."""
 
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -177,11 +178,12 @@ def test_memory_is_flat_over_100_epochs(folder):
     assert resident_after(100) - warm < 15e6  # An epoch's images take 3e6 bytes.
 
 
-def test_a_store_gives_the_batches_of_local_files(folder):
+def test_a_store_gives_the_batches_of_local_files(folder, tmp_path, in_store):
     def batches(path):
         return list(Loader(fastrec.Dataset(path).to_tuple("image", "label"), 3, shuffle=True))
 
-    np.testing.assert_equal(batches((folder / "raw").as_uri()), batches(folder / "raw"))
+    url = in_store(shutil.copytree(folder / "raw", tmp_path / "raw"))
+    np.testing.assert_equal(batches(url), batches(folder / "raw"))
 
 
 @pytest.mark.parametrize(

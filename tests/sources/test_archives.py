@@ -227,7 +227,7 @@ def test_resuming_and_appending(name, files, expected):
     changed = files["cat/002.jpg"][:-3] + b"\0\xff\xd9"
     pack(files | {"ant/1.jpg": files["cat/002.jpg"], "cat/002.jpg": changed})
     with pytest.warns(UserWarning, match=f"{name}.cat.002.jpg: has changed"):
-        report = fastrec.write_dir(name, "out", size=16, if_exists="append")
+        report = fastrec.write_dir(name, "out", size=16, if_exists="append", on_error="skip")
     assert (report.added, len(report.skipped), report.classes) == (1, 1, ["cat", "dog", "ant"])
 
 

@@ -97,8 +97,14 @@ def test_a_repeated_path_may_come_with_any_of_its_earlier_values(folder):
 
     append([1, 2, 3])
     assert append([3, 1, 2, 4]).added == 1
-    with pytest.warns(UserWarning, match="another label"):
-        assert len(append([3, 9, 2, 4]).skipped) == 1
+    with pytest.raises(fastrec.ImageError, match="another label"):
+        append([3, 9, 2, 4])
+
+
+def test_a_sequence_and_a_function_for_masks_may_give_file_urls(folder, tmp_path):
+    Image.new("L", Image.open(folder / "cat/002.jpg").size, 3).save(mask := tmp_path / "a #1.png")
+    fastrec.write_dir([(folder / "cat/002.jpg").as_uri()], "out", masks=lambda _: mask.as_uri())
+    assert (fastrec.Dataset("out")[0]["mask"] == 3).all()
 
 
 @pytest.mark.parametrize("name", ["antialias", "exact", "orient", "shuffle", "progress"])

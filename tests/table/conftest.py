@@ -1,6 +1,8 @@
 import pytest
 
-from support.writing import make_photos
+from support.writing import in_store, make_photos, place
+
+__all__ = ["in_store", "place"]
 
 
 @pytest.fixture(autouse=True)

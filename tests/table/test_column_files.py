@@ -21,7 +21,6 @@ def assert_true_columns(path, photos, count, **options):
     assert source_sizes(ds) == upright_sizes(photos, ds.column("path"))
 
 
-@pytest.mark.parametrize("place", [str, Path.as_uri], ids=["disk", "store"])
 def test_columns_follow_a_resumed_executor_and_an_append(photos, tmp_path, place):
     dst, options = place(tmp_path / "out"), {"size": 8, "shards": 4}
     with pytest.raises(Interrupted):

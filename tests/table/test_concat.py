@@ -30,9 +30,9 @@ def assert_labels_name_their_folders(ds):
 
 
 @pytest.mark.parametrize("layout", ["default", "imagenet"])
-def test_class_lists_are_joined_by_name(tmp_path, layout):
+def test_class_lists_are_joined_by_name(tmp_path, layout, in_store):
     pets = animals(tmp_path, "pets", ["cat", "dog"], layout=layout)
-    farm = animals(tmp_path, "farm", ["cow", "dog"], lambda it: it.as_uri(), layout=layout)
+    farm = animals(tmp_path, "farm", ["cow", "dog"], in_store, layout=layout)
     zoo = animals(tmp_path, "zoo", ["ant", "cow"], layout=layout, compression="gzip")
     every = fastrec.concat([fastrec.concat([pets, farm.subset([5, 0, 5])]), zoo, farm])
     assert every.classes[-4:] == ["cat", "dog", "cow", "ant"] and len(every) == 27

@@ -1,7 +1,6 @@
 """Saving views, and `fastrec copy`."""
 
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -25,24 +24,20 @@ def ds(photos, tmp_path):
     return fastrec.Dataset(tmp_path / "records")
 
 
-def read_by_tensorflow(tf, report, compression=None):
-    # On Windows, TensorFlow does not open a file URL.
-    shards = [
-        shard.removeprefix("file:///") if os.name == "nt" else shard for shard in report.shards
-    ]
+def read_by_tensorflow(tf, report, compression=None, root=""):
+    shards = [shard.replace("memory://", str(root)) for shard in report.shards]
     theirs = tf.data.TFRecordDataset(shards, (compression or "").upper())
     return list(theirs.as_numpy_iterator())
 
 
 @pytest.mark.parametrize("compression", [None, "gzip", "zlib"])
-@pytest.mark.parametrize("place", [str, Path.as_uri], ids=["disk", "store"])
 def test_a_view_is_saved_byte_for_byte_with_all_that_describes_it(
     tf, ds, tmp_path, compression, place
 ):
     rows = [20, 3, 3, 7, 11, 0, 15]
     view = ds.subset(rows)
     report = view.save(place(tmp_path / "new"), shards=3, compression=compression)
-    assert read_by_tensorflow(tf, report, compression) == fastrec.Records(ds.files)[rows]
+    assert read_by_tensorflow(tf, report, compression, tmp_path) == fastrec.Records(ds.files)[rows]
     assert [len(fastrec.Records(shard)) for shard in report.shards] == [3, 2, 2]
     assert (report.count, report.added, report.classes) == (7, 7, ["cat", "dog"])
     saved = fastrec.Dataset(tmp_path / "new")
@@ -168,7 +163,6 @@ def test_an_existing_dataset_is_kept_replaced_or_extended(ds, tmp_path):
         ds.save(tmp_path / "records", if_exists="overwrite")
 
 
-@pytest.mark.parametrize("place", [str, Path.as_uri], ids=["disk", "store"])
 def test_damage_in_the_source_leaves_the_destination_as_it_was(tmp_path, place):
     source = counting(tmp_path / "in", 50_000)
     source.subset([1]).save(place(tmp_path / "out"))

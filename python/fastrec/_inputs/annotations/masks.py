@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._native import inputs as native
-from ..._storage import Location, StorageOptions
+from ..._storage import Location, StorageOptions, locate
 from ..matching import Entries, Matcher, normal, pair, spelling, stem, tidy
 from ..problems import InputError
 from ..sources.images import Images, is_path
@@ -65,7 +65,7 @@ def pair_by_function(
 ) -> None:
     """Pair each image with the file that `function` names, starting from the working directory."""
     results = [_try(function, path) for path in images.paths]
-    named = [os.fsdecode(result) if is_path(result) else "" for result in results]
+    named = [locate(result).path if is_path(result) else "" for result in results]
     # A listing cannot tell masks from images, so the function is asked about both.
     own = [spelling(images.table.location(row)) for row in range(len(images))]
     wanted = [spelling(path) if path else "" for path in named]

@@ -47,6 +47,8 @@ def list_path(given: str, request: Request) -> Images:
 def list_paths(paths: Sequence[str], request: Request) -> Images:
     if os.sep != "/":
         paths = list(map(slashed, paths))
+    if paths and paths[0][:6].lower() == "file:/":
+        paths = [locate(path).path for path in paths]
     store = _common_store(paths, request.storage_options)
     # The paths may lead into an archive, whose members go by their absolute paths.
     start = slashed(os.getcwd()) if store is None and not all(map(os.path.isabs, paths)) else ""

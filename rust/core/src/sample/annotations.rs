@@ -102,10 +102,6 @@ impl Annotator<'_> {
                 Err(fault) => self.warn(format!("the box {:?} {drawn:?} {fault}", object.name)),
             }
         }
-        let has_own_flags = matches!(self.recipe.layout, Layout::Detection | Layout::Deeplab);
-        if !annotation.flags_crowds && !has_own_flags && boxes.iter().any(|it| it.object.crowd) {
-            self.warn("its crowd regions are stored as ordinary boxes, since the dataset was written without box_crowd; write it again to keep them apart".into());
-        }
         self.notes.extend((clipped > 0).then_some(Note::ClippedBoxes(clipped)));
         Ok(boxes)
     }

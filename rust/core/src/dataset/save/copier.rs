@@ -31,11 +31,6 @@ impl CarriedColumns {
         Ok(Self { names, sides })
     }
 
-    /// For a source whose columns are damaged: the sizes are lost, and the rest is kept.
-    pub fn without_sizes(set: &RecordSet, context: &Context) -> Result<Self> {
-        Ok(Self { names: set.written_columns(context)?, sides: [None, None] })
-    }
-
     /// The height and width that `record` was made from, or -1.
     pub fn source_size(&self, record: u64) -> [i64; 2] {
         self.sides.each_ref().map(|side| side.as_ref().map_or(-1, |it| it[record as usize].into()))
