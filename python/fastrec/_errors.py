@@ -38,5 +38,9 @@ class CorruptRecordError(Error):
         return printable(f"{self.path}: at byte {self.offset}: {self.reason}")
 
 
+class NeedsConsensus(Exception):
+    """An image cannot tell which way its annotations lie. The conversion asks the others."""
+
+
 class MismatchError(Error, ValueError):
     """Data that is not what the arguments say it is. Either may be at fault, hence both bases."""

@@ -42,6 +42,8 @@ def flatten(key: str, value: object) -> FeatureValue:
         if isinstance(leaf, int) and not _INT64.min <= leaf <= _INT64.max:
             raise _out_of_range(key, leaf, "int64")
     integral = all(isinstance(leaf, int) for leaf in leaves)
+    if not integral:
+        _check_exact(key, np.array([leaf for leaf in leaves if isinstance(leaf, int)], np.int64))
     return to_numbers(key, np.array(leaves, np.int64 if integral else np.float64))
 
 
@@ -55,7 +57,19 @@ def of_one_kind(key: str, rows: list[Any]) -> list[Any]:
         raise TypeError(f"feature {key!r} mixes strings with numbers, such as NaN for no value")
     if len(kinds) < 2:
         return rows
-    return [np.asarray(flatten(key, row), np.float32) for row in rows]
+    flat = [np.asarray(flatten(key, row)) for row in rows]
+    _check_exact(key, np.concatenate([row for row in flat if row.dtype == np.int64] or [[]]))
+    return [row.astype(np.float32, copy=False) for row in flat]
+
+
+def _check_exact(key: str, integers: NDArray[Any]) -> None:
+    """Refuse integers that float32 would change."""
+    large = integers[(integers > 2**24) | (integers < -(2**24))].tolist()
+    if changed := next((number for number in large if int(np.float32(number)) != number), None):
+        raise ValueError(
+            f"feature {key!r} has floats, so it is stored as float32, which would change {changed}; "
+            "make all its values integers, or all floats"
+        )
 
 
 def _kinds_in(key: str, values: list[Any], depth: int = 0) -> set[str]:

@@ -36,7 +36,7 @@ def make_folder(root, files):
 
 def gather(src, **options):
     """What `write_dir` would convert with these options. No image is decoded."""
-    return _inputs.gather(src, write_dir.__kwdefaults__ | options)
+    return _inputs.Gathering(src, write_dir.__kwdefaults__ | options).finish()
 
 
 def read_features(tf, shards):

@@ -63,6 +63,9 @@ def _has_masks(part: Records) -> bool:
 
 def _are_binary(part: Records, mask: Selection) -> bool:
     """Whether the one feature that `mask` selects holds only 0 and 255 in every record."""
+    # Records that another writer has appended are not counted, so then the files must tell.
+    if mask.features is None and part._stored_options.get("binary_masks") == len(part):
+        return True
     return _remembered(part, repr(mask.features), lambda: mask.reader(part).masks_are_binary())
 
 

@@ -1,9 +1,9 @@
 """Deciding what a conversion reads: its images, with their labels, masks and boxes."""
 
 from .classes import Classes
-from .gathering import Gathered, gather
+from .gathering import Gathered, Gathering
 from .labels.given import Extra, Labels
 from .labels.label_file import LabelFile
 from .sources.listing import Source
 
-__all__ = ["Classes", "Extra", "Gathered", "LabelFile", "Labels", "Source", "gather"]
+__all__ = ["Classes", "Extra", "Gathered", "Gathering", "LabelFile", "Labels", "Source"]

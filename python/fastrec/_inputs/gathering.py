@@ -13,7 +13,7 @@ from .sources.places import Progress, object_store_of
 from .sources.request import Request, columns_named_in
 from .text import compose
 
-__all__ = ["Gathered", "Source", "gather"]
+__all__ = ["Gathered", "Gathering", "Source"]
 
 
 class Gathered(NamedTuple):
@@ -96,7 +96,3 @@ class Gathering:
             images.has_folder_labels,
             whole=images.table,
         )
-
-
-def gather(src: Source, arguments: Mapping[str, Any], **options: Any) -> Gathered:
-    return Gathering(src, arguments, **options).finish()

@@ -89,12 +89,13 @@ def write_splits(
             for name, place in places.items()
         }
         inputs: dict[str, Gathered] = {}
+        first = next(iter(writings.values()))
         if fractions is None:
             shared = SharedBySplits(len(writings), common)
-            inputs = {name: writing.gather(own_paths, shared) for name, writing in writings.items()}
+            listed = {name: it.list_images(shared, own_paths) for name, it in writings.items()}
+            inputs = {name: listed.pop(name).finish() for name in writings}
         else:
-            first = next(iter(writings.values()))
-            whole = first.gather(own_paths)
+            whole = first.list_images(SharedBySplits(1), own_paths).finish()
             with progress_bar(first.shows_progress, "comparing", "images") as on_progress:
                 inputs = divide(whole, fractions, options["seed"], earlier, threads, on_progress)
         others = {
@@ -104,8 +105,9 @@ def write_splits(
         if fractions is not None or options["if_exists"] == "overwrite":
             refuse_leaks(inputs, others, threads)
         share_classes(inputs, earlier, options["layout"])
+        mask_fill = first.mask_fill(inputs.values())
         for name, writing in writings.items():
-            writing.convert(inputs[name])
+            writing.convert(inputs[name], mask_fill)
         reporters = {name: writing.finish(inputs[name]) for name, writing in writings.items()}
         conversions = {name: writing.conversion for name, writing in writings.items()}
         description = describe_splits(target, conversions) if options["layout"] == "tfds" else {}

@@ -44,7 +44,7 @@ def write_dir(
     classes: Classes = None,
     masks: StrPath | Callable[[str], StrPath | None] | None = None,
     mask_values: MaskValues | None = None,
-    mask_fill: int = 255,
+    mask_fill: int | None = None,
     boxes: StrPath | None = None,
     drawn_on: DrawnOn | None = None,
     text_encoding: str | None = None,
@@ -92,7 +92,8 @@ def write_dir(
         masks: A folder of masks with the images' stems, a template such as "{stem}_gt.png", or
             a function from an image's stored path to its mask's path.
         mask_values: Class ids by stored value or colour, such as `{255: 1}`.
-        mask_fill: The class id of a mask's padding.
+        mask_fill: The class id of a mask's padding. None is 255, or 0 if all masks hold only
+            0 and 255.
         boxes: A folder of PASCAL VOC XML or of YOLO text files, a COCO JSON file, or a data.yaml.
         drawn_on: "stored" or "upright": the pixels that masks and boxes were drawn on, where EXIF
             turns a photograph. None goes by their sizes, and raises where those cannot tell.
@@ -122,5 +123,5 @@ def write_dir(
     """
     with closing(Writing(src, dst, dict(locals()))) as writing:
         inputs = writing.gather()
-        writing.convert(inputs)
+        writing.convert(inputs, writing.mask_fill([inputs]))
         return writing.publish(inputs)

@@ -6,7 +6,8 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from itertools import islice
 from typing import Any, NamedTuple
 
-from .._errors import Error
+from .._errors import Error, NeedsConsensus
+from .._native import inputs as native_inputs
 from .._native import write as native
 from .._progress import OnProgress
 
@@ -38,17 +39,22 @@ def write_shard(task: tuple[bytes, bytes], setting: Setting, _run: bytes) -> byt
 def delegate(
     conversion: native.Conversion,
     shards: Iterable[int],
+    whole: native_inputs.Inputs,
     executor: Executor,
     setting: Setting,
     on_progress: OnProgress | None,
 ) -> None:
     done, total = conversion.progress()
     waiting, run = iter(shards), os.urandom(16)
-    running: set[Future[bytes]] = set()
+    running: dict[Future[bytes], int] = {}
+
+    def submit(shard: int) -> None:
+        running[executor.submit(write_shard, conversion.task(shard), setting, run)] = shard
+
     try:
         while True:
             for shard in islice(waiting, MOST_TASKS_AT_ONCE - len(running)):
-                running.add(executor.submit(write_shard, conversion.task(shard), setting, run))
+                submit(shard)
             if not running:
                 return
             # With a timeout, since Ctrl-C may be delivered to another thread than this one.
@@ -60,8 +66,12 @@ def delegate(
                     "run the same call again to resume"
                 )
             for future in finished:
-                running.remove(future)
-                done += conversion.accept(future.result())
+                shard = running.pop(future)
+                try:
+                    done += conversion.accept(future.result())
+                except NeedsConsensus:
+                    conversion.find_consensus(whole, recover=False)
+                    submit(shard)
             if on_progress:
                 on_progress(done, total)
     finally:

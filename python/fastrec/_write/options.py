@@ -42,7 +42,8 @@ def conversion_options(dst: str, given: Mapping[str, Any]) -> dict[str, Any]:
         "background": rgb("background", given["background"]),
         "value_range": value_range(given["value_range"]),
         "mask_values": mask_mapping(given["mask_values"], masks),
-        "mask_fill": integer("mask_fill", given["mask_fill"], 0, LARGEST_MASK_ID),
+        # The default depends on the masks, and is put here once they are listed.
+        "mask_fill": integer("mask_fill", given["mask_fill"] or 0, 0, LARGEST_MASK_ID),
         "drawn_on": choice("drawn_on", given["drawn_on"], DrawnOn, optional=True),
         "layout": choice("layout", layout, Layout),
     }

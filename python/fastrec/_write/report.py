@@ -20,11 +20,6 @@ def make_report(outcome: "Outcome", inputs: Gathered, seconds: float) -> WriteRe
         _warn_of(f"skipped {count_of(len(skipped), 'file')}", skipped, "skipped")
     if notes:
         _warn_of(f"{count_of(len(notes), 'note')} on images that were written", notes, "notes")
-    if 0 < outcome["binary_masks"] == outcome["added"]:
-        warn(
-            "every mask holds only 0 and 255, and padding is 255 too, so it looks like foreground; "
-            "pass mask_values={0: 0, 255: 1}, or another mask_fill"
-        )
     values: dict[str, Any] = {
         **outcome,
         "skipped": skipped,

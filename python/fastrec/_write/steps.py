@@ -3,14 +3,16 @@
 import json
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from .._arguments import IfExists, StrPath
-from .._inputs import Gathered, Source, gather
+from .._errors import NeedsConsensus
+from .._inputs import Gathered, Gathering, Source
 from .._inputs.problems import warn
 from .._inputs.sharing import SharedBySplits
 from .._inputs.sources.places import archives_kept_open
+from .._inputs.text import compose
 from .._native import write as native
 from .._progress import is_watched, progress_bar
 from .._report import WriteReport
@@ -54,14 +56,11 @@ class Writing:
     def own_paths(self) -> list[str]:
         return self.conversion.own_paths()
 
-    def gather(
-        self, leave_out: Sequence[str] = (), shared: SharedBySplits | None = None
-    ) -> Gathered:
-        with (
-            archives_kept_open(self._target.path, self._threads),
-            progress_bar(self.shows_progress, "listing", "files") as on_progress,
-        ):
-            return gather(
+    def list_images(self, shared: SharedBySplits, leave_out: Sequence[str] = ()) -> Gathering:
+        """Must be called, and its result finished, within `archives_kept_open`."""
+        shared.known_classes.update(map(compose, self.conversion.known_classes()))
+        with progress_bar(self.shows_progress, "listing", "files") as on_progress:
+            return Gathering(
                 self._src,
                 self._arguments,
                 leave_out=[*self.own_paths(), *leave_out],
@@ -69,7 +68,16 @@ class Writing:
                 on_progress=on_progress,
             )
 
-    def convert(self, inputs: Gathered) -> None:
+    def gather(self) -> Gathered:
+        with archives_kept_open(self._target.path, self._threads):
+            return self.list_images(SharedBySplits()).finish()
+
+    def mask_fill(self, splits: Iterable[Gathered]) -> int:
+        if (given := self._arguments["mask_fill"]) is not None:
+            return int(given)
+        return self.conversion.default_mask_fill([split.table for split in splits])
+
+    def convert(self, inputs: Gathered, mask_fill: int) -> None:
         """Write the shards, which no reader sees until they are published."""
         conversion, target = self.conversion, self._target
         check.refuse_inputs_within(target, inputs.sources)
@@ -81,7 +89,7 @@ class Writing:
                 "if_exists='overwrite', or write a new dataset and open the two as a list"
             )
         # The shards that a committed run has left behind are published already.
-        if conversion.plan(inputs.table) and not self._is_repeat:
+        if conversion.plan(inputs.table, mask_fill) and not self._is_repeat:
             warn(
                 f"starting {target.path} afresh: the inputs or options have changed since the "
                 "interrupted run, so its finished shards cannot be kept"
@@ -91,9 +99,15 @@ class Writing:
         ) as on_progress:
             if self._executor is not None and (shards := conversion.delegable()) is not None:
                 setting = Setting(inputs.store, target.store, self._threads or 1)
-                delegate(conversion, shards, self._executor, setting, on_progress)
-            else:
+                delegate(conversion, shards, inputs.whole, self._executor, setting, on_progress)
+                return
+            try:
                 conversion.write(on_progress)
+            except NeedsConsensus:
+                conversion.find_consensus(inputs.whole, recover=True)
+            else:
+                return
+            conversion.write(on_progress)
 
     def finish(self, inputs: Gathered) -> Callable[[], WriteReport]:
         """Leave only the commit to be made. The result makes the report, once that is done."""

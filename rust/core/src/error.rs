@@ -29,6 +29,9 @@ pub enum Error {
     Value(String),
     #[error("index {index} is out of range for {len} records")]
     Index { index: i64, len: u64 },
+    /// A conversion stops with this until it has asked all images which way their annotations lie.
+    #[error("the other images must decide how this one was annotated")]
+    NeedsConsensus,
     #[error("cancelled")]
     Cancelled,
     /// An error of the caller's own, on its way back to the caller.

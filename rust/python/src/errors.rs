@@ -13,6 +13,7 @@ mod python {
     pyo3::import_exception!(fastrec._errors, ImageError);
     pyo3::import_exception!(fastrec._errors, CorruptRecordError);
     pyo3::import_exception!(fastrec._errors, MismatchError);
+    pyo3::import_exception!(fastrec._errors, NeedsConsensus);
 }
 
 pub fn to_py(error: Error) -> PyErr {
@@ -26,6 +27,7 @@ pub fn to_py(error: Error) -> PyErr {
         Error::Mismatch(message) => python::MismatchError::new_err(message),
         Error::Value(message) => PyValueError::new_err(message),
         Error::Index { .. } => PyIndexError::new_err(error.to_string()),
+        Error::NeedsConsensus => python::NeedsConsensus::new_err(()),
         Error::Cancelled => PyKeyboardInterrupt::new_err(()),
         Error::Caller(inner) => match inner.downcast::<PyErr>() {
             Ok(raised) => *raised,

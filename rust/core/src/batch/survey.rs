@@ -26,8 +26,7 @@ impl Reader {
                 let ids_len = info.stored.pixels().saturating_mul(size_of::<u16>());
                 let _reservation =
                     context.reserve(info.memory_to_decode().saturating_add(ids_len))?;
-                let is_other = |&id: &u16| id != 0 && id != 255;
-                if Mask::decode(file).is_ok_and(|mask| mask.ids.iter().any(is_other)) {
+                if Mask::decode(file).is_ok_and(|mask| !mask.is_binary()) {
                     has_other_value.store(true, Relaxed);
                 }
             }

@@ -9,6 +9,7 @@ use super::plan::{Options, ShardPlan, Workload};
 use super::receipt::Receipt;
 use super::shards::{ShardSpec, write_shards};
 use super::summary::Summary;
+use super::survey;
 use super::task::Task;
 use crate::os::InMessage;
 use crate::publish::recovery;
@@ -61,6 +62,7 @@ impl Conversion {
                 "extra: the flags of the crowd regions are stored as {BOX_CROWD:?}; choose another name"
             )));
         }
+        options.first_number = summary.take_in(&inputs, options.recipe.layout);
         let plan = ShardPlan::new(&inputs, &options)?;
         let restarted = destination.begin(Some(&plan.id(&inputs, &options, &base)))?;
         let count = first_shard + plan.shards();
@@ -77,28 +79,41 @@ impl Conversion {
         };
         let names: Vec<PathBuf> = (first_shard..count).map(name).collect();
         destination.claim(&names)?;
-        let mut receipts = match destination.is_single_remote_object() {
-            true => vec![None],
-            false => Receipt::recover(destination.staging(), &names, context)?,
-        };
-        // A shard that left images out must meet them again, now that they are errors.
-        for receipt in receipts.iter_mut().filter(|_| !options.skip_errors) {
-            receipt.take_if(|receipt| !receipt.findings.skipped.is_empty());
-        }
-        let resumed = receipts.iter().flatten().map(|receipt| receipt.entry.records).sum();
-        let this = Self {
+        let mut this = Self {
             destination,
             inputs,
             options,
             plan,
             summary,
+            receipts: vec![None; names.len()],
             names,
-            receipts,
             changed,
-            resumed,
+            resumed: 0,
             restarted,
         };
+        this.recover_receipts(context)?;
+        this.resumed = this.receipts.iter().flatten().map(|receipt| receipt.entry.records).sum();
         this.ensure_room().map(|()| this)
+    }
+
+    /// Answers [`Error::NeedsConsensus`] from `whole`, of which the inputs may be only a part.
+    pub fn find_consensus(&mut self, whole: &Inputs, context: &Context) -> Result<()> {
+        if self.options.consensus.is_none() {
+            self.options.consensus = Some(survey::consensus(whole, context)?);
+        }
+        Ok(())
+    }
+
+    /// Takes over the shards that an earlier attempt has finished.
+    pub fn recover_receipts(&mut self, context: &Context) -> Result<()> {
+        if !self.destination.is_single_remote_object() {
+            self.receipts = Receipt::recover(self.destination.staging(), &self.names, context)?;
+        }
+        // A shard that left images out must meet them again, now that they are errors.
+        for receipt in self.receipts.iter_mut().filter(|_| !self.options.skip_errors) {
+            receipt.take_if(|receipt| !receipt.findings.skipped.is_empty());
+        }
+        Ok(())
     }
 
     /// The inputs that are done, and those that there are.

@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use crate::record::Compression;
 use crate::rng::{Permutation, Rng};
-use crate::sample::Recipe;
+use crate::sample::{Consensus, Recipe};
 use crate::source::{Access, Inputs};
 use crate::{Error, Result, VERSION};
 
@@ -30,6 +30,12 @@ pub struct Options {
     pub classes_given: bool,
     /// The name that the shards carry, if the dataset is one split of several.
     pub split: Option<String>,
+    /// What the images agree on; `None` until one of them has needed to know.
+    #[serde(default)]
+    pub consensus: Option<Consensus>,
+    /// The number of the input at the first position.
+    #[serde(default)]
+    pub first_number: u64,
 }
 
 impl Options {

@@ -93,6 +93,7 @@ impl Conversion {
     ) -> Result<Manifest> {
         self.summary.inputs += self.inputs.len() as u64;
         self.summary.wide_masks |= tally.wide_masks > 0;
+        self.summary.binary_masks += tally.binary_masks as u64;
         let recipe = &self.options.recipe;
         let channels = recipe.color.channels() as u32;
         let description = Description {
@@ -133,7 +134,9 @@ impl Conversion {
         let kept = manifest.shards.iter().find(|shard| shard.records > 0);
         let kept =
             kept.map(|it| (&**self.destination.storage(), self.destination.path().join(&it.name)));
-        let first = staged.or(kept).filter(|_| self.options.recipe.layout == Layout::Tfds);
+        let is_new = self.destination.previous().is_none_or(|previous| previous.records() == 0);
+        let first = if is_new { staged } else { kept };
+        let first = first.filter(|_| self.options.recipe.layout == Layout::Tfds);
         let first_record =
             first.map(|(storage, path)| self.first_record(storage, &path)).transpose()?;
         let contents = Contents {
@@ -143,6 +146,7 @@ impl Conversion {
             size: self.options.recipe.fixed_size(),
             color: self.options.recipe.color,
             first_record: first_record.as_deref(),
+            lists: &self.summary.lists,
             split: self.summary.split.as_deref(),
         };
         self.options.recipe.layout.side_files(&contents)

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::plan::Options;
 use crate::proto::{Feature, Kind};
 use crate::record::Compression;
+use crate::sample::Layout;
 use crate::source::{Column, Inputs};
 use crate::{Error, Result};
 
@@ -33,6 +34,15 @@ pub struct Summary {
     /// The inputs planned so far, skipped ones included.
     pub inputs: u64,
     pub wide_masks: bool,
+    /// How many records have a mask of only 0 and 255.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub binary_masks: u64,
+    /// The largest `image/source_id` so far, of those that could meet the ones given later.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    last_source_id: u64,
+    /// For TFDS, the extra features that have other than one value in some record.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub lists: BTreeSet<String>,
     /// Whether the records have this feature.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub box_crowd: bool,
@@ -69,10 +79,30 @@ impl Summary {
             seed,
             inputs: 0,
             wide_masks: false,
+            binary_masks: 0,
+            last_source_id: 0,
+            lists: BTreeSet::new(),
             box_crowd: inputs.boxes.as_ref().is_some_and(|boxes| boxes.has_crowds),
             multi_label: inputs.multi_label.map(|it| it.width),
             split: options.split.clone(),
         }
+    }
+
+    /// Notes what `layout` must know of all the inputs, and returns the number of the first.
+    pub fn take_in(&mut self, inputs: &Inputs, layout: Layout) -> u64 {
+        if layout == Layout::Tfds {
+            let is_one = |it| Feature::parse(it).and_then(Feature::first_value).is_ok_and(|it| it.1 == 1);
+            let is_list = |rows: &Column| !(0..rows.len()).all(|row| is_one(rows.get(row)));
+            self.lists.extend(inputs.extra.iter().filter(|it| is_list(&it.1)).map(|it| it.0.clone()));
+        }
+        if layout != Layout::Detection {
+            return 0;
+        }
+        // Counting on from a larger id of COCO's could pass the 31 bits that pipelines read.
+        let own = inputs.boxes.iter().flat_map(|it| (0..it.len()).filter_map(|row| it.get(row).number()));
+        let first = own.filter(|&id| id < 1 << 30).fold(self.last_source_id, u64::max) + 1;
+        self.last_source_id = first - 1 + inputs.len() as u64;
+        first
     }
 
     /// The summary of the dataset that results when `new` is appended to this one.
@@ -103,6 +133,10 @@ impl Summary {
             conflicts.join("; ")
         )))
     }
+}
+
+fn is_zero(number: &u64) -> bool {
+    *number == 0
 }
 
 /// Every row of an extra feature has one kind.

@@ -36,8 +36,9 @@ impl Task {
         staging: &Staging,
     ) -> Result<Self> {
         let inputs = workload.inputs.take(spec.positions.clone().map(|at| workload.plan.row(at)));
+        let first_number = workload.options.first_number + spec.positions.start as u64;
         let instructions = Instructions {
-            options: workload.options.clone(),
+            options: Options { first_number, ..workload.options.clone() },
             address: staging.address().clone(),
             number: spec.number,
             name: spec.name.into(),

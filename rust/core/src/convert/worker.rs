@@ -9,7 +9,7 @@ use crate::record::LentBlock;
 use crate::runtime::trace::{Stage, span};
 use crate::runtime::{Context, is_large};
 use crate::sample::keys::MULTI_LABEL_KEY;
-use crate::sample::{Converter, Failure, Input, InputPart, Note};
+use crate::sample::{Converter, Failure, Input, InputPart, Note, UNDECIDED};
 use crate::source::ImageBuffer;
 use crate::{Error, Result};
 
@@ -32,7 +32,8 @@ pub struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     pub fn new(workload: &'a Workload<'a>) -> Self {
-        let converter = Converter::new(&workload.options.recipe, Default::default());
+        let options = workload.options;
+        let converter = Converter::new(&options.recipe, options.consensus.unwrap_or_default());
         Self { workload, converter, images: Vec::new(), masks: Vec::new() }
     }
 
@@ -46,6 +47,7 @@ impl<'a> Worker<'a> {
     ) -> Result<ConvertedGroup> {
         let (origins, source_sizes, findings) = Default::default();
         let mut output = ConvertedGroup { block, origins, source_sizes, findings };
+        let first_number = self.workload.options.first_number + (positions.start - offset) as u64;
         let rows: Vec<_> = positions.map(|position| self.workload.plan.row(position)).collect();
         let mut offsets = offset..;
         // From a disk one file at a time, into the one buffer that is in the cache already.
@@ -54,8 +56,9 @@ impl<'a> Worker<'a> {
             let _reservation = context.reserve_for_reading(self.files_len(rows))?;
             let failures = self.read(rows, context)?;
             for ((slot, failure), offset) in failures.into_iter().enumerate().zip(&mut offsets) {
-                let added =
-                    failure.map_or_else(|| self.add(rows[slot], slot, &mut output, context), Err);
+                let number = first_number + offset as u64;
+                let added = failure
+                    .map_or_else(|| self.add(rows[slot], number, slot, &mut output, context), Err);
                 context.check()?;
                 match added {
                     Ok(notes) => notes.into_iter().for_each(|it| output.findings.note(offset, it)),
@@ -103,6 +106,7 @@ impl<'a> Worker<'a> {
     fn add(
         &mut self,
         row: usize,
+        number: u64,
         slot: usize,
         output: &mut ConvertedGroup,
         context: &Context,
@@ -118,6 +122,7 @@ impl<'a> Worker<'a> {
         });
         let input = Input {
             path: file.path.0,
+            number,
             image: self.images[slot].image(),
             label,
             class_name: inputs.class_name(row),
@@ -147,6 +152,9 @@ impl<'a> Worker<'a> {
     }
 
     fn skip(&self, row: usize, offset: usize, Failure { part, reason }: Failure) -> Result<Remark> {
+        if reason == UNDECIDED && self.workload.options.consensus.is_none() {
+            return Err(Error::NeedsConsensus);
+        }
         if self.workload.options.skip_errors {
             return Ok(Remark { offset, part, text: reason });
         }

@@ -52,6 +52,11 @@ impl Mask {
         Ok(Self { ids, size, wide: wide || mapping.iter().any(|&(_, id)| id > 255) })
     }
 
+    /// Whether it holds only 0 and 255, so that 255 may be an object and not "ignore".
+    pub fn is_binary(&self) -> bool {
+        self.ids.iter().all(|&id| id == 0 || id == 255)
+    }
+
     pub fn turn(self, orientation: Orientation) -> Result<Self, Reason> {
         if orientation == Orientation::UPRIGHT {
             return Ok(self);

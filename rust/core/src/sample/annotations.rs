@@ -25,10 +25,8 @@ impl Annotator<'_> {
         let recipe = self.recipe;
         let mask = self.read_mask(file)?;
         let pads = recipe.fit == Fit::Pad;
-        if pads && recipe.mask_fill == 255 && mask.ids.iter().all(|&id| id == 0 || id == 255) {
-            self.notes.push(Note::BinaryMask);
-        }
         let mut mask = self.plan.move_mask(mask)?;
+        self.notes.extend(mask.is_binary().then_some(Note::BinaryMask));
         mask.wide = match recipe.layout {
             // TFDS has one type for all masks, and would scale 8-bit ids up to 16 bits.
             Layout::Tfds => true,

@@ -18,6 +18,13 @@ pub struct Annotation {
     pub flags_crowds: bool,
 }
 
+impl Annotation {
+    /// Its name for the image, if that is a whole number.
+    pub fn number(&self) -> Option<u64> {
+        self.source_id.as_ref()?.parse().ok()
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Object {
     /// `xmin, ymin, xmax, ymax` as annotated: not yet checked or clipped.

@@ -1,5 +1,6 @@
 //! A finished sample, and the Example that a layout builds from it.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::Input;
@@ -129,6 +130,8 @@ pub struct Contents<'a> {
     pub color: Color,
     /// Any one record, from which the features are described.
     pub first_record: Option<&'a [u8]>,
+    /// The extra features that have other than one value in some record.
+    pub lists: &'a BTreeSet<String>,
     /// The name of the split, if the dataset is one of several.
     pub split: Option<&'a str>,
 }

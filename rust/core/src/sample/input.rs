@@ -10,6 +10,8 @@ use crate::image::{ImageData, Reason, Size};
 pub struct Input<'a> {
     /// The path to store.
     pub path: &'a [u8],
+    /// No other record of the dataset has this number, nor has it as its annotation's id.
+    pub number: u64,
     pub image: ImageData<'a>,
     /// Stored unchanged, in every layout.
     pub label: i64,
@@ -51,7 +53,7 @@ pub enum Note {
     ClippedBoxes(usize),
     /// A line for the report, such as that a box was left out.
     Remark(String),
-    /// The mask holds only 0 and 255 (or one of them), and padding is 255 too.
+    /// The mask holds only 0 and 255, or one of them.
     BinaryMask,
     /// The mask is stored with 16 bits.
     WideMask,

@@ -2,9 +2,10 @@ use std::ffi::OsString;
 use std::mem;
 use std::path::PathBuf;
 
-use fastrec_core::convert::{Conversion, Options};
+use fastrec_core::convert::{Conversion, Options, masks_are_binary};
 use fastrec_core::publish::{self, Destination, Publication};
 use fastrec_core::runtime::Context;
+use fastrec_core::sample::Fit;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
@@ -61,10 +62,36 @@ impl PyConversion {
         Ok(open.0.own_paths().into_iter().map(PathBuf::into_os_string).collect())
     }
 
+    /// The classes of the dataset that is appended to.
+    fn known_classes(&mut self) -> PyResult<Vec<String>> {
+        let State::Open(open) = self.state() else { return Err(out_of_turn()) };
+        Ok(open.0.previous().map_or_else(Vec::new, |it| it.description.classes.clone()))
+    }
+
+    /// The id to pad with where none is given: that of the dataset appended to, or else 255, unless
+    /// that is the object in all the masks of `tables`.
+    fn default_mask_fill(&mut self, py: Python<'_>, tables: Vec<PyRef<'_, PyInputs>>) -> PyResult<u16> {
+        let context = self.context.clone();
+        let State::Open(open) = self.state() else { return Err(out_of_turn()) };
+        let (previous, recipe) = (open.0.previous(), &open.1.recipe);
+        if let Some(fill) = previous.and_then(|it| it.description.options["mask_fill"].as_u64()) {
+            return Ok(fill as u16);
+        }
+        let masks = Vec::from_iter(tables.iter().filter_map(|it| it.table.masks.as_ref()));
+        let mapping = recipe.mask_values.as_deref().unwrap_or_default();
+        let mut are_binary = recipe.fit == Fit::Pad && !masks.is_empty();
+        for masks in masks {
+            let ask = |context: &Context| masks_are_binary(masks, mapping, context);
+            are_binary = are_binary && interruptible_in(&context, py, None, ask)?;
+        }
+        Ok(if are_binary { 0 } else { 255 })
+    }
+
     /// Returns whether the finished shards of another plan were given up.
-    fn plan(&mut self, py: Python<'_>, inputs: PyRef<'_, PyInputs>) -> PyResult<bool> {
+    fn plan(&mut self, py: Python<'_>, inputs: PyRef<'_, PyInputs>, mask_fill: u16) -> PyResult<bool> {
         let State::Open(open) = mem::take(self.state()) else { return Err(out_of_turn()) };
-        let (destination, options) = *open;
+        let (destination, mut options) = *open;
+        options.recipe.mask_fill = mask_fill;
         let inputs = inputs.table.clone();
         let conversion = interruptible_in(&self.context, py, None, |context| {
             Conversion::plan(destination, inputs, options, context)
@@ -83,6 +110,16 @@ impl PyConversion {
         let context = self.context.clone();
         let conversion = self.planned()?;
         interruptible_in(&context, py, on_progress.as_ref(), |context| conversion.write(context))
+    }
+
+    /// Answers `NeedsConsensus`. With `recover`, the shards that are finished need no rewriting.
+    fn find_consensus(&mut self, whole: PyRef<'_, PyInputs>, recover: bool) -> PyResult<()> {
+        let (py, whole, context) = (whole.py(), whole.table.clone(), self.context.clone());
+        let conversion = self.planned()?;
+        interruptible_in(&context, py, None, |context| {
+            conversion.find_consensus(&whole, context)?;
+            if recover { conversion.recover_receipts(context) } else { Ok(()) }
+        })
     }
 
     /// The pending shards, if another process could write them.

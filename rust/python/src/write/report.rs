@@ -22,6 +22,5 @@ pub fn report_to_dict(py: Python<'_>, report: Report) -> PyResult<Bound<'_, PyDi
     dict.set_item("notes", lines(report.notes))?;
     dict.set_item("clipped_boxes", report.tally.clipped_boxes)?;
     dict.set_item("reencoded", report.tally.reencoded)?;
-    dict.set_item("binary_masks", report.tally.binary_masks)?;
     Ok(dict)
 }

@@ -4,12 +4,14 @@ use sha2::{Digest, Sha256};
 
 use super::keys::nested as key;
 use super::nested;
+use crate::sample::Annotation;
 use crate::sample::features::{Contents, Features, Sample};
 
 pub fn features<'a>(sample: &'a Sample<'_>, file: &'a [u8]) -> Features<'a> {
     let mut features = nested::image(sample, file, str::to_lowercase);
-    let id = sample.input.annotation.and_then(|annotation| annotation.source_id.as_ref());
-    features.bytes(key::SOURCE_ID, id.map_or(sample.input.path, String::as_bytes));
+    // Model Garden and EfficientDet parse this text as a number.
+    let id = sample.input.annotation.and_then(Annotation::number).unwrap_or(sample.input.number);
+    features.text(key::SOURCE_ID, id.to_string());
     let digest: String = Sha256::digest(file).iter().map(|byte| format!("{byte:02x}")).collect();
     features.text(key::SHA256, digest);
     nested::add_class_if_any(sample, &mut features);

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::default;
-use super::keys::{BOX_CROWD, plain};
+use super::keys::{is_per_box, plain};
 use crate::proto::{Example, Feature, Kind, Values};
 use crate::sample::features::{Contents, Features, Sample};
 use crate::{Error, Result};
@@ -43,9 +43,9 @@ pub fn side_files(contents: &Contents<'_>) -> Result<Vec<File>> {
         features.insert(plain::OBJECTS.into(), objects(contents.box_classes, &mut files));
     }
     let extras = record.features.iter().filter(|(key, _)| !plain::ALL.contains(key));
-    features.extend(
-        extras.filter_map(|&(key, values)| Some((key.into(), extra(values, key == BOX_CROWD)?))),
-    );
+    let has_boxes = record.get(plain::OBJECT_BOXES).is_some();
+    let is_list = |key: &str| contents.lists.contains(key) || (has_boxes && is_per_box(key));
+    features.extend(extras.filter_map(|&(key, it)| Some((key.into(), extra(it, is_list(key))?))));
     files.push(json_file("features.json", &dictionary(features.into())));
     Ok(files)
 }
