@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from fastrec import write_dir
-from fastrec._inputs import gather
+from fastrec._inputs import Gathering
 from fastrec._storage.store import Store
 
 ROOT = "memory:///photos"
@@ -33,7 +33,7 @@ def seconds_to_load(monkeypatch):
             lambda _, method, *__: fixed[method] if method in fixed else next(pages, []),
         )
         start = time.perf_counter()
-        table = gather(ROOT, write_dir.__kwdefaults__ | annotations).table
+        table = Gathering(ROOT, write_dir.__kwdefaults__ | annotations).finish().table
         seconds = time.perf_counter() - start
         assert (len(table), len(table.classes)) == (count, 80)
         return seconds

@@ -11,6 +11,7 @@ import importlib as _importlib
 import typing as _typing
 
 from ._errors import CorruptRecordError, Error, ImageError
+from ._text import quoted
 
 if _typing.TYPE_CHECKING:
     from . import features, samplers, summary, transforms
@@ -91,7 +92,7 @@ def _load(name: str) -> object:
     elif name == "__version__":
         value = _importlib.import_module("._native", __name__).VERSION
     else:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        raise AttributeError(f"module {quoted(__name__)} has no attribute {quoted(name)}")
     globals()[name] = value
     return value
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection
 from typing import Any, Literal, TypeVar
 
+from ._text import quoted
 from ._warnings import warn
 
 StrPath = str | os.PathLike[str]
@@ -18,19 +19,21 @@ _SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?", re.IGNORECASE)
 
 def one_of(name: str, value: _Choice, choices: Collection[object]) -> _Choice:
     if not isinstance(value, str | None) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+        raise ValueError(
+            f"{name} must be one of {', '.join(map(repr, choices))}, not {quoted(value)}"
+        )
     return value
 
 
 def integer(name: str, value: Any, low: int | None = None, high: int | None = None) -> int:
     """`value` as an int from `low` to `high`, both included."""
     if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise TypeError(f"{name} must be an integer, not {value!r}")
+        raise TypeError(f"{name} must be an integer, not {quoted(value)}")
     number = operator.index(value)
     if low is not None and number < low:
-        raise ValueError(f"{name} must be at least {low}, not {number}")
+        raise ValueError(f"{name} must be at least {low}, not {quoted(number)}")
     if high is not None and number > high:
-        raise ValueError(f"{name} must be at most {high}, not {number}")
+        raise ValueError(f"{name} must be at most {high}, not {quoted(number)}")
     return number
 
 
@@ -38,7 +41,7 @@ def flag(name: str, value: Any) -> bool:
     """`value` as a bool. None, 0 and 1 serve too, but text such as "no" is not taken for True."""
     given = value.item() if getattr(value, "ndim", None) == 0 else value
     if given is not None and not isinstance(given, numbers.Real):
-        raise TypeError(f"{name} must be True or False, not {value!r:.60}")
+        raise TypeError(f"{name} must be True or False, not {quoted(value)}")
     if given not in (None, 0, 1):
         warn(f"{name} is True or False, so {given!r} is taken for True")
     return bool(given)
@@ -54,7 +57,9 @@ def byte_size(name: str, value: int | str) -> int:
     if isinstance(value, str):
         match = _SIZE.fullmatch(value.strip())
         if not match:
-            raise ValueError(f"{name} must be a size such as '256MB' or '1GiB', not {value!r}")
+            raise ValueError(
+                f"{name} must be a size such as '256MB' or '1GiB', not {quoted(value)}"
+            )
         number, prefix, binary = match.groups()
         power = "kmgt".index(prefix.lower()) + 1 if prefix else 0
         value = int(float(number) * (1024 if binary else 1000) ** power)
@@ -67,5 +72,5 @@ def compression_for(dst: str, compression: str | None) -> str | None:
     if not dst.lower().endswith(".gz"):
         return compression
     if compression == "zlib":
-        raise ValueError(f"{dst!r} ends in .gz, which means gzip, but compression is 'zlib'")
+        raise ValueError(f"{quoted(dst)} ends in .gz, which means gzip, but compression is 'zlib'")
     return "gzip"

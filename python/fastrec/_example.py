@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 from ._native import example as _native
+from ._text import quoted
 from ._values import FeatureValue
 
 BytesLike = bytes | bytearray | memoryview
@@ -41,7 +42,8 @@ def encode_sequence_example(
         is_one_value = isinstance(steps, str | BytesLike) or getattr(steps, "ndim", 1) == 0
         if is_one_value or isinstance(steps, Mapping | Set) or not isinstance(steps, Iterable):
             raise TypeError(
-                f"feature list {key!r} must be a sequence of steps, not {type(steps).__name__}"
+                f"feature list {quoted(key)} must be a sequence of steps, not "
+                f"{type(steps).__name__}"
             )
     return _native.encode_sequence(as_dict("context", context), lists)
 

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._text import quoted
+
 Indices = NDArray[np.int64]
 
 
@@ -39,7 +41,7 @@ def as_indices(key: Any, length: int) -> Indices:
 def as_vector(values: Any) -> NDArray[Any]:
     if isinstance(values, str | bytes) or not hasattr(values, "__iter__"):
         hint = "; `Dataset.column` reads one feature" if isinstance(values, str) else ""
-        raise TypeError(f"indices must be integers, a slice or a mask, not {values!r}{hint}")
+        raise TypeError(f"indices must be integers, a slice or a mask, not {quoted(values)}{hint}")
     is_array = isinstance(values, list) or hasattr(values, "__array__")
     vector = np.asarray(values if is_array else list(values))
     if vector.ndim != 1:

@@ -18,7 +18,7 @@ from ._errors import Error
 from ._indices import as_indices, is_one_index, out_of_range
 from ._saving import Saveable, ToSave
 from ._storage import StorageOptions, locate
-from ._text import count_of, printable
+from ._text import count_of, printable, quoted
 
 Paths = StrPath | Iterable[StrPath]
 Indices = slice | Sequence[int] | NDArray[np.integer[Any]] | NDArray[np.bool_]
@@ -181,7 +181,7 @@ def locate_all(path: Paths, storage_options: StorageOptions) -> tuple[list[str],
     """The paths that `path` names, and the one store that holds them."""
     named = [path] if isinstance(path, str | bytes | os.PathLike) else path
     if not isinstance(named, Iterable):
-        raise TypeError(f"path must be a path, a glob or a list of them, not {path!r}")
+        raise TypeError(f"path must be a path, a glob or a list of them, not {quoted(path)}")
     located = [locate(each, storage_options) for each in named]
     if isinstance(named, set | frozenset):  # Their order differs from one process to the next.
         located.sort(key=lambda location: location.path)

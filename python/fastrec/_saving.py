@@ -23,7 +23,7 @@ from ._native.write import names_one_file
 from ._progress import is_watched, progress_bar
 from ._report import WriteReport
 from ._storage import StorageOptions, locate
-from ._text import count_of
+from ._text import count_of, quoted
 
 Compression = Literal["gzip", "zlib"] | None
 
@@ -131,9 +131,9 @@ def _class_list(classes: Any) -> list[str] | None:
     is_sequence = isinstance(classes, Iterable) and not isinstance(classes, str | Mapping | Set)
     names = list(classes) if is_sequence else [None]
     if not all(isinstance(name, str) for name in names):
-        raise TypeError(f"classes must be a list of names in id order, not {classes!r:.60}")
+        raise TypeError(f"classes must be a list of names in id order, not {quoted(classes)}")
     if repeated := [name for name, times in Counter(names).items() if times > 1]:
-        raise ValueError(f"classes lists {repeated[0]!r} more than once")
+        raise ValueError(f"classes lists {quoted(repeated[0])} more than once")
     return list(map(str, names))
 
 
@@ -166,7 +166,7 @@ def _new_labels(
 def _label_array(labels: Any, count: int) -> Any:
     """One int64, or else one name or None, for each record."""
     if isinstance(labels, str | bytes | Mapping | Set) or not isinstance(labels, Iterable):
-        raise TypeError(f"labels must hold an id or a name for each record, not {labels!r:.60}")
+        raise TypeError(f"labels must hold an id or a name for each record, not {quoted(labels)}")
     # As objects, so that numpy does not turn the integers among names into text.
     given = np.asarray(labels) if hasattr(labels, "__array__") else np.array(list(labels), object)
     if given.shape != (count,):

@@ -16,6 +16,14 @@ def abridged(text: str, limit: int = 800) -> str:
     return f"{text[: limit // 2]}[... {len(text) - limit:,} characters ...]{text[-limit // 2 :]}"
 
 
+def quoted(value: object) -> str:
+    """The `repr` of a value for a message, however large the value is."""
+    try:
+        return abridged(repr(value), 300)
+    except (ValueError, RecursionError):  # Python refuses a huge integer and a very deep nest.
+        return f"a very large {type(value).__name__}"
+
+
 def _escape(char: str) -> str:
     if "\udc80" <= char <= "\udcff":  # A byte that os.fsdecode could not decode.
         return f"\\x{ord(char) - 0xDC00:02x}"

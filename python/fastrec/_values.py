@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._native.example import check_record_len
+from ._text import quoted
 
 FeatureValue = NDArray[np.int64] | NDArray[np.float32] | list[bytes]
 
@@ -36,7 +37,7 @@ def flatten(key: str, value: object) -> FeatureValue:
         return [_to_bytes(key, leaf) for leaf in leaves]
     for leaf in leaves:
         if isinstance(leaf, _STRINGS):
-            raise TypeError(f"feature {key!r} mixes strings with other values")
+            raise TypeError(f"feature {quoted(key)} mixes strings with other values")
         if not isinstance(leaf, numbers.Real):
             raise _cannot_hold(key, "None" if leaf is None else f"a {type(leaf).__name__}")
         if isinstance(leaf, int) and not _INT64.min <= leaf <= _INT64.max:
@@ -54,11 +55,14 @@ def of_one_kind(key: str, rows: list[Any]) -> list[Any]:
     """
     kinds = _kinds_in(key, rows)
     if "string" in kinds and len(kinds) > 1:
-        raise TypeError(f"feature {key!r} mixes strings with numbers, such as NaN for no value")
+        raise TypeError(
+            f"feature {quoted(key)} mixes strings with numbers, such as NaN for no value"
+        )
     if len(kinds) < 2:
         return rows
     flat = [np.asarray(flatten(key, row)) for row in rows]
-    _check_exact(key, np.concatenate([row for row in flat if row.dtype == np.int64] or [[]]))
+    if integers := [row for row in flat if row.dtype == np.int64]:
+        _check_exact(key, np.concatenate(integers))
     return [row.astype(np.float32, copy=False) for row in flat]
 
 
@@ -67,8 +71,8 @@ def _check_exact(key: str, integers: NDArray[Any]) -> None:
     large = integers[(integers > 2**24) | (integers < -(2**24))].tolist()
     if changed := next((number for number in large if int(np.float32(number)) != number), None):
         raise ValueError(
-            f"feature {key!r} has floats, so it is stored as float32, which would change {changed}; "
-            "make all its values integers, or all floats"
+            f"feature {quoted(key)} has floats, so it is stored as float32, which would change "
+            f"{changed}; make all its values integers, or all floats"
         )
 
 
@@ -132,12 +136,12 @@ def _collect(key: str, value: object, leaves: list[Any], depth: int) -> tuple[in
         leaves.append(value)
         return ()
     if depth == _MAX_DEPTH:
-        raise ValueError(f"feature {key!r} is nested more than {_MAX_DEPTH} deep")
+        raise ValueError(f"feature {quoted(key)} is nested more than {_MAX_DEPTH} deep")
     shapes = {_collect(key, item, leaves, depth + 1) for item in value}
     if len(shapes) > 1:
         raise ValueError(
-            f"feature {key!r} is ragged, and an Example holds only flat lists; store its values "
-            "and its row lengths as two features, or use encode_sequence_example"
+            f"feature {quoted(key)} is ragged, and an Example holds only flat lists; store its "
+            "values and its row lengths as two features, or use encode_sequence_example"
         )
     return (len(value), *next(iter(shapes), ()))
 
@@ -152,7 +156,9 @@ def _to_bytes(key: str, string: Any) -> bytes:
     try:
         return string.encode() if isinstance(string, str) else bytes(string)  # type: ignore[arg-type]
     except UnicodeEncodeError:
-        raise ValueError(f"feature {key!r}: {string!a} is not valid text; pass bytes") from None
+        raise ValueError(
+            f"feature {quoted(key)}: {string!a} is not valid text; pass bytes"
+        ) from None
 
 
 def _cannot_hold(key: str, what: str) -> TypeError:

@@ -12,6 +12,7 @@ from ._example import BytesLike, as_dict
 from ._native import writer as _native
 from ._native.example import check_record_len
 from ._storage import StorageOptions, locate
+from ._text import quoted
 from ._values import is_tensor, of_one_kind, to_array, to_numbers
 
 Record = BytesLike | Mapping[str, Any]
@@ -87,7 +88,7 @@ class Writer:
         table = {key: _as_column(key, c) for key, c in as_dict("columns", columns).items()}
         lengths = {key: len(column) for key, column in table.items()}
         if len(set(lengths.values())) != 1:
-            raise ValueError(f"write_columns needs columns of one length, not {lengths}")
+            raise ValueError(f"write_columns needs columns of one length, not {quoted(lengths)}")
         (rows,) = set(lengths.values())
         row_values = sum(getattr(column[:1], "size", 1) for column in table.values())
         step = max(1, _CHUNK_VALUES // max(row_values, 1))
@@ -132,12 +133,12 @@ def as_record(record: object) -> bytes | dict[str, Any]:
 
 def _as_column(key: str, column: Any) -> Any:
     if not isinstance(key, str):
-        raise TypeError(f"a feature's key must be a str, not {key!r}")
+        raise TypeError(f"a feature's key must be a str, not {quoted(key)}")
     if is_tensor(column) and (array := to_array(key, column)).ndim > 0:
         return of_one_kind(key, array.tolist()) if array.dtype == object else array
     if isinstance(column, Sequence) and not isinstance(column, str | BytesLike):
         return of_one_kind(key, list(column))
-    raise TypeError(f"column {key!r} must have a value for each row, not be {column!r:.60}")
+    raise TypeError(f"column {quoted(key)} must have a value for each row, not be {quoted(column)}")
 
 
 def _is_numeric(column: Any) -> bool:

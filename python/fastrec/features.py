@@ -21,6 +21,7 @@ import numpy as np
 
 from ._arguments import integer, one_of
 from ._example import encode_example
+from ._text import quoted
 
 __all__ = ["Feature", "Fixed", "Image", "Mask", "Ragged", "Raw", "Sequence"]
 
@@ -36,7 +37,7 @@ class Feature(abc.ABC):
 
     def __init__(self, key: str | None) -> None:
         if not isinstance(key, str | None):
-            raise TypeError(f"key must be a string, not {key!r}")
+            raise TypeError(f"key must be a string, not {quoted(key)}")
         self.key = key
 
     def __repr__(self) -> str:
@@ -89,7 +90,7 @@ class Fixed(Feature):
             return list(encode_example({"": values.tolist() if values.dtype == object else values}))
         except (TypeError, ValueError, OverflowError) as error:
             wanted = f"{self.dtype} of shape {self.shape}"
-            raise ValueError(f"default {self.default!r} is not {wanted}: {error}") from None
+            raise ValueError(f"default {quoted(self.default)} is not {wanted}: {error}") from None
 
     def _spec(self) -> dict[str, Any]:
         default = self._encoded_default()
@@ -140,7 +141,7 @@ class Raw(Feature):
         self.dtype = _dtype_name(dtype, (*_NUMBERS, "float16"))
         self.shape = None if shape is None else _shape(shape)
         if not isinstance(spatial, bool | np.bool_):
-            raise TypeError(f"spatial must be True or False, not {spatial!r}")
+            raise TypeError(f"spatial must be True or False, not {quoted(spatial)}")
         if spatial:
             if self.shape is None or len(self.shape) < 2 or 0 in self.shape:
                 raise ValueError(
@@ -205,7 +206,9 @@ class Sequence(Feature):
 
     def __init__(self, spec: Feature, *, key: str | None = None) -> None:
         if not isinstance(spec, Feature) or isinstance(spec, Sequence):
-            raise TypeError(f"a step must be a Fixed, Ragged, Raw, Image or Mask, not {spec!r}")
+            raise TypeError(
+                f"a step must be a Fixed, Ragged, Raw, Image or Mask, not {quoted(spec)}"
+            )
         self.spec = spec
         super().__init__(spec.key if key is None else key)
 
@@ -219,7 +222,7 @@ class Sequence(Feature):
 def _dtype_name(dtype: Any, choices: tuple[str, ...]) -> str:
     """The name of a string, a Python or numpy type, or a TensorFlow or PyTorch dtype."""
     if isinstance(dtype, np.dtype) and not dtype.isnative:
-        raise ValueError(f"dtype must be little-endian, not {dtype!r}")
+        raise ValueError(f"dtype must be little-endian, not {quoted(dtype)}")
     name = getattr(dtype, "name", None) or getattr(dtype, "__name__", None) or str(dtype)
     name = name.removeprefix("torch.").removesuffix("_")
     return one_of("dtype", _ALIASES.get(name, name), choices)
@@ -228,10 +231,12 @@ def _dtype_name(dtype: Any, choices: tuple[str, ...]) -> str:
 def _shape(shape: _Shape) -> tuple[int, ...]:
     sides = tuple(shape) if isinstance(shape, Iterable) else (shape,)
     if any(side is None or side == -1 for side in sides):
-        raise ValueError(f"shape {sides} must be fully known; use Ragged, or Raw with no shape")
+        raise ValueError(
+            f"shape {quoted(sides)} must be fully known; use Ragged, or Raw with no shape"
+        )
     sides = tuple(integer("a side of shape", side, 0, 2**31) for side in sides)
     if len(sides) > 30 or math.prod(side or 1 for side in sides) > 2**31:
-        raise ValueError(f"shape {sides} is larger than a record can be")
+        raise ValueError(f"shape {quoted(sides)} is larger than a record can be")
     return sides
 
 

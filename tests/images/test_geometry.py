@@ -86,7 +86,9 @@ def test_the_other_images_decide_across_shards_workers_and_appends(tmp_path):
     write(tmp_path, annotated(6, SHAPE))
     with ThreadPoolExecutor(2) as executor:
         files = annotated(2, SHAPE) | annotated(3, SHAPE)
-        assert_on_the_shape(write(tmp_path, files, if_exists="append", shards=2, executor=executor), 3)
+        assert_on_the_shape(
+            write(tmp_path, files, if_exists="append", shards=2, executor=executor), 3
+        )
 
 
 def test_the_other_images_decide_across_fractions(tmp_path):

@@ -118,6 +118,20 @@ def test_doubtful_mask_is_an_error_that_names_it(tmp_path, file, mapping, cause)
     assert "0.png" in str(raised.value)
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize(("other", "fill"), [(255, 0), (7, 255)])
+def test_padding_is_never_the_object_of_binary_masks(tmp_path, other, fill):
+    masks = [encoded(np.eye(50, 75, dtype=np.uint8) * value) for value in (255, other, 255)]
+    assert write(tmp_path, masks[:2], size=75, fit="pad")[:]["mask"][:, 0, 0].tolist() == [fill] * 2
+    assert write(tmp_path, masks, size=75, fit="pad", if_exists="append")[2]["mask"][0, 0] == fill
+    sources = {"train": [tmp_path / "images/0.jpg"], "val": [tmp_path / "images/1.jpg"]}
+    with pytest.warns(UserWarning, match="more than one split|left unused"):
+        fastrec.write_splits(
+            sources, tmp_path / "splits", masks=tmp_path / "masks", size=75, fit="pad"
+        )
+    assert fastrec.Dataset(tmp_path / "splits/train")[0]["mask"][0, 0] == fill
+
+
 @pytest.mark.parametrize("fill", [0, 255, 1000])
 def test_padding_takes_the_fill(tmp_path, fill):
     mask = write(tmp_path, [encoded(mask_of(SMALL))], size=75, fit="pad", mask_fill=fill)[0]["mask"]

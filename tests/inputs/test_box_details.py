@@ -1,6 +1,7 @@
 """What an annotation says besides a box's corners: rotation, crowds, area and the way it lies."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
@@ -47,9 +48,7 @@ def test_a_rotated_box_becomes_the_box_around_it(form):
         box = "<bndbox><xmin>35</xmin><ymin>25</ymin><xmax>65</xmax><ymax>35</ymax></bndbox>"
         turn = "<attribute><name>rotation</name><value>{}</value></attribute>"
         turn = f"<attributes>{turn}</attributes>"
-        objects = "".join(
-            f"<object><name>x</name>{box}{turn.format(a)}</object>" for a in angles
-        )
+        objects = "".join(f"<object><name>x</name>{box}{turn.format(a)}</object>" for a in angles)
         files = {
             "a.png": encoded(photo(100, 60)),
             "a.xml": f"<annotation>{objects}</annotation>",
@@ -97,6 +96,40 @@ def test_a_feature_called_box_crowd_is_never_hidden():
 def test_cocos_own_area_is_scaled_with_the_image(size, areas):
     write([{"bbox": [10.3, 10.7, 30.1, 20.9], "area": 90.5}, PLAIN], layout="detection", size=size)
     assert fastrec.decode_example(fastrec.Records("out")[0])["image/object/area"].tolist() == areas
+
+
+def test_source_ids_are_distinct_numbers_through_appends_and_workers():
+    write([PLAIN], layout="detection")
+    make_folder(
+        "more",
+        {f"{n}.{end}": it for n in "bcd" for end, it in [("jpg", None), ("xml", "<annotation/>")]},
+    )
+    with ThreadPoolExecutor(1) as executor:
+        options = {"layout": "detection", "shards": 2, "executor": executor, "if_exists": "append"}
+        fastrec.write_dir("more", "out", boxes="more", **options)
+    assert fastrec.Dataset("out")[:]["image/source_id"] == [[b"1"], [b"2"], [b"3"], [b"4"]]
+
+
+def test_tfds_is_told_of_lists_that_its_first_record_does_not_show():
+    def features(name, **options):
+        extra = {"objects/area": lambda _: 1.0, "tags": lambda path: [1] * (1 + (path == "b.jpg"))}
+        write([PLAIN], name, layout="tfds", extra=extra, **options)
+        described = json.loads(Path("out/features.json").read_text())["featuresDict"]["features"]
+        return ["sequence" in described[key] for key in extra]
+
+    assert features("a.jpg") == [True, False]
+    assert (
+        features("b.jpg", if_exists="append")
+        == features("c.jpg", if_exists="append")
+        == [True, True]
+    )
+
+
+@pytest.mark.parametrize("line_break", "\n\r\x0b\x1c\x85\u2028")
+def test_no_class_name_splits_a_line_of_tfds(line_break):
+    image = np.zeros((1, 8, 8), np.uint8)
+    fastrec.write_dir(image, "out", labels=[f"a{line_break}b"], layout="tfds")
+    assert not Path("out/label.labels.txt").exists()
 
 
 def test_the_label_map_never_names_id_zero():

@@ -201,6 +201,11 @@ def test_a_bad_coco_item_is_raised_or_skipped(detect, old, new, message, left):
         ('{/* a\nb */"images": [,],\n"x": NaN,\n"y": nan}', "line 4"),
         pytest.param(COCO.replace("b.jpg", "b" * 4097), "image 7: too large.*4096", id="file_name"),
         pytest.param(COCO.replace('"ox"', f'"{"x" * 4097}"'), "too large.*4096", id="class"),
+        pytest.param(
+            COCO.replace("60", '60, "by": "é"').encode().replace(b"\xc3\xa9", b"\xe9"),
+            "text_encoding",
+            id="mixed",
+        ),
         (COCO.replace('"id": 7', '"id": 0'), "both have id 0"),
         (COCO.replace('"id": 5', '"id": 90'), "both have id 90"),
     ],

@@ -1,5 +1,7 @@
 """Which folders are classes, and which only look like it."""
 
+import zipfile
+
 import pytest
 
 import fastrec
@@ -68,8 +70,12 @@ def test_splits_are_classes_or_merged_only_on_purpose(wrapper, splits):
 
 def test_splits_are_not_merged_beside_boxes_or_in_a_shard():
     stems = ["images/train/1", "images/val/2"]
-    make_folder("in", {f"{s}.{e}": c for s in stems for e, c in [("jpg", None), ("txt", "0 .5 .5 1 1")]})
-    make_tar("a.tar", {f"{s[7:]}.{e}": c for s in stems for e, c in [("jpg", picture()), ("txt", b"x")]})
+    make_folder(
+        "in", {f"{s}.{e}": c for s in stems for e, c in [("jpg", None), ("txt", "0 .5 .5 1 1")]}
+    )
+    make_tar(
+        "a.tar", {f"{s[7:]}.{e}": c for s in stems for e, c in [("jpg", picture()), ("txt", b"x")]}
+    )
     for src, boxes in (("in", "in"), ("a.tar", None)):
         with pytest.raises(fastrec.Error, match="look like splits"):
             fastrec.write_dir(src, "out", boxes=boxes)
@@ -99,6 +105,30 @@ def test_a_split_with_none_of_the_classes_shifts_no_id():
     make_folder("in", ["train/cat/1.jpg", "train/dog/2.jpg", "test/all/3.jpg"])
     with pytest.raises(fastrec.Error, match=r"'test' has none of the classes.*labels="):
         fastrec.write_splits("in", "out")
-    assert fastrec.write_splits("in", "out", labels={"test": None})["test"].classes == ["cat", "dog"]
+    assert fastrec.write_splits("in", "out", labels={"test": None})["test"].classes == [
+        "cat",
+        "dog",
+    ]
     everything = ["cat", "dog", "all"]
     assert fastrec.write_splits("in", "open", classes=everything)["test"].classes == everything
+
+
+def test_a_zips_names_in_an_unknown_code_page_are_refused_only_where_they_matter():
+    class Member(zipfile.ZipInfo):
+        def _encodeFilenameFlags(self):
+            return self.filename.encode("cp1251"), self.flag_bits
+
+    for name, members in {
+        "classes.zip": ["кот/1.jpg", "пёс/1.jpg"],
+        "files.zip": ["a/кот.jpg"],
+    }.items():
+        with zipfile.ZipFile(name, "w") as archive:
+            for member in members:
+                archive.writestr(Member(member), picture())
+    make_folder(".", {"a.csv": "кот.jpg,7\n".encode("utf-8-sig")})
+    for src, options in [("classes.zip", {}), ("files.zip", {"labels": "a.csv"})]:
+        with pytest.raises(fastrec.Error, match=rf"{src}: names such as .* text_encoding"):
+            fastrec.write_dir(src, "out", on_error="skip", **options)
+        assert fastrec.write_dir(src, src[:-4], text_encoding="cp1251", **options).count
+    assert list(fastrec.Dataset("classes").classes) == ["кот", "пёс"]
+    assert fastrec.write_dir("files.zip", "out").classes == ["a"]

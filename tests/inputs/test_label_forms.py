@@ -103,7 +103,8 @@ def test_codes_that_would_merge_as_integers_are_class_names():
 
 
 @pytest.mark.parametrize(
-    ("header", "texts"), [("text", "xyx"), ("about", ["a red bus", "two cats on a bed", "a tall tree"])]
+    ("header", "texts"),
+    [("text", "xyx"), ("about", ["a red bus", "two cats on a bed", "a tall tree"])],
 )
 def test_captions_are_not_taken_for_classes(header, texts):
     rows = list(zip("abc", texts, strict=True))
@@ -118,7 +119,9 @@ def test_captions_are_not_taken_for_classes(header, texts):
     assert fastrec.Dataset("out")[:]["class_name"] == list(texts)
 
 
-@pytest.mark.parametrize("column", [("16777217", "", "1"), ("16777217", "0.5", "1"), ("16777217.0", "", "")])
+@pytest.mark.parametrize(
+    "column", [("16777217", "", "1"), ("16777217", "0.5", "1"), ("16777217.0", "", "")]
+)
 def test_an_integer_is_not_changed_by_the_floats_beside_it(column):
     rows = "".join(f"{name},x,{value}\n" for name, value in zip("abc", column, strict=True))
     with pytest.raises(fastrec.Error, match=r"'patient'.*change 16777217"):
@@ -200,8 +203,14 @@ def test_the_error_for_a_huge_value_is_short(name, content):
     assert len(str(caught.value)) < 1000
 
 
-
-
 def test_subfolders_of_classes_get_no_warning():
     make_folder("set", ["cat/may/1.jpg", "cat/june/1.jpg", "dog/may/1.jpg"])
     assert fastrec.write_dir("set", "out").classes == ["cat", "dog"]
+
+
+@pytest.mark.parametrize("values", [[2**24 + 1, 0.5, 1], [[2**24 + 1, 0.5]] * 3])
+def test_neither_extra_nor_a_writer_rounds_an_integer_beside_floats(values):
+    with pytest.raises(ValueError, match=r"id.*change (the )?16777217"):
+        fastrec.write_dir([f"in/{name}.jpg" for name in "abc"], "out", extra={"id": values})
+    with pytest.raises(ValueError, match=r"id.*change 16777217"), fastrec.Writer("w") as writer:
+        writer.write_columns({"id": values})

@@ -152,7 +152,9 @@ def test_the_classes_are_found_under_the_archive_and_its_wrapper(files, expected
     os.mkdir("in")
     make_zip("in/a.zip", {f"pets/{name}": content for name, content in files.items()})
     for number, src in enumerate(["in", "in/a.zip"]):
-        assert fastrec.write_dir(src, f"out{number}").classes == sorted({it.split("/")[0] for it in files})
+        assert fastrec.write_dir(src, f"out{number}").classes == sorted(
+            {it.split("/")[0] for it in files}
+        )
     assert converted("in/a.zip/pets", "out") == expected
 
 

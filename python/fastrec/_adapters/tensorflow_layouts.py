@@ -11,6 +11,7 @@ from .._dataset.base import BaseDataset
 from .._dataset.selection import Selection
 from .._errors import MismatchError
 from .._example import decode_sequence_example
+from .._text import quoted
 from ..features import Image, Mask
 from .tensorflow_parsing import Field, Parser, declared_field, decode_image, mask_field
 
@@ -112,7 +113,7 @@ class _Layout:
     def field(self, name: str) -> Field:
         values = [probe.sample[name] for probe in self._probes if name in probe.sample]
         if not values:
-            raise KeyError(f"there is no feature {name!r}")
+            raise KeyError(f"there is no feature {quoted(name)}")
         key = _NESTED_KEYS.get(name, name) if self._is_nested else name
         if self._image_key is None:
             return self._stored(name)

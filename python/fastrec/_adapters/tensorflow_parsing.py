@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from .._text import quoted
 from ..features import Feature, Fixed, Image, Ragged, Raw, Sequence
 
 #: Makes one value of a sample from a parsed record, which maps a `Parser`'s names to tensors.
@@ -84,7 +85,7 @@ def declared_field(parser: Parser, name: str, feature: Feature) -> Field:
     if isinstance(feature, Raw):
         shape = [-1] if feature.shape is None else feature.shape
         return lambda record: tf.reshape(tf.io.decode_raw(read(record), feature.dtype), shape)
-    raise TypeError(f"{feature!r} needs the type of its ids; use mask_field")
+    raise TypeError(f"{quoted(feature)} needs the type of its ids; use mask_field")
 
 
 def _sequence_field(parser: Parser, key: str, step: Feature) -> Field:
@@ -99,8 +100,8 @@ def _sequence_field(parser: Parser, key: str, step: Feature) -> Field:
         or getattr(step, "default", None) is not None
     ):
         raise ValueError(
-            f"native=True cannot read a Sequence of {step!r}; read {key!r} as a Sequence of "
-            "Ragged, and map it in TensorFlow"
+            f"native=True cannot read a Sequence of {quoted(step)}; read {quoted(key)} as a "
+            "Sequence of Ragged, and map it in TensorFlow"
         )
     is_raw, shape = isinstance(step, Raw), step.shape
     read = parser.steps(key, tf.string if is_raw else _stored_type(step.dtype))

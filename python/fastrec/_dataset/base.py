@@ -16,7 +16,7 @@ from .._errors import Error, MismatchError
 from .._indices import Indices, as_indices, is_one_index, out_of_range
 from .._records import Problem, Records
 from .._storage import StorageOptions
-from .._text import count_of
+from .._text import count_of, quoted
 from ..features import Feature
 from .attributes import Unassignable
 from .cached import cached, deferred, without_cached
@@ -184,7 +184,7 @@ class BaseDataset(Unassignable):
                 return stored
         labels = np.asarray(self.column("label"))
         if labels.dtype.kind not in "iub" or labels.size != len(self):
-            raise TypeError(f"labels must be one integer for each record, not {declared!r}")
+            raise TypeError(f"labels must be one integer for each record, not {quoted(declared)}")
         return labels.astype(np.int64).ravel()
 
     def column(self, name: str) -> Any:
@@ -233,7 +233,7 @@ class BaseDataset(Unassignable):
         """A view whose samples and batches are tuples of these features."""
         if not names or not all(isinstance(name, str) for name in names):
             raise TypeError(
-                f'to_tuple takes names, as in to_tuple("image", "label"), not {names!r}'
+                f'to_tuple takes names, as in to_tuple("image", "label"), not {quoted(names)}'
             )
         if self._functions:
             picked = self._functions.then(Pick(names))
@@ -266,7 +266,7 @@ class BaseDataset(Unassignable):
                 seeded by the system.
         """
         if not callable(function):
-            raise TypeError(f"map takes a function of one sample, not {function!r}")
+            raise TypeError(f"map takes a function of one sample, not {quoted(function)}")
         stream = len(self._functions.chain) if flag("with_rng", with_rng) else None
         mapped = Mapped(function, flag("parallel", parallel), stream)
         return self._view(_functions=self._functions.then(mapped))
@@ -339,13 +339,15 @@ class BaseDataset(Unassignable):
     def _check_declared(self, names: Iterable[str]) -> None:
         for name in names:
             if not isinstance(name, str):
-                raise TypeError(f"a feature's name must be a string, not {name!r}")
+                raise TypeError(f"a feature's name must be a string, not {quoted(name)}")
             if self._selection.features is not None and name not in self._selection.features:
                 raise self._unknown(name, self._selection.features)
 
     @staticmethod
     def _unknown(name: str, known: Iterable[str]) -> KeyError:
-        return KeyError(f"there is no feature {name!r}; there are {', '.join(map(repr, known))}")
+        return KeyError(
+            f"there is no feature {quoted(name)}; there are {quoted(list(known))[1:-1]}"
+        )
 
 
 def _size_of(value: Any) -> int:

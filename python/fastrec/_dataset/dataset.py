@@ -10,7 +10,7 @@ from .._arguments import StrPath, flag, integer, seed_value
 from .._indices import Indices
 from .._saving import Saveable, ToSave
 from .._show import contact_sheet
-from .._text import count_of
+from .._text import count_of, quoted
 from . import exporting, table
 from .base import BaseDataset
 from .cached import cached
@@ -98,7 +98,9 @@ class Dataset(BaseDataset, Saveable):
         """
         k = integer("k", k, 2)
         if k > len(self):
-            raise ValueError(f"cannot make {k} folds out of {count_of(len(self), 'record')}")
+            raise ValueError(
+                f"cannot make {quoted(k)} folds out of {count_of(len(self), 'record')}"
+            )
         sizes = [len(self) // k + (fold < len(self) % k) for fold in range(k)]
         return [
             (self.subset(np.delete(np.arange(len(self)), held_out)), self.subset(held_out))

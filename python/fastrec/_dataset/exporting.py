@@ -10,6 +10,7 @@ from .._arguments import StrPath
 from .._native import records as _native
 from .._progress import is_watched, progress_bar
 from .._storage import locate
+from .._text import quoted
 from ..features import Mask, Raw
 from .base import BaseDataset
 
@@ -17,7 +18,7 @@ from .base import BaseDataset
 def export(ds: BaseDataset, folder: StrPath) -> None:
     location = locate(folder)
     if location.store is not None or not location.path:
-        raise ValueError(f"export writes to a local folder, not to {location.path!r}")
+        raise ValueError(f"export writes to a local folder, not to {quoted(location.path)}")
     target = os.path.realpath(location.path)
     _check_vacant(target, location.path)
     declared, parent = json.dumps(_declared_keys(ds)), os.path.dirname(target)

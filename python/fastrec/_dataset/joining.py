@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._records import Records
+from .._text import quoted
 from .base import BaseDataset
 from .cached import without_cached
 from .joined_records import JoinedRecords as JoinedRecords  # Released pickles name it here.
@@ -103,13 +104,13 @@ def concat(datasets: Iterable[_Dataset]) -> _Dataset:
 
 def _checked(datasets: Iterable[_Dataset]) -> list[_Dataset]:
     if isinstance(datasets, BaseDataset | str) or not isinstance(datasets, Iterable):
-        raise TypeError(f"concat takes a list of datasets, not {datasets!r}")
+        raise TypeError(f"concat takes a list of datasets, not {quoted(datasets)}")
     views = list(datasets)
     if not views:
         raise ValueError("concat needs at least one dataset")
     for number, view in enumerate(views):
         if not isinstance(view, BaseDataset):
-            raise TypeError(f"datasets[{number}] is {view!r:.60}; open it with fastrec.Dataset")
+            raise TypeError(f"datasets[{number}] is {quoted(view)}; open it with fastrec.Dataset")
         if view._functions.has_index:
             raise ValueError(f"datasets[{number}] has an index; call with_index after concat")
         if view._functions != views[0]._functions:

@@ -9,10 +9,14 @@ from numpy.typing import NDArray
 from .._arguments import seed_value
 from .._indices import Indices
 from .._native import loader as _native
+from .._text import quoted
 
 
 def as_weights(weights: Any) -> NDArray[np.float64]:
-    array = np.array(weights.tolist() if hasattr(weights, "detach") else weights, dtype=np.float64)
+    try:
+        array = np.array(weights.tolist() if hasattr(weights, "detach") else weights, np.float64)
+    except ValueError:
+        raise ValueError(f"weights must be numbers, not {quoted(weights)}") from None
     if array.ndim != 1:
         raise ValueError(f"weights must hold one number for each record, not shape {array.shape}")
     return array

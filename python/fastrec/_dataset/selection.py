@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from .._native import batch as _native
 from .._records import Records
+from .._text import quoted
 from ..features import Feature, Fixed, Image, Mask, Sequence
 
 #: What the image layouts hold, under the names that samples use.
@@ -117,13 +118,13 @@ def checked_features(features: Any) -> dict[str, Feature] | None:
     if features is None:
         return None
     if not isinstance(features, Mapping):
-        raise TypeError(f"features must map names to fastrec.features, not {features!r}")
+        raise TypeError(f"features must map names to fastrec.features, not {quoted(features)}")
     if not features:
         raise ValueError("features is empty; leave it out to read every feature")
     for name, feature in features.items():
         if not isinstance(name, str) or not isinstance(feature, Feature):
             raise TypeError(
-                f"features[{name!r}] is {feature!r}; it must be a Fixed, Ragged, Raw, Image, Mask "
-                "or Sequence from fastrec.features, under a string"
+                f"features[{quoted(name)}] is {quoted(feature)}; it must be a Fixed, Ragged, Raw, "
+                "Image, Mask or Sequence from fastrec.features, under a string"
             )
     return dict(features)

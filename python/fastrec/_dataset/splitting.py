@@ -9,14 +9,17 @@ import numpy as np
 
 from .._indices import Indices
 from .._native import loader as _native
+from .._text import quoted
 
 
 def part_sizes(sizes: tuple[Any, ...], length: int) -> list[int]:
     """Numbers of records that add up to `length`, from fractions or from such numbers."""
     if not sizes or not all(isinstance(size, numbers.Real) for size in sizes):
-        raise TypeError(f"split takes the size of each part, as in split(0.8, 0.2), not {sizes!r}")
+        raise TypeError(
+            f"split takes the size of each part, as in split(0.8, 0.2), not {quoted(sizes)}"
+        )
     if not all(size >= 0 for size in sizes):
-        raise ValueError(f"the sizes of the parts must not be negative: {sizes}")
+        raise ValueError(f"the sizes of the parts must not be negative: {quoted(sizes)}")
     if all(isinstance(size, numbers.Integral) for size in sizes) and sum(sizes) == length:
         return [int(size) for size in sizes]
     if not math.isclose(sum(sizes), 1, abs_tol=1e-6):

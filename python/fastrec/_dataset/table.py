@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .._errors import MismatchError
 from .._indices import Indices
 from .._native import records as _native
-from .._text import count_of
+from .._text import count_of, quoted
 from .base import BaseDataset
 
 #: The integer columns in which -1 stands for no value.
@@ -61,7 +61,9 @@ def _read(
 ) -> dict[str, _Column]:
     for name in names:
         if not isinstance(name, str):
-            raise TypeError(f'a name must be text, as in columns("path", "label"), not {name!r}')
+            raise TypeError(
+                f'a name must be text, as in columns("path", "label"), not {quoted(name)}'
+            )
     if "index" in names and ds._functions.has_index:
         others = [name for name in names if name != "index"]
         found = _read(ds, others, skip_unusable=skip_unusable, hash_text=hash_text)
@@ -130,7 +132,9 @@ def _hash(name: str, text: Any) -> tuple[np.uint64, np.uint64]:
     if isinstance(text, str):
         text = text.encode("utf-8", "surrogateescape")
     if not isinstance(text, bytes):
-        raise TypeError(f"{name!r} holds text, so find takes one string for it, not {text!r:.60}")
+        raise TypeError(
+            f"{quoted(name)} holds text, so find takes one string for it, not {quoted(text)}"
+        )
     first, second = _native.hash_of_text(text)
     return np.uint64(first), np.uint64(second)
 
@@ -144,8 +148,8 @@ class _NumberSearch:
         if not isinstance(value, numbers.Real):
             advice = "; find a class by name with class_name=" if self._name == "label" else ""
             raise TypeError(
-                f"{self._name!r} holds numbers, so find takes one number for it, not "
-                f"{value!r:.60}{advice}"
+                f"{quoted(self._name)} holds numbers, so find takes one number for it, not "
+                f"{quoted(value)}{advice}"
             )
         if self._values.dtype == np.int64:
             # As floats, large integers that differ would be equal.

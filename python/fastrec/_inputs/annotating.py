@@ -11,6 +11,7 @@ import numpy as np
 from .._arguments import StrPath
 from .._native import inputs as native
 from .._storage import Location, StorageOptions
+from .._text import quoted
 from .annotations.boxes import attach_boxes
 from .annotations.masks import is_template, pair_by_function, pair_by_template, pair_from_folder
 from .annotations.reader import AnnotationPath
@@ -35,7 +36,6 @@ from .sources.images import Images, is_path
 from .sources.own import keep_own_boxes, keep_own_labels
 from .sources.places import locate_input, object_store_of, pinned
 from .text import TextDecoder, compose
-
 
 
 class Annotations:
@@ -83,7 +83,8 @@ class Annotations:
         elif images.own_boxes:
             keep_own_boxes(images, images.own_boxes, Numbering(for_boxes, background))
         elif self._layout == "detection" and images.table.classes and 0 in images.table.labels():
-            if (first := images.table.classes[0]).lower() not in BACKGROUNDS:
+            first = images.table.classes[0]
+            if first.lower() not in BACKGROUNDS:
                 raise InputError(
                     f"the label 0 ({first!r}) is the background to the Object Detection API; "
                     "count the labels from 1, and start classes with 'background'"
@@ -153,13 +154,13 @@ def _checked_labels(labels: Any, options: StorageOptions) -> Labels:
         return labels
     if not is_path(labels):
         if not (isinstance(labels, LabelFile | Iterable) or callable(labels)):
-            raise TypeError(f"labels must be {choices}, not {labels!r}")
+            raise TypeError(f"labels must be {choices}, not {quoted(labels)}")
         return labels  # type: ignore[no-any-return]
     path, store = locate_input(labels, options)
     if store is None and not os.path.exists(path):
         if "." in path or "/" in path:
             raise FileNotFoundError(errno.ENOENT, "No such file of labels", path)
-        raise ValueError(f"labels must be {choices}, not {labels!r}")
+        raise ValueError(f"labels must be {choices}, not {quoted(labels)}")
     return LabelFile(os.fsdecode(labels))
 
 

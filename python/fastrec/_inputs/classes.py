@@ -8,6 +8,7 @@ from typing import Any
 
 from .._arguments import StrPath
 from .._storage import Location, StorageOptions
+from .._text import quoted
 from .problems import some_of
 from .sources.images import is_path
 from .sources.places import locate_input
@@ -99,7 +100,7 @@ def _checked(classes: Any) -> list[str]:
     names = []
     for name in classes:
         if not isinstance(name, str) and not hasattr(name, "__index__"):
-            raise TypeError(f"classes must hold names, not {name!r}")
+            raise TypeError(f"classes must hold names, not {quoted(name)}")
         names.append(storable(str(name)))
     if not names:
         raise ValueError("classes is empty; leave it out to take the names from the inputs")

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
@@ -117,10 +117,17 @@ class Matcher:
         """The image that each name means: its rows, none at all, or several candidates."""
         found: list[Rows | Ambiguous] = []
         outer_folders: dict[str, list[int]] = {}
-        for rows, outer in map(self._find, names):
+        has_missed = False
+        for name in names:
+            rows, outer = self._find(name)
+            has_missed = has_missed or not (rows or name.isascii())
             if outer:
                 outer_folders.setdefault(outer, []).append(len(found))
             found.append(self._resolve(rows) if len(rows) > 1 else rows)
+        if has_missed:
+            self.refuse_guessed_names(
+                {row for rows in found if isinstance(rows, tuple) for row in rows}
+            )
         # Where one file covers train/ and val/, val/1.jpg must not be taken for train/1.jpg.
         agreement = {outer: _shared_tail(outer, self._base) for outer in outer_folders}
         foreign = [outer for outer in outer_folders if _is_other_split(outer, self._base)]
@@ -136,6 +143,11 @@ class Matcher:
                 f"{home!r}, which is another split; if they were moved there, rename that folder"
             )
         return found
+
+    def refuse_guessed_names(self, matched: Set[int] = frozenset()) -> None:
+        """A name may have missed its image only because a zip's names were misread."""
+        paths = enumerate(self._images.paths)
+        self._images.refuse_guessed(path for row, path in paths if row not in matched)
 
     def _find(self, name: str, is_decoded: bool = False) -> tuple[Rows, str]:
         name = normal(name)

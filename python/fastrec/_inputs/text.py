@@ -4,6 +4,7 @@ import codecs
 import unicodedata
 
 from .._storage import Location
+from .._text import quoted
 from .problems import InputError
 
 #: The mark of UTF-32 comes first, because it starts with that of UTF-16.
@@ -23,9 +24,13 @@ class TextDecoder:
 
     def __init__(self, text_encoding: str | None = None) -> None:
         if not isinstance(text_encoding, str | None):
-            raise TypeError(f"text_encoding must be a name such as 'gbk', not {text_encoding!r}")
+            raise TypeError(
+                f"text_encoding must be a name such as 'gbk', not {quoted(text_encoding)}"
+            )
         if text_encoding is not None and not codec_name(text_encoding):
-            raise ValueError(f"text_encoding={text_encoding!r} is not the name of an encoding")
+            raise ValueError(
+                f"text_encoding={quoted(text_encoding)} is not the name of an encoding"
+            )
         self.given = text_encoding
 
     def read(self, file: Location) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from .._text import quoted
 from .steps import Mark
 
 STATE_VERSION = 1
@@ -97,7 +98,9 @@ def check_state(state: Any, ours: Mapping[str, Any]) -> None:
         if value is None or (
             key in _NUMBERS and not (isinstance(value, int) and 0 <= value < 2**64)
         ):
-            raise ValueError(f"this is not a state from Loader.state_dict(): {key!r} is {value!r}")
+            raise ValueError(
+                f"this is not a state from Loader.state_dict(): {quoted(key)} is {quoted(value)}"
+            )
     if state["dataset"] != ours["dataset"]:
         raise ValueError(
             f"the state is of another dataset ({state['records']} records, id {state['dataset']}) "

@@ -12,6 +12,7 @@ from .._dataset.cached import cached, without_cached
 from .._native import loader as _native
 from .._records import Records
 from .._show import batch_sheet
+from .._text import quoted
 from .cursor import STATE_VERSION, Cursor, check_state
 from .iterator import Pass, Work
 from .listener import epoch_listeners
@@ -94,7 +95,7 @@ class Loader(Unassignable):
                 f"dataset must be a fastrec.Dataset or Records, not {type(dataset).__name__}"
             )
         if collate_fn is not None and not callable(collate_fn):
-            raise TypeError(f"collate_fn must be a function, not {collate_fn!r}")
+            raise TypeError(f"collate_fn must be a function, not {quoted(collate_fn)}")
         self._dataset = dataset
         self._batch_size = batch_size if batch_sampler is None else None
         self._is_batched = batch_size is not None

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from .._arguments import integer
 from .._native import loader as _native
+from .._text import quoted
 
 
 class Ranks(NamedTuple):
@@ -61,6 +62,6 @@ def found_ranks() -> Ranks:
     if rank is None or not rank.isdecimal() or int(rank) >= world_size:
         raise ValueError(
             f'rank="auto" finds no process group, and WORLD_SIZE is {world_size} but RANK is '
-            f"{rank!r}; form the group before using the loader, or pass rank= and world_size="
+            f"{quoted(rank)}; form the group before using the loader, or pass rank= and world_size="
         )
     return Ranks(int(rank), world_size)

@@ -9,6 +9,7 @@ from typing import Any
 
 from .._arguments import flag
 from .._errors import Error
+from .._text import quoted
 from ..samplers import (
     Balanced,
     Batches,
@@ -45,7 +46,7 @@ class Schedule:
         shuffle = flag("shuffle", shuffle)
         _refuse_conflicts(batch_size, shuffle, drop_last, sampler, batch_sampler)
         if isinstance(batch_sampler, Sampler):
-            raise TypeError(f"{batch_sampler!r} gives single indices; pass it as sampler=")
+            raise TypeError(f"{quoted(batch_sampler)} gives single indices; pass it as sampler=")
         if _is_plain_batcher(sampler) or isinstance(sampler, BatchSampler):
             raise TypeError("this sampler gives lists of indices; pass it as batch_sampler=")
         if _is_plain_batcher(batch_sampler):
@@ -56,7 +57,7 @@ class Schedule:
             sampler = Shuffled(length) if shuffle else Sequential(length)
         self.source: Any = sampler if batch_sampler is None else batch_sampler
         if not isinstance(self.source, Iterable) and not hasattr(self.source, "__getitem__"):
-            raise TypeError(f"a sampler must be iterable, not {self.source!r}")
+            raise TypeError(f"a sampler must be iterable, not {quoted(self.source)}")
         _check_covers(self.source, length)
         self._shape = (length, int(batch_size or 1), drop_last)
         self._gives_batches = batch_sampler is not None
@@ -215,7 +216,7 @@ class Schedule:
         if not isinstance(rank, str):
             return given_ranks(rank, world_size)
         if rank != "auto":
-            raise ValueError(f'rank must be an integer or "auto", not {rank!r}')
+            raise ValueError(f'rank must be an integer or "auto", not {quoted(rank)}')
         if world_size is not None:
             raise ValueError('rank="auto" finds the world size too; leave out world_size')
         return None
@@ -288,9 +289,9 @@ def _refuse_conflicts(
                 "batch_size=None makes no batches, and is mutually exclusive with drop_last"
             )
     elif isinstance(batch_size, bool) or not hasattr(batch_size, "__index__") or batch_size < 1:
-        raise ValueError(f"batch_size must be a positive integer, not {batch_size!r}")
+        raise ValueError(f"batch_size must be a positive integer, not {quoted(batch_size)}")
     elif not isinstance(drop_last, bool):
-        raise ValueError(f"drop_last must be True or False, not {drop_last!r}")
+        raise ValueError(f"drop_last must be True or False, not {quoted(drop_last)}")
 
 
 def _is_plain_batcher(batch_sampler: Any) -> bool:

@@ -12,6 +12,7 @@ from .._native import write as native
 from .._progress import progress_bar
 from .._report import WriteReport
 from .._storage import locate
+from .._text import quoted
 from .._write import write_dir
 from .._write.options import thread_count
 from .._write.steps import Writing
@@ -55,13 +56,13 @@ def write_splits(
     """
     defaults = write_dir.__kwdefaults__ or {}
     if unknown := [name for name in options if name not in defaults]:
-        raise TypeError(f"write_splits() got an unexpected keyword argument {unknown[0]!r}")
+        raise TypeError(f"write_splits() got an unexpected keyword argument {quoted(unknown[0])}")
     options = defaults | options
     target = locate(dst, options["storage_options"])
     if not target.path or native.names_one_file(target.path):
-        raise ValueError(f"dst must be a folder to hold the splits, not {target.path!r}")
+        raise ValueError(f"dst must be a folder to hold the splits, not {quoted(target.path)}")
     threads = thread_count(options["threads"])
-    with archives_kept_open(dst, threads), ExitStack() as stack:
+    with archives_kept_open(dst, threads, options["text_encoding"]), ExitStack() as stack:
         if fractions is None:
             sources, options = find_splits(src, target, options)
         else:

@@ -8,6 +8,7 @@ from typing import Any
 from .._inputs.annotations.yolo_config import is_config
 from .._inputs.problems import some_of
 from .._inputs.sources.images import is_path
+from .._text import quoted
 from .._write import write_dir
 
 _FOR_INPUTS = ("labels", "extra", "masks", "boxes")
@@ -20,10 +21,12 @@ def check_names(names: Collection[Any], layout: str) -> None:
         raise ValueError("there are no splits: the dict is empty")
     for name in names:
         if not isinstance(name, str) or not _NAME.fullmatch(name) or ".tfrecord" in name.lower():
-            raise ValueError(f"a split's name must be a plain word such as 'train', not {name!r}")
+            raise ValueError(
+                f"a split's name must be a plain word such as 'train', not {quoted(name)}"
+            )
         if layout == "tfds" and (name.lower() == "all" or not re.fullmatch(r"[\w-]+", name)):
             raise ValueError(
-                f"TFDS cannot load a split called {name!r}; give a dict with other names"
+                f"TFDS cannot load a split called {quoted(name)}; give a dict with other names"
             )
     if len({name.casefold() for name in names}) < len(names):
         raise ValueError(f"the splits {some_of(list(names))} differ only in letter case")

@@ -14,7 +14,7 @@ from .._inputs.problems import some_of
 from .._native import loader
 from .._native import write as native
 from .._progress import OnProgress
-from .._text import count_of
+from .._text import count_of, quoted
 
 #: What `find_copies` gives in place of a split's number.
 _NEW, _IN_SEVERAL = -1, -2
@@ -29,7 +29,9 @@ def check_fractions(fractions: Any, src: object) -> list[str]:
     shares = list(fractions.values())
     are_positive = all(isinstance(share, numbers.Real) and float(share) > 0 for share in shares)
     if not are_positive or not math.isclose(sum(shares), 1, abs_tol=1e-6):
-        raise ValueError(f"fractions must be above 0 and add up to 1, not {dict(fractions)}")
+        raise ValueError(
+            f"fractions must be above 0 and add up to 1, not {quoted(dict(fractions))}"
+        )
     return list(fractions)
 
 
@@ -64,8 +66,8 @@ def divide(
         if not rows.size and not earlier[name]:
             distinct = f" ({len(firsts):,} without their copies)" * (len(firsts) < len(new))
             raise ValueError(
-                f"{count_of(len(whole.table), 'image')}{distinct} are too few to give {name!r} "
-                f"any, at the fraction {fractions[name]}"
+                f"{count_of(len(whole.table), 'image')}{distinct} are too few to give "
+                f"{quoted(name)} any, at the fraction {fractions[name]}"
             )
         # What was left out before the division belongs to no split, so the first reports it.
         left_out = whole._replace(ignored=[], skipped=[]) if number else whole

@@ -11,7 +11,7 @@ from .._inputs.problems import warn
 from .._native import write as native
 from .._records import Records
 from .._storage import Location, StorageOptions
-from .._text import count_of
+from .._text import count_of, quoted
 
 _IMAGE_KEYS = ("image", "img_raw", "image/encoded")
 _PATH_KEYS = ("path", "image/filename")
@@ -29,9 +29,9 @@ def refuse_leaks(
             if written and (rows := written.copies_among(gathered.table, threads)):
                 raise ValueError(
                     f"{place.path} is a split that this call would leave as it is, and it has "
-                    f"{count_of(len(rows), 'image')} of the new {name!r}, such as "
-                    f"{gathered.table.location(rows[0])}; name {other!r} in src or fractions too, "
-                    "or move it out of dst"
+                    f"{count_of(len(rows), 'image')} of the new {quoted(name)}, such as "
+                    f"{gathered.table.location(rows[0])}; name {quoted(other)} in src or fractions "
+                    "too, or move it out of dst"
                 )
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote, unquote_to_bytes
 
 from .._arguments import StrPath
+from .._text import quoted
 
 if TYPE_CHECKING:
     from .store import Store
@@ -72,7 +73,7 @@ def _named_path(slashes: str, rest: str) -> str:
         return rest if host.endswith(":") else f"{'/' if len(slashes) in (1, 3) else '//'}{rest}"
     if slashes == "//":
         raise ValueError(
-            f"a file URL names the host {host!r}; a path of this machine is file:///..."
+            f"a file URL names the host {quoted(host)}; a path of this machine is file:///..."
         )
     return f"/{rest}"
 
@@ -88,7 +89,7 @@ def _as_url(text: str) -> str | None:
         if slashes == "/":
             return None
         known = ", ".join((*_SCHEMES, "file", "memory"))
-        raise ValueError(f"unknown URL scheme {scheme!r}; the known ones are {known}")
+        raise ValueError(f"unknown URL scheme {quoted(scheme)}; the known ones are {known}")
     # These would be repeated in every message that names the file, so the URL is not shown.
     if re.match(r"[^/]*:.*@", rest) or (scheme.startswith("http") and "?" in rest):
         raise ValueError("a URL must not hold a password or a query; use storage_options")

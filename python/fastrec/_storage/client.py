@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import obstore
 from obstore.store import MemoryStore, from_url
 
+from .._text import quoted
 from .failures import Retry, explain, is_missing_object, status_of
 from .jobs import each
 from .listing import PAGE, Entry, children, descendants, file_entry
@@ -113,7 +114,9 @@ class Client:
         """`action(store, key, *arguments)`, with its failure explained."""
         root, key = _split(url)
         if _CONTROL_CHARACTER.search(url):
-            raise ValueError(f"{url!r}: obstore cannot address a key with a control character")
+            raise ValueError(
+                f"{quoted(url)}: obstore cannot address a key with a control character"
+            )
         try:
             with self._slots:
                 return action(self._store(root), key, *arguments)

@@ -10,6 +10,7 @@ from .._errors import Error, NeedsConsensus
 from .._native import inputs as native_inputs
 from .._native import write as native
 from .._progress import OnProgress
+from .._text import quoted
 
 #: Enough to keep a large cluster busy. Each holds its inputs, so the rest are made as these finish.
 MOST_TASKS_AT_ONCE = 4096
@@ -27,7 +28,7 @@ def as_executor(executor: Any) -> Executor | None:
     if hasattr(executor, "get_executor"):  # A Dask client, whose own futures are of another kind.
         executor = executor.get_executor()
     if executor is not None and not isinstance(executor, Executor):
-        raise TypeError(f"executor must be a concurrent.futures.Executor, not {executor!r}")
+        raise TypeError(f"executor must be a concurrent.futures.Executor, not {quoted(executor)}")
     return executor
 
 

@@ -11,6 +11,7 @@ from .._arguments import byte_size, compression_for, integer, one_of, seed_value
 from .._dataset.base import BaseDataset
 from .._native import write as native
 from .._storage import Location
+from .._text import quoted
 
 Fit = Literal["stretch", "crop", "pad", "shorter", "longer"]
 Filter = Literal["bilinear", "nearest", "bicubic", "lanczos", "area"]
@@ -65,7 +66,7 @@ def choice(name: str, value: Any, kind: Any, *, optional: bool = False) -> Any:
 def flag(name: str, value: Any) -> bool:
     # Text is refused because "false" is true.
     if isinstance(value, Iterable) or value not in (True, False):
-        raise TypeError(f"{name} must be True or False, not {value!r}")
+        raise TypeError(f"{name} must be True or False, not {quoted(value)}")
     return bool(value)
 
 
@@ -85,11 +86,11 @@ def value_range(given: Any) -> list[float] | None:
     is_ordered = isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping | set)
     ends = list(given) if is_ordered else []
     if len(ends) != 2 or not all(isinstance(end, Real) for end in ends):
-        raise TypeError(f"value_range must be two numbers, (low, high), not {given!r}")
+        raise TypeError(f"value_range must be two numbers, (low, high), not {quoted(given)}")
     # Twelve digits survive the manifest exactly, so that an append finds the same range.
     low, high = (float(f"{float(end):.12g}") for end in ends)
     if not 0 < high - low < math.inf:
-        raise ValueError(f"value_range must rise from low to high, not be {given!r}")
+        raise ValueError(f"value_range must rise from low to high, not be {quoted(given)}")
     return [low, high]
 
 
@@ -100,11 +101,11 @@ def rgb(name: str, value: Any) -> list[int]:
 def _integers(name: str, value: Any, count: int, form: str, low: int, high: int) -> list[int]:
     """`count` integers, from as many or from one."""
     if isinstance(value, str | bytes | Mapping | set):
-        raise TypeError(f"{name} must be {form}, not {value!r}")
+        raise TypeError(f"{name} must be {form}, not {quoted(value)}")
     several = isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
     values = list(value) if several else [value] * count
     if len(values) != count:
-        raise ValueError(f"{name} must be {form}, not {value!r}")
+        raise ValueError(f"{name} must be {form}, not {quoted(value)}")
     return [integer(name, one, low, high) for one in values]
 
 
@@ -112,7 +113,9 @@ def mask_mapping(mask_values: Any, masks: object) -> list[tuple[int | list[int],
     if mask_values is None:
         return None
     if not isinstance(mask_values, Mapping):
-        raise TypeError(f"mask_values must be a mapping such as {{255: 1}}, not {mask_values!r}")
+        raise TypeError(
+            f"mask_values must be a mapping such as {{255: 1}}, not {quoted(mask_values)}"
+        )
     if masks is None:
         raise ValueError("mask_values needs masks")
     name = "a key of mask_values"

@@ -69,7 +69,7 @@ class Writing:
             )
 
     def gather(self) -> Gathered:
-        with archives_kept_open(self._target.path, self._threads):
+        with archives_kept_open(self._target.path, self._threads, self._arguments["text_encoding"]):
             return self.list_images(SharedBySplits()).finish()
 
     def mask_fill(self, splits: Iterable[Gathered]) -> int:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from .._text import quoted
 from ._values import as_step
 
 
@@ -49,7 +50,7 @@ def record_if(condition: Any) -> Iterator[None]:
 def name_scope(name: str) -> Iterator[str]:
     """Put `name/` before every tag. Scopes nest, also with those of `tf.name_scope`."""
     if not isinstance(name, str):
-        raise TypeError(f"a scope's name must be a string, not {name!r}")
+        raise TypeError(f"a scope's name must be a string, not {quoted(name)}")
     outer = context.prefix, context.tensorflow_prefix
     # As in TensorFlow, an empty name or a trailing slash starts again from the top.
     context.prefix = name if not name or name.endswith("/") else tag_for(name) + "/"
@@ -76,7 +77,7 @@ def step_for(step: Any) -> int:
 
 def tag_for(name: str) -> str:
     if not isinstance(name, str):
-        raise TypeError(f"a summary's name must be a string, not {name!r}")
+        raise TypeError(f"a summary's name must be a string, not {quoted(name)}")
     if outer := _tensorflow_prefix():
         name = outer.removeprefix(context.tensorflow_prefix) + name
     return context.prefix + name

@@ -9,6 +9,7 @@ import weakref
 
 from .._arguments import StrPath, integer
 from .._native import events
+from .._text import quoted
 
 _open_files: "weakref.WeakSet[OpenFile]" = weakref.WeakSet()
 
@@ -20,9 +21,9 @@ class OpenFile:
         max_queue = max(0, integer("max_queue", max_queue, high=2**63 - 1))
         flush_millis = max(0, integer("flush_millis", flush_millis, high=2**63 - 1))
         if not isinstance(suffix, str):
-            raise TypeError(f"filename_suffix must be a string, not {suffix!r}")
+            raise TypeError(f"filename_suffix must be a string, not {quoted(suffix)}")
         if "/" in suffix or os.sep in suffix:
-            raise ValueError(f"filename_suffix cannot hold a slash, as {suffix!r} does")
+            raise ValueError(f"filename_suffix cannot hold a slash, as {quoted(suffix)} does")
         self.events = events.EventFile(logdir, max_queue, flush_millis, _host(), suffix)
         _open_files.add(self)
         # A process that `multiprocessing` forked ends without running the `atexit` handlers.

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._text import quoted
 from .._warnings import warn
 
 
@@ -32,7 +33,7 @@ def as_scalar(tag: str, data: Any) -> float:
     array = _as_numbers(tag, data)
     if array.ndim:
         raise ValueError(
-            f"{tag!r}: a scalar must have shape (), not {array.shape}; "
+            f"{quoted(tag)}: a scalar must have shape (), not {array.shape}; "
             "reduce it first, or use summary.histogram"
         )
     return float(array)
@@ -52,7 +53,7 @@ def as_images(tag: str, data: Any, limit: int) -> NDArray[np.uint8]:
         if array.ndim == 4 and array.shape[1] <= 4 < array.shape[3]:
             hint = "; move the channels to the last axis"
         raise ValueError(
-            f"{tag!r}: images must have shape (count, height, width, 1 to 4 channels), "
+            f"{quoted(tag)}: images must have shape (count, height, width, 1 to 4 channels), "
             f"not {array.shape}{hint}"
         )
     return np.ascontiguousarray(_scaled_to_bytes(tag, array[:limit]), np.uint8)
@@ -127,7 +128,7 @@ def _as_numbers(tag: str, data: Any) -> NDArray[Any]:
     if array.dtype.isbuiltin == 2 and np.can_cast(array.dtype, np.float32):  # Such as bfloat16.
         return array.astype(np.float32)
     if array.dtype.kind not in "biuf":
-        raise TypeError(f"{tag!r}: expected real numbers, not {reprlib.repr(data)}")
+        raise TypeError(f"{quoted(tag)}: expected real numbers, not {reprlib.repr(data)}")
     return array
 
 
@@ -163,6 +164,6 @@ def _as_utf8(tag: str, string: object) -> bytes:
     if isinstance(string, bytes):
         return string
     raise TypeError(
-        f"{tag!r}: text must be a string or a rectangular array of strings, "
+        f"{quoted(tag)}: text must be a string or a rectangular array of strings, "
         f"but it holds {reprlib.repr(string)}"
     )

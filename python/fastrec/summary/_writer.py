@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from .._arguments import StrPath, integer
 from .._native import events
-from .._text import count_of
+from .._text import count_of, quoted
 from .._warnings import warn
 from . import _values
 from ._context import context, is_recording, set_step, step_for, tag_for
@@ -69,7 +69,7 @@ class SummaryWriter:
     def scalars(self, values: Mapping[str, Any], step: Any = None) -> bool:
         """Write several numbers, by name, as one event."""
         if not isinstance(values, Mapping):
-            raise TypeError(f"scalars takes a dict of names and numbers, not {values!r}")
+            raise TypeError(f"scalars takes a dict of names and numbers, not {quoted(values)}")
         if (file := self._destination()) is None:
             return False
         numbers = [(tag_for(name), _values.as_scalar(name, data)) for name, data in values.items()]

@@ -5,6 +5,7 @@ import functools
 import inspect
 from typing import Any
 
+from .._text import quoted
 from . import _checks as check
 
 Spec = dict[str, Any]
@@ -84,7 +85,7 @@ def check_is_transform(candidate: Any) -> None:
             )
     if isinstance(candidate, type):
         raise TypeError(f"transform takes instances, not the class {candidate.__name__}; call it")
-    raise TypeError(no_twin(f"{candidate!r:.200}"))
+    raise TypeError(no_twin(f"{quoted(candidate)}"))
 
 
 def no_twin(what: str) -> str:

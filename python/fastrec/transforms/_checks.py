@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .._arguments import integer, one_of
+from .._text import quoted
 
 Ints = int | Iterable[int]
 Floats = float | Iterable[float]
@@ -30,7 +31,7 @@ def ints(
     checked = tuple(integer(name, value, low, high) for value in items(values))
     if len(checked) not in lengths:
         raise ValueError(
-            f"{name} must have {' or '.join(map(str, lengths))} values, not {values!r}"
+            f"{name} must have {' or '.join(map(str, lengths))} values, not {quoted(values)}"
         )
     return checked
 
@@ -43,23 +44,23 @@ def sides(name: str, size: Ints) -> tuple[int, ...]:
 def floats(name: str, values: Any) -> tuple[float, ...]:
     given = items(values)
     if not all(isinstance(value, numbers.Real) for value in given):
-        raise TypeError(f"{name} must be made of numbers, not {values!r}")
+        raise TypeError(f"{name} must be made of numbers, not {quoted(values)}")
     if not given or not all(map(math.isfinite, given)):
-        raise ValueError(f"{name} must be made of finite numbers, not {values!r}")
+        raise ValueError(f"{name} must be made of finite numbers, not {quoted(values)}")
     return tuple(map(float, given))
 
 
 def number(name: str, value: Any, low: float = 0, high: float = math.inf) -> float:
     (checked,) = floats(name, [value])
     if not low <= checked <= high:
-        raise ValueError(f"{name} must be {_limits(low, high)}, not {value!r}")
+        raise ValueError(f"{name} must be {_limits(low, high)}, not {quoted(value)}")
     return checked
 
 
 def positive(name: str, value: Any) -> float:
     checked = number(name, value, -math.inf)
     if checked <= 0:
-        raise ValueError(f"{name} must be above 0, not {value!r}")
+        raise ValueError(f"{name} must be above 0, not {quoted(value)}")
     return checked
 
 
@@ -71,14 +72,14 @@ def interval(name: str, values: Any, low: float = 0, high: float = math.inf) -> 
     bounds = floats(name, values)
     if len(bounds) != 2 or not low <= bounds[0] <= bounds[1] <= high:
         limits = "" if low == -math.inf else f", both {_limits(low, high)}"
-        raise ValueError(f"{name} must be (least, greatest){limits}, not {values!r}")
+        raise ValueError(f"{name} must be (least, greatest){limits}, not {quoted(values)}")
     return bounds
 
 
 def positive_interval(name: str, values: Any) -> tuple[float, ...]:
     bounds = interval(name, values)
     if bounds[0] == 0:
-        raise ValueError(f"{name} must be above 0, not {values!r}")
+        raise ValueError(f"{name} must be above 0, not {quoted(values)}")
     return bounds
 
 
@@ -111,7 +112,7 @@ def _split_fill(fill: Fill) -> tuple[Any, Any]:
     for key in sorted(fill, key=lambda it: getattr(it, "__module__", "").startswith("PIL")):
         name = key.__name__.lower() if isinstance(key, type) else key
         if name not in ("image", "tensor", "mask", "others") and not isinstance(key, type):
-            raise ValueError(f"fill's keys must be 'image', 'mask' or 'others', not {key!r}")
+            raise ValueError(f"fill's keys must be 'image', 'mask' or 'others', not {quoted(key)}")
         named["image" if name == "tensor" else name] = fill[key]
     others = named.get("others")
     # "others" alone is how torchvision writes a plain number, which says nothing of masks.

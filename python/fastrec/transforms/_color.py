@@ -5,6 +5,7 @@ import numbers
 from typing import Any
 
 from .._arguments import integer
+from .._text import quoted
 from . import _checks as check
 from ._base import Chance, Recoloring, Spec, Transform
 from ._checks import Floats, Ints
@@ -70,7 +71,9 @@ class Grayscale(Recoloring):
     def __init__(self, num_output_channels: int = 1) -> None:
         self.num_output_channels = integer("num_output_channels", num_output_channels)
         if self.num_output_channels not in (1, 3):
-            raise ValueError(f"num_output_channels must be 1 or 3, not {num_output_channels}")
+            raise ValueError(
+                f"num_output_channels must be 1 or 3, not {quoted(num_output_channels)}"
+            )
 
 
 class RandomGrayscale(Recoloring):
@@ -93,7 +96,7 @@ class GaussianBlur(Transform):
             :2
         ]
         if not all(side % 2 for side in self.kernel_size):
-            raise ValueError(f"kernel_size must be odd, not {kernel_size!r}")
+            raise ValueError(f"kernel_size must be odd, not {quoted(kernel_size)}")
         sigmas = check.floats("sigma", sigma)
         self.sigma = check.positive_interval("sigma", sigmas * 2 if len(sigmas) == 1 else sigmas)
 

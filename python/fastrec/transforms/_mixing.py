@@ -3,6 +3,7 @@
 from typing import Any
 
 from .._arguments import integer
+from .._text import quoted
 from . import _checks as check
 from ._base import Transform
 from ._checks import Floats
@@ -32,7 +33,7 @@ class RandomErasing(Transform):
         self.ratio = check.positive_interval("ratio", ratio)
         self.value = value if isinstance(value, str) else check.floats("value", value)
         if self.value != "random" and (isinstance(value, str) or len(self.value) not in (1, 3)):
-            raise ValueError(f"value must be 1 or 3 numbers, or 'random', not {value!r}")
+            raise ValueError(f"value must be 1 or 3 numbers, or 'random', not {quoted(value)}")
 
 
 class Mixing(Transform):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._arguments import one_of
+from .._text import quoted
 from . import _checks as check
 from ._base import Transform
 from ._checks import Floats
@@ -67,7 +68,7 @@ class Normalize(Conversion):
         self.mean, self.std = statistics(mean, std)
         if max(self.mean) > 1:
             raise ValueError(
-                f"mean {self.mean} is above 1, but Normalize divides pixels by 255 first; "
+                f"mean {quoted(self.mean)} is above 1, but Normalize divides pixels by 255 first; "
                 "divide mean and std by 255 too"
             )
         if one_of("dtype", dtype_name(dtype), ("float32", "float16")) != self.dtype:
@@ -100,7 +101,7 @@ def statistics(mean: Floats, std: Floats) -> tuple[tuple[float, ...], tuple[floa
     if not {len(mean), len(std)} <= {1, channels}:
         raise ValueError(f"mean has {len(mean)} values but std has {len(std)}")
     if min(std) <= 0:
-        raise ValueError(f"std must be above 0, not {std}")
+        raise ValueError(f"std must be above 0, not {quoted(std)}")
     return (mean * channels)[:channels], (std * channels)[:channels]
 
 

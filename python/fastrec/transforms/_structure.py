@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable
 from typing import Any
 
+from .._text import quoted
 from . import _checks as check
 from ._base import Transform, check_is_transform
 
@@ -38,7 +39,7 @@ class RandomChoice(Transform):
         if len(weights) != len(self.transforms) or min(weights) < 0 or not any(weights):
             raise ValueError(
                 f"p must have a weight for each of the {len(self.transforms)} transforms, none "
-                f"negative and not all 0, not {p!r}"
+                f"negative and not all 0, not {quoted(p)}"
             )
         total = sum(weights)
         self.p = tuple(weight / total for weight in weights)

@@ -5,6 +5,7 @@ import numbers
 from typing import Any
 
 from .._arguments import flag
+from .._text import quoted
 from . import _checks as check
 from ._base import Chance, Padding
 from ._checks import Fill, Floats
@@ -89,14 +90,14 @@ def _shears(given: Any) -> tuple[float, ...]:
         return (*_angles("shear", given), 0.0, 0.0)
     angles = check.floats("shear", given)
     if len(angles) not in (2, 4):
-        raise ValueError(f"shear must be one number, or have 2 or 4 values, not {given!r}")
+        raise ValueError(f"shear must be one number, or have 2 or 4 values, not {quoted(given)}")
     return _angles("shear", angles[:2]) + _angles("shear", angles[2:] or 0)
 
 
 def _two(name: str, given: Any) -> tuple[float, ...]:
     values = check.floats(name, given)
     if len(values) != 2:
-        raise ValueError(f"{name} must be (x, y), not {given!r}")
+        raise ValueError(f"{name} must be (x, y), not {quoted(given)}")
     return values
 
 

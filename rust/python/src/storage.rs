@@ -182,7 +182,10 @@ impl Storage for ObjectStore {
         });
         let fill = |((path, buffer), content): ((&&Path, &mut Vec<u8>), Option<PyBackedBytes>)| {
             buffer.clear();
-            buffer.extend_from_slice(&content.ok_or_else(|| missing(path))?);
+            let content = content.ok_or_else(|| missing(path))?;
+            let no_room = |why| Error::io(path, std::io::ErrorKind::OutOfMemory, why);
+            fastrec_core::image::reserve(buffer, content.len()).map_err(no_room)?;
+            buffer.extend_from_slice(&content);
             Ok(())
         };
         match answer {

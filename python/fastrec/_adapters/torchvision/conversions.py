@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._text import quoted
 from ...transforms._output import Form, after_normalize, dtype_name, statistics
 
 _ADD_TO_IMAGE = "put v2.ToImage() or PILToTensor() before it"
@@ -38,7 +39,7 @@ def to_tensor(theirs: Any, form: Form, doubts: list[str]) -> Form:
 
 def to_pil_image(theirs: Any, form: Form, doubts: list[str]) -> Form:
     if theirs.mode not in (None, "RGB"):
-        raise ValueError(f"mode={theirs.mode!r} cannot be honoured")
+        raise ValueError(f"mode={quoted(theirs.mode)} cannot be honoured")
     levels = with_dtype(form, "uint8", scale=True)
     return replace(levels, channels_first=False, is_tensor=False, is_tv_image=False)
 

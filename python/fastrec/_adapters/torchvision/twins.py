@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ... import transforms as ours
+from ..._text import quoted
 from ...transforms import Transform, _checks, _color, _cropping, _resizing, _structure
 from ...transforms._base import parameters
 from ...transforms._output import Form
@@ -62,7 +63,7 @@ def _settings(theirs: Any, twin: type) -> Settings:
         if name in parameters(twin):
             settings[name] = value
         elif value != default:
-            raise ValueError(f"{name}={value!r} cannot be honoured; leave it out")
+            raise ValueError(f"{name}={quoted(value)} cannot be honoured; leave it out")
     return settings
 
 
@@ -131,9 +132,11 @@ def _fill_in_levels(fill: Any, form: Form) -> dict[str, Any]:
     mask = named[0] if named else _mask_id(others)
     values = _checks.floats("fill", 0 if image is None else image)
     if len(values) not in (1, 3):
-        raise ValueError(f"fill must have 1 or 3 values, not {image!r}")
+        raise ValueError(f"fill must have 1 or 3 values, not {quoted(image)}")
     if not form.is_within_levels(values):
-        raise ValueError(f"fill={image!r} cannot be honoured: it is beyond black or white here")
+        raise ValueError(
+            f"fill={quoted(image)} cannot be honoured: it is beyond black or white here"
+        )
     levels = list(map(int, values)) if form.dtype == "uint8" else _nearest_levels(values, form)
     return {"image": levels, "mask": mask}
 

@@ -9,7 +9,6 @@ from ..classes import Numbering
 from ..matching import Entries, Matcher, pair
 from ..problems import InputError
 from ..sources.images import Images
-from ..sources.places import current_scope
 from ..text import clean
 from .reader import AnnotationPath, AnnotationReader, FoundBoxes
 
@@ -34,7 +33,7 @@ def _read(images: Images, file: AnnotationPath, _: Numbering) -> FoundBoxes:
 
 def _parse(file: AnnotationPath) -> "native._Coco":
     """UTF-8 is parsed as it is read. Any other file, and a broken one, is decoded whole."""
-    if codecs.lookup(current_scope().text_encoding or "utf-8").name.startswith("utf-8"):
+    if codecs.lookup(file.decoder.given or "utf-8").name.startswith("utf-8"):
         with contextlib.suppress(ValueError):
             return native.read_coco(*file.place, None)
     text = file.decoder.read(file.place)

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..._native import inputs as native
 from ..._storage import Location, StorageOptions, locate
+from ..._text import quoted
 from ..matching import Entries, Matcher, normal, pair, spelling, stem, tidy
 from ..problems import InputError
 from ..sources.images import Images, is_path
@@ -22,7 +23,9 @@ def is_template(masks: str) -> bool:
     if STEM in masks:
         return True
     if re.search(r"\{\w*\}", masks) and not os.path.isdir(masks):
-        raise ValueError(f"masks={masks!r}: a template must hold {STEM}, as in '{STEM}_gt.png'")
+        raise ValueError(
+            f"masks={quoted(masks)}: a template must hold {STEM}, as in '{STEM}_gt.png'"
+        )
     return False
 
 

@@ -6,7 +6,17 @@ from collections.abc import Iterator, Sequence
 from ..._native import inputs as native
 from ..._storage import Location
 from ..classes import Numbering
-from ..matching import Ambiguous, Entries, Matcher, Rows, common_folder, pair, spelling, split_of, stem
+from ..matching import (
+    Ambiguous,
+    Entries,
+    Matcher,
+    Rows,
+    common_folder,
+    pair,
+    spelling,
+    split_of,
+    stem,
+)
 from ..problems import InputError, warn
 from ..sources.images import Images
 from ..sources.places import is_folder
@@ -86,7 +96,10 @@ class _Labels:
         entries = Entries(
             path=lambda entry: folder.location(files[kept[entry]]),
             describe=lambda entry: f"the labels in {files[kept[entry]]}",
-            missing=None,
+            # Where a part of the folder is lost, an image without a file may well have had boxes.
+            missing=f"its labels may be in the part of {folder.path} that cannot be read"
+            if files and folder.unreadable
+            else None,
         )
         picks = pair(images, [found[entry] for entry in kept], entries)
         # A test split is often published without its labels.

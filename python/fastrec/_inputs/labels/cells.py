@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from ..problems import InputError, some_of, warn
+from ..problems import InputError, warn
 from .multi_label import LabelSet, split_cell
 
 #: Each distinct text of a column, with the first line that has it.
@@ -151,8 +151,9 @@ def parse_values(where: str, cells: Cells, delimiter: str) -> Mapping[str, int |
             is_large = 2**24 < abs(number) < 2**63 and "e" not in text.lower()
             if is_large and number == int(number) != int(np.float32(number)):
                 raise InputError(
-                    f"{where} has gaps or fractions, so it is stored as float32, which would change "
-                    f"{text} on line {cells[text]}; make every value an integer, such as -1 for a gap"
+                    f"{where} has gaps or fractions, so it is stored as float32, which would "
+                    f"change {text} on line {cells[text]}; make every value an integer, such as -1 "
+                    "for a gap"
                 )
     return {**numbers, **dict.fromkeys(gaps, math.nan)}
 

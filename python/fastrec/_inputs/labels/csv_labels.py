@@ -33,7 +33,9 @@ def read_csv(
         values[key] = [None if pick < 0 else meanings[columns[at][pick]] for pick in picks]
     if label is None:
         return FileLabels(None, values)
-    is_named = choice.label is not None or LABEL_HEADER.fullmatch(header_key(str(sheet.name_of(label))))
+    is_named = choice.label is not None or LABEL_HEADER.fullmatch(
+        header_key(str(sheet.name_of(label)))
+    )
     if not (is_named or given or choice.multi_label):
         refuse_captions(path, sheet.name_of(label), columns[label])
     labels = _labels(images, sheet, columns[label], picks, given, choice.multi_label)

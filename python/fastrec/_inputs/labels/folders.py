@@ -68,6 +68,7 @@ def label_by_folder(images: Images, numbering: Numbering, shared: SharedBySplits
         if level.wrappers:
             _label_under(images, level)
     folders, labels = images.table.classes, images.table.labels()
+    images.refuse_guessed(folders)
     counts = np.bincount(labels + 1, minlength=len(folders) + 1)
     if images.root is not None and counts[0]:
         warn(
@@ -82,7 +83,9 @@ def label_by_folder(images: Images, numbering: Numbering, shared: SharedBySplits
 def _label_under(images: Images, level: ClassLevel) -> None:
     wrapper = "/".join(level.wrappers) + "/"
     # Where masks were taken out of the listing, a folder without images may have held them.
-    others = images.other_folders(wrapper[:-1], set(level.names)) if len(images) == images.given else []
+    others = (
+        images.other_folders(wrapper[:-1], set(level.names)) if len(images) == images.given else []
+    )
     classes = sorted({*level.names, *map(storable, others)})
     ids = {name: label for label, name in enumerate(classes)}
     parts = (path.removeprefix(wrapper).partition("/") for path in images.paths)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..._arguments import StrPath
 from ..._native import inputs as native
+from ..._text import quoted
 from ..classes import Numbering, storable
 from ..matching import Ambiguous, Matcher
 from ..problems import some_of
@@ -43,7 +44,7 @@ def _look_up(images: Images, argument: str, mapping: Mapping[Any, Any]) -> list[
     """Keys without an image are no problem: one mapping may serve several splits."""
     keys = list(mapping)
     if wrong := [key for key in keys if not is_path(key)]:
-        raise TypeError(f"the keys of {argument} must be paths, not {wrong[0]!r}")
+        raise TypeError(f"the keys of {argument} must be paths, not {quoted(wrong[0])}")
     names = list(map(os.fsdecode, keys))
     exact = dict(zip(names, keys, strict=True))
     found = {row: exact[path] for row, path in enumerate(images.paths) if path in exact}
@@ -85,7 +86,7 @@ def set_labels(images: Images, values: Any, numbering: Numbering) -> None:
     if len(names) < len(distinct):
         number = min(label for label in distinct if isinstance(label, int))
         raise TypeError(
-            f"labels mixes names, such as {names[0]!r}, with integers, such as {number}"
+            f"labels mixes names, such as {quoted(names[0])}, with integers, such as {number}"
         )
     ids, classes = numbering.assign(list(map(storable, names)), range(len(names)))
     id_of: dict[object, int] = {None: -1, **dict(zip(names, ids, strict=True))}
@@ -102,11 +103,11 @@ def _label(images: Images, row: int, value: Any) -> int | str | None:
         return os.fsdecode(value)
     if not isinstance(value, int) and not (isinstance(value, float) and value.is_integer()):
         raise TypeError(
-            f"the label of {images.paths[row]!r} is {some_of([value])}, but a label is an "
+            f"the label of {quoted(images.paths[row])} is {some_of([value])}, but a label is an "
             "integer or a class name; give other targets in extra"
         )
     if not -(2**63) <= value < 2**63:
-        raise ValueError(f"the label of {images.paths[row]!r} does not fit 64 bits")
+        raise ValueError(f"the label of {quoted(images.paths[row])} does not fit 64 bits")
     return int(value)
 
 
@@ -114,8 +115,8 @@ def _set_integers(images: Images, labels: NDArray[np.int64], numbering: Numberin
     classes = [] if numbering.names_only else numbering.given or []
     if classes and (outside := np.flatnonzero((labels < -1) | (labels >= len(classes)))).size:
         raise ValueError(
-            f"the label of {images.paths[outside[0]]!r} is {labels[outside[0]]}, but classes names "
-            f"only the labels 0 to {len(classes) - 1}"
+            f"the label of {quoted(images.paths[outside[0]])} is {labels[outside[0]]}, but classes "
+            f"names only the labels 0 to {len(classes) - 1}"
         )
     images.table.set_labels(labels, classes)
 
@@ -123,11 +124,13 @@ def _set_integers(images: Images, labels: NDArray[np.int64], numbering: Numberin
 def check_extra_keys(keys: Sequence[Any], layout: str) -> None:
     for position, key in enumerate(keys):
         if not isinstance(key, str):
-            raise TypeError(f"the names in extra must be strings, not {key!r}")
+            raise TypeError(f"the names in extra must be strings, not {quoted(key)}")
         if native.reserves_key(layout, key):
-            raise ValueError(f"extra: the {layout} layout uses {key!r} itself; choose another name")
+            raise ValueError(
+                f"extra: the {layout} layout uses {quoted(key)} itself; choose another name"
+            )
         if key in keys[:position]:
-            raise ValueError(f"extra: the name {key!r} is given twice")
+            raise ValueError(f"extra: the name {quoted(key)} is given twice")
 
 
 def add_extra(images: Images, key: str, values: Any) -> None:

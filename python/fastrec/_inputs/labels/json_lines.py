@@ -18,7 +18,6 @@ from .sheet import IMAGE_HEADER, LABEL_HEADER, header_key
 Row = dict[str, Any]
 
 
-
 def is_json_lines(path: str) -> bool:
     return path.lower().endswith((".jsonl", ".ndjson"))
 

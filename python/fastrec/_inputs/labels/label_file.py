@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple
 
 from ..._arguments import StrPath
+from ..._text import quoted
 
 Column = str | int
 
@@ -42,14 +43,14 @@ class LabelFile:
 
     def __post_init__(self) -> None:
         if not isinstance(self.path, str | os.PathLike):
-            raise TypeError(f"LabelFile needs the path of a CSV file, not {self.path!r}")
+            raise TypeError(f"LabelFile needs the path of a CSV file, not {quoted(self.path)}")
         if self.multi_label not in (True, False):
-            raise TypeError(f"multi_label must be True or False, not {self.multi_label!r}")
+            raise TypeError(f"multi_label must be True or False, not {quoted(self.multi_label)}")
         if isinstance(self.extra, Iterator):
             object.__setattr__(self, "extra", list(self.extra))
         for column in (self.image, self.label, *extra_columns(self).values()):
             if isinstance(column, bool) or not isinstance(column, str | int | None):
-                raise TypeError(f"a column is a header or a position from 0, not {column!r}")
+                raise TypeError(f"a column is a header or a position from 0, not {quoted(column)}")
 
 
 LabelFile.__module__ = "fastrec"

@@ -145,6 +145,7 @@ class Sheet:
             if counts := counts or Counter(at for at, _ in known):
                 most = max(counts.values())
                 return sorted(at for at, count in counts.items() if 2 * count > most)
+        self._matcher.refuse_guessed_names()
         shown = some_of(self.rows[min(1, len(self.rows) - 1)])
         raise InputError(f"{self.path}: no row names any of the images; one row holds {shown}")
 

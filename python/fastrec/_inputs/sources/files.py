@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..._native import inputs as native
 from ..._storage import Location, StorageOptions, locate, slashed
 from ..._text import count_of
@@ -91,14 +93,18 @@ def _list_folder(place: Location, shown: str, glob: str, request: Request) -> Im
     return images
 
 
-def _other_folders(root: Location, leave_out: Sequence[str], path: str, known: Set[str]) -> list[str]:
+def _other_folders(
+    root: Location, leave_out: Sequence[str], path: str, known: Set[str]
+) -> list[str]:
     """The folders in `path`, but for those that are left out and for datasets of ours."""
     parent, absent = root.inside(path) if path else root, set(map(spelling, leave_out))
     folders = {name: parent.inside(name) for name in native.list_children(*parent)[0]}
     return [
         name
         for name, folder in folders.items()
-        if name not in known and spelling(folder.path) not in absent and not is_folder(folder.inside("_fastrec"))
+        if name not in known
+        and spelling(folder.path) not in absent
+        and not is_folder(folder.inside("_fastrec"))
     ]
 
 
@@ -174,7 +180,8 @@ def _list_webdataset(place: Location, request: Request) -> Images | None:
     images = Images(None, archives, listed)
     labels = images.table.labels()
     images.own_labels = OwnLabels(labels, images.table.classes)
-    if request.wants_labels and 0 < (unlabelled := int((labels == -1).sum())) < len(images):
+    unlabelled = int((np.delete(labels, list(images.rejected)) == -1).sum())
+    if request.wants_labels and unlabelled and (labels >= 0).any():
         warn(
             f"{count_of(unlabelled, 'image')} in the shards have no label in a .cls member; "
             "these get -1"

@@ -12,6 +12,7 @@ from ..._native import inputs as native
 from ..._storage import slashed
 from ..._text import count_of
 from ..problems import InputError, some_of, warn
+from .places import Archives
 
 
 class OwnLabels(NamedTuple):
@@ -77,6 +78,15 @@ class Images:
         classes = self.table.classes
         counts = np.bincount(self.table.labels() + 1)[1:] if classes else ()
         return [classes[label] for label in np.flatnonzero(counts).tolist()]
+
+    def refuse_guessed(self, names: Iterable[str]) -> None:
+        """Raise if any of these names is a zip's, and had to be decoded by a guess."""
+        has_any = isinstance(self.store, Archives) and self.store.names.guessed
+        if has_any and (name := next(filter(self.store.is_guessed, names), None)):
+            raise InputError(
+                f"{self.store.paths[0]}: names such as {name!r} are not in UTF-8; name their "
+                "text_encoding, such as 'cp437', 'cp1252' or 'gbk'"
+            )
 
     def parallel(self, argument: str, values: Any) -> Any:
         """One of `values` for each row, given one for each path in `src`."""

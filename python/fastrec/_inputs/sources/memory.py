@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..._native import inputs as native
+from ..._text import quoted
 from .images import Images
 
 #: From a position to its image: a file's bytes, pixels, or the text of why there is none.
@@ -58,7 +59,7 @@ def list_sequence(items: Sequence[Any]) -> Images:
     if set(map(type, items)) == {bytes}:
         return list_fetched(items.__getitem__, list(map(len, items)))
     if path := next((item for item in items if isinstance(item, str | os.PathLike)), None):
-        raise TypeError(f"src mixes images with paths, such as {path!r:.80}")
+        raise TypeError(f"src mixes images with paths, such as {quoted(path)}")
     # Pillow reads a file at first use, which two threads must not do to one image at once.
     locks = [threading.Lock() for _ in range(61)]
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..._native import inputs as native
+from ..._text import quoted
 from ..problems import InputError, some_of
 from .images import Images, OwnLabels
 from .memory import list_fetched
@@ -71,11 +72,14 @@ class Columns:
         for name in filter(None, [self.label, *self.extra]):
             if name not in schema.names:
                 raise ValueError(
-                    f"{table_name} has no column {name!r}, only {some_of(schema.names, 20)}"
+                    f"{table_name} has no column {quoted(name)}, only {some_of(schema.names, 20)}"
                 )
         if self.label is None and request.wants_labels:
             found = ["label"] if "label" in schema.names else list(class_names)
-            if len(found := [name for name in found if name == "label" or name not in self.extra]) > 1:
+            if (
+                len(found := [name for name in found if name == "label" or name not in self.extra])
+                > 1
+            ):
                 raise InputError(
                     f"{table_name}: the labels could be in any of the columns {some_of(found)}; "
                     f"choose one, as in labels={found[0]!r}"

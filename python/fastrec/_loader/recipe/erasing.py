@@ -5,6 +5,7 @@ Until then a step carries, under `form`, the form of the images that it was writ
 
 import numpy as np
 
+from ..._text import quoted
 from ...transforms._base import Spec
 from ...transforms._output import Form
 from .specs import leaves
@@ -21,8 +22,8 @@ def paint_in_levels(steps: list[Spec]) -> None:
         form, value = step.pop("form"), step["value"]
         if value == "random" or not form.is_within_levels(value):
             raise ValueError(
-                f"RandomErasing's value {value!r} is not between black and white, so it must come "
-                "last, after Normalize or a conversion to floats"
+                f"RandomErasing's value {quoted(value)} is not between black and white, so it must "
+                "come last, after Normalize or a conversion to floats"
             )
         step |= {"value": form.to_levels(value), "noise": None}
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..._adapters.torchvision import translate
+from ..._text import quoted
 from ...transforms import Compose, RandomApply, RandomChoice, RandomErasing, Transform, Views
 from ...transforms._base import Effect, Spec, check_is_transform
 from ...transforms._output import Conversion, Form, after_normalize
@@ -82,5 +83,6 @@ def _check_order(given: Any, effect: Effect, form: Form) -> None:
         raise ValueError(after_normalize(given))
     if is_theirs and effect is Effect.RECOLORS and form.dtype != "uint8" and form.divisor == 1:
         raise ValueError(
-            f"{given!r} takes floats from 0 to 1, but these go up to 255; give ToDtype scale=True"
+            f"{quoted(given)} takes floats from 0 to 1, but these go up to 255; give ToDtype "
+            "scale=True"
         )

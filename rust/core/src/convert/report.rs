@@ -93,7 +93,10 @@ impl Conversion {
     ) -> Result<Manifest> {
         self.summary.inputs += self.inputs.len() as u64;
         self.summary.wide_masks |= tally.wide_masks > 0;
-        self.summary.binary_masks += tally.binary_masks as u64;
+        let binary_masks = self.summary.binary_masks + tally.binary_masks as u64;
+        let added: u64 = receipts.iter().map(|receipt| receipt.entry.records).sum();
+        let are_all_binary = binary_masks == previous.as_ref().map_or(0, Manifest::records) + added;
+        self.summary.binary_masks = if are_all_binary { binary_masks } else { 0 };
         let recipe = &self.options.recipe;
         let channels = recipe.color.channels() as u32;
         let description = Description {

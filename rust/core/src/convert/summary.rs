@@ -34,7 +34,8 @@ pub struct Summary {
     /// The inputs planned so far, skipped ones included.
     pub inputs: u64,
     pub wide_masks: bool,
-    /// How many records have a mask of only 0 and 255.
+    /// The number of masks, if they all hold only 0 and 255. Records that are added in another way
+    /// leave it behind the dataset's count.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub binary_masks: u64,
     /// The largest `image/source_id` so far, of those that could meet the ones given later.
@@ -91,15 +92,19 @@ impl Summary {
     /// Notes what `layout` must know of all the inputs, and returns the number of the first.
     pub fn take_in(&mut self, inputs: &Inputs, layout: Layout) -> u64 {
         if layout == Layout::Tfds {
-            let is_one = |it| Feature::parse(it).and_then(Feature::first_value).is_ok_and(|it| it.1 == 1);
+            let is_one = |it: &[u8]| {
+                Feature::parse(it).and_then(|it| it.first_value()).is_ok_and(|it| it.1 == 1)
+            };
             let is_list = |rows: &Column| !(0..rows.len()).all(|row| is_one(rows.get(row)));
-            self.lists.extend(inputs.extra.iter().filter(|it| is_list(&it.1)).map(|it| it.0.clone()));
+            self.lists
+                .extend(inputs.extra.iter().filter(|it| is_list(&it.1)).map(|it| it.0.clone()));
         }
         if layout != Layout::Detection {
             return 0;
         }
         // Counting on from a larger id of COCO's could pass the 31 bits that pipelines read.
-        let own = inputs.boxes.iter().flat_map(|it| (0..it.len()).filter_map(|row| it.get(row).number()));
+        let own =
+            inputs.boxes.iter().flat_map(|it| (0..it.len()).filter_map(|row| it.get(row).number()));
         let first = own.filter(|&id| id < 1 << 30).fold(self.last_source_id, u64::max) + 1;
         self.last_source_id = first - 1 + inputs.len() as u64;
         first

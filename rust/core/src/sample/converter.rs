@@ -95,7 +95,8 @@ impl Converter {
         plan: Plan,
     ) -> Result<Prepared<'a>, Failure> {
         let (recipe, consensus, size) = (&self.recipe, self.consensus, plan.size());
-        let mut annotator = Annotator { recipe, consensus, image: info, plan: &plan, notes: Vec::new() };
+        let mut annotator =
+            Annotator { recipe, consensus, image: info, plan: &plan, notes: Vec::new() };
         let mask = input.mask.map(|file| annotator.mask(file)).transpose();
         let boxes = input.annotation.map(|annotation| annotator.boxes(annotation)).transpose();
         let sample = Sample {

@@ -32,7 +32,7 @@ pub use boxes::Boxes;
 pub use coco::{Coco, read_coco};
 pub use column::Column;
 pub use container::{Container, Reach};
-pub use extra::unify_kinds;
+pub use extra::{KindConflict, unify_kinds};
 pub use folder::{Listing, list_children, list_files, list_folder, list_paths};
 pub use image_source::{Access, File, ImageBuffer, ImageSource, Outcomes, Parcel};
 pub use members::copy_for_worker;

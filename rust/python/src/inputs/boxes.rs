@@ -42,26 +42,24 @@ impl PyBoxes {
         self.0.push(&file, Annotation { objects, ..Annotation::default() }).map_err(to_py)
     }
 
-    /// A side of 0 means that the size is not known. Returns the number of rotated boxes.
+    /// A side of 0 means that the size is not known. A rotated box becomes the upright one.
     fn push(
         &mut self,
         file: PathBuf,
         width: u32,
         height: u32,
         objects: Vec<VocObject>,
-    ) -> PyResult<usize> {
-        let mut rotated = 0;
+    ) -> PyResult<()> {
         let object = |(corners, degrees, class, difficult, truncated, view): VocObject| {
             let label = class.into();
             let mut object =
                 Object { corners, label, difficult, truncated, view, ..Object::default() };
-            rotated += usize::from(object.rotate(degrees));
+            object.rotate(degrees);
             object
         };
         let objects = objects.into_iter().map(object).collect();
         let size = Some(Size { width, height });
-        self.0.push(&file, Annotation { size, objects, ..Annotation::default() }).map_err(to_py)?;
-        Ok(rotated)
+        self.0.push(&file, Annotation { size, objects, ..Annotation::default() }).map_err(to_py)
     }
 
     /// Returns the file's class numbers, whether a line has a spare value, and its row here.

@@ -5,7 +5,7 @@ use fastrec_core::os::StoredPath;
 use fastrec_core::runtime::Context;
 use fastrec_core::sample::Layout;
 use fastrec_core::source::{
-    Column, Footprint, Inputs, MultiLabel, ROW_LEN, ensure_room_for, unify_kinds,
+    Column, Footprint, Inputs, KindConflict, MultiLabel, ROW_LEN, ensure_room_for, unify_kinds,
 };
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::{PyIndexError, PyTypeError, PyValueError};
@@ -170,11 +170,19 @@ impl PyInputs {
             footprint.grow(&what, features.size() - before).map_err(to_py)?;
         }
         let table = self.with_column(features.len())?;
-        let features = unify_kinds(features).map_err(|(strings, numbers)| {
-            let [strings, numbers] = [strings, numbers].map(|row| table.images.get(row).path.to_native());
-            PyTypeError::new_err(format!(
-                "extra {key:?} must have one type, but is text for {strings:?} and numeric for {numbers:?}"
-            ))
+        let path = |row| table.images.get(row).path.to_native();
+        let features = unify_kinds(features).map_err(|conflict| match conflict {
+            KindConflict::StringsAndNumbers(strings, numbers) => {
+                let [strings, numbers] = [strings, numbers].map(path);
+                PyTypeError::new_err(format!(
+                    "extra {key:?} must have one type, but is text for {strings:?} and numeric for {numbers:?}"
+                ))
+            }
+            KindConflict::InexactInteger(row, integer) => PyValueError::new_err(format!(
+                "extra {key:?} has floats, so it is stored as float32, which would change the \
+                 {integer} of {:?}; make all its values integers, such as -1 for a gap",
+                path(row)
+            )),
         })?;
         table.extra.retain(|(other, _)| *other != key);
         table.extra.push((key, features));

@@ -70,7 +70,11 @@ impl PyConversion {
 
     /// The id to pad with where none is given: that of the dataset appended to, or else 255, unless
     /// that is the object in all the masks of `tables`.
-    fn default_mask_fill(&mut self, py: Python<'_>, tables: Vec<PyRef<'_, PyInputs>>) -> PyResult<u16> {
+    fn default_mask_fill(
+        &mut self,
+        py: Python<'_>,
+        tables: Vec<PyRef<'_, PyInputs>>,
+    ) -> PyResult<u16> {
         let context = self.context.clone();
         let State::Open(open) = self.state() else { return Err(out_of_turn()) };
         let (previous, recipe) = (open.0.previous(), &open.1.recipe);
@@ -88,7 +92,12 @@ impl PyConversion {
     }
 
     /// Returns whether the finished shards of another plan were given up.
-    fn plan(&mut self, py: Python<'_>, inputs: PyRef<'_, PyInputs>, mask_fill: u16) -> PyResult<bool> {
+    fn plan(
+        &mut self,
+        py: Python<'_>,
+        inputs: PyRef<'_, PyInputs>,
+        mask_fill: u16,
+    ) -> PyResult<bool> {
         let State::Open(open) = mem::take(self.state()) else { return Err(out_of_turn()) };
         let (destination, mut options) = *open;
         options.recipe.mask_fill = mask_fill;

@@ -84,6 +84,7 @@ pub fn add_side_files(
         size: image_shape.map(|[height, width, _]| Size { height, width }),
         color: serde_json::from_value(options["color"].clone()).unwrap_or(Color::Rgb),
         first_record,
+        lists: &serde_json::from_value(options["lists"].clone()).unwrap_or_default(),
         split: options["split"].as_str(),
     };
     destination.put_side_files(layout.side_files(&contents)?, manifest)

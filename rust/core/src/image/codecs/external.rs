@@ -2,9 +2,9 @@
 
 use once_cell::race::OnceRef;
 
-use super::{Info, Omitted};
 use super::errors::{foreign_format, unsupported_format, why_unknown};
 use super::ifd::exif_orientation;
+use super::{Info, Omitted};
 use crate::image::memory::ensure_room;
 use crate::image::{Raster, Reason, Size};
 

@@ -51,7 +51,8 @@ fn probe(bytes: &[u8]) -> Result<Info, Reason> {
             let samples = page.size.pixels() * page.bands * usize::from(page.bits).div_ceil(8);
             let copies = if page.bands == 1 { 1 } else { 2 };
             let working_memory = bytes.len() + copies * samples;
-            let omitted = if page.bands > page.channels { Omitted::Bands } else { Omitted::Nothing };
+            let omitted =
+                if page.bands > page.channels { Omitted::Bands } else { Omitted::Nothing };
             Info { working_memory, omitted, ..Info::new(page.size, page.picture_channels) }
         }
     };

@@ -24,7 +24,11 @@ pub fn features<'a>(sample: &'a Sample<'_>, file: &'a [u8]) -> Features<'a> {
 pub fn label_map(&Contents { classes, box_classes, .. }: &Contents<'_>) -> (String, Vec<u8>) {
     let names = if box_classes.is_empty() { classes } else { box_classes };
     let item = |(id, name): (usize, &String)| {
-        let name = name.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n").replace('\r', r"\r");
+        let name = name
+            .replace('\\', r"\\")
+            .replace('"', "\\\"")
+            .replace('\n', r"\n")
+            .replace('\r', r"\r");
         format!("item {{\n  id: {id}\n  name: \"{name}\"\n}}\n")
     };
     // Id 0 is the background, and the API refuses any other name for it.

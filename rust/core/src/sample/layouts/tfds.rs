@@ -87,7 +87,8 @@ fn class_label(stem: &str, names: &[String], files: &mut Vec<File>) -> Value {
 
 /// Whether Python gets the name back after splitting lines and stripping spaces.
 fn fits_a_line(name: &str) -> bool {
-    let may_break = |it: char| (it.is_control() && it != '\t') || matches!(it, '\u{2028}' | '\u{2029}');
+    let may_break =
+        |it: char| (it.is_control() && it != '\t') || matches!(it, '\u{2028}' | '\u{2029}');
     !name.is_empty() && name == name.trim() && !name.contains(may_break)
 }
 
