@@ -1,7 +1,5 @@
 """Class ids survive every kind of mask file, and every mapping."""
 
-import warnings
-
 import numpy as np
 import pytest
 from PIL import Image
@@ -139,14 +137,10 @@ def test_padding_takes_the_fill(tmp_path, fill):
     assert np.array_equal(mask, expected)
 
 
-def test_padding_with_the_foreground_value_warns(tmp_path):
-    binary, pad = encoded(mask_of([0, 255, 0, 0])), {"size": 40, "fit": "pad"}
-    with pytest.warns(UserWarning, match="mask_values"):
-        write(tmp_path / "binary", [binary, binary], **pad)
-    with warnings.catch_warnings(action="error"):
-        write(tmp_path / "mixed", [binary, encoded(mask_of(IDS))], **pad)
-        write(tmp_path / "mapped", [binary], mask_values={255: 1}, **pad)
-        write(tmp_path / "stretched", [binary], size=40)
+def test_masks_that_are_mapped_to_other_ids_are_padded_with_255(tmp_path):
+    binary = encoded(mask_of([0, 255, 0, 0]))
+    mask = write(tmp_path, [binary], mask_values={255: 1}, size=40, fit="pad")[0]["mask"]
+    assert (np.unique(mask).tolist(), mask[0, 0]) == ([0, 1, 255], 255)
 
 
 def test_real_palette_masks_keep_their_indices(data, tmp_path):

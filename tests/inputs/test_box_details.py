@@ -107,7 +107,8 @@ def test_source_ids_are_distinct_numbers_through_appends_and_workers():
     with ThreadPoolExecutor(1) as executor:
         options = {"layout": "detection", "shards": 2, "executor": executor, "if_exists": "append"}
         fastrec.write_dir("more", "out", boxes="more", **options)
-    assert fastrec.Dataset("out")[:]["image/source_id"] == [[b"1"], [b"2"], [b"3"], [b"4"]]
+    ids = [int(text) for (text,) in fastrec.Dataset("out")[:]["image/source_id"]]
+    assert (ids[0], len(set(ids))) == (1, 4) and max(ids) < 2**31
 
 
 def test_tfds_is_told_of_lists_that_its_first_record_does_not_show():

@@ -124,10 +124,11 @@ def test_coco_as_tools_save_it(detect, content):
 @pytest.mark.parametrize(
     "files", [{"a.xml": VOC, "b.xml": EMPTY + "<!-- é -->"}, {"a.json": COCO}], ids=["voc", "coco"]
 )
-def test_windows_1252_is_read_with_one_warning(detect, files):
-    with pytest.warns(UserWarning, match="Windows-1252.*text_encoding") as caught:
-        result = detect({name: text.encode("cp1252") for name, text in files.items()})
-    assert (boxes_of(result), len(caught)) == (TRUTH, 1)
+def test_windows_1252_must_be_named(detect, files):
+    files = {name: text.encode("cp1252") for name, text in files.items()}
+    with pytest.raises(fastrec.Error, match=r"text_encoding.*'cp1252'"):
+        detect(files)
+    assert boxes_of(detect(files, text_encoding="cp1252")) == TRUTH
 
 
 def test_an_xml_file_of_another_name_pairs_by_its_filename(detect):

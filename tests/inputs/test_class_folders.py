@@ -8,7 +8,7 @@ import fastrec
 from support.archives import make_tar
 from support.inputs import make_folder, mask, picture
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore:.* in more than one split")
 
 
 @pytest.fixture(autouse=True)

@@ -70,7 +70,9 @@ def test_names_without_the_flag_for_utf8(encoding, files):
     stand_in = b"x" * len(name)
     make_zip("a.zip", {stand_in.decode(): files["cat/000.png"]})
     Path("a.zip").write_bytes(Path("a.zip").read_bytes().replace(stand_in, name))
-    report = fastrec.write_dir("a.zip", "out")
+    report = fastrec.write_dir(
+        "a.zip", "out", text_encoding=None if encoding == "utf-8" else encoding
+    )
     assert (report.classes, stored(report.shards)) == (["café"], ["café/é.png"])
 
 

@@ -1,16 +1,13 @@
 """Order, shards, compression, and the same bytes every time."""
 
-import itertools
 import os
 import shutil
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image
 
 import fastrec
 from support.writing import add_images, make_photos, names_in, snapshot, stored
@@ -134,20 +131,6 @@ def test_a_dst_inside_src_is_not_an_input(photos, name):
     for _ in range(2):
         report = fastrec.write_dir(photos, photos / name, size=8, if_exists="overwrite")
         assert (report.count, report.classes, report.ignored) == (24, ["cat", "dog"], [])
-
-
-def test_binary_masks_under_the_default_padding_get_a_warning(tmp_path, out):
-    add_images(tmp_path / "images", ["a.png", "b.png"])
-    (tmp_path / "masks").mkdir()
-    for path in (tmp_path / "images").iterdir():
-        mask = np.zeros(Image.open(path).size[::-1], np.uint8)
-        mask[5:20] = 255
-        Image.fromarray(mask).save(tmp_path / "masks" / path.name)
-    options = {"size": (16, 64), "fit": "pad", "masks": tmp_path / "masks"}
-    with pytest.warns(UserWarning, match="only 0 and 255"):
-        fastrec.write_dir(tmp_path / "images", out / "a", **options)
-    fastrec.write_dir(tmp_path / "images", out / "b", mask_values={0: 0, 255: 1}, **options)
-    assert set(itertools.chain(*fastrec.Dataset(out / "b")[0]["mask"])) == {0, 1, 255}
 
 
 @pytest.mark.parametrize(("progress", "shown"), [(None, False), (False, False), (True, True)])

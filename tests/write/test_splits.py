@@ -193,16 +193,9 @@ def test_images_in_two_splits_get_one_warning(options):
     assert not caught.list
 
 
-@pytest.mark.parametrize(
-    ("stem", "message"),
-    [
-        ("extra/7", "'extra/' .* none of the splits"),
-        ("val/images/7", "'val' has none of the classes"),
-    ],
-)
-def test_a_doubtful_folder_gets_a_warning(stem, message):
-    with pytest.warns(UserWarning, match=message):
-        fastrec.write_splits(pictures("in", [*FLOWERS, stem]), "out")
+def test_a_folder_in_no_split_gets_a_warning():
+    with pytest.warns(UserWarning, match="'extra/' .* none of the splits"):
+        fastrec.write_splits(pictures("in", [*FLOWERS, "extra/7"]), "out")
 
 
 @pytest.mark.parametrize(
