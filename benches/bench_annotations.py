@@ -6,8 +6,7 @@ import time
 import numpy as np
 import pytest
 
-from fastrec import write_dir
-from fastrec._inputs import Gathering
+from fastrec._inputs import Gathering, SampleOptions
 from fastrec._storage.store import Store
 
 ROOT = "memory:///photos"
@@ -33,7 +32,7 @@ def seconds_to_load(monkeypatch):
             lambda _, method, *__: fixed[method] if method in fixed else next(pages, []),
         )
         start = time.perf_counter()
-        table = Gathering(ROOT, write_dir.__kwdefaults__ | annotations).finish().table
+        table = Gathering(ROOT, SampleOptions(**annotations)).finish().table
         seconds = time.perf_counter() - start
         assert (len(table), len(table.classes)) == (count, 80)
         return seconds

@@ -4,20 +4,33 @@ import numbers
 import operator
 import os
 import re
-from collections.abc import Collection
-from typing import Any, Literal, TypeVar
+from collections.abc import Iterable, Mapping
+from types import NoneType
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from ._text import quoted
 from ._warnings import warn
 
 StrPath = str | os.PathLike[str]
+Compression = Literal["gzip", "zlib"]
 IfExists = Literal["error", "overwrite", "append"]
+OnError = Literal["raise", "skip"]
 
 _Choice = TypeVar("_Choice")
 _SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?", re.IGNORECASE)
 
 
-def one_of(name: str, value: _Choice, choices: Collection[object]) -> _Choice:
+def choices_in(kind: object) -> tuple[str | None, ...]:
+    """The values of a `Literal` type or an optional one. Any other type has none."""
+    parts = get_args(kind)
+    if parts[1:] == (NoneType,) and get_origin(parts[0]) is Literal:
+        return None, *get_args(parts[0])
+    return parts if get_origin(kind) is Literal else ()
+
+
+def one_of(name: str, value: _Choice, choices: Any) -> _Choice:
+    """`value`, if it is among `choices`: a collection, or a `Literal` type."""
+    choices = choices_in(choices) or choices
     if not isinstance(value, str | None) or value not in choices:
         raise ValueError(
             f"{name} must be one of {', '.join(map(repr, choices))}, not {quoted(value)}"
@@ -35,6 +48,18 @@ def integer(name: str, value: Any, low: int | None = None, high: int | None = No
     if high is not None and number > high:
         raise ValueError(f"{name} must be at most {high}, not {quoted(number)}")
     return number
+
+
+def integers(name: str, value: Any, count: int, form: str, low: int, high: int) -> tuple[int, ...]:
+    """`count` integers, from as many or from one. `form` spells them out for the message."""
+    expected = f"{name} must be one integer or {form}"
+    if isinstance(value, str | bytes | Mapping | set):
+        raise TypeError(f"{expected}, not {quoted(value)}")
+    several = isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
+    values = list(value) if several else [value] * count
+    if len(values) != count:
+        raise ValueError(f"{expected}, not {quoted(value)}")
+    return tuple(integer(name, one, low, high) for one in values)
 
 
 def flag(name: str, value: Any) -> bool:
@@ -68,7 +93,7 @@ def byte_size(name: str, value: int | str) -> int:
 
 def compression_for(dst: str, compression: str | None) -> str | None:
     """The compression to write with: a name ending in `.gz` implies gzip."""
-    one_of("compression", compression, (None, "gzip", "zlib"))
+    one_of("compression", compression, Compression | None)
     if not dst.lower().endswith(".gz"):
         return compression
     if compression == "zlib":

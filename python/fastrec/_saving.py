@@ -3,11 +3,12 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Set
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ._arguments import (
+    Compression,
     IfExists,
     StrPath,
     byte_size,
@@ -24,8 +25,6 @@ from ._progress import is_watched, progress_bar
 from ._report import WriteReport
 from ._storage import StorageOptions, locate
 from ._text import count_of, quoted
-
-Compression = Literal["gzip", "zlib"] | None
 
 #: More shards than records leaves some empty; past this many it is surely a mistake.
 _MOST_SPARE_SHARDS = 10_000
@@ -59,7 +58,7 @@ class Saveable:
         shard_size: int | str = "256MB",
         shuffle: bool = False,
         seed: int = 0,
-        compression: Compression = None,
+        compression: Compression | None = None,
         labels: Any = None,
         classes: Any = None,
         if_exists: IfExists = "error",
@@ -97,7 +96,7 @@ class Saveable:
             "shard_size": byte_size("shard_size", shard_size),
             "shuffle_seed": seed if flag("shuffle", shuffle) else None,
             "compression": compression_for(target.path, compression),
-            "if_exists": one_of("if_exists", if_exists, get_args(IfExists)),
+            "if_exists": one_of("if_exists", if_exists, IfExists),
             "labels": None,
             "classes": [],
             "label_key": source.label_key,

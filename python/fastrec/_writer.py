@@ -5,7 +5,7 @@ import sys
 import warnings
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, NoReturn, Self, cast, get_args
+from typing import Any, Literal, NoReturn, Self, cast
 
 from ._arguments import IfExists, StrPath, byte_size, compression_for, one_of
 from ._example import BytesLike, as_dict
@@ -59,7 +59,7 @@ class Writer:
             store,
             compression_for(self._dst, compression),
             None if shard_size is None else byte_size("shard_size", shard_size),
-            one_of("if_exists", if_exists, get_args(IfExists)),
+            one_of("if_exists", if_exists, IfExists),
         )
         self._files: list[str] = []
         self._if_forgotten = weakref.finalize(self, _forgotten, self._session, self._dst)

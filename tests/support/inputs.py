@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from fastrec import _inputs, write_dir
+from fastrec import _inputs
+from fastrec._write.options import WriteOptions
 
 WIDTH, HEIGHT = 16, 12
 
@@ -36,7 +37,8 @@ def make_folder(root, files):
 
 def gather(src, **options):
     """What `write_dir` would convert with these options. No image is decoded."""
-    return _inputs.Gathering(src, write_dir.__kwdefaults__ | options).finish()
+    options = WriteOptions(**options)
+    return _inputs.Gathering(src, options, layout=options.layout).finish()
 
 
 def read_features(tf, shards):

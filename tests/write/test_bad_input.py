@@ -26,6 +26,7 @@ from support.writing import names_in, snapshot, stored
         ({"quality": 101}, ValueError, "quality"),
         ({"background": (0, 0, 256)}, ValueError, "background"),
         ({"shuffle": "false"}, TypeError, "shuffle"),
+        ({"orient": None}, TypeError, "orient"),
         ({"seed": None}, TypeError, "seed"),
         ({"shards": 0}, ValueError, "shards"),
         ({"shards": 10**9}, ValueError, "too many"),

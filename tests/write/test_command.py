@@ -1,5 +1,6 @@
 """fastrec write"""
 
+import dataclasses
 import inspect
 import json
 import os
@@ -9,6 +10,7 @@ import sys
 import pytest
 
 import fastrec
+from fastrec._write.options import WriteOptions
 from support.writing import snapshot
 
 
@@ -18,6 +20,11 @@ def test_every_keyword_is_a_flag(cli):
     assert [
         name for name in keywords if f"--{name.replace('_', '-')} " not in usage.replace(",", " ")
     ] == []
+
+
+def test_the_options_have_the_signatures_keywords_and_defaults():
+    defaults = {it.name: it.default for it in dataclasses.fields(WriteOptions)}
+    assert defaults == fastrec.write_dir.__kwdefaults__
 
 
 def test_flags_give_what_the_keywords_give(cli, photos, out):

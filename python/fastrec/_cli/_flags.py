@@ -2,6 +2,8 @@
 
 import argparse
 
+from .._arguments import OnError, choices_in
+
 
 def add_source(parser: argparse.ArgumentParser) -> None:
     """Add the records to read: `paths`, `on_error` and `storage_options`."""
@@ -12,7 +14,7 @@ def add_source(parser: argparse.ArgumentParser) -> None:
 
 def add_on_error(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--on-error", choices=("raise", "skip"), default="raise", help="what to do about damage"
+        "--on-error", choices=choices_in(OnError), default="raise", help="what to do about damage"
     )
 
 

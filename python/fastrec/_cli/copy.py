@@ -3,9 +3,8 @@
 import argparse
 import itertools
 import os
-from typing import get_args
 
-from .._arguments import IfExists
+from .._arguments import Compression, IfExists, choices_in
 from .._dataset.dataset import Dataset
 from .._dataset.joining import concat
 from .._text import printable
@@ -22,8 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--shard-size", metavar="SIZE", help="or else their size (default: %(default)s)")
     add("--shuffle", action="store_true", help="shuffle all the records")
     add("--seed", type=int, metavar="N", help="of the shuffle (default: %(default)s)")
-    add("--compression", choices=("gzip", "zlib"), help="(default: none)")
-    add("--if-exists", choices=get_args(IfExists), help="(default: %(default)s)")
+    add("--compression", choices=choices_in(Compression), help="(default: none)")
+    add("--if-exists", choices=choices_in(IfExists), help="(default: %(default)s)")
     parser.set_defaults(**_SAVE_DEFAULTS)
 
 

@@ -5,20 +5,20 @@ import dataclasses
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, get_args
+from typing import Any
 
-from .._arguments import IfExists
-from .._inputs import LabelFile
-from .._inputs.sources.request import columns_named_in
+from .._arguments import choices_in
+from .._inputs import Extra, LabelFile, Labels
+from .._inputs.options import MaskValues, columns_named_in
+from .._options import FILES, LABELS, PIXELS, RUNNING, about
 from .._report import WriteReport
 from .._splits import write_splits
 from .._text import printable
-from .._write import options, write_dir
+from .._write import write_dir
+from .._write.options import WriteOptions
 from ._flags import add_storage_options
-
-_SWITCH = argparse.BooleanOptionalAction
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,90 +28,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "src", metavar="SRC", help="a folder of images, a glob, an archive or Parquet"
     )
     parser.add_argument("dst", metavar="DST", help="a folder, or one file ending in .tfrecord")
-    _add_pixels(_adder(parser, "pixels"))
-    _add_annotations(_adder(parser, "labels, masks and boxes"))
-    _add_files(_adder(parser, "files"))
-    _add_running(_adder(parser, "running"))
-    add_storage_options(parser)
-
-
-def _adder(parser: argparse.ArgumentParser, title: str) -> Any:
-    """Adds flags to a new group, and ends the help of each with `write_dir`'s default."""
-    group, defaults = parser.add_argument_group(title), write_dir.__kwdefaults__ or {}
-
-    def add(flag: str, **settings: Any) -> None:
-        action = group.add_argument(flag, **settings)
-        if (default := defaults.get(action.dest)) is not None:
-            shown = ("off", "on")[default] if isinstance(default, bool) else default
-            action.help = f"{action.help} (default: {shown})"
-
-    return add
-
-
-def _add_pixels(add: Any) -> None:
-    add("--size", type=_numbers, help="227, or HEIGHTxWIDTH (default: keep each image's size)")
-    add("--fit", choices=get_args(options.Fit), help="how to reach that size")
-    add("--filter", choices=get_args(options.Filter), help="how to resample")
-    add("--antialias", action=_SWITCH, help="on matches Pillow, off matches OpenCV")
-    add("--exact", action=_SWITCH, help="decode every pixel before resizing")
-    add(
-        "--encoding",
-        choices=get_args(options.Encoding),
-        help="by default keep without --size, raw for one size in the default layout, else jpeg",
-    )
-    add("--quality", type=int, metavar="N", help="of JPEGs, from 1 to 100")
-    add("--color", choices=get_args(options.Color), help="the channels to store")
-    add(
-        "--background",
-        type=_numbers,
-        metavar="R,G,B",
-        help="behind transparency and padding",
-    )
-    add("--orient", action=_SWITCH, help="apply EXIF orientation")
-    add(
-        "--value-range",
-        type=_range,
-        metavar="LOW,HIGH",
-        help="the stored samples that become 0 and 255; if LOW is negative, join it on with =",
-    )
-
-
-def _add_annotations(add: Any) -> None:
-    add(
-        "--labels",
-        type=lambda text: None if text == "none" else text,
-        metavar="auto|index|none|FILE",
-        help="auto takes the first folder for the class",
-    )
-    add("--image-column", metavar="NAME", help="the column of that file that names the images")
-    add("--label-column", metavar="NAME", help="the column of that file that holds the labels")
+    adders = {
+        heading: parser.add_argument_group(heading).add_argument
+        for heading in (PIXELS, LABELS, FILES, RUNNING)
+    }
+    options = {it.name: it for it in dataclasses.fields(WriteOptions)}
+    for name in write_dir.__kwdefaults__ or {}:  # The signature has the order that reads best.
+        if heading := about(options[name]).heading:
+            adders[heading]("--" + name.replace("_", "-"), **_flag_for(options[name]))
+    add = adders[LABELS]
+    add("--image-column", metavar="NAME", help="the column of --labels that names the images")
+    add("--label-column", metavar="NAME", help="the column of --labels that holds the labels")
     add("--multi-label", action="store_true", help="a cell of that column lists several labels")
-    add("--extra", type=_names, action="extend", metavar="NAME,...", help="more columns to store")
-    add(
-        "--classes",
-        metavar="NAME,...|PATH",
-        help="names in id order, a text file of them, or a dataset",
-    )
-    add("--masks", metavar="FOLDER|TEMPLATE", help="a template is a name such as '{stem}_gt.png'")
-    add(
-        "--mask-values",
-        type=_mask_values,
-        action="extend",
-        metavar="VALUE=ID",
-        help="such as '0=0 255=1' or 128,0,0=1; may be repeated",
-    )
-    add("--mask-fill", type=int, metavar="ID", help="the class id of padding")
-    add("--boxes", metavar="PATH", help="a VOC or YOLO folder, a COCO file or a data.yaml")
-    add(
-        "--drawn-on",
-        choices=get_args(options.DrawnOn),
-        help="the pixels that masks and boxes were drawn on, where EXIF turns them",
-    )
-    add("--text-encoding", metavar="NAME", help="of label and annotation files, such as gbk")
-    add("--layout", choices=get_args(options.Layout), help="whose feature names to use")
-
-
-def _add_files(add: Any) -> None:
+    add = adders[FILES]
     add("--splits", action="store_true", help="write each split of SRC to its own folder in DST")
     add(
         "--fractions",
@@ -119,24 +48,26 @@ def _add_files(add: Any) -> None:
         metavar="NAME=SHARE,...",
         help="divide SRC into splits, such as train=0.8,val=0.2",
     )
-    add("--shuffle", action=_SWITCH, help="off sorts by path")
-    add("--seed", type=int, metavar="N", help="chooses the shuffled order")
-    add("--shards", type=int, metavar="N", help="the exact number of shards")
-    add("--shard-size", metavar="SIZE", help="or else a target size")
-    add(
-        "--compression",
-        choices=get_args(options.Compression),
-        help="of whole files (default: none)",
-    )
-    add("--if-exists", choices=get_args(IfExists), help="when DST is there already")
-
-
-def _add_running(add: Any) -> None:
-    add("--on-error", choices=get_args(options.OnError), help="at a bad image")
-    add("--threads", type=int, metavar="N", help="(default: every core; one per task on a cluster)")
-    add("--progress", action=_SWITCH, help="show a bar (default: on a terminal)")
+    add = adders[RUNNING]
     add("--scheduler", metavar="ADDRESS", help="have this Dask cluster write the shards")
     add("--json", action="store_true", help="print the whole report as JSON")
+    add_storage_options(parser)
+
+
+def _flag_for(option: dataclasses.Field[Any]) -> dict[str, Any]:
+    """The arguments of `add_argument`. The option's type says how its text is read."""
+    text, default = about(option).help, option.default
+    if default is not None:
+        text += f" (default: {('off', 'on')[default] if isinstance(default, bool) else default})"
+    if option.type in (bool, bool | None):
+        return {"help": text, "action": argparse.BooleanOptionalAction}
+    if choices := choices_in(option.type):
+        return {"help": text, "choices": list(filter(None, choices))}
+    read = next((read for kind, read in _READERS if option.type in (kind, kind | None)), str)
+    flag = {"help": text, "metavar": about(option).metavar, "type": read}
+    if read in (_names, _mask_values):
+        flag |= {"help": f"{text}; may be repeated", "action": "extend"}
+    return flag
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -181,7 +112,7 @@ def _choose_columns(keywords: dict[str, Any]) -> None:
     if not columns:
         return
     labels = keywords.get("labels")
-    is_file = labels not in ("auto", "index", None) and not columns_named_in(keywords)[0]
+    is_file = labels not in ("auto", "index", None) and not columns_named_in(labels, None)[0]
     if not is_file and list(columns) == ["extra"]:  # These are columns of SRC itself.
         keywords["extra"] = columns["extra"]
         return
@@ -240,3 +171,13 @@ def _mask_values(text: str) -> list[tuple[int | tuple[int, ...], int]]:
     if not all(pairs):
         raise argparse.ArgumentTypeError(f"{text!r} is not VALUE=ID or R,G,B=ID")
     return [(_numbers(pair[1]), int(pair[2])) for pair in pairs if pair]
+
+
+_READERS: list[tuple[Any, Callable[[str], Any]]] = [
+    (int, int),
+    (tuple[int, ...], _numbers),
+    (tuple[float, float], _range),
+    (Labels, lambda text: None if text == "none" else text),
+    (Extra, _names),
+    (MaskValues, _mask_values),
+]

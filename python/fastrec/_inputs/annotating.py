@@ -30,6 +30,7 @@ from .labels.given import (
 from .labels.json_lines import is_json_lines, read_json_lines
 from .labels.label_file import LabelFile, extra_columns
 from .matching import IMAGE_HOLDER
+from .options import SampleOptions
 from .problems import InputError
 from .sharing import SharedBySplits
 from .sources.images import Images, is_path
@@ -39,19 +40,19 @@ from .text import TextDecoder, compose
 
 
 class Annotations:
-    """Those of `write_dir`'s arguments that describe the images, checked before any listing."""
+    """The options that describe the images, with their files found before any image is listed."""
 
-    def __init__(self, arguments: Mapping[str, Any], shared: SharedBySplits | None) -> None:
-        storage_options, masks = arguments["storage_options"], arguments["masks"]
-        self._options, self._layout = storage_options, arguments["layout"]
+    def __init__(self, options: SampleOptions, layout: str, shared: SharedBySplits | None) -> None:
+        storage_options, masks = options.storage_options, options.masks
+        self._options, self._layout = storage_options, layout
         self._shared = shared or SharedBySplits()
-        self._decoder = TextDecoder(arguments["text_encoding"])
-        self._labels = labels = _checked_labels(arguments["labels"], storage_options)
-        self._extra = _checked_extra(arguments["extra"], labels, self._layout)
-        self._classes = read_classes(arguments["classes"], storage_options, self._decoder)
+        self._decoder = TextDecoder(options.text_encoding)
+        self._labels = labels = _checked_labels(options.labels, storage_options)
+        self._extra = _checked_extra(options.extra, labels, layout)
+        self._classes = read_classes(options.classes, storage_options, self._decoder)
         self._mask_function = masks if callable(masks) else None
         self._masks = None if callable(masks) else _locate("masks", masks, storage_options)
-        self._boxes = _locate("boxes", arguments["boxes"], storage_options)
+        self._boxes = _locate("boxes", options.boxes, storage_options)
         file = labels.path if isinstance(labels, LabelFile) else None
         self._file = _locate("labels", file, storage_options)
         #: The folders that a listing of the images must pass over.

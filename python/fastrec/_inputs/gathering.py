@@ -1,16 +1,19 @@
-"""From `write_dir`'s arguments to the table of its inputs."""
+"""From a source and its options to the table of its inputs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
+from .._dataset.base import BaseDataset
 from .._native import inputs as native
 from .annotating import Annotations
 from .labels.folders import certain_classes
+from .options import SampleOptions, columns_named_in
 from .sharing import SharedBySplits
 from .sources.listing import Source, list_images
 from .sources.own import drop_reserved_features
 from .sources.places import Progress, object_store_of
-from .sources.request import Request, columns_named_in
+from .sources.request import Request
 from .text import compose
 
 __all__ = ["Gathered", "Gathering", "Source"]
@@ -33,52 +36,57 @@ class Gathered(NamedTuple):
 class Gathering:
     """The images of `src`, listed. All splits are listed before any is paired with annotations.
 
-    `arguments` has every keyword of `write_dir`. The files and folders in `leave_out` are treated
-    as absent.
+    The files and folders in `leave_out` are treated as absent.
     """
 
     def __init__(
         self,
         src: Source,
-        arguments: Mapping[str, Any],
+        options: SampleOptions,
         *,
+        layout: str = "default",
         leave_out: Iterable[str] = (),
         shared: SharedBySplits | None = None,
         on_progress: Progress = None,
     ) -> None:
-        label_column, extra_columns = columns_named_in(arguments)
+        # A dataset may bring masks of its own.
+        has_masks = options.masks is not None or isinstance(src, BaseDataset)
+        if options.mask_values is not None and not has_masks:
+            raise ValueError("mask_values needs masks")
+        label_column, extra_columns = columns_named_in(options.labels, options.extra)
         # Whether `src` is a table, so that these can be columns, shows only once it is listed.
-        for_table: dict[str, Any] = {"labels": "auto"} if label_column else {}
-        for_table |= {"extra": None} if extra_columns else {}
-        annotations = Annotations({**arguments, **for_table}, shared)
-        labels = arguments["labels"]
+        for_table = replace(
+            options,
+            labels="auto" if label_column else options.labels,
+            extra=None if extra_columns else options.extra,
+        )
+        annotations = Annotations(for_table, layout, shared)
         request = Request(
             leave_out=[*leave_out, *annotations.leave_out],
             annotation_paths=annotations.paths,
-            has_masks_or_boxes=any(arguments[name] is not None for name in ("masks", "boxes")),
-            wants_labels=isinstance(labels, str) and labels == "auto",
+            has_masks_or_boxes=options.masks is not None or options.boxes is not None,
+            wants_labels=options.labels_are("auto"),
             label_column=label_column,
-            takes_all=labels is None,
-            merges_splits=labels is None,
+            takes_all=options.labels is None,
+            merges_splits=options.labels is None,
             extra_columns=extra_columns,
-            storage_options=arguments["storage_options"],
+            storage_options=options.storage_options,
             on_progress=on_progress,
         )
         images = list_images(src, request)
-        if label_column or extra_columns:
-            if images.columns is not None:
-                for_table |= {"extra": images.columns} if extra_columns else {}
-                arguments = {**arguments, **for_table}
-            elif extra_columns:
-                raise TypeError(
-                    "extra must map feature names to their values; a list of columns needs a table "
-                    "as src, or a CSV file in LabelFile or --labels"
-                )
-            annotations = Annotations(arguments, shared)
-        drop_reserved_features(images, arguments["layout"], request.wants_labels)
+        if extra_columns and images.columns is None:
+            raise TypeError(
+                "extra must map feature names to their values; a list of columns needs a table "
+                "as src, or a CSV file in LabelFile or --labels"
+            )
+        if extra_columns:
+            annotations = Annotations(replace(for_table, extra=images.columns), layout, shared)
+        elif label_column and images.columns is None:
+            annotations = Annotations(options, layout, shared)
+        drop_reserved_features(images, layout, request.wants_labels)
         if shared and shared.count > 1 and request.wants_labels and images.root is not None:
             shared.class_folders.update(map(compose, certain_classes(images)))
-        self._images, self._annotations, self._on_error = images, annotations, arguments["on_error"]
+        self._images, self._annotations, self._on_error = images, annotations, options.on_error
 
     def finish(self) -> Gathered:
         """Pair the images with their annotations."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
+from dataclasses import fields
 from typing import Any
 
 from .._arguments import StrPath
@@ -13,10 +14,9 @@ from .._progress import progress_bar
 from .._report import WriteReport
 from .._storage import locate
 from .._text import quoted
-from .._write import write_dir
-from .._write.options import thread_count
+from .._write.options import WriteOptions
 from .._write.steps import Writing
-from .arguments import arguments_by_split, check_names
+from .arguments import MAY_DIFFER, check_names, options_by_split
 from .class_list import share_classes
 from .dividing import check_fractions, divide
 from .duplicates import refuse_leaks, warn_of_duplicates
@@ -54,37 +54,46 @@ def write_splits(
         train = fastrec.Dataset("records/train")
         ```
     """
-    defaults = write_dir.__kwdefaults__ or {}
+    defaults = {it.name: it.default for it in fields(WriteOptions)}
     if unknown := [name for name in options if name not in defaults]:
         raise TypeError(f"write_splits() got an unexpected keyword argument {quoted(unknown[0])}")
-    options = defaults | options
-    target = locate(dst, options["storage_options"])
+    differing = {name: options.pop(name, defaults[name]) for name in MAY_DIFFER}
+    return _write_splits(src, dst, fractions, WriteOptions(**options), differing)
+
+
+def _write_splits(
+    src: Any,
+    dst: StrPath,
+    fractions: Mapping[str, float] | None,
+    options: WriteOptions,
+    differing: dict[str, Any],
+) -> dict[str, WriteReport]:
+    target = locate(dst, options.storage_options)
     if not target.path or native.names_one_file(target.path):
         raise ValueError(f"dst must be a folder to hold the splits, not {quoted(target.path)}")
-    threads = thread_count(options["threads"])
-    with archives_kept_open(dst, threads, options["text_encoding"]), ExitStack() as stack:
+    threads = options.threads
+    with archives_kept_open(dst, threads, options.text_encoding), ExitStack() as stack:
         if fractions is None:
-            sources, options = find_splits(src, target, options)
+            masks, boxes = differing["masks"], differing["boxes"]
+            sources, differing["boxes"] = find_splits(src, target, options, masks, boxes)
         else:
             sources = dict.fromkeys(check_fractions(fractions, src), src)
-        check_names(sources, options["layout"])
-        arguments, common = arguments_by_split(list(sources), options, fractions is not None)
+        check_names(sources, options.layout)
+        own, common = options_by_split(list(sources), options, differing, fractions is not None)
         commit = native.JointCommit(*target, list(sources))
-        if options["layout"] == "tfds":
+        if options.layout == "tfds":
             refuse_foreign_description(target)
         places = {name: target.inside(name) for name in sources}
         writings = {
             name: stack.enter_context(
                 closing(
-                    Writing(
-                        source, places[name].path, arguments[name], name, name in commit.interrupted
-                    )
+                    Writing(source, places[name].path, own[name], name, name in commit.interrupted)
                 )
             )
             for name, source in sources.items()
         }
         own_paths = [path for writing in writings.values() for path in writing.own_paths()]
-        is_append = options["if_exists"] == "append"
+        is_append = options.if_exists == "append"
         earlier = {
             name: native.Written.open(*place) if is_append else None
             for name, place in places.items()
@@ -98,21 +107,21 @@ def write_splits(
         else:
             whole = first.list_images(SharedBySplits(1), own_paths).finish()
             with progress_bar(first.shows_progress, "comparing", "images") as on_progress:
-                inputs = divide(whole, fractions, options["seed"], earlier, threads, on_progress)
+                inputs = divide(whole, fractions, options.seed, earlier, threads, on_progress)
         others = {
             name: target.inside(name)
             for name in native.Written.other_splits(*target, list(sources))
         }
-        if fractions is not None or options["if_exists"] == "overwrite":
+        if fractions is not None or options.if_exists == "overwrite":
             refuse_leaks(inputs, others, threads)
-        share_classes(inputs, earlier, options["layout"])
+        share_classes(inputs, earlier, options.layout)
         mask_fill = first.mask_fill(inputs.values())
         for name, writing in writings.items():
             writing.convert(inputs[name], mask_fill)
         reporters = {name: writing.finish(inputs[name]) for name, writing in writings.items()}
         conversions = {name: writing.conversion for name, writing in writings.items()}
-        description = describe_splits(target, conversions) if options["layout"] == "tfds" else {}
+        description = describe_splits(target, conversions) if options.layout == "tfds" else {}
         commit.commit(list(conversions.values()), list(description.items()))
     reports = {name: report() for name, report in reporters.items()}
-    warn_of_duplicates(places | others, options["storage_options"])
+    warn_of_duplicates(places | others, options.storage_options)
     return reports

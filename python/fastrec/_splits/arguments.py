@@ -1,17 +1,20 @@
-"""The arguments of each split, from those of `write_splits`."""
+"""The options of each split, from those of `write_splits`."""
 
 import os
 import re
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
 from .._inputs.annotations.yolo_config import is_config
 from .._inputs.problems import some_of
 from .._inputs.sources.images import is_path
 from .._text import quoted
-from .._write import write_dir
+from .._write.options import WriteOptions
 
 _FOR_INPUTS = ("labels", "extra", "masks", "boxes")
+#: The options that may be a dict with a value for each split.
+MAY_DIFFER = (*_FOR_INPUTS, "shards")
 #: These names are safe as a folder on every system, and at the start of a shard's name.
 _NAME = re.compile(r"\w(?:[\w .+-]*\w)?")
 
@@ -32,17 +35,19 @@ def check_names(names: Collection[Any], layout: str) -> None:
         raise ValueError(f"the splits {some_of(list(names))} differ only in letter case")
 
 
-def arguments_by_split(
-    names: list[str], options: Mapping[str, Any], has_one_source: bool
-) -> tuple[dict[str, dict[str, Any]], list[str]]:
-    """Each split's arguments, and the names of the annotations that serve several splits."""
-    arguments = {name: dict(options) for name in names}
+def options_by_split(
+    names: list[str], options: WriteOptions, differing: Mapping[str, Any], has_one_source: bool
+) -> tuple[dict[str, WriteOptions], list[str]]:
+    """Each split's options, and the names of the annotations that serve several splits.
+
+    `differing` has what was given for `MAY_DIFFER`, which `options` has at their defaults.
+    """
+    own = {name: dict(differing) for name in names}
     common = list(_FOR_INPUTS)
     # A data.yaml leads each split to labels of its own.
-    if is_path(options["boxes"]) and is_config(os.fsdecode(options["boxes"])):
+    if is_path(differing["boxes"]) and is_config(os.fsdecode(differing["boxes"])):
         common.remove("boxes")
-    for argument in (*_FOR_INPUTS, "shards"):
-        value = options[argument]
+    for argument, value in differing.items():
         if not _is_by_split(argument, value, names):
             continue
         if has_one_source and argument in _FOR_INPUTS:
@@ -54,10 +59,10 @@ def arguments_by_split(
                 f"{argument} names {some_of(unknown)}, but the splits are {some_of(names)}"
             )
         for name in names:
-            arguments[name][argument] = value.get(name, (write_dir.__kwdefaults__ or {})[argument])
+            own[name][argument] = value.get(name, getattr(options, argument))
         if argument in common:
             common.remove(argument)
-    return arguments, common
+    return {name: replace(options, **own[name]) for name in names}, common
 
 
 def _is_by_split(argument: str, value: Any, names: list[str]) -> bool:

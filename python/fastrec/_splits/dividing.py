@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments import seed_value
 from .._dataset.splitting import part_sizes
 from .._inputs import Gathered
 from .._inputs.problems import some_of
@@ -59,7 +58,7 @@ def divide(
     if new.size:
         sizes = part_sizes(tuple(map(float, fractions.values())), len(new))
         labels = whole.table.labels()[firsts]
-        splits[new] = loader.split(counts.astype(np.int64), labels, sizes, seed_value(seed))[groups]
+        splits[new] = loader.split(counts.astype(np.int64), labels, sizes, seed)[groups]
     divided = {}
     for number, name in enumerate(fractions):
         rows = np.flatnonzero(splits == number).astype(np.uintp)

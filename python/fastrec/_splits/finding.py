@@ -15,14 +15,13 @@ from .._inputs.annotations.yolo_config import (
     read_if_config,
 )
 from .._inputs.matching import SPLIT, spelling
+from .._inputs.options import SampleOptions
 from .._inputs.problems import InputError, some_of, warn
 from .._inputs.sources.images import is_path
 from .._inputs.sources.places import ARCHIVE, is_folder, locate_input
 from .._inputs.text import TextDecoder
 from .._native import inputs as native
 from .._storage import Location
-
-Options = dict[str, Any]
 
 _CVAT_FOLDER = re.compile(r"obj_(\w+)_data")
 #: Hugging Face numbers a split's files, and then the split may have any name.
@@ -35,28 +34,33 @@ _HOLDERS = ("images", "data")
 _MOST_WRAPPERS = 8
 
 
-def find_splits(src: Any, dst: Location, options: Options) -> tuple[dict[str, Any], Options]:
-    """Each split's source, and `options` with what the layout of `src` implies."""
+def find_splits(
+    src: Any, dst: Location, options: SampleOptions, masks: Any, boxes: Any
+) -> tuple[dict[str, Any], Any]:
+    """Each split's source, and `boxes` or else the boxes that the layout of `src` implies.
+
+    `masks` and `boxes` are as `write_splits` takes them, so they may be dicts by split.
+    """
     if isinstance(src, Mapping):
-        return dict(src), options
+        return dict(src), boxes
     if not is_path(src):
         raise ValueError("this src names no splits; give fractions, or a dict of sources by name")
-    place = start = locate_input(src, options["storage_options"])
+    place = start = locate_input(src, options.storage_options)
     if is_config(place.path):
-        return _from_yolo(place, options)
+        return _from_yolo(place, options, boxes)
     unread = None
     for _ in range(_MOST_WRAPPERS):
         folders, files = _children(place, dst)
         config = next((name for name in CONFIG_NAMES if name in files), None)
-        if config and _is_yolo(place.inside(config), options):
-            return _from_yolo(place.inside(config), options)
+        if config and _is_yolo(place.inside(config), options, boxes):
+            return _from_yolo(place.inside(config), options, boxes)
         if splits := _splits_among(place, folders, files, options):
-            _warn_of_left_out(place, folders, files, splits, options)
-            if options["boxes"] is None and "obj.names" in files:
-                options = options | {"boxes": splits}
-            if options["boxes"] is None and unread:
+            _warn_of_left_out(place, folders, files, splits, masks)
+            if boxes is None and "obj.names" in files:
+                boxes = splits
+            if boxes is None and unread:
                 _refuse_unread_boxes(*unread)
-            return splits, options
+            return splits, boxes
         if "images" in folders and "labels" in folders:
             unread = place, files
         inner = folders if len(folders) == 1 else [name for name in _HOLDERS if name in folders]
@@ -78,7 +82,7 @@ def _children(folder: Location, dst: Location) -> tuple[list[str], list[str]]:
 
 
 def _splits_among(
-    place: Location, folders: list[str], files: list[str], options: Options
+    place: Location, folders: list[str], files: list[str], options: SampleOptions
 ) -> dict[str, Any]:
     splits: dict[str, Any] = {}
     for folder in folders:
@@ -117,12 +121,12 @@ def _archives_by_split(files: list[str]) -> dict[str, list[str]]:
     return archives
 
 
-def _inside_wrapper(path: str, options: Options, kind: str | None = None) -> str:
+def _inside_wrapper(path: str, options: SampleOptions, kind: str | None = None) -> str:
     """train.zip, or the folder it was unpacked to, often holds one folder, train, with everything.
 
     With `kind`, a folder that is named after another kind of split is a class.
     """
-    folders, files = native.list_children(*locate_input(path, options["storage_options"]))
+    folders, files = native.list_children(*locate_input(path, options.storage_options))
     inner = SPLIT.fullmatch(folders[0]) if len(folders) == 1 else None
     if not inner or kind not in (None, inner.lastgroup) or any(map(_IMAGE_FILE.fullmatch, files)):
         return path
@@ -136,10 +140,9 @@ def _rank(name: str) -> tuple[int, str]:
 
 
 def _warn_of_left_out(
-    place: Location, folders: list[str], files: list[str], splits: dict[str, Any], options: Options
+    place: Location, folders: list[str], files: list[str], splits: dict[str, Any], masks: Any
 ) -> None:
-    sources = [*splits.values(), options["masks"]]
-    sources += options["masks"].values() if isinstance(options["masks"], Mapping) else ()
+    sources = [*splits.values(), *(masks.values() if isinstance(masks, Mapping) else [masks])]
     used = [spelling(os.fsdecode(one)) + "/" for one in sources if is_path(one)]
     left_out = [name for name in files if _IMAGE_FILE.fullmatch(name)]
     for name in folders:
@@ -165,16 +168,15 @@ def _refuse_unread_boxes(root: Location, files: list[str]) -> None:
         )
 
 
-def _is_yolo(config: Location, options: Options) -> bool:
+def _is_yolo(config: Location, options: SampleOptions, boxes: Any) -> bool:
     """A data.yaml that lies in `src` is used unless the boxes come from somewhere else."""
-    boxes = options["boxes"]
     if boxes is not None and not (is_path(boxes) and is_config(os.fsdecode(boxes))):
         return False
-    return read_if_config(config, TextDecoder(options["text_encoding"])) is not None
+    return read_if_config(config, TextDecoder(options.text_encoding)) is not None
 
 
-def _from_yolo(file: Location, options: Options) -> tuple[dict[str, Any], Options]:
-    decoder = TextDecoder(options["text_encoding"])
+def _from_yolo(file: Location, options: SampleOptions, boxes: Any) -> tuple[dict[str, Any], Any]:
+    decoder = TextDecoder(options.text_encoding)
     config, splits = read_config(file, decoder), {}
     for name, entries in config.splits:
         places = [config.find(entry) for entry in entries]
@@ -190,7 +192,7 @@ def _from_yolo(file: Location, options: Options) -> tuple[dict[str, Any], Option
         raise InputError(
             f"{file.path}: it names no `train`, `val` or `test` whose images are there"
         )
-    return splits, options | {"boxes": file.path if options["boxes"] is None else options["boxes"]}
+    return splits, file.path if boxes is None else boxes
 
 
 def _yolo_source(config: YoloConfig, places: list[Location], decoder: TextDecoder) -> Any:

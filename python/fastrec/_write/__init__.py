@@ -1,24 +1,15 @@
 """The main job: images to TFRecords."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 
-from .._arguments import IfExists, StrPath
+from .._arguments import Compression, IfExists, OnError, StrPath
 from .._inputs import Classes, Extra, Labels, Source
+from .._inputs.options import Color, DrawnOn, Masks, MaskValues
 from .._report import WriteReport
 from .._storage import StorageOptions
-from .options import (
-    Color,
-    Compression,
-    DrawnOn,
-    Encoding,
-    Filter,
-    Fit,
-    Layout,
-    MaskValues,
-    OnError,
-)
+from .options import Encoding, Filter, Fit, Layout, WriteOptions
 from .steps import Writing
 
 __all__ = ["write_dir"]
@@ -42,7 +33,7 @@ def write_dir(
     labels: Labels = "auto",
     extra: Extra = None,
     classes: Classes = None,
-    masks: StrPath | Callable[[str], StrPath | None] | None = None,
+    masks: Masks = None,
     mask_values: MaskValues | None = None,
     mask_fill: int | None = None,
     boxes: StrPath | None = None,
@@ -121,7 +112,7 @@ def write_dir(
         report = fastrec.write_dir("photos/", "records/", size=227)
         ```
     """
-    with closing(Writing(src, dst, dict(locals()))) as writing:
+    with closing(Writing(src, dst, WriteOptions.among(locals()))) as writing:
         inputs = writing.gather()
         writing.convert(inputs, writing.mask_fill([inputs]))
         return writing.publish(inputs)

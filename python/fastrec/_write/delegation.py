@@ -10,7 +10,6 @@ from .._errors import Error, NeedsConsensus
 from .._native import inputs as native_inputs
 from .._native import write as native
 from .._progress import OnProgress
-from .._text import quoted
 
 #: Enough to keep a large cluster busy. Each holds its inputs, so the rest are made as these finish.
 MOST_TASKS_AT_ONCE = 4096
@@ -22,14 +21,6 @@ class Setting(NamedTuple):
     src_store: Any
     dst_store: Any
     threads: int
-
-
-def as_executor(executor: Any) -> Executor | None:
-    if hasattr(executor, "get_executor"):  # A Dask client, whose own futures are of another kind.
-        executor = executor.get_executor()
-    if executor is not None and not isinstance(executor, Executor):
-        raise TypeError(f"executor must be a concurrent.futures.Executor, not {quoted(executor)}")
-    return executor
 
 
 def write_shard(task: tuple[bytes, bytes], setting: Setting, _run: bytes) -> bytes:

@@ -3,10 +3,10 @@
 import json
 import os
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
-from .._arguments import IfExists, StrPath
+from .._arguments import StrPath
 from .._errors import NeedsConsensus
 from .._inputs import Gathered, Gathering, Source
 from .._inputs.problems import warn
@@ -16,42 +16,37 @@ from .._inputs.text import compose
 from .._native import write as native
 from .._progress import is_watched, progress_bar
 from .._report import WriteReport
-from .._storage import locate
-from . import options as check
-from .delegation import Setting, as_executor, delegate
+from .._storage import Location, locate
+from .delegation import Setting, delegate
+from .options import WriteOptions
 from .report import make_report
 
 
 class Writing:
     """Holds the lock on `dst` until it is written or closed.
 
-    `arguments` has every keyword of `write_dir`. `split` names the shards. `is_repeat` says that
-    a call was interrupted after it committed `dst`, which is then no error if it equals the result.
+    `split` names the shards. `is_repeat` says that a call was interrupted after it committed `dst`,
+    which is then no error if it equals the result.
     """
 
     def __init__(
         self,
         src: Source,
         dst: StrPath,
-        arguments: Mapping[str, Any],
+        options: WriteOptions,
         split: str | None = None,
         is_repeat: bool = False,
     ) -> None:
         self._start = time.perf_counter()
-        self._src, self._arguments, self._is_repeat = src, arguments, is_repeat
-        self._target = target = locate(dst, arguments["storage_options"])
-        options = json.dumps(check.conversion_options(target.path, arguments) | {"split": split})
-        if_exists = check.choice("if_exists", arguments["if_exists"], IfExists)
-        self._threads = threads = check.thread_count(arguments["threads"])
-        progress = arguments["progress"]
-        self.shows_progress = is_watched() if progress is None else check.flag("progress", progress)
-        self._executor = as_executor(arguments["executor"])
-        given = [src, arguments["masks"], arguments["boxes"]]
+        self._src, self._options, self._is_repeat = src, options, is_repeat
+        self._target = target = locate(dst, options.storage_options)
+        for_rust = json.dumps(options.for_conversion(target.path, split))
+        self.shows_progress = is_watched() if options.progress is None else options.progress
+        given = [src, options.masks, options.boxes]
         paths = [locate(path).path for path in given if isinstance(path, str | os.PathLike)]
-        check.refuse_inputs_within(target, paths)
-        if is_repeat and if_exists == "error":
-            if_exists = "repeat"
-        self.conversion = native.Conversion(*target, if_exists, options, threads)
+        _refuse_inputs_within(target, paths)
+        if_exists = "repeat" if is_repeat and options.if_exists == "error" else options.if_exists
+        self.conversion = native.Conversion(*target, if_exists, for_rust, options.threads)
 
     def own_paths(self) -> list[str]:
         return self.conversion.own_paths()
@@ -62,26 +57,28 @@ class Writing:
         with progress_bar(self.shows_progress, "listing", "files") as on_progress:
             return Gathering(
                 self._src,
-                self._arguments,
+                self._options,
+                layout=self._options.layout,
                 leave_out=[*self.own_paths(), *leave_out],
                 shared=shared,
                 on_progress=on_progress,
             )
 
     def gather(self) -> Gathered:
-        with archives_kept_open(self._target.path, self._threads, self._arguments["text_encoding"]):
+        options = self._options
+        with archives_kept_open(self._target.path, options.threads, options.text_encoding):
             return self.list_images(SharedBySplits()).finish()
 
     def mask_fill(self, splits: Iterable[Gathered]) -> int:
-        if (given := self._arguments["mask_fill"]) is not None:
-            return int(given)
+        if self._options.mask_fill is not None:
+            return self._options.mask_fill
         return self.conversion.default_mask_fill([split.table for split in splits])
 
     def convert(self, inputs: Gathered, mask_fill: int) -> None:
         """Write the shards, which no reader sees until they are published."""
-        conversion, target = self.conversion, self._target
-        check.refuse_inputs_within(target, inputs.sources)
-        is_append = self._arguments["if_exists"] == "append"
+        conversion, target, executor = self.conversion, self._target, self._options.executor
+        _refuse_inputs_within(target, inputs.sources)
+        is_append = self._options.if_exists == "append"
         if is_append and inputs.has_numbered_rows and native.Written.open(*target):
             raise ValueError(
                 f"cannot append to {target.path}: rows of the Parquet files have no path, so the "
@@ -97,9 +94,9 @@ class Writing:
         with progress_bar(
             self.shows_progress, "writing", "images", *conversion.progress()
         ) as on_progress:
-            if self._executor is not None and (shards := conversion.delegable()) is not None:
-                setting = Setting(inputs.store, target.store, self._threads or 1)
-                delegate(conversion, shards, inputs.whole, self._executor, setting, on_progress)
+            if executor is not None and (shards := conversion.delegable()) is not None:
+                setting = Setting(inputs.store, target.store, self._options.threads or 1)
+                delegate(conversion, shards, inputs.whole, executor, setting, on_progress)
                 return
             try:
                 conversion.write(on_progress)
@@ -121,3 +118,11 @@ class Writing:
 
     def close(self) -> None:
         self.conversion.close()
+
+
+def _refuse_inputs_within(dst: Location, paths: Iterable[str]) -> None:
+    spell = os.path.realpath if dst.store is None else str
+    for path in paths:
+        exists = dst.store is not None or os.path.exists(path)
+        if exists and Path(spell(path)).is_relative_to(spell(dst.path)):
+            raise ValueError(f"dst {dst.path} is or contains the input {path}; choose another dst")

@@ -1,10 +1,7 @@
 """What a source needs to know of the other arguments to list its images."""
 
-import os
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from ..._storage import StorageOptions
 from .places import Progress
@@ -27,16 +24,3 @@ class Request:
     extra_columns: Sequence[str] = ()
     storage_options: StorageOptions = None
     on_progress: Progress = None
-
-
-def columns_named_in(arguments: Mapping[str, Any]) -> tuple[str | None, list[str]]:
-    """The label column and the extra columns, where `labels` and `extra` can only mean those."""
-    labels, extra = arguments.get("labels"), arguments.get("extra")
-    is_column = (
-        isinstance(labels, str)
-        and labels not in ("auto", "index")
-        and not re.search(r"/|\.(csv|tsv|txt|jsonl?)\Z", labels)
-        and not os.path.isfile(labels)
-    )
-    are_names = isinstance(extra, list | tuple) and all(isinstance(name, str) for name in extra)
-    return labels if is_column else None, list(extra or ()) if are_names else []
