@@ -68,7 +68,7 @@ fn copy<T: Element + Copy, U>(
     convert: impl Fn(T) -> U,
 ) -> PyResult<Vec<U>> {
     collected(values.as_slice()?.iter().map(|&value| convert(value)))
-        .map_err(PyMemoryError::new_err)
+        .map_err(|why| PyMemoryError::new_err(why.to_string()))
 }
 
 /// Calls a function of `fastrec._pillow`. Whatever it raises becomes the file's error.
@@ -91,10 +91,10 @@ fn call_pillow<T>(
             unsafe { pyo3::ffi::PyErr_SetInterrupt() };
         }
         if error.is_instance_of::<PyMemoryError>(py) {
-            return "too large: there is no memory for it".into();
+            return Reason::TooLarge("there is no memory for it".into());
         }
         let (format, cause) = (format.unwrap_or("image"), error.value(py).to_string());
-        format!("unsupported or corrupt {format}: Pillow says {:?}", cause.trim())
+        Reason::Unsupported(format!("or corrupt {format}: Pillow says {:?}", cause.trim()))
     };
     Python::try_attach(|py| call(py).map_err(|error| explain(py, error)))
         .unwrap_or_else(|| Err("cannot be read while Python is shutting down".into()))

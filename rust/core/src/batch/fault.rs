@@ -2,6 +2,7 @@
 
 use crate::Error;
 use crate::dataset::RecordSet;
+use crate::image::Reason;
 use crate::os::InMessage;
 use crate::proto::Malformed;
 
@@ -34,6 +35,18 @@ impl From<Malformed> for Fault {
 }
 
 impl Fault {
+    pub fn mismatch(reason: Reason) -> Self {
+        Self::Mismatch(reason.into())
+    }
+
+    pub fn image(reason: Reason) -> Self {
+        Self::Image(reason.into())
+    }
+
+    pub fn transform(reason: Reason) -> Self {
+        Self::Transform(reason.into())
+    }
+
     /// Whether the record itself is at fault, so that leaving it out helps.
     pub fn is_skippable(&self) -> bool {
         matches!(self, Self::Mismatch(_) | Self::Image(_))

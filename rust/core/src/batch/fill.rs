@@ -98,7 +98,7 @@ impl Filler<'_> {
         let reader = &*self.assembly.reader;
         let example = if reader.parses { Example::parse(payload)? } else { Example::default() };
         let view =
-            if reader.recognises { View::of(&example).map_err(Fault::Mismatch)? } else { None };
+            if reader.recognises { View::of(&example).map_err(Fault::mismatch)? } else { None };
         if reader.recognises && view.is_none() && self.assembly.request.pipeline.is_some() {
             let advice = "has no image to transform; declare one with features=";
             return Err(Fault::Mismatch(format!("{advice}. {}", list_keys(&example))));
@@ -157,7 +157,7 @@ impl Filler<'_> {
         example: &Example<'_>,
     ) -> Outcome<Value> {
         let Some(view) = view else { return self.undeclared(name, example) };
-        let size = || view.image.size().map_err(Fault::Image);
+        let size = || view.image.size().map_err(Fault::image);
         let text = |bytes: &[u8]| Ok(Value::Text(bytes.to_vec()));
         let labelled = |boxes: &&Boxes| boxes.labels.len() == boxes.corners.len();
         let (pictures, boxes) = (&mut self.pictures, view.boxes.as_ref());
@@ -218,7 +218,7 @@ impl Filler<'_> {
         else {
             return self.undeclared(key, example);
         };
-        let plans = self.pictures.plans(view.image.size().map_err(Fault::Image)?)?;
+        let plans = self.pictures.plans(view.image.size().map_err(Fault::image)?)?;
         request.each_view(
             plans.iter().map(|plan| Ok(of_kept_boxes(self.undeclared(key, example)?, plan)?)),
         )

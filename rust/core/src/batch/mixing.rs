@@ -50,7 +50,7 @@ impl Mixing<'_> {
             self.rows(labels).into_iter().flatten().map(|(_, row)| row).collect::<Vec<_>>();
 
         let rng = self.request.epoch.rng(Stream::Mixing, self.request.position);
-        let mixes = self.mixer.draw(size, rng).map_err(Error::Value)?;
+        let mixes = self.mixer.draw(size, rng).map_err(|reason| Error::Value(reason.into()))?;
         mixes.iter().for_each(|mix| mix.blend(&mut labels, Element::F32));
         images.into_iter().try_for_each(|(layout, rows)| self.mix_images(&mixes, layout, rows))
     }

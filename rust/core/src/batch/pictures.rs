@@ -11,7 +11,7 @@ use super::value::{Array, Dtype, Form, Value, put};
 use crate::image::{Color, Mask, Pixels, Size, collected, probe};
 use crate::runtime::Context;
 use crate::runtime::trace::{Stage, span};
-use crate::transform::{Element, Finish, MaskType, Original, Plan, Renderer, Rendition};
+use crate::transform::{Element, MaskType, Original, OutputFormat, Plan, Renderer, Rendition};
 
 pub(super) struct Pictures<'a> {
     assembly: &'a Assembly,
@@ -50,7 +50,7 @@ impl<'a> Pictures<'a> {
         decode_as: Color,
         color: Color,
     ) -> Outcome<Value> {
-        let info = &probe(bytes).map_err(Fault::Image)?;
+        let info = &probe(bytes).map_err(Fault::image)?;
         let _span = span(Stage::LoadDecode);
         self.image(place, Original::File { bytes, info, decode_as, color })
     }
@@ -59,7 +59,7 @@ impl<'a> Pictures<'a> {
         if self.assembly.request.pipeline.is_some() {
             return self.image(place, Original::Pixels(pixels));
         }
-        let form = image_form(pixels.size, pixels.color, &Finish::NONE);
+        let form = image_form(pixels.size, pixels.color, &OutputFormat::NONE);
         let mut slot = self.assembly.slot(place, 0, &form)?;
         slot.fill(pixels.data);
         Ok(slot.into_value())
@@ -71,21 +71,21 @@ impl<'a> Pictures<'a> {
         let _reservation = self.context.reserve(image.memory_to_render(&plans))?;
         let finish = |view| &assembly.request.output(view).finish;
         let slot = |(view, plan): (usize, &Plan)| {
-            let color = plan.color(image.color()).map_err(Fault::Transform)?;
-            finish(view).check(color.channels()).map_err(Fault::Transform)?;
+            let color = plan.color(image.color()).map_err(Fault::transform)?;
+            finish(view).check(color.channels()).map_err(Fault::transform)?;
             Ok(assembly.slot(place, view, &image_form(plan.size(), color, finish(view)))?)
         };
         let mut slots = plans.iter().enumerate().map(slot).collect::<Outcome<Vec<_>>>()?;
         let mut views: Vec<_> = (zip(&*plans, &mut slots).enumerate())
             .map(|(view, (plan, slot))| Rendition { plan, finish: finish(view), out: slot.bytes() })
             .collect();
-        self.renderer.render(image, &mut views).map_err(Fault::Image)?;
+        self.renderer.render(image, &mut views).map_err(Fault::image)?;
         assembly.request.each_view(slots.into_iter().map(Slot::into_value).map(Ok))
     }
 
     pub fn mask(&mut self, place: Place, file: &[u8]) -> Outcome<Value> {
         let _span = span(Stage::LoadDecode);
-        let (info, assembly) = (probe(file).map_err(Fault::Image)?, self.assembly);
+        let (info, assembly) = (probe(file).map_err(Fault::image)?, self.assembly);
         if assembly.request.pipeline.as_ref().is_some_and(|it| it.lacks_mask_fill) {
             let reason = "the first record has no mask, so it is not known what to pad this one \
                           with; give the transforms a fill such as {\"mask\": 255}";
@@ -95,10 +95,10 @@ impl<'a> Pictures<'a> {
         let plans = self.plans(info.stored)?;
         let ids_len = memory_to_move::<u16>(&plans);
         let _reservation = self.context.reserve(info.memory_to_decode().saturating_add(ids_len))?;
-        let mask = Mask::decode(file).map_err(Fault::Image)?;
+        let mask = Mask::decode(file).map_err(Fault::image)?;
         let is_wide = mask.wide || assembly.reader.schema.wide_masks;
         assembly.request.each_view(plans.iter().enumerate().map(|(view, plan)| {
-            let ids = plan.move_plane(&mask.ids, |fill| fill.mask).map_err(Fault::Image)?;
+            let ids = plan.move_plane(&mask.ids, |fill| fill.mask).map_err(Fault::image)?;
             let dtype = match assembly.request.output(view).mask_dtype {
                 Some(MaskType::Int64) => Dtype::Int64,
                 Some(MaskType::Float32) => Dtype::Float32,
@@ -119,9 +119,9 @@ impl<'a> Pictures<'a> {
         let (plans, depth) = (self.plans(size)?, data.len() / size.pixels());
         let _reservation = self.context.reserve(memory_to_move::<u32>(&plans))?;
         // Moving the pixels' numbers serves pixels of any length.
-        let numbers = collected(0..size.pixels() as u32).map_err(Fault::Image)?;
+        let numbers = collected(0..size.pixels() as u32).map_err(Fault::image)?;
         assembly.request.each_view(plans.iter().enumerate().map(|(view, plan)| {
-            let sources = plan.move_plane(&numbers, |_| u32::MAX).map_err(Fault::Image)?;
+            let sources = plan.move_plane(&numbers, |_| u32::MAX).map_err(Fault::image)?;
             let shape = [&sides(plan.size()), &form.shape[2..]].concat();
             let mut slot = assembly.slot(place, view, &Form { shape, ..*form })?;
             for (out, &source) in zip(slot.bytes().chunks_exact_mut(depth), &*sources) {
@@ -189,7 +189,7 @@ fn sides(size: Size) -> [usize; 2] {
     [size.height as usize, size.width as usize]
 }
 
-fn image_form(size: Size, color: Color, finish: &Finish) -> Form {
+fn image_form(size: Size, color: Color, finish: &OutputFormat) -> Form {
     let ([height, width], channels) = (sides(size), color.channels());
     let dtype = match finish.element() {
         Element::U8 => Dtype::Uint8,

@@ -93,7 +93,7 @@ impl Reader {
     pub fn names_in(&self, record: u64, context: &Context) -> Result<Vec<String>> {
         let names = |payload: &[u8]| -> Result<Vec<String>, Fault> {
             let example = Example::parse(payload)?;
-            let parts = crate::sample::View::of(&example).map_err(Fault::Mismatch)?.map(|view| {
+            let parts = crate::sample::View::of(&example).map_err(Fault::mismatch)?.map(|view| {
                 let boxes = view.boxes.as_ref();
                 [
                     ("image", true),

@@ -36,7 +36,7 @@ impl RecordPlans {
         };
         let rng = request.epoch.rng(Stream::Transforms, request.position + self.row as u64);
         let plans: Rc<[Plan]> =
-            pipeline.plan(size, &self.boxes, rng).map_err(Fault::Transform)?.into();
+            pipeline.plan(size, &self.boxes, rng).map_err(Fault::transform)?.into();
         self.known.push(plans.clone());
         Ok(plans)
     }

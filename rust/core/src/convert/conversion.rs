@@ -45,7 +45,7 @@ impl Conversion {
         mut options: Options,
         context: &Context,
     ) -> Result<Self> {
-        if destination.storage().profile().has_inodes {
+        if destination.storage().profile().is_local {
             refuse_inputs_within(&destination, &inputs, context)?;
         }
         let (mut summary, mut changed) = (Summary::new(&options, &inputs), Vec::new());

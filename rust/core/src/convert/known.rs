@@ -161,7 +161,7 @@ fn label_of(label: i64, classes: &[String]) -> Result<&str, i64> {
 }
 
 fn why_changed(content: Result<Content, Reason>) -> String {
-    content.err().unwrap_or_else(|| CHANGED.into())
+    content.err().unwrap_or_else(|| CHANGED.into()).into()
 }
 
 /// The content of each row. A file with the size and date of its stamp is taken to be the same, if

@@ -5,11 +5,12 @@ use std::ops::Range;
 use super::plan::Workload;
 use super::provenance::{Origin, Stamp, details};
 use super::receipt::{Findings, Remark, location};
+use crate::image::Reason;
 use crate::record::LentBlock;
 use crate::runtime::trace::{Stage, span};
 use crate::runtime::{Context, is_large};
 use crate::sample::keys::MULTI_LABEL_KEY;
-use crate::sample::{Converter, Failure, Input, InputPart, Note, UNDECIDED};
+use crate::sample::{Converter, Failure, Input, InputPart, Note};
 use crate::source::ImageBuffer;
 use crate::{Error, Result};
 
@@ -143,7 +144,10 @@ impl<'a> Worker<'a> {
             outcome.as_ref().map(drop).map_err(|_| Error::Cancelled)
         });
         let notes = outcome?;
-        pushed.map_err(|error| Failure { part: InputPart::Image, reason: error.to_string() })?;
+        pushed.map_err(|error| Failure {
+            part: InputPart::Image,
+            reason: error.to_string().into(),
+        })?;
         let (mask, details) = (mask.unwrap_or_default(), details(inputs, row));
         let origin = Origin { label, image, mask, details };
         origin.append_to(&mut output.origins, file.path.0);
@@ -152,12 +156,12 @@ impl<'a> Worker<'a> {
     }
 
     fn skip(&self, row: usize, offset: usize, Failure { part, reason }: Failure) -> Result<Remark> {
-        if reason == UNDECIDED && self.workload.options.consensus.is_none() {
+        if reason == Reason::Undecided && self.workload.options.consensus.is_none() {
             return Err(Error::NeedsConsensus);
         }
         if self.workload.options.skip_errors {
-            return Ok(Remark { offset, part, text: reason });
+            return Ok(Remark { offset, part, text: reason.into() });
         }
-        Err(Error::Image { path: location(self.workload.inputs, row, part), reason })
+        Err(Error::Image { path: location(self.workload.inputs, row, part), reason: reason.into() })
     }
 }

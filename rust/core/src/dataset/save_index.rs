@@ -44,7 +44,7 @@ impl RecordSet {
     ) -> Result<()> {
         let (storage, folder) = (self.storage(), sidecar::beside(file));
         let mut stamp = 0;
-        if storage.profile().has_inodes {
+        if storage.profile().has_folders {
             Local::create_folder(&folder)?;
             stamp = storage.stat(&folder, context)?.identity;
         }

@@ -79,7 +79,7 @@ pub struct Shard {
 impl Shard {
     pub(super) fn new(file: RecordFile, written: Option<ShardSidecars>, index: Index) -> Self {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
-        let local = file.storage.profile().has_inodes.then(|| LocalFile::new(file.path.clone()));
+        let local = file.storage.profile().is_local.then(|| LocalFile::new(file.path.clone()));
         Self {
             file,
             written,

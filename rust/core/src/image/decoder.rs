@@ -2,7 +2,7 @@
 
 use super::codecs::{self, Codec, JPEG, guard, jpeg};
 use super::fused::FusedDecoder;
-use super::memory::{joined, resized, zeroed};
+use super::memory::{joined, try_set_len, zeroed};
 use super::resize::Resizer;
 use super::target::Window;
 use super::{Color, Filter, ImageData, Info, Options, Orientation, Picture, Pixels, Reason};
@@ -147,7 +147,7 @@ impl Decoder {
         let size = back.size(target.size);
         let region = target.region.map(|region| back.region(region, upright));
         let bounds = target.bounds.map(|bounds| back.rect(bounds, upright));
-        let out = resized(&mut self.unturned, target.out.len())?;
+        let out = try_set_len(&mut self.unturned, target.out.len())?;
         let is_done = self.fused.decode(bytes, Target { region, bounds, size, out }, options)?;
         if is_done {
             turn.turn_bytes(&self.unturned, size, target.out);
@@ -194,7 +194,7 @@ impl Decoder {
         let wants_gray = options.color == Color::Gray && options.value_range.is_none();
         let color = if wants_gray || info.channels == 1 { Color::Gray } else { Color::Rgb };
         let (size, channels) = (info.stored, color.channels());
-        let out = resized(&mut buffer, size.pixels() * channels)?;
+        let out = try_set_len(&mut buffer, size.pixels() * channels)?;
         let target = Target { region: None, bounds: None, size, out };
         let is_done = self.fused.decode(bytes, target, &Options { color, ..Options::default() })?;
         Ok(is_done.then(|| Raster::bytes(buffer, size, channels)))

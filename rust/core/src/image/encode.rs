@@ -15,9 +15,9 @@ pub fn encode_jpeg(
     out: &mut Vec<u8>,
 ) -> Result<(), Reason> {
     if size.width.max(size.height) > MAX_JPEG_SIDE {
-        return Err(format!(
-            "too large: a JPEG cannot hold {size} pixels; choose encoding=\"png\""
-        ));
+        return Err(Reason::TooLarge(format!(
+            "a JPEG cannot hold {size} pixels; choose encoding=\"png\""
+        )));
     }
     let picture = Picture { pixels, width: size.width as u16, height: size.height as u16 };
     // At high qualities, halving the colour's resolution would be the largest loss.
@@ -40,7 +40,7 @@ pub fn encode_png(
         2 => ColorType::GrayscaleAlpha,
         3 => ColorType::Rgb,
         4 => ColorType::Rgba,
-        _ => return Err(format!("a PNG has 1 to 4 channels, not {channels}")),
+        _ => return Err(format!("a PNG has 1 to 4 channels, not {channels}").into()),
     };
     let mut encoder = png::Encoder::new(out, size.width, size.height);
     encoder.set_color(color);
@@ -71,5 +71,5 @@ fn write_png(encoder: png::Encoder<'_, &mut Vec<u8>>, samples: &[u8]) -> Result<
     encoder
         .write_header()
         .and_then(|mut writer| writer.write_image_data(samples).and_then(|()| writer.finish()))
-        .map_err(|error| format!("cannot be stored as PNG: {error}"))
+        .map_err(|error| format!("cannot be stored as PNG: {error}").into())
 }

@@ -34,12 +34,12 @@ impl Size {
     /// Refuses a size that no image may have, before anything is allocated for it.
     pub fn check(self) -> Result<Self, Reason> {
         match self.pixels() as u64 {
-            0 => Err(format!("corrupt: its header gives a size of {self}")),
+            0 => Err(Reason::Corrupt(None, format!("its header gives a size of {self}"))),
             1..=MAX_PIXELS => Ok(self),
-            _ => Err(format!(
-                "too large: {self} is past the limit of {} megapixels",
+            _ => Err(Reason::TooLarge(format!(
+                "{self} is past the limit of {} megapixels",
                 MAX_PIXELS / 1_000_000
-            )),
+            ))),
         }
     }
 }

@@ -143,6 +143,7 @@ impl Table<'_> {
         };
         let (x, y) = (index % size.width as usize, index / size.width as usize);
         format!("the mask's {what} at x={x}, y={y} has no class id; give it one in mask_values")
+            .into()
     }
 }
 

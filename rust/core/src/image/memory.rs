@@ -4,7 +4,7 @@ use super::Reason;
 use crate::runtime::has_room;
 
 pub(super) fn no_memory(len: usize) -> Reason {
-    format!("too large: there is no memory for its {} MB", len.div_ceil(1_000_000))
+    Reason::TooLarge(format!("there is no memory for its {} MB", len.div_ceil(1_000_000)))
 }
 
 /// Fails unless `len` bytes are free. It comes before a library's own allocations, which abort.
@@ -25,8 +25,8 @@ pub fn reserve<T>(buffer: &mut Vec<T>, len: usize) -> Result<(), Reason> {
     grown.map_err(|_| no_memory(bytes))
 }
 
-/// Gives a reused buffer `len` values, whatever they are.
-pub fn resized<T: Copy + Default>(buffer: &mut Vec<T>, len: usize) -> Result<&mut [T], Reason> {
+/// Gives a reused buffer `len` values, whatever they are, unless the memory is lacking.
+pub fn try_set_len<T: Copy + Default>(buffer: &mut Vec<T>, len: usize) -> Result<&mut [T], Reason> {
     reserve(buffer, len.saturating_sub(buffer.len()))?;
     buffer.resize(len, T::default());
     Ok(buffer)

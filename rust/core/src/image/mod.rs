@@ -14,6 +14,7 @@ mod memory;
 mod orientation;
 mod pixels;
 mod raster;
+mod reason;
 mod resize;
 #[cfg(target_arch = "x86_64")]
 mod resize_avx2;
@@ -29,16 +30,14 @@ pub use encode::{encode_jpeg, encode_png};
 pub use gather::gather;
 pub use geometry::{MAX_JPEG_SIDE, MAX_PIXELS, Rect, Region, Size};
 pub use mask::{Mask, MaskValue};
-pub use memory::{collected, ensure_room, filled, joined, reserve, resized, zeroed};
+pub use memory::{collected, ensure_room, filled, joined, reserve, try_set_len, zeroed};
 pub use orientation::Orientation;
 pub use pixels::{Picture, Pixels};
 pub use raster::{Raster, Samples};
+pub use reason::Reason;
 pub use resize::centres;
 pub use target::{Filter, Options, Target};
 pub use value_range::ValueRange;
-
-/// Why an image cannot be used, worded to follow its path and a colon.
-pub type Reason = String;
 
 /// The same bytes every time, with no pattern for a faulty kernel to hide in.
 #[cfg(test)]

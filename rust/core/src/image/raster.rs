@@ -195,9 +195,9 @@ fn stretch<T: Copy + Into<f64>>(
 }
 
 fn needs_range(samples: &str) -> Reason {
-    format!(
-        "unsupported samples ({samples}); say which become 0 and 255 with value_range=(low, high)"
-    )
+    Reason::Unsupported(format!(
+        "samples ({samples}); say which become 0 and 255 with value_range=(low, high)"
+    ))
 }
 
 fn paint(indices: &[u8], palette: &[[u8; 4]], size: Size) -> Result<Raster, Reason> {

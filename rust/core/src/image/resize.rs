@@ -6,7 +6,7 @@ use fast_image_resize::{self as fir, FilterType, PixelTrait, ResizeAlg, ResizeOp
 
 use super::color::convert_color;
 use super::filters::Kernel;
-use super::memory::{ensure_room, resized};
+use super::memory::{ensure_room, try_set_len};
 use super::resize_thin;
 use super::target::Window;
 use super::{Filter, Options, Pixels, Reason, Rect, Region, Size, gather};
@@ -37,7 +37,8 @@ impl Resizer {
         if pixels.color == options.color {
             return stretch(&mut self.convolvers, pixels, window, out, options);
         }
-        let stretched = resized(&mut self.resized, window.out.pixels() * pixels.color.channels())?;
+        let stretched =
+            try_set_len(&mut self.resized, window.out.pixels() * pixels.color.channels())?;
         stretch(&mut self.convolvers, pixels, window, stretched, options)?;
         convert_color(stretched, pixels.color, out, options.color);
         Ok(())
@@ -99,7 +100,7 @@ fn stretch(
     };
     let convolve = if is_gray { convolve::<U8> } else { convolve::<U8x3> };
     convolve(&mut convolvers.library, pixels, window, out, algorithm)
-        .map_err(|error| format!("cannot be resized: {error}"))
+        .map_err(|error| format!("cannot be resized: {error}").into())
 }
 
 /// What the usual way of resizing allocates: the image after its vertical pass, and tables of

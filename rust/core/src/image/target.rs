@@ -79,11 +79,11 @@ impl Window {
         if !fits(region.x, region.width, bounds.x, bounds.width, image.width)
             || !fits(region.y, region.height, bounds.y, bounds.height, image.height)
         {
-            return Err(format!("the part asked for lies outside its {image} pixels"));
+            return Err(format!("the part asked for lies outside its {image} pixels").into());
         }
         let out = target.size.check()?;
         if target.out.len() != out.pixels() * channels {
-            return Err(format!("{} bytes cannot hold it at {out}", target.out.len()));
+            return Err(format!("{} bytes cannot hold it at {out}", target.out.len()).into());
         }
         Ok(Self { region, bounds, out })
     }

@@ -73,7 +73,7 @@ impl Destination {
                 path.in_message()
             )));
         }
-        let target = match (storage.profile().has_inodes, path.parent(), path.file_name()) {
+        let target = match (storage.profile().has_links, path.parent(), path.file_name()) {
             (false, ..) => path.to_string_lossy().trim_end_matches('/').into(),
             // A link to a file is replaced; a link to a folder is followed.
             (true, Some(parent), Some(name)) if is_file => {
@@ -81,7 +81,7 @@ impl Destination {
             }
             (true, ..) => recovery::resolve(path).at(path)?,
         };
-        let place = if storage.profile().has_inodes {
+        let place = if storage.profile().can_rename {
             Place::Disk(Stage::lock(&target, path)?)
         } else {
             Place::Store(Lease::acquire(storage.clone(), &target, is_file, context)?)
@@ -213,7 +213,7 @@ impl Destination {
 
     /// Such an object is visible as soon as it is stored, so only [`Self::store`] may store it.
     pub fn is_single_remote_object(&self) -> bool {
-        self.is_file && !self.storage.profile().has_inodes
+        self.is_file && !self.storage.profile().can_rename
     }
 
     /// Starts a shard or a side file.
@@ -291,7 +291,7 @@ impl Destination {
     pub(super) fn inspect(&self) -> Result<Occupant> {
         let refuse = |why| Err(Error::io(&self.shown, ErrorKind::AlreadyExists, why));
         // A store's folder is only a prefix, which the survey lists anyway.
-        let found = match self.is_file || self.storage.profile().has_inodes {
+        let found = match self.is_file || self.storage.profile().has_folders {
             false => None,
             true => match self.storage.stat(&self.target, &self.context) {
                 Err(error) if error.is_not_found() => return Ok(Occupant::default()),

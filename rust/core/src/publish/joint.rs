@@ -30,8 +30,8 @@ impl JointCommit {
         names: Vec<String>,
         context: &Context,
     ) -> Result<Self> {
-        let is_local = storage.profile().has_inodes;
-        let root = if is_local { recovery::resolve(root).at(root)? } else { root.into() };
+        let has_links = storage.profile().has_links;
+        let root = if has_links { recovery::resolve(root).at(root)? } else { root.into() };
         let mut this = Self { storage, root, names, interrupted: Vec::new() };
         let members = this.complete_earlier(context)?.into_iter().flat_map(|(_, it)| it.members);
         this.interrupted = members.map(|member| member.name).collect();
@@ -52,7 +52,7 @@ impl JointCommit {
             decisions.drain(..).try_for_each(|it| self.forget(it, context))?;
             let decision = self.prepare(&mut publications, files)?;
             context.check()?;
-            match self.storage.profile().has_inodes {
+            match self.storage.profile().can_rename {
                 true => self.decide_on_disk(&decision, &mut publications, context)?,
                 false => self.decide_in_store(&decision, context)?,
             }
@@ -73,7 +73,7 @@ impl JointCommit {
         let is_ours = |it: &Decision| self.names.iter().any(|name| it.has_member(OsStr::new(name)));
         for folder in sidecar::list(storage, &self.root.join(COMMITS), context)? {
             if let Some(decision) = Decision::load(storage, &folder, context)?.filter(is_ours) {
-                match storage.profile().has_inodes {
+                match storage.profile().can_rename {
                     true => decision::carry_out_on_disk(&self.root, &folder, &[], is_ours)?,
                     false => decision.carry_out_in_store(storage, &self.root, context)?,
                 }
@@ -155,7 +155,7 @@ impl JointCommit {
         if Decision::load(&*self.storage, &folder, context)?.is_some_and(|it| it.id == decision.id)
         {
             self.storage.delete(&[&folder.join(DECISION)], context)?;
-            if self.storage.profile().has_inodes {
+            if self.storage.profile().has_folders {
                 remove_folder(&folder);
             }
         }

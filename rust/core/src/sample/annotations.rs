@@ -6,10 +6,6 @@ use super::{Annotation, DrawnOn, Fit, Layout, Note, Object, Recipe};
 use crate::image::{self, Info, JPEG, Mask, Orientation, Reason, Region, Size};
 use crate::transform::Plan;
 
-/// Why an image fails whose mask or boxes might lie either way.
-pub const UNDECIDED: &str = "EXIF turns the photograph, and nothing shows whether this was drawn \
-    before or after that; give drawn_on=\"stored\" or drawn_on=\"upright\"";
-
 /// Moves the annotations of one image.
 pub struct Annotator<'a> {
     pub recipe: &'a Recipe,
@@ -56,7 +52,7 @@ impl Annotator<'_> {
             _ => self.decide(evidence, self.consensus.masks)?,
         };
         if size != drawn_on.size(&self.image) {
-            return Err(format!("the mask is {size} but {}", self.image_size()));
+            return Err(format!("the mask is {size} but {}", self.image_size()).into());
         }
         let turn = drawn_on.turn(&self.image, self.recipe.orient);
         Mask::decode_mapped(file, mapping)?.turn(info.orientation)?.turn(turn)
@@ -66,7 +62,7 @@ impl Annotator<'_> {
         let drawn_on = match Evidence::of_boxes(annotation, &self.image) {
             Evidence::Neither => {
                 let (stated, own) = (annotation.size.unwrap_or_default(), self.image_size());
-                return Err(format!("the annotation is for an image of {stated} but {own}"));
+                return Err(format!("the annotation is for an image of {stated} but {own}").into());
             }
             Evidence::Irrelevant => DrawnOn::Stored,
             evidence => self.decide(evidence, self.consensus.boxes)?,
@@ -131,7 +127,7 @@ impl Annotator<'_> {
     /// counts before any evidence.
     fn decide(&self, evidence: Evidence, others: Option<DrawnOn>) -> Result<DrawnOn, Reason> {
         let others = others.filter(|_| evidence == Evidence::Either);
-        self.recipe.drawn_on.or(evidence.verdict()).or(others).ok_or_else(|| UNDECIDED.into())
+        self.recipe.drawn_on.or(evidence.verdict()).or(others).ok_or(Reason::Undecided)
     }
 
     fn warn(&mut self, text: String) {

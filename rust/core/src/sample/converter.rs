@@ -59,7 +59,7 @@ impl Converter {
         let size = plan.size().check().map_err(blame(InputPart::Image))?;
         let reservation = context.reserve(self.memory_needed(&input, &info, size));
         let _reservation =
-            reservation.map_err(|error| blame(InputPart::Image)(error.to_string()))?;
+            reservation.map_err(|error| blame(InputPart::Image)(error.to_string().into()))?;
 
         let (start, mut prepared) = (record.len(), self.prepare(input, info, plan)?);
         let mut stored = self.store(&mut prepared, record);
@@ -163,11 +163,11 @@ impl Converter {
         if encoding == Encoding::Raw && plan.padding().is_none() {
             return draw(raw_record(sample, record)?);
         }
-        draw(image::resized(&mut self.pixels, size.pixels() * channels)?)?;
+        draw(image::try_set_len(&mut self.pixels, size.pixels() * channels)?)?;
         let mut padded = Vec::new();
         if let Some(pad) = plan.padding() {
             let content = Pixels { data: &self.pixels, size, color: recipe.color };
-            pad.apply(content, image::resized(&mut padded, sample.raw_len())?);
+            pad.apply(content, image::try_set_len(&mut padded, sample.raw_len())?);
         }
         let pixels = if padded.is_empty() { &self.pixels } else { &padded };
         self.encoded.clear();
@@ -190,7 +190,9 @@ fn make_room(sample: &Sample<'_>, image_len: usize, record: &mut Vec<u8>) -> Res
     let extra_len: usize = sample.input.extra.iter().map(|(_, message)| message.len()).sum();
     let len = image_len + sample.mask.as_ref().map_or(0, Vec::len) + extra_len;
     if len as u64 > MAX_RECORD_LEN {
-        return Err(format!("too large: its record of {len} bytes is over the limit of 2 GiB"));
+        return Err(Reason::TooLarge(format!(
+            "its record of {len} bytes is over the limit of 2 GiB"
+        )));
     }
     image::reserve(record, len + SMALL_FEATURES_LEN)
 }

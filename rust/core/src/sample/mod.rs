@@ -12,7 +12,6 @@ mod placement;
 mod recipe;
 mod view;
 
-pub use annotations::UNDECIDED;
 pub use boxes::{Annotation, Object};
 pub use converter::Converter;
 pub use drawn_on::{Consensus, DrawnOn, Evidence};

@@ -85,7 +85,9 @@ impl<'a> View<'a> {
             match raw_pixels(data, size, color, channels) {
                 Some(pixels) => StoredImage::Raw(pixels),
                 None if is_by_fastrec => {
-                    return Err(format!("its {} bytes of pixels do not fill {size}", data.len()));
+                    return Err(
+                        format!("its {} bytes of pixels do not fill {size}", data.len()).into()
+                    );
                 }
                 None => return Ok(None),
             }
@@ -167,7 +169,9 @@ impl<'a> Unclaimed<'a> {
         let lists = lists.map(Option::unwrap_or_default);
         let counts = lists.each_ref().map(Vec::len);
         if counts.iter().any(|&count| count != counts[0]) {
-            return Err(format!("its xmin, ymin, xmax and ymax differ in length: {counts:?}"));
+            return Err(
+                format!("its xmin, ymin, xmax and ymax differ in length: {counts:?}").into()
+            );
         }
         let corners = (0..counts[0]).map(|index| lists.each_ref().map(|list| list[index]));
         let keys = [nested::BOX_LABELS, nested::SLIM_BOX_LABELS];
@@ -179,7 +183,9 @@ impl<'a> Unclaimed<'a> {
         let lists: Vec<_> = keys.iter().filter_map(|key| self.claim(key, integers)).collect();
         let labels = lists.into_iter().find(|labels| !labels.is_empty()).unwrap_or_default();
         if !labels.is_empty() && labels.len() != corners.len() {
-            return Err(format!("it has {} boxes but {} box labels", corners.len(), labels.len()));
+            return Err(
+                format!("it has {} boxes but {} box labels", corners.len(), labels.len()).into()
+            );
         }
         Ok(Boxes { corners, labels })
     }

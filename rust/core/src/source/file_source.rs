@@ -21,7 +21,7 @@ pub struct FileSource {
 impl FileSource {
     /// A relative `root` starts from the working directory of this moment.
     pub fn new(storage: Arc<dyn Storage>, root: &Path) -> Self {
-        let start = storage.profile().has_inodes.then(std::env::current_dir).and_then(Result::ok);
+        let start = storage.profile().is_local.then(std::env::current_dir).and_then(Result::ok);
         Self { storage, root: start.unwrap_or_default().join(root) }
     }
 
@@ -67,7 +67,7 @@ impl ImageSource for FileSource {
                 if source.kind() == ErrorKind::NotFound
                     || fails_by_file && os::is_about_one_file(&source) =>
             {
-                Ok(Err(format!("cannot be read: {source}")))
+                Ok(Err(format!("cannot be read: {source}").into()))
             }
             other => other.map(Ok),
         };
@@ -76,19 +76,16 @@ impl ImageSource for FileSource {
 
     fn identity(&self) -> Vec<u8> {
         let real =
-            self.storage.profile().has_inodes.then(|| os::canonical(&self.root).ok()).flatten();
+            self.storage.profile().has_links.then(|| os::canonical(&self.root).ok()).flatten();
         StoredPath::encode(real.as_ref().unwrap_or(&self.root)).into()
     }
 
     fn pack(&self, _: &[File<'_>]) -> Option<Parcel> {
-        Some(Parcel::new(
-            KIND,
-            &(self.storage.profile().has_inodes, StoredPath::encode(&self.root)),
-        ))
+        Some(Parcel::new(KIND, &(self.storage.profile().is_local, StoredPath::encode(&self.root))))
     }
 
     fn local_path(&self, file: File<'_>) -> Option<PathBuf> {
-        self.storage.profile().has_inodes.then(|| self.path(file))
+        self.storage.profile().is_local.then(|| self.path(file))
     }
 }
 

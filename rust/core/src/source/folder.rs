@@ -119,7 +119,7 @@ fn sort_and_stat(
     context: &Context,
 ) -> Result<Vec<RowFault>> {
     files.keep(&files.paths.sorted_rows(context)?, context)?;
-    if storage.profile().has_inodes { stat_all(storage, files, context) } else { Ok(Vec::new()) }
+    if storage.profile().lists_sizes { Ok(Vec::new()) } else { stat_all(storage, files, context) }
 }
 
 /// The sorted rows that are not images by name or by content. Their faults no longer count.

@@ -70,7 +70,8 @@ impl Member {
             let size = self.size;
             return Err(format!(
                 "damaged in the archive: it does not unpack to its stated size of {size} bytes"
-            ));
+            )
+            .into());
         }
         Ok(())
     }
@@ -91,5 +92,5 @@ impl Member {
 }
 
 fn damage(error: io::Error) -> Reason {
-    format!("damaged in the archive: {error}")
+    format!("damaged in the archive: {error}").into()
 }

@@ -12,7 +12,7 @@ use super::member::{Member, MemberForm};
 use super::spool::Spool;
 use super::table::Files;
 use crate::Result;
-use crate::image::resized;
+use crate::image::{Reason, try_set_len};
 use crate::os::StoredPath;
 use crate::runtime::Context;
 use crate::storage::{Local, RangeRead, Storage, Upload};
@@ -59,9 +59,9 @@ impl Members {
         let (mut outcomes, mut reads) = (Vec::new(), Vec::new());
         for ((member, plain), zipped) in members.iter().zip(into.iter_mut()).zip(&mut zipped) {
             let room = match &member.form {
-                MemberForm::Unreadable(reason) => Err(reason.to_string()),
-                MemberForm::Zipped { .. } => resized(zipped, member.stored_len(head) as usize),
-                _ => resized(plain, member.stored_len(head) as usize),
+                MemberForm::Unreadable(reason) => Err(Reason::from(&**reason)),
+                MemberForm::Zipped { .. } => try_set_len(zipped, member.stored_len(head) as usize),
+                _ => try_set_len(plain, member.stored_len(head) as usize),
             };
             outcomes.push(room.as_ref().map(drop).map_err(Clone::clone));
             let Some(into) = room.ok().filter(|room| !room.is_empty()) else { continue };
@@ -181,7 +181,7 @@ pub fn copy_for_worker(
         for ((&row, content), outcome) in rows.iter().zip(&buffers).zip(outcomes) {
             names.push_path(&files.location(row));
             if let Err(reason) = outcome {
-                members.push(Member::unreadable(0, reason));
+                members.push(Member::unreadable(0, String::from(reason)));
                 continue;
             }
             upload.write(&content.bytes)?;

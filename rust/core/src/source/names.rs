@@ -24,7 +24,9 @@ const CLUTTER: &[&str] = &[
 pub fn check_name_len(name: &[u8]) -> Result<(), Reason> {
     match name.len() {
         ..=LONGEST_NAME => Ok(()),
-        len => Err(format!("too large: a name has {len} bytes, and the limit is {LONGEST_NAME}")),
+        len => Err(Reason::TooLarge(format!(
+            "a name has {len} bytes, and the limit is {LONGEST_NAME}"
+        ))),
     }
 }
 

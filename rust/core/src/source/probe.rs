@@ -37,7 +37,7 @@ pub fn stat_all(
 
 /// The inner error is the file's own; the outer one, such as a lost connection, ends the listing.
 fn stat(storage: &dyn Storage, path: &Path, context: &Context) -> Result<Result<Metadata, String>> {
-    let metadata = if storage.profile().has_inodes {
+    let metadata = if storage.profile().is_local {
         match os::status_at(path).map(Metadata::from) {
             Ok(found) if !found.is_special => found,
             Ok(_) => return Ok(Err("unreadable: it is a pipe, a socket or a device".into())),

@@ -12,6 +12,7 @@ use super::multi_label::{MultiLabel, renumber};
 use super::room::ensure_room_for;
 use super::{Boxes, Column};
 use crate::Result;
+use crate::image::Reason;
 use crate::os::StoredPath;
 use crate::runtime::Context;
 use crate::sample::keys::MULTI_LABEL_KEY;
@@ -94,7 +95,9 @@ impl Files {
             return self.source.read(&files, &mut buffers[..rows.len()], context);
         }
         let read_one = |(file, buffer): (&File<'_>, &mut [ImageBuffer])| match file.size {
-            size @ LARGEST_FILE.. => Ok(Err(format!("too large: the file has {size} bytes"))),
+            size @ LARGEST_FILE.. => {
+                Ok(Err(Reason::TooLarge(format!("the file has {size} bytes"))))
+            }
             _ => Ok(self.source.read(&[*file], buffer, context)?.remove(0)),
         };
         files.iter().zip(buffers.chunks_mut(1)).map(read_one).collect()

@@ -45,7 +45,7 @@ pub fn walk(
         let message = "this is a file, not a folder; to convert single files, give a list of them";
         return Err(Error::io(root, ErrorKind::NotADirectory, message));
     }
-    if storage.profile().has_inodes {
+    if storage.profile().is_local {
         LocalWalk::new(&mut tree, leave_out, glob, context)?.run()?;
     } else {
         walk_store(&mut tree, storage, leave_out, glob, context)?;

@@ -38,9 +38,16 @@ pub struct Metadata {
 /// How a storage behaves. Code asks for the property that it depends on.
 #[derive(Clone, Copy, Debug)]
 pub struct IoProfile {
-    /// Paths name this machine's files. They have inodes, depend on the working directory, and can
-    /// be linked, renamed, locked and mapped.
-    pub has_inodes: bool,
+    /// Paths name this machine's files, so the system can open them, from the working directory.
+    pub is_local: bool,
+    /// Several paths may lead to one file or folder.
+    pub has_links: bool,
+    /// A folder is a thing of its own, and not only a prefix of its files' names.
+    pub has_folders: bool,
+    /// Files and folders can be moved in one step, which is how they are published.
+    pub can_rename: bool,
+    /// A listing gives each file's size and date, so no further call need ask for them.
+    pub lists_sizes: bool,
     /// Each call waits for a round trip, so requests are better few, large and side by side.
     pub high_latency: bool,
     /// A failed read says something about that file, and not about the whole service.
@@ -48,9 +55,24 @@ pub struct IoProfile {
 }
 
 impl IoProfile {
-    pub const DISK: Self = Self { has_inodes: true, high_latency: false, fails_by_file: true };
-    pub const OBJECT_STORE: Self =
-        Self { has_inodes: false, high_latency: true, fails_by_file: false };
+    pub const DISK: Self = Self {
+        is_local: true,
+        has_links: true,
+        has_folders: true,
+        can_rename: true,
+        lists_sizes: false,
+        high_latency: false,
+        fails_by_file: true,
+    };
+    pub const OBJECT_STORE: Self = Self {
+        is_local: false,
+        has_links: false,
+        has_folders: false,
+        can_rename: false,
+        lists_sizes: true,
+        high_latency: true,
+        fails_by_file: false,
+    };
 }
 
 /// `into.len()` bytes of a file, from `offset`.

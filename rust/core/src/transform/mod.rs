@@ -23,7 +23,7 @@ pub use affine::Affine;
 pub use batch::{MemoryLayout, Mix, Mixer};
 pub use pad::{Fill, Margins, PaddingMode};
 pub use pipeline::{MaskType, Output, Pipeline};
-pub use pixel::{Element, Finish};
+pub use pixel::{Element, OutputFormat};
 pub use plan::Plan;
 pub use render::{Original, Renderer, Rendition};
 pub use seam::Transform;

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::batch::Mixer;
-use super::pixel::Finish;
+use super::pixel::OutputFormat;
 use super::plan::Plan;
 use super::seam::Transform;
 use super::structure::Chain;
@@ -35,13 +35,13 @@ struct ViewTransforms {
 #[derive(Debug, Deserialize)]
 pub struct Output {
     #[serde(flatten)]
-    pub finish: Finish,
+    pub finish: OutputFormat,
     /// `None` keeps the stored type.
     pub mask_dtype: Option<MaskType>,
 }
 
 impl Output {
-    pub const AS_STORED: Self = Self { finish: Finish::NONE, mask_dtype: None };
+    pub const AS_STORED: Self = Self { finish: OutputFormat::NONE, mask_dtype: None };
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]

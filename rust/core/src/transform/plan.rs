@@ -61,7 +61,7 @@ impl Plan {
 
     pub(super) fn check_size(&self) -> Result<(), Reason> {
         if self.size.pixels() as u64 > MAX_PIXELS {
-            return Err(format!("the transforms make it {}, which is too large", self.size));
+            return Err(format!("the transforms make it {}, which is too large", self.size).into());
         }
         Ok(())
     }

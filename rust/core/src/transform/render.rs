@@ -1,10 +1,10 @@
 //! Carrying out plans on an image.
 
-use super::pixel::{Canvas, Erasure, Finish, mirror_in_place};
+use super::pixel::{Canvas, Erasure, OutputFormat, mirror_in_place};
 use super::plan::Plan;
 use super::step::Step;
 use super::warp::{Resampling, Warp};
-use crate::image::{Color, Decoder, Filter, ImageData, Info, Pixels, Reason, Size, resized};
+use crate::image::{Color, Decoder, Filter, ImageData, Info, Pixels, Reason, Size, try_set_len};
 use crate::runtime::{is_large, release_if_large};
 
 /// The image that plans start from.
@@ -48,7 +48,7 @@ fn buffers_len<'a>(plans: impl Iterator<Item = &'a Plan>) -> usize {
 /// One view of an image, and where it is to be written.
 pub struct Rendition<'a> {
     pub plan: &'a Plan,
-    pub finish: &'a Finish,
+    pub finish: &'a OutputFormat,
     pub out: &'a mut [u8],
 }
 
@@ -105,8 +105,8 @@ impl Renderer {
                 Resampling { filter: Filter::Bilinear, antialias: true, exact: false },
             );
         }
-        let data = resized(&mut self.shared, size.pixels() * color.channels())?;
-        self.passes.run(image, &steps, &Finish::NONE, &[], data)?;
+        let data = try_set_len(&mut self.shared, size.pixels() * color.channels())?;
+        self.passes.run(image, &steps, &OutputFormat::NONE, &[], data)?;
         let shared = Original::Pixels(Pixels { data, size, color });
         views.iter_mut().try_for_each(|Rendition { plan, finish, out }| {
             let mut steps = plan.steps[plan.shared_len..].to_vec();
@@ -149,7 +149,7 @@ impl Passes {
         &mut self,
         image: Original<'_>,
         steps: &[Step],
-        finish: &Finish,
+        finish: &OutputFormat,
         erasures: &[Erasure],
         out: &mut [u8],
     ) -> Result<(), Reason> {
@@ -180,7 +180,7 @@ impl Passes {
             }
             let is_output = is_last && !flips && finish.changes_nothing() && erasures.is_empty();
             let len = size.pixels() * color.channels();
-            let result = if is_output { &mut *out } else { resized(&mut self.next, len)? };
+            let result = if is_output { &mut *out } else { try_set_len(&mut self.next, len)? };
             match step {
                 Step::Warp(warp) => {
                     if let Some(Original::File { bytes, info, decode_as, .. }) = original {
@@ -194,7 +194,7 @@ impl Passes {
                 Step::Pad(padding) => padding.apply(input, result),
                 Step::Affine(map) => map.apply(input, mirrored, result),
                 Step::Pixels(ops) => {
-                    self.canvas.paint(input, mirrored, ops, &Finish::NONE, &[], result)?
+                    self.canvas.paint(input, mirrored, ops, &OutputFormat::NONE, &[], result)?
                 }
             }
             if is_output {

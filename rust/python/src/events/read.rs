@@ -35,7 +35,7 @@ pub fn read_run(
 #[pyfunction]
 pub fn decode_image<'py>(py: Python<'py>, file: &[u8]) -> PyResult<Bound<'py, PyArray3<u8>>> {
     let Picture { data, size, channels } =
-        py.detach(|| Picture::decode(file)).map_err(|reason| to_py(Error::Data(reason)))?;
+        py.detach(|| Picture::decode(file)).map_err(|reason| to_py(Error::Data(reason.into())))?;
     data.into_pyarray(py).reshape([size.height as usize, size.width as usize, channels])
 }
 

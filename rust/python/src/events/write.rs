@@ -101,14 +101,18 @@ impl EventFile {
     ) -> PyResult<()> {
         let [height, width, channels] = [1, 2, 3].map(|axis| images.shape()[axis]);
         let size = Size::new(width.try_into()?, height.try_into()?);
-        let size = size.check().map_err(PyValueError::new_err)?;
+        let size = size.check().map_err(|why| PyValueError::new_err(why.to_string()))?;
         let pixels = images.as_slice()?.chunks((size.pixels() * channels).max(1));
         let encode = |image| {
             let mut png = Vec::new();
             encode_png(image, size, channels, &mut png).map(|()| png)
         };
         let pngs = py.detach(|| pixels.map(encode).collect::<Result<Vec<_>, _>>());
-        let data = Data::Images { width, height, pngs: &pngs.map_err(PyValueError::new_err)? };
+        let data = Data::Images {
+            width,
+            height,
+            pngs: &pngs.map_err(|why| PyValueError::new_err(why.to_string()))?,
+        };
         self.write_one(py, step, SummaryValue { tag, description, data })
     }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
-use fastrec_core::image::{Mask, Size, collected, resized};
+use fastrec_core::image::{Mask, Reason, Size, collected, try_set_len};
 use fastrec_core::os::StoredPath;
 use fastrec_core::runtime::Context;
 use fastrec_core::source::{
@@ -48,15 +48,15 @@ impl ImageSource for MemorySource {
     }
 }
 
-fn copy(image: &Bound<'_, PyAny>, content: &mut ImageBuffer) -> PyResult<Result<(), String>> {
+fn copy(image: &Bound<'_, PyAny>, content: &mut ImageBuffer) -> PyResult<Result<(), Reason>> {
     let mut fill = |bytes: &[u8], shape| {
         content.shape = shape;
-        resized(&mut content.bytes, bytes.len()).map(|room| room.copy_from_slice(bytes))
+        try_set_len(&mut content.bytes, bytes.len()).map(|room| room.copy_from_slice(bytes))
     };
     if let Ok(file) = image.cast::<PyBytes>() {
         return Ok(fill(file.as_bytes(), None));
     } else if let Ok(reason) = image.cast::<PyString>() {
-        return Ok(Err(reason.to_string()));
+        return Ok(Err(reason.to_string().into()));
     }
     let pixels: PyReadonlyArrayDyn<'_, u8> = image.extract()?;
     let sides: Vec<_> =
@@ -93,11 +93,12 @@ pub fn encode_mask<'py>(
     let size = Size { height: ids.shape()[0] as u32, width: ids.shape()[1] as u32 };
     let mut png = Vec::new();
     Mask {
-        ids: collected(ids.as_slice()?.iter().copied()).map_err(PyMemoryError::new_err)?,
+        ids: collected(ids.as_slice()?.iter().copied())
+            .map_err(|why| PyMemoryError::new_err(why.to_string()))?,
         size,
         wide,
     }
     .encode(&mut png)
-    .map_err(PyValueError::new_err)?;
+    .map_err(|why| PyValueError::new_err(why.to_string()))?;
     copy_bytes(ids.py(), &png)
 }

@@ -95,7 +95,9 @@ fn view_of<'a>(example: &Example<'a>, declared: &DeclaredKeys) -> Result<View<'a
             let color = if channels == 1 { Color::Gray } else { Color::Rgb };
             let size = Size { height, width };
             if bytes.len() != size.pixels() * color.channels() {
-                return Err(format!("its {} bytes of pixels do not fill {size}", bytes.len()));
+                return Err(
+                    format!("its {} bytes of pixels do not fill {size}", bytes.len()).into()
+                );
             }
             StoredImage::Raw(Pixels { data: bytes, size, color })
         }

@@ -82,7 +82,7 @@ impl<'a> Folders<'a> {
 
     /// Completes what a writer committed at a local `path`. Call it before looking there.
     pub fn complete(&mut self, path: &Path) -> Result<()> {
-        let is_due = self.storage.profile().has_inodes && !path.ends_with(sidecar::FOLDER);
+        let is_due = self.storage.profile().can_rename && !path.ends_with(sidecar::FOLDER);
         if is_due && self.completed.insert(path.into()) {
             recovery::complete(named(path))
         } else {

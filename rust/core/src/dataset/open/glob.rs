@@ -79,7 +79,7 @@ fn descend(
 ) -> Result<()> {
     folders.context.check()?;
     let Folders { storage, context, .. } = *folders;
-    let inode = storage.profile().has_inodes.then(|| storage.stat(&folder.join("."), context).ok());
+    let inode = storage.profile().has_links.then(|| storage.stat(&folder.join("."), context).ok());
     let inode = inode.flatten().map(|metadata| metadata.identity);
     if inode.is_some_and(|inode| above.contains(&inode)) {
         return Ok(());

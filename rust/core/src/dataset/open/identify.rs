@@ -98,7 +98,7 @@ pub fn identify(
 
 /// `path` as it can be opened from any working directory.
 pub fn anchored(storage: &dyn Storage, path: &Path) -> Result<PathBuf> {
-    if storage.profile().has_inodes { std::path::absolute(path).at(path) } else { Ok(path.into()) }
+    if storage.profile().is_local { std::path::absolute(path).at(path) } else { Ok(path.into()) }
 }
 
 /// Changes whenever the file does. Tools set the date back, but cannot set the time of change.

@@ -90,7 +90,7 @@ impl Identified {
                 .is_ok_and(|it| it.identity == stamp)
         };
         let (file, index) = (self.metadata.unwrap_or_default(), self.sidecars.files[index]);
-        storage.profile().has_inodes && file.modified > index.modified && in_place()
+        storage.profile().is_local && file.modified > index.modified && in_place()
     }
 
     /// Scans the file unless `stored` is its index.

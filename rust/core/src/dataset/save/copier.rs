@@ -134,7 +134,7 @@ impl CopiedShard {
 pub fn refuse_overlap(source: &RecordSet, destination: &Destination) -> Result<()> {
     for shard in source.shards() {
         let (path, shown): (&Path, _) = (&shard.file.path, shard.path());
-        let has_links = shard.file.storage.profile().has_inodes;
+        let has_links = shard.file.storage.profile().has_links;
         let resolved = if has_links { recovery::resolve(path).at(shown)? } else { path.into() };
         if resolved.starts_with(destination.target()) {
             return Err(Error::Value(format!(

@@ -76,7 +76,7 @@ fn write(
     }
     context.set_total(records.len() as u64);
     let carried = CarriedColumns::of(set, context)?;
-    let folder = match destination.storage().profile().has_inodes {
+    let folder = match destination.storage().profile().is_local {
         true => destination.staging().location("temporary".as_ref()).with_file_name(""),
         false => std::env::temp_dir(),
     };

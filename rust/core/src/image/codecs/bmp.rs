@@ -6,7 +6,7 @@ use image::ImageDecoder;
 use image::codecs::bmp::BmpDecoder;
 
 use super::codec::{Codec, Info};
-use super::errors::{corrupt, from_io, truncated, unsupported};
+use super::errors::{corrupt, from_io, unsupported};
 use crate::image::memory::{collected, joined, zeroed};
 use crate::image::{Raster, Reason, Size};
 
@@ -32,7 +32,7 @@ fn probe(bytes: &[u8]) -> Result<Info, Reason> {
     let (width, height) = decoder.dimensions();
     let stored = Size::new(width, height).check()?;
     if plain_depth(bytes).is_some_and(|bits| stored.pixels() * bits / 8 > bytes.len()) {
-        return Err(truncated(NAME));
+        return Err(Reason::Truncated(NAME));
     }
     let channels = decoder.color_type().channel_count().into();
     let has_palette = decoder.get_palette().is_some();

@@ -64,7 +64,9 @@ impl Omitted {
             Self::Pages => "several pages",
             Self::Bands => "bands beside its colour and alpha",
         };
-        Err(format!("unsupported: it has {what}, which would be lost; save each as a file"))
+        Err(Reason::Unsupported(format!(
+            "file: it has {what}, which would be lost; save each as a file"
+        )))
     }
 }
 

@@ -9,40 +9,36 @@ use crate::image::Reason;
 /// Makes a library's panic the error of the one image that caused it.
 pub fn guard<T>(decode: impl FnOnce() -> Result<T, Reason>) -> Result<T, Reason> {
     catch_panic(decode)?
-        .unwrap_or_else(|| Err("corrupt: the decoder could not cope with it".into()))
+        .unwrap_or_else(|| Err(Reason::Corrupt(None, "the decoder could not cope with it".into())))
 }
 
 /// Gives `None` for a panic. The JPEG crate also unwinds when it lacks memory, which is an error.
 pub fn catch_panic<T>(run: impl FnOnce() -> T) -> Result<Option<T>, Reason> {
     match catch_unwind(AssertUnwindSafe(run)) {
         Err(payload) if payload.is::<TryReserveError>() => {
-            Err("too large: there is no memory for it".into())
+            Err(Reason::TooLarge("there is no memory for it".into()))
         }
         outcome => Ok(outcome.ok()),
     }
 }
 
-pub fn truncated(format: &str) -> Reason {
-    format!("truncated {format}: the file ends before the image does")
-}
-
-pub fn corrupt(format: &str, cause: impl Display) -> Reason {
-    format!("corrupt {format}: {}", cause.to_string().trim().trim_matches('"'))
+pub fn corrupt(format: &'static str, cause: impl Display) -> Reason {
+    Reason::Corrupt(Some(format), cause.to_string().trim().trim_matches('"').into())
 }
 
 pub fn unsupported(format: &str, what: impl Display) -> Reason {
-    format!("unsupported kind of {format} ({what}); save it again as a plain JPEG or PNG")
+    Reason::Unsupported(format!("kind of {format} ({what}); save it again as a plain JPEG or PNG"))
 }
 
-pub fn from_io(format: &str, error: std::io::Error) -> Reason {
+pub fn from_io(format: &'static str, error: std::io::Error) -> Reason {
     match error.kind() {
-        std::io::ErrorKind::UnexpectedEof => truncated(format),
+        std::io::ErrorKind::UnexpectedEof => Reason::Truncated(format),
         _ => corrupt(format, error),
     }
 }
 
 pub fn unsupported_format(what: &str) -> Reason {
-    format!("unsupported format ({what}); {}", advice(what))
+    Reason::Unsupported(format!("format ({what}); {}", advice(what)))
 }
 
 /// What to do about a format that nothing installed can read. `what` is its name or extension.
@@ -66,7 +62,7 @@ pub fn advice(what: &str) -> String {
 /// Why bytes in none of the known formats are refused.
 pub fn why_unknown(head: &[u8]) -> Reason {
     if head.is_empty() {
-        return "the file is empty".into();
+        return Reason::Empty;
     }
     if let Some(name) = foreign_format(head) {
         return unsupported_format(name);
@@ -81,7 +77,7 @@ pub fn why_unknown(head: &[u8]) -> Reason {
     } else {
         "its content is not JPEG, PNG, WebP, BMP, GIF, TIFF or PPM"
     };
-    format!("not an image: {hint}")
+    Reason::NotAnImage(hint.into())
 }
 
 /// The name of an image format that is recognised but has no codec.

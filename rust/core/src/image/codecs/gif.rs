@@ -3,7 +3,7 @@
 use gif::{DecodeOptions, Decoder, DecodingError};
 
 use super::codec::{Codec, Info, Omitted};
-use super::errors::{corrupt, from_io, truncated};
+use super::errors::{corrupt, from_io};
 use crate::image::memory::zeroed;
 use crate::image::{Raster, Reason, Size};
 
@@ -73,7 +73,7 @@ fn read(bytes: &[u8]) -> Result<Raster, Reason> {
 fn reason(error: DecodingError) -> Reason {
     match error {
         DecodingError::Io(error) => from_io(NAME, error),
-        DecodingError::UnexpectedEof => truncated(NAME),
+        DecodingError::UnexpectedEof => Reason::Truncated(NAME),
         other => corrupt(NAME, other),
     }
 }

@@ -10,7 +10,7 @@ use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
 use super::codec::{Codec, Info};
-use super::errors::{corrupt, truncated, unsupported};
+use super::errors::{corrupt, unsupported};
 use super::ifd::exif_orientation;
 use super::jpeg_coverage::Coverage;
 use super::jpeg_markers::{self as markers, Frame, Segment, Segments};
@@ -91,7 +91,7 @@ fn probe(bytes: &[u8]) -> Result<Info, Reason> {
     let stored = header.size().check()?;
     // A Huffman code spends at least one bit on each block of 64 pixels.
     if !frame.is_arithmetic() && stored.pixels() / 64 / 8 > bytes.len() {
-        return Err(truncated(NAME));
+        return Err(Reason::Truncated(NAME));
     }
     let orientation = header.exif.map(exif_orientation).unwrap_or_default();
     let working_memory = bytes.len() + header.coefficients_len();
@@ -116,7 +116,7 @@ fn read(bytes: &[u8]) -> Result<Raster, Reason> {
     if has_end_marker(bytes) || raster == decode_with(&[])? {
         Ok(raster)
     } else {
-        Err(truncated(NAME))
+        Err(Reason::Truncated(NAME))
     }
 }
 
@@ -213,7 +213,7 @@ fn damaged(bytes: &[u8], cause: impl std::fmt::Display) -> Reason {
     if has_end_marker(bytes) || bytes.ends_with(&END_MARKER) {
         corrupt(NAME, cause)
     } else {
-        truncated(NAME)
+        Reason::Truncated(NAME)
     }
 }
 
@@ -279,7 +279,7 @@ mod tests {
                         Ok(raster) => assert!(raster == whole, "{progressive} {restarts} {len}"),
                         Err(reason) => {
                             assert!(len < file.len() - 2, "{progressive} {len}: {reason}");
-                            assert!(reason.starts_with("truncated"), "{len}: {reason}");
+                            assert!(matches!(reason, Reason::Truncated(_)), "{len}: {reason}");
                         }
                     }
                 }

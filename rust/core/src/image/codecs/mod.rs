@@ -57,10 +57,8 @@ pub(super) fn decode(bytes: &[u8], info: &Info) -> Result<Raster, Reason> {
         None => external::decode_unknown(bytes, info),
     })?;
     if raster.size != info.stored {
-        return Err(format!(
-            "corrupt: its header says {}, but it holds {}",
-            info.stored, raster.size
-        ));
+        let cause = format!("its header says {}, but it holds {}", info.stored, raster.size);
+        return Err(Reason::Corrupt(None, cause));
     }
     Ok(raster)
 }
@@ -96,7 +94,7 @@ impl<'a> ImageData<'a> {
                 Ok(Info::new(size, channels))
             }
             Self::Decoded { size, channels, .. } => {
-                Err(format!("not an image: its pixels have the shape {size}x{channels}"))
+                Err(Reason::NotAnImage(format!("its pixels have the shape {size}x{channels}")))
             }
         }
     }

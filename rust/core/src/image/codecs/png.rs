@@ -5,7 +5,7 @@ use std::io::Cursor;
 use png::{ColorType, DecodeOptions, Decoder, DecodingError, Limits, Reader};
 
 use super::codec::{Codec, Info, Omitted};
-use super::errors::{corrupt, from_io, truncated, unsupported};
+use super::errors::{corrupt, from_io, unsupported};
 use super::ifd::exif_orientation;
 use super::packed::unpack;
 use super::png_rows::Rows;
@@ -35,7 +35,7 @@ fn probe(bytes: &[u8]) -> Result<Info, Reason> {
     let header = decoder.read_header_info().map_err(reason)?;
     let stored = Size::new(header.width, header.height).check()?;
     if stored.pixels() * header.bits_per_pixel() / 8 / MAX_DEFLATE_RATIO > bytes.len() {
-        return Err(truncated(NAME));
+        return Err(Reason::Truncated(NAME));
     }
     let channels = match (header.color_type, find_chunk(bytes, b"tRNS").is_some()) {
         (ColorType::Grayscale, false) => 1,
@@ -57,8 +57,9 @@ fn read(bytes: &[u8]) -> Result<Raster, Reason> {
         return decode(bytes);
     }
     // The checksums tell a file that lacks only its end from one that is cut earlier.
-    decode(&joined(&[bytes, END_CHUNK])?)
-        .map_err(|reason| if reason.starts_with("too large") { reason } else { truncated(NAME) })
+    decode(&joined(&[bytes, END_CHUNK])?).map_err(|reason| {
+        if matches!(reason, Reason::TooLarge(_)) { reason } else { Reason::Truncated(NAME) }
+    })
 }
 
 fn decode(bytes: &[u8]) -> Result<Raster, Reason> {

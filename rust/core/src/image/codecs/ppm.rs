@@ -3,7 +3,7 @@
 //! The `image` crate reads them too, but scales their samples, which would change a mask's ids.
 
 use super::codec::{Codec, Info, Omitted};
-use super::errors::{corrupt, truncated};
+use super::errors::corrupt;
 use crate::image::memory::{collected, joined, reserve};
 use crate::image::{Raster, Reason, Samples, Size};
 
@@ -68,7 +68,7 @@ fn number(rest: &mut &[u8]) -> Result<u32, Reason> {
             rest[memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())..].trim_ascii_start();
     }
     if rest.is_empty() {
-        return Err(truncated(NAME));
+        return Err(Reason::Truncated(NAME));
     }
     let digits;
     (digits, *rest) = rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
@@ -80,7 +80,7 @@ fn probe(bytes: &[u8]) -> Result<Info, Reason> {
     let header = Header::parse(bytes)?;
     let (size, count) = (header.size.check()?, header.sample_count());
     let least_len = if header.is_plain { 2 * count - 1 } else { header.binary_len() };
-    let after = header.body.get(least_len..).ok_or_else(|| truncated(NAME))?;
+    let after = header.body.get(least_len..).ok_or(Reason::Truncated(NAME))?;
     // A line end of two bytes would move every sample by one.
     if !header.is_plain && after.len() == 1 && bytes[..bytes.len() - least_len].ends_with(b"\r\n") {
         return Err(corrupt(

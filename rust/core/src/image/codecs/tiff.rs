@@ -9,7 +9,7 @@ use tiff::TiffError;
 use tiff::decoder::{Decoder, DecodingResult, Limits};
 
 use super::codec::{Codec, Info, Omitted};
-use super::errors::{advice, corrupt, from_io, truncated, unsupported};
+use super::errors::{advice, corrupt, from_io, unsupported};
 use super::ifd::{Directory, ORIENTATION};
 use super::packed::unpack;
 use super::tiff_page::{NAME, Page, chunks, first_directory, has_more_pages, rare_kind};
@@ -38,13 +38,15 @@ fn probe(bytes: &[u8]) -> Result<Info, Reason> {
     // Pillow would make a picture of what is left.
     let end = chunks(&directory).map(|chunk| chunk.end).max();
     if !directory.is_whole() || end.is_none_or(|end| end > bytes.len()) {
-        return Err(truncated(NAME));
+        return Err(Reason::Truncated(NAME));
     }
     let (orientation, has_pages) = (directory.orientation(), has_more_pages(&directory));
     let info = match rare_kind(&directory) {
         Some(kind) => external::probe(&unturned(bytes, &directory)?, Some(NAME))
             .map_err(|reason| format!("{reason}; it has {kind}"))?
-            .ok_or_else(|| format!("unsupported kind of {NAME} ({kind}); {}", advice(NAME)))?,
+            .ok_or_else(|| {
+                Reason::Unsupported(format!("kind of {NAME} ({kind}); {}", advice(NAME)))
+            })?,
         None => {
             let page = Page::parse(directory)?;
             // Its samples may be held twice: as stored, and interleaved or converted.

@@ -1,7 +1,7 @@
 //! Strips of 8-bit samples in LZW. What is unusual or damaged is declined, for the library to judge.
 
 use super::tiff_page::{Page, chunks};
-use crate::image::memory::{resized, zeroed};
+use crate::image::memory::{try_set_len, zeroed};
 
 const CLEAR: usize = 256;
 const END: usize = 257;
@@ -40,7 +40,7 @@ pub fn decode(page: &Page<'_>, bytes: &[u8]) -> Option<Vec<u8>> {
         let end = len.min(start + strip_len);
         // With some room after it, four bytes can be read at any of its bits.
         let strip = bytes.get(strips.next()?)?;
-        resized(&mut padded, strip.len() + 4).ok()?[..strip.len()].copy_from_slice(strip);
+        try_set_len(&mut padded, strip.len() + 4).ok()?[..strip.len()].copy_from_slice(strip);
         expand(&padded, &mut table, &mut buffer, start, end)?;
         for row in buffer[start..end].chunks_exact_mut(row_len).take_while(|_| has_predictor) {
             match page.bands {

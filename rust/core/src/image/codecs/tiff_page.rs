@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::errors::{corrupt, truncated, unsupported, unsupported_format};
+use super::errors::{corrupt, unsupported, unsupported_format};
 use super::ifd::Directory;
 use crate::image::memory::joined;
 use crate::image::raster::Model;
@@ -33,7 +33,7 @@ const CHUNKS: [(u16, u16); 2] = [(273, 279), (324, 325)];
 
 /// The first page's directory, unless that page is only a preview.
 pub fn first_directory(bytes: &[u8]) -> Result<Directory<'_>, Reason> {
-    let directory = Directory::first(bytes).ok_or_else(|| truncated(NAME))?;
+    let directory = Directory::first(bytes).ok_or(Reason::Truncated(NAME))?;
     if directory.contains(DNG_VERSION)
         || matches!(directory.value(PHOTOMETRIC), Some(32803 | 34892))
     {
@@ -44,7 +44,7 @@ pub fn first_directory(bytes: &[u8]) -> Result<Directory<'_>, Reason> {
     }
     // A list of depths that is cut off must not pass for the default of one bit.
     if directory.contains(BITS_PER_SAMPLE) && directory.value(BITS_PER_SAMPLE).is_none() {
-        return Err(truncated(NAME));
+        return Err(Reason::Truncated(NAME));
     }
     Ok(directory)
 }
@@ -104,7 +104,7 @@ impl<'a> Page<'a> {
     /// The directory must not be of a [`rare_kind`].
     pub fn parse(directory: Directory<'a>) -> Result<Self, Reason> {
         let side = |tag| directory.value(tag).and_then(|side| u32::try_from(side).ok());
-        let (width, height) = side(WIDTH).zip(side(HEIGHT)).ok_or_else(|| truncated(NAME))?;
+        let (width, height) = side(WIDTH).zip(side(HEIGHT)).ok_or(Reason::Truncated(NAME))?;
         let photometric = directory.value(PHOTOMETRIC);
         let (is_rgb, has_palette) = (photometric == Some(2), photometric == Some(3));
         let (model, color_bands) = match photometric {

@@ -6,7 +6,7 @@ use std::ptr;
 use libwebp_sys::{self as webp, VP8StatusCode, WEBP_CSP_MODE, WebPDecoderConfig};
 
 use super::codec::{Codec, Info, Omitted};
-use super::errors::{corrupt, truncated, unsupported};
+use super::errors::{corrupt, unsupported};
 use super::ifd::exif_orientation;
 use crate::image::memory::{collected, ensure_room, joined, no_memory, zeroed};
 use crate::image::{Raster, Reason, Size};
@@ -26,7 +26,7 @@ pub const WEBP: &Codec = &Codec {
 fn probe(bytes: &[u8]) -> Result<Info, Reason> {
     // Some writers leave out the byte that pads the last chunk to an even length.
     if stated_len(bytes) > bytes.len().next_multiple_of(2) {
-        return Err(truncated(NAME));
+        return Err(Reason::Truncated(NAME));
     }
     let features = configure(bytes)?.input;
     let stored = Size::new(features.width as u32, features.height as u32).check()?;
@@ -121,7 +121,7 @@ fn check(status: VP8StatusCode, working_memory: usize) -> Result<(), Reason> {
         VP8StatusCode::VP8_STATUS_OK => Ok(()),
         VP8StatusCode::VP8_STATUS_OUT_OF_MEMORY => Err(no_memory(working_memory)),
         VP8StatusCode::VP8_STATUS_UNSUPPORTED_FEATURE => Err(unsupported(NAME, "a later version")),
-        VP8StatusCode::VP8_STATUS_NOT_ENOUGH_DATA => Err(truncated(NAME)),
+        VP8StatusCode::VP8_STATUS_NOT_ENOUGH_DATA => Err(Reason::Truncated(NAME)),
         _ => Err(corrupt(NAME, "its data breaks the format's rules")),
     }
 }

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use crate::Result;
-use crate::image::Reason;
 use crate::source::member::Member;
 use crate::source::names::LONGEST_NAME;
 use crate::source::room::Footprint;
@@ -22,13 +21,13 @@ pub enum Entry {
 pub struct Directory {
     entries: Vec<(Vec<u8>, Entry)>,
     /// What is wrong with the archive, each with the member at which that showed, if any.
-    pub damage: Vec<(Vec<u8>, Reason)>,
+    pub damage: Vec<(Vec<u8>, String)>,
     footprint: Footprint,
 }
 
 impl Directory {
     /// An archive of which nothing can be trusted.
-    pub fn unusable(member: Vec<u8>, reason: Reason) -> Self {
+    pub fn unusable(member: Vec<u8>, reason: String) -> Self {
         Self { damage: vec![(member, reason)], ..Self::default() }
     }
 
@@ -42,7 +41,7 @@ impl Directory {
         Ok(())
     }
 
-    pub fn report(&mut self, member: &[u8], reason: Reason) -> Result<()> {
+    pub fn report(&mut self, member: &[u8], reason: String) -> Result<()> {
         let member = tidy(&member[..member.len().min(LONGEST_NAME)]);
         self.footprint.add_name(member.len() + reason.len())?;
         self.damage.push((member, reason));

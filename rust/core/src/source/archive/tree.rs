@@ -6,7 +6,6 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::image::Reason;
 use crate::os::StoredPath;
 use crate::runtime::Context;
 use crate::source::folder::Listing;
@@ -29,7 +28,7 @@ pub struct Archives {
     pub(super) keys: Vec<Option<usize>>,
     pub(super) members: Arc<Members>,
     /// The archives and members that could not be listed, with the cause.
-    pub(super) damage: Vec<(PathBuf, Reason)>,
+    pub(super) damage: Vec<(PathBuf, String)>,
     /// The numbers of the archives that have such damage, and so may lack any member.
     pub(super) incomplete: BTreeSet<u32>,
     pub(super) has_zip: bool,
@@ -59,9 +58,9 @@ impl Archives {
         Ok(())
     }
 
-    pub(super) fn damage(&self) -> Result<Vec<(PathBuf, Reason)>> {
+    pub(super) fn damage(&self) -> Result<Vec<(PathBuf, String)>> {
         let mut footprint = Footprint::default();
-        let copy = |both @ (path, reason): &(PathBuf, Reason)| {
+        let copy = |both @ (path, reason): &(PathBuf, String)| {
             footprint.add_name(path.as_os_str().len() + reason.len()).map(|()| both.clone())
         };
         self.damage.iter().map(copy).collect()
@@ -75,7 +74,7 @@ impl Archives {
         context: &Context,
     ) -> Result<()> {
         let member = &self.members.members[self.find(path)?];
-        let damaged = |reason: Reason| Error::io(path, ErrorKind::InvalidData, reason);
+        let damaged = |reason: String| Error::io(path, ErrorKind::InvalidData, reason);
         let container = &self.members.containers[member.container as usize];
         match &member.form {
             MemberForm::Unreadable(reason) => Err(damaged(reason.to_string())),
@@ -83,9 +82,11 @@ impl Archives {
             form => {
                 container.stream(member.offset, member.stored_len(None), context, |mut stored| {
                     match form {
-                        MemberForm::Zipped { .. } => {
-                            read(&mut member.unzipping(&mut stored).map_err(damaged)?)
-                        }
+                        MemberForm::Zipped { .. } => read(
+                            &mut member
+                                .unzipping(&mut stored)
+                                .map_err(|reason| damaged(reason.into()))?,
+                        ),
                         _ => read(stored),
                     }
                 })
@@ -163,7 +164,7 @@ impl Archives {
 impl Storage for Archives {
     fn profile(&self) -> IoProfile {
         let high_latency = self.members.access() == Access::Batched;
-        IoProfile { has_inodes: false, high_latency, fails_by_file: true }
+        IoProfile { high_latency, fails_by_file: true, ..IoProfile::OBJECT_STORE }
     }
 
     fn stat(&self, path: &Path, _: &Context) -> Result<Metadata> {

@@ -5,7 +5,6 @@ use std::io;
 
 use super::entry::{Directory, Entry, symbolic_link};
 use crate::Result;
-use crate::image::Reason;
 use crate::runtime::Context;
 use crate::source::container::{Container, ContainerReader};
 use crate::source::member::{Member, MemberForm};
@@ -56,7 +55,7 @@ pub fn list(
         }
         // A name that cannot be trusted must not make a class, so such a member is not listed.
         let fault = misnamed.next_if(|it| it.0 == at).map(|it| it.1);
-        match fault.or(check_name_len(&name).err()) {
+        match fault.or(check_name_len(&name).err().map(String::from)) {
             Some(reason) => directory.report(&name, reason)?,
             None if name.ends_with(b"/") => directory.push(&name, Entry::Folder)?,
             None if entry.is_link => {
@@ -116,7 +115,7 @@ fn compare_names(
     container: &Container,
     found: &[CentralEntry],
     context: &Context,
-) -> Result<Vec<(usize, Reason)>> {
+) -> Result<Vec<(usize, String)>> {
     let Container { storage, path, size, .. } = container;
     let (is_remote, mut kinds) = (storage.profile().high_latency, HashSet::new());
     let is_chosen = |&at: &usize| !is_remote || kinds.insert(kind_of(&found[at].name));

@@ -107,7 +107,7 @@ fn read_rows(
     });
     match outcome {
         Err(damage @ Error::Corrupt { .. }) if indices.len() == 1 => {
-            Ok(vec![(Err(damage.to_string()), (0, 0))])
+            Ok(vec![(Err(damage.to_string().into()), (0, 0))])
         }
         Err(Error::Corrupt { .. }) => {
             let alone = indices.chunks(1).map(|one| read_rows(set, one, spool, scratch, context));
@@ -127,7 +127,7 @@ struct Table {
     boxes: Boxes,
     has_boxes: bool,
     extra: BTreeMap<String, Column>,
-    faults: Vec<(usize, Reason)>,
+    faults: Vec<(usize, String)>,
     class_names: BTreeMap<i64, String>,
     box_class_names: BTreeMap<i64, String>,
     footprint: Footprint,
@@ -157,9 +157,10 @@ impl Table {
     }
 
     fn push(&mut self, position: usize, key: u64, row: Result<Row, Reason>) -> Result<()> {
-        let len = row.as_ref().map_or_else(String::len, Row::size);
+        let len = row.as_ref().map_or_else(|why| why.to_string().len(), Row::size);
         self.footprint.grow("the paths and other features of the records", len + ROW_LEN)?;
-        let row = row.map_err(|reason| self.faults.push((position, reason))).unwrap_or_default();
+        let row =
+            row.map_err(|reason| self.faults.push((position, reason.into()))).unwrap_or_default();
         let (number, modified) = (self.inputs.len(), self.modified);
         let path = row.path.unwrap_or_else(|| position.to_string().into());
         let file = File { path: StoredPath(&path), size: row.image_len, modified, key };

@@ -76,7 +76,7 @@ fn objects(boxes: Boxes, others: &mut Others<'_>) -> Result<Vec<Object>, Reason>
         let [name, view] = [&names, &views].map(|all| all.get(at).cloned().unwrap_or_default());
         let label = boxes.labels.get(at).copied().unwrap_or(0);
         if !(0..=LARGEST_CLASS_ID).contains(&label) {
-            return Err(format!("a box has the label {label}, which is no class id"));
+            return Err(format!("a box has the label {label}, which is no class id").into());
         }
         let (corners, crowd) = (corners.map(f64::from), crowd || own_crowd);
         Ok(Object { corners, label, name, difficult, truncated, crowd, view, ..Object::default() })

@@ -22,7 +22,8 @@ impl Transform for Pad {
             return Err(format!(
                 "the image is {image}, so Pad({:?}) leaves nothing of it",
                 self.padding
-            ));
+            )
+            .into());
         }
         plan.crop(Rect { x, y, width, height });
         plan.pad(self.padding.map(|margin| margin.max(0) as u32), self.padding_mode, self.fill);

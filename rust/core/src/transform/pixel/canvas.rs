@@ -1,7 +1,7 @@
 //! Carrying out a run of pixel operations.
 
 use super::erasure::Erasure;
-use super::finish::Finish;
+use super::finish::OutputFormat;
 use super::kernels::blend::nearest_level;
 use super::kernels::blur::{Blurrer, Weights};
 use super::kernels::color::{saturate, to_gray};
@@ -29,7 +29,7 @@ impl Canvas {
         pixels: Pixels<'_>,
         flip: bool,
         ops: &[Op],
-        finish: &Finish,
+        finish: &OutputFormat,
         erasures: &[Erasure],
         out: &mut [u8],
     ) -> Result<(), Reason> {

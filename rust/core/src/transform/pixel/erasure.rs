@@ -22,7 +22,8 @@ impl Erasure {
             given if given > 1 && given != channels => Err(format!(
                 "RandomErasing has {given} values, but the image has {channels} channel(s); give \
                  one value, or one for each"
-            )),
+            )
+            .into()),
             _ => Ok(()),
         }
     }

@@ -20,7 +20,8 @@ impl Transform for GaussianBlur {
             return Err(format!(
                 "the image is {size}, too small to mirror for GaussianBlur's kernel of \
                  {down}x{across}; put Resize before it, or give a smaller kernel_size"
-            ));
+            )
+            .into());
         }
         plan.pixel(Op::Blur { kernel_size: self.kernel_size, sigma: rng.between(self.sigma) });
         Ok(())

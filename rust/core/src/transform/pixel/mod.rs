@@ -1,7 +1,7 @@
 //! The transforms that change pixels without moving them, and the last write.
 //!
 //! A transform adds [`Op`]s to a plan. A [`Canvas`] does a run of them on planes, and writes the
-//! result as a [`Finish`] says.
+//! result as a [`OutputFormat`] says.
 
 mod canvas;
 mod color_jitter;
@@ -22,7 +22,7 @@ mod tone;
 pub use canvas::Canvas;
 pub use color_jitter::ColorJitter;
 pub use erasure::Erasure;
-pub use finish::{Element, Finish};
+pub use finish::{Element, OutputFormat};
 pub use gaussian_blur::GaussianBlur;
 pub use grayscale::{Grayscale, RGB};
 pub(super) use kernels::blend::nearest_level;

@@ -3,7 +3,7 @@
 use super::kernels::color::stretch_some;
 use super::kernels::layout::{mirror, split};
 use super::kernels::lookup::{Table, look_up};
-use crate::image::{Color, Pixels, Reason, Size, resized};
+use crate::image::{Color, Pixels, Reason, Size, try_set_len};
 
 #[derive(Clone, Copy)]
 pub struct Tone {
@@ -63,7 +63,7 @@ impl Planes {
         (self.size, self.color) = (pixels.size, pixels.color);
         self.is_gray = pixels.color == Color::Gray;
         for plane in self.distinct() {
-            resized(&mut plane.levels, pixels.size.pixels())?;
+            try_set_len(&mut plane.levels, pixels.size.pixels())?;
             plane.tone = None;
         }
         let [a, b, c] = self.planes.each_mut().map(|plane| &mut plane.levels);
@@ -98,7 +98,7 @@ impl Planes {
         if self.is_gray && self.color != Color::Gray {
             let [gray, others @ ..] = &mut self.planes;
             for plane in others {
-                resized(&mut plane.levels, gray.levels.len())?.copy_from_slice(&gray.levels);
+                try_set_len(&mut plane.levels, gray.levels.len())?.copy_from_slice(&gray.levels);
                 plane.tone = gray.tone;
             }
             self.is_gray = false;
@@ -110,7 +110,7 @@ impl Planes {
     pub fn replace(&mut self, kernel: impl Fn(&[u8], usize, &mut [u8])) -> Result<(), Reason> {
         let (mut spare, size) = (std::mem::take(&mut self.spare), self.size);
         for plane in self.distinct() {
-            resized(&mut spare, size.pixels())?;
+            try_set_len(&mut spare, size.pixels())?;
             kernel(plane.current(), size.width as usize, &mut spare);
             std::mem::swap(&mut plane.levels, &mut spare);
         }

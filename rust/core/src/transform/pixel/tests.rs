@@ -1,6 +1,6 @@
 //! What the comparisons with Pillow cannot see: both sets of kernels, and the merging of steps.
 
-use super::{Canvas, Element, Erasure, Finish, Op};
+use super::{Canvas, Element, Erasure, Op, OutputFormat};
 use crate::image::{Color, Pixels, Rect, Size};
 use crate::rng::Rng;
 use crate::vector::portably;
@@ -15,7 +15,7 @@ fn paint(
     pixels: Pixels<'_>,
     flip: bool,
     ops: &[Op],
-    finish: &Finish,
+    finish: &OutputFormat,
 ) -> Vec<u8> {
     let color = ops.iter().fold(pixels.color, |color, op| op.output(color));
     let mut out = vec![0; pixels.size.pixels() * color.channels() * finish.element().size()];
@@ -60,7 +60,7 @@ fn vector_and_portable_kernels_agree_at_every_length() {
         let pixels = Pixels { data: &noise(size, color), size, color };
         for op in ops(size).chunks(1) {
             let [portable, vector] =
-                with_both_kernels(|| paint(&mut canvas, pixels, true, op, &Finish::NONE));
+                with_both_kernels(|| paint(&mut canvas, pixels, true, op, &OutputFormat::NONE));
             assert_eq!(portable, vector, "{op:?} at {size}");
         }
     }
@@ -78,7 +78,7 @@ fn vector_and_portable_floats_agree_in_every_layout() {
             .map(|()| (rng.between([0.1, 1.0]) * 1e-38f64.powi(rng.chance(0.1).into())) as f32);
         let (element, divisor) =
             ([Element::F16, Element::F32][round % 2], [1.0, 255.0][round / 2 % 2]);
-        let finish = Finish::new(element, rng.chance(0.5), &mean, &std, divisor);
+        let finish = OutputFormat::new(element, rng.chance(0.5), &mean, &std, divisor);
         let ops = &[Op::Invert, Op::Desaturate][..rng.below(3) as usize];
         let pixels = Pixels { data: &noise(size, color), size, color };
         let [portable, vector] =
@@ -111,7 +111,7 @@ fn vector_and_portable_hues_agree_on_ties_and_greys() {
                 pixels,
                 false,
                 &[Op::Hue { turn, exact: false }],
-                &Finish::NONE,
+                &OutputFormat::NONE,
             )
         });
         assert!(portable == vector, "{turn}");
@@ -128,7 +128,7 @@ fn integer_and_float_blends_agree_for_any_factor() {
     for factor in tenths.chain(random).chain([99.9, 100.0, 1e9]) {
         for op in [Op::Brightness(factor), Op::Contrast(factor), Op::Saturation(factor)].chunks(1) {
             let [floats, integers] =
-                with_both_kernels(|| paint(&mut canvas, pixels, false, op, &Finish::NONE));
+                with_both_kernels(|| paint(&mut canvas, pixels, false, op, &OutputFormat::NONE));
             assert!(floats == integers, "{op:?}");
         }
     }
@@ -141,18 +141,18 @@ fn a_merged_run_equals_its_steps_one_at_a_time() {
         let size = Size::new(1 + rng.below(40) as u32, 1 + rng.below(20) as u32);
         let color = [Color::Rgb, Color::Bgr, Color::Gray][rng.below(3) as usize];
         let element = [Element::U8, Element::F16, Element::F32][round % 3];
-        let finish = Finish::new(element, rng.chance(0.5), &[0.4], &[0.2], 255.0);
+        let finish = OutputFormat::new(element, rng.chance(0.5), &[0.4], &[0.2], 255.0);
         let mut ops = ops(size);
         rng.shuffle(&mut ops);
         let ops = &ops[..rng.below(7) as usize];
         let data = noise(size, color);
         let merged = paint(&mut canvas, Pixels { data: &data, size, color }, false, ops, &finish);
 
-        let alone = |(data, color): &(Vec<u8>, Color), ops: &[Op], finish: &Finish| {
+        let alone = |(data, color): &(Vec<u8>, Color), ops: &[Op], finish: &OutputFormat| {
             paint(&mut Canvas::default(), Pixels { data, size, color: *color }, false, ops, finish)
         };
         let image = ops.chunks(1).fold((data, color), |image, op| {
-            (alone(&image, op, &Finish::NONE), op[0].output(image.1))
+            (alone(&image, op, &OutputFormat::NONE), op[0].output(image.1))
         });
         assert!(merged == alone(&image, &[], &finish), "{ops:?} on {color:?} at {size}");
     }

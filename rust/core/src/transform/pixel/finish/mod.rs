@@ -47,7 +47,7 @@ struct Floats {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(from = "Settings")]
-pub struct Finish {
+pub struct OutputFormat {
     element: Element,
     pub channels_first: bool,
     /// For each channel, or one for all. Bytes need none.
@@ -63,13 +63,13 @@ struct Settings {
     divisor: f32,
 }
 
-impl From<Settings> for Finish {
+impl From<Settings> for OutputFormat {
     fn from(Settings { dtype, channels_first, mean, std, divisor }: Settings) -> Self {
         Self::new(dtype, channels_first, &mean, &std, divisor)
     }
 }
 
-impl Finish {
+impl OutputFormat {
     /// Interleaved bytes.
     pub const NONE: Self = Self { element: Element::U8, channels_first: false, floats: Vec::new() };
 
@@ -106,7 +106,8 @@ impl Finish {
             given if given > 1 && given != channels => Err(format!(
                 "Normalize has {given} values for mean and std, but the image has {channels} \
                  channel(s); give one value for each"
-            )),
+            )
+            .into()),
             _ => Ok(()),
         }
     }

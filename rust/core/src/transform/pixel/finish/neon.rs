@@ -2,7 +2,7 @@
 
 use std::iter::zip;
 
-use super::{Element, Finish};
+use super::{Element, OutputFormat};
 use crate::image::Color;
 pub use crate::transform::pixel::kernels::floats_neon::Formula;
 use crate::transform::pixel::kernels::floats_neon::write;
@@ -14,13 +14,13 @@ use crate::vector::has_neon;
 const RUN: usize = 1024;
 
 pub struct Formulas<'a> {
-    finish: &'a Finish,
+    finish: &'a OutputFormat,
     by_channel: [Formula; 3],
 }
 
 impl<'a> Formulas<'a> {
     /// Returns `None` where the tables must serve.
-    pub fn of(finish: &'a Finish) -> Option<Self> {
+    pub fn of(finish: &'a OutputFormat) -> Option<Self> {
         if finish.element == Element::U8 || !has_neon() {
             return None;
         }
