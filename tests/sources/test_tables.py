@@ -182,26 +182,21 @@ def test_any_way_of_writing_gives_each_row_its_own_bytes(seed, files, monkeypatc
     assert found == [image for image in images if image]
 
 
-@pytest.mark.parametrize("use_dictionary", [False, True])
-def test_only_a_compressed_file_takes_scratch_space(use_dictionary, table, expected, monkeypatch):
+def test_a_scratch_file_that_cannot_be_made_is_no_damage(table, monkeypatch):
     monkeypatch.setattr(places, "_scratch_folder", lambda dst: "absent")
-    options = {"use_dictionary": use_dictionary, "row_group_size": 5}
-    pq.write_table(table, "plain.parquet", compression="none", **options)
-    assert converted("plain.parquet", "out") == expected
-    pq.write_table(table, "packed.parquet", compression="snappy", **options)
+    pq.write_table(table, "a.parquet")
     with pytest.raises(OSError, match="scratch file"):
-        converted("packed.parquet", "other")
+        converted("a.parquet", "out")
 
 
-def test_an_uncompressed_file_that_is_replaced_during_the_run_is_refused(table):
+def test_a_file_that_is_replaced_during_the_run_gives_the_rows_that_were_listed(table, expected):
     class Replacing(Inline):
         def submit(self, *args, **kwargs):
             pq.write_table(table[2:], "a.parquet", compression="none")
             return super().submit(*args, **kwargs)
 
     pq.write_table(table, "a.parquet", compression="none")
-    with pytest.raises(fastrec.Error, match=r"a\.parquet has changed since it was listed"):
-        converted("a.parquet", "out", executor=Replacing())
+    assert converted("a.parquet", "out", executor=Replacing()) == expected
 
 
 def test_progress_is_reported_while_many_quick_row_groups_are_read():

@@ -11,7 +11,6 @@ __all__ = [
     "Archives",
     "Boxes",
     "Inputs",
-    "Placer",
     "Spool",
     "encode_mask",
     "list_children",
@@ -19,8 +18,8 @@ __all__ = [
     "list_folder",
     "list_memory",
     "list_paths",
-    "list_placed",
     "list_records",
+    "list_spooled",
     "read_coco",
     "read_files",
     "read_range",
@@ -88,12 +87,6 @@ class Spool:
     def append(self, bytes: NDArray[np.uint8]) -> int: ...
     def read(self, offset: int, len: int) -> bytes: ...
 
-@final
-class Placer:
-    def __new__(cls, spool: Spool, haystack: tuple[str, int, int] | None) -> Placer: ...
-    def place(self, data: NDArray[np.uint8], edges: NDArray[np.uintp]) -> None: ...
-    def rows(self) -> NDArray[np.int64]: ...
-
 @disjoint_base
 class Archives:
     def __new__(
@@ -108,11 +101,11 @@ class Archives:
     ) -> Self: ...
     def list_webdataset(self) -> tuple[_Listed, int] | None: ...
 
-def list_placed(
+def list_spooled(
     spool: Spool,
-    files: Sequence[tuple[str, str, bool, int, int]],
+    files: Sequence[tuple[str, str, int]],
     paths: Iterable[str],
-    rows: NDArray[np.int64],
+    rows: NDArray[np.uint64],
 ) -> _Listed: ...
 def list_folder(
     root: str,

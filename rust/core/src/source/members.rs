@@ -164,6 +164,36 @@ impl ImageSource for Members {
     }
 }
 
+/// The images that the caller has copied to `spool`. Each of `files` is the path, the path for
+/// messages and the date of a file that they came from. Each of `rows` is the position of an image's
+/// file, and the image's offset in the spool and its size.
+pub fn list_spooled(
+    spool: Arc<Spool>,
+    files: Vec<(PathBuf, PathBuf, i64)>,
+    names: Column,
+    rows: &[[u64; 3]],
+) -> Files {
+    let (storage, reach) = (Arc::new(Local), Reach::Never);
+    let containers = Vec::from_iter(files.into_iter().map(|(path, shown, modified)| Container {
+        storage: storage.clone(),
+        reach,
+        path,
+        shown,
+        size: 0,
+        modified,
+    }));
+    let members = Vec::from_iter(rows.iter().map(|&[file, offset, size]| Member {
+        container: file as u32,
+        offset,
+        size,
+        form: MemberForm::Spooled,
+    }));
+    let source = Arc::new(Members { containers, spool, names, members });
+    let mut images = Files::new(source.clone(), Path::new(""));
+    (0..rows.len()).for_each(|key| images.push(source.file(key, source.names.get(key))));
+    images
+}
+
 /// Copies the rows of a source that cannot travel into `upload`, which becomes the file `path` in
 /// the destination's storage. Every worker can see that, and no task has to hold the images.
 pub fn copy_for_worker(

@@ -25,7 +25,7 @@ pub mod inputs {
     #[pymodule_export]
     use super::records::list_records;
     #[pymodule_export]
-    use super::spool::{PyPlacer, PySpool, list_placed};
+    use super::spool::{PySpool, list_spooled};
     #[pymodule_export]
     use super::table::{PyInputs, reserves_background, reserves_key};
     #[pymodule_export]

@@ -1,4 +1,4 @@
-"""Parquet files. pyarrow reads a row group only in order, so each is read once as it is listed."""
+"""Parquet files. pyarrow reads a row group only in order, so the images are copied to the spool."""
 
 from .listing import PARQUET, list_parquet
 

@@ -14,7 +14,7 @@ from ..images import Images
 from ..places import current_scope
 from ..request import Request
 from ..split_names import refuse_mixed_splits
-from ..tables import Columns, list_named_files, plain_type, read_named_file, stored_paths
+from ..tables import NULL, Columns, list_named_files, plain_type, read_named_file, stored_paths
 from .file import Damaged, File, find_file, opened
 from .row_groups import RowGroup, read_groups
 
@@ -42,7 +42,7 @@ def list_parquet(paths: Sequence[tuple[str, str]], store: Any, request: Request)
     read_groups([it.group for it in planned], scope.spool, threads, request.on_progress)
 
     names, numbers, others = list[str | None](), list[int](), []
-    rows = [np.empty((0, 4), np.int64)]
+    rows = [np.empty((0, 3), np.int64)]
     for group, file_number, first_row in planned:
         if group.damage is not None:
             reason = f"row group {group.number} is damaged: {group.damage}"
@@ -50,7 +50,7 @@ def list_parquet(paths: Sequence[tuple[str, str]], store: Any, request: Request)
             continue
         names += group.names
         numbers += range(first_row, first_row + len(group.names))
-        rows.append(np.insert(group.places, 0, file_number, axis=1))
+        rows.append(np.insert(np.concatenate(group.extents), 0, file_number, axis=1))
         others.append(group.others)
     if not names and not problems:
         raise InputError(f"{files[0].shown}: there are no rows to convert")
@@ -104,21 +104,20 @@ def _list(
     rows: Any,
     spool: native.Spool,
 ) -> Images:
-    nulls = np.flatnonzero(rows[:, 2] < 0).tolist()
-    if files[0].store is None and (images := list_named_files(len(nulls), names)) is not None:
+    """Each of `rows` has the position of its file, and its image's offset and size."""
+    nulls, is_local = np.flatnonzero(rows[:, 2] < 0).tolist(), files[0].store is None
+    if is_local and (images := list_named_files(len(nulls), names)) is not None:
         return images
-    reasons = {}
-    # Paths in a remote or archived file are never opened as local files.
-    for row in nulls if files[0].store is None else []:
-        content = read_named_file(names[row])
+    has_numbered_rows, reasons = not all(compress(names, rows[:, 2] >= 0)), {}
+    for row in nulls:
+        # Paths in a remote or archived file are never opened as local files.
+        content = read_named_file(names[row]) if is_local else NULL
         if isinstance(content, str):
-            reasons[row] = content
-        else:
-            rows[row, 1:] = spool.append(np.frombuffer(content, np.uint8)), len(content), True
-    described = [(it.path, it.shown, it.store is None, it.size, it.modified) for it in files]
-    images = Images(
-        None, None, native.list_placed(spool, described, stored_paths(names, numbers), rows)
-    )
+            reasons[row], content = content, b""
+        rows[row, 1:] = spool.append(np.frombuffer(content, np.uint8)), len(content)
+    described = [(it.path, it.shown, it.modified) for it in files]
+    listed = native.list_spooled(spool, described, stored_paths(names, numbers), rows.view("u8"))
+    images = Images(None, None, listed)
     images.rejected |= reasons
-    images.has_numbered_rows = not all(compress(names, rows[:, 2] >= 0))
+    images.has_numbered_rows = has_numbered_rows
     return images

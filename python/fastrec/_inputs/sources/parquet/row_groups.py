@@ -1,6 +1,5 @@
 """Reads row groups on several threads."""
 
-import itertools
 import threading
 import time
 from collections import deque
@@ -15,7 +14,7 @@ from ..places import Progress
 from ..tables import Columns, split_image_column
 from .file import Damaged, File, opened
 
-#: A batch is small enough to stay in the processor's cache until it has been placed.
+#: A batch is small enough to stay in the processor's cache until it has been copied.
 _BATCH_BYTES = 1 << 20
 #: A file stores a repeated image once, so its size may say little about that of a batch.
 _MOST_BATCH_ROWS = 1024
@@ -41,8 +40,8 @@ class RowGroup:
         self._metadata, self._columns = metadata, columns
         #: Each row's path, if it has one.
         self.names: list[str | None] = []
-        #: Each image's offset, its size or -1 for a null, and 1 if the offset is in the spool.
-        self.places: Any = np.empty((0, 3), np.int64)
+        #: For each batch, its images' offsets in the spool, and their sizes or -1 for a null.
+        self.extents = [np.empty((0, 2), np.int64)]
         #: A table of the labels and extra features.
         self.others: Any = None
         self.damage: str | None = None
@@ -66,23 +65,13 @@ class RowGroup:
         rows = _BATCH_BYTES * described.num_rows // max(described.total_byte_size, 1)
         rows, image = min(max(rows, 1), _MOST_BATCH_ROWS), self._columns.image
         batches = file.iter_batches(rows, [self.number], [image], use_threads=False)
-        if (first := next(batches, None)) is None:
-            return
-        # pyarrow aborts if asked about a damaged chunk, so its reader must have accepted it first.
-        placer = native.Placer(spool, _haystack(self.file, file.schema, described, image))
-        nulls: list[int] = []
 
-        def place(batch: Any) -> None:
+        def copy(batch: Any) -> None:
             contents, names = split_image_column(batch[0])
-            placer.place(*_buffers_of(contents))
-            if contents.null_count:
-                is_null = contents.is_null().to_numpy(zero_copy_only=False)
-                nulls.extend(len(self.names) + np.flatnonzero(is_null))
+            self.extents.append(_copy_to_spool(contents, spool))
             self.names += names
 
-        _in_order(place, itertools.chain([first], batches), signals)
-        self.places = placer.rows().reshape(-1, 3)
-        self.places[nulls, 1] = -1
+        _in_order(copy, batches, signals)
 
 
 def read_groups(
@@ -105,20 +94,20 @@ def read_groups(
             pool.shutdown(cancel_futures=True)
 
 
-def _in_order(place: Callable[[Any], None], batches: Iterator[Any], signals: _Signals) -> None:
-    """Once no group is left to start, a helper places the batches while this thread decodes."""
+def _in_order(copy: Callable[[Any], None], batches: Iterator[Any], signals: _Signals) -> None:
+    """Once no group is left to start, a helper copies the batches while this thread decodes."""
     waiting = deque[Future[None]]()
     with ThreadPoolExecutor(1, "fastrec") as helper:
         for batch in batches:
             signals.raise_if_stopped()
             if signals.has_idle_core.is_set():
-                waiting.append(_submit(helper, place, batch))
+                waiting.append(_submit(helper, copy, batch))
             else:
-                place(batch)
+                copy(batch)
             if len(waiting) > _MOST_WAITING_BATCHES:
                 waiting.popleft().result()
-    for placing in waiting:
-        placing.result()
+    for copying in waiting:
+        copying.result()
 
 
 def _submit(pool: ThreadPoolExecutor, work: Callable[..., None], *arguments: Any) -> Future[None]:
@@ -128,21 +117,14 @@ def _submit(pool: ThreadPoolExecutor, work: Callable[..., None], *arguments: Any
         raise MemoryError(f"no thread can be started to read the Parquet files: {error}") from None
 
 
-def _haystack(file: File, schema: Any, described: Any, image: str) -> tuple[str, int, int] | None:
-    """Where a row group's images may lie uncompressed. A store would have to send them again."""
-    for number in range(len(schema) if file.store is None else 0):
-        if schema.column(number).path in (image, f"{image}.bytes"):
-            chunk = described.column(number)
-            start = max(chunk.dictionary_page_offset or chunk.data_page_offset, 0)
-            return (file.path, start, file.size) if chunk.compression == "UNCOMPRESSED" else None
-    return None
-
-
-def _buffers_of(contents: Any) -> tuple[Any, Any]:
-    """The bytes of an array of images, and the positions in them at which images start or end."""
+def _copy_to_spool(contents: Any, spool: native.Spool) -> Any:
+    """Copy an Arrow array of images in one piece, and return each one's offset and size."""
     import pyarrow as pa
 
     _, offsets, data = contents.buffers()
     offset_type = np.int32 if pa.types.is_binary(contents.type) else np.int64
     edges = np.frombuffer(offsets, offset_type, contents.offset + len(contents) + 1)
-    return np.frombuffer(data or b"", np.uint8), edges[contents.offset :].astype(np.uintp)
+    edges = edges[contents.offset :].astype(np.int64)
+    start = spool.append(np.frombuffer(data or b"", np.uint8)[edges[0] : edges[-1]])
+    sizes = np.where(contents.is_null().to_numpy(zero_copy_only=False), -1, np.diff(edges))
+    return np.stack([start + edges[:-1] - edges[0], sizes], axis=1)
