@@ -44,7 +44,7 @@ def flatten(key: str, value: object) -> FeatureValue:
             raise _out_of_range(key, leaf, "int64")
     integral = all(isinstance(leaf, int) for leaf in leaves)
     if not integral:
-        _check_exact(key, np.array([leaf for leaf in leaves if isinstance(leaf, int)], np.int64))
+        check_exact(key, np.array([leaf for leaf in leaves if isinstance(leaf, int)], np.int64))
     return to_numbers(key, np.array(leaves, np.int64 if integral else np.float64))
 
 
@@ -62,11 +62,11 @@ def of_one_kind(key: str, rows: list[Any]) -> list[Any]:
         return rows
     flat = [np.asarray(flatten(key, row)) for row in rows]
     if integers := [row for row in flat if row.dtype == np.int64]:
-        _check_exact(key, np.concatenate(integers))
+        check_exact(key, np.concatenate(integers))
     return [row.astype(np.float32, copy=False) for row in flat]
 
 
-def _check_exact(key: str, integers: NDArray[Any]) -> None:
+def check_exact(key: str, integers: NDArray[Any]) -> None:
     """Refuse integers that float32 would change."""
     large = integers[(integers > 2**24) | (integers < -(2**24))].tolist()
     if changed := next((number for number in large if int(np.float32(number)) != number), None):

@@ -128,3 +128,13 @@ def test_a_functions_lists_of_equally_many_arrays_are_batched_place_by_place(ds)
     for batch in (ds.map(lists)[:3], next(iter(Loader(ds.map(lists, parallel=True), 3)))):
         assert [it[:, 0].tolist() for it in batch["pair"]] == [[0, 1, 2], [0, -1, -2]]
         assert list(map(len, batch["uneven"])) == [1, 2, 3]
+
+
+def test_lists_that_agree_by_chance_never_change_their_meaning(ds):
+    def batches(counts):
+        view = ds.subset(range(4)).with_index()
+        return fastrec.Loader(view.map(lambda it: {"m": [np.zeros(2)] * counts[it["index"]]}), 2)
+
+    assert [list(map(len, batch["m"])) for batch in batches([1, 2, 3, 3])] == [[1, 2], [3, 3]]
+    with pytest.raises(fastrec.Error, match="collate_fn"):
+        list(batches([3, 3, 1, 2]))

@@ -222,3 +222,11 @@ def test_sanitizing_drops_small_boxes_with_their_labels(annotated):
     (sample,) = samples(annotated, [v2.Pad((-33, 0, 0, 0)), v2.SanitizeBoundingBoxes(8)])
     assert sample["box_labels"].tolist() == [2]
     np.testing.assert_allclose(sample["boxes"], [[15, 30, 43, 60]], atol=1e-3)
+
+
+def test_a_v2_transform_in_map_moves_masks_and_boxes_too(annotated):
+    flip, options = v2.RandomHorizontalFlip(1), {"batch_size": None, "output": "torch"}
+    (mapped,) = fastrec.Loader(annotated.map(flip), transform=v2.ToImage(), **options)
+    (native,) = fastrec.Loader(annotated, transform=[v2.ToImage(), flip], **options)
+    for name in ("image", "mask", "boxes"):
+        np.testing.assert_allclose(mapped[name], native[name], atol=1e-4)

@@ -132,3 +132,46 @@ def test_a_zips_names_in_an_unknown_code_page_are_refused_only_where_they_matter
         assert fastrec.write_dir(src, src[:-4], text_encoding="cp1251", **options).count
     assert list(fastrec.Dataset("classes").classes) == ["кот", "пёс"]
     assert fastrec.write_dir("files.zip", "out").classes == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (["cat/may/1.jpg", "dog/may/1.jpg"], ["bird/may/1.jpg", "bird/june/1.jpg"]),
+        (["pets/cat/1.jpg", "pets/dog/1.jpg"], ["pets/bird/1.jpg"]),
+    ],
+)
+def test_an_append_finds_a_new_class_as_deep_as_the_old_ones(old, new):
+    fastrec.write_dir(make_folder("old", old), "out")
+    report = fastrec.write_dir(make_folder("new", new), "out", if_exists="append")
+    assert report.classes == ["cat", "dog", "bird"]
+    with pytest.raises(fastrec.Error, match=r"which folder .* is its class.*classes"):
+        fastrec.write_dir(make_folder("deep", ["a/b/c/1.jpg"]), "out", if_exists="append")
+
+
+@pytest.mark.parametrize("names", [("cars_train", "cars_test"), ("trainA", "testA", "trainB")])
+def test_a_splits_word_may_be_part_of_a_name(names):
+    with pytest.raises(fastrec.Error, match="look like splits"):
+        fastrec.write_dir(make_folder("in", [f"{name}/1.jpg" for name in names]), "out")
+    assert fastrec.write_dir(make_folder("ok", ["toy_train/1.jpg", "test_tube/1.jpg"]), "out").count
+
+
+@pytest.mark.parametrize(("argument", "path"), [("masks", "masks/val"), ("boxes", "val/labels")])
+def test_the_path_of_the_annotations_may_show_another_split(argument, path):
+    file = {"1.png": mask(1)} if argument == "masks" else {"1.txt": "0 .5 .5 1 1"}
+    make_folder(f"in/{path}", file), make_folder("in/images", ["train/1.jpg", "valid/1.jpg"])
+    with pytest.raises(fastrec.Error, match="another split"):
+        fastrec.write_dir("in/images/train", "out", **{argument: f"in/{path}"})
+    assert fastrec.write_dir("in/images/valid", "out", **{argument: f"in/{path}"}).count == 1
+
+
+def test_a_missing_shard_is_noticed():
+    for name in ("train-000", "train-002"):
+        make_tar(
+            make_folder("in", ["./"]) / f"{name}.tar",
+            {f"{name}.jpg": picture(), f"{name}.cls": b"1"},
+        )
+    for write in (fastrec.write_dir, fastrec.write_splits):
+        with pytest.raises(fastrec.ImageError, match=r"train-001\.tar: it is missing"):
+            write("in", "out")
+    assert fastrec.write_dir("in/*.tar", "out").count == 2

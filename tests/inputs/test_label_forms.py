@@ -208,6 +208,13 @@ def test_subfolders_of_classes_get_no_warning():
     assert fastrec.write_dir("set", "out").classes == ["cat", "dog"]
 
 
+def test_a_data_frames_gap_does_not_round_an_integer():
+    with pytest.raises(ValueError, match="change 16777217"):
+        fastrec.write_dir(
+            ["in/a.jpg", "in/b.jpg"], "out", extra={"id": np.array([2**24 + 1, np.nan])}
+        )
+
+
 @pytest.mark.parametrize("values", [[2**24 + 1, 0.5, 1], [[2**24 + 1, 0.5]] * 3])
 def test_neither_extra_nor_a_writer_rounds_an_integer_beside_floats(values):
     with pytest.raises(ValueError, match=r"id.*change (the )?16777217"):

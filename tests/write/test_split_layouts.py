@@ -45,9 +45,11 @@ def pathless(path, rows=2):
     pq.write_table(pa.table({"image": [image() for _ in range(rows)]}), path)
 
 
-@pytest.mark.parametrize("number", ["-00000{}", "_{}", "0{}", "-0{}-of-03"])
+@pytest.mark.parametrize("number", ["-00000{}", "_{}", "0{}", "-0{}-of-0{}"])
 def test_numbered_shards_form_one_split(number):
-    shards("train" + number.format(1), "train" + number.format(2), "val" + number.format(0))
+    shards(
+        "train" + number.format(1, 2), "train" + number.format(2, 2), "val" + number.format(0, 1)
+    )
     assert counts(fastrec.write_splits("in", "out")) == {"train": 2, "val": 1}
 
 

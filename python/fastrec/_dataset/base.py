@@ -314,7 +314,7 @@ class BaseDataset(Unassignable):
         if not functions:
             return functions.add_index_to_batch(self._reader.batch(origins.records), origins)
         samples = self._reader.samples(origins.records)
-        collator = Collator(samples, self._selection)
+        collator = Collator(samples, self._selection, list_forms={})
         return collator.collate(functions.apply_all(samples, origins), origins.records)
 
     def _empty_batch(self) -> Any:

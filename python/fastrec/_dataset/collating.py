@@ -12,6 +12,9 @@ from .._indices import Indices
 from ..features import Sequence
 from .selection import Selection
 
+#: For each place in a sample that holds a list of arrays, whether those are batched place by place.
+ListForms = dict[tuple[Any, ...], bool]
+
 
 class Collator:
     """Is made before any function changes the samples, to note what a batch holds as lists.
@@ -19,7 +22,7 @@ class Collator:
     Args:
         views: With `Views`, how many there are. A list of that many arrays is batched view by view.
         mixes: Whether `MixUp` or `CutMix` has made each label a row of one length.
-        stacks_lists: Whether a function's lists of equally many arrays are batched place by place.
+        list_forms: Those of the earlier batches of this pass. With None, lists are never stacked.
     """
 
     def __init__(
@@ -28,9 +31,9 @@ class Collator:
         selection: Selection,
         views: int = 0,
         mixes: bool = False,
-        stacks_lists: bool = True,
+        list_forms: ListForms | None = None,
     ) -> None:
-        self._views, self._stacks_lists = views, stacks_lists
+        self._views, self._list_forms = views, list_forms
         self._names: set[str] = set()
         self._values: dict[int, Any] = {}
         declared = selection.features or {}
@@ -54,7 +57,7 @@ class Collator:
         self._values |= other._values
 
     def collate(self, samples: list[Any], records: Indices) -> Any:
-        stacker = _Stacker(records, self._names, self._values, self._views, self._stacks_lists)
+        stacker = _Stacker(records, self._names, self._values, self._views, self._list_forms)
         return stacker.collate(samples)
 
 
@@ -66,7 +69,7 @@ class _Stacker:
     #: These values, keyed by `id`, stay in lists too. Holding them keeps their ids valid.
     listed_values: Mapping[int, Any]
     views: int
-    stacks_lists: bool
+    list_forms: ListForms | None
 
     def collate(self, values: list[Any], path: tuple[Any, ...] = ()) -> Any:
         first = values[0]
@@ -94,9 +97,21 @@ class _Stacker:
             return values
         if any(id(value) in self.listed_values for value in values):
             return values
-        if self.stacks_lists and _are_parallel(values):
+        if isinstance(first, list) and self._stacks_lists(values, path):
             return [self._stack(list(column), path) for column in zip(*values, strict=True)]
         return self._stack(values, path) if hasattr(first, "shape") else values
+
+    def _stacks_lists(self, values: list[Any], path: tuple[Any, ...]) -> bool:
+        """The first batch decides, so that lists which agree by chance keep their meaning."""
+        if self.list_forms is None:
+            return False
+        are_parallel = _are_parallel(values)
+        if self.list_forms.setdefault(path, are_parallel) and not are_parallel:
+            raise MismatchError(
+                f"{_place(path)} was a list of equally many arrays in earlier batches, but is not "
+                f"in that of record {self.records[0]}; pass a collate_fn for lists that vary"
+            )
+        return self.list_forms[path]
 
     def _require(
         self, values: list[Any], path: tuple[Any, ...], is_alike: Callable[[Any], bool]

@@ -29,7 +29,7 @@ from .labels.given import (
 )
 from .labels.json_lines import is_json_lines, read_json_lines
 from .labels.label_file import LabelFile, extra_columns
-from .matching import IMAGE_HOLDER
+from .matching import IMAGE_HOLDER, refuse_other_split
 from .options import SampleOptions
 from .problems import InputError
 from .sharing import SharedBySplits
@@ -64,6 +64,12 @@ class Annotations:
 
     def attach(self, images: Images) -> None:
         boxes, (given, given_for_boxes) = self._boxes, self._classes
+        for argument, place in (
+            ("masks", self._masks if self.leave_out else None),
+            ("boxes", boxes),
+        ):
+            if place and not self._shared.serves_all(argument):
+                refuse_other_split(argument, place.path, images)
         if self._mask_function:
             pair_by_function(images, self._mask_function, self._options)
         elif self._masks:

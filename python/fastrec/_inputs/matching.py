@@ -194,6 +194,21 @@ def split_of(folders: Sequence[str]) -> str | None:
     return match.lastgroup if (match := SPLIT.fullmatch(name)) else None
 
 
+def refuse_other_split(argument: str, path: str, images: Images) -> None:
+    """Splits often share their files' names, so only the path of the annotations can tell."""
+    theirs, own = (spelling(one).split("/") for one in (path, images.root or path))
+    shared = len(_shared_start(theirs, own))
+    words = (word for part in theirs[shared:][-2:] for word in re.split(r"[-_. ]", part))
+    # These are also everyday names of folders, or stand for two splits.
+    found = (SPLIT.fullmatch(word) for word in words if word not in ("dev", "eval", "trainval"))
+    splits, split = {match.lastgroup for match in found if match}, split_of(own[shared:])
+    if split and splits and split not in splits:
+        raise InputError(
+            f"{argument} is {path}, but the images in {images.shown} are another split; if they "
+            "were moved there, rename their folder"
+        )
+
+
 def _is_other_split(one: str, other: str) -> bool:
     """Whether the last folders in which two paths differ are named after different splits."""
     end = -_shared_tail(one, other) or None

@@ -1,6 +1,6 @@
 """What the splits of one dataset have to know of each other while their inputs are gathered."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from .sources.images import Images
 
@@ -13,12 +13,17 @@ class SharedBySplits:
         self.count = count
         #: The classes of the datasets that are appended to.
         self.known_classes: set[str] = set()
+        #: How many folders lie above and below the class in a path of such a dataset, if it shows.
+        self.known_depths: Callable[[], tuple[int, int] | None] = lambda: None
         #: The folders that some split takes for classes, whatever the others hold.
         self.class_folders: set[str] = set()
         self._splits_left = dict.fromkeys(arguments, count)
         self._orphans: dict[str, list[tuple[str, str]]] = {}
         #: Whether an earlier split took its folders for classes.
         self.folders_are_classes = False
+
+    def serves_all(self, argument: str) -> bool:
+        return argument in self._splits_left
 
     def report_orphans(self, images: Images, argument: str) -> None:
         """An entry that serves all splits is an orphan only if no split has its image."""

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from .._dataset.base import BaseDataset
-from .._dataset.collating import Collator
+from .._dataset.collating import Collator, ListForms
 from .._dataset.mapping import Functions, Origins
 from .._dataset.selection import Selection, bytes_reader
 from .._indices import Indices
@@ -62,6 +62,7 @@ class BatchMaker:
     skip_log: SkipLog | None
     #: As for `Collator`.
     stacks_lists: bool = True
+    list_forms: ListForms = dataclasses.field(default_factory=dict)
 
     @property
     def functions(self) -> Functions:
@@ -101,13 +102,19 @@ class BatchMaker:
 
     def samples(self, read: list[Any] | None) -> list[Any]:
         """The engine's samples as the caller's functions get them."""
-        return with_tensors(read or []) if self.gives_tensors else read or []
+        return with_tensors(read or [], self.selection) if self.gives_tensors else read or []
 
     def collator(self, samples: list[Any]) -> Collator | None:
         selection = self.selection
         views = len(self.recipe.outputs) if self.recipe.has_views else 0
         return (
-            Collator(samples, selection, views, self.recipe.mixes, self.stacks_lists)
+            Collator(
+                samples,
+                selection,
+                views,
+                self.recipe.mixes,
+                self.list_forms if self.stacks_lists else None,
+            )
             if selection and self.collates
             else None
         )

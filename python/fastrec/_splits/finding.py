@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from .._errors import ImageError
 from .._inputs.annotations.yolo_config import (
     CONFIG_NAMES,
     YoloConfig,
@@ -19,6 +20,7 @@ from .._inputs.options import SampleOptions
 from .._inputs.problems import InputError, some_of, warn
 from .._inputs.sources.images import is_path
 from .._inputs.sources.places import ARCHIVE, is_folder, locate_input
+from .._inputs.sources.split_names import missing_shards
 from .._inputs.text import TextDecoder
 from .._native import inputs as native
 from .._storage import Location
@@ -55,6 +57,11 @@ def find_splits(
         if config and _is_yolo(place.inside(config), options, boxes):
             return _from_yolo(place.inside(config), options, boxes)
         if splits := _splits_among(place, folders, files, options):
+            shards = [
+                path for source in splits.values() if isinstance(source, list) for path in source
+            ]
+            for path, reason in missing_shards(shards) if options.on_error == "raise" else ():
+                raise ImageError(path, f"{reason}; on_error='skip' converts the others")
             _warn_of_left_out(place, folders, files, splits, masks)
             if boxes is None and "obj.names" in files:
                 boxes = splits

@@ -6,7 +6,10 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from .._arguments import StrPath
+from .._dataset.dataset import Dataset
 from .._errors import NeedsConsensus
 from .._inputs import Gathered, Gathering, Source
 from .._inputs.problems import warn
@@ -53,7 +56,9 @@ class Writing:
 
     def list_images(self, shared: SharedBySplits, leave_out: Sequence[str] = ()) -> Gathering:
         """Must be called, and its result finished, within `archives_kept_open`."""
-        shared.known_classes.update(map(compose, self.conversion.known_classes()))
+        if known := self.conversion.known_classes():
+            shared.known_classes.update(map(compose, known))
+            shared.known_depths = self._class_depths
         with progress_bar(self.shows_progress, "listing", "files") as on_progress:
             return Gathering(
                 self._src,
@@ -63,6 +68,16 @@ class Writing:
                 shared=shared,
                 on_progress=on_progress,
             )
+
+    def _class_depths(self) -> tuple[int, int] | None:
+        """Where the dataset's first labelled record has its class among the folders of its path."""
+        ds = Dataset(self._target.path, storage_options=self._options.storage_options)
+        table = ds.subset(np.flatnonzero(ds.labels >= 0)[:1]).columns("path", "label")
+        for path, label in zip(table["path"], table["label"], strict=True):
+            if ds.classes[label] in (folders := path.split("/")[:-1]):
+                above = folders.index(ds.classes[label])
+                return above, len(folders) - above - 1
+        return None
 
     def gather(self) -> Gathered:
         options = self._options

@@ -106,7 +106,8 @@ class _Labels:
         if max(picks, default=0) < 0 and not _is_test_split(images):
             raise InputError(
                 f"no text file in {folder.path} has the stem of an image such as "
-                f"{images.table.location(0)}; give the folder of its labels as boxes"
+                f"{images.table.location(0)}; give the folder of its labels as boxes, or an empty "
+                "text file for an image without objects"
             )
         return self._collect(
             {row: files[kept[pick]] for row, pick in enumerate(picks) if pick >= 0}

@@ -102,7 +102,7 @@ def refuse_doubtful_names(path: str, names: list[str], cells: Cells) -> None:
             )
         parts = split_cell(name)
         if len(parts) > 1 and (
-            distinct.issuperset(parts) or "|" in name or name[0] + name[-1] == "[]"
+            distinct.issuperset(parts) or "|" in name or ";" in name or name[0] + name[-1] == "[]"
         ):
             raise InputError(
                 f"{path}: line {cells[name]}: {name!r} could be one class or several; "

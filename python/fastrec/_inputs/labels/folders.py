@@ -16,6 +16,7 @@ from ..sources.images import Images
 from ..text import compose
 
 _ANNOTATION_HOLDER = re.compile(r"annotations?|labels?|masks?|segmentation\w*", re.IGNORECASE)
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _OR_CLASSES = "if they are classes, list them in classes"
 
 
@@ -63,6 +64,8 @@ def label_by_folder(images: Images, numbering: Numbering, shared: SharedBySplits
     if images.root is not None:
         known = {*shared.known_classes, *map(compose, numbering.given or ())}
         level = find_class_level(images, known | shared.class_folders)
+        if shared.known_classes and known.isdisjoint(map(compose, level.names)):
+            level = _level_of_new_classes(images, level, shared)
         if not known.issuperset(map(compose, level.names)):
             _refuse_other_folders(images, level, numbering, shared)
         if level.wrappers:
@@ -78,6 +81,32 @@ def label_by_folder(images: Images, numbering: Numbering, shared: SharedBySplits
     images.has_folder_labels = True
     ids, classes = numbering.assign(folders, set(np.flatnonzero(counts[1:]).tolist()))
     images.table.set_labels(np.array([*ids, -1], np.int64)[labels], classes)
+
+
+def _level_of_new_classes(images: Images, level: ClassLevel, shared: SharedBySplits) -> ClassLevel:
+    """An append of only new classes has them as deep as the dataset has its own."""
+    paths = [path for path in images.paths if "/" in path]
+    if len(images.used_classes()) != 1 or all(path.count("/") == 1 for path in paths):
+        return level
+    chain, depths = common_folder(paths).split("/"), shared.known_depths()
+    if depths and paths[0].count("/") == sum(depths) + 1:
+        if (above := depths[0]) < len(chain):
+            return ClassLevel(chain[:above], [storable(chain[above])])
+        if above == len(level.wrappers):
+            return level
+    raise InputError(
+        f"nothing shows which folder of {images.table.location(0)} is its class; list the "
+        "dataset's classes and then the new ones in classes"
+    )
+    depth = shared.known_depth()
+    if depth is not None and depth < len(chain):
+        return ClassLevel(chain[:depth], [storable(chain[depth])])
+    if depth != len(level.wrappers):
+        raise InputError(
+            f"nothing shows which folders of {images.table.location(0)} are the new classes; list "
+            "the dataset's classes and then the new ones in classes"
+        )
+    return level
 
 
 def _label_under(images: Images, level: ClassLevel) -> None:
@@ -96,12 +125,24 @@ def _label_under(images: Images, level: ClassLevel) -> None:
 def refuse_splits(images: Images, names: list[str], least: int = 2) -> None:
     """Folders that are named after splits are neither classes nor one dataset."""
     splits = [name for name in names if SPLIT.fullmatch(name)]
-    if len(splits) >= least:
+    splits = splits if len(splits) >= least else _splits_in_disguise(names)
+    if splits:
         raise InputError(
             f"the folders {some_of(splits)} in {images.shown or 'src'} look like splits; give one "
             "as src, or convert all with fastrec.write_splits or --splits, without fractions; "
             f"{_OR_CLASSES}, and to merge them give labels=None"
         )
+
+
+def _splits_in_disguise(names: list[str]) -> list[str]:
+    """Names that differ only in a split's word, such as cars_train and cars_test."""
+    families: dict[tuple[str, ...], dict[str | None, str]] = {}
+    for name in names:
+        words = _WORD.findall(name)
+        if split := next(filter(None, map(SPLIT.fullmatch, words)), None):
+            rest = tuple("" if word == split[0] else word for word in words)
+            families.setdefault(rest, {})[split.lastgroup] = name
+    return next((list(found.values()) for found in families.values() if len(found) > 1), [])
 
 
 def _refuse_other_folders(

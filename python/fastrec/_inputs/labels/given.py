@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..._arguments import StrPath
 from ..._native import inputs as native
 from ..._text import quoted
+from ..._values import check_exact
 from ..classes import Numbering, storable
 from ..matching import Ambiguous, Matcher
 from ..problems import some_of
@@ -136,6 +137,11 @@ def check_extra_keys(keys: Sequence[Any], layout: str) -> None:
 def add_extra(images: Images, key: str, values: Any) -> None:
     """Encode one extra feature."""
     if isinstance(values, np.ndarray) and values.dtype != object:
+        if values.dtype == np.float64 and (gaps := np.isnan(values)).any():
+            # A data frame turns a column of integers into floats when it has a gap.
+            present = values[~gaps]
+            if (present == np.trunc(present)).all() and (abs(present) < 2**63).all():
+                check_exact(key, present.astype(np.int64))
         images.table.add_extra(key, values)
         return
     for row, value in enumerate(values):

@@ -22,7 +22,7 @@ from .images import Images, OwnLabels
 from .parquet import PARQUET, list_parquet
 from .places import ARCHIVE, Archives, is_file, is_folder, locate_input, open_archives, pinned
 from .request import Request
-from .split_names import refuse_mixed_splits
+from .split_names import missing_shards, refuse_mixed_splits
 
 _WILDCARD = re.compile(r"[*?[]")
 _HIDDEN = re.compile(r"(^|/)(\.|__MACOSX/|#recycle/|@eaDir/)")
@@ -43,7 +43,7 @@ def list_path(given: str, request: Request) -> Images:
     images = _list_folder(place, shown, glob, request)
     if glob and not (images or images.ignored or images.problems):
         raise FileNotFoundError(errno.ENOENT, "No such file or folder, and nothing matches", given)
-    return _follow_containers(images, place, shown, request)
+    return _follow_containers(images, place, shown, request, is_whole=not glob)
 
 
 def list_paths(paths: Sequence[str], request: Request) -> Images:
@@ -108,7 +108,9 @@ def _other_folders(
     ]
 
 
-def _follow_containers(images: Images, folder: Location, shown: str, request: Request) -> Images:
+def _follow_containers(
+    images: Images, folder: Location, shown: str, request: Request, is_whole: bool
+) -> Images:
     """If the folder has no images, list its Parquet files, or else its archives.
 
     A warning names the archives and Parquet files that are not read.
@@ -131,6 +133,8 @@ def _follow_containers(images: Images, folder: Location, shown: str, request: Re
                 folder, files, [ARCHIVE.sub("", name) for name in taken], request
             )
         opened = {path for _, path in files}
+        if is_whole and images.root is None:
+            images.problems += missing_shards(sorted(opened))
         images.ignored = [path for path in outer.ignored if path not in opened] + images.ignored
         images.problems = list(dict.fromkeys(outer.problems + images.problems))
     if found:

@@ -27,7 +27,7 @@ mod writer;
 pub use export::{DeclaredKeys, export};
 pub use file_stream::FileStream;
 pub use labels::{NO_LABEL, label_in};
-pub use open::{OnDamage, OpenOptions};
+pub use open::{OnDamage, OpenOptions, missing_shards};
 pub use problem::Problem;
 pub use read::{Batch, Record, Scratch, WAITING_THREADS};
 pub use record_set::{Location, RecordSet};

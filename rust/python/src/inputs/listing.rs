@@ -135,3 +135,9 @@ pub fn read_files<'py>(
     };
     contents.into_iter().map(judge).collect()
 }
+
+/// For each numbered series among `files` that has gaps: the first name that it lacks, and how many.
+#[pyfunction]
+pub fn missing_shards(files: Vec<PathBuf>) -> Vec<(String, u64)> {
+    fastrec_core::dataset::missing_shards(&files)
+}

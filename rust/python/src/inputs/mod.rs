@@ -19,7 +19,9 @@ pub mod inputs {
     #[pymodule_export]
     use super::boxes::{PyBoxes, read_coco};
     #[pymodule_export]
-    use super::listing::{list_children, list_files, list_folder, list_paths, read_files};
+    use super::listing::{
+        list_children, list_files, list_folder, list_paths, missing_shards, read_files,
+    };
     #[pymodule_export]
     use super::memory::{encode_mask, list_memory};
     #[pymodule_export]

@@ -18,6 +18,7 @@ use self::identify::{Identified, WAITING_THREADS, identify};
 use self::indexing::Indexed;
 use self::listing::Lister;
 pub use self::options::{OnDamage, OpenOptions};
+pub use self::series::missing_shards;
 use super::cache::cache_folder;
 use super::index::Index;
 use super::{Problem, Shard};
