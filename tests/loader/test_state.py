@@ -218,11 +218,3 @@ def test_a_sampler_that_shards_otherwise_is_refused(numbers):
     loader.load_state_dict(state_after(Loader(numbers(12), 2, sampler=Shard(0)), 1))
     with pytest.raises(ValueError, match="another order"):
         list(loader)
-
-
-def test_a_loader_that_the_first_release_pickled_gives_its_batches(monkeypatch):
-    fixtures = Path(__file__).parents[1] / "fixtures"
-    monkeypatch.chdir(fixtures)
-    loader = pickle.loads((fixtures / "loader" / "pickled-v1.pickle").read_bytes())
-    expected = json.loads((fixtures / "loader" / "pickled-v1.json").read_text())
-    assert [list(paths) for _ in range(2) for (paths,) in loader] == expected

@@ -10,8 +10,7 @@ from .._records import Records
 from .._text import quoted
 from .base import BaseDataset
 from .cached import without_cached
-from .joined_records import JoinedRecords as JoinedRecords  # Released pickles name it here.
-from .joined_records import parts_of
+from .joined_records import JoinedRecords, parts_of
 from .masks import binary_masks, has_masks
 from .selection import implied_features
 

@@ -32,10 +32,6 @@ class Selection:
     #: What the dataset itself declares beside its layout, where `features` is None.
     implied: Mapping[str, Feature] = dataclasses.field(default_factory=dict)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # A dataset that release 0.1 pickled has no `implied`.
-        vars(self).update({"implied": {}, **state})
-
     def selected(self) -> tuple[str, ...]:
         """The names that are known before any record is read."""
         if self.names is not None:

@@ -11,10 +11,9 @@ _NUMBERS = ("records", "seed", "epoch", "position", "checksum", "sampler_epoch")
 
 
 class Cursor:
-    #: The sampler's epoch when this one was last chosen. A change of it is news from the caller.
-    _heard: int | None = None
-
     def __init__(self) -> None:
+        #: The sampler's epoch when this one was last chosen. If it changes, the caller has set it.
+        self._heard: int | None = None
         self.move_to(0)
 
     def move_to(

@@ -17,7 +17,6 @@ from .cursor import STATE_VERSION, Cursor, check_state
 from .iterator import Pass, Work
 from .listener import epoch_listeners
 from .output import can_pin
-from .plan import upgrade
 from .ranks import share_of_cores
 from .reading import BatchMaker
 from .recipe import Recipe, checked_transforms, recipe_for
@@ -138,11 +137,6 @@ class Loader(Unassignable):
 
     def __getstate__(self) -> dict[str, Any]:
         return without_cached(self)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if "_plan" in state:
-            upgrade(vars(self))
 
     # Read-only, as changing one would not change the batches.
     dataset = property(lambda self: self._dataset)

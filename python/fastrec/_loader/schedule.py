@@ -75,11 +75,6 @@ class Schedule:
         if self._ranks is not None:
             self._check_ranks(self._ranks)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # A loader that release 0.2 pickled has no `_is_unranked`.
-        is_unranked = bool(state.get("_expects_no_peers") or state["_sharded_by"])
-        vars(self).update({"_is_unranked": is_unranked, **state})
-
     def __len__(self) -> int:
         cutter = self._cutter()
         if not self._gives_batches:

@@ -196,7 +196,3 @@ def _another_order(advice: str) -> ValueError:
         "the sampler gives another order than when the state was saved, so this epoch would "
         f"repeat some records and miss others; {advice}, or go on with set_epoch(loader.epoch + 1)"
     )
-
-
-class Cutter:
-    """Holds the attributes of the class of this name in a loader that release 0.1 pickled."""

@@ -20,7 +20,7 @@ __all__ = [
     "Weighted",
 ]
 
-# Pickles name a class by its module, and should name the public one.
+# Help and error messages then give the module that users import.
 for _name in __all__:
     globals()[_name].__module__ = __name__
 

@@ -57,7 +57,7 @@ __all__ = [
     "Views",
 ]
 
-# Pickles then name this module, so the files behind it can move.
+# Help and error messages then give the module that users import.
 for _name in __all__:
     globals()[_name].__module__ = __name__
 

@@ -59,9 +59,6 @@ class Normalize(Conversion):
         dtype: "float32" or "float16".
     """
 
-    # An instance sets this only for "float16". Older pickles have no `dtype`, and get this default.
-    dtype = "float32"
-
     def __init__(
         self, mean: Floats, std: Floats, inplace: bool = False, *, dtype: object = "float32"
     ) -> None:
@@ -71,8 +68,7 @@ class Normalize(Conversion):
                 f"mean {quoted(self.mean)} is above 1, but Normalize divides pixels by 255 first; "
                 "divide mean and std by 255 too"
             )
-        if one_of("dtype", dtype_name(dtype), ("float32", "float16")) != self.dtype:
-            self.dtype = dtype_name(dtype)
+        self.dtype = one_of("dtype", dtype_name(dtype), ("float32", "float16"))
 
     def _convert(self, form: Form) -> Form:
         if form.normalized_by:
