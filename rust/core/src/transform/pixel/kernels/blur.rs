@@ -9,7 +9,7 @@ use crate::vector::{return_with_avx2, return_with_neon, vectorized};
 /// Levels have this many bits of fraction between the passes, so that the sum of two fits a `u16`.
 const FRACTION_BITS: u32 = 7;
 /// How many sums are kept in registers at once.
-pub(super) const BLOCK: usize = 128;
+const BLOCK: usize = 128;
 /// The outermost taps are folded into the next while their share of each side is less than this.
 /// They could move no pixel by more than a quarter of a level.
 const NEGLIGIBLE: f64 = 1.0 / 2048.0;
@@ -85,7 +85,7 @@ fn smooth(values: &[u16], step: usize, weights: &[u16], out: &mut [u16]) {
     // Each product is rounded down, by a half on average.
     let bias = (weights.len() / 2) as u16;
     return_with_avx2!(smooth_avx2(values, step, weights, bias, out));
-    return_with_neon!(super::neon::smooth(values, step, weights, bias, out));
+    return_with_neon!(smooth_neon(values, step, weights, bias, out));
     let radius = weights.len() - 1;
     for (block, sums) in out.as_chunks_mut::<BLOCK>().0.iter_mut().enumerate() {
         let centre = block * BLOCK + radius * step;
@@ -119,6 +119,30 @@ fn smooth_avx2(values: &[u16], step: usize, weights: &[u16], bias: u16, out: &mu
         }
         // SAFETY: both types are `BLOCK` 16-bit integers.
         *out = unsafe { std::mem::transmute::<[__m256i; BLOCK / 16], [u16; BLOCK]>(sums) };
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+#[target_feature(enable = "neon")]
+fn smooth_neon(values: &[u16], step: usize, weights: &[u16], bias: u16, out: &mut [u16]) {
+    use std::arch::aarch64::*;
+
+    let reach = (weights.len() - 1) * step;
+    for (block, out) in out.as_chunks_mut::<BLOCK>().0.iter_mut().enumerate() {
+        let window = values[block * BLOCK..][..2 * reach + BLOCK].as_ptr();
+        let mut sums = [vdupq_n_u16(bias); BLOCK / 8];
+        for (by, &weight) in weights.iter().enumerate() {
+            for (at, sum) in sums.iter_mut().enumerate() {
+                // SAFETY: `by * step` is at most `reach`, so each load lies in the window.
+                let load = |from| unsafe { vld1q_u16(window.add(from + 8 * at)) };
+                let pair = vqaddq_u16(load(reach - by * step), load(reach + by * step));
+                let low = vreinterpretq_u16_u32(vmull_n_u16(vget_low_u16(pair), weight));
+                let high = vreinterpretq_u16_u32(vmull_high_n_u16(pair, weight));
+                *sum = vaddq_u16(*sum, vuzp2q_u16(low, high));
+            }
+        }
+        // SAFETY: both types are `BLOCK` 16-bit integers.
+        *out = unsafe { std::mem::transmute::<[uint16x8_t; BLOCK / 8], [u16; BLOCK]>(sums) };
     }
 }
 

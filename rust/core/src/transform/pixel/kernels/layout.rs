@@ -62,7 +62,7 @@ pub fn mirror_in_place(mut row: &mut [[u8; 3]]) {
 /// Returns how many pixels of `out` it has filled.
 fn mirror_some(row: &[[u8; 3]], out: &mut [[u8; 3]]) -> usize {
     return_with_avx2!(mirror_avx2(row, out));
-    return_with_neon!(super::neon::mirror(row, out));
+    return_with_neon!(mirror_neon(row, out));
     0
 }
 
@@ -83,4 +83,24 @@ fn mirror_avx2(row: &[[u8; 3]], out: &mut [[u8; 3]]) -> usize {
         }
     }
     5 * steps
+}
+
+/// Fills the start of `out` from the end of `row`, and returns how many pixels that is.
+#[cfg(target_arch = "aarch64")]
+#[target_feature(enable = "neon")]
+fn mirror_neon(row: &[[u8; 3]], out: &mut [[u8; 3]]) -> usize {
+    use std::arch::aarch64::*;
+
+    let reversed = |channel| {
+        let halves = vrev64q_u8(channel);
+        vextq_u8::<8>(halves, halves)
+    };
+    for (out, pixels) in zip(out.as_chunks_mut::<16>().0, row.as_rchunks::<16>().1.iter().rev()) {
+        // SAFETY: each access spans 16 pixels.
+        unsafe {
+            let uint8x16x3_t(a, b, c) = vld3q_u8(pixels.as_ptr().cast());
+            vst3q_u8(out.as_mut_ptr().cast(), uint8x16x3_t(reversed(a), reversed(b), reversed(c)));
+        }
+    }
+    row.len() / 16 * 16
 }

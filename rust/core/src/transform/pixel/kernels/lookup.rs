@@ -33,11 +33,11 @@ pub fn widen_pixels<const N: usize>(
 
 pub fn look_up(plane: &mut [u8], table: &Table) {
     return_with_avx2!(look_up_avx2(plane, table));
-    return_with_neon!(super::neon::look_up(plane, table));
+    return_with_neon!(look_up_neon(plane, table));
     look_up_portable(plane, table);
 }
 
-pub(super) fn look_up_portable(plane: &mut [u8], table: &Table) {
+fn look_up_portable(plane: &mut [u8], table: &Table) {
     plane.iter_mut().for_each(|level| *level = table[usize::from(*level)]);
 }
 
@@ -71,6 +71,30 @@ fn look_up_avx2(plane: &mut [u8], table: &Table) {
         let entries = _mm256_blendv_epi8(dark, bright, levels);
         // SAFETY: the unaligned store spans the 32 levels.
         unsafe { _mm256_storeu_si256(vector.as_mut_ptr().cast(), entries) };
+    }
+    look_up_portable(tail, table);
+}
+
+/// One instruction looks up 64 entries, and leaves the levels that lie outside them as they are.
+#[cfg(target_arch = "aarch64")]
+#[target_feature(enable = "neon")]
+fn look_up_neon(plane: &mut [u8], table: &Table) {
+    use std::arch::aarch64::*;
+
+    // SAFETY: the load spans a quarter of the table.
+    let quarter = |at: usize| unsafe { vld1q_u8_x4(table[64 * at..][..64].as_ptr()) };
+    let quarters = [quarter(0), quarter(1), quarter(2), quarter(3)];
+    let (vectors, tail) = plane.as_chunks_mut::<16>();
+    for vector in vectors {
+        // SAFETY: the load spans the 16 levels.
+        let mut index = unsafe { vld1q_u8(vector.as_ptr()) };
+        let mut entries = vqtbl4q_u8(quarters[0], index);
+        for &quarter in &quarters[1..] {
+            index = vsubq_u8(index, vdupq_n_u8(64));
+            entries = vqtbx4q_u8(entries, quarter, index);
+        }
+        // SAFETY: the store spans the 16 levels.
+        unsafe { vst1q_u8(vector.as_mut_ptr(), entries) };
     }
     look_up_portable(tail, table);
 }

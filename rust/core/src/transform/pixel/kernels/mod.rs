@@ -1,7 +1,7 @@
 //! The loops over pixels. Most work on planes, one for each channel, and round as Pillow does.
 //!
 //! Each gives the same bytes with every instruction set. Where the compiler vectorises a loop well,
-//! one source serves all; the others have twins written for AVX2 and NEON.
+//! one source serves all; the others are also written for AVX2 and for NEON.
 
 pub mod blend;
 pub mod blur;
@@ -13,7 +13,5 @@ pub mod floats_neon;
 pub mod hue;
 pub mod layout;
 pub mod lookup;
-#[cfg(target_arch = "aarch64")]
-mod neon;
 pub mod sharpen;
 pub mod statistics;
