@@ -186,7 +186,7 @@ def hooked():
     [Mirror(), v2.RandomPerspective(), v1.Lambda(abs), v2.AugMix(), v1.FiveCrop(9), hooked()],
     ids=described,
 )
-def test_a_transform_without_a_twin_is_named_with_the_way_out(ds, step):
+def test_a_transform_that_cannot_run_natively_is_named_with_the_way_out(ds, step):
     with pytest.raises(TypeError, match=rf"{type(step).__name__}.*map\(\.\.\., parallel=True\)"):
         fastrec.Loader(ds, transform=v2.Compose([v2.RandomApply([step])]))
 

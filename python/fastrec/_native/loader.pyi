@@ -6,7 +6,16 @@ from numpy.typing import NDArray
 
 from .batch import Reader
 
-__all__ = ["Classes", "Order", "Pool", "Prefetcher", "Weights", "available_threads", "split"]
+__all__ = [
+    "Classes",
+    "Order",
+    "Pool",
+    "Prefetcher",
+    "Weights",
+    "available_threads",
+    "behavior_of",
+    "split",
+]
 
 @final
 class Order:
@@ -53,6 +62,7 @@ class Prefetcher:
     def close(self) -> None: ...
 
 def available_threads() -> int: ...
+def behavior_of(steps: str) -> str: ...
 def split(
     sizes: NDArray[np.int64], strata: NDArray[np.int64], targets: Sequence[int], seed: int
 ) -> NDArray[np.uint32]: ...

@@ -1,29 +1,24 @@
 """What all transforms have in common."""
 
-import enum
 import functools
 import inspect
 from typing import Any
 
 from .._text import quoted
 from . import _checks as check
+from ._steps import Spec
 
-Spec = dict[str, Any]
-
-
-class Effect(enum.Enum):
-    """What a transform does to values, which decides whether `Normalize` may come before it."""
-
-    #: It moves or averages them, so the order makes no difference.
-    MOVES = enum.auto()
-    #: It also adds some of its own.
-    PADS = enum.auto()
-    #: It changes them, and needs to know where black and white are.
-    RECOLORS = enum.auto()
+#: Each of fastrec's own subclasses of `Transform`, public or not, by its name.
+CLASSES: dict[str, type["Transform"]] = {}
 
 
 class Transform:
     """The base of the classes in this module. Code of your own goes in `Dataset.map`."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.__module__.startswith("fastrec."):
+            CLASSES[cls.__name__] = cls
 
     def __repr__(self) -> str:
         arguments = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
@@ -36,19 +31,6 @@ class Transform:
         if "fill" in spec:
             spec["fill"] = check.fill_spec(spec["fill"])
         return {"kind": own.__name__, **spec}
-
-    def _effect(self) -> Effect:
-        return Effect.MOVES
-
-
-class Padding(Transform):
-    def _effect(self) -> Effect:
-        return Effect.PADS
-
-
-class Recoloring(Transform):
-    def _effect(self) -> Effect:
-        return Effect.RECOLORS
 
 
 class Chance(Transform):
@@ -81,17 +63,17 @@ def check_is_transform(candidate: Any) -> None:
     for base in kind.__mro__:
         if base.__module__.startswith("torchvision."):
             raise TypeError(
-                no_twin(f"{kind.__name__}, a subclass of torchvision's {base.__name__},")
+                not_native(f"{kind.__name__}, a subclass of torchvision's {base.__name__},")
             )
     if isinstance(candidate, type):
         raise TypeError(f"transform takes instances, not the class {candidate.__name__}; call it")
-    raise TypeError(no_twin(f"{quoted(candidate)}"))
+    raise TypeError(not_native(f"{quoted(candidate)}"))
 
 
-def no_twin(what: str) -> str:
+def not_native(what: str) -> str:
     return (
-        f"{what} cannot run natively: transform takes torchvision's transforms that have a twin, "
-        "and instances of the classes in fastrec.transforms. Anything else goes in "
+        f"{what} cannot run natively: transform takes the classes of fastrec.transforms, and "
+        "those of torchvision's that the manual lists. Anything else goes in "
         'dataset.map(..., parallel=True), which gets tensors with output="torch" after '
         "ToImage or ToTensor, and numpy arrays otherwise"
     )

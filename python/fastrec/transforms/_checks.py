@@ -129,8 +129,9 @@ def fill_value(fill: Fill) -> Any:
 
 
 def fill_spec(fill: Any) -> dict[str, Any]:
-    """A mask's value is None until the dataset decides it."""
-    return dict(fill) if isinstance(fill, dict) else {"image": fill, "mask": None}
+    """Where `fill` gives masks no value, `has_mask` is false and the dataset decides it later."""
+    image, mask = (fill["image"], fill["mask"]) if isinstance(fill, dict) else (fill, None)
+    return {"image": image, "mask": mask or 0, "has_mask": mask is not None}
 
 
 def _whole_numbers(values: Any, lengths: tuple[int, ...], high: int) -> tuple[int, ...]:

@@ -7,13 +7,14 @@ from typing import Any
 from .._arguments import integer
 from .._text import quoted
 from . import _checks as check
-from ._base import Chance, Recoloring, Spec, Transform
+from ._base import Chance, Transform
 from ._checks import Floats, Ints
+from ._steps import Spec
 
 _WIDEST_KERNEL = 4095
 
 
-class TurningHue(Recoloring):
+class TurningHue(Transform):
     #: torchvision turns a tensor's hue exactly, and a Pillow image's in steps of 1/255.
     _on_tensor = False
 
@@ -65,7 +66,7 @@ class RandomPhotometricDistort(TurningHue):
         self.p = check.probability(p)
 
 
-class Grayscale(Recoloring):
+class Grayscale(Transform):
     """Make the image grey, in 1 channel or in 3 equal ones."""
 
     def __init__(self, num_output_channels: int = 1) -> None:
@@ -76,7 +77,7 @@ class Grayscale(Recoloring):
             )
 
 
-class RandomGrayscale(Recoloring):
+class RandomGrayscale(Transform):
     """With probability `p`, make the image grey, keeping its number of channels."""
 
     def __init__(self, p: float = 0.1) -> None:
@@ -101,7 +102,7 @@ class GaussianBlur(Transform):
         self.sigma = check.positive_interval("sigma", sigmas * 2 if len(sigmas) == 1 else sigmas)
 
 
-class RandomSolarize(Recoloring):
+class RandomSolarize(Transform):
     """With probability `p`, invert the levels at or above `threshold`, which is out of 255."""
 
     def __init__(self, threshold: float, p: float = 0.5) -> None:
@@ -112,35 +113,35 @@ class RandomSolarize(Recoloring):
 # The classes below are reached through torchvision's objects of the same names.
 
 
-class RandomPosterize(Recoloring):
+class RandomPosterize(Transform):
     def __init__(self, bits: int, p: float = 0.5) -> None:
         self.bits = integer("bits", bits, 0, 8)
         self.p = check.probability(p)
 
 
-class RandomAdjustSharpness(Recoloring):
+class RandomAdjustSharpness(Transform):
     def __init__(self, sharpness_factor: float, p: float = 0.5) -> None:
         self.sharpness_factor = check.number("sharpness_factor", sharpness_factor)
         self.p = check.probability(p)
 
 
-class RandomInvert(Chance, Recoloring):
+class RandomInvert(Chance):
     pass
 
 
-class RandomEqualize(Chance, Recoloring):
+class RandomEqualize(Chance):
     pass
 
 
-class RandomAutocontrast(Chance, Recoloring):
+class RandomAutocontrast(Chance):
     pass
 
 
-class RandomChannelPermutation(Recoloring):
+class RandomChannelPermutation(Transform):
     pass
 
 
-class RGB(Recoloring):
+class RGB(Transform):
     pass
 
 

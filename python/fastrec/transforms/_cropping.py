@@ -5,8 +5,9 @@ from typing import Any
 
 from .._arguments import integer
 from . import _checks as check
-from ._base import Effect, Padding, Spec, Transform
+from ._base import Transform
 from ._checks import LONGEST_SIDE, Fill, Ints
+from ._steps import Spec
 
 
 class CenterCrop(Transform):
@@ -47,11 +48,8 @@ class RandomCrop(Transform):
         self.fill = check.fill_value(fill)
         self.padding_mode = check.padding_mode(padding_mode)
 
-    def _effect(self) -> Effect:
-        return Effect.PADS if any(self.padding) or self.pad_if_needed else Effect.MOVES
 
-
-class Pad(Padding):
+class Pad(Transform):
     """Add a border.
 
     Args:
@@ -68,7 +66,7 @@ class Pad(Padding):
         self.padding_mode = check.padding_mode(padding_mode)
 
 
-class RandomZoomOut(Padding):
+class RandomZoomOut(Transform):
     """With probability `p`, put the image somewhere on a canvas `side_range` times as large.
 
     `fill` is as for `Pad`.

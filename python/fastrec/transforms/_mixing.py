@@ -7,6 +7,7 @@ from .._text import quoted
 from . import _checks as check
 from ._base import Transform
 from ._checks import Floats
+from ._steps import Spec
 
 
 class RandomErasing(Transform):
@@ -34,6 +35,10 @@ class RandomErasing(Transform):
         self.value = value if isinstance(value, str) else check.floats("value", value)
         if self.value != "random" and (isinstance(value, str) or len(self.value) not in (1, 3)):
             raise ValueError(f"value must be 1 or 3 numbers, or 'random', not {quoted(value)}")
+
+    def _spec(self) -> Spec:
+        is_noise = self.value == "random"
+        return super()._spec() | {"value": (0.0,) if is_noise else self.value, "is_noise": is_noise}
 
 
 class Mixing(Transform):

@@ -4,13 +4,13 @@ from typing import Any
 
 from .._arguments import integer, one_of
 from . import _checks as check
-from ._base import Recoloring
+from ._base import Transform
 from ._checks import Fill
 
 _MOST_BINS = 2**16
 
 
-class _Policy(Recoloring):
+class _Policy(Transform):
     def __init__(self, interpolation: Any, fill: Fill) -> None:
         self.interpolation = check.warp_filter(interpolation)
         self.fill = check.fill_value(fill)

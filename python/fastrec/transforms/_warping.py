@@ -7,7 +7,7 @@ from typing import Any
 from .._arguments import flag
 from .._text import quoted
 from . import _checks as check
-from ._base import Chance, Padding
+from ._base import Chance, Transform
 from ._checks import Fill, Floats
 
 
@@ -19,7 +19,7 @@ class RandomVerticalFlip(Chance):
     """Mirror top and bottom, with probability `p`."""
 
 
-class RandomRotation(Padding):
+class RandomRotation(Transform):
     """Turn anticlockwise by `degrees`: (least, greatest), or one number for both ways.
 
     Args:
@@ -44,7 +44,7 @@ class RandomRotation(Padding):
         self.fill = check.fill_value(fill)
 
 
-class RandomAffine(Padding):
+class RandomAffine(Transform):
     """Turn clockwise, shift, scale and shear at random, keeping the size.
 
     Args:

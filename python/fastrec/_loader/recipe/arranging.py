@@ -3,14 +3,14 @@
 import dataclasses
 import json
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ...transforms import Views
-from ...transforms._base import Spec
 from ...transforms._output import Form
+from ...transforms._steps import Spec, behavior_of, leaves
 from ...transforms._structure import check_extent
-from . import erasing, specs
+from . import erasing
 from .reading import flattened, read
 
 #: What the engine can make of a mask, beside the type that it is stored in.
@@ -78,23 +78,25 @@ class Recipe:
         return bool(self._batch)
 
     @property
-    def kinds(self) -> set[str]:
-        """The names of its transforms, but for conversions and containers."""
-        in_views = [step for view in self._views for step in view.steps + view.after]
-        return specs.kinds(self._shared + in_views + self._batch)
+    def needing_boxes(self) -> str | None:
+        """The name of a transform that needs samples with boxes, if it has one."""
+        return next((it["kind"] for it in self._leaves() if behavior_of(it).needs_boxes), None)
 
     def settle_mask_fill(self, find: Callable[[], int | None]) -> None:
         """Gives masks a fill wherever none is set. `find` is called only if it could be used."""
-        steps = self._shared + [step for view in self._views for step in view.steps]
-        unset = [it for it in specs.leaves(steps) if "fill" in it and it["fill"]["mask"] is None]
-        value = find() if any(map(specs.can_pad, unset)) else 0
+        unset = [it for it in self._leaves() if "fill" in it and not it["fill"]["has_mask"]]
+        value = find() if behavior_of(*unset).uses_fill else 0
         self._lacks_mask_fill = value is None
         for step in unset:
             step["fill"]["mask"] = value or 0
 
     def fixes_size(self, is_stored_fixed: bool) -> bool:
         """Whether each view's images surely have one size, given whether the stored ones have."""
-        return all(specs.fixes_size(self._shared + it.steps, is_stored_fixed) for it in self._views)
+        sizes = {behavior_of(*self._shared, *view.steps).size for view in self._views}
+        return "random" not in sizes and (is_stored_fixed or sizes == {"fixed"})
+
+    def _leaves(self) -> Iterator[Spec]:
+        return leaves(self._shared + [step for view in self._views for step in view.steps])
 
     def _add(self, transform: Any) -> None:
         if isinstance(transform, Views) and not self.has_views:
@@ -114,14 +116,14 @@ class Recipe:
     def _extend(self, view: _View, transform: Any) -> None:
         steps, view.output = read([transform], view.output, self.doubts)
         for step in steps:
-            kinds = specs.kinds([step])
-            mixing, others = kinds & specs.MIXING, kinds - specs.MIXING
+            mixing = behavior_of(step).mixes
+            others = [it["kind"] for it in leaves([step]) if not (mixing and behavior_of(it).mixes)]
             if others and (mixing or self._batch) and not self.has_views:
                 raise ValueError(
                     f"MixUp and CutMix act on the finished batch, so {min(others)} must come "
                     "before them, and outside any RandomApply or RandomChoice that holds them"
                 )
-            if kinds:
+            if mixing or others:
                 (self._batch if mixing else view.steps).append(step)
 
     def _settle_erasing(self) -> None:
@@ -137,7 +139,7 @@ class Recipe:
             return None
         if self.has_views:
             raise ValueError("MixUp and CutMix cannot be used with Views")
-        counts = {step.pop("num_classes") for step in specs.leaves(self._batch)} - {None}
+        counts = {step.pop("num_classes") for step in leaves(self._batch)} - {None}
         if len(counts) > 1:
             raise ValueError(f"MixUp and CutMix must agree on num_classes, not {sorted(counts)}")
         if not counts and not classes:

@@ -6,9 +6,8 @@ Until then a step carries, under `form`, the form of the images that it was writ
 import numpy as np
 
 from ..._text import quoted
-from ...transforms._base import Spec
 from ...transforms._output import Form
-from .specs import leaves
+from ...transforms._steps import Spec, leaves
 
 
 def erases_floats(step: Spec) -> bool:
@@ -20,9 +19,10 @@ def paint_in_levels(steps: list[Spec]) -> None:
         if "form" not in step:
             continue
         form, value = step.pop("form"), step["value"]
-        if value == "random" or not form.is_within_levels(value):
+        if step["is_noise"] or not form.is_within_levels(value):
+            shown = quoted("random" if step["is_noise"] else value)
             raise ValueError(
-                f"RandomErasing's value {quoted(value)} is not between black and white, so it must "
+                f"RandomErasing's value {shown} is not between black and white, so it must "
                 "come last, after Normalize or a conversion to floats"
             )
         step |= {"value": form.to_levels(value), "noise": None}
@@ -30,8 +30,7 @@ def paint_in_levels(steps: list[Spec]) -> None:
 
 def paint_in_output(steps: list[Spec], output: Form) -> None:
     for step in leaves(steps):
-        form, is_noise = step.pop("form"), step["value"] == "random"
-        value = [0.0] if is_noise else step["value"]
+        form, value, is_noise = step.pop("form"), step["value"], step["is_noise"]
         one_more = [it + 1 for it in value]
         if not output.has_units_of(form):
             value, one_more = (output.from_levels(form.to_levels(it)) for it in (value, one_more))

@@ -59,8 +59,8 @@ def _label_of(dataset: BaseDataset) -> str:
 def _check_features(recipe: Recipe, dataset: BaseDataset) -> None:
     mask_dtypes = {form.mask_dtype for form in recipe.outputs} - {None, "uint8", *MASK_DTYPES}
     box_dtypes = {form.box_dtype for form in recipe.outputs} - {None, "float32"}
-    needs_boxes = "RandomIoUCrop" in recipe.kinds
-    if not (recipe.mixes or mask_dtypes or box_dtypes or needs_boxes):
+    needing_boxes = recipe.needing_boxes
+    if not (recipe.mixes or mask_dtypes or box_dtypes or needing_boxes):
         return
     features, selected = dataset._selection.features, set(dataset._selection.selected())
     if features is None:
@@ -82,5 +82,5 @@ def _check_features(recipe: Recipe, dataset: BaseDataset) -> None:
         )
     if has_boxes and box_dtypes:
         raise ValueError(f"boxes can only be given as float32, not as {box_dtypes.pop()}")
-    if needs_boxes and not has_boxes:
-        raise ValueError("RandomIoUCrop needs samples with boxes")
+    if needing_boxes and not has_boxes:
+        raise ValueError(f"{needing_boxes} needs samples with boxes")

@@ -6,10 +6,10 @@ from typing import Any
 from ..._adapters.torchvision import translate
 from ..._text import quoted
 from ...transforms import Compose, RandomApply, RandomChoice, RandomErasing, Transform, Views
-from ...transforms._base import Effect, Spec, check_is_transform
+from ...transforms._base import check_is_transform
 from ...transforms._output import Conversion, Form, after_normalize
+from ...transforms._steps import Spec, behavior_of
 from ...transforms._structure import RandomOrder
-from .specs import changes_channels
 
 _Random = RandomApply | RandomChoice | RandomOrder
 
@@ -49,8 +49,9 @@ def _read_one(given: Any, form: Form, doubts: list[str]) -> tuple[list[Spec], Fo
         return _read_random(ours, form, doubts)
     if isinstance(ours, Views):
         raise ValueError("a recipe can have one Views, and it can be inside nothing but a Compose")
-    _check_order(given, ours._effect(), form)
-    return [ours._spec() | ({"form": form} if isinstance(ours, RandomErasing) else {})], form
+    step = ours._spec()
+    _check_order(given, step, form)
+    return [step | ({"form": form} if isinstance(ours, RandomErasing) else {})], form
 
 
 def _read_random(container: _Random, form: Form, doubts: list[str]) -> tuple[list[Spec], Form]:
@@ -64,7 +65,7 @@ def _read_random(container: _Random, form: Form, doubts: list[str]) -> tuple[lis
         ends = {end for _, end in branches}
     if not isinstance(container, RandomChoice):
         ends.add(form)
-    if len(ends) > 1 or changes_channels(step):
+    if len(ends) > 1 or behavior_of(step).changes_channels:
         raise ValueError(
             f"this {step['kind']} would give images that differ in type, range, layout or "
             "channels; move its conversions, Normalize or Grayscale(1) out of it"
@@ -72,16 +73,14 @@ def _read_random(container: _Random, form: Form, doubts: list[str]) -> tuple[lis
     return [step], ends.pop()
 
 
-def _check_order(given: Any, effect: Effect, form: Form) -> None:
+def _check_order(given: Any, step: Spec, form: Form) -> None:
     """Refuses a transform whose result would change when conversions are moved after it."""
-    is_theirs = not isinstance(given, Transform)
-    # The fill of one of torchvision's has been turned into levels.
+    is_theirs, values = not isinstance(given, Transform), behavior_of(step).values
+    # The adapter has turned the fill of torchvision's transforms into levels.
     pads_rightly = is_theirs and form.normalized_by == "torchvision"
-    if form.normalized_by and (
-        effect is Effect.RECOLORS or (effect is Effect.PADS and not pads_rightly)
-    ):
+    if form.normalized_by and (values == "recolored" or (values == "padded" and not pads_rightly)):
         raise ValueError(after_normalize(given))
-    if is_theirs and effect is Effect.RECOLORS and form.dtype != "uint8" and form.divisor == 1:
+    if is_theirs and values == "recolored" and form.dtype != "uint8" and form.divisor == 1:
         raise ValueError(
             f"{quoted(given)} takes floats from 0 to 1, but these go up to 255; give ToDtype "
             "scale=True"

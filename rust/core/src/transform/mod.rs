@@ -26,5 +26,6 @@ pub use pipeline::{MaskType, Output, Pipeline};
 pub use pixel::{Element, OutputFormat};
 pub use plan::Plan;
 pub use render::{Original, Renderer, Rendition};
-pub use seam::Transform;
+pub use seam::{Behavior, OutputSize, Transform};
+pub use structure::Chain;
 pub use warp::Resampling;

@@ -6,12 +6,12 @@ use super::seam::Transform;
 use super::{batch, geometry, pixel, policy, structure};
 
 macro_rules! register {
-    ($($module:ident::$kind:ident,)*) => {
+    ($($kind:ident in $($module:ident)::+,)*) => {
         #[derive(Deserialize)]
         #[serde(tag = "kind")]
         #[allow(clippy::upper_case_acronyms, reason = "the names are torchvision's")]
         enum Named {
-            $($kind($module::$kind),)*
+            $($kind($($module::)+$kind),)*
         }
 
         impl<'de> Deserialize<'de> for Box<dyn Transform> {
@@ -25,42 +25,42 @@ macro_rules! register {
 }
 
 register! {
-    batch::CutMix,
-    batch::MixUp,
-    geometry::CenterCrop,
-    geometry::Pad,
-    geometry::RandomAffine,
-    geometry::RandomCrop,
-    geometry::RandomHorizontalFlip,
-    geometry::RandomIoUCrop,
-    geometry::RandomResize,
-    geometry::RandomResizedCrop,
-    geometry::RandomRotation,
-    geometry::RandomShortestSize,
-    geometry::RandomVerticalFlip,
-    geometry::RandomZoomOut,
-    geometry::Resize,
-    geometry::SanitizeBoundingBoxes,
-    geometry::ScaleJitter,
-    pixel::ColorJitter,
-    pixel::GaussianBlur,
-    pixel::Grayscale,
-    pixel::RGB,
-    pixel::RandomAdjustSharpness,
-    pixel::RandomAutocontrast,
-    pixel::RandomChannelPermutation,
-    pixel::RandomEqualize,
-    pixel::RandomErasing,
-    pixel::RandomGrayscale,
-    pixel::RandomInvert,
-    pixel::RandomPhotometricDistort,
-    pixel::RandomPosterize,
-    pixel::RandomSolarize,
-    policy::AutoAugment,
-    policy::RandAugment,
-    policy::TrivialAugmentWide,
-    structure::Compose,
-    structure::RandomApply,
-    structure::RandomChoice,
-    structure::RandomOrder,
+    CutMix in batch::cut_mix,
+    MixUp in batch::mix_up,
+    CenterCrop in geometry::crop,
+    Pad in geometry::padding,
+    RandomAffine in geometry::random_affine,
+    RandomCrop in geometry::crop,
+    RandomHorizontalFlip in geometry::flip,
+    RandomIoUCrop in geometry::iou_crop,
+    RandomResize in geometry::random_resize,
+    RandomResizedCrop in geometry::resized_crop,
+    RandomRotation in geometry::rotation,
+    RandomShortestSize in geometry::random_resize,
+    RandomVerticalFlip in geometry::flip,
+    RandomZoomOut in geometry::zoom_out,
+    Resize in geometry::resize,
+    SanitizeBoundingBoxes in geometry::sanitize,
+    ScaleJitter in geometry::random_resize,
+    ColorJitter in pixel::color_jitter,
+    GaussianBlur in pixel::gaussian_blur,
+    Grayscale in pixel::grayscale,
+    RGB in pixel::grayscale,
+    RandomAdjustSharpness in pixel::random_op,
+    RandomAutocontrast in pixel::random_op,
+    RandomChannelPermutation in pixel::photometric_distort,
+    RandomEqualize in pixel::random_op,
+    RandomErasing in pixel::random_erasing,
+    RandomGrayscale in pixel::random_op,
+    RandomInvert in pixel::random_op,
+    RandomPhotometricDistort in pixel::photometric_distort,
+    RandomPosterize in pixel::random_op,
+    RandomSolarize in pixel::random_op,
+    AutoAugment in policy::auto_augment,
+    RandAugment in policy::rand_augment,
+    TrivialAugmentWide in policy::trivial_augment,
+    Compose in structure,
+    RandomApply in structure,
+    RandomChoice in structure,
+    RandomOrder in structure,
 }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::plan::Plan;
-use super::seam::Transform;
+use super::seam::{Behavior, Transform};
 use crate::image::Reason;
 use crate::rng::Rng;
 
@@ -14,6 +14,10 @@ pub struct Chain(Vec<Box<dyn Transform>>);
 impl Transform for Chain {
     fn plan(&self, plan: &mut Plan, rng: &mut Rng) -> Result<(), Reason> {
         self.0.iter().try_for_each(|transform| plan_checked(&**transform, plan, rng))
+    }
+
+    fn behavior(&self) -> Behavior {
+        self.0.iter().map(|transform| transform.behavior()).fold(Behavior::MOVES, Behavior::then)
     }
 }
 
@@ -31,6 +35,10 @@ impl Transform for Compose {
     fn plan(&self, plan: &mut Plan, rng: &mut Rng) -> Result<(), Reason> {
         self.transforms.plan(plan, rng)
     }
+
+    fn behavior(&self) -> Behavior {
+        self.transforms.behavior()
+    }
 }
 
 #[derive(Debug, Deserialize)]
@@ -42,6 +50,10 @@ pub struct RandomApply {
 impl Transform for RandomApply {
     fn plan(&self, plan: &mut Plan, rng: &mut Rng) -> Result<(), Reason> {
         if rng.chance(self.p) { self.transforms.plan(plan, rng) } else { Ok(()) }
+    }
+
+    fn behavior(&self) -> Behavior {
+        self.transforms.behavior().at_random()
     }
 }
 
@@ -57,6 +69,10 @@ impl Transform for RandomChoice {
         let chosen = self.transforms.0.get(rng.weighted(&self.p));
         chosen.map_or(Ok(()), |transform| transform.plan(plan, rng))
     }
+
+    fn behavior(&self) -> Behavior {
+        self.transforms.behavior().at_random()
+    }
 }
 
 #[derive(Debug, Deserialize)]
@@ -69,5 +85,9 @@ impl Transform for RandomOrder {
         let mut order: Vec<_> = self.transforms.0.iter().collect();
         rng.shuffle(&mut order);
         order.into_iter().try_for_each(|transform| plan_checked(&**transform, plan, rng))
+    }
+
+    fn behavior(&self) -> Behavior {
+        self.transforms.behavior().at_random()
     }
 }

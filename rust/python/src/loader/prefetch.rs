@@ -7,7 +7,7 @@ use fastrec_core::batch::{Pool, Request};
 use fastrec_core::loader::{Delivery, Epoch, Prefetcher};
 use fastrec_core::runtime::trace::{Span, Stage, span};
 use fastrec_core::runtime::{Context, lock};
-use fastrec_core::transform::Pipeline;
+use fastrec_core::transform::{Chain, Pipeline, Transform};
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::{PyBaseException, PyRuntimeError};
 use pyo3::prelude::*;
@@ -21,6 +21,13 @@ const TICK: Duration = Duration::from_millis(50);
 #[pyfunction]
 pub fn available_threads() -> usize {
     Context::default().threads()
+}
+
+/// What a list of transforms does. The list and the answer are JSON.
+#[pyfunction]
+pub fn behavior_of(steps: &str) -> PyResult<String> {
+    let steps: Chain = serde_json::from_str(steps).map_err(bad_json)?;
+    serde_json::to_string(&steps.behavior()).map_err(bad_json)
 }
 
 /// The memory of batches that the caller has dropped, kept from one epoch to the next.

@@ -4,8 +4,7 @@ use super::beta::symmetric_beta;
 use super::mix::Mix;
 use crate::image::{Reason, Rect};
 use crate::rng::Rng;
-use crate::transform::plan::Plan;
-use crate::transform::seam::Transform;
+use crate::transform::{Behavior, Plan, Transform};
 
 #[derive(Debug, serde::Deserialize)]
 pub struct CutMix {
@@ -25,5 +24,9 @@ impl Transform for CutMix {
         let kept = 1.0 - f64::from(width) * f64::from(height) / size.pixels() as f64;
         plan.mix(Mix { kept, patch: Some(Rect { x, y, width, height }) });
         Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior { mixes: true, ..Behavior::MOVES }
     }
 }

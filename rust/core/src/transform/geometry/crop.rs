@@ -2,7 +2,7 @@
 
 use crate::image::{Reason, Rect, Size};
 use crate::rng::Rng;
-use crate::transform::{Fill, Margins, PaddingMode, Plan, Transform};
+use crate::transform::{Behavior, Fill, Margins, OutputSize, PaddingMode, Plan, Transform};
 
 #[derive(Debug, serde::Deserialize)]
 pub struct CenterCrop {
@@ -19,6 +19,10 @@ impl Transform for CenterCrop {
         let (x, y) = (half(plan.size().width - width), half(plan.size().height - height));
         plan.crop(Rect { x, y, width, height });
         Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior { uses_fill: true, ..Behavior::resizes(OutputSize::Fixed) }
     }
 }
 
@@ -46,6 +50,14 @@ impl Transform for RandomCrop {
             )
         })?);
         Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        if self.padding == [0; 4] && !self.pad_if_needed {
+            return Behavior::resizes(OutputSize::Fixed);
+        }
+        let uses_fill = self.padding_mode == PaddingMode::Constant;
+        Behavior { size: OutputSize::Fixed, uses_fill, ..Behavior::PADS }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::image::Reason;
 use crate::rng::Rng;
-use crate::transform::{Plan, Transform};
+use crate::transform::{Behavior, Plan, Transform};
 
 #[derive(Debug, serde::Deserialize)]
 pub struct RandomHorizontalFlip {
@@ -15,6 +15,10 @@ impl Transform for RandomHorizontalFlip {
             plan.flip_horizontally();
         }
         Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior::MOVES
     }
 }
 
@@ -29,5 +33,9 @@ impl Transform for RandomVerticalFlip {
             plan.flip_vertically();
         }
         Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior::MOVES
     }
 }

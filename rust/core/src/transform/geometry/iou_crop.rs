@@ -2,7 +2,7 @@
 
 use crate::image::{Reason, Rect, Region};
 use crate::rng::Rng;
-use crate::transform::{Plan, Transform};
+use crate::transform::{Behavior, OutputSize, Plan, Transform};
 
 /// torchvision tries for ever, even where no crop can succeed. We give up and keep the image whole.
 const MOST_ROUNDS: usize = 100;
@@ -26,6 +26,10 @@ impl Transform for RandomIoUCrop {
             plan.crop(crop);
         }
         Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior { needs_boxes: true, ..Behavior::resizes(OutputSize::Random) }
     }
 }
 

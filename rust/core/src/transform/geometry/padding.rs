@@ -2,7 +2,7 @@
 
 use crate::image::{Reason, Rect};
 use crate::rng::Rng;
-use crate::transform::{Fill, PaddingMode, Plan, Transform};
+use crate::transform::{Behavior, Fill, OutputSize, PaddingMode, Plan, Transform};
 
 #[derive(Debug, serde::Deserialize)]
 pub struct Pad {
@@ -28,5 +28,11 @@ impl Transform for Pad {
         plan.crop(Rect { x, y, width, height });
         plan.pad(self.padding.map(|margin| margin.max(0) as u32), self.padding_mode, self.fill);
         Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        let has_margins = self.padding.iter().any(|&margin| margin > 0);
+        let uses_fill = has_margins && self.padding_mode == PaddingMode::Constant;
+        Behavior { size: OutputSize::FromInput, uses_fill, ..Behavior::PADS }
     }
 }

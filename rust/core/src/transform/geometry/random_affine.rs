@@ -2,7 +2,7 @@
 
 use crate::image::{Filter, Reason};
 use crate::rng::Rng;
-use crate::transform::{Affine, Fill, Plan, Transform};
+use crate::transform::{Affine, Behavior, Fill, Plan, Transform};
 
 #[derive(Debug, serde::Deserialize)]
 pub struct RandomAffine {
@@ -30,5 +30,9 @@ impl Transform for RandomAffine {
         };
         plan.affine(&affine, self.interpolation, self.fill);
         Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior::PADS
     }
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::resize::keep_aspect;
 use crate::image::{Reason, Region, Size};
 use crate::rng::Rng;
-use crate::transform::{Plan, Resampling, Transform};
+use crate::transform::{Behavior, OutputSize, Plan, Resampling, Transform};
 
 #[derive(Debug, Deserialize)]
 pub struct RandomResize {
@@ -22,6 +22,10 @@ impl Transform for RandomResize {
         let shorter = self.min_size + rng.below(choices.into()) as u32;
         plan.resize(keep_aspect(plan.size(), Some(shorter), None), self.resampling);
         Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior::resizes(OutputSize::Random)
     }
 }
 
@@ -44,6 +48,10 @@ impl Transform for ScaleJitter {
         plan.resize(Size { width, height }, self.resampling);
         Ok(())
     }
+
+    fn behavior(&self) -> Behavior {
+        Behavior::resizes(OutputSize::Random)
+    }
 }
 
 #[derive(Debug, Deserialize)]
@@ -64,5 +72,9 @@ impl Transform for RandomShortestSize {
         let [width, height] = [width, height].map(|side| ((side * factor) as u32).max(1));
         plan.resize(Size { width, height }, self.resampling);
         Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior::resizes(OutputSize::Random)
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::image::{Reason, Size};
 use crate::rng::Rng;
-use crate::transform::{Plan, Resampling, Transform};
+use crate::transform::{Behavior, OutputSize, Plan, Resampling, Transform};
 
 #[derive(Debug, serde::Deserialize)]
 pub struct Resize {
@@ -21,6 +21,14 @@ impl Transform for Resize {
         };
         plan.resize(size, self.resampling);
         Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior::resizes(if self.size.len() == 2 {
+            OutputSize::Fixed
+        } else {
+            OutputSize::FromInput
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 use super::crop::random_place;
 use crate::image::{Reason, Rect, Size};
 use crate::rng::Rng;
-use crate::transform::{Plan, Resampling, Transform};
+use crate::transform::{Behavior, OutputSize, Plan, Resampling, Transform};
 
 #[derive(Debug, serde::Deserialize)]
 pub struct RandomResizedCrop {
@@ -19,6 +19,10 @@ impl Transform for RandomResizedCrop {
         plan.crop(self.random_area(plan.size(), rng));
         plan.resize(Size::new(self.size[1], self.size[0]), self.resampling);
         Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior::resizes(OutputSize::Fixed)
     }
 }
 

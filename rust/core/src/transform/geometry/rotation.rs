@@ -2,7 +2,7 @@
 
 use crate::image::{Filter, Reason};
 use crate::rng::Rng;
-use crate::transform::{Fill, Plan, Transform};
+use crate::transform::{Behavior, Fill, OutputSize, Plan, Transform};
 
 #[derive(Debug, serde::Deserialize)]
 pub struct RandomRotation {
@@ -18,5 +18,10 @@ impl Transform for RandomRotation {
         let angle = rng.between(self.degrees);
         plan.rotate(angle, self.expand, self.center, self.interpolation, self.fill);
         Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        let size = if self.expand { OutputSize::Random } else { OutputSize::Unchanged };
+        Behavior { size, ..Behavior::PADS }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::image::Reason;
 use crate::rng::Rng;
-use crate::transform::{Plan, Transform};
+use crate::transform::{Behavior, Plan, Transform};
 
 #[derive(Debug, serde::Deserialize)]
 pub struct SanitizeBoundingBoxes {
@@ -20,5 +20,9 @@ impl Transform for SanitizeBoundingBoxes {
             is_inside && width.min(height) >= self.min_size && width * height >= self.min_area
         });
         Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior::MOVES
     }
 }

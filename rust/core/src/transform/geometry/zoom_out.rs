@@ -2,7 +2,7 @@
 
 use crate::image::Reason;
 use crate::rng::Rng;
-use crate::transform::{Fill, PaddingMode, Plan, Transform};
+use crate::transform::{Behavior, Fill, OutputSize, PaddingMode, Plan, Transform};
 
 #[derive(Debug, serde::Deserialize)]
 pub struct RandomZoomOut {
@@ -21,5 +21,9 @@ impl Transform for RandomZoomOut {
             plan.pad([left, top, across - left, down - top], PaddingMode::Constant, self.fill);
         }
         Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior { size: OutputSize::Random, ..Behavior::PADS }
     }
 }

@@ -3,8 +3,7 @@
 use super::op::Op;
 use crate::image::Reason;
 use crate::rng::Rng;
-use crate::transform::plan::Plan;
-use crate::transform::seam::Transform;
+use crate::transform::{Behavior, Plan, Transform};
 
 #[derive(Debug, serde::Deserialize)]
 pub struct ColorJitter {
@@ -27,5 +26,9 @@ impl Transform for ColorJitter {
         rng.shuffle(&mut ops);
         ops.into_iter().flatten().for_each(|op| plan.pixel(op));
         Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior::RECOLORS
     }
 }

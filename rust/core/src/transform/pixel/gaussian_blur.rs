@@ -3,8 +3,7 @@
 use super::op::Op;
 use crate::image::Reason;
 use crate::rng::Rng;
-use crate::transform::plan::Plan;
-use crate::transform::seam::Transform;
+use crate::transform::{Behavior, Plan, Transform};
 
 #[derive(Debug, serde::Deserialize)]
 pub struct GaussianBlur {
@@ -25,5 +24,9 @@ impl Transform for GaussianBlur {
         }
         plan.pixel(Op::Blur { kernel_size: self.kernel_size, sigma: rng.between(self.sigma) });
         Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior::MOVES
     }
 }

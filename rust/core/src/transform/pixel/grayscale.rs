@@ -3,8 +3,7 @@
 use super::op::Op;
 use crate::image::Reason;
 use crate::rng::Rng;
-use crate::transform::plan::Plan;
-use crate::transform::seam::Transform;
+use crate::transform::{Behavior, Plan, Transform};
 
 #[derive(Debug, serde::Deserialize)]
 pub struct Grayscale {
@@ -19,6 +18,10 @@ impl Transform for Grayscale {
         }
         Ok(())
     }
+
+    fn behavior(&self) -> Behavior {
+        Behavior { changes_channels: self.num_output_channels == 1, ..Behavior::RECOLORS }
+    }
 }
 
 #[derive(Debug, serde::Deserialize)]
@@ -29,5 +32,9 @@ impl Transform for RGB {
     fn plan(&self, plan: &mut Plan, _: &mut Rng) -> Result<(), Reason> {
         plan.pixel(Op::ToRgb);
         Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior { changes_channels: true, ..Behavior::RECOLORS }
     }
 }

@@ -4,33 +4,24 @@
 //! result as a [`OutputFormat`] says.
 
 mod canvas;
-mod color_jitter;
+pub mod color_jitter;
 mod erasure;
 mod finish;
-mod gaussian_blur;
-mod grayscale;
+pub mod gaussian_blur;
+pub mod grayscale;
 mod kernels;
 mod op;
-mod photometric_distort;
+pub mod photometric_distort;
 mod planes;
-mod random_erasing;
-mod random_op;
+pub mod random_erasing;
+pub mod random_op;
 #[cfg(test)]
 mod tests;
 mod tone;
 
 pub use canvas::Canvas;
-pub use color_jitter::ColorJitter;
 pub use erasure::Erasure;
 pub use finish::{Element, OutputFormat};
-pub use gaussian_blur::GaussianBlur;
-pub use grayscale::{Grayscale, RGB};
 pub(super) use kernels::blend::nearest_level;
 pub(super) use kernels::layout::mirror_in_place;
 pub use op::Op;
-pub use photometric_distort::{RandomChannelPermutation, RandomPhotometricDistort};
-pub use random_erasing::RandomErasing;
-pub use random_op::{
-    RandomAdjustSharpness, RandomAutocontrast, RandomEqualize, RandomGrayscale, RandomInvert,
-    RandomPosterize, RandomSolarize,
-};

@@ -3,8 +3,7 @@
 use super::op::Op;
 use crate::image::Reason;
 use crate::rng::Rng;
-use crate::transform::plan::Plan;
-use crate::transform::seam::Transform;
+use crate::transform::{Behavior, Plan, Transform};
 
 #[derive(Debug, serde::Deserialize)]
 pub struct RandomPhotometricDistort {
@@ -36,6 +35,10 @@ impl Transform for RandomPhotometricDistort {
         }
         Ok(())
     }
+
+    fn behavior(&self) -> Behavior {
+        Behavior::RECOLORS
+    }
 }
 
 #[derive(Debug, serde::Deserialize)]
@@ -47,5 +50,9 @@ impl Transform for RandomChannelPermutation {
         rng.shuffle(&mut sources);
         plan.pixel(Op::Permute(sources));
         Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior::RECOLORS
     }
 }

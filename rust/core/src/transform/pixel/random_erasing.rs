@@ -4,8 +4,7 @@ use super::erasure::Erasure;
 use super::op::Op;
 use crate::image::{Reason, Rect, Size};
 use crate::rng::Rng;
-use crate::transform::plan::Plan;
-use crate::transform::seam::Transform;
+use crate::transform::{Behavior, Plan, Transform};
 
 #[derive(Debug, serde::Deserialize)]
 pub struct RandomErasing {
@@ -36,6 +35,10 @@ impl Transform for RandomErasing {
             plan.pixel(Op::Erase(erasure));
         }
         Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior::MOVES
     }
 }
 

@@ -3,8 +3,7 @@
 use super::op::Op;
 use crate::image::Reason;
 use crate::rng::Rng;
-use crate::transform::plan::Plan;
-use crate::transform::seam::Transform;
+use crate::transform::{Behavior, Plan, Transform};
 
 macro_rules! random_ops {
     ($($name:ident { $($setting:ident: $type:ty)? } => $op:expr,)*) => {$(
@@ -21,6 +20,10 @@ macro_rules! random_ops {
                     plan.pixel($op);
                 }
                 Ok(())
+            }
+
+            fn behavior(&self) -> Behavior {
+                Behavior::RECOLORS
             }
         }
     )*};

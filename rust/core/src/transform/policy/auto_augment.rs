@@ -4,8 +4,7 @@ use super::operation::Operation::{self, *};
 use super::operation::{Limits, Magnitude, Warping};
 use crate::image::Reason;
 use crate::rng::Rng;
-use crate::transform::plan::Plan;
-use crate::transform::seam::Transform;
+use crate::transform::{Behavior, Plan, Transform};
 
 #[derive(Debug, serde::Deserialize)]
 pub struct AutoAugment {
@@ -36,6 +35,10 @@ impl Transform for AutoAugment {
             }
         }
         Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior { uses_fill: true, ..Behavior::RECOLORS }
     }
 }
 

@@ -3,8 +3,7 @@
 use super::operation::{Limits, Magnitude, Operation, Warping};
 use crate::image::Reason;
 use crate::rng::Rng;
-use crate::transform::plan::Plan;
-use crate::transform::seam::Transform;
+use crate::transform::{Behavior, Plan, Transform};
 
 #[derive(Debug, serde::Deserialize)]
 pub struct RandAugment {
@@ -23,5 +22,9 @@ impl Transform for RandAugment {
             self.warping.plan(Operation::random(rng), magnitude, limits, plan, rng);
         }
         Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior { uses_fill: true, ..Behavior::RECOLORS }
     }
 }

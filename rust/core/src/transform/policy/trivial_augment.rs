@@ -3,8 +3,7 @@
 use super::operation::{Limits, Magnitude, Operation, Warping};
 use crate::image::Reason;
 use crate::rng::Rng;
-use crate::transform::plan::Plan;
-use crate::transform::seam::Transform;
+use crate::transform::{Behavior, Plan, Transform};
 
 const WIDE: Limits =
     Limits { shear: 0.99, translate: [32.0; 2], degrees: 135.0, enhance: 0.99, bits_dropped: 6.0 };
@@ -22,5 +21,9 @@ impl Transform for TrivialAugmentWide {
         let magnitude = Magnitude { bin: rng.below(bins.into()) as u32, bins };
         self.warping.plan(Operation::random(rng), magnitude, WIDE, plan, rng);
         Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior { uses_fill: true, ..Behavior::RECOLORS }
     }
 }

@@ -1,4 +1,4 @@
-"""Making our twin of a torchvision transform from its settings."""
+"""Making our transform of the same name from the settings of one of torchvision's."""
 
 import sys
 from collections.abc import Callable, Mapping
@@ -6,9 +6,10 @@ from typing import Any
 
 from ... import transforms as ours
 from ..._text import quoted
-from ...transforms import Transform, _checks, _color, _cropping, _resizing, _structure
-from ...transforms._base import parameters
+from ...transforms import Transform, _checks, _color
+from ...transforms._base import CLASSES, parameters
 from ...transforms._output import Form
+from ...transforms._steps import behavior_of
 from .conversions import is_v2
 
 Settings = dict[str, Any]
@@ -16,38 +17,24 @@ Settings = dict[str, Any]
 #: How many operations each of torchvision's policies draws from.
 _POLICY_OPERATIONS = 14
 
-_PRIVATE_TWINS = (
-    _color.RGB,
-    _color.RandomAdjustSharpness,
-    _color.RandomAutocontrast,
-    _color.RandomChannelPermutation,
-    _color.RandomEqualize,
-    _color.RandomInvert,
-    _color.RandomPosterize,
-    _cropping.SanitizeBoundingBoxes,
-    _resizing.RandomResize,
-    _structure.RandomOrder,
-)
-TWINS: dict[str, type[Transform]] = {
-    **{name: getattr(ours, name) for name in ours.__all__ if name != "Transform"},
-    **{twin.__name__: twin for twin in _PRIVATE_TWINS},
-}
 
-
-def twin_of(theirs: Any, form: Form, doubts: list[str]) -> Transform:
+def as_ours(theirs: Any, form: Form, doubts: list[str]) -> Transform:
     name = type(theirs).__name__
     if name in PRESETS:
         return ours.Compose(PRESETS[name](theirs, form))
-    twin = TWINS[name]
+    kind = CLASSES[name]
     _check_operations(theirs)
-    settings = _settings(theirs, twin)
+    settings = _settings(theirs, kind)
     if "antialias" in settings:
         _settle_resampling(name, settings, form, doubts)
     if "fill" in settings:
-        settings["fill"] = _fill_in_levels(settings["fill"], form) if _uses_fill(settings) else 0
+        # A fill that never shows need not be one that we can honour.
+        fill, settings["fill"] = settings["fill"], 0
+        if behavior_of(kind(**settings)._spec()).uses_fill:
+            settings["fill"] = _fill_in_levels(fill, form)
     if name == "RandomSolarize" and form.dtype != "uint8":
         settings["threshold"] = _checks.number("threshold", settings["threshold"], 0, 1) * 255
-    made = twin(**settings)
+    made = kind(**settings)
     if isinstance(made, ours.CenterCrop):
         made._fill = {"image": (_nearest_levels([0], form) * 3)[:3], "mask": 0}
     if isinstance(made, _color.TurningHue):
@@ -55,12 +42,12 @@ def twin_of(theirs: Any, form: Form, doubts: list[str]) -> Transform:
     return made
 
 
-def _settings(theirs: Any, twin: type) -> Settings:
-    """The twin's arguments. Most are attributes of the same name."""
+def _settings(theirs: Any, kind: type) -> Settings:
+    """The arguments of our class `kind`. Most are attributes of the same name."""
     settings = {}
     for name, default in parameters(theirs.__class__).items():
         value = _setting(theirs, name, default)
-        if name in parameters(twin):
+        if name in parameters(kind):
             settings[name] = value
         elif value != default:
             raise ValueError(f"{name}={quoted(value)} cannot be honoured; leave it out")
@@ -116,11 +103,6 @@ def _settle_resampling(name: str, settings: Settings, form: Form, doubts: list[s
             "put v2.ToImage() or PILToTensor() before it"
         )
     settings["antialias"] = not form.is_tensor or settings["antialias"] is True
-
-
-def _uses_fill(settings: Settings) -> bool:
-    pads = settings.get("padding", True) or settings.get("pad_if_needed", False)
-    return bool(pads) and settings.get("padding_mode", "constant") == "constant"
 
 
 def _fill_in_levels(fill: Any, form: Form) -> dict[str, Any]:
