@@ -11,36 +11,25 @@ from .._dataset.base import BaseDataset
 from .._dataset.selection import Selection
 from .._errors import MismatchError
 from .._example import decode_sequence_example
+from .._layouts import RECOGNISED, Row, keys_of, rows
 from .._text import quoted
 from ..features import Image, Mask
 from .tensorflow_parsing import Field, Parser, declared_field, decode_image, mask_field
 
-_NESTED_KEYS = {
-    "label": "image/class/label",
-    "path": "image/filename",
-    "mask": "image/segmentation/class/encoded",
-}
-_NESTED_CORNERS = [f"image/object/bbox/{corner}" for corner in ("xmin", "ymin", "xmax", "ymax")]
-_NESTED_BOX_LABELS = ("image/object/class/label", "image/object/bbox/label")
-_NESTED_CLASS_NAMES = ("image/class/text", "image/class/synset")
-
 
 @dataclasses.dataclass(frozen=True)
 class _Probe:
-    """One record, as `Dataset` reads it and as it is stored."""
+    """One record: as `Dataset` reads it, the rows of its layout, and as it is stored."""
 
     sample: dict[str, Any]
+    rows: list[Row]
     features: dict[str, Any]
     lists: dict[str, Any]
 
     @property
     def image_key(self) -> str | None:
         """The key of its layout's image; None if it is in no layout."""
-        if getattr(self.sample.get("image"), "ndim", 0) != 3:
-            return None
-        # A sample lacks the keys that its layout has taken.
-        taken = (key for key in ("image/encoded", "img_raw") if key not in self.sample)
-        return next((key for key in taken if key in self.features), "image")
+        return next((row.key for row in self.rows if row.name == "image" and row.is_taken), None)
 
 
 def fields_of(dataset: BaseDataset, probed: list[int], parser: Parser) -> dict[str, Field]:
@@ -80,7 +69,8 @@ def _probes(dataset: BaseDataset, probed: list[int]) -> Iterator[_Probe]:
         for name in ("image", "mask"):  # Only types and channels are needed, not whole photographs.
             if getattr(sample.get(name), "ndim", 0) > 1:
                 sample[name] = sample[name][:1, :1].copy()
-        yield _Probe(sample, *decode_sequence_example(dataset._records[record]))
+        stored = dataset._records[record]
+        yield _Probe(sample, rows(stored), *decode_sequence_example(stored))
 
 
 def _sized(field: Field, image_shape: tuple[int, int, int] | None) -> Field:
@@ -96,7 +86,7 @@ def _sized(field: Field, image_shape: tuple[int, int, int] | None) -> Field:
 
 
 class _Layout:
-    """The fields of undeclared features. It mirrors how the engine recognises the layouts."""
+    """The fields of undeclared features. The engine's table says what each key holds."""
 
     def __init__(
         self, parser: Parser, probes: list[_Probe], image_shape: tuple[int, int, int] | None
@@ -108,37 +98,36 @@ class _Layout:
                 "the records store their images in different ways, and native=True reads one; "
                 "convert them with write_dir, or declare what they share with features="
             )
-        self._is_nested = self._image_key == "image/encoded"
+        self._taken = {row.key for probe in probes for row in probe.rows if row.is_taken}
 
     def field(self, name: str) -> Field:
         values = [probe.sample[name] for probe in self._probes if name in probe.sample]
         if not values:
             raise KeyError(f"there is no feature {quoted(name)}")
-        key = _NESTED_KEYS.get(name, name) if self._is_nested else name
-        if self._image_key is None:
+        known = [row for row in self._probes[0].rows if row.name == name and name in RECOGNISED]
+        taken = [row for row in known if row.key in self._taken]
+        if name == "box_labels" and known and self._taken.intersection(keys_of("boxes")):
+            return self._first_filled(taken or known[:1])
+        if not taken:
             return self._stored(name)
+        row = taken[0]
         if name == "image":
             return _sized(self._image(), self._image_shape)
-        if name == "mask" and getattr(values[0], "ndim", 0) == 2:
+        if row.content == "mask_file":
             if len(values) < len(self._probes):
                 raise MismatchError(
                     "only some records have a mask, and tf.data needs the same features in all; "
                     "choose them with to_tuple, or take a subset"
                 )
             is_wide = any(mask.dtype == np.uint16 for mask in values)
-            return _sized(mask_field(self._parser, key, is_wide), self._image_shape)
-        if name == "label" and isinstance(values[0], int):
-            return self._parser.exactly(key, tf.int64, default=[-1])
-        if name in ("path", "class_name") and isinstance(values[0], str):
-            is_either = self._is_nested and name == "class_name"
-            keys = _NESTED_CLASS_NAMES if is_either else [key]
-            return self._first_text([self._parser.exactly(it, tf.string, (), [b""]) for it in keys])
-        if any(getattr(probe.sample.get("boxes"), "ndim", 0) == 2 for probe in self._probes):
-            if name == "boxes":
-                return self._boxes()
-            if name == "box_labels":
-                return self._box_labels()
-        return self._stored(name)
+            return _sized(mask_field(self._parser, row.key, is_wide), self._image_shape)
+        if name == "boxes":
+            return self._boxes([it for it in known if it.content == row.content])
+        if row.arguments[1] == "int64":
+            return self._parser.exactly(row.key, tf.int64, default=[-1])
+        return self._first_text(
+            [self._parser.exactly(it.key, tf.string, (), [b""]) for it in known]
+        )
 
     def _stored(self, key: str) -> Field:
         """A feature or a feature list, as `decode_sequence_example` gives it."""
@@ -163,34 +152,40 @@ class _Layout:
             )
         assert self._image_key is not None
         read = self._parser.exactly(self._image_key, tf.string)
-        if self._image_key != "img_raw":
+        if not self._is_raw():
             # A BGR file holds its channels in that order already.
             return lambda record: decode_image(read(record), "gray" if channels == 1 else "rgb")
-        height, width = (self._parser.exactly(side, tf.int64) for side in ("height", "width"))
+        sides = (self._key_of("height"), self._key_of("width"))
+        height, width = (self._parser.exactly(side, tf.int64) for side in sides)
         return lambda record: tf.reshape(
             tf.io.decode_raw(read(record), tf.uint8), [height(record), width(record), channels]
         )
 
-    def _boxes(self) -> Field:
-        if not self._is_nested and not self._has("objects/bbox"):
-            in_pixels = self._parser.values("boxes", tf.float32)
-            return lambda record: tf.reshape(in_pixels(record), [-1, 4])
-        keys = _NESTED_CORNERS if self._is_nested else ["objects/bbox"]
-        lists, size = [self._parser.values(key, tf.float32) for key in keys], self._image_size()
+    def _key_of(self, content: str) -> str:
+        return next((row.key for row in self._probes[0].rows if row.content == content), "")
+
+    def _is_raw(self) -> bool:
+        return self._image_key == self._key_of("raw_pixels")
+
+    def _boxes(self, lists: list[Row]) -> Field:
+        """Each row's arguments say which of a box's four numbers it lists."""
+        reads = [(self._parser.values(row.key, tf.float32), len(row.arguments)) for row in lists]
+        order = np.argsort([at for row in lists for at in row.arguments])
+        size = self._image_size() if lists[0].content == "relative_corners" else None
 
         def field(record: dict[str, Any]) -> Any:
-            if self._is_nested:
-                fractions = tf.stack([read(record) for read in lists], axis=1)
-            else:
-                fractions = tf.gather(tf.reshape(lists[0](record), [-1, 4]), [1, 0, 3, 2], axis=1)
-            return fractions * tf.cast(tf.gather(size(record), [1, 0, 1, 0]), tf.float32)
+            columns = tf.concat([tf.reshape(read(record), [-1, n]) for read, n in reads], axis=1)
+            boxes = tf.gather(columns, order, axis=1)
+            if size is None:
+                return boxes
+            return boxes * tf.cast(tf.gather(size(record), [1, 0, 1, 0]), tf.float32)
 
         return field
 
     def _image_size(self) -> Field:
         """The height and width in the image's header, which outrank what the record states."""
         image = self._image()
-        if self._image_key in (None, "img_raw"):
+        if self._image_key is None or self._is_raw():
             return lambda record: tf.shape(image(record))
         read = self._parser.exactly(self._image_key, tf.string)
         return lambda record: tf.cond(
@@ -199,17 +194,11 @@ class _Layout:
             lambda: tf.shape(image(record)),
         )
 
-    def _box_labels(self) -> Field:
-        plain = "objects/label" if self._has("objects/bbox") else "box_labels"
-        keys = _NESTED_BOX_LABELS if self._is_nested else (plain, plain)
-        first, second = (self._parser.values(key, tf.int64) for key in keys)
+    def _first_filled(self, lists: list[Row]) -> Field:
+        first, last = (self._parser.values(lists[at].key, tf.int64) for at in (0, -1))
         return lambda record: tf.cond(
-            tf.size(first(record)) > 0, lambda: first(record), lambda: second(record)
+            tf.size(first(record)) > 0, lambda: first(record), lambda: last(record)
         )
-
-    def _has(self, key: str) -> bool:
-        """Whether the layout has taken a stored feature of this name."""
-        return any(key in probe.features and key not in probe.sample for probe in self._probes)
 
     @staticmethod
     def _first_text(fields: list[Field]) -> Field:

@@ -5,17 +5,16 @@ import json
 from collections.abc import Mapping
 from typing import Any, Literal
 
+from .._layouts import RECOGNISED, keys_of
 from .._native import batch as _native
 from .._records import Records
 from .._text import quoted
 from ..features import Feature, Fixed, Image, Mask, Sequence
 
-#: What the image layouts hold, under the names that samples use.
-PARTS = ("image", "label", "path", "class_name", "mask", "boxes", "box_labels")
 PICTURES = ("image", "mask")
 #: Says whether the image is BGR. The zero byte keeps it apart from stored names.
 IS_BGR = "\0is_bgr"
-_IMAGE_KEYS = ("image", "image/encoded")
+_IMAGE_KEYS = keys_of("image")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Selection:
         """The names that are known before any record is read."""
         if self.names is not None:
             return self.names
-        return (*PARTS, *self.implied) if self.features is None else tuple(self.features)
+        return (*RECOGNISED, *self.implied) if self.features is None else tuple(self.features)
 
     def stacks(self, name: str) -> bool:
         """Whether a batch holds the arrays of `name` as one."""
@@ -61,7 +60,7 @@ class Selection:
         # Outside a layout, these are names like any other, of flat arrays or lists of bytes.
         if name in PICTURES:
             return getattr(value, "ndim", 0) > 1
-        return isinstance(value, int) if name == "label" else name in (*PARTS, *self.implied)
+        return isinstance(value, int) if name == "label" else name in (*RECOGNISED, *self.implied)
 
     def has_pictures(self) -> bool:
         """Whether transforms have anything to apply to."""
@@ -79,8 +78,7 @@ class Selection:
 
     def _source(self, name: str) -> Any:
         if self.features is None and name not in self.implied:
-            is_part = name in (*PARTS, IS_BGR)
-            return {"part": name.lstrip("\0")} if is_part else "undeclared"
+            return "is_bgr" if name == IS_BGR else "named"
         feature = (self.features or self.implied)[name]
         kind = "feature_list" if isinstance(feature, Sequence) else "feature"
         return {
@@ -104,10 +102,8 @@ def bytes_reader(records: Records) -> _native.Reader:
 def _reader(
     records: Records, fields: list[Any], rest: bool, container: Literal["dict", "tuple", "value"]
 ) -> _native.Reader:
-    required = container == "tuple"
-    wide_masks = bool(records._stored_options.get("wide_masks"))
-    schema = {"fields": fields, "rest": rest, "required": required, "wide_masks": wide_masks}
-    return _native.Reader(records._set, json.dumps(schema), container)
+    selection = {"fields": fields, "rest": rest, "required": container == "tuple"}
+    return _native.Reader(records._set, json.dumps(selection), container)
 
 
 def checked_features(features: Any) -> dict[str, Feature] | None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._arguments import StrPath
-from .._native import inputs as native
+from .._native import layouts
 from .._storage import Location, StorageOptions
 from .._text import quoted
 from .annotations.boxes import attach_boxes
@@ -77,7 +77,7 @@ class Annotations:
         self._shared.report_orphans(images, "masks")
         if images.root is not None and (self._masks or self._mask_function or boxes):
             self._drop_folders_that_are_not_classes(images, images.root)
-        background = native.reserves_background(self._layout)
+        background = layouts.reserves_background(self._layout)
         # Beside boxes, `classes` can only be meant for the images if those have names.
         self._label(images, Numbering(given, background, names_only=boxes is not None))
         self._shared.report_orphans(images, "labels")

@@ -20,7 +20,7 @@ __all__ = ["Gathered", "Gathering", "Source"]
 
 
 class Gathered(NamedTuple):
-    table: native.Inputs
+    table: native.Table
     #: The object store of the images and the masks; None on this machine.
     store: Any
     ignored: list[str]
@@ -30,7 +30,7 @@ class Gathered(NamedTuple):
     has_numbered_rows: bool
     has_folder_labels: bool
     #: The table of the whole source, of which `table` may be one split's share.
-    whole: native.Inputs
+    whole: native.Table
 
 
 class Gathering:

@@ -3,6 +3,7 @@ from . import events as events
 from . import example as example
 from . import image as image
 from . import inputs as inputs
+from . import layouts as layouts
 from . import loader as loader
 from . import records as records
 from . import write as write
@@ -15,6 +16,7 @@ __all__ = [
     "example",
     "image",
     "inputs",
+    "layouts",
     "loader",
     "records",
     "write",

@@ -10,8 +10,8 @@ from .records import RecordSet
 __all__ = [
     "Archives",
     "Boxes",
-    "Inputs",
     "Spool",
+    "Table",
     "encode_mask",
     "list_children",
     "list_files",
@@ -24,36 +24,33 @@ __all__ = [
     "read_coco",
     "read_files",
     "read_range",
-    "reserves_background",
-    "reserves_key",
     "stat",
 ]
 
-_Listed: TypeAlias = tuple[Inputs, list[tuple[int, str]], list[tuple[str, str]], list[str]]
+_Listed: TypeAlias = tuple[Table, list[tuple[int, str]], list[tuple[str, str]], list[str]]
 _Progress: TypeAlias = Callable[[int, int], object] | None
 
 _Coco: TypeAlias = tuple[
     Boxes, list[str], list[str], set[int], list[str], list[tuple[int, str]], list[str]
 ]
-_VocObject: TypeAlias = tuple[Sequence[float], float, int, bool, bool, str]
 
 @final
 class Boxes:
     def __new__(cls, root: str) -> Boxes: ...
-    def push(self, file: str, width: int, height: int, objects: Sequence[_VocObject]) -> None: ...
+    def push(
+        self,
+        file: str,
+        width: int,
+        height: int,
+        boxes: Sequence[tuple[Sequence[float], float, int]],
+        attributes: dict[str, list[Any]],
+    ) -> None: ...
     def push_yolo(
         self, file: str, content: bytes, has_key_points: bool
     ) -> tuple[set[int], bool, int]: ...
-    def push_plain(
-        self,
-        file: str,
-        corners: Sequence[Sequence[float]],
-        labels: Sequence[int],
-        crowds: Sequence[bool],
-    ) -> None: ...
 
 @final
-class Inputs:
+class Table:
     def __len__(self) -> int: ...
     @property
     def classes(self) -> list[str]: ...
@@ -74,9 +71,9 @@ class Inputs:
     def labels(self) -> NDArray[np.int64]: ...
     def paths(self) -> list[str]: ...
     def location(self, row: int) -> str: ...
-    def take(self, rows: NDArray[np.uintp]) -> Inputs: ...
+    def take(self, rows: NDArray[np.uintp]) -> Table: ...
     def set_labels(self, labels: NDArray[np.int64], classes: Sequence[str]) -> None: ...
-    def set_masks(self, masks: Inputs) -> None: ...
+    def set_masks(self, masks: Table) -> None: ...
     def set_boxes(
         self, boxes: Boxes, rows: NDArray[np.uintp], labels: Sequence[int], classes: Sequence[str]
     ) -> None: ...
@@ -136,5 +133,3 @@ def read_range(path: str, store: Any, offset: int, len: int, on_progress: _Progr
 def read_files(paths: Sequence[str], store: Any) -> list[bytes | str]: ...
 def read_coco(path: str, store: Any, text: str | None) -> _Coco: ...
 def missing_shards(files: Sequence[str]) -> list[tuple[str, int]]: ...
-def reserves_background(layout: str) -> bool: ...
-def reserves_key(layout: str, key: str) -> bool: ...

@@ -12,15 +12,16 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from .._dataset.base import BaseDataset
-from .._dataset.selection import IS_BGR, PARTS, Selection
+from .._dataset.selection import IS_BGR, Selection
 from .._errors import Error
 from .._example import decode_sequence_example
+from .._layouts import RECOGNISED, keys_of
 from .._native.image import format_names
 from .._text import printable
 
 _PIXELS_KEY = re.compile("im(a)?g|pixel", re.IGNORECASE)
 _LABEL_KEY = re.compile("label|class", re.IGNORECASE)
-_BOX_NAMES = "image/object/class/text"
+(_BOX_NAMES,) = keys_of("box_names")
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Tile:
 
 def read_tile(dataset: BaseDataset, index: int) -> Tile:
     record, features = int(dataset._to_records(np.array([index]))[0]), dataset._selection.features
-    selection = Selection(features, (*PARTS, IS_BGR) if features is None else None)
+    selection = Selection(features, (*RECOGNISED, IS_BGR) if features is None else None)
     sample = selection.reader(dataset._records).sample(record)
     if sample.pop(IS_BGR, False):
         sample["image"] = sample["image"][..., ::-1]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from .._inputs import Gathered
 from .._inputs.problems import InputError, some_of
-from .._native import inputs as native_inputs
+from .._native import layouts
 from .._native import write as native
 
 
@@ -14,7 +14,7 @@ def share_classes(
     """Renumber each split's labels. The classes of `earlier` datasets keep their ids."""
     tables = {name: gathered.table for name, gathered in inputs.items()}
     written = [dataset for dataset in earlier.values() if dataset]
-    fixed = int(native_inputs.reserves_background(layout))
+    fixed = int(layouts.reserves_background(layout))
     box_classes = _merge(
         [dataset.box_classes for dataset in written],
         [table.box_classes for table in tables.values()],

@@ -8,13 +8,13 @@ import numpy as np
 from .._example import decode_example
 from .._inputs import Gathered
 from .._inputs.problems import warn
+from .._layouts import keys_of
 from .._native import write as native
 from .._records import Records
 from .._storage import Location, StorageOptions
 from .._text import count_of, quoted
 
-_IMAGE_KEYS = ("image", "img_raw", "image/encoded")
-_PATH_KEYS = ("path", "image/filename")
+_IMAGE_KEYS, _PATH_KEYS = keys_of("image"), keys_of("path")
 _NAMED = 5
 _READ_TOGETHER = 64
 

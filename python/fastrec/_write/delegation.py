@@ -31,7 +31,7 @@ def write_shard(task: tuple[bytes, bytes], setting: Setting, _run: bytes) -> byt
 def delegate(
     conversion: native.Conversion,
     shards: Iterable[int],
-    whole: native_inputs.Inputs,
+    whole: native_inputs.Table,
     executor: Executor,
     setting: Setting,
     on_progress: OnProgress | None,

@@ -85,7 +85,7 @@ class WriteOptions(SampleOptions):
             )
         return self.for_rust("files") | {
             # The default of `mask_fill` depends on the masks, and is put in once they are listed.
-            "recipe": self.for_rust("records") | {"mask_fill": 0},
+            "records": self.for_rust("records") | {"mask_fill": 0},
             "compression": compression,
             "shards": 1 if one_file else self.shards,
             "skip_errors": self.on_error == "skip",

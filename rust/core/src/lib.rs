@@ -25,9 +25,10 @@ pub mod rng;
 
 pub mod image;
 
-pub mod transform;
-
 pub mod sample;
+
+pub mod layout;
+pub mod transform;
 
 pub mod publish;
 

@@ -49,3 +49,7 @@ fn os_error(path: &Path, source: &io::Error) -> PyErr {
     let message = message.map_or(&*text, |(message, _)| message);
     PyOSError::new_err((errno, message.to_owned(), spelled(path)))
 }
+
+pub fn bad_json(error: serde_json::Error) -> PyErr {
+    PyValueError::new_err(error.to_string())
+}

@@ -10,6 +10,7 @@ mod example;
 mod image;
 mod inputs;
 mod interrupt;
+mod layout;
 mod loader;
 mod records;
 mod storage;
@@ -26,7 +27,7 @@ mod _native {
     #[pymodule_export]
     use crate::{
         batch::batch, events::events, example::example, image::image, inputs::inputs,
-        loader::loader, records::records, write::write, writer::writer,
+        layout::layouts, loader::loader, records::records, write::write, writer::writer,
     };
 
     #[pymodule_export]

@@ -217,7 +217,7 @@ def _is_outside(path: str) -> bool:
 
 
 def _set_masks(
-    images: Images, masks: native.Inputs, faults: list[tuple[int, str]], picks: list[int]
+    images: Images, masks: native.Table, faults: list[tuple[int, str]], picks: list[int]
 ) -> None:
     reasons = dict(faults)
     for row, pick in enumerate(picks):

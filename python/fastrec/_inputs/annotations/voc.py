@@ -1,6 +1,7 @@
 """Boxes from a folder of PASCAL VOC XML files."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from ..._native import inputs as native
 from ..classes import Numbering
@@ -32,11 +33,16 @@ def _read(images: Images, folder: AnnotationPath, _: Numbering) -> FoundBoxes:
             images.reject(row, f"{entries.path(picks[row])}: {found}")
             found = Annotation("", 0, 0, [])
         objects = [
-            (corners, degrees, numbers.setdefault(name, len(numbers)), difficult, truncated, pose)
-            for name, corners, degrees, difficult, truncated, pose in found.objects
+            (it.corners, it.rotation, numbers.setdefault(it.name, len(numbers)))
+            for it in found.objects
         ]
-        boxes.push(files[picks[row]], found.width, found.height, objects)
-    boxes.push("", 0, 0, [])  # There must be a row even if every image is rejected.
+        attributes: dict[str, list[Any]] = {
+            "box_difficult": [it.difficult for it in found.objects],
+            "box_truncated": [it.truncated for it in found.objects],
+            "box_views": [it.pose for it in found.objects],
+        }
+        boxes.push(files[picks[row]], found.width, found.height, objects, attributes)
+    boxes.push("", 0, 0, [], {})  # There must be a row even if every image is rejected.
     return FoundBoxes(boxes, rows, list(numbers), sorted(numbers), range(len(numbers)))
 
 

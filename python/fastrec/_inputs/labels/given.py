@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._arguments import StrPath
-from ..._native import inputs as native
+from ..._native import layouts
 from ..._text import quoted
 from ..._values import check_exact
 from ..classes import Numbering, storable
@@ -126,7 +126,7 @@ def check_extra_keys(keys: Sequence[Any], layout: str) -> None:
     for position, key in enumerate(keys):
         if not isinstance(key, str):
             raise TypeError(f"the names in extra must be strings, not {quoted(key)}")
-        if native.reserves_key(layout, key):
+        if layouts.reserves_key(layout, key):
             raise ValueError(
                 f"extra: the {layout} layout uses {quoted(key)} itself; choose another name"
             )

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from ..._native import inputs as native
+from ..._layouts import keys_of
+from ..._native import layouts
 from ..classes import Numbering
 from ..labels.given import set_labels
 from ..problems import InputError, some_of
 from .images import Images, OwnBoxes, OwnLabels
-
-_MADE_ANEW = ("height", "width", "channels", "color", "colorspace", "format")
 
 
 def keep_own_labels(images: Images, own: OwnLabels, numbering: Numbering) -> None:
@@ -35,9 +34,9 @@ def keep_own_boxes(images: Images, own: OwnBoxes, numbering: Numbering) -> None:
 
 def drop_reserved_features(images: Images, layout: str, keeps_labels: bool) -> None:
     """A feature under one of the layout's own names may be dropped only if it is made anew."""
-    reserved = [name for name in images.table.extra_names if native.reserves_key(layout, name)]
-    made_anew = _MADE_ANEW if keeps_labels else (*_MADE_ANEW, "label", "class_name")
-    if lost := [name for name in reserved if name.removeprefix("image/") not in made_anew]:
+    reserved = [name for name in images.table.extra_names if layouts.reserves_key(layout, name)]
+    made_anew = keys_of(None) if keeps_labels else [*keys_of(None), "label", "class_name"]
+    if lost := [name for name in reserved if name not in made_anew]:
         raise InputError(
             f"src has the features {some_of(lost)}, and the {layout} layout uses those names "
             "itself; open src with features= that gives them other names, or leaves them out"

@@ -15,6 +15,8 @@ from .memory import as_image, list_fetched
 from .places import current_scope
 from .request import Request
 
+_CROWD = "box_crowd"
+
 
 def list_dataset(dataset: BaseDataset, request: Request) -> Images:
     if dataset._functions.chain or dataset._selection.features is not None:
@@ -84,7 +86,7 @@ def _list_samples(dataset: BaseDataset, request: Request) -> Images:
         images.table.set_masks(list_fetched(masks.fetch, masks.sizes, paths).table)
     images.own_labels = OwnLabels([_one(label) for label in column("label", -1)], dataset.classes)
     if any("boxes" in sample for sample in samples):
-        found = _boxes(paths, column("boxes", ()), column("box_labels"), column("box_crowd"))
+        found = _boxes(paths, column("boxes", ()), column("box_labels"), column(_CROWD))
         images.own_boxes = _own_boxes(*found, dataset)
     column("class_name")
     for name in sorted({name for sample in samples for name in sample}):
@@ -119,7 +121,8 @@ def _boxes(
         if not len(rows) == len(ids) == len(flags) or not all(0 <= id <= 1 << 20 for id in ids):
             raise InputError(f"{path}: its boxes do not each have one class id in box_labels")
         names |= dict.fromkeys(ids, "")
-        boxes.push_plain(path, rows, ids, list(map(bool, flags)))
+        objects = [(row, 0.0, id) for row, id in zip(rows, ids, strict=True)]
+        boxes.push(path, 0, 0, objects, {_CROWD: list(map(bool, flags))})
     return boxes, names
 
 

@@ -39,9 +39,9 @@ pub struct Assembly {
     listed_values: AtomicUsize,
 }
 
-/// Where a value goes.
+/// Where in a batch a value goes.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Place {
+pub(super) struct Address {
     pub field: usize,
     pub row: usize,
     /// One step of a feature list is returned to the caller, and never stacked in the batch.
@@ -118,7 +118,7 @@ impl Assembly {
     pub fn new(reader: Arc<Reader>, request: Request, part_len: usize) -> Self {
         request.pool.iter().for_each(|pool| pool.set_views(request.views()));
         let stacks =
-            (0..reader.schema.fields.len() * request.views()).map(|_| OnceLock::new()).collect();
+            (0..reader.selection.fields.len() * request.views()).map(|_| OnceLock::new()).collect();
         let (listed_bytes, listed_values) = Default::default();
         Self { reader, request, part_len, stacks, listed_bytes, listed_values }
     }
@@ -131,7 +131,7 @@ impl Assembly {
     pub(super) fn start_part(&self, part: usize) -> (Range<usize>, Cells) {
         let start = part * self.part_len;
         let rows = start..self.request.records.len().min(start + self.part_len);
-        let fields = self.reader.schema.fields.iter().map(|_| Vec::new()).collect();
+        let fields = self.reader.selection.fields.iter().map(|_| Vec::new()).collect();
         (rows.clone(), Cells { rows, fields, ..Cells::default() })
     }
 
@@ -152,15 +152,15 @@ impl Assembly {
         Ok(())
     }
 
-    /// Where to write the array of one `view` of the value at `place`.
+    /// Where to write the array of one `view` of a value.
     #[inline]
-    pub(super) fn slot(&self, place: Place, view: usize, form: &Form) -> Result<Slot<'_>> {
-        let (Place { field, row, is_step }, request) = (place, &self.request);
-        if !is_step && request.collate && self.reader.schema.fields[field].stack {
+    pub(super) fn slot(&self, at: Address, view: usize, form: &Form) -> Result<Slot<'_>> {
+        let (Address { field, row, is_step }, request) = (at, &self.request);
+        if !is_step && request.collate && self.reader.selection.fields[field].stack {
             let rows = request.records.len();
             let new = || Stack::new(form, rows, request.pool.as_ref()).ok();
             let Some(stack) = self.stacks[field * request.views() + view].get_or_init(new) else {
-                let name = &self.reader.schema.fields[field].name;
+                let name = &self.reader.selection.fields[field].name;
                 return Err(Error::Value(format!(
                     "'{name}' of {rows} records does not fit in memory"
                 )));
@@ -177,7 +177,7 @@ impl Assembly {
     /// `parts` are what `fill` returned for each part, in order. If every record was skipped, the
     /// batch has no features.
     pub fn finish(mut self, parts: impl IntoIterator<Item = Cells>) -> Result<Batch> {
-        let (fields, views) = (&self.reader.schema.fields, self.request.views());
+        let (fields, views) = (&self.reader.selection.fields, self.request.views());
         let mut columns: Vec<Vec<Value>> = fields.iter().map(|_| Vec::new()).collect();
         let mut rest = BTreeMap::<String, Vec<Value>>::new();
         let mut is_kept = vec![true; self.request.records.len()];
@@ -194,7 +194,7 @@ impl Assembly {
         if !is_kept.contains(&true) {
             return Ok(batch);
         }
-        let joiner = Joiner { request: &self.request, records: &self.reader.records, is_kept };
+        let joiner = Joiner { request: &self.request, source: &*self.reader.source, is_kept };
         for ((field, stacks), cells) in
             fields.iter().zip(self.stacks.chunks_mut(views)).zip(columns)
         {

@@ -4,16 +4,18 @@ use std::iter::zip;
 
 use super::fault::Fault;
 use super::request::Request;
-use super::spec::{Field, FieldSource, LayoutField};
+use super::selection::{FieldSource, Selected};
 use super::stack::Stack;
-use super::value::{Array, Dtype, Form, Value, by_view};
-use crate::dataset::RecordSet;
+use super::value::{Array, Form, Value, by_view};
+use crate::image::Dtype;
+use crate::sample::names::LABEL;
+use crate::source::SampleSource;
 use crate::{Error, Result};
 
 /// Makes a batch's columns of what its parts have read.
 pub(super) struct Joiner<'a> {
     pub request: &'a Request,
-    pub records: &'a RecordSet,
+    pub source: &'a dyn SampleSource,
     /// For each row, whether it is in the batch. At least one is.
     pub is_kept: Vec<bool>,
 }
@@ -22,7 +24,7 @@ impl Joiner<'_> {
     /// `stacks` has an item for each view. `cells` are the rows' values that are in none of them.
     pub fn column(
         &self,
-        field: Option<&Field>,
+        field: Option<&Selected>,
         mut stacks: impl Iterator<Item = Option<Stack>>,
         mut cells: Vec<Value>,
     ) -> Result<Value> {
@@ -40,7 +42,7 @@ impl Joiner<'_> {
         view(cells)
     }
 
-    fn listed(&self, field: Option<&Field>, mut cells: Vec<Value>) -> Result<Value> {
+    fn listed(&self, field: Option<&Selected>, mut cells: Vec<Value>) -> Result<Value> {
         let mut is_kept = self.is_kept.iter();
         cells.retain(|_| is_kept.next() == Some(&true));
         if cells.iter().all(Value::is_absent) {
@@ -52,7 +54,7 @@ impl Joiner<'_> {
             _ => None,
         };
         let is_label =
-            |field: &Field| matches!(field.source, FieldSource::Part(LayoutField::Label));
+            |field: &Selected| matches!(field.source, FieldSource::Named) && field.name == LABEL;
         if self.request.collate
             && field.is_some_and(is_label)
             && let Some(labels) = cells.iter().map(label).collect::<Option<Vec<i64>>>()
@@ -65,7 +67,7 @@ impl Joiner<'_> {
 
     /// If a row is skipped, the others are copied together. They may lie outside the stack, since
     /// the skipped one may have set its form.
-    fn stacked(&self, field: &Field, stack: Stack, cells: Vec<Value>) -> Result<Value> {
+    fn stacked(&self, field: &Selected, stack: Stack, cells: Vec<Value>) -> Result<Value> {
         if stack.is_full() && !self.is_kept.contains(&false) {
             return Ok(Value::Array(stack.into_array()));
         }
@@ -94,7 +96,7 @@ impl Joiner<'_> {
     }
 
     #[cold]
-    fn cannot_stack(&self, field: &Field, [first, odd]: [(usize, Option<&Form>); 2]) -> Error {
+    fn cannot_stack(&self, field: &Selected, [first, odd]: [(usize, Option<&Form>); 2]) -> Error {
         let advice = match (first.1, odd.1) {
             (Some(a), Some(b)) if a.dtype == b.dtype => {
                 "give the images one size with transform=[fastrec.transforms.Resize((height, \
@@ -108,6 +110,6 @@ impl Joiner<'_> {
             "'{}' is {here} here but {there} in record {}, so the batch cannot be stacked; {advice}",
             field.name, self.request.records[first.0]
         );
-        Fault::Mismatch(reason).in_record(self.records, self.request.records[odd.0])
+        Fault::Mismatch(reason).in_record(self.source, self.request.records[odd.0], &field.name)
     }
 }

@@ -1,10 +1,10 @@
 //! Why a record cannot be read, before it is known which record and feature to blame.
 
 use crate::Error;
-use crate::dataset::RecordSet;
 use crate::image::Reason;
 use crate::os::InMessage;
 use crate::proto::Malformed;
+use crate::source::{SampleSource, Unreadable};
 
 #[derive(Debug)]
 pub(super) enum Fault {
@@ -28,17 +28,11 @@ impl From<Error> for Fault {
 
 impl From<Malformed> for Fault {
     fn from(cause: Malformed) -> Self {
-        Self::Mismatch(format!(
-            "not an Example ({cause}); fastrec.Records reads any record as bytes"
-        ))
+        Self::Mismatch(Unreadable::not_an_example(cause))
     }
 }
 
 impl Fault {
-    pub fn mismatch(reason: Reason) -> Self {
-        Self::Mismatch(reason.into())
-    }
-
     pub fn image(reason: Reason) -> Self {
         Self::Image(reason.into())
     }
@@ -65,16 +59,25 @@ impl Fault {
         }
     }
 
-    pub fn in_record(self, records: &RecordSet, record: u64) -> Error {
-        match (self, records.locate(record, crate::runtime::Context::unwatched())) {
+    /// `field` chooses the file to name, where a sample has several.
+    pub fn in_record(self, source: &dyn SampleSource, record: u64, field: &str) -> Error {
+        match (self, source.location(record, field)) {
             (Self::Other(error), _) | (_, Err(error)) => error,
-            (Self::Mismatch(reason) | Self::Transform(reason), Ok(at)) => {
-                Error::Mismatch(format!("{}: record {record}: {reason}", at.path.in_message()))
+            (Self::Mismatch(reason) | Self::Transform(reason), Ok(path)) => {
+                Error::Mismatch(format!("{}: record {record}: {reason}", path.in_message()))
             }
-            (Self::Image(reason), Ok(at)) => {
-                let reason = format!("record {record}: {reason}");
-                Error::Image { path: at.path.to_path_buf(), reason }
+            (Self::Image(reason), Ok(path)) => {
+                Error::Image { path, reason: format!("record {record}: {reason}") }
             }
+        }
+    }
+
+    /// The error for a record that gives no sample.
+    pub fn unreadable(why: Unreadable, source: &dyn SampleSource, record: u64) -> Error {
+        match why {
+            Unreadable::Field(it) => Self::image(it.reason).in_record(source, record, &it.field),
+            Unreadable::Malformed(reason) => Self::Mismatch(reason).in_record(source, record, ""),
+            Unreadable::Damaged(error) => error,
         }
     }
 }

@@ -1,8 +1,10 @@
 //! From one Feature message to numbers and strings.
 
 use super::fault::{Fault, Outcome};
-use super::value::{Array, Dtype, Form, Value, owned, put};
+use super::value::{Array, Form, Value, owned, put};
+use crate::image::Dtype;
 use crate::proto::{Example, Feature, Kind};
+use crate::sample;
 
 /// One worker's buffers for the numbers of a feature.
 #[derive(Debug, Default)]
@@ -52,6 +54,28 @@ impl Numbers {
         }
     }
 
+    /// A sample's value as the caller gets it.
+    #[inline]
+    pub fn value(&mut self, value: &sample::Value<'_>) -> Outcome<Value> {
+        Ok(match value {
+            sample::Value::Int(integer) => Value::Int(*integer),
+            sample::Value::Text(text) => Value::Text(text.to_vec()),
+            sample::Value::Stored(feature) => self.undeclared(*feature)?,
+            sample::Value::Ints(items) => {
+                let form = Form::new(Dtype::Int64, &[items.len()]);
+                Value::Array(Array::of(form, items.iter().map(|item| item.to_le_bytes()))?)
+            }
+            sample::Value::Floats(items) => floats(&[items.len()], items)?,
+            sample::Value::Strings(items) => {
+                let strings = items.iter().map(|item| owned(item).map(Value::Bytes));
+                Value::List(strings.collect::<Result<_, _>>()?)
+            }
+            sample::Value::Steps(steps) => Value::List(
+                steps.iter().map(|&step| self.undeclared(step)).collect::<Outcome<_>>()?,
+            ),
+        })
+    }
+
     /// Decodes the values that `dtype` is stored as, and counts them.
     fn load(&mut self, feature: Feature<'_>, dtype: Dtype) -> Outcome<usize> {
         let kind = kind_of(dtype);
@@ -96,6 +120,11 @@ impl Numbers {
         put::<N>(out, self.ints.iter().map(|int| std::array::from_fn(|at| int.to_le_bytes()[at])));
         Ok(())
     }
+}
+
+pub(super) fn floats(shape: &[usize], items: &[f64]) -> Outcome<Value> {
+    let items = items.iter().map(|&item| (item as f32).to_le_bytes());
+    Ok(Value::Array(Array::of(Form::new(Dtype::Float32, shape), items)?))
 }
 
 /// Strings nested as `shape`, or with no shape a list of any length.

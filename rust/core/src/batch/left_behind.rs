@@ -1,10 +1,11 @@
 //! Features that describe places in an image, but that the transforms do not move with it.
 
 use super::fault::{Fault, Outcome};
-use super::spec::{FieldSource, LayoutField, Schema, Spec};
+use super::selection::{FieldSource, Selection, Spec};
 use crate::image::{Codec, Size, probe};
-use crate::proto::{Example, Feature, Kind};
-use crate::sample::View;
+use crate::proto::{Feature, Kind};
+use crate::sample::Sample;
+use crate::sample::names::Name;
 use crate::transform::Plan;
 
 /// The words in a name that stand for coordinates, in the singular.
@@ -28,15 +29,10 @@ const PLANES: [&str; 7] =
     ["depth", "instance", "mask", "panoptic", "seg", "segmentation", "trimap"];
 
 /// Refuses a record in which `plan` would move an image away from what describes it.
-pub(super) fn check(
-    schema: &Schema,
-    plan: &Plan,
-    view: Option<&View<'_>>,
-    example: &Example<'_>,
-) -> Outcome {
+pub(super) fn check(selection: &Selection, plan: &Plan, sample: &Sample<'_>) -> Outcome {
     let check_one = |name: &str, key: &str, spec: Option<&Spec>| {
-        let steps = example.get_list(key).unwrap_or_default().iter().copied();
-        for feature in example.get(key).into_iter().chain(steps) {
+        let steps = sample.example.get_list(key).unwrap_or_default().iter().copied();
+        for feature in sample.stored(key).into_iter().chain(steps) {
             let names = [name, key];
             let advice = if is_plane(names, spec, feature, plan.input()) {
                 "declare it as an Image, a Mask or Raw(..., spatial=True), which do"
@@ -54,7 +50,7 @@ pub(super) fn check(
         }
         Ok(())
     };
-    for field in &schema.fields {
+    for field in &selection.fields {
         let name = &field.name;
         match &field.source {
             FieldSource::Feature { key, spec } | FieldSource::FeatureList { key, spec }
@@ -62,20 +58,12 @@ pub(super) fn check(
             {
                 check_one(name, key, Some(spec))?;
             }
-            FieldSource::Undeclared => check_one(name, name, None)?,
-            // Where the layout has no such part, the field is the stored feature of that name.
-            FieldSource::Part(LayoutField::Mask) if view.is_none_or(|it| it.mask.is_none()) => {
-                check_one(name, name, None)?;
-            }
-            FieldSource::Part(LayoutField::Boxes) if view.is_none_or(|it| it.boxes.is_none()) => {
-                check_one(name, name, None)?;
-            }
+            FieldSource::Named if sample.get(name).is_none() => check_one(name, name, None)?,
             _ => {}
         }
     }
-    if schema.rest {
-        let others = view.map_or(&example.features, |view| &view.others).iter().map(|it| it.0);
-        for key in others.chain(example.feature_lists.iter().map(|it| it.0)) {
+    for (name, _) in sample.values().filter(|_| selection.rest) {
+        if let Name::Extra(key) = name {
             check_one(key, key, None)?;
         }
     }

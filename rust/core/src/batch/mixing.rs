@@ -8,7 +8,8 @@ use half::f16;
 use super::fault::Fault;
 use super::reader::Reader;
 use super::request::Request;
-use super::value::{Array, Dtype, Form, Value, put};
+use super::value::{Array, Form, Value, put};
+use crate::image::Dtype;
 use crate::image::Size;
 use crate::rng::Stream;
 use crate::runtime::{lock, parallel_for};
@@ -30,11 +31,11 @@ impl Mixing<'_> {
     pub fn apply(&self, batch: &mut [(String, Value)]) -> Result<()> {
         let (mut labels, mut images, mut size) = (None, Vec::new(), None);
         for (name, column) in batch {
-            let field = self.reader.schema.fields.iter().find(|field| field.name == *name);
+            let field = self.reader.selection.fields.iter().find(|field| field.name == *name);
             if *name == self.mixer.label {
                 labels = Some(column);
-            } else if let Some(field) = field.filter(|field| field.source.is_picture()) {
-                let (layout, rows) = self.images(name, column, field.source.is_image())?;
+            } else if let Some(field) = field.filter(|field| field.is_picture()) {
+                let (layout, rows) = self.images(name, column, field.is_image())?;
                 if *size.get_or_insert(layout.size) != layout.size {
                     return Err(
                         self.refuse(0, format!("'{name}' has another size than the first image"))
@@ -157,8 +158,11 @@ impl Mixing<'_> {
 
     #[cold]
     fn refuse(&self, row: usize, reason: String) -> Error {
-        Fault::Mismatch(format!("MixUp and CutMix cannot mix this batch: {reason}"))
-            .in_record(&self.reader.records, self.records[row])
+        Fault::Mismatch(format!("MixUp and CutMix cannot mix this batch: {reason}")).in_record(
+            &*self.reader.source,
+            self.records[row],
+            "",
+        )
     }
 }
 

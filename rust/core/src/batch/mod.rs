@@ -1,4 +1,4 @@
-//! Records to arrays. One path serves a single sample, a batch, a column and the loader.
+//! Samples to arrays. One path serves a single sample, a batch, a column and the loader.
 //!
 //! A [`Reader`] cuts a [`Request`] into the parts of an [`Assembly`]. A [`Worker`] fills each part,
 //! writing arrays straight into the batch's memory where they are to be stacked.
@@ -8,17 +8,17 @@ mod blocking;
 mod buffer;
 mod column;
 mod copy;
+mod declared;
 mod fault;
 mod features;
 mod fill;
 mod left_behind;
 mod mixing;
-mod per_box;
 mod pictures;
 mod reader;
 mod record_plans;
 mod request;
-mod spec;
+mod selection;
 mod stack;
 mod survey;
 mod value;
@@ -28,5 +28,5 @@ pub use buffer::{Buffer, Pool};
 pub use fill::Worker;
 pub use reader::{Division, Reader};
 pub use request::Request;
-pub use spec::Schema;
-pub use value::{Array, Dtype, Form, Value};
+pub use selection::Selection;
+pub use value::{Array, Form, Value};

@@ -1,16 +1,17 @@
-//! A set of records with a schema, and how to share out a batch of them.
+//! A source with what to read of its samples, and how to share out a batch of them.
 
 use std::sync::Arc;
 
 use once_cell::race::OnceBool;
 
 use super::fault::Fault;
-use super::spec::{FieldSource, Schema};
-use crate::dataset::{RecordSet, Scratch};
+use super::selection::{Selected, Selection};
+use crate::Result;
 use crate::image::Color;
-use crate::proto::Example;
+use crate::layout::is_returned;
 use crate::runtime::Context;
-use crate::{Error, Result};
+use crate::sample::names::{Name, RECOGNISED};
+use crate::source::{ReadBuffers, SampleSource, Wanted};
 
 /// A part is about this much of the file: long enough to hide its overhead, short enough to share.
 const PART_BYTES: usize = 1 << 20;
@@ -21,12 +22,11 @@ const REQUESTS_IN_FLIGHT: usize = 256;
 const MOST_WAITING_THREADS: usize = 64;
 
 pub struct Reader {
-    pub(super) records: Arc<RecordSet>,
-    pub(super) schema: Schema,
-    /// Whether any field needs the record to be an Example.
-    pub(super) parses: bool,
-    /// Whether any field needs an image layout.
-    pub(super) recognises: bool,
+    pub source: Arc<dyn SampleSource>,
+    pub(super) selection: Selection,
+    pub(super) wanted: Wanted,
+    /// Return 8-bit masks with 16 bits too, because some of the source's need them.
+    pub(super) wide_masks: bool,
     /// Whether any field may be an image or a mask, which takes far longer than reading it.
     has_pictures: bool,
     /// Whether the first colour image that was read is stored as BGR.
@@ -44,36 +44,29 @@ pub struct Division {
 }
 
 impl Reader {
-    pub fn new(records: Arc<RecordSet>, schema: Schema) -> Arc<Self> {
-        let sources = || schema.fields.iter().map(|field| &field.source);
-        let parses = schema.rest || sources().any(|source| !matches!(source, FieldSource::Record));
-        let recognises = sources().any(|source| matches!(source, FieldSource::Part(_)));
-        let has_pictures = sources().any(FieldSource::is_picture);
+    pub fn new(source: Arc<dyn SampleSource>, selection: Selection) -> Arc<Self> {
+        let (wanted, wide_masks) = (selection.wanted(), source.schema().has_wide_masks());
+        let has_pictures = selection.fields.iter().any(Selected::is_picture);
         Arc::new(Self {
-            records,
-            schema,
-            parses,
-            recognises,
+            source,
+            selection,
+            wanted,
+            wide_masks,
             has_pictures,
             is_bgr: OnceBool::new(),
         })
     }
 
-    pub fn records(&self) -> &RecordSet {
-        &self.records
-    }
-
     /// Whether an image of `color` has its channels in the order of those read before it.
-    pub(super) fn has_channel_order(&self, color: Color) -> bool {
-        let is_bgr = color == Color::Bgr;
-        color == Color::Gray || self.is_bgr.get_or_init(|| is_bgr) == is_bgr
+    pub(super) fn has_channel_order(&self, color: Option<Color>) -> bool {
+        let is_bgr = color == Some(Color::Bgr);
+        matches!(color, None | Some(Color::Gray)) || self.is_bgr.get_or_init(|| is_bgr) == is_bgr
     }
 
     pub fn divide(&self, records: &[u64], cores: usize, context: &Context) -> Division {
         let probes = records.iter().step_by(records.len().div_ceil(4).max(1));
         // A record that cannot be located fails when it is read, at its own batch.
-        let len_of =
-            |&record: &u64| self.records.locate(record, context).map_or(0, |at| at.len as usize);
+        let len_of = |&record: &u64| self.source.stored_len(record, context);
         let record_len = (probes.clone().map(len_of).sum::<usize>() / probes.len().max(1)).max(1);
         let bytes = record_len.saturating_mul(records.len());
         // A part has a fixed cost, so it gets a few records unless they are very large.
@@ -85,48 +78,26 @@ impl Reader {
         }
         let part_len = records.len().div_ceil(parts).max(1);
         let waiting = REQUESTS_IN_FLIGHT.div_ceil(part_len).min(MOST_WAITING_THREADS);
-        let threads = if self.records.profile().high_latency { cores.max(waiting) } else { cores };
+        let threads = if self.source.is_remote() { cores.max(waiting) } else { cores };
         Division { part_len, threads, bytes }
     }
 
     /// The names that a field can have to be found in `record`, with nothing decoded.
     pub fn names_in(&self, record: u64, context: &Context) -> Result<Vec<String>> {
-        let names = |payload: &[u8]| -> Result<Vec<String>, Fault> {
-            let example = Example::parse(payload)?;
-            let parts = crate::sample::View::of(&example).map_err(Fault::mismatch)?.map(|view| {
-                let boxes = view.boxes.as_ref();
-                [
-                    ("image", true),
-                    ("label", view.label.is_some()),
-                    ("path", view.path.is_some()),
-                    ("class_name", view.class_name.is_some()),
-                    ("mask", view.mask.is_some()),
-                    ("boxes", boxes.is_some()),
-                    ("box_labels", boxes.is_some_and(|b| b.labels.len() == b.corners.len())),
-                ]
-            });
-            let parts = parts.into_iter().flatten().filter(|(_, present)| *present);
-            let features = example.features.iter().map(|(key, _)| *key);
-            let lists = example.feature_lists.iter().map(|(key, _)| *key);
-            Ok(parts.map(|(name, _)| name).chain(features).chain(lists).map(String::from).collect())
-        };
-        let names = self.records.read(record, &mut Scratch::default(), context, names)?;
-        names.map_err(|fault| fault.in_record(&self.records, record))
-    }
-
-    /// Adds the record's number to an error about damage in one of `records`.
-    pub(super) fn name_record(&self, error: Error, records: &[u64]) -> Error {
-        let Error::Corrupt { path, offset, reason } = error else { return error };
-        let is_there = |&&record: &&u64| {
-            self.records
-                .locate(record, Context::unwatched())
-                .is_ok_and(|at| at.path == path && at.offset == offset)
-        };
-        let name = records.iter().find(is_there).map(|record| format!("record {record}"));
-        let reason = match name {
-            Some(name) if !reason.contains(&name) => format!("{name}: {reason}"),
-            _ => reason,
-        };
-        Error::Corrupt { path, offset, reason }
+        let (mut names, buffers) = (Vec::new(), &mut ReadBuffers::default());
+        self.source.read(&[record], &Wanted::Everything, buffers, context, &mut |_, sample| {
+            let sample = sample.map_err(|why| Fault::unreadable(why, &*self.source, record))?;
+            let has = |name: &&str| {
+                sample.get(name).is_some() || sample.values().any(|it| it.0 == Name::Own(name))
+            };
+            let features = sample.example.features.iter().map(|(key, _)| *key);
+            let others = sample.values().map(|(name, _)| name);
+            let others = others.filter(|it| matches!(it, Name::Extra(_)) || is_returned(it.text()));
+            let all =
+                RECOGNISED.into_iter().filter(has).chain(features).chain(others.map(Name::text));
+            names.extend(all.map(String::from));
+            Ok(())
+        })?;
+        Ok(names)
     }
 }

@@ -7,6 +7,7 @@ use super::fault::{Fault, Outcome};
 use super::request::Request;
 use crate::image::Size;
 use crate::rng::Stream;
+use crate::sample::Objects;
 use crate::transform::Plan;
 
 /// Pictures of one size share their plans. Pictures of one aspect show the same scene, so they
@@ -14,15 +15,18 @@ use crate::transform::Plan;
 #[derive(Default)]
 pub(super) struct RecordPlans {
     row: usize,
-    boxes: Vec<[f32; 4]>,
+    boxes: Vec<[f64; 4]>,
     /// For each size met so far, the plan of each view.
     known: Vec<Rc<[Plan]>>,
 }
 
 impl RecordPlans {
-    pub fn start_record(&mut self, row: usize, boxes: &[[f32; 4]]) {
+    pub fn start_record(&mut self, row: usize, objects: Option<&Objects<'_>>) {
         self.row = row;
-        boxes.clone_into(&mut self.boxes);
+        // Boxes that were never stored are rounded as if they had been, so they move as a record's do.
+        let rounded = |corners: [f64; 4]| corners.map(|at| f64::from(at as f32));
+        self.boxes.clear();
+        self.boxes.extend(objects.into_iter().flat_map(Plan::boxes_of).map(rounded));
         self.known.clear();
     }
 
@@ -32,7 +36,7 @@ impl RecordPlans {
             return Ok(plans.clone());
         }
         let Some(pipeline) = &request.pipeline else {
-            return Ok(Rc::new([Plan::with_boxes(size, &self.boxes)]));
+            return Ok(Rc::new([Plan::new(size).with_boxes(&self.boxes)]));
         };
         let rng = request.epoch.rng(Stream::Transforms, request.position + self.row as u64);
         let plans: Rc<[Plan]> =

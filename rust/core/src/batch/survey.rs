@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::reader::Reader;
-use super::spec::{FieldSource, LayoutField, Spec};
-use crate::dataset::Scratch;
+use super::selection::{FieldSource, Spec};
 use crate::image::{Mask, probe};
-use crate::proto::{Example, Feature};
+use crate::proto::Feature;
 use crate::runtime::{Context, ordered_map};
-use crate::sample::View;
+use crate::sample::{Field, Plane, Sample};
+use crate::source::{ReadBuffers, Wanted};
 use crate::{Error, Result};
 
 /// The most records that one task reads.
@@ -20,19 +20,20 @@ impl Reader {
     /// ends at the first other value.
     pub fn masks_are_binary(&self, records: &[u64], context: &Context) -> Result<bool> {
         let has_other_value = AtomicBool::new(false);
-        let look = |(): &mut (), _, example: &Example<'_>| {
-            for file in self.mask_files(example) {
+        let look = |(): &mut (), _, sample: &Sample<'_>| {
+            for mask in self.masks(sample) {
+                let Plane::Ids { file, mapping, .. } = mask else { continue };
                 let Ok(info) = probe(file) else { continue };
                 let ids_len = info.stored.pixels().saturating_mul(size_of::<u16>());
                 let _reservation =
                     context.reserve(info.memory_to_decode().saturating_add(ids_len))?;
-                if Mask::decode(file).is_ok_and(|mask| !mask.is_binary()) {
+                if Mask::decode_mapped(file, mapping).is_ok_and(|mask| !mask.is_binary()) {
                     has_other_value.store(true, Relaxed);
                 }
             }
             if has_other_value.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
         };
-        let passed = self.survey(records, context, look, |()| ());
+        let passed = self.survey(records, &self.wanted, context, look, |()| ());
         if has_other_value.into_inner() { Ok(false) } else { passed.map(|()| true) }
     }
 
@@ -50,7 +51,7 @@ impl Reader {
         }
         let kind = |feature: &Feature<'_>| feature.kind().map_or(0, |kind| kind as u8 + 1);
         // The tens of a form tell a feature from a feature list, and both from the layout's image.
-        let look = |firsts: &mut Firsts, record, example: &Example<'_>| {
+        let look = |firsts: &mut Firsts, record, sample @ Sample { example, .. }: &Sample<'_>| {
             for (key, feature) in &example.features {
                 note(firsts, key, kind(feature), record);
             }
@@ -58,13 +59,12 @@ impl Reader {
                 note(firsts, key, 10, record);
                 steps.iter().for_each(|step| note(firsts, key, 10 + kind(step), record));
             }
-            if let Ok(view) = View::of(example) {
-                note(firsts, "", view.map_or(20, |view| 21 + view.image.color() as u8), record);
-            }
+            let color = sample.image().and_then(|image| image.format.color);
+            note(firsts, "", color.map_or(20, |color| 21 + color as u8), record);
             Ok(())
         };
         let mut all = Firsts::new();
-        self.survey(records, context, look, |firsts| {
+        self.survey(records, &Wanted::Everything, context, look, |firsts| {
             for (key, forms) in firsts {
                 forms.into_iter().for_each(|(form, record)| note(&mut all, &key, form, record));
             }
@@ -75,24 +75,23 @@ impl Reader {
         Ok(chosen)
     }
 
-    fn mask_files<'a>(&self, example: &Example<'a>) -> Vec<&'a [u8]> {
-        let mut files = Vec::new();
-        for field in &self.schema.fields {
-            match &field.source {
-                FieldSource::Part(LayoutField::Mask) => {
-                    files.extend(View::of(example).ok().flatten().and_then(|view| view.mask));
+    fn masks<'a>(&self, sample: &Sample<'a>) -> Vec<Plane<'a>> {
+        let stored = |feature: Feature<'a>| feature.one_string().map(Plane::stored);
+        let mut masks = Vec::new();
+        for field in &self.selection.fields {
+            match (&field.source, sample.get(&field.name)) {
+                (FieldSource::Named, Some(Field::Plane(mask))) => masks.push(*mask),
+                (FieldSource::Feature { key, spec: Spec::Mask {} }, _) => {
+                    masks.extend(sample.stored(key).and_then(stored));
                 }
-                FieldSource::Feature { key, spec: Spec::Mask {} } => {
-                    files.extend(example.get(key).and_then(Feature::one_string));
-                }
-                FieldSource::FeatureList { key, spec: Spec::Mask {} } => {
-                    let steps = example.get_list(key).unwrap_or_default();
-                    files.extend(steps.iter().filter_map(|step| step.one_string()));
+                (FieldSource::FeatureList { key, spec: Spec::Mask {} }, _) => {
+                    let steps = sample.example.get_list(key).unwrap_or_default();
+                    masks.extend(steps.iter().copied().filter_map(stored));
                 }
                 _ => {}
             }
         }
-        files
+        masks
     }
 
     /// Shows each record to `look`, in parallel, and gives `gather` what each task has noted.
@@ -100,34 +99,22 @@ impl Reader {
     fn survey<Notes: Default + Send>(
         &self,
         records: &[u64],
+        wanted: &Wanted,
         context: &Context,
-        look: impl Fn(&mut Notes, u64, &Example<'_>) -> Result<()> + Sync,
+        look: impl Fn(&mut Notes, u64, &Sample<'_>) -> Result<()> + Sync,
         mut gather: impl FnMut(Notes) + Send,
     ) -> Result<()> {
         let division = self.divide(records, context.threads(), context);
         let tasks: Vec<_> = records.chunks(division.part_len.min(TASK_LEN)).collect();
-        let work = |scratch: &mut Scratch, task: usize| {
+        let work = |buffers: &mut ReadBuffers, task: usize| {
             let (mut notes, records) = (Notes::default(), tasks[task]);
-            let mut visit = |record, payload: &[u8]| {
+            self.source.read(records, wanted, buffers, context, &mut |at, sample| {
                 context.check()?;
-                Example::parse(payload).map_or(Ok(()), |example| look(&mut notes, record, &example))
-            };
-            let set = &self.records;
-            match set.read_batch(records, scratch, context, |at, it| visit(records[at], it)) {
-                // One damaged record ends the read, so the task's records are read again, singly.
-                Err(Error::Corrupt { .. }) => {
-                    for &record in records {
-                        match set.read(record, scratch, context, |it| visit(record, it)) {
-                            Err(Error::Corrupt { .. }) => {}
-                            other => other??,
-                        }
-                    }
-                }
-                other => other?,
-            }
+                sample.map_or(Ok(()), |sample| look(&mut notes, records[at], &sample))
+            })?;
             Ok((notes, 0))
         };
-        ordered_map(tasks.len(), division.threads, context, Scratch::default, work, |notes| {
+        ordered_map(tasks.len(), division.threads, context, ReadBuffers::default, work, |notes| {
             gather(notes);
             Ok(())
         })

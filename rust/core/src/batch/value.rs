@@ -4,40 +4,7 @@ use serde::Deserialize;
 
 use super::buffer::{Buffer, no_memory};
 use crate::Result;
-use crate::image::joined;
-
-/// The types of array elements, under numpy's names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Dtype {
-    Bool,
-    Int8,
-    Int16,
-    Int32,
-    Int64,
-    Uint8,
-    Uint16,
-    Uint32,
-    Uint64,
-    Float16,
-    Float32,
-    Float64,
-}
-
-impl Dtype {
-    pub fn size(self) -> usize {
-        match self {
-            Self::Bool | Self::Int8 | Self::Uint8 => 1,
-            Self::Int16 | Self::Uint16 | Self::Float16 => 2,
-            Self::Int32 | Self::Uint32 | Self::Float32 => 4,
-            Self::Int64 | Self::Uint64 | Self::Float64 => 8,
-        }
-    }
-
-    pub fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
-    }
-}
+use crate::image::{Dtype, joined};
 
 /// The element type and shape of an array.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]

@@ -9,8 +9,8 @@ use super::written::{for_each_origin, tables};
 use crate::os::InMessage;
 use crate::publish::{Destination, Manifest};
 use crate::runtime::Context;
-use crate::sample::Layout;
-use crate::source::Inputs;
+use crate::sample::names::CROWD;
+use crate::source::Table;
 use crate::{Error, Result};
 
 const KEEPS_EARLIER: &str = "an append replaces nothing, so give it another path, or write the \
@@ -19,7 +19,7 @@ const HAS_CROWD: &str = "has a crowd region, which the dataset cannot tell from 
                          written without any; write it again with if_exists=\"overwrite\"";
 
 pub struct Difference {
-    pub new: Inputs,
+    pub new: Table,
     /// Files that cannot be appended, each with a reason. Only `skip_errors` lets there be any.
     pub refused: Vec<(PathBuf, String)>,
     pub summary: Summary,
@@ -28,7 +28,7 @@ pub struct Difference {
 pub fn compare(
     destination: &Destination,
     previous: &Manifest,
-    inputs: &Inputs,
+    inputs: &Table,
     options: &Options,
     context: &Context,
 ) -> Result<Difference> {
@@ -52,10 +52,10 @@ pub fn compare(
     let Pairing { new: mut rows, changed } = known.pair(inputs, labelled_by, context)?;
     let advised = |(path, why)| (path, format!("{why}; {KEEPS_EARLIER}"));
     let mut refused = Vec::from_iter(changed.into_iter().map(advised));
-    let flags_crowds =
-        summary.box_crowd || matches!(options.recipe.layout, Layout::Detection | Layout::Deeplab);
-    if let Some(boxes) = inputs.boxes.as_ref().filter(|boxes| boxes.has_crowds && !flags_crowds) {
-        let has_crowd = |row: &mut usize| boxes.get(*row).objects.iter().any(|it| it.crowd);
+    let flags_crowds = summary.flags_crowds || options.records.layout.stores(CROWD);
+    if let Some(boxes) = inputs.boxes().filter(|_| inputs.schema().has(CROWD) && !flags_crowds) {
+        let has_crowd =
+            |row: &mut usize| boxes.get(*row).objects.integers(CROWD).iter().any(|&it| it != 0);
         let crowded = rows.extract_if(.., has_crowd);
         refused.extend(crowded.map(|row| (inputs.images.location(row), HAS_CROWD.into())));
     }
@@ -66,7 +66,7 @@ pub fn compare(
     }
     let mut new = inputs.take(rows.into_iter());
     new.extend_classes(classes, box_classes);
-    new.boxes.iter_mut().for_each(|boxes| boxes.has_crowds = summary.box_crowd);
+    new.boxes_mut().into_iter().for_each(|boxes| boxes.flags_crowds = Some(summary.flags_crowds));
     if summary.labels == Labels::Index {
         new.labels = (summary.inputs as i64..).take(new.len()).collect();
     }
@@ -75,11 +75,11 @@ pub fn compare(
 
 /// Gives the labels the dataset's ids and width, which cannot grow without rewriting its records.
 fn fit_multi_labels(
-    inputs: &Inputs,
+    inputs: &Table,
     previous: &Manifest,
     width: usize,
     dataset: &str,
-) -> Result<Inputs> {
+) -> Result<Table> {
     let mut inputs = inputs.clone();
     inputs.extend_classes(&previous.description.classes, &previous.description.box_classes);
     if let Some(own) = &mut inputs.multi_label {

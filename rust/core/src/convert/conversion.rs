@@ -9,15 +9,13 @@ use super::plan::{Options, ShardPlan, Workload};
 use super::receipt::Receipt;
 use super::shards::{ShardSpec, write_shards};
 use super::summary::Summary;
-use super::survey;
 use super::task::Task;
+use crate::layout::Layout;
 use crate::os::InMessage;
 use crate::publish::recovery;
 use crate::publish::{Destination, part_name};
 use crate::runtime::Context;
-use crate::sample::Layout;
-use crate::sample::keys::BOX_CROWD;
-use crate::source::Inputs;
+use crate::source::{Consensus, Table};
 use crate::{Error, Result};
 
 /// Plan it, [`write`](Self::write) its shards or have its [`tasks`](Self::task) run, and
@@ -25,7 +23,7 @@ use crate::{Error, Result};
 pub struct Conversion {
     pub(super) destination: Destination,
     /// When appending, only those that the dataset lacks.
-    pub(super) inputs: Arc<Inputs>,
+    pub(super) inputs: Arc<Table>,
     pub(super) options: Options,
     pub(super) plan: ShardPlan,
     pub(super) summary: Summary,
@@ -38,10 +36,10 @@ pub struct Conversion {
 }
 
 impl Conversion {
-    /// `options.recipe` must be resolved.
+    /// `options.records` must be resolved.
     pub fn plan(
         mut destination: Destination,
-        mut inputs: Arc<Inputs>,
+        mut inputs: Arc<Table>,
         mut options: Options,
         context: &Context,
     ) -> Result<Self> {
@@ -57,18 +55,20 @@ impl Conversion {
             (base, first_shard) = (previous.id().to_string(), previous.shards.len());
             options.shards = options.shards.map(|shards| shards.min(inputs.len()));
         }
-        if summary.box_crowd && inputs.extra.iter().any(|(key, _)| key == BOX_CROWD) {
+        // The caller has refused the keys that the layout has in every dataset.
+        let (schema, layout) = (inputs.schema(), options.records.layout);
+        if let Some(key) = schema.extra.keys().find(|key| layout.reserves_key(key, &schema)) {
             return Err(Error::Value(format!(
-                "extra: the flags of the crowd regions are stored as {BOX_CROWD:?}; choose another name"
+                "extra: what the annotations say of each box is stored as {key:?}; choose another name"
             )));
         }
-        options.first_number = summary.take_in(&inputs, options.recipe.layout);
+        options.first_number = summary.take_in(&inputs, options.records.layout);
         let plan = ShardPlan::new(&inputs, &options)?;
         let restarted = destination.begin(Some(&plan.id(&inputs, &options, &base)))?;
         let count = first_shard + plan.shards();
         // TFDS finds shards by one pattern, so there an appended shard is named like the first.
         let first = destination.previous().and_then(|previous| previous.shards.first());
-        let pattern = (first.filter(|_| options.recipe.layout == Layout::Tfds))
+        let pattern = (first.filter(|_| options.records.layout == Layout::Tfds))
             .and_then(|shard| shard.name.rsplit_once("00000"));
         let name = |number| match (pattern, &summary.split) {
             (Some((before, after)), _) => format!("{before}{number:05}{after}").into(),
@@ -97,9 +97,9 @@ impl Conversion {
     }
 
     /// Answers [`Error::NeedsConsensus`] from `whole`, of which the inputs may be only a part.
-    pub fn find_consensus(&mut self, whole: &Inputs, context: &Context) -> Result<()> {
+    pub fn find_consensus(&mut self, whole: &Table, context: &Context) -> Result<()> {
         if self.options.consensus.is_none() {
-            self.options.consensus = Some(survey::consensus(whole, context)?);
+            self.options.consensus = Some(Consensus::of(whole, context)?);
         }
         Ok(())
     }
@@ -170,7 +170,7 @@ impl Conversion {
     /// Only raw, uncompressed records have a size that is known beforehand.
     fn ensure_room(&self) -> Result<()> {
         let (done, total) = self.progress();
-        let each = self.options.compression.map_or(self.options.recipe.least_record_len(), |_| 0);
+        let each = self.options.compression.map_or(self.options.records.least_record_len(), |_| 0);
         self.destination.ensure_room((total - done).saturating_mul(each))
     }
 }
@@ -182,7 +182,7 @@ fn spec<'a>(plan: &ShardPlan, names: &'a [PathBuf], number: usize) -> ShardSpec<
 /// A listing leaves the destination out, but a sequence of paths may reach into it.
 fn refuse_inputs_within(
     destination: &Destination,
-    inputs: &Inputs,
+    inputs: &Table,
     context: &Context,
 ) -> Result<()> {
     let target = destination.target();

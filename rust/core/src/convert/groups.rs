@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use super::options::Encoding;
 use super::plan::{Workload, estimate_record};
 use crate::Result;
 use crate::runtime::Context;
-use crate::sample::Encoding;
+use crate::source::SampleSource;
 
 #[derive(Clone, Copy)]
 struct Bounds {
@@ -38,16 +39,18 @@ pub fn schedule(
     threads: usize,
     context: &Context,
 ) -> Result<Vec<Group>> {
-    let recipe = &workload.options.recipe;
-    let mut bounds = if workload.reads_in_batches() { FROM_STORE } else { FROM_DISK };
-    if recipe.size.is_none() && recipe.encoding() == Encoding::Raw {
+    let (options, source) = (&workload.options.records, workload.source());
+    let mut bounds = if source.is_remote() { FROM_STORE } else { FROM_DISK };
+    if options.size.is_none() && options.encoding() == Encoding::Raw {
         // A small file may hold a huge image, and here all its pixels would wait in memory.
         bounds.images = 1;
     }
     let sizes = |position| {
         let row = workload.plan.row(position);
-        let mask = workload.inputs.masks.as_ref().map_or(0, |masks| masks.get(row).size);
-        (workload.inputs.images.get(row).size + mask, estimate_record(workload.inputs, recipe, row))
+        (
+            source.stored_len(row as u64, context) as u64,
+            estimate_record(workload.inputs, options, row),
+        )
     };
     let mut groups = cut(shards, &sizes, bounds, context)?;
     if threads > 1 {

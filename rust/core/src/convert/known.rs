@@ -11,7 +11,7 @@ use super::provenance::{self, Content, Origin, Stamp, content_of};
 use crate::Result;
 use crate::image::Reason;
 use crate::runtime::Context;
-use crate::source::{Files, ImageBuffer, Inputs};
+use crate::source::{Files, ImageBuffer, Table};
 
 const CHANGED: &str = "has changed since it was added";
 /// So many files are read although their sizes and dates are the known ones.
@@ -42,7 +42,7 @@ impl Known {
     /// `classes` are the dataset's, unless its labels are positions, which an append does not repeat.
     pub fn pair(
         &self,
-        inputs: &Inputs,
+        inputs: &Table,
         classes: Option<&[String]>,
         context: &Context,
     ) -> Result<Pairing> {
@@ -71,7 +71,7 @@ impl Known {
             pairing.changed.push((inputs.images.location(row), why));
             false
         });
-        if let Some(files) = &inputs.masks {
+        if let Some(files) = inputs.masks() {
             let expected =
                 Vec::from_iter(same.iter().map(|&(row, at)| (row, Some(self.0[at].1.mask))));
             for (&(row, at), content) in same.iter().zip(contents(files, &expected, context)?) {

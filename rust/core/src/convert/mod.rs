@@ -3,9 +3,12 @@
 mod append;
 mod contents;
 mod conversion;
+mod converter;
 mod copies;
+mod fit;
 mod groups;
 mod known;
+mod options;
 mod plan;
 mod provenance;
 mod receipt;
@@ -20,6 +23,7 @@ mod written;
 
 pub use conversion::Conversion;
 pub use copies::{Copies, copies_in};
+pub use options::Fit;
 pub use plan::Options;
 pub use receipt::Tally;
 pub use repair::repair;

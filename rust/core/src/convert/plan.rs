@@ -1,14 +1,15 @@
 //! Which input goes where, decided before anything is read.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::options::WriteOptions;
 use crate::record::Compression;
 use crate::rng::{Permutation, Rng};
-use crate::sample::{Consensus, Recipe};
-use crate::source::{Access, Inputs};
+use crate::source::{Consensus, ListedSamples, Table};
 use crate::{Error, Result, VERSION};
 
 /// Asking for more shards than images leaves some empty; past this many it is surely a mistake.
@@ -17,7 +18,7 @@ const MOST_SPARE_SHARDS: usize = 10_000;
 /// `write_dir`'s arguments, but for those that say what to read and where to write.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Options {
-    pub recipe: Recipe,
+    pub records: WriteOptions,
     pub compression: Option<Compression>,
     pub shuffle: bool,
     pub seed: u64,
@@ -53,11 +54,11 @@ pub struct ShardPlan {
 }
 
 impl ShardPlan {
-    pub fn new(inputs: &Inputs, options: &Options) -> Result<Self> {
+    pub fn new(inputs: &Table, options: &Options) -> Result<Self> {
         let len = inputs.len();
         let shards = options.shards.unwrap_or_else(|| {
             let bytes: u64 =
-                (0..len).map(|row| estimate_record(inputs, &options.recipe, row)).sum();
+                (0..len).map(|row| estimate_record(inputs, &options.records, row)).sum();
             (bytes.div_ceil(options.shard_size) as usize).min(len)
         });
         if shards > len.max(MOST_SPARE_SHARDS) {
@@ -89,15 +90,15 @@ impl ShardPlan {
     }
 
     /// Names all that shapes the shards' bytes. `base` is the id of a dataset being appended to.
-    pub fn id(&self, inputs: &Inputs, options: &Options, base: &str) -> String {
-        let Options { recipe, compression, shuffle, seed, .. } = options;
+    pub fn id(&self, inputs: &Table, options: &Options, base: &str) -> String {
+        let Options { records, compression, shuffle, seed, .. } = options;
         let inputs = inputs.fingerprint().to_string();
         let all = serde_json::json!([
             VERSION,
             inputs,
             base,
             self.shards,
-            recipe,
+            records,
             compression,
             shuffle,
             seed
@@ -109,28 +110,22 @@ impl ShardPlan {
 /// What to convert, and how.
 #[derive(Clone, Copy)]
 pub struct Workload<'a> {
-    pub inputs: &'a Inputs,
+    pub inputs: &'a Arc<Table>,
     pub options: &'a Options,
     pub plan: &'a ShardPlan,
 }
 
 impl Workload<'_> {
-    pub fn files_at_once(&self) -> usize {
-        self.inputs
-            .images_and_masks()
-            .map(|files| files.source.access().files_at_once())
-            .max()
-            .unwrap_or(1)
-    }
-
-    pub fn reads_in_batches(&self) -> bool {
-        self.inputs.images_and_masks().any(|files| files.source.access() == Access::Batched)
+    /// It never looks for the consensus itself, since its table may be one part of the source.
+    pub fn source(&self) -> ListedSamples {
+        let (options, consensus) = (self.options.records.sample.clone(), self.options.consensus);
+        ListedSamples::new(self.inputs.clone(), options, Some(consensus.unwrap_or_default()))
     }
 }
 
-pub fn estimate_record(inputs: &Inputs, recipe: &Recipe, row: usize) -> u64 {
-    let extra: usize = inputs.extra(row).map(|(key, feature)| key.len() + feature.len()).sum();
-    recipe.estimate_record_len(inputs.images.get(row).size)
+pub fn estimate_record(inputs: &Table, options: &WriteOptions, row: usize) -> u64 {
+    let extra: usize = inputs.extra().map(|(key, all)| key.len() + all.get(row).len()).sum();
+    options.estimate_record_len(inputs.images.get(row).size)
         + extra as u64
         + inputs.multi_label.map_or(0, |it| it.width as u64)
 }

@@ -4,7 +4,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 pub use crate::dataset::sources::{Origin, Stamp, decode, encode, name};
 use crate::record::MaskedCrc;
-use crate::source::{File, Inputs};
+use crate::sample::names::{BOX_NAMES, CROWD, DIFFICULT, TRUNCATED};
+use crate::source::{File, Table};
 
 /// The size and checksum of a file. Different files of one size share them once in 2³² times.
 pub type Content = (u64, u32);
@@ -25,18 +26,22 @@ impl Stamp {
 }
 
 /// A hash of an input's boxes and extra features. Class ids are left out, since they may move.
-pub fn details(inputs: &Inputs, row: usize) -> u64 {
+pub fn details(inputs: &Table, row: usize) -> u64 {
     let mut bytes = Vec::new();
     let mut put = |part: &[u8]| {
         bytes.extend((part.len() as u32).to_le_bytes());
         bytes.extend(part);
     };
-    for object in inputs.boxes.iter().flat_map(|boxes| boxes.get(row).objects) {
-        put(object.corners.map(f64::to_le_bytes).as_flattened());
-        put(&[object.difficult, object.truncated, object.crowd].map(u8::from));
-        put(object.name.as_bytes());
+    if let Some(objects) = inputs.boxes().map(|boxes| boxes.get(row).objects) {
+        // Datasets have stored the hashes of just these attributes.
+        let flags = [DIFFICULT, TRUNCATED, CROWD].map(|name| objects.integers(name));
+        for (at, corners) in objects.boxes.iter().enumerate() {
+            put(corners.map(f64::to_le_bytes).as_flattened());
+            put(&flags.map(|all| all.get(at).is_some_and(|&flag| flag != 0).into()));
+            put(objects.strings(BOX_NAMES)[at]);
+        }
     }
-    let mut extra: Vec<_> = inputs.extra(row).collect();
+    let mut extra: Vec<_> = inputs.extra().map(|(key, all)| (key, all.get(row))).collect();
     extra.sort_unstable();
     extra.into_iter().for_each(|(_, feature)| put(feature));
     xxh3_64(&bytes)

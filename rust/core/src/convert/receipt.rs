@@ -9,8 +9,7 @@ use super::provenance;
 use crate::publish::Staging;
 use crate::publish::{ShardEntry, sidecar};
 use crate::runtime::Context;
-use crate::sample::{InputPart, Note};
-use crate::source::Inputs;
+use crate::sample::{Note, names};
 use crate::storage::Metadata;
 use crate::{Error, Result};
 
@@ -30,7 +29,7 @@ pub struct Receipt {
 pub struct Remark {
     /// The input's place in its shard.
     pub offset: usize,
-    pub part: InputPart,
+    pub field: String,
     pub text: String,
 }
 
@@ -62,7 +61,9 @@ impl std::ops::AddAssign for Tally {
 impl Findings {
     pub fn note(&mut self, offset: usize, note: Note) {
         match note {
-            Note::Remark(text) => self.notes.push(Remark { offset, part: InputPart::Image, text }),
+            Note::Remark(text) => {
+                self.notes.push(Remark { offset, field: names::IMAGE.into(), text })
+            }
             Note::ClippedBoxes(count) => self.tally.clipped_boxes += count,
             Note::Reencoded => self.tally.reencoded += 1,
             Note::BinaryMask => self.tally.binary_masks += 1,
@@ -74,15 +75,6 @@ impl Findings {
         self.skipped.append(&mut later.skipped);
         self.notes.append(&mut later.notes);
         self.tally += later.tally;
-    }
-}
-
-/// The file that a message about one part of an input should name.
-pub fn location(inputs: &Inputs, row: usize, part: InputPart) -> PathBuf {
-    match (part, &inputs.masks, &inputs.boxes) {
-        (InputPart::Mask, Some(masks), _) => masks.location(row),
-        (InputPart::Boxes, _, Some(boxes)) => boxes.location(row),
-        _ => inputs.images.location(row),
     }
 }
 

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use super::conversion::Conversion;
 use super::provenance;
-use super::receipt::{Receipt, Remark, Tally, location};
+use super::receipt::{Receipt, Remark, Tally};
+use crate::layout::{Contents, Layout};
 use crate::os::StoredPath;
 use crate::publish::{Description, Manifest, Publication, sidecar};
 use crate::record::{self, HEADER_LEN};
-use crate::sample::{Contents, Layout};
 use crate::storage::Storage;
 use crate::{Error, Result};
 
@@ -23,7 +23,7 @@ pub struct Report {
     pub classes: Vec<String>,
     pub shards: Vec<PathBuf>,
     pub skipped: Vec<(PathBuf, String)>,
-    /// Inputs that an append left out: most are in the dataset in an earlier state.
+    /// Table that an append left out: most are in the dataset in an earlier state.
     pub changed: Vec<(PathBuf, String)>,
     /// About inputs that were written all the same.
     pub notes: Vec<(PathBuf, String)>,
@@ -65,7 +65,7 @@ impl Conversion {
         for Receipt { shard, entry, findings, .. } in receipts {
             let line = |remark: &Remark| {
                 let row = self.plan.row(self.plan.positions(*shard).start + remark.offset);
-                (location(&self.inputs, row, remark.part), remark.text.clone())
+                (self.inputs.location(row, &remark.field), remark.text.clone())
             };
             report.added += entry.records;
             report.skipped.extend(findings.skipped.iter().map(line));
@@ -97,12 +97,11 @@ impl Conversion {
         let added: u64 = receipts.iter().map(|receipt| receipt.entry.records).sum();
         let are_all_binary = binary_masks == previous.as_ref().map_or(0, Manifest::records) + added;
         self.summary.binary_masks = if are_all_binary { binary_masks } else { 0 };
-        let recipe = &self.options.recipe;
-        let channels = recipe.color.channels() as u32;
+        let (size, format) = (self.options.records.fixed_size(), self.options.records.format());
         let description = Description {
             classes: self.inputs.classes.clone(),
             box_classes: self.inputs.box_classes().to_vec(),
-            image_shape: recipe.fixed_size().map(|size| [size.height, size.width, channels]),
+            image_shape: size.map(|size| [size.height, size.width, format.channels]),
             options: serde_json::json!(self.summary),
         };
         let (mut shards, mut other_files) =
@@ -139,20 +138,20 @@ impl Conversion {
             kept.map(|it| (&**self.destination.storage(), self.destination.path().join(&it.name)));
         let is_new = self.destination.previous().is_none_or(|previous| previous.records() == 0);
         let first = if is_new { staged } else { kept };
-        let first = first.filter(|_| self.options.recipe.layout == Layout::Tfds);
+        let first = first.filter(|_| self.options.records.layout == Layout::Tfds);
         let first_record =
             first.map(|(storage, path)| self.first_record(storage, &path)).transpose()?;
         let contents = Contents {
             shards: &shards,
             classes: &manifest.description.classes,
             box_classes: &manifest.description.box_classes,
-            size: self.options.recipe.fixed_size(),
-            color: self.options.recipe.color,
+            size: self.options.records.fixed_size(),
+            color: self.options.records.sample.color,
             first_record: first_record.as_deref(),
             lists: &self.summary.lists,
             split: self.summary.split.as_deref(),
         };
-        self.options.recipe.layout.side_files(&contents)
+        self.options.records.layout.side_files(&contents)
     }
 
     /// The shard must be uncompressed.

@@ -17,6 +17,7 @@ use crate::record::{BlockPool, Effort};
 use crate::runtime::join;
 use crate::runtime::trace::{Stage, span};
 use crate::runtime::{Context, ordered_map};
+use crate::source::SampleSource;
 use crate::{Error, Result, VERSION};
 
 /// One shard to write.
@@ -61,8 +62,8 @@ pub fn write_shards(
 fn convert(mut appender: Appender<'_>) -> Result<()> {
     let Appender { workload, specs, context, .. } = appender;
     // With a store, one worker of each pair waits for the network while the other converts.
-    let threads =
-        if workload.reads_in_batches() { context.threads() * 2 } else { context.threads() };
+    let (source, schema) = (workload.source(), workload.inputs.schema());
+    let threads = if source.is_remote() { context.threads() * 2 } else { context.threads() };
     let shards: Vec<_> = specs.iter().map(|spec| spec.positions.clone()).collect();
     let groups = groups::schedule(workload, &shards, threads, context)?;
     let blocks = BlockPool::default();
@@ -72,7 +73,7 @@ fn convert(mut appender: Appender<'_>) -> Result<()> {
         groups.len(),
         threads,
         context,
-        || Worker::new(workload),
+        || Worker::new(workload, &source, &schema),
         |worker, started| {
             let group = &groups[started];
             let offset = group.positions.start - shards[group.shard].start;
@@ -130,7 +131,7 @@ impl Appender<'_> {
         let (compression, threads) = (self.workload.options.compression(), self.context.threads());
         let upload = self.staging.put_large(spec.name, threads)?;
         let writer = ShardWriter::new(upload, compression, threads).with_effort(Effort::Quick);
-        let extra: Vec<_> = self.workload.inputs.extra.iter().map(|(key, _)| &**key).collect();
+        let extra: Vec<_> = self.workload.inputs.extra().map(|(key, _)| key).collect();
         let columns = ColumnWriter::for_images(&extra);
         let side = SideData { columns, origins: Vec::new(), findings: Findings::default() };
         Ok(OpenShard { writer, side })

@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::plan::Options;
-use crate::proto::{Feature, Kind};
+use crate::layout::Layout;
+use crate::proto::Feature;
 use crate::record::Compression;
-use crate::sample::Layout;
-use crate::source::{Column, Inputs};
+use crate::sample::names::{BOXES, CROWD, MASK};
+use crate::source::{Column, Table};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,7 +25,7 @@ pub enum Labels {
 /// The manifest's `options`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Summary {
-    /// The recipe, `compression`, and which of `masks`, `boxes` and `extra` the records hold.
+    /// The options of the records, `compression`, and the schema as `masks`, `boxes` and `extra`.
     #[serde(flatten)]
     record_options: serde_json::Map<String, Value>,
     pub labels: Labels,
@@ -44,9 +45,9 @@ pub struct Summary {
     /// For TFDS, the extra features that have other than one value in some record.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub lists: BTreeSet<String>,
-    /// Whether the records have this feature.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub box_crowd: bool,
+    /// Whether each record says which of its boxes are crowd regions.
+    #[serde(rename = "box_crowd", default, skip_serializing_if = "std::ops::Not::not")]
+    pub flags_crowds: bool,
     /// The width of the multi-hot feature `labels`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub multi_label: Option<usize>,
@@ -55,15 +56,14 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn new(options: &Options, inputs: &Inputs) -> Self {
-        let mut shape = serde_json::json!(options.recipe).as_object().cloned().unwrap_or_default();
-        let extra: serde_json::Map<_, _> =
-            inputs.extra.iter().map(|(key, all)| (key.clone(), kind_name(all).into())).collect();
+    pub fn new(options: &Options, inputs: &Table) -> Self {
+        let mut shape = serde_json::json!(options.records).as_object().cloned().unwrap_or_default();
+        let schema = inputs.schema();
         let compression = Some(options.compression()).filter(|&it| it != Compression::None);
         shape.insert("compression".into(), serde_json::json!(compression));
-        shape.insert("masks".into(), inputs.masks.is_some().into());
-        shape.insert("boxes".into(), inputs.boxes.is_some().into());
-        shape.insert("extra".into(), extra.into());
+        shape.insert("masks".into(), schema.has(MASK).into());
+        shape.insert("boxes".into(), schema.has(BOXES).into());
+        shape.insert("extra".into(), serde_json::json!(schema.extra));
         let labels = match () {
             () if options.labels_are_indices => Labels::Index,
             () if inputs.multi_label.is_some_and(|it| it.has_names) => Labels::Names,
@@ -83,28 +83,30 @@ impl Summary {
             binary_masks: 0,
             last_source_id: 0,
             lists: BTreeSet::new(),
-            box_crowd: inputs.boxes.as_ref().is_some_and(|boxes| boxes.has_crowds),
+            flags_crowds: schema.has(CROWD),
             multi_label: inputs.multi_label.map(|it| it.width),
             split: options.split.clone(),
         }
     }
 
     /// Notes what `layout` must know of all the inputs, and returns the number of the first.
-    pub fn take_in(&mut self, inputs: &Inputs, layout: Layout) -> u64 {
+    pub fn take_in(&mut self, inputs: &Table, layout: Layout) -> u64 {
         if layout == Layout::Tfds {
             let is_one = |it: &[u8]| {
                 Feature::parse(it).and_then(|it| it.first_value()).is_ok_and(|it| it.1 == 1)
             };
             let is_list = |rows: &Column| !(0..rows.len()).all(|row| is_one(rows.get(row)));
-            self.lists
-                .extend(inputs.extra.iter().filter(|it| is_list(&it.1)).map(|it| it.0.clone()));
+            self.lists.extend(inputs.extra().filter(|it| is_list(it.1)).map(|it| it.0.into()));
         }
         if layout != Layout::Detection {
             return 0;
         }
         // Counting on from a larger id of COCO's could pass the 31 bits that pipelines read.
-        let own =
-            inputs.boxes.iter().flat_map(|it| (0..it.len()).filter_map(|row| it.get(row).number()));
+        let ids = inputs
+            .boxes()
+            .into_iter()
+            .flat_map(|it| (0..it.len()).map(|row| it.get(row).source_id));
+        let own = ids.filter_map(|id| id?.parse::<u64>().ok());
         let first = own.filter(|&id| id < 1 << 30).fold(self.last_source_id, u64::max) + 1;
         self.last_source_id = first - 1 + inputs.len() as u64;
         first
@@ -142,16 +144,6 @@ impl Summary {
 
 fn is_zero(number: &u64) -> bool {
     *number == 0
-}
-
-/// Every row of an extra feature has one kind.
-fn kind_name(features: &Column) -> &'static str {
-    let first = (0..features.len()).find_map(|row| Feature::parse(features.get(row)).ok()?.kind());
-    match first {
-        Some(Kind::Bytes) => "bytes",
-        Some(Kind::Float) => "float",
-        Some(Kind::Int64) | None => "int64",
-    }
 }
 
 fn conflict(name: &str, theirs: &Value, ours: &Value) -> String {

@@ -10,7 +10,7 @@ use super::plan::{Options, ShardPlan, Workload};
 use super::shards::{ShardSpec, write_shards};
 use crate::publish::{Address, Staging};
 use crate::runtime::Context;
-use crate::source::{Files, Inputs, copy_for_worker};
+use crate::source::{Files, Table, copy_for_worker};
 use crate::storage::Storage;
 use crate::{Error, Result};
 
@@ -60,7 +60,7 @@ impl Task {
         context: &Context,
     ) -> Result<Vec<u8>> {
         // First, because it names a difference of versions.
-        let inputs = &Inputs::from_bytes(&self.inputs, source, &destination, context)?;
+        let inputs = &Arc::new(Table::from_bytes(&self.inputs, source, &destination, context)?);
         let Instructions { options, address, number, name } =
             serde_json::from_slice(&self.instructions).map_err(unreadable)?;
         let staging = Staging::new(destination, address, context);

@@ -2,16 +2,17 @@
 
 use std::ops::Range;
 
+use super::converter::Converter;
 use super::plan::Workload;
 use super::provenance::{Origin, Stamp, details};
-use super::receipt::{Findings, Remark, location};
+use super::receipt::{Findings, Remark};
 use crate::image::Reason;
 use crate::record::LentBlock;
+use crate::runtime::Context;
 use crate::runtime::trace::{Stage, span};
-use crate::runtime::{Context, is_large};
-use crate::sample::keys::MULTI_LABEL_KEY;
-use crate::sample::{Converter, Failure, Input, InputPart, Note};
-use crate::source::ImageBuffer;
+use crate::sample::names::IMAGE;
+use crate::sample::{Failure, Note, Sample, Schema};
+use crate::source::{ReadBuffers, SampleSource, Wanted};
 use crate::{Error, Result};
 
 /// What a group adds to its shard.
@@ -26,16 +27,20 @@ pub struct ConvertedGroup {
 
 pub struct Worker<'a> {
     workload: &'a Workload<'a>,
-    converter: Converter,
-    images: Vec<ImageBuffer>,
-    masks: Vec<ImageBuffer>,
+    source: &'a dyn SampleSource,
+    converter: Converter<'a>,
+    buffers: ReadBuffers,
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(workload: &'a Workload<'a>) -> Self {
-        let options = workload.options;
-        let converter = Converter::new(&options.recipe, options.consensus.unwrap_or_default());
-        Self { workload, converter, images: Vec::new(), masks: Vec::new() }
+    /// `source` reads the rows of the workload's table, and has `schema`.
+    pub fn new(
+        workload: &'a Workload<'a>,
+        source: &'a dyn SampleSource,
+        schema: &'a Schema,
+    ) -> Self {
+        let converter = Converter::new(&workload.options.records, schema);
+        Self { workload, source, converter, buffers: ReadBuffers::default() }
     }
 
     /// Converts the inputs at `positions`, the first of which is number `offset` of its shard.
@@ -48,120 +53,66 @@ impl<'a> Worker<'a> {
     ) -> Result<ConvertedGroup> {
         let (origins, source_sizes, findings) = Default::default();
         let mut output = ConvertedGroup { block, origins, source_sizes, findings };
-        let first_number = self.workload.options.first_number + (positions.start - offset) as u64;
-        let rows: Vec<_> = positions.map(|position| self.workload.plan.row(position)).collect();
-        let mut offsets = offset..;
-        // From a disk one file at a time, into the one buffer that is in the cache already.
-        let together = self.workload.files_at_once();
-        for rows in rows.chunks(together) {
-            let _reservation = context.reserve_for_reading(self.files_len(rows))?;
-            let failures = self.read(rows, context)?;
-            for ((slot, failure), offset) in failures.into_iter().enumerate().zip(&mut offsets) {
-                let number = first_number + offset as u64;
-                let added = failure
-                    .map_or_else(|| self.add(rows[slot], number, slot, &mut output, context), Err);
-                context.check()?;
-                match added {
-                    Ok(notes) => notes.into_iter().for_each(|it| output.findings.note(offset, it)),
-                    Err(why) => output.findings.skipped.push(self.skip(rows[slot], offset, why)?),
-                }
-                context.advance(1);
+        let Self { workload, source, converter, buffers } = self;
+        let first_number = workload.options.first_number + positions.start as u64;
+        let rows = Vec::from_iter(positions.map(|position| workload.plan.row(position) as u64));
+        let _span = span(Stage::WriteRead);
+        source.read(&rows, &Wanted::Everything, buffers, context, &mut |at, sample| {
+            let (_span, row) = (span(Stage::WriteConvert), rows[at] as usize);
+            let added = sample.map_err(Failure::from).and_then(|sample| {
+                let number = first_number + at as u64;
+                let convert = |record: &mut _| converter.convert(&sample, number, record, context);
+                output.add(workload, row, &sample, convert)
+            });
+            context.check()?;
+            match added {
+                Ok(notes) => notes.into_iter().for_each(|it| output.findings.note(offset + at, it)),
+                Err(why) => output.findings.skipped.push(skip(workload, row, offset + at, why)?),
             }
-            for buffers in [&mut self.images, &mut self.masks] {
-                if is_large(buffers.iter().map(|it| it.bytes.capacity()).sum()) {
-                    buffers.clear();
-                }
-            }
-        }
+            context.advance(1);
+            Ok(())
+        })?;
         Ok(output)
     }
+}
 
-    /// The bytes of the images and masks of `rows`.
-    fn files_len(&self, rows: &[usize]) -> usize {
-        let inputs = self.workload.inputs;
-        let tables = inputs.masks.iter().chain([&inputs.images]);
-        let sizes = tables.flat_map(|files| rows.iter().map(|&row| files.get(row).size));
-        sizes.map(|size| size.min(u32::MAX.into()) as usize).sum()
-    }
-
-    fn read(&mut self, rows: &[usize], context: &Context) -> Result<Vec<Option<Failure>>> {
-        let _span = span(Stage::WriteRead);
-        let inputs = self.workload.inputs;
-        let mut failures = vec![None; rows.len()];
-        let masks = inputs.masks.as_ref().map(|masks| (masks, &mut self.masks, InputPart::Mask));
-        for (files, buffers, part) in
-            masks.into_iter().chain([(&inputs.images, &mut self.images, InputPart::Image)])
-        {
-            for (outcome, failure) in
-                files.read(rows, buffers, context)?.into_iter().zip(&mut failures)
-            {
-                if let Err(reason) = outcome {
-                    *failure = Some(Failure { part, reason });
-                }
-            }
-        }
-        Ok(failures)
-    }
-
-    /// Converts the input whose files are at `slot` of the buffers, straight into the block.
+impl ConvertedGroup {
+    /// Has `convert` write a record straight into the block, and notes where it came from.
     fn add(
         &mut self,
+        &Workload { inputs, .. }: &Workload<'_>,
         row: usize,
-        number: u64,
-        slot: usize,
-        output: &mut ConvertedGroup,
-        context: &Context,
+        sample: &Sample<'_>,
+        convert: impl FnOnce(&mut Vec<u8>) -> Result<Vec<Note>, Failure>,
     ) -> Result<Vec<Note>, Failure> {
-        let _span = span(Stage::WriteConvert);
-        let inputs = self.workload.inputs;
-        let (file, label) = (inputs.images.get(row), inputs.labels[row]);
-        let annotation = inputs.boxes.as_ref().map(|boxes| boxes.get(row));
-        let multi_hot = inputs.multi_hot(row);
-        let extra = inputs.extra(row).map(|(key, message)| match &multi_hot {
-            Some(flags) if key == MULTI_LABEL_KEY => (key, &flags[..]),
-            _ => (key, message),
-        });
-        let input = Input {
-            path: file.path.0,
-            number,
-            image: self.images[slot].image(),
-            label,
-            class_name: inputs.class_name(row),
-            mask: self.masks.get(slot).map(|mask| &*mask.bytes),
-            annotation: annotation.as_ref(),
-            extra: &Vec::from_iter(extra),
-        };
-        let mask =
-            inputs.masks.as_ref().map(|masks| Stamp::of(masks.get(row), &self.masks[slot].bytes));
-        let image = Stamp::of(file, input.image.bytes());
-        let (mut outcome, mut size) = (Ok(Vec::new()), [-1; 2]);
-        let pushed = output.block.push_with(Some(label), |bytes| {
-            outcome = self.converter.convert(input, bytes, context).map(|converted| {
-                size = [converted.source_size.height, converted.source_size.width].map(i64::from);
-                converted.notes
-            });
+        let (file, label, mut outcome) =
+            (inputs.images.get(row), inputs.labels[row], Ok(Vec::new()));
+        let image = sample.image().expect("every row of a table has an image");
+        let stamp = Stamp::of(file, image.data.bytes());
+        let pushed = self.block.push_with(Some(label), |bytes| {
+            outcome = convert(bytes);
             // Any error makes the block drop the record; the real one is in `outcome`.
             outcome.as_ref().map(drop).map_err(|_| Error::Cancelled)
         });
         let notes = outcome?;
-        pushed.map_err(|error| Failure {
-            part: InputPart::Image,
-            reason: error.to_string().into(),
-        })?;
-        let (mask, details) = (mask.unwrap_or_default(), details(inputs, row));
-        let origin = Origin { label, image, mask, details };
-        origin.append_to(&mut output.origins, file.path.0);
-        output.source_sizes.push(size);
+        pushed.map_err(|error| Failure::of(IMAGE)(error.to_string().into()))?;
+        let mask = inputs.masks().zip(sample.mask_file());
+        let mask = mask.map(|(masks, bytes)| Stamp::of(masks.get(row), bytes)).unwrap_or_default();
+        let origin = Origin { label, image: stamp, mask, details: details(inputs, row) };
+        origin.append_to(&mut self.origins, file.path.0);
+        let size = image.info().map_err(Failure::of(IMAGE))?.size(true);
+        self.source_sizes.push([size.height, size.width].map(i64::from));
         Ok(notes)
     }
+}
 
-    fn skip(&self, row: usize, offset: usize, Failure { part, reason }: Failure) -> Result<Remark> {
-        if reason == Reason::Undecided && self.workload.options.consensus.is_none() {
-            return Err(Error::NeedsConsensus);
-        }
-        if self.workload.options.skip_errors {
-            return Ok(Remark { offset, part, text: reason.into() });
-        }
-        Err(Error::Image { path: location(self.workload.inputs, row, part), reason: reason.into() })
+fn skip(workload: &Workload<'_>, row: usize, offset: usize, why: Failure) -> Result<Remark> {
+    let Failure { field, reason } = why;
+    if reason == Reason::Undecided && workload.options.consensus.is_none() {
+        return Err(Error::NeedsConsensus);
     }
+    if workload.options.skip_errors {
+        return Ok(Remark { offset, field, text: reason.into() });
+    }
+    Err(Error::Image { path: workload.inputs.location(row, &field), reason: reason.into() })
 }

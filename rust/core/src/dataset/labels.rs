@@ -2,9 +2,10 @@
 
 use super::{RecordSet, Scratch};
 use crate::Result;
+use crate::layout::LABEL_KEYS;
 use crate::proto::{Feature, for_each_feature};
 use crate::runtime::{Context, parallel_map};
-use crate::sample::keys::{nested, plain};
+use crate::sample::names::LABEL;
 
 pub const NO_LABEL: i64 = -1;
 const RECORDS_PER_TASK: u64 = 8192;
@@ -15,7 +16,7 @@ impl RecordSet {
         let of_shard = |position, threads| {
             let mut labels = self.shard_labels(position, threads, context)?;
             if let Some(renumbering) = self.renumbering(position) {
-                renumbering.apply_to_ids(plain::LABEL.as_bytes(), &mut labels);
+                renumbering.apply_to_ids(LABEL.as_bytes(), &mut labels);
             }
             Ok(labels)
         };
@@ -78,10 +79,8 @@ impl RecordSet {
 pub fn label_in(record: &[u8]) -> i64 {
     let mut found: [&[u8]; 2] = [&[], &[]];
     let parsed = for_each_feature(record, |key, message| {
-        if key == nested::LABEL.as_bytes() {
-            found[0] = message;
-        } else if key == plain::LABEL.as_bytes() {
-            found[1] = message;
+        if let Some(rank) = LABEL_KEYS.iter().position(|own| own.as_bytes() == key) {
+            found[rank] = message;
         }
     });
     let integer = |message| Feature::parse(message).ok()?.one_integer();

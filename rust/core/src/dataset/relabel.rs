@@ -1,12 +1,9 @@
 //! Changing the class ids in a record, and leaving its other features as they are.
 
+use crate::layout::{self, LABEL_KEYS, Layout};
 use crate::proto::{Example, Kind, Malformed, Values, reencode_example};
 use crate::publish::Digest;
-use crate::sample::keys::{MULTI_LABEL_KEY, nested, plain};
-
-const LABEL_KEYS: [&str; 2] = [plain::LABEL, nested::LABEL];
-const BOX_LABEL_KEYS: [&str; 4] =
-    [plain::BOX_LABELS, plain::OBJECT_LABELS, nested::BOX_LABELS, nested::SLIM_BOX_LABELS];
+use crate::sample::names::{BOX_LABELS, CLASS_NAME, IMAGE, LABEL, MULTI_LABEL};
 
 /// From the ids of one class list to those of a list that has all its names.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -51,9 +48,11 @@ impl Renumbering {
     }
 
     fn map_of(&self, key: &[u8]) -> Option<&IdMap> {
-        let is_among = |keys: &[&str]| keys.iter().any(|it| it.as_bytes() == key);
-        (is_among(&LABEL_KEYS).then_some(&self.classes))
-            .or(is_among(&BOX_LABEL_KEYS).then_some(&self.box_classes))
+        match layout::row_of(str::from_utf8(key).ok()?)?.name()? {
+            LABEL => Some(&self.classes),
+            BOX_LABELS => Some(&self.box_classes),
+            _ => None,
+        }
     }
 
     /// Renumbers the values of the feature `key`, if they are class ids.
@@ -73,7 +72,7 @@ impl Renumbering {
         let example = Example::parse(record)?;
         let mut changes = Vec::new();
         for &(key, feature) in &example.features {
-            let is_multi_hot = self.multi_hot && key == MULTI_LABEL_KEY;
+            let is_multi_hot = self.multi_hot && key == MULTI_LABEL;
             if feature.kind() != Some(Kind::Int64)
                 || !(is_multi_hot || self.map_of(key.as_bytes()).is_some())
             {
@@ -104,21 +103,21 @@ pub fn relabel(
 ) -> Result<(), Malformed> {
     let example = Example::parse(record)?;
     let has = |key| example.get(key).is_some();
-    let is_nested = has(nested::LABEL) || has(nested::IMAGE) && !has(plain::LABEL);
-    let layout_key = if is_nested { nested::LABEL } else { plain::LABEL };
-    let id = Some(Values::Int64s(&[label]).to_message());
-    let name = class_name.map(|name| Values::Bytes(name.as_bytes()).to_message());
-    let mut changes = Vec::new();
-    if has(nested::SYNSET) {
-        // ImageNet pipelines require all three features, even for no class.
-        let name = name.or_else(|| Some(Values::Bytes(b"").to_message()));
-        changes.extend([(nested::SYNSET, name.clone()), (nested::CLASS_NAME, name)]);
-        changes.push((layout_key, id.clone()));
+    let [nested_label, plain_label] = LABEL_KEYS.map(has);
+    // The layouts differ in which features they require even of a record with no class.
+    let layout = if Layout::Imagenet.keys_of(CLASS_NAME).last().is_some_and(has) {
+        Layout::Imagenet
+    } else if nested_label || !plain_label && Layout::Detection.keys_of(IMAGE).any(has) {
+        Layout::Detection
     } else {
-        changes.push((if is_nested { nested::CLASS_NAME } else { plain::CLASS_NAME }, name));
-        // The Object Detection API would take -1 for a class.
-        changes.push((layout_key, id.clone().filter(|_| !is_nested || label != -1)));
-    }
+        Layout::Default
+    };
+    let id = Some(Values::Int64s(&[label]).to_message());
+    let name = class_name.or((layout == Layout::Imagenet).then_some(""));
+    let name = name.map(|name| Values::Bytes(name.as_bytes()).to_message());
+    let mut changes = Vec::from_iter(layout.keys_of(CLASS_NAME).map(|key| (key, name.clone())));
+    let layout_key = layout.keys_of(LABEL).next().unwrap_or(LABEL);
+    changes.push((layout_key, id.clone().filter(|_| layout != Layout::Detection || label != -1)));
     changes.extend(key.filter(|&key| key != layout_key).map(|key| (key, id)));
     reencode_example(record, &example, &changes, out);
     Ok(())

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The channels of a pixel, and their order.
+/// What the channels of a pixel mean, and their order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Color {
@@ -12,6 +12,19 @@ pub enum Color {
 }
 
 impl Color {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Rgb => "rgb",
+            Self::Bgr => "bgr",
+            Self::Gray => "gray",
+        }
+    }
+
+    pub fn named(name: &[u8]) -> Option<Self> {
+        [Self::Rgb, Self::Bgr, Self::Gray].into_iter().find(|it| it.name().as_bytes() == name)
+    }
+
+    /// How many channels it gives a meaning to.
     pub fn channels(self) -> usize {
         if self == Self::Gray { 1 } else { 3 }
     }

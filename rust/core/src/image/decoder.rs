@@ -94,7 +94,7 @@ impl Decoder {
         mut target: Target<'_>,
         options: &Options,
     ) -> Result<(), Reason> {
-        let turn = if options.orient { info.orientation } else { Orientation::UPRIGHT };
+        let turn = options.turn;
         let window = Window::of(&target, turn.size(info.stored), options.color.channels())?;
         // These two filters meet ties between pixels, so turning first gives another result.
         let has_ties =

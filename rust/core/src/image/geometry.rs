@@ -31,6 +31,12 @@ impl Size {
         self.rect().region()
     }
 
+    /// The part of the box `[xmin, ymin, xmax, ymax]` that lies in an image of this size.
+    pub fn clip(self, corners: [f64; 4]) -> [f64; 4] {
+        let sides = [self.width, self.height];
+        std::array::from_fn(|at| corners[at].clamp(0.0, sides[at % 2].into()))
+    }
+
     /// Refuses a size that no image may have, before anything is allocated for it.
     pub fn check(self) -> Result<Self, Reason> {
         match self.pixels() as u64 {

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::memory::{collected, reserve, zeroed};
+use super::memory::{collected, reserve};
 use super::raster::{Raster, Samples};
-use super::{JPEG, Orientation, Reason, Size, codecs, probe};
+use super::{JPEG, Reason, Size, codecs, probe};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Mask {
@@ -55,15 +55,6 @@ impl Mask {
     /// Whether it holds only 0 and 255, so that 255 may be an object and not "ignore".
     pub fn is_binary(&self) -> bool {
         self.ids.iter().all(|&id| id == 0 || id == 255)
-    }
-
-    pub fn turn(self, orientation: Orientation) -> Result<Self, Reason> {
-        if orientation == Orientation::UPRIGHT {
-            return Ok(self);
-        }
-        let mut ids = zeroed(self.ids.len())?;
-        orientation.turn(&self.ids, self.size, &mut ids);
-        Ok(Self { ids, size: orientation.size(self.size), wide: self.wide })
     }
 }
 

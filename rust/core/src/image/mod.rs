@@ -6,6 +6,7 @@ mod color;
 mod decoder;
 mod encode;
 mod filters;
+mod format;
 mod fused;
 mod gather;
 mod geometry;
@@ -27,6 +28,7 @@ pub use codecs::{CODECS, Codec, ImageData, Info, JPEG, Omitted, PNG, external, p
 pub use color::{Color, bgr_to_rgb, convert_color, luma};
 pub use decoder::{Decoder, Portability};
 pub use encode::{encode_jpeg, encode_png};
+pub use format::{Dtype, PixelFormat};
 pub use gather::gather;
 pub use geometry::{MAX_JPEG_SIDE, MAX_PIXELS, Rect, Region, Size};
 pub use mask::{Mask, MaskValue};

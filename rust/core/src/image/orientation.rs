@@ -30,6 +30,21 @@ impl Orientation {
         }
     }
 
+    /// This turn, followed by `next`.
+    pub fn then(self, next: Self) -> Self {
+        let [x, y] = [next.mirror_x, next.mirror_y];
+        let [x, y] = if self.transpose { [y, x] } else { [x, y] };
+        let transpose = self.transpose ^ next.transpose;
+        Self { mirror_x: self.mirror_x ^ x, mirror_y: self.mirror_y ^ y, transpose }
+    }
+
+    /// The rows that give a turned point's x and y, each from x, y and 1.
+    pub fn matrix(self, size: Size) -> [[f64; 3]; 2] {
+        let x = if self.mirror_x { [-1.0, 0.0, size.width.into()] } else { [1.0, 0.0, 0.0] };
+        let y = if self.mirror_y { [0.0, -1.0, size.height.into()] } else { [0.0, 1.0, 0.0] };
+        if self.transpose { [y, x] } else { [x, y] }
+    }
+
     pub fn size(self, size: Size) -> Size {
         if self.transpose { Size::new(size.height, size.width) } else { size }
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Color, Reason, Rect, Region, Size, ValueRange};
+use super::{Color, Orientation, Reason, Rect, Region, Size, ValueRange};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -24,8 +24,8 @@ pub struct Options {
     pub color: Color,
     /// Red, green and blue behind transparency.
     pub background: [u8; 3],
-    /// Turn images upright first. Regions and bounds then refer to the upright image.
-    pub orient: bool,
+    /// How to turn the image first. Regions and bounds refer to the turned image.
+    pub turn: Orientation,
     pub value_range: Option<ValueRange>,
 }
 
@@ -38,7 +38,7 @@ impl Default for Options {
             exact: true,
             color: Color::Rgb,
             background: [255; 3],
-            orient: false,
+            turn: Orientation::UPRIGHT,
             value_range: None,
         }
     }

@@ -218,7 +218,7 @@ impl Shared {
             )
         });
         let mut state = lock(&self.state);
-        state.waits = if worker.take_has_waited() { state.waits + 1 } else { 0 };
+        state.waits = if worker.buffers.take_has_waited() { state.waits + 1 } else { 0 };
         let batch = state.batch(serial);
         batch.parts[part] = Some(filled);
         batch.unfilled -= 1;

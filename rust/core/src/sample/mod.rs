@@ -1,22 +1,129 @@
-//! An image with its label, mask and boxes: its geometry, and the features that store it.
+//! A sample is named fields. Sources make samples, plans move them, and layouts store them.
 
-mod annotations;
-mod boxes;
-mod converter;
-mod drawn_on;
-mod features;
-mod input;
-mod layouts;
-mod parallel;
-mod placement;
-mod recipe;
-mod view;
+pub mod names;
+mod objects;
+mod options;
+mod picture;
+mod schema;
+mod value;
 
-pub use boxes::{Annotation, Object};
-pub use converter::Converter;
-pub use drawn_on::{Consensus, DrawnOn, Evidence};
-pub use features::Contents;
-pub use input::{Converted, Failure, Input, InputPart, Note};
-pub use layouts::{Layout, keys};
-pub use recipe::{Encoding, Fit, Recipe};
-pub use view::{Boxes, StoredImage, View, label_of};
+pub use objects::Objects;
+pub use options::{DrawnOn, SampleOptions};
+pub use picture::{Image, Plane};
+pub use schema::{FieldKind, Schema};
+pub use value::Value;
+
+use self::names::Name;
+use crate::image::Reason;
+use crate::proto::{Example, Feature};
+
+#[derive(Clone, Debug)]
+pub enum Field<'a> {
+    Image(Image<'a>),
+    Plane(Plane<'a>),
+    Objects(Objects<'a>),
+    Value(Value<'a>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Sample<'a> {
+    pub fields: Vec<(Name<'a>, Field<'a>)>,
+    /// The record that it was read from, and that record's features. Both are empty otherwise.
+    pub record: &'a [u8],
+    pub example: &'a Example<'a>,
+    pub notes: Vec<Note>,
+}
+
+/// Something that a conversion reports of a sample that it has written all the same.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Note {
+    /// This many boxes reached past the image's edge.
+    ClippedBoxes(usize),
+    /// A line for the report, such as that a box was left out.
+    Remark(String),
+    /// The mask holds only 0 and 255, or one of them.
+    BinaryMask,
+    /// The mask is stored with 16 bits.
+    WideMask,
+    /// The file's own bytes could not be kept.
+    Reencoded,
+}
+
+/// Why a sample cannot be used, and which of its fields is at fault.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    pub field: String,
+    pub reason: Reason,
+}
+
+impl Failure {
+    pub fn of(field: &str) -> impl Fn(Reason) -> Self {
+        move |reason| Self { field: field.into(), reason }
+    }
+}
+
+impl<'a> Sample<'a> {
+    pub fn new(fields: Vec<(Name<'a>, Field<'a>)>) -> Self {
+        static NO_FEATURES: Example<'_> =
+            Example { features: Vec::new(), feature_lists: Vec::new() };
+        Self { fields, record: &[], example: &NO_FEATURES, notes: Vec::new() }
+    }
+
+    /// One of fastrec's own fields.
+    #[inline]
+    pub fn get(&self, name: &str) -> Option<&Field<'a>> {
+        self.fields.iter().find(|(own, _)| *own == Name::Own(name)).map(|(_, field)| field)
+    }
+
+    pub fn image(&self) -> Option<&Image<'a>> {
+        let Field::Image(image) = self.get(names::IMAGE)? else { return None };
+        Some(image)
+    }
+
+    pub fn mask_file(&self) -> Option<&'a [u8]> {
+        let Field::Plane(Plane::Ids { file, .. }) = self.get(names::MASK)? else { return None };
+        Some(file)
+    }
+
+    pub fn objects(&self) -> Option<&Objects<'a>> {
+        let Field::Objects(objects) = self.get(names::BOXES)? else { return None };
+        Some(objects)
+    }
+
+    pub fn integer(&self, name: &str) -> Option<i64> {
+        let Field::Value(Value::Int(integer)) = self.get(name)? else { return None };
+        Some(*integer)
+    }
+
+    pub fn text(&self, name: &str) -> Option<&'a [u8]> {
+        let Field::Value(Value::Text(text)) = self.get(name)? else { return None };
+        Some(text)
+    }
+
+    /// The values, both those of the whole sample and those of its objects.
+    pub fn values(&self) -> impl Iterator<Item = (Name<'a>, &Value<'a>)> {
+        let whole = self.fields.iter().filter_map(|(name, field)| match field {
+            Field::Value(value) => Some((*name, value)),
+            _ => None,
+        });
+        let attributes = self.objects().into_iter().flat_map(|objects| &objects.attributes);
+        whole.chain(attributes.map(|(name, value)| (*name, value)))
+    }
+
+    /// The features that none of fastrec's own fields stands for.
+    pub fn extra(&self) -> impl Iterator<Item = (&'a str, Feature<'a>)> {
+        self.values().filter_map(|pair| match pair {
+            (Name::Extra(key), &Value::Stored(feature)) => Some((key, feature)),
+            _ => None,
+        })
+    }
+
+    /// The feature `key` as it is stored, even if one of fastrec's own fields stands for it.
+    #[inline]
+    pub fn stored(&self, key: &str) -> Option<Feature<'a>> {
+        if !self.record.is_empty() {
+            return self.example.get(key);
+        }
+        self.extra().find(|(own, _)| *own == key).map(|(_, feature)| feature)
+    }
+}

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::Column;
-use super::packed_boxes::PackedBoxes;
+use super::packed_boxes::{Annotation, Chain, Object, PackedBoxes};
 use super::room::{ROW_LEN, ensure_room_for};
 use crate::Result;
-use crate::sample::Annotation;
+use crate::sample::Value;
+use crate::sample::names::{BOX_NAMES, CROWD, Name};
 
 /// About the most that a box takes while its record is made, besides its name.
 const WORKING_LEN: usize = 448;
@@ -26,8 +27,8 @@ pub struct Boxes {
     pub classes: Vec<String>,
     /// The label of each number that a packed object may hold, so that renumbering repacks nothing.
     pub labels: Vec<i64>,
-    /// Whether the records get a crowd flag for each box.
-    pub has_crowds: bool,
+    /// Whether the records get a crowd flag for each box, where the rest of a dataset settles that.
+    pub flags_crowds: Option<bool>,
 }
 
 impl Boxes {
@@ -35,10 +36,17 @@ impl Boxes {
         Self { root: root.into(), ..Self::default() }
     }
 
-    /// Each object's `label` is a position in `self.labels`; its `name` is ignored.
-    pub fn push(&mut self, file: &Path, annotation: Annotation) -> Result<()> {
+    /// Each object's `label` is a position in `self.labels`.
+    pub fn push<'a>(
+        &mut self,
+        file: &Path,
+        annotation: &Annotation<'_>,
+        objects: impl IntoIterator<Item = Object<'a>>,
+    ) -> Result<()> {
         self.packed.footprint.add_name(file.as_os_str().len())?;
-        self.packed.push(annotation)?;
+        let mut chain = Chain::default();
+        objects.into_iter().try_for_each(|object| self.packed.push_object(&mut chain, object))?;
+        self.packed.push_row(chain, annotation)?;
         self.files.push_path(file);
         Ok(())
     }
@@ -51,13 +59,21 @@ impl Boxes {
         self.len() == 0
     }
 
-    pub fn get(&self, row: usize) -> Annotation {
+    /// The attributes that every record is to have.
+    pub fn attributes(&self) -> impl Iterator<Item = &str> {
+        let set = self.packed.attributes.iter().map(|(name, _)| &**name);
+        let others = set.filter(|&name| name != CROWD || self.flags_crowds.is_none());
+        others.chain((self.flags_crowds == Some(true)).then_some(CROWD))
+    }
+
+    pub fn get(&self, row: usize) -> Annotation<'_> {
         let mut annotation = self.packed.get(row);
         annotation.size = annotation.size.filter(|size| size.pixels() > 0);
-        annotation.flags_crowds = self.has_crowds;
-        for object in &mut annotation.objects {
-            object.label = self.labels[object.label as usize];
-            object.name.clone_from(&self.classes[object.label as usize]);
+        let attributes = &mut annotation.objects.attributes;
+        if let (_, Value::Ints(labels)) = &mut attributes[0] {
+            labels.iter_mut().for_each(|label| *label = self.labels[*label as usize]);
+            let names = labels.iter().map(|&id| self.classes[id as usize].as_bytes()).collect();
+            attributes.push((Name::Own(BOX_NAMES), Value::Strings(names)));
         }
         annotation
     }
@@ -87,7 +103,7 @@ impl Boxes {
             packed: self.packed.take(rows),
             classes: self.classes.clone(),
             labels: self.labels.clone(),
-            has_crowds: self.has_crowds,
+            flags_crowds: self.flags_crowds,
         }
     }
 }

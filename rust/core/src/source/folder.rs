@@ -10,7 +10,7 @@ use super::pattern::Glob;
 use super::probe::{RowFault, find_other_content, stat_all};
 use super::room::{Footprint, ROW_LEN, ensure_room_for};
 use super::walk::{Tree, walk};
-use super::{Column, Files, Inputs};
+use super::{Column, Files, Table};
 use crate::Result;
 use crate::bytes::escaped_text;
 use crate::image::has_image_extension;
@@ -19,7 +19,7 @@ use crate::storage::{Metadata, Storage};
 
 pub struct Listing {
     /// The first folder under the root is each image's class.
-    pub inputs: Inputs,
+    pub inputs: Table,
     /// Rows that are known not to be readable. They stay in the table, so that it remains parallel
     /// to a sequence, and so that their masks and labels are not taken for orphans.
     pub faults: Vec<RowFault>,
@@ -30,7 +30,7 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub fn new(inputs: Inputs, faults: Vec<RowFault>) -> Self {
+    pub fn new(inputs: Table, faults: Vec<RowFault>) -> Self {
         Self { inputs, faults, unreadable: Vec::new(), ignored: Column::default() }
     }
 }
@@ -81,7 +81,7 @@ pub fn list_paths(
     let (sizes, modified) = (vec![0; paths.len()], vec![0; paths.len()]);
     let mut files = Files { paths, sizes, modified, ..files_in(storage, root) };
     let faults = stat_all(&**storage, &mut files, context)?;
-    Ok(Listing::new(Inputs::unlabelled(files), faults))
+    Ok(Listing::new(Table::unlabelled(files), faults))
 }
 
 /// The files of any kind under `root`, sorted and without the clutter.
@@ -91,7 +91,7 @@ pub fn list_files(storage: &Arc<dyn Storage>, root: &Path, context: &Context) ->
         walk(storage, files, &[], &Glob::default(), context)?;
     let faults = sort_and_stat(storage, &mut files, context)?;
     unreadable.sort();
-    Ok(Listing { unreadable, ..Listing::new(Inputs::unlabelled(files), faults) })
+    Ok(Listing { unreadable, ..Listing::new(Table::unlabelled(files), faults) })
 }
 
 /// The sorted names of the folders and of the files directly in `root`, without the clutter.
@@ -158,7 +158,7 @@ pub(super) fn label_by_folder(
     images: Files,
     folders: &BTreeSet<Vec<u8>>,
     datasets: &BTreeSet<Vec<u8>>,
-) -> Inputs {
+) -> Table {
     let folder_of = |row| {
         let path = images.paths.get(row);
         memchr::memchr(b'/', path).map(|end| &path[..end])
@@ -170,12 +170,12 @@ pub(super) fn label_by_folder(
         }
     }
     if used.is_empty() {
-        return Inputs::unlabelled(images);
+        return Table::unlabelled(images);
     }
     let empty = folders.difference(datasets).map(Vec::as_slice);
     let classes: BTreeSet<&[u8]> = used.into_iter().chain(empty).collect();
     let ids: HashMap<&[u8], i64> = classes.iter().copied().zip(0..).collect();
     let labels = (0..images.len()).map(|row| folder_of(row).map_or(-1, |name| ids[name])).collect();
     let classes = classes.into_iter().map(escaped_text).collect();
-    Inputs { labels, classes, ..Inputs::unlabelled(images) }
+    Table { labels, classes, ..Table::unlabelled(images) }
 }

@@ -1,14 +1,18 @@
-//! What a conversion reads: the sources of images, and the table that lists them.
+//! Where samples come from: records, or a table of files in folders, archives and memory.
 
+mod aligning;
 mod archive;
 mod boxes;
 mod coco;
 mod column;
 mod container;
+mod drawn_on;
 mod extra;
 mod file_source;
+mod files;
 mod folder;
 mod image_source;
+mod listed;
 mod member;
 mod members;
 mod multi_label;
@@ -18,6 +22,7 @@ mod pattern;
 mod probe;
 mod records;
 mod room;
+mod sample_source;
 mod spool;
 mod table;
 mod travel;
@@ -30,14 +35,19 @@ pub use boxes::Boxes;
 pub use coco::{Coco, read_coco};
 pub use column::Column;
 pub use container::{Container, Reach};
+pub use drawn_on::Consensus;
 pub use extra::{KindConflict, unify_kinds};
+pub use files::Files;
 pub use folder::{Listing, list_children, list_files, list_folder, list_paths};
 pub use image_source::{Access, File, ImageBuffer, ImageSource, Outcomes, Parcel};
+pub use listed::ListedSamples;
 pub use members::{copy_for_worker, list_spooled};
 pub use multi_label::MultiLabel;
+pub use packed_boxes::{Annotation, Item, Object};
 pub use pattern::Glob;
 pub use records::{ListedRecords, list_records};
 pub use room::{Footprint, ROW_LEN, ensure_room_for};
+pub use sample_source::{ReadBuffers, SampleSource, Unreadable, Visit, Wanted};
 pub use spool::Spool;
-pub use table::{Files, Inputs};
+pub use table::{FieldColumn, Table};
 pub use yolo::{YoloFile, read_yolo};

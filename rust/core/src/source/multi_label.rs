@@ -3,8 +3,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Column;
+use super::{Column, Table};
 use crate::proto::{Feature, Values, encode_feature};
+use crate::sample::names::MULTI_LABEL;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct MultiLabel {
@@ -14,14 +15,15 @@ pub struct MultiLabel {
     pub has_names: bool,
 }
 
-impl MultiLabel {
-    /// The Feature message with a 0 or 1 for each class, from one with the ids.
-    pub(super) fn multi_hot(self, ids: &[u8]) -> Vec<u8> {
-        let mut flags = vec![0; self.width];
-        for id in ids_in(ids) {
+impl Table {
+    /// The Feature message with a 0 or 1 for each class, if images have several labels.
+    pub(super) fn multi_hot(&self, row: usize) -> Option<Vec<u8>> {
+        let mut flags = vec![0; self.multi_label?.width];
+        let (_, ids) = self.extra().find(|&(key, _)| key == MULTI_LABEL)?;
+        for id in ids_in(ids.get(row)) {
             flags[id as usize] = 1;
         }
-        Values::Int64s(&flags).to_message()
+        Some(Values::Int64s(&flags).to_message())
     }
 }
 

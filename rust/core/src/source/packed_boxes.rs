@@ -6,7 +6,63 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::room::Footprint;
 use crate::Result;
-use crate::sample::{Annotation, Object};
+use crate::image::Size;
+use crate::proto::Kind;
+use crate::sample::names::{BOX_LABELS, Name};
+use crate::sample::{Objects, Value};
+
+/// What an annotation file says of one image.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Annotation<'a> {
+    /// The size that it says the image has.
+    pub size: Option<Size>,
+    /// Its own name for the image, such as COCO's id.
+    pub source_id: Option<&'a str>,
+    /// The corners are fractions of the image's sides, as YOLO gives them.
+    pub is_in_fractions: bool,
+    /// Their boxes are not yet checked or clipped.
+    #[serde(skip)]
+    pub objects: Objects<'a>,
+}
+
+/// One object, as a reader of annotations hands it over.
+#[derive(Clone, Debug, Default)]
+pub struct Object<'a> {
+    /// `xmin, ymin, xmax, ymax`.
+    pub corners: [f64; 4],
+    pub label: i64,
+    /// An attribute that it lacks is 0 or empty text. Each name has values of one kind.
+    pub attributes: Vec<(&'a str, Item<String>)>,
+}
+
+/// The value of one attribute for one object.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Item<Text> {
+    Int(i64),
+    Float(f64),
+    Text(Text),
+}
+
+impl Object<'_> {
+    /// Turns the box about its centre, and keeps the upright box around it.
+    pub fn rotated(self, degrees: f64) -> Self {
+        let [xmin, ymin, xmax, ymax] = self.corners;
+        // An empty or inverted box stays as it is, so that it is still reported.
+        if degrees % 180.0 == 0.0 || xmin >= xmax || ymin >= ymax {
+            return self;
+        }
+        // The library's sine is the same on every platform, unlike the system's.
+        let (sin, cos) = libm::sincos(degrees.to_radians());
+        let (width, height) = (xmax - xmin, ymax - ymin);
+        let across = (width * cos.abs() + height * sin.abs()) / 2.0;
+        let down = (width * sin.abs() + height * cos.abs()) / 2.0;
+        let (x, y) = ((xmin + xmax) / 2.0, (ymin + ymax) / 2.0);
+        Self { corners: [x - across, y - down, x + across, y + down], ..self }
+    }
+}
+
+/// The corners, the label, and each attribute that is set, by its position among the names.
+type PackedObject<Text> = (Corners, i64, Vec<(usize, Item<Text>)>);
 
 /// Objects lie in the order in which they came, each with the way back to the one before it in its
 /// image. So nothing moves to group them, and tables that take some of the rows share the bytes.
@@ -15,6 +71,8 @@ pub struct PackedBoxes {
     bytes: Arc<Vec<u8>>,
     /// Where each row's chain and the rest of its annotation lie.
     rows: Vec<usize>,
+    /// The attributes that any object has set.
+    pub(super) attributes: Vec<(String, Kind)>,
     pub(super) footprint: Footprint,
 }
 
@@ -30,37 +88,71 @@ impl PackedBoxes {
         self.rows.len()
     }
 
-    pub fn push(&mut self, mut annotation: Annotation) -> Result<()> {
-        let mut chain = Chain::default();
-        for object in std::mem::take(&mut annotation.objects) {
-            self.push_object(&mut chain, object)?;
-        }
-        self.push_row(chain, &annotation)
+    pub fn push_object(&mut self, chain: &mut Chain, object: Object<'_>) -> Result<()> {
+        let numbered = |(name, item): (&str, Item<String>)| {
+            let kind = match &item {
+                Item::Int(integer) => (*integer != 0).then_some(Kind::Int64),
+                Item::Float(float) => (*float != 0.0).then_some(Kind::Float),
+                Item::Text(text) => (!text.is_empty()).then_some(Kind::Bytes),
+            }?;
+            let known = self.attributes.iter().position(|(own, _)| own == name);
+            self.attributes.extend(known.is_none().then(|| (name.into(), kind)));
+            Some((known.unwrap_or(self.attributes.len() - 1), item))
+        };
+        let attributes = object.attributes.into_iter().filter_map(numbered).collect();
+        self.push_packed(chain, &(Corners::of(object.corners), object.label, attributes))
     }
 
-    pub fn push_object(&mut self, chain: &mut Chain, object: Object) -> Result<()> {
+    fn push_packed(
+        &mut self,
+        chain: &mut Chain,
+        object: &PackedObject<impl Serialize>,
+    ) -> Result<()> {
         let distance = if chain.len == 0 { 0 } else { self.bytes.len() - chain.last };
-        *chain = Chain { last: self.append(&(distance, pack(object)))?, len: chain.len + 1 };
+        *chain = Chain { last: self.append(&(distance, object))?, len: chain.len + 1 };
         Ok(())
     }
 
-    /// Adds a row with the objects of `chain`. The annotation must have none of its own.
-    pub fn push_row(&mut self, chain: Chain, annotation: &Annotation) -> Result<()> {
+    /// Adds a row with the objects of `chain`, in place of the annotation's own.
+    pub fn push_row(&mut self, chain: Chain, annotation: &Annotation<'_>) -> Result<()> {
         let offset = self.append(&(chain, annotation))?;
         self.rows.push(offset);
         Ok(())
     }
 
-    pub fn get(&self, row: usize) -> Annotation {
-        let (Chain { mut last, len }, mut annotation): (_, Annotation) = self.read(self.rows[row]);
-        annotation.objects.reserve_exact(len);
+    /// The objects' first attribute is their labels.
+    pub fn get(&self, row: usize) -> Annotation<'_> {
+        let (mut annotation, packed) = self.unchain(row);
+        let Objects { boxes, attributes, .. } = &mut annotation.objects;
+        boxes.extend(packed.iter().map(|(corners, ..)| corners.get()));
+        attributes
+            .push((Name::Own(BOX_LABELS), Value::Ints(packed.iter().map(|it| it.1).collect())));
+        let blanks = self.attributes.iter();
+        attributes
+            .extend(blanks.map(|(name, kind)| (Name::Own(name), Value::blank(*kind, boxes.len()))));
+        for (at, (.., items)) in packed.into_iter().enumerate() {
+            for (number, item) in items {
+                match (&mut attributes[1 + number].1, item) {
+                    (Value::Ints(all), Item::Int(one)) => all[at] = one,
+                    (Value::Floats(all), Item::Float(one)) => all[at] = one,
+                    (Value::Strings(all), Item::Text(one)) => all[at] = one.as_bytes(),
+                    _ => {}
+                }
+            }
+        }
+        annotation
+    }
+
+    fn unchain(&self, row: usize) -> (Annotation<'_>, Vec<PackedObject<&str>>) {
+        let (Chain { mut last, len }, annotation) = self.read(self.rows[row]);
+        let mut objects = Vec::with_capacity(len);
         for _ in 0..len {
             let (distance, object): (usize, _) = self.read(last);
-            annotation.objects.push(unpack(object));
+            objects.push(object);
             last -= distance;
         }
-        annotation.objects.reverse();
-        annotation
+        objects.reverse();
+        (annotation, objects)
     }
 
     pub fn object_count(&self, row: usize) -> usize {
@@ -69,7 +161,8 @@ impl PackedBoxes {
 
     pub fn take(&self, rows: impl Iterator<Item = usize>) -> Self {
         let rows = rows.map(|row| self.rows[row]).collect();
-        Self { bytes: self.bytes.clone(), rows, footprint: self.footprint }
+        let (bytes, attributes) = (self.bytes.clone(), self.attributes.clone());
+        Self { bytes, rows, attributes, footprint: self.footprint }
     }
 
     fn append(&mut self, value: &impl Serialize) -> Result<usize> {
@@ -88,15 +181,25 @@ impl PackedBoxes {
 /// Only the table's own rows travel or are fingerprinted, and not all the bytes that it shares.
 impl Serialize for PackedBoxes {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq((0..self.len()).map(|row| self.get(row)))
+        struct Rows<'a>(&'a PackedBoxes);
+        impl Serialize for Rows<'_> {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_seq((0..self.0.len()).map(|row| self.0.unchain(row)))
+            }
+        }
+        (&self.attributes, Rows(self)).serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for PackedBoxes {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut packed = Self::default();
-        for annotation in Vec::deserialize(deserializer)? {
-            packed.push(annotation).map_err(de::Error::custom)?;
+        type Row<'a> = (Annotation<'a>, Vec<PackedObject<&'a str>>);
+        let (attributes, rows): (_, Vec<Row<'de>>) = Deserialize::deserialize(deserializer)?;
+        let mut packed = Self { attributes, ..Self::default() };
+        for (annotation, objects) in rows {
+            let mut chain = Chain::default();
+            let pushed = objects.iter().try_for_each(|it| packed.push_packed(&mut chain, it));
+            pushed.and_then(|()| packed.push_row(chain, &annotation)).map_err(de::Error::custom)?;
         }
         Ok(packed)
     }
@@ -129,22 +232,6 @@ impl Corners {
     }
 }
 
-/// The corners, the label, the three flags, the area and the view.
-type PackedObject = (Corners, i64, u8, Option<f64>, String);
-
-/// The name is left out, since it follows from the label.
-fn pack(object: Object) -> PackedObject {
-    let Object { corners, label, name: _, difficult, truncated, crowd, view, area } = object;
-    let flags = u8::from(difficult) | u8::from(truncated) << 1 | u8::from(crowd) << 2;
-    (Corners::of(corners), label, flags, area, view)
-}
-
-fn unpack((corners, label, flags, area, view): PackedObject) -> Object {
-    let [difficult, truncated, crowd] = [1, 2, 4].map(|bit| flags & bit != 0);
-    let (corners, name) = (corners.get(), String::new());
-    Object { corners, label, name, difficult, truncated, crowd, view, area }
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -155,25 +242,30 @@ mod tests {
         #[test]
         fn objects_that_come_mixed_return_exactly_and_in_order(
             objects in prop::collection::vec(
-                (0..3usize, any::<[i16; 4]>(), prop::sample::select(&[1.0, 100.0, 7.0][..]), any::<[bool; 3]>()),
+                (0..3usize, any::<[i16; 4]>(), prop::sample::select(&[1.0, 100.0, 7.0][..]), 0..3i64),
                 0..40,
             ),
         ) {
             let (mut packed, mut chains) = (PackedBoxes::default(), [Chain::default(); 3]);
-            let mut expected = vec![Annotation::default(); 3];
-            for (label, (row, numbers, unit, [difficult, truncated, crowd])) in (0..).zip(objects) {
+            let mut expected = vec![Vec::new(); 3];
+            for (label, (row, numbers, unit, flag)) in (0..).zip(objects) {
                 let [x, y, width, height] = numbers.map(|it| f64::from(it) / unit);
-                let (corners, area) = ([x, y, x + width, y + height], Some(width * height));
-                let object = Object { corners, label, difficult, truncated, crowd, area, ..Object::default() };
-                expected[row].objects.push(object.clone());
-                packed.push_object(&mut chains[row], object).unwrap();
+                let corners = [x, y, x + width, y + height];
+                expected[row].push((corners, label, flag));
+                let attributes = vec![("area", Item::Float(width)), ("flag", Item::Int(flag))];
+                packed.push_object(&mut chains[row], Object { corners, label, attributes }).unwrap();
             }
             for chain in chains {
                 packed.push_row(chain, &Annotation::default()).unwrap();
             }
             let sent = postcard::to_stdvec(&packed.take([2, 0].into_iter())).unwrap();
             let taken: PackedBoxes = postcard::from_bytes(&sent).unwrap();
-            prop_assert_eq!([taken.get(1), packed.get(1), taken.get(0)].to_vec(), expected);
+            let found = [taken.get(1), packed.get(1), taken.get(0)].map(|Annotation { objects, .. }| {
+                let integer = |name, at: usize| objects.integers(name).get(at).copied().unwrap_or(0);
+                let one = |(at, &corners)| (corners, integer(BOX_LABELS, at), integer("flag", at));
+                Vec::from_iter(objects.boxes.iter().enumerate().map(one))
+            });
+            prop_assert_eq!(found.to_vec(), expected);
         }
     }
 }

@@ -1,11 +1,11 @@
 //! The boxes of one YOLO text file.
 
-use crate::sample::{Annotation, Object};
+use super::Object;
 
 #[derive(Debug, Default)]
 pub struct YoloFile {
-    /// Each object's label is the file's class number.
-    pub annotation: Annotation,
+    /// Each object's label is the file's class number, and its corners are fractions of the sides.
+    pub objects: Vec<Object<'static>>,
     /// Some line has one value more than its box needs: a track id or a confidence.
     pub has_spare_value: bool,
 }
@@ -14,7 +14,6 @@ pub struct YoloFile {
 /// turned box. With `has_key_points`, whatever follows the size is a skeleton.
 pub fn read_yolo(text: &str, has_key_points: bool) -> Result<YoloFile, String> {
     let mut file = YoloFile::default();
-    file.annotation.is_in_fractions = true;
     let text = text.trim_end_matches('\x1a');
     let lines = text.lines().flat_map(|line| line.split('\r'));
     let mut values = Vec::new();
@@ -31,7 +30,7 @@ pub fn read_yolo(text: &str, has_key_points: bool) -> Result<YoloFile, String> {
         let used = used_values(values.len(), has_key_points).map_err(fail)?;
         file.has_spare_value |= used < values.len() && !has_key_points;
         let corners = corners(&values[..used]).map_err(fail)?;
-        file.annotation.objects.push(Object { corners, label, ..Object::default() });
+        file.objects.push(Object { corners, label, ..Object::default() });
     }
     Ok(file)
 }

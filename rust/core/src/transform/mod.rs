@@ -1,11 +1,11 @@
 //! Moving and changing pixels, for writing and for loading.
 //!
-//! Each [`Transform`] adds steps to a [`Plan`], which moves masks and boxes itself. A [`Renderer`]
-//! carries plans out on an image.
+//! Each [`Transform`] adds steps to a [`Plan`], and [`Plan::apply`] takes a sample's fields through
+//! them.
 
 mod affine;
+mod apply;
 mod batch;
-mod effects;
 mod geometry;
 mod pad;
 mod pipeline;
@@ -19,13 +19,14 @@ mod step;
 mod structure;
 mod warp;
 
-pub use affine::Affine;
+pub use affine::{Affine, Matrix};
+pub use apply::{Drawing, Moved};
 pub use batch::{MemoryLayout, Mix, Mixer};
 pub use pad::{Fill, Margins, PaddingMode};
 pub use pipeline::{MaskType, Output, Pipeline};
 pub use pixel::{Element, OutputFormat};
 pub use plan::Plan;
-pub use render::{Original, Renderer, Rendition};
+pub use render::{Renderer, Rendition};
 pub use seam::{Behavior, OutputSize, Transform};
 pub use structure::Chain;
 pub use warp::Resampling;

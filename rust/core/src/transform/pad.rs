@@ -44,13 +44,9 @@ impl Padding {
     }
 
     /// Where the window starts, in the pixels of the input.
-    fn corner(&self) -> [i64; 2] {
+    pub(super) fn corner(&self) -> [i64; 2] {
         let Rect { x, y, .. } = self.window;
         [i64::from(x) - i64::from(self.offset[0]), i64::from(y) - i64::from(self.offset[1])]
-    }
-
-    pub(super) fn move_box(&self, corners: [f64; 4]) -> [f64; 4] {
-        std::array::from_fn(|at| corners[at] - self.corner()[at % 2] as f64)
     }
 
     pub fn apply(&self, pixels: Pixels<'_>, out: &mut [u8]) {

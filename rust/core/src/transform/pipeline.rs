@@ -61,8 +61,8 @@ impl Pipeline {
     }
 
     /// The plan of each view of an image of `input` that has these `boxes`.
-    pub fn plan(&self, input: Size, boxes: &[[f32; 4]], mut rng: Rng) -> Result<Vec<Plan>, Reason> {
-        let mut shared = Plan::with_boxes(input, boxes);
+    pub fn plan(&self, input: Size, boxes: &[[f64; 4]], mut rng: Rng) -> Result<Vec<Plan>, Reason> {
+        let mut shared = Plan::new(input).with_boxes(boxes);
         self.steps.plan(&mut shared, &mut rng)?;
         if self.views.len() > 1 {
             shared.start_view();

@@ -1,12 +1,14 @@
 //! The steps that one image goes through, and with it its masks and boxes.
 
+use std::borrow::Cow;
+
 use super::affine::{Affine, AffineMap, Matrix};
 use super::batch::Mix;
 use super::pad::{Fill, Margins, Padding, PaddingMode};
 use super::pixel::{Erasure, Op};
 use super::step::Step;
 use super::warp::{Resampling, Warp};
-use crate::image::{Filter, MAX_PIXELS, Reason, Rect, Region, Size};
+use crate::image::{Filter, MAX_PIXELS, Orientation, Reason, Rect, Region, Size};
 
 /// A chain of steps, merged into the fewest passes that give the same pixels. It does not depend
 /// on the image's colour.
@@ -14,7 +16,7 @@ use crate::image::{Filter, MAX_PIXELS, Reason, Rect, Region, Size};
 pub struct Plan {
     input: Size,
     size: Size,
-    /// The first is a warp, which is merged with decoding.
+    /// The first is a warp, perhaps after a turn. Both are merged with decoding.
     pub(super) steps: Vec<Step>,
     /// How many of the steps all views of the image have in common. A warp follows them.
     pub(super) shared_len: usize,
@@ -23,15 +25,11 @@ pub struct Plan {
     /// Only the plan of a whole batch has these.
     pub(super) mixes: Vec<Mix>,
     /// The input's boxes as `[xmin, ymin, xmax, ymax]`; `None` for one that has been dropped.
-    boxes: Vec<Option<[f32; 4]>>,
+    boxes: Vec<Option<[f64; 4]>>,
 }
 
 impl Plan {
     pub fn new(input: Size) -> Self {
-        Self::with_boxes(input, &[])
-    }
-
-    pub fn with_boxes(input: Size, boxes: &[[f32; 4]]) -> Self {
         Self {
             input,
             size: input,
@@ -39,14 +37,29 @@ impl Plan {
             shared_len: 0,
             erasures: None,
             mixes: Vec::new(),
-            boxes: boxes.iter().copied().map(Some).collect(),
+            boxes: Vec::new(),
         }
     }
 
+    /// Gives it the [boxes](Self::boxes_of) of the objects that it will be applied to.
+    pub fn with_boxes(self, boxes: &[[f64; 4]]) -> Self {
+        Self { boxes: boxes.iter().copied().map(Some).collect(), ..self }
+    }
+
+    /// The same plan, for a picture that `turn` makes into its input.
+    pub(super) fn after_turn(&self, turn: Orientation) -> Cow<'_, Self> {
+        if turn == Orientation::UPRIGHT {
+            return Cow::Borrowed(self);
+        }
+        let (input, shared_len) = (turn.inverse().size(self.input), self.shared_len + 1);
+        let steps = [&[Step::Turn(turn)], &self.steps[..]].concat();
+        Cow::Owned(Self { input, steps, shared_len, ..self.clone() })
+    }
+
     /// Starts with Pillow's `resize(size, box=region)`, whose filter reads beyond the region.
-    pub fn stretching(input: Size, region: Region, size: Size) -> Self {
-        let warp =
-            Warp { source: region, scaled: size, window: size.rect(), ..Warp::identity(input) };
+    pub fn stretching(input: Size, source: Region, size: Size, resampling: Resampling) -> Self {
+        let (scaled, window) = (size, size.rect());
+        let warp = Warp { source, scaled, window, resampling, ..Warp::identity(input) };
         Self { size, steps: vec![Step::Warp(warp)], ..Self::new(input) }
     }
 
@@ -154,10 +167,16 @@ impl Plan {
         self.mixes.push(mix);
     }
 
+    /// Takes a point of the input to its place in the result so far.
+    pub fn matrix(&self) -> Matrix {
+        let matrices = self.sized_steps().map(|(input, step)| step.matrix(input));
+        matrices.fold(Matrix::IDENTITY, |so_far, next| so_far.then(&next))
+    }
+
     /// Where `[xmin, ymin, xmax, ymax]` ends up, unless it is cropped away.
-    pub fn move_box(&self, corners: [f64; 4]) -> Option<[f32; 4]> {
-        let moved = self.steps.iter().try_fold(corners, |corners, step| {
-            Some(step.move_box(corners)).filter(|[x0, y0, x1, y1]| x0 < x1 && y0 < y1)
+    fn move_box(&self, corners: [f64; 4]) -> Option<[f32; 4]> {
+        let moved = self.sized_steps().try_fold(corners, |corners, (input, step)| {
+            Some(step.move_box(corners, input)).filter(|[x0, y0, x1, y1]| x0 < x1 && y0 < y1)
         })?;
         Some(moved.map(|at| at as f32)).filter(|[x0, y0, x1, y1]| x0 < x1 && y0 < y1)
     }
@@ -179,8 +198,8 @@ impl Plan {
     /// nothing moves, they stay as stored, even those that are empty or outside the image.
     pub fn boxes(&self) -> impl Iterator<Item = Option<[f32; 4]>> {
         let moves = self.moves();
-        let moved = move |corners: [f32; 4]| {
-            if moves { self.move_box(corners.map(f64::from)) } else { Some(corners) }
+        let moved = move |corners: [f64; 4]| {
+            if moves { self.move_box(corners) } else { Some(corners.map(|at| at as f32)) }
         };
         self.boxes.iter().map(move |corners| corners.and_then(moved))
     }
@@ -233,9 +252,9 @@ impl Plan {
         warp
     }
 
-    /// `at` is 0 or `shared_len`.
-    pub(super) fn warp_at(&self, at: usize) -> &Warp {
-        let Step::Warp(warp) = &self.steps[at] else { unreachable!() };
+    /// The first step that is the view's own, where an image has several views.
+    pub(super) fn own_warp(&self) -> &Warp {
+        let Step::Warp(warp) = &self.steps[self.shared_len] else { unreachable!() };
         warp
     }
 }

@@ -1,54 +1,48 @@
 //! Carrying out plans on an image.
 
+use std::iter::zip;
+
 use super::pixel::{Canvas, Erasure, OutputFormat, mirror_in_place};
 use super::plan::Plan;
 use super::step::Step;
 use super::warp::{Resampling, Warp};
-use crate::image::{Color, Decoder, Filter, ImageData, Info, Pixels, Reason, Size, try_set_len};
+use crate::image::{Color, Decoder, Filter, ImageData, Info, Options, Pixels, Portability};
+use crate::image::{Reason, Size, try_set_len};
 use crate::runtime::{is_large, release_if_large};
+
+const NEARLY_BLACK: &str = "it would come out nearly black, as 12 bits in a 16-bit file do; say \
+    which stored samples become 0 and 255 with value_range=(low, high)";
 
 /// The image that plans start from.
 #[derive(Clone, Copy)]
-pub enum Original<'a> {
+pub(super) enum Original<'a> {
     Pixels(Pixels<'a>),
-    /// Decoding it as `decode_as` gives channels in the order of `color`.
-    File {
-        bytes: &'a [u8],
+    /// Decoding it with `options` gives channels in the order of `color`.
+    Undecoded {
+        data: ImageData<'a>,
         info: &'a Info,
-        decode_as: Color,
+        options: Options,
         color: Color,
     },
 }
 
 impl Original<'_> {
-    pub fn size(&self) -> Size {
-        match self {
-            Self::Pixels(pixels) => pixels.size,
-            Self::File { info, .. } => info.stored,
+    fn size_and_color(&self) -> (Size, Color) {
+        match *self {
+            Self::Pixels(Pixels { size, color, .. }) => (size, color),
+            Self::Undecoded { info, color, .. } => (info.stored, color),
         }
-    }
-
-    pub fn color(&self) -> Color {
-        let (Self::Pixels(Pixels { color, .. }) | Self::File { color, .. }) = self;
-        *color
-    }
-
-    /// An estimate of the most bytes that carrying out `plans` takes at once, besides their output.
-    pub fn memory_to_render(&self, plans: &[Plan]) -> usize {
-        let decoding = if let Self::File { info, .. } = self { info.memory_to_decode() } else { 0 };
-        buffers_len(plans.iter()).saturating_add(decoding)
     }
 }
 
 /// A step may need its input, its output, and the planes of the canvas with their scratch space.
-fn buffers_len<'a>(plans: impl Iterator<Item = &'a Plan>) -> usize {
-    plans.map(Plan::largest_pixels).max().unwrap_or(0).saturating_mul(4 * 3)
+pub(super) fn buffers_len(plans: &[Plan]) -> usize {
+    plans.iter().map(Plan::largest_pixels).max().unwrap_or(0).saturating_mul(4 * 3)
 }
 
-/// One view of an image, and where it is to be written.
+/// Where one view of an image is to be written, and in what form.
 pub struct Rendition<'a> {
-    pub plan: &'a Plan,
-    pub finish: &'a OutputFormat,
+    pub format: &'a OutputFormat,
     pub out: &'a mut [u8],
 }
 
@@ -61,15 +55,27 @@ pub struct Renderer {
 }
 
 impl Renderer {
-    /// Decodes the image once, however many `views` of it there are.
-    pub fn render(
+    /// Whether a file's own bytes can be stored. If they can, it has been decoded to its end.
+    pub fn check(&mut self, file: &[u8], info: &Info) -> Result<Portability, Reason> {
+        let portability = self.passes.decoder.check(file, info)?;
+        self.refuse_darkness().map(|()| portability)
+    }
+
+    /// Fails if the file that was decoded last has lost most of its range.
+    pub(super) fn refuse_darkness(&self) -> Result<(), Reason> {
+        if self.passes.decoder.was_nearly_black() { Err(NEARLY_BLACK.into()) } else { Ok(()) }
+    }
+
+    /// Decodes the image once, however many `views` of it there are. Each has one of `plans`.
+    pub(super) fn render(
         &mut self,
         image: Original<'_>,
+        plans: &[Plan],
         views: &mut [Rendition<'_>],
     ) -> Result<(), Reason> {
-        let rendered = self.render_views(image, views);
+        let rendered = self.render_views(image, plans, views);
         // Large buffers must not outlive their share of the memory budget.
-        if is_large(buffers_len(views.iter().map(|view| view.plan))) {
+        if is_large(buffers_len(plans)) {
             let Passes { canvas, current, next, .. } = &mut self.passes;
             [&mut self.shared, current, next].into_iter().for_each(release_if_large);
             *canvas = Canvas::default();
@@ -80,24 +86,19 @@ impl Renderer {
     fn render_views(
         &mut self,
         image: Original<'_>,
+        plans: &[Plan],
         views: &mut [Rendition<'_>],
     ) -> Result<(), Reason> {
-        if let [view] = views {
-            return self.passes.run(
-                image,
-                &view.plan.steps,
-                view.finish,
-                erasures(view.plan),
-                view.out,
-            );
+        if let ([plan], [view]) = (plans, &mut *views) {
+            return self.passes.run(image, &plan.steps, view.format, erasures(plan), view.out);
         }
-        let Some(plan) = views.first().map(|view| view.plan) else { return Ok(()) };
-        let mut steps = plan.steps[..plan.shared_len].to_vec();
-        let full = steps.iter().fold(image.size(), |size, step| step.output(size));
-        let color = steps.iter().fold(image.color(), |color, step| step.color(color));
+        let mut steps = plans[0].steps[..plans[0].shared_len].to_vec();
+        let (full, color) = (steps.iter())
+            .fold(image.size_and_color(), |(size, color), it| (it.output(size), it.color(color)));
         let mut size = full;
-        if let (Original::File { .. }, [Step::Warp(warp)]) = (image, &mut steps[..])
-            && let (factor @ 2.., false) = (spare_reduction(views), warp.resizes())
+        if let Original::Undecoded { .. } = image
+            && let [Step::Warp(warp)] | [Step::Turn(_), Step::Warp(warp)] = &mut steps[..]
+            && let (factor @ 2.., false) = (spare_reduction(plans), warp.resizes())
         {
             size = Size::new(full.width.div_ceil(factor), full.height.div_ceil(factor));
             warp.resize(
@@ -108,10 +109,10 @@ impl Renderer {
         let data = try_set_len(&mut self.shared, size.pixels() * color.channels())?;
         self.passes.run(image, &steps, &OutputFormat::NONE, &[], data)?;
         let shared = Original::Pixels(Pixels { data, size, color });
-        views.iter_mut().try_for_each(|Rendition { plan, finish, out }| {
+        zip(plans, views).try_for_each(|(plan, Rendition { format, out })| {
             let mut steps = plan.steps[plan.shared_len..].to_vec();
-            steps[0] = Step::Warp(plan.warp_at(plan.shared_len).rescaled(full, size));
-            self.passes.run(shared, &steps, finish, erasures(plan), out)
+            steps[0] = Step::Warp(plan.own_warp().rescaled(full, size));
+            self.passes.run(shared, &steps, format, erasures(plan), out)
         })
     }
 }
@@ -121,9 +122,9 @@ fn erasures(plan: &Plan) -> &[Erasure] {
 }
 
 /// By how much the image can be made smaller while each view still halves it, which hides the blur.
-fn spare_reduction(views: &[Rendition<'_>]) -> u32 {
-    let reduction = |Rendition { plan, .. }: &Rendition<'_>| {
-        let Warp { bounds, scaled, resampling, .. } = plan.warp_at(plan.shared_len);
+fn spare_reduction(plans: &[Plan]) -> u32 {
+    let reduction = |plan: &Plan| {
+        let Warp { bounds, scaled, resampling, .. } = plan.own_warp();
         let may_reduce =
             resampling.antialias && !resampling.exact && resampling.filter != Filter::Nearest;
         if may_reduce {
@@ -132,7 +133,7 @@ fn spare_reduction(views: &[Rendition<'_>]) -> u32 {
             0
         }
     };
-    views.iter().map(reduction).min().unwrap_or(0) / 2
+    plans.iter().map(reduction).min().unwrap_or(0) / 2
 }
 
 #[derive(Default)]
@@ -144,7 +145,7 @@ struct Passes {
 }
 
 impl Passes {
-    /// `steps` start with a warp. The last pass writes straight into `out`.
+    /// `steps` start with a warp, perhaps after a turn. The last pass writes straight into `out`.
     fn run(
         &mut self,
         image: Original<'_>,
@@ -153,7 +154,7 @@ impl Passes {
         erasures: &[Erasure],
         out: &mut [u8],
     ) -> Result<(), Reason> {
-        let (mut size, mut color) = (image.size(), image.color());
+        let (mut size, mut color) = image.size_and_color();
         // This is `None` once the image is in `current`.
         let mut original = Some(image);
         // A flip is left to the next pass where that can do it at no cost.
@@ -162,16 +163,23 @@ impl Passes {
             let is_last = at + 1 == steps.len();
             let input = Pixels { data: bytes(original, &self.current), size, color };
             let flips = matches!(step, Step::Warp(Warp { flip: [true, _], .. }));
-            let leaves_flip =
-                flips && !matches!(steps.get(at + 1), Some(Step::Warp(_) | Step::Pad(_)));
+            let leaves_flip = flips
+                && !matches!(steps.get(at + 1), Some(Step::Turn(_) | Step::Warp(_) | Step::Pad(_)));
             match step {
+                // The decoder turns the image with the warp that follows, when it is smallest.
+                &Step::Turn(turn) if matches!(original, Some(Original::Undecoded { .. })) => {
+                    if let Some(Original::Undecoded { options, .. }) = &mut original {
+                        (options.turn, size) = (turn, turn.size(size));
+                    }
+                    continue;
+                }
                 Step::Pixels(ops) if is_last => {
                     return self.canvas.paint(input, mirrored, ops, finish, erasures, out);
                 }
                 Step::Warp(warp)
                     if warp.keeps_all(size)
                         && warp.flip == [leaves_flip, false]
-                        && !matches!(original, Some(Original::File { .. })) =>
+                        && !matches!(original, Some(Original::Undecoded { .. })) =>
                 {
                     mirrored = leaves_flip;
                     continue;
@@ -182,10 +190,15 @@ impl Passes {
             let len = size.pixels() * color.channels();
             let result = if is_output { &mut *out } else { try_set_len(&mut self.next, len)? };
             match step {
+                Step::Turn(turn) => turn.turn_bytes(input.data, input.size, result),
                 Step::Warp(warp) => {
-                    if let Some(Original::File { bytes, info, decode_as, .. }) = original {
-                        let (file, options) = (ImageData::Encoded(bytes), warp.options(decode_as));
-                        self.decoder.draw(file, info, warp.target(result), &options)?;
+                    if let Some(Original::Undecoded { data, info, options, .. }) = original {
+                        self.decoder.draw(
+                            data,
+                            info,
+                            warp.target(result),
+                            &warp.options(options),
+                        )?;
                     } else {
                         warp.resample(&mut self.decoder, input, result)?;
                     }

@@ -1,13 +1,15 @@
 //! One pass over an image.
 
-use super::affine::AffineMap;
+use super::affine::{AffineMap, Matrix};
 use super::pad::{Fill, Padding};
 use super::pixel::Op;
 use super::warp::Warp;
-use crate::image::{Color, Filter, Reason, Size};
+use crate::image::{Color, Filter, Orientation, Reason, Size};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Step {
+    /// Mirroring and transposing, as EXIF asks for.
+    Turn(Orientation),
     Warp(Warp),
     Pad(Padding),
     Affine(AffineMap),
@@ -21,6 +23,7 @@ impl Step {
             Self::Warp(Warp { window, .. })
             | Self::Pad(Padding { window, .. })
             | Self::Affine(AffineMap { window, .. }) => window.size(),
+            Self::Turn(turn) => turn.size(input),
             Self::Pixels(_) => input,
         }
     }
@@ -34,18 +37,38 @@ impl Step {
     pub fn moves(&self, input: Size) -> bool {
         match self {
             Self::Warp(warp) => !warp.keeps_all(input) || warp.flip != [false; 2],
-            Self::Pad(_) | Self::Affine(_) => true,
+            Self::Turn(_) | Self::Pad(_) | Self::Affine(_) => true,
             Self::Pixels(_) => false,
         }
     }
 
-    pub fn move_box(&self, corners: [f64; 4]) -> [f64; 4] {
+    /// Takes a point of an `input` of this size to its place in the output.
+    pub fn matrix(&self, input: Size) -> Matrix {
+        let (matrix, [x, y]) = self.onto_canvas(input);
+        matrix.then(&Matrix::IDENTITY.after_shift([-x, -y]))
+    }
+
+    /// The map onto the whole of what the step could draw, and where its output starts there.
+    fn onto_canvas(&self, input: Size) -> (Matrix, [f64; 2]) {
         match self {
-            Self::Warp(warp) => warp.move_box(corners),
-            Self::Pad(padding) => padding.move_box(corners),
-            Self::Affine(map) => map.move_box(corners),
-            Self::Pixels(_) => corners,
+            Self::Turn(turn) => (Matrix(turn.matrix(input)), [0.0; 2]),
+            Self::Warp(warp) => (warp.matrix(), [0.0; 2]),
+            Self::Pad(padding) => (Matrix::IDENTITY, padding.corner().map(|at| at as f64)),
+            Self::Affine(map) => {
+                (map.matrix.inverse(), [map.window.x, map.window.y].map(f64::from))
+            }
+            Self::Pixels(_) => (Matrix::IDENTITY, [0.0; 2]),
         }
+    }
+
+    /// The box around the moved corners of `[xmin, ymin, xmax, ymax]`, clipped to the output.
+    pub fn move_box(&self, corners: [f64; 4], input: Size) -> [f64; 4] {
+        if let Self::Warp(warp) = self {
+            return warp.move_box(corners);
+        }
+        let (matrix, start) = self.onto_canvas(input);
+        let hull = matrix.hull(corners);
+        self.output(input).clip(std::array::from_fn(|at| hull[at] - start[at % 2]))
     }
 
     /// Moves a plane of `size` by nearest neighbour. `fill` chooses the value of new pixels.
@@ -57,6 +80,7 @@ impl Step {
         out: &mut [T],
     ) -> Result<(), Reason> {
         match self {
+            Self::Turn(turn) => turn.turn(input, size, out),
             Self::Warp(warp) => warp.pick(input, size.width, out)?,
             Self::Pad(padding) => padding.pick(input, fill(padding.fill), out),
             Self::Affine(map) => map.pick(input, false, fill(map.fill), out),

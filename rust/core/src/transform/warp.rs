@@ -1,6 +1,7 @@
 //! The step that crops, resizes and flips: as much as one pass of a decoder can do.
 
-use crate::image::{Color, Decoder, Filter, Options, Pixels, Reason, Rect, Region, Size, Target};
+use super::affine::Matrix;
+use crate::image::{Decoder, Filter, Options, Pixels, Reason, Rect, Region, Size, Target};
 use crate::image::{centres, gather, zeroed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
@@ -98,7 +99,19 @@ impl Warp {
         Rect { x: self.bounds.x + self.window.x, y: self.bounds.y + self.window.y, ..self.window }
     }
 
-    /// Moves and clips `[xmin, ymin, xmax, ymax]`.
+    pub fn matrix(&self) -> Matrix {
+        let (region, Region { width, height, .. }) = (self.region(), self.window.region());
+        let axis = |start: f64, len: f64, out: f64, flip: bool| match out / len {
+            scale if flip => [-scale, out + start * scale],
+            scale => [scale, -start * scale],
+        };
+        let [xx, x] = axis(region.x, region.width, width, self.flip[0]);
+        let [yy, y] = axis(region.y, region.height, height, self.flip[1]);
+        Matrix([[xx, 0.0, x], [0.0, yy, y]])
+    }
+
+    /// Moves and clips `[xmin, ymin, xmax, ymax]`. Unlike the matrix it divides last, so a corner
+    /// that should land on a whole number does.
     pub fn move_box(&self, [x0, y0, x1, y1]: [f64; 4]) -> [f64; 4] {
         let (region, Region { width, height, .. }) = (self.region(), self.window.region());
         let [x0, x1] = [x0, x1].map(|x| ((x - region.x) * width / region.width).clamp(0.0, width));
@@ -109,9 +122,10 @@ impl Warp {
         [x0, y0, x1, y1]
     }
 
-    pub fn options(&self, color: Color) -> Options {
+    /// `decoding`, with this warp's way of resampling.
+    pub fn options(&self, decoding: Options) -> Options {
         let Resampling { filter, antialias, exact } = self.resampling;
-        Options { filter, antialias, exact, color, ..Options::default() }
+        Options { filter, antialias, exact, ..decoding }
     }
 
     pub fn target<'a>(&self, out: &'a mut [u8]) -> Target<'a> {
@@ -127,7 +141,8 @@ impl Warp {
         out: &mut [u8],
     ) -> Result<(), Reason> {
         if self.resizes() {
-            return decoder.resize(pixels, self.target(out), &self.options(pixels.color));
+            let options = self.options(Options { color: pixels.color, ..Options::default() });
+            return decoder.resize(pixels, self.target(out), &options);
         }
         let Rect { x, y, width, .. } = self.reach();
         let [start, len, stride] =

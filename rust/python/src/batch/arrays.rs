@@ -2,7 +2,8 @@
 
 use std::ptr::null_mut;
 
-use fastrec_core::batch::{Array, Buffer, Dtype};
+use fastrec_core::batch::{Array, Buffer};
+use fastrec_core::image::Dtype;
 use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NPY_TYPES, NpyTypes, PY_ARRAY_API, npy_intp};
 use pyo3::prelude::*;
 

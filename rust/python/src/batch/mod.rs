@@ -5,15 +5,15 @@ mod output;
 
 use std::sync::{Arc, Mutex};
 
-use fastrec_core::batch::{Batch, Reader, Request, Schema, Worker};
+use fastrec_core::batch::{Batch, Reader, Request, Selection, Worker};
 use fastrec_core::image::collected;
 use fastrec_core::runtime::Context;
 use numpy::PyReadonlyArray1;
-use pyo3::exceptions::{PyMemoryError, PyValueError};
+use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 
 pub use self::output::Output;
-use crate::errors::to_py;
+use crate::errors::{bad_json, to_py};
 use crate::interrupt::interruptible;
 use crate::records::PyRecordSet;
 
@@ -31,12 +31,12 @@ pub struct PyReader {
 
 #[pymethods]
 impl PyReader {
-    /// `schema` is JSON. `container` is "dict", "tuple", or "value" for the one field alone.
+    /// `selection` is JSON. `container` is "dict", "tuple", or "value" for the one field alone.
     #[new]
-    fn new(records: &Bound<'_, PyRecordSet>, schema: &str, container: &str) -> PyResult<Self> {
-        let schema: Schema = serde_json::from_str(schema).map_err(bad_json)?;
-        let output = Output::new(records.py(), &schema, container)?;
-        let reader = Reader::new(records.get().set.clone(), schema);
+    fn new(records: &Bound<'_, PyRecordSet>, selection: &str, container: &str) -> PyResult<Self> {
+        let selection: Selection = serde_json::from_str(selection).map_err(bad_json)?;
+        let output = Output::new(records.py(), &selection, container)?;
+        let reader = Reader::new(records.get().set.clone(), selection);
         Ok(Self { reader, output, worker: Mutex::default(), cores: Context::default().threads() })
     }
 
@@ -45,7 +45,7 @@ impl PyReader {
             Ok(mut worker) => self.reader.read_one(record, &mut worker, context),
             Err(_) => self.reader.read_one(record, &mut Worker::default(), context),
         };
-        let batch = if self.reader.records().profile().high_latency {
+        let batch = if self.reader.source.is_remote() {
             interruptible(py, None, read)?
         } else {
             py.detach(|| read(Context::unwatched())).map_err(to_py)?
@@ -75,7 +75,7 @@ impl PyReader {
 
     /// Whether the masks among the fields hold only 0 and 255, in every record of the files.
     fn masks_are_binary(&self, py: Python<'_>) -> PyResult<bool> {
-        let records: Vec<u64> = (0..self.reader.records().len()).collect();
+        let records: Vec<u64> = (0..self.reader.source.len()).collect();
         interruptible(py, None, |context| self.reader.masks_are_binary(&records, context))
     }
 
@@ -100,7 +100,7 @@ impl PyReader {
             )
         });
         let read = |context: &Context| self.reader.read(request, division, context);
-        if !self.reader.records().profile().high_latency && division.bytes < WATCHED_FROM {
+        if !self.reader.source.is_remote() && division.bytes < WATCHED_FROM {
             py.detach(|| read(Context::unwatched())).map_err(to_py)
         } else {
             interruptible(py, None, read)
@@ -112,10 +112,6 @@ impl PyReader {
 pub fn record_numbers(records: &PyReadonlyArray1<'_, i64>) -> PyResult<Vec<u64>> {
     let numbers = collected(records.as_array().iter().map(|&record| record as u64));
     numbers.map_err(|_| PyMemoryError::new_err("no memory for so many records; read fewer at once"))
-}
-
-pub fn bad_json(error: serde_json::Error) -> PyErr {
-    PyValueError::new_err(error.to_string())
 }
 
 #[pymodule]

@@ -1,6 +1,7 @@
 //! Batches and samples as Python's dicts and tuples.
 
-use fastrec_core::batch::{Batch, Dtype, Schema, Value};
+use fastrec_core::batch::{Batch, Selection, Value};
+use fastrec_core::image::Dtype;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -22,8 +23,8 @@ pub enum Output {
 }
 
 impl Output {
-    pub fn new(py: Python<'_>, schema: &Schema, container: &str) -> PyResult<Self> {
-        let names = schema.fields.iter().map(|field| &field.name);
+    pub fn new(py: Python<'_>, selection: &Selection, container: &str) -> PyResult<Self> {
+        let names = selection.fields.iter().map(|field| &field.name);
         match container {
             "dict" => Ok(Self::Dict(
                 names.map(|name| (name.clone(), PyString::intern(py, name).unbind())).collect(),

@@ -1,10 +1,10 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 use std::path::PathBuf;
 
 use fastrec_core::image::Size;
-use fastrec_core::sample::{Annotation, Object};
 use fastrec_core::source::{self, Boxes, Coco, Container, Reach, YoloFile, ensure_room_for};
+use fastrec_core::source::{Annotation, Item, Object};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -17,8 +17,12 @@ use crate::text::{decode_text, ensure_room_for_texts};
 #[pyclass(name = "Boxes", module = "fastrec._native.inputs")]
 pub struct PyBoxes(pub Boxes);
 
-/// Corners, degrees of rotation, the number of the class, difficult, truncated, pose.
-type VocObject = ([f64; 4], f64, u32, bool, bool, String);
+#[derive(Clone, FromPyObject)]
+enum PyItem {
+    Int(i64),
+    Float(f64),
+    Text(String),
+}
 
 #[pymethods]
 impl PyBoxes {
@@ -27,39 +31,32 @@ impl PyBoxes {
         Self(Boxes::new(&root))
     }
 
-    /// Adds the boxes of one sample of a dataset.
-    fn push_plain(
-        &mut self,
-        file: PathBuf,
-        corners: Vec<[f64; 4]>,
-        labels: Vec<i64>,
-        crowds: Vec<bool>,
-    ) -> PyResult<()> {
-        self.0.has_crowds |= crowds.contains(&true);
-        let object =
-            |((corners, label), crowd)| Object { corners, label, crowd, ..Object::default() };
-        let objects = corners.into_iter().zip(labels).zip(crowds).map(object).collect();
-        self.0.push(&file, Annotation { objects, ..Annotation::default() }).map_err(to_py)
-    }
-
-    /// A side of 0 means that the size is not known. A rotated box becomes the upright one.
+    /// Adds one image's boxes, each with its degrees of rotation and the number of its class. A
+    /// rotated box becomes the upright one around it. A side of 0 means that the size is not known.
     fn push(
         &mut self,
         file: PathBuf,
         width: u32,
         height: u32,
-        objects: Vec<VocObject>,
+        boxes: Vec<([f64; 4], f64, u32)>,
+        attributes: BTreeMap<String, Vec<PyItem>>,
     ) -> PyResult<()> {
-        let object = |(corners, degrees, class, difficult, truncated, view): VocObject| {
-            let label = class.into();
-            let mut object =
-                Object { corners, label, difficult, truncated, view, ..Object::default() };
-            object.rotate(degrees);
-            object
+        let object = |(at, (corners, degrees, class)): (usize, ([f64; 4], f64, u32))| {
+            let attributes = attributes.iter().filter_map(|(name, items)| {
+                Some((
+                    &**name,
+                    match items.get(at)?.clone() {
+                        PyItem::Int(integer) => Item::Int(integer),
+                        PyItem::Float(float) => Item::Float(float),
+                        PyItem::Text(text) => Item::Text(text),
+                    },
+                ))
+            });
+            Object { corners, label: class.into(), attributes: attributes.collect() }
+                .rotated(degrees)
         };
-        let objects = objects.into_iter().map(object).collect();
-        let size = Some(Size { width, height });
-        self.0.push(&file, Annotation { size, objects, ..Annotation::default() }).map_err(to_py)
+        let annotation = Annotation { size: Some(Size { width, height }), ..Annotation::default() };
+        self.0.push(&file, &annotation, boxes.into_iter().enumerate().map(object)).map_err(to_py)
     }
 
     /// Returns the file's class numbers, whether a line has a spare value, and its row here.
@@ -70,11 +67,13 @@ impl PyBoxes {
         has_key_points: bool,
     ) -> PyResult<(BTreeSet<i64>, bool, usize)> {
         // A line of ten bytes makes an object, in a list that grows by doubling.
-        ensure_room_for("the boxes", content.len() / 5 * size_of::<Object>()).map_err(to_py)?;
+        ensure_room_for("the boxes", content.len() / 5 * 2 * size_of::<Object<'_>>())
+            .map_err(to_py)?;
         let read = source::read_yolo(&String::from_utf8_lossy(content), has_key_points);
-        let YoloFile { annotation, has_spare_value } = read.map_err(PyValueError::new_err)?;
-        let classes = annotation.objects.iter().map(|object| object.label).collect();
-        self.0.push(&file, annotation).map_err(to_py)?;
+        let YoloFile { objects, has_spare_value } = read.map_err(PyValueError::new_err)?;
+        let classes = objects.iter().map(|object| object.label).collect();
+        let annotation = Annotation { is_in_fractions: true, ..Annotation::default() };
+        self.0.push(&file, &annotation, objects).map_err(to_py)?;
         Ok((classes, has_spare_value, self.0.len() - 1))
     }
 }

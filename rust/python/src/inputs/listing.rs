@@ -10,7 +10,7 @@ use fastrec_core::runtime::Context;
 use fastrec_core::storage::Storage;
 use std::sync::Arc;
 
-use super::PyInputs;
+use super::PyTable;
 use crate::errors::to_py;
 use crate::interrupt::interruptible;
 use crate::storage::{PyArchives, storage_for};
@@ -19,7 +19,7 @@ use crate::text::{copy_bytes, decode_text, ensure_room_for_texts};
 pub const FILES: &str = "the list of files";
 
 /// The table, its faulty rows, the folders that cannot be listed, and the paths ignored.
-pub type Listed = (PyInputs, Vec<(usize, String)>, Vec<(OsString, String)>, Vec<OsString>);
+pub type Listed = (PyTable, Vec<(usize, String)>, Vec<(OsString, String)>, Vec<OsString>);
 
 pub fn convert(Listing { inputs, faults, unreadable, ignored }: Listing) -> PyResult<Listed> {
     // A shard's column of paths and its table of sources are built in memory, and then copied.

@@ -8,7 +8,7 @@ use fastrec_core::image::{Mask, Reason, Size, collected, try_set_len};
 use fastrec_core::os::StoredPath;
 use fastrec_core::runtime::Context;
 use fastrec_core::source::{
-    Access, File, Files, ImageBuffer, ImageSource, Inputs, Listing, Outcomes,
+    Access, File, Files, ImageBuffer, ImageSource, Listing, Outcomes, Table,
 };
 use fastrec_core::{Error, Result};
 use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn, PyUntypedArrayMethods};
@@ -81,7 +81,7 @@ pub fn list_memory(
     for (row, &size) in sizes.iter().enumerate() {
         files.push(File { path: StoredPath(paths.get(row)), size, modified, key: row as u64 });
     }
-    convert(Listing::new(Inputs::unlabelled(files), Vec::new()))
+    convert(Listing::new(Table::unlabelled(files), Vec::new()))
 }
 
 /// Class ids as the PNG file that a mask is read from.

@@ -10,7 +10,7 @@ mod table;
 
 use pyo3::prelude::*;
 
-pub use table::PyInputs;
+pub use table::PyTable;
 
 #[pymodule]
 pub mod inputs {
@@ -29,7 +29,7 @@ pub mod inputs {
     #[pymodule_export]
     use super::spool::{PySpool, list_spooled};
     #[pymodule_export]
-    use super::table::{PyInputs, reserves_background, reserves_key};
+    use super::table::PyTable;
     #[pymodule_export]
     use crate::storage::PyArchives;
 }

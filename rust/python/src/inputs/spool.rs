@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use fastrec_core::source::{self, Inputs, Listing, ROW_LEN, Spool, ensure_room_for};
+use fastrec_core::source::{self, Listing, ROW_LEN, Spool, Table, ensure_room_for};
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -48,5 +48,5 @@ pub fn list_spooled(
     }
     ensure_room_for(FILES, 2 * (paths.size() + rows.len() * ROW_LEN)).map_err(to_py)?;
     let images = source::list_spooled(spool.0.clone(), files, paths, rows);
-    convert(Listing::new(Inputs::unlabelled(images), Vec::new()))
+    convert(Listing::new(Table::unlabelled(images), Vec::new()))
 }

@@ -3,9 +3,10 @@ use std::sync::Arc;
 
 use fastrec_core::os::StoredPath;
 use fastrec_core::runtime::Context;
-use fastrec_core::sample::Layout;
+use fastrec_core::sample::names::{BOXES, CROWD, MASK};
 use fastrec_core::source::{
-    Column, Footprint, Inputs, KindConflict, MultiLabel, ROW_LEN, ensure_room_for, unify_kinds,
+    Column, FieldColumn, Footprint, KindConflict, MultiLabel, ROW_LEN, Table, ensure_room_for,
+    unify_kinds,
 };
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::{PyIndexError, PyTypeError, PyValueError};
@@ -19,19 +20,19 @@ use crate::example::append_feature;
 use crate::text::ensure_room_for_texts;
 
 /// The table of a conversion's images. Every column that is set has one value for each row.
-#[pyclass(name = "Inputs", module = "fastrec._native.inputs")]
-pub struct PyInputs {
-    pub table: Arc<Inputs>,
+#[pyclass(name = "Table", module = "fastrec._native.inputs")]
+pub struct PyTable {
+    pub table: Arc<Table>,
 }
 
-impl From<Inputs> for PyInputs {
-    fn from(inputs: Inputs) -> Self {
+impl From<Table> for PyTable {
+    fn from(inputs: Table) -> Self {
         Self { table: Arc::new(inputs) }
     }
 }
 
 #[pymethods]
-impl PyInputs {
+impl PyTable {
     fn __len__(&self) -> usize {
         self.table.len()
     }
@@ -55,12 +56,14 @@ impl PyInputs {
 
     #[getter]
     fn has_crowds(&self) -> bool {
-        self.table.boxes.as_ref().is_some_and(|boxes| boxes.has_crowds)
+        self.table.schema().has(CROWD)
     }
 
     #[setter]
     fn set_has_crowds(&mut self, value: bool) {
-        Arc::make_mut(&mut self.table).boxes.iter_mut().for_each(|boxes| boxes.has_crowds = value);
+        if let Some(boxes) = Arc::make_mut(&mut self.table).boxes_mut() {
+            boxes.flags_crowds = Some(value);
+        }
     }
 
     #[getter]
@@ -84,11 +87,12 @@ impl PyInputs {
 
     #[getter]
     fn extra_names(&self) -> Vec<&str> {
-        self.table.extra.iter().map(|(name, _)| &**name).collect()
+        self.table.extra().map(|(name, _)| name).collect()
     }
 
     fn remove_extra(&mut self, name: &str) {
-        Arc::make_mut(&mut self.table).extra.retain(|(other, _)| other != name);
+        let fields = &mut Arc::make_mut(&mut self.table).fields;
+        fields.retain(|(own, column)| own != name || !matches!(column, FieldColumn::Extra(_)));
     }
 
     fn labels<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<i64>>> {
@@ -135,7 +139,8 @@ impl PyInputs {
     /// Takes the files that `masks` lists for the masks.
     fn set_masks(&mut self, masks: &Self) -> PyResult<()> {
         masks.table.ensure_room_to_copy().map_err(to_py)?;
-        self.with_column(masks.table.len())?.masks = Some(masks.table.images.clone());
+        self.with_column(masks.table.len())?
+            .set(MASK, FieldColumn::Planes(masks.table.images.clone()));
         Ok(())
     }
 
@@ -152,7 +157,7 @@ impl PyInputs {
         let mut taken = boxes.0.take(rows.iter().copied());
         (taken.labels, taken.classes) = (labels, classes);
         taken.ensure_room_to_convert(Context::default().threads()).map_err(to_py)?;
-        self.with_column(rows.len())?.boxes = Some(taken);
+        self.with_column(rows.len())?.set(BOXES, FieldColumn::Objects(taken));
         Ok(())
     }
 
@@ -184,15 +189,14 @@ impl PyInputs {
                 path(row)
             )),
         })?;
-        table.extra.retain(|(other, _)| *other != key);
-        table.extra.push((key, features));
+        table.set(&key, FieldColumn::Extra(features));
         Ok(())
     }
 }
 
-impl PyInputs {
+impl PyTable {
     /// The table, to be given a column of `len` values.
-    fn with_column(&mut self, len: usize) -> PyResult<&mut Inputs> {
+    fn with_column(&mut self, len: usize) -> PyResult<&mut Table> {
         let rows = self.table.len();
         if len != rows {
             return Err(PyValueError::new_err(format!(
@@ -212,19 +216,4 @@ fn check_rows(rows: &[usize], len: usize) -> PyResult<&[usize]> {
         Some(row) => Err(PyIndexError::new_err(format!("there is no row {row} among {len}"))),
         None => Ok(rows),
     }
-}
-
-#[pyfunction]
-pub fn reserves_background(layout: &str) -> PyResult<bool> {
-    Ok(parse_layout(layout)?.reserves_background())
-}
-
-#[pyfunction]
-pub fn reserves_key(layout: &str, key: &str) -> PyResult<bool> {
-    Ok(parse_layout(layout)?.reserves_key(key))
-}
-
-fn parse_layout(name: &str) -> PyResult<Layout> {
-    serde_json::from_value(name.into())
-        .map_err(|error| PyValueError::new_err(format!("layout: {error}")))
 }

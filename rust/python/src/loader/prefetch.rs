@@ -12,7 +12,8 @@ use numpy::PyReadonlyArray1;
 use pyo3::exceptions::{PyBaseException, PyRuntimeError};
 use pyo3::prelude::*;
 
-use crate::batch::{PyReader, bad_json, record_numbers};
+use crate::batch::{PyReader, record_numbers};
+use crate::errors::bad_json;
 use crate::errors::to_py;
 
 const TICK: Duration = Duration::from_millis(50);

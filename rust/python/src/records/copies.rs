@@ -10,7 +10,7 @@ use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 
 use super::PyRecordSet;
-use crate::batch::bad_json;
+use crate::errors::bad_json;
 use crate::errors::to_py;
 use crate::interrupt::interruptible;
 use crate::storage::storage_for;

@@ -2,10 +2,9 @@ use std::ffi::OsString;
 use std::mem;
 use std::path::PathBuf;
 
-use fastrec_core::convert::{Conversion, Options, masks_are_binary};
+use fastrec_core::convert::{Conversion, Fit, Options, masks_are_binary};
 use fastrec_core::publish::{self, Destination, Publication};
 use fastrec_core::runtime::Context;
-use fastrec_core::sample::Fit;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
@@ -13,7 +12,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::report::report_to_dict;
 use crate::errors::to_py;
-use crate::inputs::PyInputs;
+use crate::inputs::PyTable;
 use crate::interrupt::interruptible_in;
 use crate::storage::storage_for;
 
@@ -47,7 +46,7 @@ impl PyConversion {
     ) -> PyResult<Self> {
         let mut options: Options = serde_json::from_str(options)
             .map_err(|error| PyValueError::new_err(error.to_string()))?;
-        options.recipe = options.recipe.resolve().map_err(to_py)?;
+        options.records = options.records.resolve().map_err(to_py)?;
         let (storage, if_exists) = (storage_for(store), if_exists.parse().map_err(to_py)?);
         let context = Context::with_threads(threads);
         let open = |context: &Context| Destination::open(storage, &dst, if_exists, context);
@@ -73,17 +72,17 @@ impl PyConversion {
     fn default_mask_fill(
         &mut self,
         py: Python<'_>,
-        tables: Vec<PyRef<'_, PyInputs>>,
+        tables: Vec<PyRef<'_, PyTable>>,
     ) -> PyResult<u16> {
         let context = self.context.clone();
         let State::Open(open) = self.state() else { return Err(out_of_turn()) };
-        let (previous, recipe) = (open.0.previous(), &open.1.recipe);
+        let (previous, options) = (open.0.previous(), &open.1.records);
         if let Some(fill) = previous.and_then(|it| it.description.options["mask_fill"].as_u64()) {
             return Ok(fill as u16);
         }
-        let masks = Vec::from_iter(tables.iter().filter_map(|it| it.table.masks.as_ref()));
-        let mapping = recipe.mask_values.as_deref().unwrap_or_default();
-        let mut are_binary = recipe.fit == Fit::Pad && !masks.is_empty();
+        let masks = Vec::from_iter(tables.iter().filter_map(|it| it.table.masks()));
+        let mapping = options.sample.mask_mapping();
+        let mut are_binary = options.fit == Fit::Pad && !masks.is_empty();
         for masks in masks {
             let ask = |context: &Context| masks_are_binary(masks, mapping, context);
             are_binary = are_binary && interruptible_in(&context, py, None, ask)?;
@@ -95,12 +94,12 @@ impl PyConversion {
     fn plan(
         &mut self,
         py: Python<'_>,
-        inputs: PyRef<'_, PyInputs>,
+        inputs: PyRef<'_, PyTable>,
         mask_fill: u16,
     ) -> PyResult<bool> {
         let State::Open(open) = mem::take(self.state()) else { return Err(out_of_turn()) };
         let (destination, mut options) = *open;
-        options.recipe.mask_fill = mask_fill;
+        options.records.mask_fill = mask_fill;
         let inputs = inputs.table.clone();
         let conversion = interruptible_in(&self.context, py, None, |context| {
             Conversion::plan(destination, inputs, options, context)
@@ -122,7 +121,7 @@ impl PyConversion {
     }
 
     /// Answers `NeedsConsensus`. With `recover`, the shards that are finished need no rewriting.
-    fn find_consensus(&mut self, whole: PyRef<'_, PyInputs>, recover: bool) -> PyResult<()> {
+    fn find_consensus(&mut self, whole: PyRef<'_, PyTable>, recover: bool) -> PyResult<()> {
         let (py, whole, context) = (whole.py(), whole.table.clone(), self.context.clone());
         let conversion = self.planned()?;
         interruptible_in(&context, py, None, |context| {

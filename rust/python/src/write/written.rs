@@ -5,7 +5,7 @@ use fastrec_core::runtime::Context;
 use numpy::PyArray1;
 use pyo3::prelude::*;
 
-use crate::inputs::PyInputs;
+use crate::inputs::PyTable;
 use crate::interrupt::{interruptible, interruptible_in};
 use crate::storage::storage_for;
 
@@ -58,7 +58,7 @@ impl PyWritten {
     fn copies_among(
         &self,
         py: Python<'_>,
-        inputs: PyRef<'_, PyInputs>,
+        inputs: PyRef<'_, PyTable>,
         threads: Option<usize>,
     ) -> PyResult<Vec<usize>> {
         let (images, context) = (&inputs.table.images, Context::with_threads(threads));
@@ -72,7 +72,7 @@ type Numbers<'py> = Bound<'py, PyArray1<i64>>;
 #[pyfunction]
 pub fn find_copies<'py>(
     py: Python<'py>,
-    inputs: PyRef<'_, PyInputs>,
+    inputs: PyRef<'_, PyTable>,
     earlier: Vec<Option<Py<PyWritten>>>,
     threads: Option<usize>,
     on_progress: Option<&Bound<'_, PyAny>>,

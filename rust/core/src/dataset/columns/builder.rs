@@ -8,7 +8,7 @@ use super::names::{SOURCE_SIZE, default_names, keys_of};
 use super::page::Page;
 use crate::proto::{Feature, Kind, Scalar, for_each_feature};
 use crate::publish::Digest;
-use crate::sample::keys::plain;
+use crate::sample::names::PATH;
 
 /// A longer value is a document or an image, and a column of them would be a copy of the dataset.
 const MAX_TEXT_LEN: usize = 64 << 10;
@@ -72,7 +72,7 @@ impl ColumnBuilder {
     /// A file's name need not be UTF-8.
     fn is_text(&self, bytes: &[u8]) -> bool {
         bytes.len() <= MAX_TEXT_LEN
-            && (self.encoded.entry.name == plain::PATH || str::from_utf8(bytes).is_ok())
+            && (self.encoded.entry.name == PATH || str::from_utf8(bytes).is_ok())
     }
 
     /// Gives the column up because of the row that is `ahead` of the next. The first reason stays.

@@ -11,7 +11,7 @@ use crate::dataset::index::{Index, if_usable, kept_records};
 use crate::dataset::{NO_LABEL, RecordSet, Scratch, Shard};
 use crate::os::InMessage;
 use crate::runtime::{Context, ordered_map};
-use crate::sample::keys::plain;
+use crate::sample::names::LABEL;
 use crate::storage::{Local, Storage};
 use crate::{Error, Result};
 
@@ -121,7 +121,7 @@ impl<'a> Locator<'a> {
     fn derive(&self, name: &str, beside: Option<&ColumnFile>) -> Result<Option<ColumnBuilder>> {
         let Some(written) = &self.shard.written else { return Ok(None) };
         let records = self.shard.records() as usize;
-        let values = if name == plain::LABEL {
+        let values = if name == LABEL {
             let labels = self.shard.with_index(self.context, |index| index.labels(self.context))?;
             // The index also says -1 for a label that is not an integer.
             let is_exact = written.by_write_dir || !labels.contains(&NO_LABEL);

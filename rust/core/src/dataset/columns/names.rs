@@ -1,7 +1,8 @@
 //! The names of columns, and the features that they stand for.
 
+use crate::layout;
 use crate::publish::Description;
-use crate::sample::keys::{nested, plain};
+use crate::sample::names::{CLASS_NAME, LABEL, PATH};
 
 /// The upright height and width of the image that a record was made from.
 pub const SOURCE_SIZE: [&str; 2] = ["source_height", "source_width"];
@@ -9,16 +10,14 @@ pub const SOURCE_SIZE: [&str; 2] = ["source_height", "source_width"];
 /// The keys under which a record may hold the column, the preferred one first.
 pub fn keys_of(name: &str) -> Vec<&str> {
     match name {
-        plain::LABEL => vec![name, nested::LABEL],
-        plain::PATH => vec![name, nested::PATH],
-        plain::CLASS_NAME => vec![name, nested::CLASS_NAME, nested::SYNSET],
+        LABEL | PATH | CLASS_NAME => layout::keys_of(name).collect(),
         _ => vec![name],
     }
 }
 
 /// The columns of a dataset that `write_dir` wrote with these extra features.
 pub fn default_names<'a>(extra: impl IntoIterator<Item = &'a str>) -> Vec<String> {
-    let own = [plain::PATH, plain::LABEL, SOURCE_SIZE[0], SOURCE_SIZE[1]];
+    let own = [PATH, LABEL, SOURCE_SIZE[0], SOURCE_SIZE[1]];
     let mut extra: Vec<_> = extra.into_iter().filter(|name| !own.contains(name)).collect();
     extra.sort_unstable();
     own.into_iter().chain(extra).map(String::from).collect()

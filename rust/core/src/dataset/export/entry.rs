@@ -4,12 +4,12 @@ use serde::Deserialize;
 
 use super::names::safe_component;
 use super::table::{feature_cell, text_cell};
-use crate::image::{
-    Codec, Color, Picture, Pixels, Reason, Size, bgr_to_rgb, encode_png, has_image_extension,
-};
+use crate::image::{Codec, Color, ImageData, Picture, Reason, Size};
+use crate::image::{bgr_to_rgb, encode_png, has_image_extension};
+use crate::layout::{self, LABEL_KEYS};
 use crate::proto::{Example, Feature};
-use crate::sample::keys::{nested, plain};
-use crate::sample::{StoredImage, View, label_of};
+use crate::sample::names::{BOX_LABELS, BOXES, CLASS_NAME, IMAGE, LABEL, MASK, Name, PATH};
+use crate::sample::{Field, Image, Plane, Sample, Value};
 
 /// The keys that the user declared, for records that are in no known layout.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -46,26 +46,28 @@ impl ExportedRecord {
         declared: &DeclaredKeys,
     ) -> Result<Self, Reason> {
         let example = Example::parse(payload).map_err(|why| format!("not an Example: {why}"))?;
-        let mut view = view_of(&example, declared)?;
-        if let Some(key) = &declared.label
-            && let Some(label) = example.get(key).and_then(Feature::one_integer)
-        {
-            view.label = Some(label);
-        }
-        let label = view.label.filter(|&label| label != -1);
+        let sample = sample_of(payload, &example, declared)?;
+        let image = sample.image().ok_or("it has no image; declare one with features=")?;
+        let own_label = declared.label.as_ref().and_then(|key| example.get(key)?.one_integer());
+        let stored_label = own_label.or(sample.integer(LABEL));
+        let label = stored_label.filter(|&label| label != -1);
         let listed = label.and_then(|id| classes.get(usize::try_from(id).ok()?)).cloned();
-        let class_name = listed.or(view.class_name.map(|it| String::from_utf8_lossy(it).into()));
-        let path = view.path.map(String::from_utf8_lossy);
+        let [class_name, path] =
+            [CLASS_NAME, PATH].map(|it| sample.text(it).map(String::from_utf8_lossy));
+        let class_name = listed.or(class_name.map(String::from));
 
         let mut cells = Vec::new();
         let mut put =
             |name: &str, cell: Option<String>| cells.extend(cell.map(|it| (name.into(), it)));
-        put(plain::LABEL, view.label.map(|label| label.to_string()));
-        put(plain::CLASS_NAME, class_name.as_deref().map(text_cell));
-        put(plain::PATH, path.as_deref().map(text_cell));
-        put(plain::BOXES, view.boxes.as_ref().map(|boxes| format!("{:?}", boxes.corners)));
-        put(plain::BOX_LABELS, view.boxes.as_ref().map(|boxes| format!("{:?}", boxes.labels)));
-        for &(key, feature) in &view.others {
+        put(LABEL, stored_label.map(|label| label.to_string()));
+        put(CLASS_NAME, class_name.as_deref().map(text_cell));
+        put(PATH, path.as_deref().map(text_cell));
+        if let Some(objects) = sample.objects() {
+            let boxes = objects.boxes.iter().map(|corners| corners.map(|at| at as f32));
+            put(BOXES, Some(format!("{:?}", Vec::from_iter(boxes))));
+            put(BOX_LABELS, Some(format!("{:?}", objects.integers(BOX_LABELS))));
+        }
+        for (key, feature) in std::collections::BTreeMap::from_iter(sample.extra()) {
             put(key, Some(feature_cell(feature).map_err(|why| format!("feature {key:?}: {why}"))?));
         }
 
@@ -76,57 +78,59 @@ impl ExportedRecord {
             record,
             class: class_name.or(label.map(|label| label.to_string())),
             stem: if stem.is_empty() { record.to_string() } else { safe_component(stem) },
-            image: image_file(view.image, extension)?,
-            mask: view.mask.map(|mask| stored_file(mask, "")).transpose()?,
+            image: image_file(image, extension)?,
+            mask: sample.mask_file().map(|mask| stored_file(mask, "")).transpose()?,
             cells,
         })
     }
 }
 
-fn view_of<'a>(example: &Example<'a>, declared: &DeclaredKeys) -> Result<View<'a>, Reason> {
+fn sample_of<'a>(
+    record: &'a [u8],
+    example: &'a Example<'a>,
+    declared: &DeclaredKeys,
+) -> Result<Sample<'a>, Reason> {
     let string = |key: &str| example.get(key)?.one_string();
-    let Some(key) = &declared.image else {
-        return View::of(example)?.ok_or("it has no image; declare one with features=".into());
-    };
-    let bytes = string(key).ok_or_else(|| format!("it has no image under {key:?}"))?;
+    let Some(key) = &declared.image else { return layout::recognise(record, example) };
+    let data = string(key).ok_or_else(|| format!("it has no image under {key:?}"))?;
     let image = match declared.shape {
-        None => StoredImage::Encoded { bytes, color: Color::Rgb },
+        None => Image::stored(ImageData::Encoded(data), Color::Rgb),
         Some([height, width, channels]) => {
             let color = if channels == 1 { Color::Gray } else { Color::Rgb };
-            let size = Size { height, width };
-            if bytes.len() != size.pixels() * color.channels() {
-                return Err(
-                    format!("its {} bytes of pixels do not fill {size}", bytes.len()).into()
-                );
+            let (size, channels) = (Size { height, width }, color.channels());
+            if data.len() != size.pixels() * channels {
+                return Err(format!("its {} bytes of pixels do not fill {size}", data.len()).into());
             }
-            StoredImage::Raw(Pixels { data: bytes, size, color })
+            Image::stored(ImageData::Decoded { data, size, channels }, color)
         }
     };
-    let path_key = [plain::PATH, nested::PATH].into_iter().find(|key| string(key).is_some());
-    let label = label_of(example);
-    let used = [Some(&**key), declared.mask.as_deref(), path_key, label.and(Some(plain::LABEL))];
+    let path_key = layout::keys_of(PATH).find(|key| string(key).is_some());
+    let label =
+        LABEL_KEYS.into_iter().find_map(|key| example.get(key).and_then(Feature::one_integer));
+    let own = [
+        (IMAGE, Some(Field::Image(image))),
+        (LABEL, label.map(Value::Int).map(Field::Value)),
+        (PATH, path_key.and_then(string).map(Value::Text).map(Field::Value)),
+        (MASK, declared.mask.as_deref().and_then(string).map(Plane::stored).map(Field::Plane)),
+    ];
+    let own = own.into_iter().filter_map(|(name, field)| Some((Name::Own(name), field?)));
+    let used = [Some(&**key), declared.mask.as_deref(), path_key, label.and(Some(LABEL))];
     let others = example.features.iter().filter(|(key, _)| !used.contains(&Some(key)));
-    Ok(View {
-        image,
-        label,
-        class_name: None,
-        path: path_key.and_then(string),
-        mask: declared.mask.as_deref().and_then(string),
-        boxes: None,
-        others: others.copied().collect(),
-    })
+    let others = others.map(|&(key, it)| (Name::Extra(key), Field::Value(Value::Stored(it))));
+    Ok(Sample::new(own.chain(others).collect()))
 }
 
 /// A stored file stays as it is. Raw pixels become a PNG, and so do those in BGR order.
-fn image_file(image: StoredImage<'_>, stored_extension: &str) -> Result<ImageFile, Reason> {
-    let mut picture = match image {
-        StoredImage::Encoded { bytes, color: Color::Bgr } => Picture::decode(bytes)?,
-        StoredImage::Encoded { bytes, .. } => return stored_file(bytes, stored_extension),
-        StoredImage::Raw(Pixels { data, size, color }) => {
-            Picture { data: data.to_vec(), size, channels: color.channels() }
+fn image_file(image: &Image<'_>, stored_extension: &str) -> Result<ImageFile, Reason> {
+    let is_bgr = image.format.color == Some(Color::Bgr);
+    let mut picture = match image.data {
+        ImageData::Encoded(bytes) if is_bgr => Picture::decode(bytes)?,
+        ImageData::Encoded(bytes) => return stored_file(bytes, stored_extension),
+        ImageData::Decoded { data, size, channels } => {
+            Picture { data: data.to_vec(), size, channels }
         }
     };
-    if image.color() == Color::Bgr {
+    if is_bgr {
         bgr_to_rgb(&mut picture.data, picture.channels);
     }
     let mut content = Vec::new();

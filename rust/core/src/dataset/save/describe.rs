@@ -5,9 +5,9 @@ use serde_json::json;
 use super::SaveOptions;
 use crate::dataset::RecordSet;
 use crate::image::{Color, Size};
+use crate::layout::{Contents, Layout};
 use crate::os::InMessage;
 use crate::publish::{Description, Destination, Manifest};
-use crate::sample::{Contents, Layout};
 use crate::{Error, Result};
 
 /// The manifest with no new shard in it yet.

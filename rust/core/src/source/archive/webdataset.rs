@@ -14,7 +14,7 @@ use crate::source::member::{Member, MemberForm};
 use crate::source::members::Members;
 use crate::source::names::{LONGEST_NAME, is_clutter};
 use crate::source::room::{ROW_LEN, ensure_room_for, no_room_for};
-use crate::source::{Column, Files, Inputs};
+use crate::source::{Column, FieldColumn, Files, Table};
 
 /// The extensions that are read beside an image. The first holds the label.
 const FIELDS: [&str; 3] = ["cls", "txt", "json"];
@@ -74,7 +74,7 @@ pub fn list_webdataset(archives: &Archives, context: &Context) -> Result<Option<
     }
     let mut inputs = label_by_folder(files, &BTreeSet::new(), &BTreeSet::new());
     if inputs.classes.len() < 2 {
-        inputs = Inputs::unlabelled(inputs.images);
+        inputs = Table::unlabelled(inputs.images);
     }
     for (field, name) in FIELDS.into_iter().enumerate() {
         let keys: Vec<_> = fields.iter().map(|it| it[field]).collect();
@@ -88,7 +88,7 @@ pub fn list_webdataset(archives: &Archives, context: &Context) -> Result<Option<
             let values = read_field(members, &keys, field, &mut faults, context)?;
             match field {
                 0 => (inputs.labels, inputs.classes) = labels_of(&values)?,
-                _ => inputs.extra.push((name.into(), values)),
+                _ => inputs.set(name, FieldColumn::Extra(values)),
             }
         }
     }

@@ -19,7 +19,8 @@ use super::room::{Footprint, ROW_LEN};
 use super::{Boxes, Column};
 use crate::image::Size;
 use crate::runtime::Context;
-use crate::sample::{Annotation, Object};
+use crate::sample::names::{AREAS, CROWD};
+use crate::source::packed_boxes::{self, Annotation, Object};
 use crate::{Error, Result};
 
 #[derive(Debug, Default)]
@@ -97,8 +98,8 @@ pub fn read_coco(path: &Path, stream: &Stream<'_>, context: &Context) -> Result<
         }
         let (chain, fault) = found.remove(&id).unwrap_or_default();
         coco.faults.extend(fault.map(|reason| (row, reason.into())));
-        let annotation =
-            Annotation { size, source_id: Some(id.to_string()), ..Annotation::default() };
+        let id = id.to_string();
+        let annotation = Annotation { size, source_id: Some(&id), ..Annotation::default() };
         coco.boxes.files.push(b"");
         coco.boxes.packed.push_row(chain, &annotation)?;
     }
@@ -167,10 +168,7 @@ impl Objects<'_> {
                 object(instance, category.0 as i64).inspect(|_| category.1 = true)
             };
         match found {
-            Ok(object) => {
-                self.boxes.has_crowds |= object.crowd;
-                self.boxes.packed.push_object(chain, object)
-            }
+            Ok(object) => self.boxes.packed.push_object(chain, object),
             Err(reason) if fault.is_none() => grow(fault.insert(describe(reason).into()).len()),
             Err(_) => Ok(()),
         }
@@ -233,7 +231,7 @@ fn index_images<'a>(images: &'a [Image], names: &Column) -> Result<Ids<'a>, Stri
 }
 
 /// A rotated box becomes the upright one around it.
-fn object(instance: &Instance, label: i64) -> Result<Object, String> {
+fn object(instance: &Instance, label: i64) -> Result<Object<'static>, String> {
     let bbox = &instance.bbox.as_ref().ok_or("has no bbox")?.0;
     let numbers: Option<Vec<f64>> = bbox.iter().map(Scalar::number).collect();
     let degrees = instance.rotation.unwrap_or(0.0);
@@ -255,8 +253,9 @@ fn object(instance: &Instance, label: i64) -> Result<Object, String> {
         }
     };
     let crowd = instance.iscrowd.integer().is_some_and(|flag| flag != 0);
-    let area = instance.area.filter(|&area| area > 0.0);
-    let mut object = Object { corners, label, crowd, area, ..Object::default() };
-    object.rotate(degrees);
-    Ok(object)
+    let attributes = vec![
+        (CROWD, packed_boxes::Item::Int(crowd.into())),
+        (AREAS, packed_boxes::Item::Float(instance.area.filter(|&area| area > 0.0).unwrap_or(0.0))),
+    ];
+    Ok(Object { corners, label, attributes }.rotated(degrees))
 }

@@ -1,6 +1,7 @@
 //! A dataset as the source of another: one pass over its records lists all but their pixels.
 
 mod row;
+mod samples;
 mod source;
 
 use std::collections::{BTreeMap, HashMap};
@@ -15,14 +16,16 @@ use super::folder::Listing;
 use super::image_source::File;
 use super::room::{Footprint, ROW_LEN, ensure_room_for};
 use super::spool::Spool;
-use super::{Boxes, Column, Files, Inputs, MultiLabel, unify_kinds};
-use crate::dataset::{RecordSet, Scratch};
+use super::{Annotation, Boxes, Column, FieldColumn, Files, MultiLabel, Table, unify_kinds};
+use super::{ReadBuffers, SampleSource, Wanted};
+use crate::dataset::RecordSet;
 use crate::image::Reason;
 use crate::os::StoredPath;
 use crate::proto::{Feature, Values, encode_feature};
 use crate::record::Compression;
 use crate::runtime::{Context, ordered_map};
-use crate::sample::keys::MULTI_LABEL_KEY;
+use crate::sample::Failure;
+use crate::sample::names::{MASK, MULTI_LABEL};
 use crate::{Error, Result};
 
 const CHUNK: usize = 128;
@@ -53,21 +56,21 @@ pub fn list_records(
     let mut positions: Vec<_> = (0..indices.len()).collect();
     positions.sort_by_key(|&position| indices[position]);
     let chunks: Vec<_> = positions.chunks(CHUNK).collect();
-    let read = |scratch: &mut Scratch, chunk: usize| {
+    let read = |buffers: &mut ReadBuffers, chunk: usize| {
         let wanted: Vec<_> = chunks[chunk].iter().map(|&position| indices[position]).collect();
-        let found = read_rows(&set, &wanted, spool.as_deref(), scratch, context)?;
+        let found = read_rows(&*set, &wanted, spool.as_deref(), buffers, context)?;
         context.advance(wanted.len() as u64);
         let len = found.iter().map(|(row, _)| row.as_ref().map_or(0, Row::size) + (1 << 10)).sum();
         Ok(((chunks[chunk], found), len))
     };
     // A record has no date. One that follows the whole content makes an append compare records.
-    let mut table = Table::new(&set, xxh3_64(set.id().to_string().as_bytes()) as i64);
+    let mut table = Gathered::new(&set, xxh3_64(set.id().to_string().as_bytes()) as i64);
     let mut places = HashMap::new();
     ordered_map(
         chunks.len(),
         context.threads(),
         context,
-        Scratch::default,
+        ReadBuffers::default,
         read,
         |(chunk, found)| {
             for (&position, (row, place)) in chunk.iter().zip(found) {
@@ -93,33 +96,29 @@ pub fn list_records(
 }
 
 fn read_rows(
-    set: &RecordSet,
+    source: &dyn SampleSource,
     indices: &[u64],
     spool: Option<&Spool>,
-    scratch: &mut Scratch,
+    buffers: &mut ReadBuffers,
     context: &Context,
 ) -> Result<Vec<Found>> {
     let mut found: Vec<Found> = indices.iter().map(|_| (Ok(Row::default()), (0, 0))).collect();
-    let outcome = set.read_batch(indices, scratch, context, |at, record| {
-        let offset = spool.map_or(Ok(0), |spool| spool.append(record))?;
-        found[at] = (Row::of(record), (offset, record.len()));
+    source.read(indices, &Wanted::Everything, buffers, context, &mut |at, sample| {
+        found[at] = match sample {
+            Ok(sample) => {
+                let offset = spool.map_or(Ok(0), |spool| spool.append(sample.record))?;
+                (Row::of(&sample), (offset, sample.record.len()))
+            }
+            Err(why) => (Err(Failure::from(why).reason), (0, 0)),
+        };
         Ok(())
-    });
-    match outcome {
-        Err(damage @ Error::Corrupt { .. }) if indices.len() == 1 => {
-            Ok(vec![(Err(damage.to_string().into()), (0, 0))])
-        }
-        Err(Error::Corrupt { .. }) => {
-            let alone = indices.chunks(1).map(|one| read_rows(set, one, spool, scratch, context));
-            Ok(alone.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
-        }
-        other => other.map(|()| found),
-    }
+    })?;
+    Ok(found)
 }
 
 /// The rows so far, in the order of the records.
-struct Table {
-    inputs: Inputs,
+struct Gathered {
+    inputs: Table,
     modified: i64,
     masks: Files,
     /// The positions of the images without a mask.
@@ -133,14 +132,14 @@ struct Table {
     footprint: Footprint,
 }
 
-impl Table {
+impl Gathered {
     fn new(set: &Arc<RecordSet>, modified: i64) -> Self {
         let source = RecordSource { set: set.clone(), copies: None, reads_masks: false };
         let masks = Files::new(Arc::new(source), Path::new(""));
         let (maskless, extra, faults, class_names, box_class_names) = Default::default();
         let boxes =
             Boxes::new(set.files().first().and_then(|file| file.parent()).unwrap_or(Path::new("")));
-        let inputs = Inputs::unlabelled(masks.clone());
+        let inputs = Table::unlabelled(masks.clone());
         Self {
             inputs,
             modified,
@@ -171,13 +170,14 @@ impl Table {
         if let Some(label @ 0..=LARGEST_CLASS_ID) = row.label {
             note_name(&mut self.class_names, label, row.class_name.unwrap_or_default());
         }
-        self.has_boxes |= row.annotation.is_some();
-        let mut annotation = row.annotation.unwrap_or_default();
-        for object in &mut annotation.objects {
-            self.boxes.has_crowds |= object.crowd;
-            note_name(&mut self.box_class_names, object.label, std::mem::take(&mut object.name));
+        self.has_boxes |= row.objects.is_some();
+        let (objects, mut names) = (row.objects.unwrap_or_default(), row.box_names.into_iter());
+        for object in &objects {
+            note_name(&mut self.box_class_names, object.label, names.next().unwrap_or_default());
         }
-        self.boxes.push(&StoredPath(&path).to_native(), annotation)?;
+        let annotation =
+            Annotation { source_id: row.source_id.as_deref(), ..Annotation::default() };
+        self.boxes.push(&StoredPath(&path).to_native(), &annotation, objects)?;
         for (name, message) in row.extra {
             let column = self.extra.entry(name).or_default();
             pad(column, number);
@@ -188,7 +188,7 @@ impl Table {
 
     /// Turns the stored flags back into class ids, which can be renumbered.
     fn restore_multi_labels(&mut self, multi_label: MultiLabel) {
-        let Some(stored) = self.extra.get_mut(MULTI_LABEL_KEY) else { return };
+        let Some(stored) = self.extra.get_mut(MULTI_LABEL) else { return };
         let mut lists = Column::default();
         for row in 0..stored.len() {
             let mut flags = Vec::new();
@@ -206,7 +206,7 @@ impl Table {
     fn finish(mut self, positions: &[usize]) -> Result<ListedRecords> {
         let mut inputs = self.inputs;
         if self.maskless.len() < inputs.len() {
-            inputs.masks = Some(self.masks);
+            inputs.set(MASK, FieldColumn::Planes(self.masks));
             let reason = "it has no mask, though other records have";
             self.faults.extend(self.maskless.into_iter().map(|position| (position, reason.into())));
         }
@@ -220,7 +220,7 @@ impl Table {
                 ))
             };
             let column = unify_kinds(column).map_err(mixed)?;
-            inputs.extra.push((name, column));
+            inputs.fields.push((name, FieldColumn::Extra(column)));
         }
         let mut rows = vec![0; positions.len()];
         positions.iter().enumerate().for_each(|(row, &position)| rows[position] = row);

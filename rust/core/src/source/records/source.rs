@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::samples::visit_record;
 use crate::Result;
 use crate::dataset::{RecordSet, Scratch};
-use crate::image::{Color, Picture, Reason, Size, bgr_to_rgb};
-use crate::proto::Example;
+use crate::image::{Color, ImageData, Picture, Reason, Size, bgr_to_rgb};
 use crate::runtime::Context;
-use crate::sample::{StoredImage, View};
+use crate::sample::{Failure, Image, Sample};
+use crate::source::Wanted;
 use crate::source::image_source::{Access, File, ImageBuffer, ImageSource, Outcomes};
 use crate::source::spool::Spool;
 
@@ -41,7 +42,9 @@ impl ImageSource for RecordSource {
     ) -> Result<Outcomes> {
         let mut outcomes = vec![Ok(()); files.len()];
         let mut visit = |at: usize, record: &[u8]| {
-            outcomes[at] = self.extract(record, &mut into[at]);
+            outcomes[at] = visit_record(record, &Wanted::Everything, |sample| {
+                self.extract(&sample.map_err(|why| Failure::from(why).reason)?, &mut into[at])
+            });
             Ok(())
         };
         let indices: Vec<_> = files.iter().map(|file| file.key).collect();
@@ -75,39 +78,36 @@ impl ImageSource for RecordSource {
 }
 
 impl RecordSource {
-    fn extract(&self, record: &[u8], content: &mut ImageBuffer) -> Result<(), Reason> {
-        let view = view_of(record)?;
-        let (bytes, shape) = (&mut content.bytes, &mut content.shape);
+    fn extract(&self, sample: &Sample<'_>, content: &mut ImageBuffer) -> Result<(), Reason> {
+        let (image, bytes, shape) = (image_of(sample)?, &mut content.bytes, &mut content.shape);
+        let is_bgr = image.format.color == Some(Color::Bgr);
         let shape_of =
             |size: Size, channels: usize| Some([size.height, size.width, channels as u32]);
         bytes.clear();
         *shape = None;
-        match view.image {
+        match image.data {
             _ if self.reads_masks => {
-                bytes.extend_from_slice(view.mask.unwrap_or_default());
-                return Ok(());
+                bytes.extend_from_slice(sample.mask_file().unwrap_or_default())
             }
-            StoredImage::Raw(pixels) => {
-                bytes.extend_from_slice(pixels.data);
-                *shape = shape_of(pixels.size, pixels.color.channels());
+            ImageData::Decoded { data, size, channels } => {
+                bytes.extend_from_slice(data);
+                *shape = shape_of(size, channels);
             }
-            StoredImage::Encoded { bytes: file, color: Color::Bgr } => {
+            ImageData::Encoded(file) if is_bgr => {
                 let Picture { data, size, channels } = Picture::decode(file)?;
                 (*bytes, *shape) = (data, shape_of(size, channels));
             }
-            StoredImage::Encoded { bytes: file, .. } => bytes.extend_from_slice(file),
+            ImageData::Encoded(file) => bytes.extend_from_slice(file),
         }
-        if let (Color::Bgr, Some([_, _, channels])) = (view.image.color(), *shape) {
+        if let (true, Some([_, _, channels])) = (is_bgr, *shape) {
             bgr_to_rgb(bytes, channels as usize);
         }
         Ok(())
     }
 }
 
-pub fn view_of(record: &[u8]) -> Result<View<'_>, Reason> {
-    let example =
-        Example::parse(record).map_err(|error| format!("the record is no Example: {error}"))?;
-    View::of(&example)?.ok_or_else(|| {
+pub fn image_of<'s, 'a>(sample: &'s Sample<'a>) -> Result<&'s Image<'a>, Reason> {
+    sample.image().ok_or_else(|| {
         "the record has no image under a known key; name it when opening the dataset, as in \
          features={\"image\": fastrec.features.Image(key=...)}"
             .into()

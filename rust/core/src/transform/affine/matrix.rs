@@ -35,7 +35,7 @@ impl Affine {
 
 /// The rows give x and y, each from x, y and 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(in crate::transform) struct Matrix(pub [[f64; 3]; 2]);
+pub struct Matrix(pub [[f64; 3]; 2]);
 
 impl Matrix {
     pub const IDENTITY: Self = Self([[1.0, 0.0, 0.0], [0.0, 1.0, 0.0]]);
@@ -78,6 +78,16 @@ impl Matrix {
     pub fn after_shift(&self, shift: [f64; 2]) -> Self {
         let ([[xx, xy, _], [yx, yy, _]], [x, y]) = (self.0, self.map(shift));
         Self([[xx, xy, x], [yx, yy, y]])
+    }
+
+    /// This map, followed by `next`.
+    pub fn then(&self, next: &Self) -> Self {
+        let [x, y] = self.0;
+        let row = |[by_x, by_y, offset]: [f64; 3]| {
+            let [a, b, c] = std::array::from_fn(|at| by_x * x[at] + by_y * y[at]);
+            [a, b, c + offset]
+        };
+        Self(next.0.map(row))
     }
 
     pub fn inverse(&self) -> Self {

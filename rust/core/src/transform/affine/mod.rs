@@ -11,8 +11,7 @@ mod sampling;
 use bytemuck::Pod;
 
 use self::line::{Line, ONE};
-pub use self::matrix::Affine;
-pub(super) use self::matrix::Matrix;
+pub use self::matrix::{Affine, Matrix};
 use self::sampling::Image;
 use super::pad::Fill;
 use crate::image::{Filter, Pixels, Rect, Size};
@@ -30,15 +29,6 @@ pub(super) struct AffineMap {
 }
 
 impl AffineMap {
-    /// The box around the moved corners of `[xmin, ymin, xmax, ymax]`, clipped to the window.
-    pub fn move_box(&self, corners: [f64; 4]) -> [f64; 4] {
-        let [x0, y0, x1, y1] = self.matrix.inverse().hull(corners);
-        let window = self.window.region();
-        let [x0, x1] = [x0, x1].map(|x| (x - window.x).clamp(0.0, window.width));
-        let [y0, y1] = [y0, y1].map(|y| (y - window.y).clamp(0.0, window.height));
-        [x0, y0, x1, y1]
-    }
-
     /// With `mirrored`, `pixels` are read as if they had been flipped left to right.
     pub fn apply(&self, pixels: Pixels<'_>, mirrored: bool, out: &mut [u8]) {
         let (size, fill) = (self.input, self.fill.image);

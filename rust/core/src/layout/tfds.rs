@@ -1,24 +1,16 @@
-//! The layout that TensorFlow Datasets reads, and the files that describe it.
+//! The files that describe a dataset to TensorFlow Datasets.
 
 use serde_json::{Map, Value, json};
 
-use super::default;
-use super::keys::{is_per_box, plain};
-use crate::proto::{Example, Feature, Kind, Values};
-use crate::sample::features::{Contents, Features, Sample};
+use super::side_files::{Contents, SideFile as File};
+use super::table::TFDS_BOXES;
+use super::{Layout, is_per_box};
+use crate::proto::{Example, Feature, Kind};
+use crate::sample::{Schema, names};
 use crate::{Error, Result};
 
-type File = (String, Vec<u8>);
-
-pub fn features<'a>(sample: &'a Sample<'_>, file: &'a [u8]) -> Features<'a> {
-    let mut features = default::without_boxes(sample, plain::IMAGE, Values::Bytes(file));
-    if sample.boxes.is_some() {
-        let y_first = |[xmin, ymin, xmax, ymax]: [f32; 4]| [ymin, xmin, ymax, xmax];
-        features.floats(plain::OBJECT_BOXES, sample.unit_corners().flat_map(y_first));
-        features.integers(plain::OBJECT_LABELS, sample.objects().map(|object| object.label));
-    }
-    features
-}
+/// The feature that holds those whose keys start with `objects/`.
+pub const OBJECTS: &str = "objects";
 
 pub fn side_files(contents: &Contents<'_>) -> Result<Vec<File>> {
     let record = Example::parse(contents.first_record.unwrap_or(&[]))
@@ -33,17 +25,18 @@ pub fn side_files(contents: &Contents<'_>) -> Result<Vec<File>> {
         feature("image_feature.Image", "image", json!({"shape": shape, "dtype": dtype}))
     };
     let mut features = Map::new();
-    features.insert(plain::IMAGE.into(), image(contents.color.channels(), "uint8"));
-    features.insert(plain::LABEL.into(), class_label("label", contents.classes, &mut files));
-    features.insert(plain::PATH.into(), scalar("string"));
-    if record.get(plain::MASK).is_some() {
-        features.insert(plain::MASK.into(), image(1, "uint16"));
+    features.insert(names::IMAGE.into(), image(contents.color.channels(), "uint8"));
+    features.insert(names::LABEL.into(), class_label("label", contents.classes, &mut files));
+    features.insert(names::PATH.into(), scalar("string"));
+    if record.get(names::MASK).is_some() {
+        features.insert(names::MASK.into(), image(1, "uint16"));
     }
-    if record.get(plain::OBJECT_BOXES).is_some() {
-        features.insert(plain::OBJECTS.into(), objects(contents.box_classes, &mut files));
+    if record.get(TFDS_BOXES).is_some() {
+        features.insert(OBJECTS.into(), objects(contents.box_classes, &mut files));
     }
-    let extras = record.features.iter().filter(|(key, _)| !plain::ALL.contains(key));
-    let has_boxes = record.get(plain::OBJECT_BOXES).is_some();
+    let is_extra = |key| !Layout::Tfds.reserves_key(key, &Schema::default());
+    let extras = record.features.iter().filter(|(key, _)| is_extra(key));
+    let has_boxes = record.get(TFDS_BOXES).is_some();
     let is_list = |key: &str| contents.lists.contains(key) || (has_boxes && is_per_box(key));
     features.extend(extras.filter_map(|&(key, it)| Some((key.into(), extra(it, is_list(key))?))));
     files.push(json_file("features.json", &dictionary(features.into())));
@@ -69,7 +62,7 @@ fn dataset_info(shards: &[(String, u64)], split: &str) -> Result<Value> {
         "name": "images",
         "version": "1.0.0",
         "fileFormat": "tfrecord",
-        "supervisedKeys": {"input": plain::IMAGE, "output": plain::LABEL},
+        "supervisedKeys": {"input": names::IMAGE, "output": names::LABEL},
         "splits": [{"name": split, "shardLengths": lengths, "filepathTemplate": template}],
     }))
 }

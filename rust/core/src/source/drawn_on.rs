@@ -2,15 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Annotation;
-use crate::image::{Info, Orientation, Size};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum DrawnOn {
-    Stored,
-    Upright,
-}
+use super::{Annotation, ImageBuffer, Table};
+use crate::Result;
+use crate::image::{self, Info, Orientation, Size};
+use crate::runtime::{Context, parallel_map};
+use crate::sample::DrawnOn;
 
 impl DrawnOn {
     pub fn size(self, image: &Info) -> Size {
@@ -51,11 +47,11 @@ impl Evidence {
         }
     }
 
-    pub fn of_boxes(annotation: &Annotation, image: &Info) -> Self {
+    pub fn of_boxes(annotation: &Annotation<'_>, image: &Info) -> Self {
         let by_size = annotation.size.map_or(Self::Either, |size| Self::of_size(size, image));
         if by_size == Self::Neither {
             return by_size;
-        } else if image.orientation == Orientation::UPRIGHT || annotation.objects.is_empty() {
+        } else if image.orientation == Orientation::UPRIGHT || annotation.objects.boxes.is_empty() {
             return Self::Irrelevant;
         } else if annotation.is_in_fractions {
             // YOLO's tools show the upright photograph.
@@ -64,7 +60,7 @@ impl Evidence {
         let by_boxes = Self::of_fit(image, |size| {
             // Annotators often pass an edge by a pixel or two.
             let [right, bottom] = [size.width, size.height].map(|side| f64::from(side) + 2.0);
-            annotation.objects.iter().all(|it| it.corners[2] <= right && it.corners[3] <= bottom)
+            annotation.objects.boxes.iter().all(|it| it[2] <= right && it[3] <= bottom)
         });
         match (by_size, by_boxes) {
             (Self::Only(one), Self::Only(other)) if one != other => Self::Contradictory,
@@ -104,9 +100,42 @@ impl Evidence {
     }
 }
 
-/// What all the images of a conversion agree on, for those that cannot tell by themselves.
+/// What all the images of a source agree on, for those that cannot tell by themselves.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Consensus {
     pub masks: Option<DrawnOn>,
     pub boxes: Option<DrawnOn>,
+}
+
+impl Consensus {
+    /// Reads every image, and the masks of those that EXIF turns. A bad file is passed over.
+    pub fn of(table: &Table, context: &Context) -> Result<Self> {
+        let rows = Vec::from_iter(0..table.len());
+        let batches = Vec::from_iter(rows.chunks(table.images.source.access().files_at_once()));
+        let ask = |(images, masks): &mut (Vec<ImageBuffer>, Vec<ImageBuffer>), batch: usize| {
+            let mut found = [Evidence::Irrelevant; 2];
+            let outcomes = table.images.read(batches[batch], images, context)?;
+            for ((&row, file), outcome) in batches[batch].iter().zip(&*images).zip(outcomes) {
+                let info = outcome.and_then(|()| file.image().probe()).ok();
+                let Some(info) = info.filter(|it| it.orientation != Orientation::UPRIGHT) else {
+                    continue;
+                };
+                if let Some(files) = table.masks()
+                    && files.read(&[row], masks, context)?[0].is_ok()
+                    && let Ok(mask) = image::probe(&masks[0].bytes)
+                {
+                    found[0] = found[0].and(Evidence::of_mask(&mask, &info));
+                }
+                if let Some(boxes) = table.boxes() {
+                    found[1] = found[1].and(Evidence::of_boxes(&boxes.get(row), &info));
+                }
+            }
+            Ok(found)
+        };
+        let found = parallel_map(batches.len(), context.threads(), context, ask)?;
+        let [masks, boxes] = [0, 1].map(|part| {
+            found.iter().fold(Evidence::Irrelevant, |all, one| all.and(one[part])).verdict()
+        });
+        Ok(Self { masks, boxes })
+    }
 }

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{DrawnOn, Layout};
-use crate::image::{self, Color, Filter, MAX_JPEG_SIDE, MAX_PIXELS, MaskValue, Size, ValueRange};
+use crate::image::{Color, Filter, MAX_JPEG_SIDE, MAX_PIXELS, PixelFormat, Size};
+use crate::layout::Layout;
+use crate::sample::SampleOptions;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,7 +29,7 @@ pub enum Encoding {
 /// The fields are `write_dir`'s arguments, whose defaults are declared there.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Recipe {
+pub struct WriteOptions {
     /// Height, then width.
     pub size: Option<[u32; 2]>,
     pub fit: Fit,
@@ -37,27 +38,19 @@ pub struct Recipe {
     pub exact: bool,
     pub encoding: Option<Encoding>,
     pub quality: u8,
-    pub color: Color,
-    /// Red, green and blue, whatever `color` is.
-    pub background: [u8; 3],
-    pub orient: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub value_range: Option<ValueRange>,
-    pub mask_values: Option<Vec<(MaskValue, u16)>>,
+    #[serde(flatten)]
+    pub sample: SampleOptions,
     pub mask_fill: u16,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub drawn_on: Option<DrawnOn>,
     pub layout: Layout,
 }
 
-impl Recipe {
-    /// Refuses options that conflict and spells out defaults, so that equal recipes compare equal.
+impl WriteOptions {
+    /// Refuses options that conflict and spells out defaults, so that equal options compare equal.
     pub fn resolve(mut self) -> Result<Self> {
         if let Some(conflict) = self.size_conflict().or_else(|| self.storage_conflict()) {
             return Err(Error::Value(conflict));
         }
         self.encoding = Some(self.encoding());
-        self.mask_values.iter_mut().for_each(|values| values.sort_unstable());
         Ok(self)
     }
 
@@ -87,7 +80,7 @@ impl Recipe {
             (Some([side, _]), Fit::Longer) => side * side * 3 / 4,
             (Some([height, width]), _) => height * width,
         };
-        let raw = pixels * self.color.channels() as u64;
+        let raw = pixels * self.format().bytes(Size::new(1, 1)) as u64;
         OTHER_FEATURES
             + match self.encoding() {
                 Encoding::Raw => raw,
@@ -102,12 +95,12 @@ impl Recipe {
     /// The fewest bytes that any record takes, for refusing what cannot fit a disk.
     pub fn least_record_len(&self) -> u64 {
         let size = self.fixed_size().filter(|_| self.encoding() == Encoding::Raw);
-        size.map_or(0, |size| (size.pixels() * self.color.channels()) as u64)
+        size.map_or(0, |size| self.format().bytes(size) as u64)
     }
 
-    pub fn decode_options(&self) -> image::Options {
-        let &Self { filter, antialias, exact, color, background, orient, value_range, .. } = self;
-        image::Options { filter, antialias, exact, color, background, orient, value_range }
+    /// The format of the stored pixels.
+    pub fn format(&self) -> PixelFormat {
+        PixelFormat::uint8(self.sample.color)
     }
 
     fn size_conflict(&self) -> Option<String> {
@@ -136,7 +129,7 @@ impl Recipe {
             format!("quality must be from 1 to 100, not {}", self.quality)
         } else if is_standard && self.encoding() == Encoding::Raw {
             format!("layout={layout} holds encoded images; choose \"jpeg\", \"png\" or \"keep\"")
-        } else if is_standard && self.color == Color::Bgr {
+        } else if is_standard && self.sample.color == Color::Bgr {
             format!("pipelines read layout={layout} as RGB; choose color=\"rgb\" or \"gray\"")
         } else {
             return None;

@@ -1,12 +1,12 @@
 //! Where an image lands in its record. Sides and offsets are rounded as in Pillow's `ImageOps`.
 
-use super::{Fit, Recipe};
+use super::options::{Fit, WriteOptions};
 use crate::image::{Color, Region, Size, convert_color};
-use crate::transform::{Fill, PaddingMode, Plan};
+use crate::transform::{Fill, PaddingMode, Plan, Resampling};
 
 /// The plan that the pixels, the mask and the boxes of an image of this size all follow.
-pub fn place(image: Size, recipe: &Recipe) -> Plan {
-    let wanted = recipe.size.map_or(image, |[height, width]| Size::new(width, height));
+pub fn plan_for(image: Size, options: &WriteOptions) -> Plan {
+    let wanted = options.size.map_or(image, |[height, width]| Size::new(width, height));
     let ratio = |size: Size| f64::from(size.width) / f64::from(size.height);
     let is_wider = ratio(image) > ratio(wanted);
     let scaled = |by_width: bool| {
@@ -19,20 +19,22 @@ pub fn place(image: Size, recipe: &Recipe) -> Plan {
             Size { width: side(image.width, image.height, wanted.height) as u32, ..wanted }
         }
     };
-    let content = match recipe.fit {
+    let content = match options.fit {
         Fit::Stretch | Fit::Crop => wanted,
         Fit::Pad | Fit::Longer => scaled(is_wider),
         Fit::Shorter => scaled(!is_wider),
     };
-    let region = if recipe.fit == Fit::Crop { centre(image, wanted) } else { image.region() };
-    let mut plan = Plan::stretching(image, region, content);
-    if recipe.fit == Fit::Pad {
+    let region = if options.fit == Fit::Crop { centre(image, wanted) } else { image.region() };
+    let &WriteOptions { filter, antialias, exact, .. } = options;
+    let mut plan =
+        Plan::stretching(image, region, content, Resampling { filter, antialias, exact });
+    if options.fit == Fit::Pad {
         let (across, down) = (wanted.width - content.width, wanted.height - content.height);
         let [left, top] =
             [across, down].map(|spare| (f64::from(spare) / 2.0).round_ties_even() as u32);
-        let mut fill = Fill { image: [0; 3], mask: recipe.mask_fill };
-        let background = &mut fill.image[..recipe.color.channels()];
-        convert_color(&recipe.background, Color::Rgb, background, recipe.color);
+        let mut fill = Fill { image: [0; 3], mask: options.mask_fill };
+        let background = &mut fill.image[..options.sample.color.channels()];
+        convert_color(&options.sample.background, Color::Rgb, background, options.sample.color);
         plan.pad([left, top, across - left, down - top], PaddingMode::Constant, fill);
     }
     plan

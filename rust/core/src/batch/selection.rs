@@ -2,23 +2,38 @@
 
 use serde::Deserialize;
 
-use super::value::{Dtype, Form};
+use super::value::Form;
 use crate::image::Color;
+use crate::image::Dtype;
+use crate::sample::names::{IMAGE, MASK};
+use crate::source::Wanted;
 
 /// The features that a reader returns.
 #[derive(Clone, Debug, Deserialize)]
-pub struct Schema {
-    pub fields: Vec<Field>,
+pub struct Selection {
+    pub fields: Vec<Selected>,
     /// Also return every feature that no field stands for, under its own key.
     pub rest: bool,
     /// A record that lacks a field is an error.
     pub required: bool,
-    /// Return 8-bit masks with 16 bits too, because some of the dataset's need them.
-    pub wide_masks: bool,
+}
+
+impl Selection {
+    pub(super) fn wanted(&self) -> Wanted {
+        match &self.fields[..] {
+            _ if self.rest => Wanted::Everything,
+            [Selected { source: FieldSource::Record, .. }] => Wanted::Record,
+            fields => Wanted::named(fields.iter().filter_map(|field| match field.source {
+                FieldSource::Named => Some(&*field.name),
+                FieldSource::IsBgr => Some(IMAGE),
+                _ => None,
+            })),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]
-pub struct Field {
+pub struct Selected {
     pub name: String,
     pub source: FieldSource,
     /// In a batch, its arrays are stacked into one.
@@ -30,10 +45,10 @@ pub struct Field {
 pub enum FieldSource {
     /// The record's bytes, whatever they are.
     Record,
-    /// That field of an image layout, or else the feature whose key is the field's name.
-    Part(LayoutField),
-    /// The feature or feature list whose key is the field's name, as stored.
-    Undeclared,
+    /// The sample's field of this name, or else the feature or feature list with that key.
+    Named,
+    /// Whether the image's channels are in the order blue, green, red.
+    IsBgr,
     Feature {
         key: String,
         spec: Spec,
@@ -44,36 +59,26 @@ pub enum FieldSource {
     },
 }
 
-impl FieldSource {
+impl Selected {
     pub(super) fn is_image(&self) -> bool {
-        matches!(
-            self,
-            Self::Part(LayoutField::Image)
-                | Self::Feature { spec: Spec::Image { .. } | Spec::Raw { image: true, .. }, .. }
-        )
+        match &self.source {
+            FieldSource::Named => self.name == IMAGE,
+            FieldSource::Feature { spec, .. } => {
+                matches!(spec, Spec::Image { .. } | Spec::Raw { image: true, .. })
+            }
+            _ => false,
+        }
     }
 
     pub(super) fn is_picture(&self) -> bool {
-        match self {
-            Self::Part(part) => matches!(part, LayoutField::Image | LayoutField::Mask),
-            Self::Feature { spec, .. } | Self::FeatureList { spec, .. } => spec.is_picture(),
-            Self::Record | Self::Undeclared => false,
+        match &self.source {
+            FieldSource::Named => [IMAGE, MASK].contains(&&*self.name),
+            FieldSource::Feature { spec, .. } | FieldSource::FeatureList { spec, .. } => {
+                spec.is_picture()
+            }
+            FieldSource::Record | FieldSource::IsBgr => false,
         }
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum LayoutField {
-    Image,
-    Label,
-    Path,
-    ClassName,
-    Mask,
-    Boxes,
-    BoxLabels,
-    /// Whether the image's channels are in the order blue, green, red.
-    IsBgr,
 }
 
 /// How to read one Feature message.

@@ -1,0 +1,217 @@
+//! One sample to one record: the plan that fits it, applied, and then its layout.
+
+use std::slice;
+
+use super::fit::plan_for;
+use super::options::{Encoding, Fit, WriteOptions};
+use crate::image::{self, Codec, Color, ImageData, JPEG, Mask, Omitted, Orientation, PNG};
+use crate::image::{Portability, Reason, Size};
+use crate::layout::Layout;
+use crate::record::MAX_RECORD_LEN;
+use crate::runtime::{Context, release_if_large};
+use crate::sample::names::{IMAGE, Name, SOURCE_ID};
+use crate::sample::{Failure, Field, Image, Note, Objects, Plane, Sample, Schema, Value};
+use crate::transform::{Drawing, Moved, OutputFormat, Plan, Renderer, Rendition};
+
+/// Room for a record's small features, so that its pixels are allocated once.
+const SMALL_FEATURES_LEN: usize = 1024;
+const FIRST_FRAME: &str = "it has several frames, of which only the first was written";
+
+/// One worker's reusable buffers.
+pub struct Converter<'a> {
+    options: &'a WriteOptions,
+    schema: &'a Schema,
+    stores_source_id: bool,
+    renderer: Renderer,
+    /// Pixels that are yet to be encoded.
+    pixels: Vec<u8>,
+    encoded: Vec<u8>,
+}
+
+impl<'a> Converter<'a> {
+    /// `options` come from [`WriteOptions::resolve`].
+    pub fn new(options: &'a WriteOptions, schema: &'a Schema) -> Self {
+        let (renderer, pixels, encoded) = Default::default();
+        let stores_source_id = options.layout.stores(SOURCE_ID);
+        Self { options, schema, stores_source_id, renderer, pixels, encoded }
+    }
+
+    /// Appends the Example to `record`, and returns what the report should know. No other record of
+    /// the dataset has this `number`, nor has it as its annotation's id.
+    ///
+    /// A large image waits for memory. Cancelling that wait is a failure too, so check `context`
+    /// after one.
+    pub fn convert(
+        &mut self,
+        sample: &Sample<'_>,
+        number: u64,
+        record: &mut Vec<u8>,
+        context: &Context,
+    ) -> Result<Vec<Note>, Failure> {
+        let (mut notes, blame) = (sample.notes.clone(), Failure::of(IMAGE));
+        let image = sample.image().ok_or_else(|| blame("there is no image".into()))?;
+        let info = image.info().map_err(&blame)?;
+        let boxes = Vec::from_iter(sample.objects().into_iter().flat_map(Plan::boxes_of));
+        let plan = plan_for(image.turn.size(info.stored), self.options).with_boxes(&boxes);
+        let size = plan.size().check().map_err(&blame)?;
+        // A mask has its image's size, and is done with before the image is decoded.
+        let for_mask =
+            sample.mask_file().map_or(0, |_| 10 * info.stored.pixels() + 8 * size.pixels());
+        let needed = for_mask.max(info.memory_to_decode() + self.output_memory(image, size));
+        let _reservation = context.reserve(needed).map_err(|it| blame(it.to_string().into()))?;
+
+        let (mut fields, mut masks, mut drawing) = (Vec::with_capacity(8), Vec::new(), None);
+        for &(name, ref field) in &sample.fields {
+            let blame = Failure::of(name.text());
+            match Plan::apply(slice::from_ref(&plan), field).map_err(&blame)? {
+                Moved::Pixels(pixels) => drawing = Some(pixels),
+                Moved::Masks(mut views) => {
+                    masks.push((
+                        name,
+                        self.encode_mask(views.remove(0), &mut notes).map_err(blame)?,
+                    ));
+                }
+                Moved::Objects(mut views) => fields.push((name, Field::Objects(views.remove(0)))),
+                Moved::Value(_) if name == Name::Own(SOURCE_ID) => {}
+                Moved::Value(value) => fields.push((name, Field::Value(value.clone()))),
+            }
+        }
+        fields.extend(masks.iter().map(|(name, png)| (*name, Field::Plane(Plane::stored(png)))));
+        sample.objects().into_iter().for_each(|objects| note_losses(objects, &plan, &mut notes));
+        // Model Garden and EfficientDet parse this text as a number.
+        let id = self.stores_source_id.then(|| {
+            let own = sample.text(SOURCE_ID).and_then(|id| str::from_utf8(id).ok()?.parse().ok());
+            own.unwrap_or(number).to_string()
+        });
+        fields.extend(
+            id.iter().map(|id| (Name::Own(SOURCE_ID), Field::Value(Value::Text(id.as_bytes())))),
+        );
+
+        let drawing = drawing.expect("the image is among the fields");
+        let stored = self.store(Sample::new(fields), image, &drawing, size, &mut notes, record);
+        release_if_large(&mut self.pixels);
+        release_if_large(&mut self.encoded);
+        stored.map_err(blame)?;
+        notes.extend((info.omitted == Omitted::Frames).then(|| Note::Remark(FIRST_FRAME.into())));
+        Ok(notes)
+    }
+
+    /// An encoder holds its input, its output and a buffer between them.
+    fn output_memory(&self, image: &Image<'_>, size: Size) -> usize {
+        let copies = match self.options.encoding() {
+            Encoding::Raw if self.options.fit != Fit::Pad => 1,
+            Encoding::Keep if matches!(image.data, ImageData::Encoded(_)) => 2,
+            _ => 3,
+        };
+        copies * image.format.bytes(size)
+    }
+
+    /// The mask as the PNG to store.
+    fn encode_mask(&self, mut mask: Mask, notes: &mut Vec<Note>) -> Result<Vec<u8>, Reason> {
+        let &WriteOptions { layout, fit, mask_fill, .. } = self.options;
+        notes.extend(mask.is_binary().then_some(Note::BinaryMask));
+        mask.wide = match layout {
+            // TFDS has one type for all masks, and would scale 8-bit ids up to 16 bits.
+            Layout::Tfds => true,
+            // DeepLab's reader takes only the high byte of 16 bits.
+            Layout::Deeplab => mask.ids.iter().any(|&id| id > 255),
+            _ => mask.wide || (fit == Fit::Pad && mask_fill > 255),
+        };
+        notes.extend(mask.wide.then_some(Note::WideMask));
+        let mut png = Vec::new();
+        mask.encode(&mut png).map(|()| png)
+    }
+
+    /// Writes the record of `others` and the image. Raw pixels are drawn straight into it.
+    fn store(
+        &mut self,
+        others: Sample<'_>,
+        image: &Image<'_>,
+        drawing: &Drawing<'_, '_>,
+        size: Size,
+        notes: &mut Vec<Note>,
+        record: &mut Vec<u8>,
+    ) -> Result<(), Reason> {
+        let (options, schema) = (self.options, self.schema);
+        let (len, channels) = (image.format.bytes(size), image.format.channels as usize);
+        let write = |data: ImageData<'_>, len: usize, record: &mut Vec<u8>| {
+            let mut sample: Sample<'_> = others;
+            make_room(&sample, len, record)?;
+            sample
+                .fields
+                .push((Name::Own(IMAGE), Field::Image(Image::stored(data, options.sample.color))));
+            Ok::<_, Reason>(options.layout.write(&sample, size, schema, record))
+        };
+        let mut encoding = options.encoding();
+        if encoding == Encoding::Keep {
+            let mut is_lossy = !options.layout.accepts(PNG);
+            if let ImageData::Encoded(file) = image.data {
+                let file = match self.portability(image)? {
+                    Portability::AsItIs => Some(file),
+                    Portability::Append(end) => {
+                        self.encoded = image::joined(&[file, end])?;
+                        Some(&self.encoded[..])
+                    }
+                    Portability::Reencode => None,
+                };
+                if let Some(file) = file {
+                    return write(ImageData::Encoded(file), file.len(), record).map(drop);
+                }
+                notes.push(Note::Reencoded);
+                is_lossy |= (JPEG.sniff)(image.data.bytes());
+            }
+            encoding = if is_lossy { Encoding::Jpeg } else { Encoding::Png };
+        }
+        let mut draw = |out: &mut [u8]| {
+            drawing.draw(&mut self.renderer, &mut [Rendition { format: &AS_DECODED, out }])
+        };
+        if encoding == Encoding::Raw {
+            let place = write(ImageData::Decoded { data: &[], size, channels }, len, record)?;
+            return draw(&mut record[place]);
+        }
+        draw(image::try_set_len(&mut self.pixels, len)?)?;
+        self.encoded.clear();
+        if encoding == Encoding::Jpeg {
+            image::encode_jpeg(&self.pixels, size, options.quality, &mut self.encoded)?;
+        } else {
+            image::encode_png(&self.pixels, size, channels, &mut self.encoded)?;
+        }
+        write(ImageData::Encoded(&self.encoded), self.encoded.len(), record).map(drop)
+    }
+
+    /// A file's own bytes can be kept only if plainly decoding them gives the wanted pixels.
+    fn portability(&mut self, image: &Image<'_>) -> Result<Portability, Reason> {
+        let (file, info, options) = (image.data.bytes(), image.info()?, self.options);
+        let shows_as_wanted = Codec::of(file).is_some_and(|codec| options.layout.accepts(codec))
+            && options.sample.value_range.is_none()
+            && image.turn == Orientation::UPRIGHT
+            && (options.sample.color == Color::Rgb || info.channels < 3);
+        if shows_as_wanted { self.renderer.check(file, info) } else { Ok(Portability::Reencode) }
+    }
+}
+
+static AS_DECODED: OutputFormat = OutputFormat::NONE;
+
+/// Notes the boxes that `plan` crops away, and counts the others that reached past the image's edge.
+fn note_losses(objects: &Objects<'_>, plan: &Plan, notes: &mut Vec<Note>) {
+    let mut clipped = 0;
+    for (index, (&corners, moved)) in objects.boxes.iter().zip(plan.boxes()).enumerate() {
+        match (moved, objects.drawn_on) {
+            (None, _) => notes.push(objects.remark(index, "lies outside the crop")),
+            (_, Some((frame, _))) => clipped += usize::from(frame.clip(corners) != corners),
+            _ => {}
+        }
+    }
+    notes.extend((clipped > 0).then_some(Note::ClippedBoxes(clipped)));
+}
+
+/// Makes room for a record whose image takes `image_len` bytes, unless that is past the limit.
+fn make_room(sample: &Sample<'_>, image_len: usize, record: &mut Vec<u8>) -> Result<(), Reason> {
+    let extra_len: usize = sample.extra().map(|(_, feature)| feature.message().len()).sum();
+    let len = image_len + sample.mask_file().map_or(0, <[u8]>::len) + extra_len;
+    if len as u64 > MAX_RECORD_LEN {
+        let why = format!("its record of {len} bytes is over the limit of 2 GiB");
+        return Err(Reason::TooLarge(why));
+    }
+    image::reserve(record, len + SMALL_FEATURES_LEN)
+}

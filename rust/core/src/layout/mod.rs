@@ -1,0 +1,103 @@
+//! Samples as Examples and back, under the keys that each kind of pipeline expects.
+
+mod read;
+mod side_files;
+mod table;
+mod tfds;
+mod write;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::read::{recognise, rows_in};
+pub use self::side_files::Contents;
+use self::side_files::{SideFile, label_map};
+pub use self::table::{Content, LABEL_KEYS, Row, TABLE};
+use self::table::{Layouts, NESTED, PLAIN};
+use crate::Result;
+use crate::image::{Codec, JPEG, PNG};
+use crate::sample::Schema;
+use crate::sample::names::RECOGNISED;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Layout {
+    #[default]
+    Default,
+    Imagenet,
+    Detection,
+    Deeplab,
+    Tfds,
+}
+
+impl Layout {
+    const fn bit(self) -> Layouts {
+        1 << self as u8
+    }
+
+    fn rows(self) -> impl Iterator<Item = &'static Row> {
+        TABLE.iter().filter(move |row| row.layouts & self.bit() != 0)
+    }
+
+    /// Whether its pipelines keep id 0 for the background, so that named classes count from 1.
+    pub fn reserves_background(self) -> bool {
+        matches!(self, Self::Imagenet | Self::Detection)
+    }
+
+    /// Whether an extra feature may not have this key in a dataset of `schema`. The short keys are
+    /// always taken, because every layout is read back under them.
+    pub fn reserves_key(self, key: &str, schema: &Schema) -> bool {
+        let taken = if self.bit() & NESTED == 0 { PLAIN } else { PLAIN | NESTED };
+        let is_used = |row: &Row| !row.is_optional() || row.name().is_some_and(|it| schema.has(it));
+        key == tfds::OBJECTS || row_of(key).is_some_and(|it| it.layouts & taken != 0 && is_used(it))
+    }
+
+    /// Whether each of its records has this field or attribute, whatever the dataset's schema.
+    pub fn stores(self, name: &str) -> bool {
+        self.rows().any(|row| row.name() == Some(name) && !row.is_optional())
+    }
+
+    /// The keys that it writes a field or an attribute under.
+    pub fn keys_of(self, name: &str) -> impl Iterator<Item = &'static str> {
+        self.rows().filter(move |row| row.name() == Some(name)).map(|row| row.key)
+    }
+
+    /// The files that its pipelines expect beside the shards.
+    pub fn side_files(self, contents: &Contents<'_>) -> Result<Vec<SideFile>> {
+        match self {
+            Self::Detection => Ok(vec![label_map(contents)]),
+            Self::Tfds => tfds::side_files(contents),
+            Self::Default | Self::Imagenet | Self::Deeplab => Ok(Vec::new()),
+        }
+    }
+
+    /// Whether its pipelines decode this format.
+    pub fn accepts(self, codec: &Codec) -> bool {
+        match self {
+            Self::Default => true,
+            Self::Imagenet => codec == JPEG,
+            _ => codec == JPEG || codec == PNG,
+        }
+    }
+}
+
+pub fn row_of(key: &str) -> Option<&'static Row> {
+    TABLE.iter().find(|row| row.key == key)
+}
+
+/// The keys that any layout has for a field or an attribute, the preferred one first.
+pub fn keys_of(name: &str) -> impl Iterator<Item = &'static str> {
+    TABLE.iter().filter(move |row| row.name() == Some(name)).map(|row| row.key)
+}
+
+/// Whether a user's samples have this field or attribute. They have those of the default layout.
+#[inline]
+pub fn is_returned(name: &str) -> bool {
+    RECOGNISED.contains(&name) || Layout::Default.keys_of(name).next().is_some()
+}
+
+/// Whether a feature under this key has a value for each box.
+pub fn is_per_box(key: &str) -> bool {
+    key.starts_with("image/object/")
+        || key.starts_with("objects/")
+        || row_of(key).is_some_and(Row::is_optional)
+}

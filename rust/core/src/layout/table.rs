@@ -1,0 +1,133 @@
+//! Every key that fastrec writes or recognises, and what it holds.
+
+use serde::Serialize;
+
+use self::Content::*;
+use super::Layout;
+use crate::proto::Kind::{self, Bytes, Float, Int64};
+use crate::sample::names::*;
+
+/// A set of layouts, with a bit for each.
+pub type Layouts = u8;
+const DEFAULT: Layouts = Layout::Default.bit();
+const TFDS: Layouts = Layout::Tfds.bit();
+const IMAGENET: Layouts = Layout::Imagenet.bit();
+const DETECTION: Layouts = Layout::Detection.bit();
+/// Those that have every feature of a box that the Object Detection API reads.
+const DETAILED: Layouts = DETECTION | Layout::Deeplab.bit();
+/// Those with short keys, and those whose keys start with `image/`.
+pub(super) const PLAIN: Layouts = DEFAULT | TFDS;
+pub(super) const NESTED: Layouts = IMAGENET | DETAILED;
+
+/// The keys that may hold a record's label, the preferred one first.
+pub const LABEL_KEYS: [&str; 2] = ["image/class/label", LABEL];
+pub(super) const TFDS_BOXES: &str = "objects/bbox";
+
+/// A record is read in this order, so a row may depend on those above it. Where two keys stand for
+/// one name, the first that has a value counts.
+pub const TABLE: &[Row] = &[
+    row("height", PLAIN, Height),
+    row("width", PLAIN, Width),
+    row("channels", PLAIN, Channels),
+    row("color", PLAIN, ColorName),
+    row(IMAGE, PLAIN, ImageFile),
+    row("img_raw", DEFAULT, RawPixels),
+    row(LABEL, PLAIN, Value(LABEL, Int64)).always_in(PLAIN),
+    row(PATH, PLAIN, Value(PATH, Bytes)),
+    row(CLASS_NAME, PLAIN, Value(CLASS_NAME, Bytes)),
+    row(MASK, PLAIN, MaskFile(MASK)),
+    row(BOXES, DEFAULT, Corners(&[0, 1, 2, 3])),
+    row(BOX_LABELS, DEFAULT, Attribute(BOX_LABELS, Int64)).always_in(DEFAULT),
+    row(TFDS_BOXES, TFDS, RelativeCorners(&[1, 0, 3, 2])),
+    row("objects/label", TFDS, Attribute(BOX_LABELS, Int64)).always_in(TFDS),
+    row(CROWD, PLAIN | NESTED, Attribute(CROWD, Int64)),
+    row("image/height", NESTED, Height),
+    row("image/width", NESTED, Width),
+    row("image/channels", NESTED, Channels),
+    row("image/colorspace", IMAGENET, ColorSpace),
+    row("image/format", NESTED, Format),
+    row("image/encoded", NESTED, ImageFile),
+    row("image/key/sha256", DETECTION, Sha256),
+    row("image/filename", NESTED, Value(PATH, Bytes)),
+    row("image/source_id", DETECTION, Value(SOURCE_ID, Bytes)),
+    // The Object Detection API would take a label of -1 for a class.
+    row(LABEL_KEYS[0], NESTED, Value(LABEL, Int64)).always_in(IMAGENET),
+    row("image/class/text", NESTED, Value(CLASS_NAME, Bytes)).always_in(IMAGENET),
+    row("image/class/synset", IMAGENET, Value(CLASS_NAME, Bytes)).always_in(IMAGENET),
+    row("image/segmentation/class/encoded", NESTED, MaskFile(MASK)),
+    row("image/segmentation/class/format", NESTED, MaskFormat(MASK)),
+    row("image/object/bbox/xmin", NESTED, RelativeCorners(&[0])),
+    row("image/object/bbox/ymin", NESTED, RelativeCorners(&[1])),
+    row("image/object/bbox/xmax", NESTED, RelativeCorners(&[2])),
+    row("image/object/bbox/ymax", NESTED, RelativeCorners(&[3])),
+    row("image/object/class/label", NESTED, Attribute(BOX_LABELS, Int64)).always_in(NESTED),
+    row("image/object/bbox/label", IMAGENET, Attribute(BOX_LABELS, Int64)).always_in(NESTED),
+    row("image/object/class/text", NESTED, Attribute(BOX_NAMES, Bytes)).always_in(NESTED),
+    row("image/object/area", DETAILED, Attribute(AREAS, Float)).always_in(DETAILED),
+    row("image/object/view", DETAILED, Attribute("box_views", Bytes)).always_in(DETAILED),
+    row("image/object/difficult", DETAILED, Attribute(DIFFICULT, Int64)).always_in(DETAILED),
+    row("image/object/truncated", DETAILED, Attribute(TRUNCATED, Int64)).always_in(DETAILED),
+    row("image/object/is_crowd", DETAILED, Attribute(CROWD, Int64)).always_in(DETAILED),
+];
+
+#[derive(Debug)]
+pub struct Row {
+    pub key: &'static str,
+    pub content: Content,
+    /// The layouts that write it.
+    pub(super) layouts: Layouts,
+    /// Those that write it even for a sample that lacks it: as -1, as empty text, or as a zero for
+    /// each box. The others write an attribute only where the dataset's schema has it.
+    pub(super) always: Layouts,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case", tag = "content", content = "arguments")]
+pub enum Content {
+    ImageFile,
+    RawPixels,
+    Height,
+    Width,
+    Channels,
+    /// Such as `rgb`.
+    ColorName,
+    /// Such as `RGB`, or `GRAYSCALE`.
+    ColorSpace,
+    /// The name of the image file's format.
+    Format,
+    /// Of the image file.
+    Sha256,
+    MaskFile(&'static str),
+    MaskFormat(&'static str),
+    /// Which of `xmin, ymin, xmax, ymax` it lists for each box in turn, in pixels.
+    Corners(&'static [usize]),
+    /// The same, as fractions of the image's sides.
+    RelativeCorners(&'static [usize]),
+    Value(&'static str, Kind),
+    Attribute(&'static str, Kind),
+}
+
+const fn row(key: &'static str, layouts: Layouts, content: Content) -> Row {
+    Row { key, content, layouts, always: 0 }
+}
+
+impl Row {
+    const fn always_in(self, always: Layouts) -> Self {
+        Self { always, ..self }
+    }
+
+    /// The field or attribute that it holds. `None` if it only describes one.
+    pub fn name(&self) -> Option<&'static str> {
+        match self.content {
+            ImageFile | RawPixels => Some(IMAGE),
+            Corners(_) | RelativeCorners(_) => Some(BOXES),
+            MaskFile(name) | Value(name, _) | Attribute(name, _) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// Whether only some datasets have it, so that an extra feature of the others may take its key.
+    pub(super) fn is_optional(&self) -> bool {
+        matches!(self.content, Attribute(..)) && self.always == 0
+    }
+}

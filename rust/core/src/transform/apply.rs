@@ -1,0 +1,216 @@
+//! The one executor: it takes a sample's fields through a plan, for writing and for loading.
+
+use std::borrow::Cow;
+use std::iter::zip;
+
+use super::pad::Fill;
+use super::pixel::Op;
+use super::plan::Plan;
+use super::render::{Original, Renderer, Rendition, buffers_len};
+use super::step::Step;
+use crate::image::{self, Color, Mask, Orientation, PixelFormat, Reason, Size};
+use crate::image::{collected, zeroed};
+use crate::sample::names::{AREAS, Name};
+use crate::sample::{Field, Image, Objects, Plane, Value};
+
+/// A field at the end of its plans. A list has an item for each plan.
+pub enum Moved<'p, 'a> {
+    /// An image or an array. It is drawn once the caller has found its place in a record or a batch.
+    Pixels(Drawing<'p, 'a>),
+    Masks(Vec<Mask>),
+    Objects(Vec<Objects<'a>>),
+    /// No plan changes a value.
+    Value(&'p Value<'a>),
+}
+
+impl Plan {
+    /// Takes `field` through each of `views`, and decodes it only once. The plans' input is the
+    /// size that the field has once it is turned.
+    pub fn apply<'p, 'a>(views: &'p [Self], field: &'p Field<'a>) -> Result<Moved<'p, 'a>, Reason> {
+        Ok(match *field {
+            Field::Image(ref image) => {
+                Moved::Pixels(Drawing { views, picture: Picture::Image(image) })
+            }
+            Field::Plane(Plane::Array { data, size, format }) => {
+                Moved::Pixels(Drawing { views, picture: Picture::Array(data, size, format) })
+            }
+            Field::Plane(Plane::Ids { file, mapping, turn }) => {
+                let mut mask = Mask::decode_mapped(file, mapping)?;
+                let mut moved = Vec::with_capacity(views.len());
+                for (at, plan) in views.iter().enumerate() {
+                    let ids = match plan.after_turn(turn).move_plane(&mask.ids, |fill| fill.mask)? {
+                        Cow::Owned(ids) => ids,
+                        Cow::Borrowed(_) if at + 1 == views.len() => std::mem::take(&mut mask.ids),
+                        Cow::Borrowed(ids) => collected(ids.iter().copied())?,
+                    };
+                    moved.push(Mask { ids, size: plan.size(), wide: mask.wide });
+                }
+                Moved::Masks(moved)
+            }
+            Field::Objects(ref objects) => {
+                Moved::Objects(views.iter().map(|plan| plan.move_objects(objects)).collect())
+            }
+            Field::Value(ref value) => Moved::Value(value),
+        })
+    }
+
+    /// An estimate of the most bytes that [`Self::apply`] and drawing take, besides their output.
+    pub fn memory_to_apply(views: &[Self], field: &Field<'_>) -> Result<usize, Reason> {
+        // A plane takes itself, and the input and the output of one step.
+        let plane = || {
+            let step = views.iter().map(Self::largest_pixels).max().unwrap_or(0);
+            step.saturating_mul(1 + views.len()).saturating_add(views[0].input().pixels())
+        };
+        let (moving, decoding) = match field {
+            Field::Image(image) if image.ready().is_some() => (buffers_len(views), 0),
+            Field::Image(image) => (buffers_len(views), image.info()?.memory_to_decode()),
+            Field::Plane(Plane::Ids { file, .. }) => {
+                (plane().saturating_mul(size_of::<u16>()), image::probe(file)?.memory_to_decode())
+            }
+            Field::Plane(Plane::Array { .. }) => (plane().saturating_mul(size_of::<u32>()), 0),
+            Field::Objects(_) | Field::Value(_) => (0, 0),
+        };
+        Ok(moving.saturating_add(decoding))
+    }
+
+    /// The boxes of `objects` in the pixels of the sample's image, for [`Self::with_boxes`].
+    pub fn boxes_of(objects: &Objects<'_>) -> impl Iterator<Item = [f64; 4]> {
+        objects.boxes.iter().map(|&corners| match objects.drawn_on {
+            Some((size, turn)) => Step::Turn(turn).move_box(corners, size),
+            None => corners,
+        })
+    }
+
+    /// The most pixels that any step gives.
+    pub fn largest_pixels(&self) -> usize {
+        self.sized_steps().map(|(input, step)| step.output(input).pixels()).max().unwrap_or(0)
+    }
+
+    /// The channels that an image of `input` ends up with, if every erasure suits its channels.
+    fn color(&self, input: Color) -> Result<Color, Reason> {
+        let mut color = input;
+        for step in &self.steps {
+            let Step::Pixels(ops) = step else { continue };
+            for op in ops {
+                if let Op::Erase(erasure) = op {
+                    erasure.check(color.channels())?;
+                }
+                color = op.output(color);
+            }
+        }
+        self.erasures.iter().flatten().try_for_each(|erasure| erasure.check(color.channels()))?;
+        Ok(color)
+    }
+
+    /// An object's own area changes as that of its box does.
+    fn move_objects<'a>(&self, objects: &Objects<'a>) -> Objects<'a> {
+        let boxes = Vec::from_iter(self.boxes().map(|moved| Some(moved?.map(f64::from))));
+        let mut moved = Objects { drawn_on: None, ..objects.with_boxes(&boxes) };
+        let areas = moved.attributes.iter_mut().find(|(name, _)| *name == Name::Own(AREAS));
+        if let Some((_, Value::Floats(areas))) = areas {
+            let pairs = zip(&objects.boxes, boxes).filter_map(|(&before, it)| Some((before, it?)));
+            for (area, (before, after)) in zip(areas, pairs) {
+                let inside = objects.drawn_on.map_or(before, |(size, _)| size.clip(before));
+                let ratio = f64::from(Objects::area_of(after) / Objects::area_of(inside));
+                *area = if ratio.is_finite() { *area * ratio } else { 0.0 };
+            }
+        }
+        moved
+    }
+
+    /// Moves one value for each pixel of the input. `fill` chooses the value of new pixels.
+    fn move_plane<'a, T: bytemuck::Pod + Default>(
+        &self,
+        plane: &'a [T],
+        fill: impl Fn(Fill) -> T,
+    ) -> Result<Cow<'a, [T]>, Reason> {
+        let mut plane = Cow::Borrowed(plane);
+        for (input, step) in self.sized_steps().filter(|(input, step)| step.moves(*input)) {
+            let mut moved = zeroed(step.output(input).pixels())?;
+            step.pick(&plane, input, &fill, &mut moved)?;
+            plane = Cow::Owned(moved);
+        }
+        Ok(plane)
+    }
+}
+
+/// Pixels that have their plans, and wait for the memory that they are to be written to.
+pub struct Drawing<'p, 'a> {
+    views: &'p [Plan],
+    picture: Picture<'p, 'a>,
+}
+
+enum Picture<'p, 'a> {
+    Image(&'p Image<'a>),
+    Array(&'a [u8], Size, PixelFormat),
+}
+
+impl Drawing<'_, '_> {
+    /// The format of one view's pixels, before its [`Rendition`] converts them.
+    pub fn format(&self, view: usize) -> Result<PixelFormat, Reason> {
+        match self.picture {
+            Picture::Image(image) => {
+                self.views[view].color(color_of(image)?).map(PixelFormat::uint8)
+            }
+            Picture::Array(.., format) => Ok(format),
+        }
+    }
+
+    /// Decodes straight into the memory of each view.
+    pub fn draw(&self, renderer: &mut Renderer, views: &mut [Rendition<'_>]) -> Result<(), Reason> {
+        match self.picture {
+            Picture::Image(image) if image.turn == Orientation::UPRIGHT => {
+                draw_image(image, self.views, renderer, views)
+            }
+            Picture::Image(image) => {
+                let turned = self.views.iter().map(|plan| plan.after_turn(image.turn).into_owned());
+                draw_image(image, &Vec::from_iter(turned), renderer, views)
+            }
+            Picture::Array(data, size, _) => draw_array(data, size, self.views, views),
+        }
+    }
+}
+
+fn color_of(image: &Image<'_>) -> Result<Color, Reason> {
+    let unsupported = || Reason::Unsupported(format!("pixels of {}", image.format.dtype.name()));
+    image.format.uint8_color().ok_or_else(unsupported)
+}
+
+fn draw_image(
+    image: &Image<'_>,
+    plans: &[Plan],
+    renderer: &mut Renderer,
+    views: &mut [Rendition<'_>],
+) -> Result<(), Reason> {
+    if let Some(pixels) = image.ready() {
+        return renderer.render(Original::Pixels(pixels), plans, views);
+    }
+    let mut options = image::Options { color: image.decode_as, ..image::Options::default() };
+    if let Some(given) = image.options {
+        (options.background, options.value_range) = (given.background, given.value_range);
+    }
+    let (data, info, color) = (image.data, image.info()?, color_of(image)?);
+    renderer.render(Original::Undecoded { data, info, options, color }, plans, views)?;
+    // A record's image is what its writer meant it to be.
+    image.options.map_or(Ok(()), |_| renderer.refuse_darkness())
+}
+
+/// Moving the pixels' numbers serves pixels of any length. New pixels are 0.
+fn draw_array(
+    data: &[u8],
+    size: Size,
+    plans: &[Plan],
+    views: &mut [Rendition<'_>],
+) -> Result<(), Reason> {
+    let (numbers, depth) = (collected(0..size.pixels() as u32)?, data.len() / size.pixels());
+    for (plan, view) in zip(plans, views) {
+        let sources = plan.move_plane(&numbers, |_| u32::MAX)?;
+        for (out, &source) in zip(view.out.chunks_exact_mut(depth), &*sources) {
+            match source {
+                u32::MAX => out.fill(0),
+                source => out.copy_from_slice(&data[source as usize * depth..][..depth]),
+            }
+        }
+    }
+    Ok(())
+}
