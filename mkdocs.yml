@@ -49,6 +49,7 @@ nav:
       - docs/scale.md
   - Read and train:
       - docs/datasets.md
+      - docs/open-dir.md
       - docs/table.md
       - docs/loader.md
       - docs/transforms.md

@@ -25,6 +25,7 @@ if _typing.TYPE_CHECKING:
     )
     from ._inputs import LabelFile
     from ._loader import Loader
+    from ._open import open_dir
     from ._records import Problem, Records
     from ._report import WriteReport
     from ._splits import write_splits
@@ -50,6 +51,7 @@ _HOMES = {
     "decode_sequence_example": "_example",
     "encode_example": "_example",
     "encode_sequence_example": "_example",
+    "open_dir": "_open",
     "repair": "_verify",
     "verify": "_verify",
     "write_dir": "_write",
@@ -74,6 +76,7 @@ __all__ = [
     "encode_example",
     "encode_sequence_example",
     "features",
+    "open_dir",
     "repair",
     "samplers",
     "summary",

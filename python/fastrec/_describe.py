@@ -9,7 +9,8 @@ import numpy as np
 
 from ._dataset.table import OPTIONAL_INTEGERS
 from ._example import decode_sequence_example
-from ._native import records as _native
+from ._native import batch as _native
+from ._native.records import RecordSet
 from ._records import Records
 from ._values import FeatureValue
 
@@ -56,7 +57,7 @@ def _spaced(records: Records, sample: int) -> Iterator[bytes]:
         batch = min(8 * batch, 4096, _BATCH_BYTES // (max(map(len, block)) + 1) + 1)
 
 
-def _describe_columns(records: _native.RecordSet, survey: "_Survey") -> dict[str, Any]:
+def _describe_columns(records: RecordSet, survey: "_Survey") -> dict[str, Any]:
     """The range of each indexed column, and the sizes of the source images."""
     names, columns, sides = _native.indexed_columns(records), {}, []
     # No text is wanted, only its type and which records lack it.

@@ -46,11 +46,14 @@ class Options:
         for it in fields(self):
             object.__setattr__(self, it.name, _checked(it, getattr(self, it.name)))
 
+    def with_rust_twins(self, struct: Literal["records", "files"]) -> dict[str, Any]:
+        """The fields that this struct has too."""
+        twins = (it.name for it in fields(self) if about(it).rust == struct)
+        return {name: getattr(self, name) for name in twins}
+
     def for_rust(self, struct: Literal["records", "files"]) -> dict[str, Any]:
         """The fields of that struct, for JSON. A mapping becomes pairs, which allow any keys."""
-        values = {
-            it.name: getattr(self, it.name) for it in fields(self) if about(it).rust == struct
-        }
+        values = self.with_rust_twins(struct)
         return values | {name: list(it.items()) for name, it in values.items() if type(it) is dict}
 
 

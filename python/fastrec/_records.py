@@ -39,8 +39,9 @@ class Problem:
     reason: str
 
     def __str__(self) -> str:
-        span = f"bytes {self.offset} to {self.offset + self.length}"
-        return printable(f"{self.path}: {span}: {self.reason}")
+        end = self.offset + self.length
+        span = f"bytes {self.offset} to {end}: " if end else ""
+        return printable(f"{self.path}: {span}{self.reason}")
 
 
 class Records(_native.records.Subscript, Saveable):

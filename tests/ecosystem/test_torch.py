@@ -60,6 +60,16 @@ def test_a_dataset_serves_data_loader_workers(images, start_method):
     assert flat(batch["path"] for batch in batches) == whole["path"]
 
 
+@pytest.mark.parametrize("start_method", ["fork", "spawn"])
+def test_an_unconverted_folder_serves_data_loader_workers(tmp_path, start_method):
+    for number in range(6):
+        Image.new("RGB", (5, 4), (number, 0, 0)).save(tmp_path / f"{number}.png")
+    ds = fastrec.open_dir(tmp_path, labels=lambda path: int(path[0])).to_tuple("image", "label")
+    loader = data.DataLoader(ds, 3, num_workers=2, multiprocessing_context=start_method)
+    found = [(images[:, 0, 0, 0].tolist(), labels.tolist()) for images, labels in loader]
+    assert found == [([0, 1, 2],) * 2, ([3, 4, 5],) * 2]
+
+
 def test_data_loader_reads_in_batches(ds, monkeypatch):
     monkeypatch.setattr(fastrec.Dataset, "__getitem__", None)
     assert flat(ids(data.DataLoader(ds, 5))) == list(range(23))

@@ -21,6 +21,7 @@ from ..features import Feature
 from .attributes import Unassignable
 from .cached import cached, deferred, without_cached
 from .collating import Collator, map_leaves
+from .listed import Source, no_record_files
 from .mapping import INDEX, AddIndex, Functions, Mapped, Origin, Origins, Pick, hidden_index
 from .selection import Selection, checked_features, implied_features
 
@@ -35,7 +36,7 @@ class BaseDataset(Unassignable):
     _index_values: Indices | None = None
     _instead = "give a Loader the transform, or make a view with map, subset or save"
     # The result of `concat` gets these three from `_unjoined`, when one is first needed.
-    _records = deferred[Records]()
+    _source = deferred[Source]()
     _subset = deferred[Indices | None]()
     _selection = deferred[Selection]()
     _unjoined: Any = None
@@ -54,15 +55,31 @@ class BaseDataset(Unassignable):
         records = Records(
             path, mmap=mmap, check=check, on_error=on_error, storage_options=storage_options
         )
-        is_fixed = records._set.image_shape is not None
-        selection = Selection(features, fixed_size=is_fixed, implied=implied_features(records))
-        vars(self).update(_records=records, _subset=None, _selection=selection)
+        self._start(records, features)
+
+    @classmethod
+    def _of(cls, source: Source) -> Self:
+        dataset = object.__new__(cls)
+        dataset._start(source, None)
+        return dataset
+
+    def _start(self, source: Source, features: Mapping[str, Feature] | None) -> None:
+        is_fixed = source._set.image_shape is not None
+        selection = Selection(features, fixed_size=is_fixed, implied=implied_features(source))
+        vars(self).update(_source=source, _subset=None, _selection=selection)
         self._functions = Functions()
+
+    @property
+    def _records(self) -> Records:
+        """The source, for the calls that need it to be record files."""
+        if not isinstance(self._source, Records):
+            raise no_record_files()
+        return self._source
 
     def __len__(self) -> int:
         if (unjoined := self._unjoined) is not None:
             return int(unjoined.length)
-        return len(self._records if self._subset is None else self._subset)
+        return len(self._source if self._subset is None else self._subset)
 
     def __getitem__(self, key: Any) -> Any:
         if type(key) is not int:
@@ -105,7 +122,9 @@ class BaseDataset(Unassignable):
 
     def __repr__(self) -> str:
         # Grain compares this across runs, so it must hold no address.
-        contents = [count_of(len(self), "record"), count_of(len(self._records.files), "file")]
+        contents = [count_of(len(self), "image")]
+        if isinstance(self._source, Records):
+            contents = [count_of(len(self), "record"), count_of(len(self._source.files), "file")]
         if self.classes:
             contents.append(count_of(len(self.classes), "class", "classes"))
         return f"<fastrec.Dataset of {', '.join(contents)}; id {self._id[:16]}>"
@@ -119,7 +138,7 @@ class BaseDataset(Unassignable):
         """The record files, in order.
 
         Raises:
-            ValueError: They do not hold just what this view gives.
+            ValueError: They do not hold just what this view gives, or it is from `open_dir`.
         """
         subset, stored = self._subset, len(self._records)
         if subset is not None and (np.bincount(subset, minlength=stored) != 1).any():
@@ -151,17 +170,17 @@ class BaseDataset(Unassignable):
     @property
     def problems(self) -> list[Problem]:
         """The damage that `on_error="skip"` left out."""
-        return self._records.problems
+        return self._source.problems
 
     @property
     def classes(self) -> list[str]:
         """The class names in id order, where the dataset records them."""
-        return self._records._set.classes
+        return self._source._set.classes
 
     @property
     def box_classes(self) -> list[str]:
         """The names of the ids in `box_labels`, where the dataset records them."""
-        return self._records._set.box_classes
+        return self._source._set.box_classes
 
     @property
     def labels(self) -> Indices:
@@ -177,7 +196,7 @@ class BaseDataset(Unassignable):
     def _read_labels(self) -> Indices:
         declared = (self._selection.features or {}).get("label")
         if declared is None or declared.key in (None, "label"):
-            stored = self._records._set.labels()
+            stored = self._source._set.labels()
             stored = stored if self._subset is None else stored[self._subset]
             # The index knows nothing of a default, and cannot tell no label from a label of -1.
             if getattr(declared, "default", None) is None or not (stored == -1).any():
@@ -273,14 +292,14 @@ class BaseDataset(Unassignable):
 
     @cached
     def _reader(self) -> _native.batch.Reader:
-        return self._selection.reader(self._records)
+        return self._selection.reader(self._source)
 
     @cached
     def _id(self) -> str:
         """An id that depends on the records and their order, but not on the files' paths."""
         if self._subset is None:
-            return self._records._set.id
-        content = self._records._set.id.encode() + self._subset.astype("<i8").tobytes()
+            return self._source._set.id
+        content = self._source._set.id.encode() + self._subset.astype("<i8").tobytes()
         return hashlib.sha256(content).hexdigest()[:32]
 
     def _settle(self) -> None:
@@ -319,7 +338,7 @@ class BaseDataset(Unassignable):
 
     def _empty_batch(self) -> Any:
         """An empty batch, with the types of a real one if the files have any record."""
-        if len(self._records):
+        if len(self._source):
             one = (self if len(self) else self._view(_subset=None, _index_values=None))[:1]
             return map_leaves(lambda it: None if it is None else it[:0], one, into_lists=False)
         names = self._selection.names or self._selection.features or ()

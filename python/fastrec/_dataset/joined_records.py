@@ -1,9 +1,13 @@
 """The files of several datasets, numbered as one."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeVar
 
 from .._native import records as _native
 from .._records import Records
+from .listed import Source
+
+_Source = TypeVar("_Source", bound=Source)
 
 
 class JoinedRecords(Records):
@@ -18,5 +22,5 @@ class JoinedRecords(Records):
         return JoinedRecords, (self.parts,)
 
 
-def parts_of(records: Records) -> list[Records]:
+def parts_of(records: _Source) -> Sequence[_Source | Records]:
     return records.parts if isinstance(records, JoinedRecords) else [records]

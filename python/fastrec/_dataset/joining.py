@@ -1,22 +1,22 @@
 """Several datasets as one."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
-from .._records import Records
 from .._text import quoted
 from .base import BaseDataset
 from .cached import without_cached
 from .joined_records import JoinedRecords, parts_of
+from .listed import ListedFiles, Source
 from .masks import binary_masks, has_masks
 from .selection import implied_features
 
 _Dataset = TypeVar("_Dataset", bound=BaseDataset)
 #: The attributes that `_Unjoined.join` gives.
-_JOINED = ("_records", "_subset", "_selection")
+_JOINED = ("_source", "_subset", "_selection")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,6 +32,8 @@ class _Traits:
     colors: frozenset[str | None]
     #: Those of multi-hot labels. None stands for a dataset without them.
     widths: frozenset[int | None]
+    #: What each call of `open_dir` has listed. None stands for record files.
+    listings: frozenset[ListedFiles | None]
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -54,7 +56,9 @@ class _Unjoined:
         """The attributes that the dataset lacks."""
         views = list(self.views())
         # Views of one dataset share its open files.
-        parts = list({id(it): it for view in views for it in parts_of(view._records)}.values())
+        parts: list[Any] = list(
+            {id(it): it for view in views for it in parts_of(view._source)}.values()
+        )
         starts = dict(zip(map(id, parts), _starts(parts).tolist(), strict=False))
         records = parts[0] if len(parts) == 1 else JoinedRecords(parts)
         is_whole = sum(map(len, views)) == len(records) and all(it._subset is None for it in views)
@@ -63,7 +67,7 @@ class _Unjoined:
         selection = dataclasses.replace(
             views[0]._selection, fixed_size=fixed_size, implied=implied_features(records)
         )
-        return {"_records": records, "_subset": subset, "_selection": selection}
+        return {"_source": records, "_subset": subset, "_selection": selection}
 
 
 def concat(datasets: Iterable[_Dataset]) -> _Dataset:
@@ -131,8 +135,9 @@ def _traits_of(view: BaseDataset) -> _Traits:
         layout=(selection.names, selection.container),
         class_lists=frozenset([(tuple(view.classes), tuple(view.box_classes))]),
         has_classes=bool(view.classes),
-        colors=frozenset(part._stored_options.get("color") for part in parts_of(view._records)),
-        widths=frozenset([view._records._stored_options.get("multi_label")]),
+        colors=frozenset(part._stored_options.get("color") for part in parts_of(view._source)),
+        widths=frozenset([view._source._stored_options.get("multi_label")]),
+        listings=frozenset([view._source if isinstance(view._source, ListedFiles) else None]),
     )
 
 
@@ -148,7 +153,13 @@ def _merged(traits: list[_Traits]) -> _Traits:
         has_classes=any(it.has_classes for it in traits),
         colors=frozenset().union(*(it.colors for it in traits)),
         widths=frozenset().union(*(it.widths for it in traits)),
+        listings=frozenset().union(*(it.listings for it in traits)),
     )
+    if len(merged.listings) > 1:
+        raise ValueError(
+            "concat joins record files, or views of one dataset from open_dir; give open_dir all "
+            "the paths in one list, or convert each dataset with write_dir"
+        )
     if merged.colors >= {"bgr", "rgb"}:
         raise ValueError(
             'some of these datasets have color="bgr" and others "rgb", so their channels differ '
@@ -174,13 +185,13 @@ def _check_mask_ids(number: int, view: BaseDataset, joined: BaseDataset) -> None
             )
 
 
-def _starts(parts: list[Records]) -> Any:
+def _starts(parts: Sequence[Source]) -> Any:
     return np.cumsum([0, *map(len, parts)], dtype=np.int64)
 
 
 def _rows(view: BaseDataset, starts: dict[int, int]) -> Any:
     """The view's records, numbered as in the concatenation whose parts begin at `starts`."""
-    rows, parts = view._to_records(np.arange(len(view), dtype=np.int64)), parts_of(view._records)
+    rows, parts = view._to_records(np.arange(len(view), dtype=np.int64)), parts_of(view._source)
     own_starts = _starts(parts)[:-1]
     shifts = np.array([starts[id(part)] for part in parts]) - own_starts
     return rows + shifts[own_starts.searchsorted(rows, "right") - 1]

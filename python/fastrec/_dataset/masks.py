@@ -5,14 +5,14 @@ import weakref
 from collections.abc import Callable
 
 from .._errors import Error
-from .._records import Records
 from ..features import Mask
 from .base import BaseDataset
 from .joined_records import parts_of
+from .listed import Source
 from .selection import Selection
 
-#: What is known of each `Records`, which views and concatenations share.
-_ANSWERS: weakref.WeakKeyDictionary[Records, dict[str, bool]] = weakref.WeakKeyDictionary()
+#: What is known of each `Source`, which views and concatenations share.
+_ANSWERS: weakref.WeakKeyDictionary[Source, dict[str, bool]] = weakref.WeakKeyDictionary()
 #: How many records are tried, to find the first one that can be read.
 _TRIED = 16
 
@@ -42,12 +42,12 @@ def has_masks(ds: BaseDataset) -> bool:
     return bool(_mask_names(ds) and _parts_with_masks(ds))
 
 
-def _parts_with_masks(ds: BaseDataset) -> list[Records]:
+def _parts_with_masks(ds: BaseDataset) -> list[Source]:
     are_named = ds._selection.features is not None or ds._selection.names is not None
-    return [part for part in parts_of(ds._records) if are_named or _has_masks(part)]
+    return [part for part in parts_of(ds._source) if are_named or _has_masks(part)]
 
 
-def _has_masks(part: Records) -> bool:
+def _has_masks(part: Source) -> bool:
     """By the manifest, or else by the first record."""
 
     def find() -> bool:
@@ -61,15 +61,15 @@ def _has_masks(part: Records) -> bool:
     return _remembered(part, "has masks", find)
 
 
-def _are_binary(part: Records, mask: Selection) -> bool:
+def _are_binary(part: Source, mask: Selection) -> bool:
     """Whether the one feature that `mask` selects holds only 0 and 255 in every record."""
-    # Records that another writer has appended are not counted, so then the files must tell.
+    # Source that another writer has appended are not counted, so then the files must tell.
     if mask.features is None and part._stored_options.get("binary_masks") == len(part):
         return True
     return _remembered(part, repr(mask.features), lambda: mask.reader(part).masks_are_binary())
 
 
-def _remembered(part: Records, question: str, find: Callable[[], bool]) -> bool:
+def _remembered(part: Source, question: str, find: Callable[[], bool]) -> bool:
     answers = _ANSWERS.setdefault(part, {})
     if question not in answers:
         answers[question] = find()

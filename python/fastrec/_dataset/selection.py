@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from .._layouts import RECOGNISED, keys_of
 from .._native import batch as _native
-from .._records import Records
 from .._text import quoted
 from ..features import Feature, Fixed, Image, Mask, Sequence
+from .listed import Source
 
 PICTURES = ("image", "mask")
 #: Says whether the image is BGR. The zero byte keeps it apart from stored names.
@@ -68,7 +68,7 @@ class Selection:
             return any(name in (*PICTURES, "boxes") for name in self.selected())
         return any(self.features[name]._is_picture() for name in self.selected())
 
-    def reader(self, records: Records) -> _native.Reader:
+    def reader(self, records: Source) -> _native.Reader:
         fields = [
             {"name": name, "source": self._source(name), "stack": self.stacks(name)}
             for name in self.selected()
@@ -86,13 +86,13 @@ class Selection:
         }
 
 
-def implied_features(records: Records) -> dict[str, Feature]:
+def implied_features(records: Source) -> dict[str, Feature]:
     """Multi-hot labels have one width, so a batch holds them as one array."""
     width = records._stored_options.get("multi_label")
     return {"labels": Fixed("int64", (width,))} if width else {}
 
 
-def bytes_reader(records: Records) -> _native.Reader:
+def bytes_reader(records: Source) -> _native.Reader:
     """Reads each record as it is stored."""
     return _reader(
         records, [{"name": "record", "source": "record", "stack": False}], False, "value"
@@ -100,7 +100,7 @@ def bytes_reader(records: Records) -> _native.Reader:
 
 
 def _reader(
-    records: Records, fields: list[Any], rest: bool, container: Literal["dict", "tuple", "value"]
+    records: Source, fields: list[Any], rest: bool, container: Literal["dict", "tuple", "value"]
 ) -> _native.Reader:
     selection = {"fields": fields, "rest": rest, "required": container == "tuple"}
     return _native.Reader(records._set, json.dumps(selection), container)

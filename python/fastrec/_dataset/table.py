@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._errors import MismatchError
 from .._indices import Indices
-from .._native import records as _native
+from .._native import batch as _native
 from .._text import count_of, quoted
 from .base import BaseDataset
 
@@ -30,7 +30,7 @@ def columns(ds: BaseDataset, names: Sequence[str]) -> dict[str, NDArray[Any]]:
     if names:
         found = _read(ds, names)
     else:
-        found = _read(ds, _native.indexed_columns(ds._records._set), skip_unusable=True)
+        found = _read(ds, _native.indexed_columns(ds._source._set), skip_unusable=True)
     table = {}
     for name, (values, missing) in found.items():
         if values.dtype == object:
@@ -72,7 +72,7 @@ def _read(
     declared = ds._selection.features or {}
     keys = {name: getattr(declared.get(name), "key", None) or name for name in names}
     stored = _native.read_columns(
-        ds._records._set,
+        ds._source._set,
         list(dict.fromkeys(keys.values())),
         text_rows=ds._subset,
         hash_text=hash_text,
@@ -103,7 +103,7 @@ def _of_view(
     if ds._subset is not None and len(missing):
         missing = np.flatnonzero(np.isin(ds._subset, missing, kind="table"))
     if values is None:
-        if default is None and name not in OPTIONAL_INTEGERS and len(ds._records):
+        if default is None and name not in OPTIONAL_INTEGERS and len(ds._source):
             return None
         values = _blank(len(ds), "" if name == "path" else default, hash_text)
         missing = np.arange(len(ds))

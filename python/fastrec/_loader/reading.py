@@ -10,6 +10,7 @@ import numpy as np
 
 from .._dataset.base import BaseDataset
 from .._dataset.collating import Collator, ListForms
+from .._dataset.listed import Source
 from .._dataset.mapping import Functions, Origins
 from .._dataset.selection import Selection, bytes_reader
 from .._indices import Indices
@@ -75,8 +76,8 @@ class BatchMaker:
         return dataclasses.replace(self.dataset._selection, stack_pictures=True)
 
     @property
-    def records(self) -> Records:
-        return self.dataset if isinstance(self.dataset, Records) else self.dataset._records
+    def records(self) -> Source:
+        return self.dataset if isinstance(self.dataset, Records) else self.dataset._source
 
     @property
     def collates(self) -> bool:

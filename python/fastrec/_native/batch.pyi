@@ -1,16 +1,20 @@
-from typing import Any, Literal, final
+from collections.abc import Sequence
+from typing import Any, Literal, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .inputs import ListedSamples
 from .records import RecordSet
 
-__all__ = ["Reader"]
+__all__ = ["Reader", "hash_of_text", "indexed_columns", "read_columns"]
+
+_Source: TypeAlias = RecordSet | ListedSamples
 
 @final
 class Reader:
     def __new__(
-        cls, records: RecordSet, selection: str, container: Literal["dict", "tuple", "value"]
+        cls, source: _Source, selection: str, container: Literal["dict", "tuple", "value"]
     ) -> Reader: ...
     def sample(self, record: int) -> Any: ...
     def samples(self, records: NDArray[np.int64], threads: int | None = None) -> list[Any]: ...
@@ -18,3 +22,14 @@ class Reader:
     def masks_are_binary(self) -> bool: ...
     def representatives(self, records: NDArray[np.int64]) -> list[int]: ...
     def names_in(self, record: int) -> list[str]: ...
+
+def indexed_columns(source: _Source) -> list[str]: ...
+def read_columns(
+    source: _Source,
+    names: Sequence[str],
+    *,
+    text_rows: NDArray[np.int64] | None = None,
+    hash_text: bool = False,
+    skip_refused: bool = False,
+) -> list[tuple[str, NDArray[Any] | None, NDArray[np.int64]]]: ...
+def hash_of_text(text: bytes) -> tuple[int, int]: ...

@@ -10,9 +10,6 @@ __all__ = [
     "Subscript",
     "concat",
     "export",
-    "hash_of_text",
-    "indexed_columns",
-    "read_columns",
     "repair",
     "save",
     "save_indexes",
@@ -71,16 +68,6 @@ class Subscript:
         self, key: slice | Sequence[int] | NDArray[np.integer[Any]] | NDArray[np.bool_], /
     ) -> list[bytes]: ...
 
-def indexed_columns(set: RecordSet) -> list[str]: ...
-def read_columns(
-    set: RecordSet,
-    names: Sequence[str],
-    *,
-    text_rows: NDArray[np.int64] | None = None,
-    hash_text: bool = False,
-    skip_refused: bool = False,
-) -> list[tuple[str, NDArray[Any] | None, NDArray[np.int64]]]: ...
-def hash_of_text(text: bytes) -> tuple[int, int]: ...
 def concat(parts: Sequence[RecordSet]) -> RecordSet: ...
 def save(
     set: RecordSet, dst: str, store: Any, arguments: dict[str, Any], on_progress: _OnProgress

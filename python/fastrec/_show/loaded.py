@@ -97,7 +97,7 @@ def _is_bgr(dataset: BaseDataset, index: int, name: Any) -> bool:
         images = [it for it in declared.values() if isinstance(it, Image)]
         feature = declared.get(name, images[0] if images else None)
         return isinstance(feature, Image) and feature.color == "bgr"
-    reader = Selection(None, (IS_BGR,)).reader(dataset._records)
+    reader = Selection(None, (IS_BGR,)).reader(dataset._source)
     return bool(reader.sample(int(dataset._to_records(np.array([index]))[0])).get(IS_BGR))
 
 

@@ -43,7 +43,7 @@ class Tile:
 def read_tile(dataset: BaseDataset, index: int) -> Tile:
     record, features = int(dataset._to_records(np.array([index]))[0]), dataset._selection.features
     selection = Selection(features, (*RECOGNISED, IS_BGR) if features is None else None)
-    sample = selection.reader(dataset._records).sample(record)
+    sample = selection.reader(dataset._source).sample(record)
     if sample.pop(IS_BGR, False):
         sample["image"] = sample["image"][..., ::-1]
     pictures = [value for key, value in sample.items() if key != "mask" and is_picture(value)]

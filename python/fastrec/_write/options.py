@@ -1,9 +1,10 @@
 """The options of `write_dir`."""
 
+from collections.abc import Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from .._arguments import (
     Compression,
@@ -73,6 +74,21 @@ class WriteOptions(SampleOptions):
     )
     progress: bool | None = option(None, About(RUNNING, "show a bar (default: on a terminal)"))
     executor: Executor | None = option(None, About(check=_executor))
+
+    def following(self, opened_with: Mapping[str, Any]) -> Self:
+        """With the options that a source from `open_dir` was opened with, in place of defaults."""
+        defaults, changes = WriteOptions(), {}
+        for name, value in opened_with.items():
+            # As for any dataset, the order of its channels does not decide that of the records.
+            is_moot = value == "bgr" or (name == "mask_values" and self.masks is not None)
+            if value != getattr(defaults, name) and not is_moot:
+                if getattr(self, name) not in (value, getattr(defaults, name)):
+                    raise ValueError(
+                        f"src was opened with {name}={quoted(value)}; give {name} to open_dir or "
+                        "to write_dir, and not to both"
+                    )
+                changes[name] = value
+        return replace(self, **changes) if changes else self
 
     def for_conversion(self, dst: str, split: str | None) -> dict[str, Any]:
         """The engine's `convert::Options`. The name of `dst` has a say in the files."""

@@ -15,6 +15,7 @@ from .._inputs import Gathered, Gathering, Source
 from .._inputs.problems import warn
 from .._inputs.sharing import SharedBySplits
 from .._inputs.sources.places import archives_kept_open
+from .._inputs.sources.records import options_of
 from .._inputs.text import compose
 from .._native import write as native
 from .._progress import is_watched, progress_bar
@@ -41,6 +42,7 @@ class Writing:
         is_repeat: bool = False,
     ) -> None:
         self._start = time.perf_counter()
+        options = options.following(options_of(src))
         self._src, self._options, self._is_repeat = src, options, is_repeat
         self._target = target = locate(dst, options.storage_options)
         for_rust = json.dumps(options.for_conversion(target.path, split))

@@ -1,6 +1,7 @@
 """Archives and Parquet files in a bucket."""
 
 import _thread
+import pickle
 import signal
 
 import pytest
@@ -43,6 +44,35 @@ def test_a_packed_folder_gives_the_folders_records(folder, upload, options, tmp_
     src = upload(pack(folder, tmp_path / name))
     expected = converted(folder, tmp_path / "expected")
     assert converted(src, tmp_path / "out", storage_options=options) == expected
+
+
+@pytest.mark.parametrize("packed", [False, True], ids=["folder", "zip"])
+def test_open_dir_reads_a_bucket_in_place(folder, boto, bucket, upload, options, tmp_path, packed):
+    for name, content in files_of(folder).items():
+        boto.put_object(Bucket=bucket, Key=f"photos/{name}", Body=content)
+    src = upload(pack(folder, tmp_path / "a.zip")) if packed else f"s3://{bucket}/photos"
+    ds = pickle.loads(pickle.dumps(fastrec.open_dir(src, storage_options=options)))
+    (ours,), (local,) = (fastrec.Loader(it, 12) for it in (ds, fastrec.open_dir(folder)))
+    assert ours["path"] == local["path"]
+    assert (ours["image"] == local["image"]).all()
+    assert converted(ds, tmp_path / "out") == converted(folder, tmp_path / "expected")
+
+
+def test_an_object_that_has_vanished_is_an_image_error(folder, boto, bucket, options):
+    for name, content in files_of(folder).items():
+        boto.put_object(Bucket=bucket, Key=f"photos/{name}", Body=content)
+    ds = fastrec.open_dir(f"s3://{bucket}/photos", storage_options=options)
+    boto.delete_object(Bucket=bucket, Key=f"photos/{ds[3]['path']}")
+    with pytest.raises(fastrec.ImageError, match=f"s3://{bucket}/photos/.*cannot be read"):
+        ds[:]
+    with pytest.warns(match="skipped"):
+        assert [len(it["path"]) for it in fastrec.Loader(ds, 12, on_error="skip")] == [11]
+
+
+@pytest.mark.parametrize("name", NAMES[1:])
+def test_open_dir_refuses_what_is_read_in_order(folder, upload, options, tmp_path, name):
+    with pytest.raises(ValueError, match=r"only be read in order.*write_dir"):
+        fastrec.open_dir(upload(pack(folder, tmp_path / name)), storage_options=options)
 
 
 def test_a_zip_is_read_only_where_it_is_needed(folder, upload, proxy, options, tmp_path):

@@ -44,10 +44,14 @@ def current_scope() -> Scope:
 
 @contextmanager
 def archives_kept_open(
-    dst: StrPath, threads: int | None = None, text_encoding: str | None = None
+    dst: StrPath | None, threads: int | None = None, text_encoding: str | None = None
 ) -> Iterator[None]:
-    """Within this, each archive is opened once, and scratch space is taken near `dst`."""
-    scope = _scope.get() or Scope(native.Spool(_scratch_folder(dst)), threads, text_encoding)
+    """Within this, each archive is opened once, and scratch space is taken near `dst`.
+
+    With no `dst`, a source that would need scratch space is refused.
+    """
+    folder = None if dst is None else _scratch_folder(dst)
+    scope = _scope.get() or Scope(native.Spool(folder), threads, text_encoding)
     token = _scope.set(scope)
     try:
         yield

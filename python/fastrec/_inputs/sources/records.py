@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._dataset.base import BaseDataset
+from ..._dataset.listed import ListedFiles
 from ..._native import inputs as native
 from ..problems import InputError
 from .images import Images, OwnBoxes, OwnLabels
@@ -19,11 +20,30 @@ _CROWD = "box_crowd"
 
 
 def list_dataset(dataset: BaseDataset, request: Request) -> Images:
+    source = dataset._source
     if dataset._functions.chain or dataset._selection.features is not None:
         images = _list_samples(dataset, request)
+    elif isinstance(source, ListedFiles):
+        images = _list_again(dataset, source)
     else:
         images = _list_records(dataset, request)
-    images.files = dataset._records.files
+    images.files = source.paths if isinstance(source, ListedFiles) else source.files
+    return images
+
+
+def options_of(src: object) -> Mapping[str, Any]:
+    """What a dataset from `open_dir` has yet to apply to the files that `list_dataset` lists."""
+    if isinstance(src, BaseDataset) and isinstance(src._source, ListedFiles):
+        return {} if src._functions.chain else src._source.options
+    return {}
+
+
+def _list_again(dataset: BaseDataset, source: ListedFiles) -> Images:
+    table = source.table.take(dataset._to_records(np.arange(len(dataset))).astype(np.uintp))
+    images = Images(None, source._store, (table, [], [], []))
+    images.own_labels = OwnLabels(table.labels(), dataset.classes)
+    if found := table.boxes():
+        images.own_boxes = OwnBoxes(found[0], dataset.box_classes, used=found[1])
     return images
 
 
@@ -61,7 +81,7 @@ def _class_list(names: Mapping[int, str]) -> list[str]:
 def _list_samples(dataset: BaseDataset, request: Request) -> Images:
     """Only Python knows the samples of `features` or `map`. A function may be random, so each
     sample is made once, and its pixels wait in the spool."""
-    is_bgr = dataset._records._stored_options.get("color") == "bgr"
+    is_bgr = dataset._source._stored_options.get("color") == "bgr"
     pictures, masks, samples = _Spooled(), _Spooled(), list[dict[str, Any]]()
     for sample in dataset:
         if isinstance(sample, tuple) and len(sample) == 2:

@@ -101,3 +101,53 @@ pub fn is_per_box(key: &str) -> bool {
         || key.starts_with("objects/")
         || row_of(key).is_some_and(Row::is_optional)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::image::{Color, ImageData, Size, encode_png};
+    use crate::proto::Example;
+    use crate::sample::names::{BOX_LABELS, BOXES, IMAGE, LABEL, Name, PATH};
+    use crate::sample::{Field, Image, Objects, Sample, Value};
+
+    #[test]
+    fn each_key_has_one_row_and_each_row_a_bit() {
+        assert!(TABLE.iter().all(|row| std::ptr::eq(row_of(row.key).unwrap(), row)));
+        assert!(TABLE.len() <= u128::BITS as usize);
+    }
+
+    #[test]
+    fn every_layout_reads_back_what_it_writes() {
+        let (size, mut png) = (Size::new(8, 4), Vec::new());
+        encode_png(&[0; 32], size, 1, &mut png).unwrap();
+        let attributes = vec![
+            (Name::Own(BOX_LABELS), Value::Ints(vec![3, 1])),
+            (Name::Extra("objects/score"), Value::Floats(vec![0.5, 2.0])),
+        ];
+        let boxes = vec![[1.0, 0.5, 7.0, 3.0], [0.0, 2.0, 4.0, 4.0]];
+        let objects = Objects { boxes: boxes.clone(), drawn_on: None, attributes };
+        let sample = Sample::new(vec![
+            (Name::Own(IMAGE), Field::Image(Image::stored(ImageData::Encoded(&png), Color::Gray))),
+            (Name::Own(LABEL), Field::Value(Value::Int(7))),
+            (Name::Own(PATH), Field::Value(Value::Text(b"a.png"))),
+            (Name::Own(BOXES), Field::Objects(objects)),
+        ]);
+        use Layout::*;
+        for layout in [Default, Imagenet, Detection, Deeplab, Tfds] {
+            let mut record = Vec::new();
+            layout.write(&sample, size, &Schema::default(), &mut record);
+            let example = Example::parse(&record).unwrap();
+            let found = recognise(&record, &example).unwrap();
+            let (image, objects) = (found.image().unwrap(), found.objects().unwrap());
+            assert_eq!((image.data.bytes(), image.format.color), (&png[..], Some(Color::Gray)));
+            assert_eq!((found.integer(LABEL), found.text(PATH)), (Some(7), Some(&b"a.png"[..])));
+            assert_eq!((&objects.boxes, objects.integers(BOX_LABELS)), (&boxes, &[3, 1][..]));
+            let kept = objects.with_boxes(&[None, Some(boxes[1])]);
+            let scores = kept.attribute(Name::Extra("objects/score"));
+            assert!(
+                matches!(scores, Some(Value::Floats(scores)) if *scores == [2.0]),
+                "{layout:?}"
+            );
+        }
+    }
+}

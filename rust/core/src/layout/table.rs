@@ -25,7 +25,7 @@ pub(super) const TFDS_BOXES: &str = "objects/bbox";
 
 /// A record is read in this order, so a row may depend on those above it. Where two keys stand for
 /// one name, the first that has a value counts.
-pub const TABLE: &[Row] = &[
+pub static TABLE: &[Row] = &[
     row("height", PLAIN, Height),
     row("width", PLAIN, Width),
     row("channels", PLAIN, Channels),

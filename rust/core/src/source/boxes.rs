@@ -78,6 +78,15 @@ impl Boxes {
         annotation
     }
 
+    /// Gives the classes other ids. `ids` has one for each label so far or, while there are no labels
+    /// yet, for each number that the objects hold.
+    pub fn renumber(&mut self, ids: Vec<i64>, classes: Vec<String>) {
+        let new = |&label: &i64| usize::try_from(label).map_or(label, |label| ids[label]);
+        self.labels =
+            if self.labels.is_empty() { ids } else { self.labels.iter().map(new).collect() };
+        self.classes = classes;
+    }
+
     /// Fails unless the fullest rows can be unpacked and converted, one on each of `threads`.
     pub fn ensure_room_to_convert(&self, threads: usize) -> Result<()> {
         ensure_room_for("the boxes", self.len() * ROW_LEN)?;

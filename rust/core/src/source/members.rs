@@ -107,7 +107,7 @@ impl Members {
             }
         };
         let containers = containers.into_iter().map(open).collect::<Result<_>>()?;
-        Ok(Self { containers, spool: Spool::new(Path::new("")).into(), names, members })
+        Ok(Self { containers, spool: Spool::new(None).into(), names, members })
     }
 }
 

@@ -13,6 +13,7 @@ mod files;
 mod folder;
 mod image_source;
 mod listed;
+mod listed_columns;
 mod member;
 mod members;
 mod multi_label;

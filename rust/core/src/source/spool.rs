@@ -3,23 +3,27 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::{Error, Result, os};
 
+const ONLY_IN_ORDER: &str = "a compressed tar or a Parquet file can only be read in order, so \
+    open_dir cannot read its images where they lie; convert it with write_dir, or unpack it";
+
 /// One file without a name, so that nothing is left of it however the process ends. It is made at
 /// the first write, and any number of threads may use it.
 pub struct Spool {
-    folder: PathBuf,
+    /// `None` where nothing may be copied, because the images are to be read where they lie.
+    folder: Option<PathBuf>,
     file: OnceLock<File>,
     len: AtomicU64,
 }
 
 impl Spool {
-    pub fn new(folder: &Path) -> Self {
-        Self { folder: folder.into(), file: OnceLock::new(), len: AtomicU64::new(0) }
+    pub fn new(folder: Option<PathBuf>) -> Self {
+        Self { folder, file: OnceLock::new(), len: AtomicU64::new(0) }
     }
 
     /// Returns the offset of `len` bytes that are the caller's to write.
@@ -46,10 +50,10 @@ impl Spool {
     }
 
     fn with_file(&self, act: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
-        let create =
-            || tempfile::tempfile_in(&self.folder).map(|new| self.file.get_or_init(|| new));
+        let folder = self.folder.as_ref().ok_or_else(|| Error::Value(ONLY_IN_ORDER.into()))?;
+        let create = || tempfile::tempfile_in(folder).map(|new| self.file.get_or_init(|| new));
         self.file.get().map_or_else(create, Ok).and_then(act).map_err(|error| {
-            Error::io(&self.folder, error.kind(), format!("{error}, in the scratch file for src"))
+            Error::io(folder, error.kind(), format!("{error}, in the scratch file for src"))
         })
     }
 }

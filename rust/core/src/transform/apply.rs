@@ -214,3 +214,48 @@ fn draw_array(
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::image::{Filter, Rect};
+    use crate::transform::{PaddingMode, Resampling};
+
+    proptest! {
+        /// A plane that holds each pixel's own number shows where the steps have put that pixel.
+        #[test]
+        fn the_matrix_takes_points_where_the_pixels_go(
+            exif in prop::array::uniform2(1..=8u64),
+            steps in prop::collection::vec(0..6u8, 0..6),
+        ) {
+            let (stored, fill) = (Size::new(13, 9), Fill { image: [0; 3], mask: 0 });
+            let [first, second] = exif.map(Orientation::from_exif);
+            let turn = first.then(second);
+            let in_turn = Step::Turn(first).matrix(stored).then(&Step::Turn(second).matrix(first.size(stored)));
+            prop_assert_eq!(Step::Turn(turn).matrix(stored), in_turn);
+            let mut plan = Plan::new(turn.size(stored));
+            let nearest = Resampling { filter: Filter::Nearest, antialias: false, exact: true };
+            for step in steps {
+                let Size { width, height } = plan.size();
+                match step {
+                    0 => plan.flip_horizontally(),
+                    1 => plan.flip_vertically(),
+                    2 => plan.crop(Rect::new(1, 0, width - 1, height - 1)),
+                    3 => plan.resize(Size::new(2 * width, height + 3), nearest),
+                    4 => plan.pad([1, 2, 3, 0], PaddingMode::Constant, fill),
+                    _ => plan.rotate(90.0, true, None, Filter::Nearest, fill),
+                }
+            }
+            let (plan, numbers) = (plan.after_turn(turn), Vec::from_iter(0..13 * 9u32));
+            let (back, width) = (plan.matrix().inverse(), plan.size().width);
+            for (at, &number) in zip(0.., &*plan.move_plane(&numbers, |_| u32::MAX).unwrap()) {
+                let centre = |at: u32, width: u32| [at % width, at / width].map(|it| f64::from(it) + 0.5);
+                let ([x, y], [own_x, own_y]) = (back.map(centre(at, width)), centre(number, 13));
+                // Each of up to five resizes may take a neighbour, of ever smaller pixels.
+                prop_assert!(number == u32::MAX || (x - own_x).abs().max((y - own_y).abs()) < 1.5);
+            }
+        }
+    }
+}

@@ -1,7 +1,9 @@
-//! Reading samples and batches.
+//! Reading samples, batches and columns.
 
 mod arrays;
+mod columns;
 mod output;
+mod source;
 
 use std::sync::{Arc, Mutex};
 
@@ -13,9 +15,9 @@ use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 
 pub use self::output::Output;
+use self::source::Source;
 use crate::errors::{bad_json, to_py};
 use crate::interrupt::interruptible;
-use crate::records::PyRecordSet;
 
 /// A read of local files that is shorter than this is over before anyone could interrupt it.
 const WATCHED_FROM: usize = 2 << 20;
@@ -33,10 +35,10 @@ pub struct PyReader {
 impl PyReader {
     /// `selection` is JSON. `container` is "dict", "tuple", or "value" for the one field alone.
     #[new]
-    fn new(records: &Bound<'_, PyRecordSet>, selection: &str, container: &str) -> PyResult<Self> {
+    fn new(py: Python<'_>, source: Source, selection: &str, container: &str) -> PyResult<Self> {
         let selection: Selection = serde_json::from_str(selection).map_err(bad_json)?;
-        let output = Output::new(records.py(), &selection, container)?;
-        let reader = Reader::new(records.get().set.clone(), selection);
+        let output = Output::new(py, &selection, container)?;
+        let reader = Reader::new(source.samples(), selection);
         Ok(Self { reader, output, worker: Mutex::default(), cores: Context::default().threads() })
     }
 
@@ -118,4 +120,6 @@ pub fn record_numbers(records: &PyReadonlyArray1<'_, i64>) -> PyResult<Vec<u64>>
 pub mod batch {
     #[pymodule_export]
     use super::PyReader;
+    #[pymodule_export]
+    use super::columns::{hash_of_text, indexed_columns, read_columns};
 }

@@ -2,6 +2,7 @@
 
 mod archives;
 mod boxes;
+mod listed;
 mod listing;
 mod memory;
 mod records;
@@ -10,6 +11,7 @@ mod table;
 
 use pyo3::prelude::*;
 
+pub use listed::PyListedSamples;
 pub use table::PyTable;
 
 #[pymodule]
@@ -18,6 +20,8 @@ pub mod inputs {
     use super::archives::{read_range, stat};
     #[pymodule_export]
     use super::boxes::{PyBoxes, read_coco};
+    #[pymodule_export]
+    use super::listed::PyListedSamples;
     #[pymodule_export]
     use super::listing::{
         list_children, list_files, list_folder, list_paths, missing_shards, read_files,

@@ -17,8 +17,8 @@ pub struct PySpool(pub Arc<Spool>);
 #[pymethods]
 impl PySpool {
     #[new]
-    fn new(folder: PathBuf) -> Self {
-        Self(Spool::new(&folder).into())
+    fn new(folder: Option<PathBuf>) -> Self {
+        Self(Spool::new(folder).into())
     }
 
     /// Returns the offset at which the bytes now lie.

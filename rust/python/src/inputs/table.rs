@@ -1,9 +1,11 @@
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::sync::Arc;
 
+use fastrec_core::Error;
 use fastrec_core::os::StoredPath;
 use fastrec_core::runtime::Context;
-use fastrec_core::sample::names::{BOXES, CROWD, MASK};
+use fastrec_core::sample::names::{BOX_LABELS, BOXES, CROWD, MASK};
 use fastrec_core::source::{
     Column, FieldColumn, Footprint, KindConflict, MultiLabel, ROW_LEN, Table, ensure_room_for,
     unify_kinds,
@@ -17,9 +19,11 @@ use super::boxes::PyBoxes;
 use super::listing::FILES;
 use crate::errors::to_py;
 use crate::example::append_feature;
-use crate::text::ensure_room_for_texts;
+use crate::interrupt::interruptible;
+use crate::storage::storage_for;
+use crate::text::{copy_bytes, ensure_room_for_texts};
 
-/// The table of a conversion's images. Every column that is set has one value for each row.
+/// The table of a source's images. Every column that is set has one value for each row.
 #[pyclass(name = "Table", module = "fastrec._native.inputs")]
 pub struct PyTable {
     pub table: Arc<Table>,
@@ -64,6 +68,33 @@ impl PyTable {
         if let Some(boxes) = Arc::make_mut(&mut self.table).boxes_mut() {
             boxes.flags_crowds = Some(value);
         }
+    }
+
+    #[getter]
+    fn has_masks(&self) -> bool {
+        self.table.masks().is_some()
+    }
+
+    /// The boxes, and the labels that occur among them.
+    fn boxes(&self, py: Python<'_>) -> Option<(PyBoxes, BTreeSet<i64>)> {
+        let boxes = self.table.boxes()?;
+        let labels = |row| boxes.get(row).objects.integers(BOX_LABELS).to_vec();
+        Some(py.detach(|| (PyBoxes(boxes.clone()), (0..boxes.len()).flat_map(labels).collect())))
+    }
+
+    /// For another process, which opens the same files.
+    fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        let why = "another process cannot read images in an archive within an archive; unpack the \
+                   outer one, or convert them with write_dir";
+        let bytes = py.detach(|| self.table.to_bytes(|_| Err(Error::Value(why.into()))));
+        copy_bytes(py, &bytes.map_err(to_py)?)
+    }
+
+    #[staticmethod]
+    fn from_bytes(py: Python<'_>, bytes: &[u8], store: Option<Py<PyAny>>) -> PyResult<Self> {
+        let store = storage_for(store);
+        let open = |context: &Context| Table::from_bytes(bytes, &store, &store, context);
+        interruptible(py, None, open).map(Self::from)
     }
 
     #[getter]
@@ -155,7 +186,7 @@ impl PyTable {
         let rows = check_rows(rows.as_slice()?, boxes.0.len())?;
         ensure_room_for("the boxes", rows.len() * ROW_LEN).map_err(to_py)?;
         let mut taken = boxes.0.take(rows.iter().copied());
-        (taken.labels, taken.classes) = (labels, classes);
+        taken.renumber(labels, classes);
         taken.ensure_room_to_convert(Context::default().threads()).map_err(to_py)?;
         self.with_column(rows.len())?.set(BOXES, FieldColumn::Objects(taken));
         Ok(())

@@ -1,6 +1,5 @@
-//! Raw records: opening, reading, columns, copying, verifying, repairing and indexing.
+//! Raw records: opening, reading, copying, verifying, repairing and indexing.
 
-mod columns;
 mod copies;
 mod payloads;
 mod set;
@@ -14,8 +13,6 @@ pub use set::PyRecordSet;
 pub mod records {
     #[pymodule_export]
     use super::PyRecordSet;
-    #[pymodule_export]
-    use super::columns::{hash_of_text, indexed_columns, read_columns};
     #[pymodule_export]
     use super::copies::{concat, export, save};
     #[pymodule_export]

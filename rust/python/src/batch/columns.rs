@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 
+use fastrec_core::Error;
 use fastrec_core::dataset::columns::{Column, OnRefusal, Page, PageValues, text_hash};
 use fastrec_core::proto::Kind;
+use fastrec_core::runtime::Context;
 use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-use super::PyRecordSet;
+use super::source::Source;
 use crate::interrupt::interruptible;
 use crate::text::decode_text;
 
@@ -19,8 +21,46 @@ type PyColumn<'py> = (String, Option<Bound<'py, PyAny>>, Bound<'py, PyArray1<i64
 
 /// The names of the columns that need no pass over the records.
 #[pyfunction]
-pub fn indexed_columns(py: Python<'_>, set: &PyRecordSet) -> PyResult<Vec<String>> {
-    interruptible(py, None, |context| set.set.indexed_columns(context))
+pub fn indexed_columns(py: Python<'_>, source: Source) -> PyResult<Vec<String>> {
+    match source {
+        Source::Records(it) => {
+            interruptible(py, None, |context| it.get().set.indexed_columns(context))
+        }
+        Source::Listed(it) => Ok(it.get().0.column_names()),
+    }
+}
+
+/// A column that has been found: in files, or in memory already.
+enum Found<'a> {
+    Stored(Column<'a>),
+    Listed(Vec<Page>),
+}
+
+impl<'a> Found<'a> {
+    /// Each with its name and its kind.
+    fn in_source(
+        source: &'a Source,
+        names: &[&str],
+        on_refusal: OnRefusal,
+        context: &Context,
+    ) -> Result<Vec<(String, Option<Kind>, Self)>, Error> {
+        match source {
+            Source::Records(it) => {
+                let columns = it.get().set.columns(names, on_refusal, context)?.into_iter();
+                Ok(columns.map(|it| (it.name.clone(), it.kind, Self::Stored(it))).collect())
+            }
+            Source::Listed(it) => {
+                let read = |&name: &&str| {
+                    let pages = it.get().0.column(name, context)?;
+                    Ok((name.into(), pages.iter().find_map(Page::kind), Self::Listed(pages)))
+                };
+                let is_left_out = |it: &Result<_, _>| {
+                    on_refusal == OnRefusal::LeaveOut && matches!(it, Err(Error::Mismatch(_)))
+                };
+                names.iter().map(read).filter(|it| !is_left_out(it)).collect()
+            }
+        }
+    }
 }
 
 /// Reads columns, with a value for every record and the numbers of the records that lack one.
@@ -28,22 +68,24 @@ pub fn indexed_columns(py: Python<'_>, set: &PyRecordSet) -> PyResult<Vec<String
 /// Text comes as objects, for the records `text_rows` alone if that is given. With `hash_text` it
 /// comes as hashes instead: the first halves of all records, then the second halves.
 #[pyfunction]
-#[pyo3(signature = (set, names, *, text_rows=None, hash_text=false, skip_refused=false))]
+#[pyo3(signature = (source, names, *, text_rows=None, hash_text=false, skip_refused=false))]
 pub fn read_columns<'py>(
     py: Python<'py>,
-    set: &PyRecordSet,
+    source: Source,
     names: Vec<String>,
     text_rows: Option<PyReadonlyArray1<'py, i64>>,
     hash_text: bool,
     skip_refused: bool,
 ) -> PyResult<Vec<PyColumn<'py>>> {
-    let (names, len) = (Vec::from_iter(names.iter().map(String::as_str)), set.set.len() as usize);
+    let (names, len) =
+        (Vec::from_iter(names.iter().map(String::as_str)), source.samples().len() as usize);
     let on_refusal = if skip_refused { OnRefusal::LeaveOut } else { OnRefusal::Raise };
-    let columns = interruptible(py, None, |context| set.set.columns(&names, on_refusal, context))?;
+    let columns =
+        interruptible(py, None, |context| Found::in_source(&source, &names, on_refusal, context))?;
     let text_rows = text_rows.as_ref().map(|rows| rows.as_slice()).transpose()?;
-    let read = |column: Column<'_>| {
-        let mut reader = Reader { py, column: &column, missing: Vec::new() };
-        let values = match column.kind {
+    let read = |(name, kind, column)| {
+        let mut reader = Reader { py, column, missing: Vec::new() };
+        let values = match kind {
             None => None,
             Some(Kind::Int64) => {
                 Some(reader.numbers(len, |part: &mut [i64], page| match &page.values {
@@ -61,7 +103,7 @@ pub fn read_columns<'py>(
             Some(Kind::Bytes) => Some(reader.texts(len, text_rows)?),
         };
         let missing = reader.missing.into_pyarray(py);
-        Ok((column.name, values, missing))
+        Ok((name, values, missing))
     };
     columns.into_iter().map(read).collect()
 }
@@ -74,7 +116,7 @@ pub fn hash_of_text(text: &[u8]) -> (u64, u64) {
 
 struct Reader<'a, 'py> {
     py: Python<'py>,
-    column: &'a Column<'a>,
+    column: Found<'a>,
     missing: Vec<i64>,
 }
 
@@ -82,12 +124,21 @@ impl<'py> Reader<'_, 'py> {
     /// Calls `visit` with each page and the number of its first record.
     fn visit(&mut self, mut visit: impl FnMut(usize, Page) + Send) -> PyResult<()> {
         let Self { py, column, missing } = self;
-        interruptible(*py, None, |context| {
-            column.for_each_page(context, |records, page| {
-                missing.extend(page.missing.iter().map(|row| row + records.start as i64));
-                visit(records.start, page);
-            })
-        })
+        let mut start = 0;
+        let mut visit = |page: Page| {
+            missing.extend(page.missing.iter().map(|row| row + start as i64));
+            start += page.rows;
+            visit(start - page.rows, page);
+        };
+        match column {
+            Found::Stored(column) => {
+                interruptible(*py, None, |it| column.for_each_page(it, |_, page| visit(page)))
+            }
+            Found::Listed(pages) => {
+                py.detach(|| pages.drain(..).for_each(&mut visit));
+                Ok(())
+            }
+        }
     }
 
     /// numpy allocates the array, since it asks the system for huge pages.
@@ -107,8 +158,12 @@ impl<'py> Reader<'_, 'py> {
         len: usize,
         fill: impl Fn(&mut [T], &Page) + Send + Sync,
     ) -> PyResult<Bound<'py, PyAny>> {
-        self.array(len, |Self { py, column, missing }, all| {
-            *missing = interruptible(*py, None, |context| column.fill(all, context, fill))?;
+        self.array(len, |reader, all| {
+            let Found::Stored(column) = &reader.column else {
+                return reader.visit(|at, page| fill(&mut all[at..][..page.rows], &page));
+            };
+            reader.missing =
+                interruptible(reader.py, None, |context| column.fill(all, context, fill))?;
             Ok(())
         })
     }
