@@ -9,7 +9,7 @@ use crate::runtime::{WAITING_BYTES_PER_THREAD, lock};
 #[derive(Clone, Default)]
 pub struct BlockPool(Arc<Mutex<Vec<Block>>>);
 
-/// It returns to its pool when it is dropped, on whichever thread.
+/// A block that returns to its pool when any thread drops it.
 pub struct LentBlock {
     block: Block,
     pool: BlockPool,

@@ -1,7 +1,7 @@
 //! Deflate (RFC 1951) for images: one probe for each match, and a Huffman code for each block.
 //!
-//! On photographs it is more than twice as fast as miniz_oxide and zlib-rs at their quickest,
-//! for files that are a few per cent larger than zlib's best. ISA-L's bytes depend on the processor.
+//! The manual has its speed against miniz_oxide and zlib-rs. ISA-L is not used because its bytes
+//! depend on the processor.
 
 use super::huffman::{Code, huffman_code};
 

@@ -16,7 +16,7 @@ pub struct Codec {
     /// Decodes the first picture of a file that passed `probe`.
     pub(in crate::image) decode: fn(&[u8]) -> Result<Raster, Reason>,
     /// Whether a file is known to decode and to have no transparency, by a way that is quicker than
-    /// decoding it. `false` says nothing.
+    /// decoding it. `false` means that the file was not checked, not that it is damaged.
     pub(in crate::image) is_sound_and_opaque: fn(&[u8]) -> bool,
     /// Whether TensorFlow's `decode_image` reads a file that we read, and to the same colours.
     pub(in crate::image) tensorflow_reads: fn(&[u8]) -> bool,

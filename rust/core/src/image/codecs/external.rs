@@ -24,7 +24,7 @@ pub struct Header {
     pub has_more_pictures: bool,
 }
 
-/// Its decoders' planes, its own image, a converted copy and the samples that it hands over.
+/// Pillow may hold a decoder's planes, its image, a converted copy and the samples for us at once.
 const WORKING_BYTES_PER_PIXEL: usize = 24;
 
 static INSTALLED: OnceRef<'static, ExternalDecoder> = OnceRef::new();
@@ -48,10 +48,10 @@ pub(super) fn decode(bytes: &[u8], format: Option<&str>) -> Result<Raster, Reaso
 pub(super) fn probe_unknown(bytes: &[u8]) -> Result<Info, Reason> {
     let format = format_name(bytes);
     let info = match (format, imagesize::blob_size(bytes)) {
-        // Of a raw file Pillow would read the thumbnail.
+        // Pillow would read only the thumbnail of a camera's raw file.
         (Some("camera raw"), _) => None,
-        // Pillow's plugin decodes the pixels as it opens a file, which must wait for the budget.
-        // It turns them upright, and this is their size then.
+        // Pillow's plugin decodes the pixels as it opens a file, before memory is reserved for
+        // them. So the size is read here instead. It is the upright size, as the plugin's is.
         (Some("JPEG XL" | "JXL"), Ok(size)) => {
             let size = Size::new(size.width as u32, size.height as u32);
             Some(describe(Header {

@@ -15,7 +15,7 @@ pub const GIF: &Codec = &Codec {
     probe,
     decode: read,
     is_sound_and_opaque: |_| false,
-    // It gives a GIF a fourth dimension.
+    // TensorFlow decodes a GIF to four dimensions, with the frames first.
     tensorflow_reads: |_| false,
 };
 

@@ -136,8 +136,8 @@ fn decode(tidy: Vec<u8>, options: DecoderOptions) -> Result<Raster, DecodeErrors
     Ok(Raster::bytes(pixels, Size::new(width as u32, height as u32), channels))
 }
 
-/// The first image alone, without metadata, stray bytes or spare restart markers, with `tail` after each scan, and with an
-/// end marker.
+/// A copy of the first image without metadata, stray bytes or spare restart markers. It has `tail`
+/// after each scan, and an end marker.
 fn tidy(bytes: &[u8], header: &Header<'_>, tail: &[u8]) -> Result<Vec<u8>, Reason> {
     let mut out = Vec::new();
     reserve(&mut out, bytes.len() + 1024)?;

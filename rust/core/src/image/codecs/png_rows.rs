@@ -1,5 +1,5 @@
-//! The rows of an ordinary PNG, several at a time. What is unusual or damaged is declined, for the
-//! library to judge.
+//! The rows of an ordinary PNG, several at a time. An unusual or damaged file is left to the
+//! `png` crate, which decodes it or names the fault.
 
 use fdeflate::Decompressor;
 

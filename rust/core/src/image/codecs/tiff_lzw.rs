@@ -1,4 +1,4 @@
-//! Strips of 8-bit samples in LZW. What is unusual or damaged is declined, for the library to judge.
+//! Strips of 8-bit samples in LZW. An unusual or damaged file is left to the `tiff` crate.
 
 use super::tiff_page::{Page, chunks};
 use crate::image::memory::{try_set_len, zeroed};

@@ -19,7 +19,7 @@ pub const WEBP: &Codec = &Codec {
     probe,
     decode: read,
     is_sound_and_opaque: |_| false,
-    // Only its latest releases read WebP.
+    // Only recent versions of TensorFlow read WebP.
     tensorflow_reads: |_| false,
 };
 

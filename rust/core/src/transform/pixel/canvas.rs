@@ -1,7 +1,6 @@
 //! Carrying out a run of pixel operations.
 
 use super::erasure::Erasure;
-use super::finish::OutputFormat;
 use super::kernels::blend::nearest_level;
 use super::kernels::blur::{Blurrer, Weights};
 use super::kernels::color::{saturate, to_gray};
@@ -10,6 +9,7 @@ use super::kernels::lookup::Table;
 use super::kernels::sharpen::sharpen;
 use super::kernels::statistics::{extremes, histogram, luma_sum};
 use super::op::Op;
+use super::output_format::OutputFormat;
 use super::planes::{Planes, Tone};
 use super::tone;
 use crate::image::{Color, Pixels, Reason};
@@ -22,32 +22,32 @@ pub struct Canvas {
 }
 
 impl Canvas {
-    /// Mirrors `pixels` if `flip`, does `ops`, writes the result as `finish` says, and paints the
+    /// Mirrors `pixels` if `flip`, does `ops`, writes the result as `format` says, and paints the
     /// `erasures` on what was written.
     pub fn paint(
         &mut self,
         pixels: Pixels<'_>,
         flip: bool,
         ops: &[Op],
-        finish: &OutputFormat,
+        format: &OutputFormat,
         erasures: &[Erasure],
         out: &mut [u8],
     ) -> Result<(), Reason> {
         let stays_interleaved =
-            ops.is_empty() && !finish.channels_first && pixels.color != Color::Gray;
-        if stays_interleaved && (!flip || finish.changes_nothing()) {
+            ops.is_empty() && !format.channels_first && pixels.color != Color::Gray;
+        if stays_interleaved && (!flip || format.changes_nothing()) {
             let (data, width) = (pixels.data.as_chunks().0, pixels.size.width as usize);
             match flip {
                 true => super::kernels::layout::mirror_pixels(data, width, out.as_chunks_mut().0),
-                false => finish.write_interleaved(data, out),
+                false => format.write_interleaved(data, out),
             }
-            finish.erase(pixels.size, pixels.color, erasures, out);
+            format.erase(pixels.size, pixels.color, erasures, out);
             return Ok(());
         }
         self.image.load(pixels, flip)?;
         ops.iter().try_for_each(|op| self.apply(op))?;
-        finish.write_planes(&mut self.image, out);
-        finish.erase(self.image.size, self.image.color, erasures, out);
+        format.write_planes(&mut self.image, out);
+        format.erase(self.image.size, self.image.color, erasures, out);
         Ok(())
     }
 

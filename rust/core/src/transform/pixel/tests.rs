@@ -15,11 +15,11 @@ fn paint(
     pixels: Pixels<'_>,
     flip: bool,
     ops: &[Op],
-    finish: &OutputFormat,
+    format: &OutputFormat,
 ) -> Vec<u8> {
     let color = ops.iter().fold(pixels.color, |color, op| op.output(color));
-    let mut out = vec![0; pixels.size.pixels() * color.channels() * finish.element().size()];
-    canvas.paint(pixels, flip, ops, finish, &[], &mut out).unwrap();
+    let mut out = vec![0; pixels.size.pixels() * color.channels() * format.element().size()];
+    canvas.paint(pixels, flip, ops, format, &[], &mut out).unwrap();
     out
 }
 
@@ -78,11 +78,11 @@ fn vector_and_portable_floats_agree_in_every_layout() {
             .map(|()| (rng.between([0.1, 1.0]) * 1e-38f64.powi(rng.chance(0.1).into())) as f32);
         let (element, divisor) =
             ([Element::F16, Element::F32][round % 2], [1.0, 255.0][round / 2 % 2]);
-        let finish = OutputFormat::new(element, rng.chance(0.5), &mean, &std, divisor);
+        let format = OutputFormat::new(element, rng.chance(0.5), &mean, &std, divisor);
         let ops = &[Op::Invert, Op::Desaturate][..rng.below(3) as usize];
         let pixels = Pixels { data: &noise(size, color), size, color };
         let [portable, vector] =
-            with_both_kernels(|| paint(&mut canvas, pixels, false, ops, &finish));
+            with_both_kernels(|| paint(&mut canvas, pixels, false, ops, &format));
         assert!(portable == vector, "{mean:?} and {std:?} as {element:?} at {size}");
     }
 }
@@ -141,19 +141,19 @@ fn a_merged_run_equals_its_steps_one_at_a_time() {
         let size = Size::new(1 + rng.below(40) as u32, 1 + rng.below(20) as u32);
         let color = [Color::Rgb, Color::Bgr, Color::Gray][rng.below(3) as usize];
         let element = [Element::U8, Element::F16, Element::F32][round % 3];
-        let finish = OutputFormat::new(element, rng.chance(0.5), &[0.4], &[0.2], 255.0);
+        let format = OutputFormat::new(element, rng.chance(0.5), &[0.4], &[0.2], 255.0);
         let mut ops = ops(size);
         rng.shuffle(&mut ops);
         let ops = &ops[..rng.below(7) as usize];
         let data = noise(size, color);
-        let merged = paint(&mut canvas, Pixels { data: &data, size, color }, false, ops, &finish);
+        let merged = paint(&mut canvas, Pixels { data: &data, size, color }, false, ops, &format);
 
-        let alone = |(data, color): &(Vec<u8>, Color), ops: &[Op], finish: &OutputFormat| {
-            paint(&mut Canvas::default(), Pixels { data, size, color: *color }, false, ops, finish)
+        let alone = |(data, color): &(Vec<u8>, Color), ops: &[Op], format: &OutputFormat| {
+            paint(&mut Canvas::default(), Pixels { data, size, color: *color }, false, ops, format)
         };
         let image = ops.chunks(1).fold((data, color), |image, op| {
             (alone(&image, op, &OutputFormat::NONE), op[0].output(image.1))
         });
-        assert!(merged == alone(&image, &[], &finish), "{ops:?} on {color:?} at {size}");
+        assert!(merged == alone(&image, &[], &format), "{ops:?} on {color:?} at {size}");
     }
 }

@@ -29,7 +29,7 @@ pub enum Operation {
 }
 
 impl Operation {
-    /// Any but `Invert`, which only AutoAugment has.
+    /// Draws any operation but `Invert`, which only AutoAugment has.
     pub fn random(rng: &mut Rng) -> Self {
         use Operation::*;
         #[rustfmt::skip]
@@ -55,7 +55,7 @@ pub struct Limits {
 }
 
 impl Limits {
-    /// Those of AutoAugment, which RandAugment took over. It moved 331 pixels by up to 150.
+    /// The limits of AutoAugment and RandAugment. The paper shifts images of 331 pixels by up to 150.
     pub fn standard(image: Size) -> Self {
         let translate =
             [image.width, image.height].map(|side| (150.0 / 331.0 * f64::from(side)) as f32);

@@ -1,4 +1,4 @@
-//! Grey, saturation, and the stretch that brightness and contrast are.
+//! Grey and saturation. Brightness and contrast both stretch the levels away from a pivot.
 
 use std::iter::zip;
 
@@ -8,7 +8,8 @@ use super::fixed_point::{saturate_avx2, stretch_avx2};
 use crate::image::luma;
 use crate::vector::{return_with_avx2, vectorized};
 
-/// Moves levels away from `pivot`, as far as that is faster than a table. Returns how many.
+/// Moves the first levels of `plane` away from `pivot`, and returns how many it has moved. That is
+/// none where a table would be faster.
 #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
 pub fn stretch_some(plane: &mut [u8], pivot: u8, factor: f32) -> usize {
     return_with_avx2!(stretch_avx2(plane, pivot, factor));

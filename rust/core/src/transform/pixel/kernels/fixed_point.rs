@@ -12,7 +12,8 @@ struct Factor {
 }
 
 impl Factor {
-    /// One that rounds every difference of two levels as `blend` does. Most factors have one.
+    /// Finds a number that rounds every difference of two levels as `blend` does with this factor.
+    /// Most factors have one.
     #[target_feature(enable = "avx2")]
     fn like(factor: f32) -> Option<Self> {
         // A product this close below a whole number may be rounded up when a level is added to it.

@@ -1,4 +1,4 @@
-//! Between interleaved pixels and planes.
+//! Converting between interleaved pixels and planes, and mirroring either.
 
 use std::iter::zip;
 

@@ -1,7 +1,4 @@
-//! The last write, which sets the element type and the order of the axes.
-
-#[cfg(target_arch = "aarch64")]
-mod neon;
+//! Writing an image into a batch, in the element type and with the order of axes that it has there.
 
 use std::iter::zip;
 
@@ -13,6 +10,8 @@ use super::kernels::blend::nearest_level;
 use super::kernels::layout::interleave;
 use super::kernels::lookup::{widen, widen_pixels};
 use super::planes::{Planes, Tone};
+#[cfg(target_arch = "aarch64")]
+use super::{kernels::floats_neon::Formula, output_neon::Formulas};
 use crate::image::{Color, Reason, Size};
 
 /// The type of an image's elements in a batch.
@@ -42,7 +41,7 @@ struct Floats {
     singles: [[u8; 4]; 256],
     halves: [[u8; 2]; 256],
     #[cfg(target_arch = "aarch64")]
-    formula: Option<neon::Formula>,
+    formula: Option<Formula>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -50,7 +49,7 @@ struct Floats {
 pub struct OutputFormat {
     element: Element,
     pub channels_first: bool,
-    /// For each channel, or one for all. Bytes need none.
+    /// One table for each channel, or one for all. An output of bytes has none.
     floats: Vec<Floats>,
 }
 
@@ -87,7 +86,7 @@ impl OutputFormat {
                 singles: values.map(f32::to_le_bytes),
                 halves: values.map(half),
                 #[cfg(target_arch = "aarch64")]
-                formula: neon::Formula::fitting(&values, divisor, mean, std),
+                formula: Formula::fitting(&values, divisor, mean, std),
             }
         };
         Self { element, channels_first, floats: zip(mean, std).map(floats).collect() }
@@ -116,10 +115,18 @@ impl OutputFormat {
         &self.floats[channel % self.floats.len()]
     }
 
-    /// Only for an output with the channels last.
+    /// `None` means that the tables have to be used.
+    #[cfg(target_arch = "aarch64")]
+    fn formulas(&self) -> Option<Formulas> {
+        let formula = |channel| self.floats(channel).formula;
+        (self.element != Element::U8).then_some(())?;
+        Formulas::new([formula(0)?, formula(1)?, formula(2)?], self.element.size())
+    }
+
+    /// The output must have its channels last.
     pub(super) fn write_interleaved(&self, pixels: &[[u8; 3]], out: &mut [u8]) {
         #[cfg(target_arch = "aarch64")]
-        if let Some(formulas) = neon::Formulas::of(self) {
+        if let Some(formulas) = self.formulas() {
             return formulas.write_interleaved(pixels, out);
         }
         let floats = || [0, 1, 2].map(|channel| self.floats(channel));
@@ -136,8 +143,8 @@ impl OutputFormat {
 
     pub(super) fn write_planes(&self, image: &mut Planes, out: &mut [u8]) {
         #[cfg(target_arch = "aarch64")]
-        if let Some(formulas) = neon::Formulas::of(self) {
-            return formulas.write_planes(image, out);
+        if let Some(formulas) = self.formulas() {
+            return formulas.write_planes(image, self.channels_first, out);
         }
         match self.element {
             Element::U8 => self.write_levels(image, out),

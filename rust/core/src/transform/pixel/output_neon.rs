@@ -1,44 +1,39 @@
-//! The last write of floats on AArch64, which computes them in place of looking them up.
+//! Writing an output of floats on AArch64, where they are computed rather than looked up.
 
 use std::iter::zip;
 
-use super::{Element, OutputFormat};
+use super::kernels::floats_neon::{Formula, write};
+use super::kernels::layout::interleave;
+use super::planes::Planes;
 use crate::image::Color;
-pub use crate::transform::pixel::kernels::floats_neon::Formula;
-use crate::transform::pixel::kernels::floats_neon::write;
-use crate::transform::pixel::kernels::layout::interleave;
-use crate::transform::pixel::planes::Planes;
 use crate::vector::has_neon;
 
-/// Planes are interleaved so many pixels at a time, on the stack.
+/// Planes are interleaved this many pixels at a time, on the stack.
 const RUN: usize = 1024;
 
-pub struct Formulas<'a> {
-    finish: &'a OutputFormat,
+pub struct Formulas {
     by_channel: [Formula; 3],
+    /// The bytes of a float: 2 or 4.
+    element_len: usize,
 }
 
-impl<'a> Formulas<'a> {
-    /// Returns `None` where the tables must serve.
-    pub fn of(finish: &'a OutputFormat) -> Option<Self> {
-        if finish.element == Element::U8 || !has_neon() {
-            return None;
-        }
-        let formula = |channel| finish.floats(channel).formula;
-        Some(Self { finish, by_channel: [formula(0)?, formula(1)?, formula(2)?] })
+impl Formulas {
+    /// Returns `None` if NEON may not be used.
+    pub fn new(by_channel: [Formula; 3], element_len: usize) -> Option<Self> {
+        has_neon().then_some(Self { by_channel, element_len })
     }
 
     pub fn write_interleaved(&self, pixels: &[[u8; 3]], out: &mut [u8]) {
         self.write(pixels.as_flattened(), &self.by_channel, out);
     }
 
-    pub fn write_planes(&self, image: &mut Planes, out: &mut [u8]) {
+    pub fn write_planes(&self, image: &mut Planes, channels_first: bool, out: &mut [u8]) {
         for plane in image.distinct() {
             plane.current();
         }
         let levels = |channel: usize| &image.channel(channel).levels[..];
-        let element_len = self.finish.element.size();
-        if self.finish.channels_first || image.color == Color::Gray {
+        let element_len = self.element_len;
+        if channels_first || image.color == Color::Gray {
             for (channel, out) in
                 out.chunks_exact_mut(image.size.pixels() * element_len).enumerate()
             {
@@ -55,8 +50,8 @@ impl<'a> Formulas<'a> {
     }
 
     fn write(&self, levels: &[u8], formulas: &[Formula; 3], out: &mut [u8]) {
-        let write = if self.finish.element == Element::F16 { write::<2> } else { write::<4> };
-        // SAFETY: `of` has seen that the CPU has NEON.
+        let write = if self.element_len == 2 { write::<2> } else { write::<4> };
+        // SAFETY: `new` has seen that the CPU has NEON.
         unsafe { write(levels, formulas, out) }
     }
 }
