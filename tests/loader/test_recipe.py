@@ -1,6 +1,7 @@
 """The arguments of fastrec's transforms, and how they combine."""
 
 import pickle
+import random
 import subprocess
 import sys
 
@@ -159,3 +160,19 @@ next(iter(fastrec.Loader(fastrec.Dataset({ds.files!r}), transform=recipe)))
 assert not {{"torch", "torchvision", "PIL"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_recipe_that_says_it_fixes_the_size_does(ds, seed):
+    """TensorFlow is given static shapes on the strength of what the transforms say."""
+    choices = [T.Resize(14), T.Resize((12, 15)), T.CenterCrop(13), T.Pad(2), T.RandomZoomOut()]
+    choices += [T.RandomCrop(9, pad_if_needed=True), T.RandomResizedCrop(11), T.RandAugment()]
+    choices += [T.RandomRotation(30), T.RandomRotation(30, expand=True), T.ScaleJitter(40)]
+    choices += [T.RandomShortestSize([10, 16]), T.RandomAffine(20), T.ColorJitter(0.5)]
+    choices += [T.RandomApply([choice]) for choice in choices[:4]]
+    rng = random.Random(seed)
+    recipe = [T.Resize((20, 24)), *rng.choices(choices, k=2)]
+    loader = Loader(ds.to_tuple("image"), None, transform=recipe)
+    shapes = {image.shape for _ in range(3) for (image,) in loader}
+    assert len(shapes) == 1 or not loader._recipe.fixes_size(False)
+    assert Loader(ds, 1, transform=[*recipe, T.CenterCrop(5), T.Pad(1)])._recipe.fixes_size(False)
