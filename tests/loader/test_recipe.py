@@ -172,7 +172,7 @@ def test_a_recipe_that_says_it_fixes_the_size_does(ds, seed):
     choices += [T.RandomApply([choice]) for choice in choices[:4]]
     rng = random.Random(seed)
     recipe = [T.Resize((20, 24)), *rng.choices(choices, k=2)]
-    loader = Loader(ds.to_tuple("image"), None, transform=recipe)
-    shapes = {image.shape for _ in range(3) for (image,) in loader}
+    loader = Loader(ds, None, transform=recipe)
+    shapes = {image.shape for _ in range(3) for image, _ in loader}
     assert len(shapes) == 1 or not loader._recipe.fixes_size(False)
     assert Loader(ds, 1, transform=[*recipe, T.CenterCrop(5), T.Pad(1)])._recipe.fixes_size(False)
