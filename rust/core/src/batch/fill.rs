@@ -12,7 +12,7 @@ use crate::image::Color;
 use crate::layout::{is_per_box, is_returned};
 use crate::runtime::Context;
 use crate::runtime::trace::{Stage, span};
-use crate::sample::names::{BOXES, Name};
+use crate::sample::names::{BOXES, Name, RECOGNISED};
 use crate::sample::{self, Field, Objects, Sample};
 use crate::source::ReadBuffers;
 use crate::transform::Renderer;
@@ -75,7 +75,7 @@ impl Filler<'_> {
             let advice = "has no image to transform; declare one with features=";
             return Err(Fault::Mismatch(format!("{advice}. {}", list_keys(sample))));
         }
-        self.pictures.start_record(row, sample.objects());
+        self.pictures.start_record(row, self.moves_objects(sample));
         let current = &mut Current { sample, objects: Vec::new() };
         for (number, field) in reader.selection.fields.iter().enumerate() {
             let (at, name) = (Address { field: number, row, is_step: false }, &field.name);
@@ -97,10 +97,19 @@ impl Filler<'_> {
         for plan in self.pictures.plans.moving() {
             left_behind::check(&reader.selection, plan, sample)?;
         }
-        for (name, value) in sample.values().filter(|_| reader.selection.rest) {
+        if reader.selection.rest { self.rest(row, current) } else { Ok(()) }
+    }
+
+    /// The values that no selected field stands for.
+    fn rest(&mut self, row: usize, current: &mut Current<'_>) -> Outcome {
+        let selected = &self.assembly.reader.selection.fields;
+        for (name, value) in current.sample.values() {
             let key = name.text();
-            let is_selected = reader.selection.fields.iter().any(|field| field.name == key);
-            if !is_selected && (name == Name::Extra(key) || is_returned(key)) {
+            let is_other = match name {
+                Name::Own(_) => !RECOGNISED.contains(&key) && is_returned(key),
+                Name::Extra(_) => true,
+            };
+            if is_other && selected.iter().all(|field| field.name != key) {
                 let value = self.value(name, value, current).map_err(|it| it.in_feature(key))?;
                 self.cells.set_rest(key, row, value);
             }
@@ -112,14 +121,26 @@ impl Filler<'_> {
     #[inline]
     fn named(&mut self, at: Address, name: &str, current: &mut Current<'_>) -> Outcome<Value> {
         let sample = current.sample;
-        let field = sample.get(name).filter(|_| is_returned(name));
-        let attribute = |name| sample.objects()?.attribute(name);
-        let own_attribute = attribute(Name::Own(name)).filter(|_| is_returned(name));
-        let extra = sample.values().find(|(own, _)| *own == Name::Extra(name));
-        match (field, own_attribute, extra) {
-            (Some(_), _, Some(_)) | (_, Some(_), Some(_)) => {
-                Err(ambiguous("a part of the image layout and another feature"))
-            }
+        let (field, attribute) = match sample.get(name) {
+            None => (None, sample.objects().and_then(|it| it.attribute(Name::Own(name)))),
+            field => (field, None),
+        };
+        if field.is_none() && attribute.is_none()
+            || !RECOGNISED.contains(&name) && !is_returned(name)
+        {
+            return match (sample.stored(name), sample.example.get_list(name)) {
+                (Some(it), _) => self.value(Name::Extra(name), &sample::Value::Stored(it), current),
+                (_, Some(it)) => {
+                    self.value(Name::Extra(name), &sample::Value::Steps(it.into()), current)
+                }
+                _ if self.assembly.reader.selection.required => Err(missing(sample)),
+                _ => Ok(Value::Absent),
+            };
+        }
+        if sample.fields.iter().any(|(own, _)| *own == Name::Extra(name)) {
+            return Err(ambiguous("a part of the image layout and another feature"));
+        }
+        match (field, attribute) {
             (Some(Field::Value(value)), ..) => self.numbers.value(value),
             (Some(Field::Objects(_)), ..) => self.of_objects(current, |_, objects| {
                 features::floats(&[objects.boxes.len(), 4], objects.boxes.as_flattened())
@@ -138,14 +159,9 @@ impl Filler<'_> {
                 }
                 self.pictures.picture(at, picture, &[])
             }
-            (_, Some(value), _) => self.value(Name::Own(name), value, current),
-            (.., Some((name, value))) => self.value(name, value, current),
-            _ => match (sample.example.get(name), sample.example.get_list(name)) {
-                (Some(it), _) => self.value(Name::Extra(name), &sample::Value::Stored(it), current),
-                (_, Some(steps)) => self.numbers.value(&sample::Value::Steps(steps.to_vec())),
-                _ if self.assembly.reader.selection.required => Err(missing(sample)),
-                _ => Ok(Value::Absent),
-            },
+            (_, value) => {
+                value.map_or(Ok(Value::Absent), |it| self.value(Name::Own(name), it, current))
+            }
         }
     }
 
@@ -162,8 +178,7 @@ impl Filler<'_> {
         {
             return Err(ambiguous("a context feature and a feature list"));
         }
-        let is_attribute = sample.objects().is_some_and(|it| it.attribute(name).is_some());
-        if is_attribute && (request.pipeline.is_some() || matches!(name, Name::Own(_))) {
+        if self.moves_objects(sample).is_some_and(|it| it.attribute(name).is_some()) {
             self.of_objects(current, |numbers, it| {
                 numbers.value(it.attribute(name).unwrap_or(value))
             })
@@ -175,12 +190,23 @@ impl Filler<'_> {
         }
     }
 
+    /// The sample's objects, unless they are returned just as they are.
+    #[inline]
+    fn moves_objects<'s>(&self, sample: &'s Sample<'s>) -> Option<&'s Objects<'s>> {
+        sample
+            .objects()
+            .filter(|it| it.drawn_on.is_some() || self.assembly.request.pipeline.is_some())
+    }
+
     fn of_objects(
         &mut self,
         current: &mut Current<'_>,
         pick: impl Fn(&mut Numbers, &Objects<'_>) -> Outcome<Value>,
     ) -> Outcome<Value> {
         let Current { sample, objects } = current;
+        if let (None, Some(as_stored)) = (self.moves_objects(sample), sample.objects()) {
+            return pick(self.numbers, as_stored);
+        }
         if let (true, Some(field), Some(image)) =
             (objects.is_empty(), sample.get(BOXES), sample.image())
         {

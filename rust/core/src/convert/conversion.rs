@@ -55,13 +55,7 @@ impl Conversion {
             (base, first_shard) = (previous.id().to_string(), previous.shards.len());
             options.shards = options.shards.map(|shards| shards.min(inputs.len()));
         }
-        // The caller has refused the keys that the layout has in every dataset.
-        let (schema, layout) = (inputs.schema(), options.records.layout);
-        if let Some(key) = schema.extra.keys().find(|key| layout.reserves_key(key, &schema)) {
-            return Err(Error::Value(format!(
-                "extra: what the annotations say of each box is stored as {key:?}; choose another name"
-            )));
-        }
+        options.records.layout.check_extra_keys(&inputs.schema())?;
         options.first_number = summary.take_in(&inputs, options.records.layout);
         let plan = ShardPlan::new(&inputs, &options)?;
         let restarted = destination.begin(Some(&plan.id(&inputs, &options, &base)))?;

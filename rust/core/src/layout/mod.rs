@@ -13,10 +13,9 @@ pub use self::side_files::Contents;
 use self::side_files::{SideFile, label_map};
 pub use self::table::{Content, LABEL_KEYS, Row, TABLE};
 use self::table::{Layouts, NESTED, PLAIN};
-use crate::Result;
 use crate::image::{Codec, JPEG, PNG};
 use crate::sample::Schema;
-use crate::sample::names::RECOGNISED;
+use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -51,6 +50,15 @@ impl Layout {
         key == tfds::OBJECTS || row_of(key).is_some_and(|it| it.layouts & taken != 0 && is_used(it))
     }
 
+    /// Refuses an extra feature under a key that this dataset's annotations need.
+    pub fn check_extra_keys(self, schema: &Schema) -> Result<()> {
+        schema.extra.keys().find(|key| self.reserves_key(key, schema)).map_or(Ok(()), |key| {
+            Err(Error::Value(format!(
+                "extra: what the annotations say of each box is stored as {key:?}; choose another name"
+            )))
+        })
+    }
+
     /// Whether each of its records has this field or attribute, whatever the dataset's schema.
     pub fn stores(self, name: &str) -> bool {
         self.rows().any(|row| row.name() == Some(name) && !row.is_optional())
@@ -81,7 +89,7 @@ impl Layout {
 }
 
 pub fn row_of(key: &str) -> Option<&'static Row> {
-    TABLE.iter().find(|row| row.key == key)
+    table::position_of(key).map(|at| &TABLE[at])
 }
 
 /// The keys that any layout has for a field or an attribute, the preferred one first.
@@ -89,10 +97,10 @@ pub fn keys_of(name: &str) -> impl Iterator<Item = &'static str> {
     TABLE.iter().filter(move |row| row.name() == Some(name)).map(|row| row.key)
 }
 
-/// Whether a user's samples have this field or attribute. They have those of the default layout.
+/// Whether a user's samples have this field or attribute. They have those whose key is their name.
 #[inline]
 pub fn is_returned(name: &str) -> bool {
-    RECOGNISED.contains(&name) || Layout::Default.keys_of(name).next().is_some()
+    row_of(name).is_some_and(|row| row.name() == Some(name))
 }
 
 /// Whether a feature under this key has a value for each box.
@@ -111,9 +119,8 @@ mod tests {
     use crate::sample::{Field, Image, Objects, Sample, Value};
 
     #[test]
-    fn each_key_has_one_row_and_each_row_a_bit() {
-        assert!(TABLE.iter().all(|row| std::ptr::eq(row_of(row.key).unwrap(), row)));
-        assert!(TABLE.len() <= u128::BITS as usize);
+    fn each_key_has_one_row() {
+        assert!(TABLE.iter().enumerate().all(|(at, row)| table::position_of(row.key) == Some(at)));
     }
 
     #[test]

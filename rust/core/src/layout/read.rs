@@ -1,6 +1,8 @@
 //! Recognising an image and its annotations in anyone's Example.
 
-use super::table::{Layouts, NESTED, PLAIN};
+use std::iter::zip;
+
+use super::table::{Layouts, NESTED, PLAIN, Rows, position_of, positions};
 use super::{Content, Row, TABLE, is_per_box};
 use crate::image::{Codec, Color, ImageData, Reason, Size};
 use crate::proto::{Example, Feature, Kind};
@@ -10,88 +12,81 @@ use crate::sample::{Field, Image, Objects, Plane, Sample, Value};
 /// The sample that `record`, parsed as `example`, holds. One in no known layout has only extra
 /// fields. It is an error if the record is in a layout but contradicts itself.
 pub fn recognise<'a>(record: &'a [u8], example: &'a Example<'a>) -> Result<Sample<'a>, Reason> {
-    let mut reading = Reading::of(example)?;
-    let mut objects = reading.objects()?;
-    let Reading { mut sample, taken, .. } = reading;
-    (sample.record, sample.example) = (record, example);
+    let mut reading = Reading::default();
+    reading.read(example)?;
+    reading.finish_objects()?;
+    let Reading { mut fields, taken, mut objects, .. } = reading;
     if taken.count_ones() as usize != example.features.len() || !example.feature_lists.is_empty() {
-        let is_taken =
-            |key| TABLE.iter().enumerate().any(|(at, row)| taken >> at & 1 == 1 && row.key == key);
-        let others = example.features.iter().filter(|(key, _)| taken == 0 || !is_taken(*key));
+        let is_left = |key| taken == 0 || position_of(key).is_none_or(|at| taken >> at & 1 == 0);
+        let others = example.features.iter().filter(|(key, _)| is_left(key));
         let others = others.map(|&(key, feature)| (key, Value::Stored(feature)));
         let lists = example.feature_lists.iter().map(|(key, it)| (*key, Value::Steps(it.clone())));
         for (key, value) in others.chain(lists) {
             match objects.as_mut().filter(|_| is_per_box(key)) {
                 Some(objects) => objects.attributes.push((Name::Extra(key), value)),
-                None => sample.fields.push((Name::Extra(key), Field::Value(value))),
+                None => fields.push((Name::Extra(key), Field::Value(value))),
             }
         }
     }
-    sample.fields.extend(objects.map(|objects| (Name::Own(BOXES), Field::Objects(objects))));
-    Ok(sample)
+    if let Some(objects) = objects {
+        fields.push((Name::Own(BOXES), Field::Objects(objects)));
+    }
+    Ok(Sample { record, example, ..Sample::new(fields) })
 }
 
 /// The rows that apply to this Example, each with whether [`recognise`] takes its feature.
-pub fn rows_in<'a>(example: &'a Example<'a>) -> Result<Vec<(&'static Row, bool)>, Reason> {
-    let Reading { family, taken, .. } = Reading::of(example)?;
-    let rows = TABLE.iter().enumerate().filter(|(_, row)| row.layouts & family != 0);
-    Ok(rows.map(|(at, row)| (row, taken >> at & 1 == 1)).collect())
+pub fn rows_in(example: &Example<'_>) -> Result<Vec<(&'static Row, bool)>, Reason> {
+    let mut reading = Reading::default();
+    reading.read(example)?;
+    let rows = TABLE.iter().enumerate().filter(|(_, row)| row.layouts & reading.family != 0);
+    Ok(rows.map(|(at, row)| (row, reading.taken >> at & 1 == 1)).collect())
 }
 
 /// What the rows so far have given.
+#[derive(Default)]
 struct Reading<'a> {
     /// The layouts that are tried together, since they share their keys.
     family: Layouts,
-    /// A bit for each row of the table whose feature has been understood.
-    taken: u128,
-    sample: Sample<'a>,
+    /// The rows whose features have been understood.
+    taken: Rows,
+    /// The image comes first.
+    fields: Vec<(Name<'a>, Field<'a>)>,
     /// The height, the width and the channels.
     sides: [Option<u32>; 3],
     color: Option<Color>,
     has_unknown_format: bool,
-    /// `xmin`, `ymin`, `xmax` and `ymax` of each box, and the last row that gave any.
-    corners: [Option<Vec<f32>>; 4],
+    objects: Option<Objects<'a>>,
+    /// How many `xmin`, `ymin`, `xmax` and `ymax` there are, and the last row that gave any.
+    corner_counts: [Option<usize>; 4],
     corners_row: Option<&'static Row>,
-    attributes: Vec<(Name<'a>, Value<'a>)>,
 }
 
 impl<'a> Reading<'a> {
-    fn new(family: Layouts, capacity: usize) -> Self {
-        let (taken, sides, color, has_unknown_format, corners, corners_row, attributes) =
-            Default::default();
-        let sample = Sample::new(Vec::with_capacity(capacity));
-        Self {
-            family,
-            taken,
-            sample,
-            sides,
-            color,
-            has_unknown_format,
-            corners,
-            corners_row,
-            attributes,
-        }
-    }
-
     #[inline]
-    fn of(example: &Example<'a>) -> Result<Self, Reason> {
-        for family in [PLAIN, NESTED] {
-            let rows = || TABLE.iter().enumerate().filter(|(_, row)| row.layouts & family != 0);
-            let mut images = rows().filter(|(_, row)| row.name() == Some(IMAGE));
-            if images.all(|(_, row)| example.get(row.key).is_none()) {
-                continue;
+    fn read(&mut self, example: &Example<'a>) -> Result<(), Reason> {
+        // Each key is looked up once, which is far quicker than looking for every row's.
+        let (mut present, mut features) = (0, [0u32; TABLE.len()]);
+        for (number, (key, _)) in (0..).zip(&example.features) {
+            if let Some(at) = position_of(key) {
+                (present, features[at]) = (present | 1 << at, number);
             }
-            let mut reading = Self::new(family, example.features.len().min(8));
-            for (at, row) in rows() {
-                if let Some(feature) = example.get(row.key) {
-                    reading.taken |= u128::from(reading.take(row, feature)?) << at;
+        }
+        for family in [PLAIN, NESTED] {
+            self.family = family;
+            for at in positions(present) {
+                let row = &TABLE[at];
+                // Without an image, the rows that follow those for one have nothing to describe.
+                if row.layouts & family != 0 && (!self.fields.is_empty() || !row.needs_image()) {
+                    let feature = example.features[features[at] as usize].1;
+                    self.taken |= Rows::from(self.take(row, feature)?) << at;
                 }
             }
-            if reading.sample.image().is_some() {
-                return Ok(reading);
+            if !self.fields.is_empty() {
+                return Ok(());
             }
+            *self = Self::default();
         }
-        Ok(Self::new(0, example.features.len()))
+        Ok(())
     }
 
     fn is_by_fastrec(&self) -> bool {
@@ -125,7 +120,7 @@ impl<'a> Reading<'a> {
                 let image = file.map(|file| Image::stored(file, self.color.unwrap_or(stated)));
                 self.add(IMAGE, image.map(Field::Image))
             }
-            Content::RawPixels if self.sample.image().is_some() => false,
+            Content::RawPixels if !self.fields.is_empty() => false,
             Content::RawPixels => self.add(IMAGE, self.raw_image(feature)?.map(Field::Image)),
             Content::MaskFile(name) => {
                 let file = feature.one_string().filter(|bytes| is_nested || is_file(bytes));
@@ -142,7 +137,7 @@ impl<'a> Reading<'a> {
                 false
             }
             Content::Value(name, Kind::Bytes) => {
-                match (feature.one_string(), self.sample.text(name)) {
+                match (feature.one_string(), self.text(name)) {
                     (Some(text), Some(earlier)) => text == earlier,
                     // Empty text stands in for none where the feature has to be there.
                     (Some(b""), None) if row.always != 0 => true,
@@ -157,9 +152,16 @@ impl<'a> Reading<'a> {
         })
     }
 
+    /// The rows of one name follow each other.
+    fn text(&self, name: &str) -> Option<&'a [u8]> {
+        let (own, Field::Value(Value::Text(text))) = self.fields.last()? else { return None };
+        (own.text() == name).then_some(text)
+    }
+
     #[inline]
     fn add(&mut self, name: &'a str, field: Option<Field<'a>>) -> bool {
-        field.map(|field| self.sample.fields.push((Name::Own(name), field))).is_some()
+        self.fields.reserve(if self.fields.is_empty() { 8 } else { 0 });
+        field.map(|field| self.fields.push((Name::Own(name), field))).is_some()
     }
 
     fn raw_image(&self, feature: Feature<'a>) -> Result<Option<Image<'a>>, Reason> {
@@ -182,14 +184,17 @@ impl<'a> Reading<'a> {
     }
 
     fn add_corners(&mut self, row: &'static Row, order: &[usize], feature: Feature<'_>) -> bool {
-        let is_wanted = self.corners[order[0]].is_none()
+        let is_wanted = self.corner_counts[order[0]].is_none()
             && feature.kind().is_none_or(|kind| kind == Kind::Float);
         let values = feature.floats().ok().filter(|it| is_wanted && it.len() % order.len() == 0);
         let Some(values) = values else { return false };
-        for (first, &at) in order.iter().enumerate() {
-            self.corners[at] =
-                Some(values.iter().skip(first).step_by(order.len()).copied().collect());
+        let (boxes, count) =
+            (&mut self.objects.get_or_insert_default().boxes, values.len() / order.len());
+        boxes.resize(count, [0.0; 4]);
+        for (corners, values) in zip(boxes, values.chunks_exact(order.len())) {
+            zip(order, values).for_each(|(&at, &value)| corners[at] = value.into());
         }
+        order.iter().for_each(|&at| self.corner_counts[at] = Some(count));
         self.corners_row = Some(row);
         true
     }
@@ -202,40 +207,35 @@ impl<'a> Reading<'a> {
         kind: Kind,
         feature: Feature<'a>,
     ) -> bool {
-        if self.corners_row.is_none_or(|corners| corners.layouts & row.layouts == 0) {
-            return false;
-        }
-        match (feature.kind(), feature.first_value()) {
-            (_, Err(_)) => false,
-            (Some(own), _) if own != kind => false,
-            (_, Ok((_, 0))) => true,
-            _ if self.attributes.iter().any(|(own, _)| *own == Name::Own(name)) => true,
-            _ => {
-                self.attributes.extend(Value::decode(feature).map(|it| (Name::Own(name), it)));
-                true
-            }
-        }
+        let is_beside = self.corners_row.is_some_and(|corners| corners.layouts & row.layouts != 0);
+        let Some(objects) = self.objects.as_mut().filter(|_| is_beside) else { return false };
+        let value = (feature.kind() == Some(kind)).then(|| Value::decode(feature)).flatten();
+        let is_understood = value.is_some() || feature.kind().is_none();
+        let is_new = objects.attribute(Name::Own(name)).is_none();
+        let value = value.filter(|it| is_new && !matches!(it, Value::Ints(all) if all.is_empty()));
+        objects.attributes.extend(value.map(|it| (Name::Own(name), it)));
+        is_understood
     }
 
+    /// Checks the lists against each other, and gives the boxes in pixels.
     #[inline]
-    fn objects(&mut self) -> Result<Option<Objects<'a>>, Reason> {
-        let (Some(row), Some(image)) = (self.corners_row, self.sample.image()) else {
-            return Ok(None);
+    fn finish_objects(&mut self) -> Result<(), Reason> {
+        let (Some(row), Some(objects), [(_, Field::Image(image)), ..]) =
+            (self.corners_row, &mut self.objects, &self.fields[..])
+        else {
+            return Ok(());
         };
-        let lists = self.corners.each_ref().map(|list| list.as_deref().unwrap_or_default());
-        let counts @ [count, ..] = lists.map(<[_]>::len);
+        let counts @ [count, ..] = self.corner_counts.map(Option::unwrap_or_default);
         if counts != [count; 4] {
             let reason = format!("its xmin, ymin, xmax and ymax differ in length: {counts:?}");
             return Err(reason.into());
         }
-        let is_relative = matches!(row.content, Content::RelativeCorners(_)) && count > 0;
-        let unit = if is_relative { image.size()? } else { Size::new(1, 1) };
-        let sides = [unit.width as f32, unit.height as f32];
-        let corners =
-            |index: usize| std::array::from_fn(|at| f64::from(lists[at][index] * sides[at % 2]));
-        let (boxes, attributes) =
-            ((0..count).map(corners).collect(), std::mem::take(&mut self.attributes));
-        let mut objects = Objects { boxes, drawn_on: None, attributes };
+        if matches!(row.content, Content::RelativeCorners(_)) && count > 0 {
+            let sides = image.size().map(|size| [size.width as f32, size.height as f32])?;
+            let corners = objects.boxes.as_flattened_mut().iter_mut();
+            zip(corners, sides.iter().cycle())
+                .for_each(|(at, side)| *at = (*at as f32 * side).into());
+        }
         match objects.integers(BOX_LABELS).len() {
             0 if count == 0 => {
                 objects.attributes.push((Name::Own(BOX_LABELS), Value::Ints(Vec::new())))
@@ -243,7 +243,7 @@ impl<'a> Reading<'a> {
             labels if labels == 0 || labels == count => {}
             labels => return Err(format!("it has {count} boxes but {labels} box labels").into()),
         }
-        Ok(Some(objects))
+        Ok(())
     }
 }
 

@@ -25,7 +25,7 @@ pub(super) const TFDS_BOXES: &str = "objects/bbox";
 
 /// A record is read in this order, so a row may depend on those above it. Where two keys stand for
 /// one name, the first that has a value counts.
-pub static TABLE: &[Row] = &[
+pub const TABLE: &[Row] = &[
     row("height", PLAIN, Height),
     row("width", PLAIN, Width),
     row("channels", PLAIN, Channels),
@@ -69,6 +69,38 @@ pub static TABLE: &[Row] = &[
     row("image/object/truncated", DETAILED, Attribute(TRUNCATED, Int64)).always_in(DETAILED),
     row("image/object/is_crowd", DETAILED, Attribute(CROWD, Int64)).always_in(DETAILED),
 ];
+
+/// A set of the table's rows, with a bit for each.
+pub type Rows = u128;
+
+/// For each hash of a key, the rows that may have that key.
+static BY_HASH: [Rows; 256] = {
+    let (mut index, mut at) = ([0; 256], 0);
+    while at < TABLE.len() {
+        index[hash(TABLE[at].key)] |= 1 << at;
+        at += 1;
+    }
+    index
+};
+
+const fn hash(key: &str) -> usize {
+    let [.., last] = key.as_bytes() else { return 0 };
+    (key.len() * 29 + *last as usize) % 256
+}
+
+#[inline]
+pub fn position_of(key: &str) -> Option<usize> {
+    positions(BY_HASH[hash(key)]).find(|&at| TABLE[at].key == key)
+}
+
+#[inline]
+pub fn positions(mut rows: Rows) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let first = (rows != 0).then_some(rows.trailing_zeros() as usize)?;
+        rows &= rows - 1;
+        Some(first)
+    })
+}
 
 #[derive(Debug)]
 pub struct Row {
@@ -124,6 +156,14 @@ impl Row {
             MaskFile(name) | Value(name, _) | Attribute(name, _) => Some(name),
             _ => None,
         }
+    }
+
+    /// Whether it says something that goes with an image, and is no part of one.
+    pub(super) fn needs_image(&self) -> bool {
+        matches!(
+            self.content,
+            MaskFile(_) | Corners(_) | RelativeCorners(_) | Value(..) | Attribute(..)
+        )
     }
 
     /// Whether only some datasets have it, so that an extra feature of the others may take its key.

@@ -43,7 +43,11 @@ impl Layout {
         let objects = sample.objects().or((self == Self::Detection).then_some(&none));
         let writing = Writing { layout: self, schema, sample, image, size, objects };
         let mut made = Vec::with_capacity(16);
-        made.extend(self.rows().filter_map(|row| Some((row.key, writing.content(row)?))));
+        for row in self.rows() {
+            if let Some(content) = writing.content(row) {
+                made.push((row.key, content));
+            }
+        }
         made.extend(sample.values().filter_map(|(name, value)| match name {
             Name::Extra(key) => Some((key, encoded(value))),
             Name::Own(_) => None,

@@ -265,6 +265,7 @@ fn only_field(message: &[u8], wanted: u32) -> Option<&[u8]> {
     }
 }
 
+#[inline]
 fn for_each_message<'a>(
     message: &'a [u8],
     wanted: u32,
@@ -312,6 +313,8 @@ fn parse_map<'a, T>(
     let mut entries = Vec::new();
     for_each_entry(record, number, |key, value| {
         let key = str::from_utf8(key).map_err(|_| Malformed("a key is not UTF-8"))?;
+        // Most records have about this many features, and growing a list costs more than its room.
+        entries.reserve(if entries.is_empty() { 12 } else { 0 });
         entries.push((key, parse_value(value)?));
         Ok(())
     })?;

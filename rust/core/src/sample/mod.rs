@@ -63,6 +63,7 @@ impl Failure {
 }
 
 impl<'a> Sample<'a> {
+    #[inline]
     pub fn new(fields: Vec<(Name<'a>, Field<'a>)>) -> Self {
         static NO_FEATURES: Example<'_> =
             Example { features: Vec::new(), feature_lists: Vec::new() };
@@ -75,6 +76,7 @@ impl<'a> Sample<'a> {
         self.fields.iter().find(|(own, _)| *own == Name::Own(name)).map(|(_, field)| field)
     }
 
+    #[inline]
     pub fn image(&self) -> Option<&Image<'a>> {
         let Field::Image(image) = self.get(names::IMAGE)? else { return None };
         Some(image)
@@ -85,9 +87,12 @@ impl<'a> Sample<'a> {
         Some(file)
     }
 
+    #[inline]
     pub fn objects(&self) -> Option<&Objects<'a>> {
-        let Field::Objects(objects) = self.get(names::BOXES)? else { return None };
-        Some(objects)
+        self.fields.iter().rev().find_map(|(_, field)| match field {
+            Field::Objects(objects) => Some(objects),
+            _ => None,
+        })
     }
 
     pub fn integer(&self, name: &str) -> Option<i64> {
@@ -101,6 +106,7 @@ impl<'a> Sample<'a> {
     }
 
     /// The values, both those of the whole sample and those of its objects.
+    #[inline]
     pub fn values(&self) -> impl Iterator<Item = (Name<'a>, &Value<'a>)> {
         let whole = self.fields.iter().filter_map(|(name, field)| match field {
             Field::Value(value) => Some((*name, value)),

@@ -16,6 +16,7 @@ pub struct Objects<'a> {
 }
 
 impl<'a> Objects<'a> {
+    #[inline]
     pub fn attribute(&self, name: Name<'_>) -> Option<&Value<'a>> {
         self.attributes.iter().find(|(own, _)| *own == name).map(|(_, value)| value)
     }
@@ -32,10 +33,15 @@ impl<'a> Objects<'a> {
 
     /// The objects that still have a box among `boxes`, which has a place for each.
     pub fn with_boxes(&self, boxes: &[Option<[f64; 4]>]) -> Self {
-        let is_kept = Vec::from_iter(boxes.iter().map(Option::is_some));
-        let attributes = self.attributes.iter().map(|(name, it)| (*name, it.filtered(&is_kept)));
-        let boxes = boxes.iter().flatten().copied().collect();
-        Self { boxes, drawn_on: self.drawn_on, attributes: attributes.collect() }
+        let mut kept = Vec::with_capacity(boxes.len());
+        kept.extend(boxes.iter().flatten());
+        let attributes = if kept.len() == boxes.len() {
+            self.attributes.clone()
+        } else {
+            let is_kept = Vec::from_iter(boxes.iter().map(Option::is_some));
+            self.attributes.iter().map(|(name, it)| (*name, it.filtered(&is_kept))).collect()
+        };
+        Self { boxes: kept, drawn_on: self.drawn_on, attributes }
     }
 
     /// The line of a report that says why the object at `index` was left out.

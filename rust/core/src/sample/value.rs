@@ -43,7 +43,6 @@ impl<'a> Value<'a> {
             Self::Int(_) | Self::Text(_) | Self::Stored(_) => None,
         };
         match self {
-            _ if !is_kept.contains(&false) => None,
             Self::Stored(feature) => Self::decode(*feature).as_ref().and_then(shorter),
             decoded => shorter(decoded),
         }

@@ -52,32 +52,32 @@ impl ListedSamples {
     fn sample<'a>(
         &'a self,
         row: usize,
-        files: &[Read<'a>],
+        mut files: impl Iterator<Item = Read<'a>>,
         with_objects: bool,
         multi_hot: Option<&'a [u8]>,
     ) -> Result<Sample<'a>, Failure> {
         let table = &*self.table;
         let mut sample = Sample::new(Vec::with_capacity(5 + table.fields.len()));
-        let values = [
-            (names::LABEL, Some(Value::Int(table.labels[row]))),
-            (names::PATH, Some(Value::Text(table.images.get(row).path.0))),
-            (names::CLASS_NAME, table.class_name(row).map(|name| Value::Text(name.as_bytes()))),
-        ];
-        let own = |(name, value): (_, Option<_>)| Some((Name::Own(name), Field::Value(value?)));
-        sample.fields.extend(values.into_iter().filter_map(own));
+        let path = table.images.get(row).path.0;
+        let mut add = |name, value| sample.fields.push((Name::Own(name), Field::Value(value)));
+        add(names::LABEL, Value::Int(table.labels[row]));
+        add(names::PATH, Value::Text(path));
+        if let Some(name) = table.class_name(row) {
+            add(names::CLASS_NAME, Value::Text(name.as_bytes()));
+        }
         let mut extra = Vec::from_iter(table.extra().map(|(key, messages)| {
             let message = multi_hot.filter(|_| key == MULTI_LABEL).unwrap_or(messages.get(row));
             (key, Feature::parse(message).unwrap_or_default())
         }));
-        let content = |&(name, read): &Read<'a>| read.map_err(|why| Failure::of(name)(why.clone()));
-        if let [image, planes @ ..] = files {
+        let content = |(name, read): Read<'a>| read.map_err(|why| Failure::of(name)(why.clone()));
+        if let Some(image) = files.next() {
             let data = content(image)?.image();
-            let info = probe(table.images.get(row).path.0, data).map_err(Failure::of(IMAGE))?;
+            let info = probe(path, data).map_err(Failure::of(IMAGE))?;
             let image = Image::original(data, info, &self.options);
             sample.fields.push((Name::Own(IMAGE), Field::Image(image)));
             let consensus = self.consensus.get().copied().unwrap_or_default();
             let aligner = Aligner { options: &self.options, consensus, image: info };
-            for plane @ &(name, _) in planes {
+            for plane @ (name, _) in files {
                 let plane = aligner.mask(&content(plane)?.bytes).map_err(Failure::of(name))?;
                 sample.fields.push((Name::Own(name), Field::Plane(plane)));
             }
@@ -95,9 +95,8 @@ impl ListedSamples {
                 let objects =
                     aligner.objects(annotation, &mut sample.notes).map_err(Failure::of(BOXES))?;
                 sample.fields.push((Name::Own(BOXES), Field::Objects(objects)));
-                sample
-                    .fields
-                    .extend(own((names::SOURCE_ID, id.map(|id| Value::Text(id.as_bytes())))));
+                let id = id.map(|id| Field::Value(Value::Text(id.as_bytes())));
+                sample.fields.extend(id.map(|id| (Name::Own(names::SOURCE_ID), id)));
             }
         }
         let extra =
@@ -148,22 +147,22 @@ impl SampleSource for ListedSamples {
         // From a disk one file at a time, into the one buffer that is in the cache already.
         let together = fields.iter().map(|(_, it)| it.source.access().files_at_once()).max();
         let (rows, mut at) = (Vec::from_iter(rows.iter().map(|&row| row as usize)), 0);
+        let mut outcomes = Vec::with_capacity(fields.len());
         for rows in rows.chunks(together.unwrap_or(1)) {
             let sizes = fields.iter().flat_map(|(_, it)| rows.iter().map(|&row| it.get(row).size));
             let _reservation = context
                 .reserve_for_reading(sizes.map(|it| it.min(u32::MAX.into()) as usize).sum())?;
-            let read = fields
-                .iter()
-                .zip(&mut *buffers)
-                .map(|((_, it), into)| it.read(rows, into, context));
-            let outcomes = read.collect::<Result<Vec<_>>>()?;
+            outcomes.clear();
+            for ((_, files), into) in fields.iter().zip(&mut *buffers) {
+                outcomes.push(files.read(rows, into, context)?);
+            }
             for (slot, &row) in rows.iter().enumerate() {
                 let files =
                     (fields.iter().zip(&outcomes).zip(&*buffers)).map(|((field, read), into)| {
                         (field.0, read[slot].as_ref().map(|()| &into[slot]))
                     });
-                let (files, multi_hot) = (Vec::from_iter(files), self.table.multi_hot(row));
-                let make = || self.sample(row, &files, with_objects, multi_hot.as_deref());
+                let multi_hot = self.table.multi_hot(row);
+                let make = || self.sample(row, files.clone(), with_objects, multi_hot.as_deref());
                 let mut sample = make();
                 if sample.as_ref().is_err_and(|it| it.reason == Reason::Undecided) {
                     self.consensus

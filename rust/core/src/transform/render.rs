@@ -163,6 +163,7 @@ impl Passes {
             let is_last = at + 1 == steps.len();
             let input = Pixels { data: bytes(original, &self.current), size, color };
             let flips = matches!(step, Step::Warp(Warp { flip: [true, _], .. }));
+            let is_output = is_last && !flips && finish.changes_nothing() && erasures.is_empty();
             let leaves_flip = flips
                 && !matches!(steps.get(at + 1), Some(Step::Turn(_) | Step::Warp(_) | Step::Pad(_)));
             match step {
@@ -178,6 +179,7 @@ impl Passes {
                 }
                 Step::Warp(warp)
                     if warp.keeps_all(size)
+                        && !is_output
                         && warp.flip == [leaves_flip, false]
                         && !matches!(original, Some(Original::Undecoded { .. })) =>
                 {
@@ -186,7 +188,6 @@ impl Passes {
                 }
                 _ => (size, color) = (step.output(size), step.color(color)),
             }
-            let is_output = is_last && !flips && finish.changes_nothing() && erasures.is_empty();
             let len = size.pixels() * color.channels();
             let result = if is_output { &mut *out } else { try_set_len(&mut self.next, len)? };
             match step {

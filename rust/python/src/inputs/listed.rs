@@ -1,11 +1,12 @@
 use std::sync::Arc;
 
+use fastrec_core::layout::Layout;
 use fastrec_core::source::{ListedSamples, SampleSource};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 
 use super::PyTable;
-use crate::errors::bad_json;
+use crate::errors::{bad_json, to_py};
 use crate::interrupt::interruptible;
 
 /// The samples of a table, read from their files. Its attributes are named as a `RecordSet`'s are.
@@ -17,6 +18,7 @@ impl PyListedSamples {
     /// `options` is JSON. Without `wide_masks`, a few of the masks are asked.
     #[new]
     fn new(table: PyRef<'_, PyTable>, options: &str, wide_masks: Option<bool>) -> PyResult<Self> {
+        Layout::Default.check_extra_keys(&table.table.schema()).map_err(to_py)?;
         let options = serde_json::from_str(options).map_err(bad_json)?;
         let mut samples = ListedSamples::new(table.table.clone(), options, None);
         let ask = || interruptible(table.py(), None, |context| samples.has_wide_masks(context));
