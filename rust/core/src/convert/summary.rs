@@ -10,7 +10,7 @@ use crate::layout::Layout;
 use crate::proto::Feature;
 use crate::record::Compression;
 use crate::sample::names::{BOXES, CROWD, MASK};
-use crate::source::{Column, Table};
+use crate::source::{Boxes, Column, Table};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -102,11 +102,8 @@ impl Summary {
             return 0;
         }
         // Counting on from a larger id of COCO's could pass the 31 bits that pipelines read.
-        let ids = inputs
-            .boxes()
-            .into_iter()
-            .flat_map(|it| (0..it.len()).map(|row| it.get(row).source_id));
-        let own = ids.filter_map(|id| id?.parse::<u64>().ok());
+        let ids = inputs.boxes().into_iter().flat_map(Boxes::source_ids);
+        let own = ids.filter_map(|id| id.parse::<u64>().ok());
         let first = own.filter(|&id| id < 1 << 30).fold(self.last_source_id, u64::max) + 1;
         self.last_source_id = first - 1 + inputs.len() as u64;
         first

@@ -34,7 +34,7 @@ impl Layout {
     }
 
     fn rows(self) -> impl Iterator<Item = &'static Row> {
-        TABLE.iter().filter(move |row| row.layouts & self.bit() != 0)
+        table::positions(table::BY_LAYOUT[self as usize]).map(|at| &TABLE[at])
     }
 
     /// Whether its pipelines keep id 0 for the background, so that named classes count from 1.

@@ -71,7 +71,7 @@ impl<'a> Reading<'a> {
                 (present, features[at]) = (present | 1 << at, number);
             }
         }
-        for family in [PLAIN, NESTED] {
+        for family in [PLAIN, NESTED].into_iter().take_while(|_| present != 0) {
             self.family = family;
             for at in positions(present) {
                 let row = &TABLE[at];

@@ -83,6 +83,17 @@ static BY_HASH: [Rows; 256] = {
     index
 };
 
+/// For each layout, the rows that it writes.
+pub static BY_LAYOUT: [Rows; Layouts::BITS as usize] = {
+    let (mut index, mut pair) = ([0; Layouts::BITS as usize], 0);
+    while pair < TABLE.len() * index.len() {
+        let (at, layout) = (pair / index.len(), pair % index.len());
+        index[layout] |= ((TABLE[at].layouts >> layout & 1) as Rows) << at;
+        pair += 1;
+    }
+    index
+};
+
 const fn hash(key: &str) -> usize {
     let [.., last] = key.as_bytes() else { return 0 };
     (key.len() * 29 + *last as usize) % 256

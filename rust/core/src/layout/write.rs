@@ -84,7 +84,8 @@ impl<'a> Writing<'a> {
                 Made::Text(if is_upper { name.to_uppercase() } else { name.to_lowercase() })
             }
             Content::Sha256 => {
-                Made::Text(Sha256::digest(file?).iter().map(|byte| format!("{byte:02x}")).collect())
+                let digits = Sha256::digest(file?).into_iter().flat_map(|it| [it >> 4, it & 15]);
+                Made::Text(digits.filter_map(|it| char::from_digit(it.into(), 16)).collect())
             }
             Content::MaskFile(name) => match self.sample.get(name)? {
                 Field::Plane(Plane::Ids { file, .. }) => bytes(file),

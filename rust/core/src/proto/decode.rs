@@ -81,6 +81,16 @@ impl<'a> Feature<'a> {
     /// The first value and the number of values, with no allocation.
     #[inline]
     pub fn first_value(&self) -> Result<(Option<Scalar<'a>>, usize), Malformed> {
+        // Nearly every writer stores a single string or integer in this way.
+        let only = |kind: Kind| only_field(only_field(self.lists, kind as u32)?, 1);
+        match self.kind.and_then(|kind| Some((kind, only(kind)?))) {
+            Some((Kind::Bytes, bytes)) => Ok((Some(Scalar::Bytes(bytes)), 1)),
+            Some((Kind::Int64, &[small @ ..0x80])) => Ok((Some(Scalar::Int64(small.into())), 1)),
+            _ => self.count_values(),
+        }
+    }
+
+    fn count_values(&self) -> Result<(Option<Scalar<'a>>, usize), Malformed> {
         let (mut first, mut count) = (None, 0);
         let mut add = |value| {
             first.get_or_insert(value);

@@ -59,6 +59,10 @@ impl Boxes {
         self.len() == 0
     }
 
+    pub fn source_ids(&self) -> impl Iterator<Item = &str> {
+        (0..self.len()).filter_map(|row| self.packed.source_id(row))
+    }
+
     /// The attributes that every record is to have.
     pub fn attributes(&self) -> impl Iterator<Item = &str> {
         let set = self.packed.attributes.iter().map(|(name, _)| &**name);

@@ -155,6 +155,10 @@ impl PackedBoxes {
         (annotation, objects)
     }
 
+    pub fn source_id(&self, row: usize) -> Option<&str> {
+        self.read::<(Chain, Annotation<'_>)>(self.rows[row]).1.source_id
+    }
+
     pub fn object_count(&self, row: usize) -> usize {
         self.read::<Chain>(self.rows[row]).len
     }

@@ -153,8 +153,10 @@ impl ColumnWriter {
     pub fn push(&mut self, record: &[u8], source_size: [i64; 2]) {
         let Self { columns, keys, found, sides } = self;
         let parsed = for_each_feature(record, |key, message| {
-            let first = keys.partition_point(|(own, ..)| (own.len(), &**own) < (key.len(), key));
-            for (_, column, rank) in keys[first..].iter().take_while(|(own, ..)| **own == *key) {
+            // Most features are in no column, and their keys' lengths alone show that.
+            let first = keys.partition_point(|(own, ..)| own.len() < key.len());
+            let as_long = keys[first..].iter().take_while(|(own, ..)| own.len() == key.len());
+            for (_, column, rank) in as_long.filter(|(own, ..)| **own == *key) {
                 // Of equal keys the last wins, as in protobuf.
                 if found[*column].as_ref().is_none_or(|(best, _)| rank <= best) {
                     let start = message.first().map_or(0, |first| {
