@@ -59,6 +59,7 @@ impl Files {
         self.modified.push(modified);
     }
 
+    #[inline]
     pub fn get(&self, row: usize) -> File<'_> {
         let (path, key) = (StoredPath(self.paths.get(row)), *self.keys.get(row).unwrap_or(&0));
         File { path, size: self.sizes[row], modified: self.modified[row], key }

@@ -149,7 +149,7 @@ impl SampleSource for ListedSamples {
         let (rows, mut at) = (Vec::from_iter(rows.iter().map(|&row| row as usize)), 0);
         let mut outcomes = Vec::with_capacity(fields.len());
         for rows in rows.chunks(together.unwrap_or(1)) {
-            let sizes = fields.iter().flat_map(|(_, it)| rows.iter().map(|&row| it.get(row).size));
+            let sizes = fields.iter().flat_map(|(_, it)| rows.iter().map(|&row| it.sizes[row]));
             let _reservation = context
                 .reserve_for_reading(sizes.map(|it| it.min(u32::MAX.into()) as usize).sum())?;
             outcomes.clear();
@@ -187,7 +187,7 @@ impl SampleSource for ListedSamples {
 
     fn stored_len(&self, row: u64, _: &Context) -> usize {
         let files = self.table.files().filter(|_| row < self.len());
-        files.map(|(_, files)| files.get(row as usize).size as usize).sum()
+        files.map(|(_, files)| files.sizes[row as usize] as usize).sum()
     }
 
     fn location(&self, row: u64, field: &str) -> Result<PathBuf> {
