@@ -11,6 +11,7 @@ from support.archives import converted, files_of, make_zip, pack
 from support.writing import Inline, make_photos
 
 NAMES = ["a.zip", "a.tar.gz", "a.parquet"]
+SMALL = fastrec.transforms.Resize((8, 8))
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +53,9 @@ def test_open_dir_reads_a_bucket_in_place(folder, boto, bucket, upload, options,
         boto.put_object(Bucket=bucket, Key=f"photos/{name}", Body=content)
     src = upload(pack(folder, tmp_path / "a.zip")) if packed else f"s3://{bucket}/photos"
     ds = pickle.loads(pickle.dumps(fastrec.open_dir(src, storage_options=options)))
-    (ours,), (local,) = (fastrec.Loader(it, 12) for it in (ds, fastrec.open_dir(folder)))
+    (ours,), (local,) = (
+        fastrec.Loader(it, 12, transform=SMALL) for it in (ds, fastrec.open_dir(folder))
+    )
     assert ours["path"] == local["path"]
     assert (ours["image"] == local["image"]).all()
     assert converted(ds, tmp_path / "out") == converted(folder, tmp_path / "expected")
@@ -66,7 +69,9 @@ def test_an_object_that_has_vanished_is_an_image_error(folder, boto, bucket, opt
     with pytest.raises(fastrec.ImageError, match=f"s3://{bucket}/photos/.*cannot be read"):
         ds[:]
     with pytest.warns(match="skipped"):
-        assert [len(it["path"]) for it in fastrec.Loader(ds, 12, on_error="skip")] == [11]
+        assert [
+            len(it["path"]) for it in fastrec.Loader(ds, 12, transform=SMALL, on_error="skip")
+        ] == [11]
 
 
 @pytest.mark.parametrize("name", NAMES[1:])
