@@ -23,6 +23,7 @@ if _typing.TYPE_CHECKING:
         encode_example,
         encode_sequence_example,
     )
+    from ._image_folder import ImageFolder
     from ._inputs import LabelFile
     from ._loader import Loader
     from ._open import open_dir
@@ -39,6 +40,7 @@ if _typing.TYPE_CHECKING:
 _SUBMODULES = ("features", "samplers", "summary", "transforms")
 _HOMES = {
     "Dataset": "_dataset.dataset",
+    "ImageFolder": "_image_folder",
     "LabelFile": "_inputs",
     "Loader": "_loader",
     "Problem": "_records",
@@ -63,6 +65,7 @@ __all__ = [
     "Dataset",
     "Error",
     "ImageError",
+    "ImageFolder",
     "LabelFile",
     "Loader",
     "Problem",

@@ -10,13 +10,21 @@ from torchvision.models import ResNet18_Weights
 from torchvision.transforms import v2
 
 import fastrec
-from support.loading import dataset_of, encoded, photo
-from support.recipes import BOXES, described, one_image, our_images, samples, scene, their_images
-
-PIXELS = np.ascontiguousarray(photo(0, 200, 280)[::7, ::7])
-DRAWS = 500
-#: Kolmogorov and Smirnov's bound on the gap between two samples, at p = 1e-5.
-LARGEST_GAP = 2.47 * np.sqrt(2 / DRAWS)
+from support.loading import dataset_of, encoded
+from support.recipes import (
+    BOXES,
+    DRAWS,
+    LARGEST_GAP,
+    described,
+    gap,
+    gap_between,
+    one_image,
+    our_images,
+    samples,
+    scene,
+    their_images,
+)
+from support.recipes import SMALL as PIXELS
 
 
 @pytest.fixture(scope="module")
@@ -27,34 +35,6 @@ def ds(tmp_path_factory):
 @pytest.fixture(scope="module")
 def annotated(tmp_path_factory):
     return scene(tmp_path_factory.mktemp("scene"))
-
-
-def traits(image):
-    """Numbers that the parameters of a transform decide: size, colours, contrast and position."""
-    image = image.astype(np.float32)
-    height, width, _ = image.shape
-    grey = image.mean(axis=2)
-    top, left = grey[: (height + 1) // 2], grey[:, : (width + 1) // 2]
-    quarter = top[:, : (width + 1) // 2]
-    edges = np.abs(np.diff(grey)).mean()
-    colours = image.mean(axis=(0, 1))
-    return height, width, *colours, grey.std(), 4 * edges, top.mean(), left.mean(), quarter.mean()
-
-
-def gap(ours, theirs, slack=0.75):
-    """The largest gap between the distributions of any column, if values may be off by `slack`."""
-
-    def lead(first, second):
-        below = np.searchsorted(np.sort(second), np.sort(first) + slack, "right") / len(second)
-        return (np.arange(1, len(first) + 1) / len(first) - below).max()
-
-    columns = zip(np.transpose(ours), np.transpose(theirs), strict=True)
-    return max(max(lead(a, b), lead(b, a)) for a, b in columns)
-
-
-def gap_between(ds, ours, theirs):
-    drawn = our_images(ds, ours, DRAWS), their_images(PIXELS, theirs, DRAWS)
-    return gap(*([traits(image) for image in images] for images in drawn))
 
 
 @pytest.mark.parametrize(
@@ -199,14 +179,13 @@ def test_images_and_masks_are_padded_as_torchvision_pads_them(annotated, before,
         assert sample["mask"][0, 0] == mask[0, 0]
 
 
-def test_a_policy_with_other_operations_is_refused(annotated, monkeypatch):
-    own = v2.RandAugment()
-    own._AUGMENTATION_SPACE = dict(list(own._AUGMENTATION_SPACE.items())[:2])
-    with pytest.raises(TypeError, match="of its own"):
-        samples(annotated, own)
+def test_a_policy_with_other_operations_runs_in_python(ds, monkeypatch):
+    own = v2.TrivialAugmentWide()
+    own._AUGMENTATION_SPACE = {"Identity": own._AUGMENTATION_SPACE["Identity"]}
+    assert (np.array(our_images(ds, own, 20)) == PIXELS).all()
     monkeypatch.delitem(v2.TrivialAugmentWide._AUGMENTATION_SPACE, "Equalize")
-    with pytest.raises(ValueError, match="operations have been changed"):
-        samples(annotated, v2.TrivialAugmentWide())
+    (line,) = fastrec.transforms.explain(v2.TrivialAugmentWide())
+    assert "Python, since its operations have been changed" in line
 
 
 @pytest.mark.parametrize("scale", [False, True])

@@ -10,7 +10,7 @@ from torchvision.transforms import InterpolationMode, v2
 import fastrec
 from fastrec import transforms as T
 from support.loading import photo
-from support.recipes import MEAN, STD, described, distance, one_image, our_images, their_images
+from support.recipes import MEAN, STD, distance, one_image, our_images, their_images
 
 PIXELS = photo(1, 91, 140)
 BILINEAR, BICUBIC = InterpolationMode.BILINEAR, InterpolationMode.BICUBIC
@@ -176,42 +176,53 @@ class Mirror(v2.RandomHorizontalFlip):
 
 
 def hooked():
-    flip = v2.RandomHorizontalFlip()
-    flip.register_forward_hook(print)
+    flip = v2.RandomHorizontalFlip(0)
+    flip.register_forward_hook(lambda module, given, image: image.rotate(180))
     return flip
 
 
 @pytest.mark.parametrize(
-    "step",
-    [Mirror(), v2.RandomPerspective(), v1.Lambda(abs), v2.AugMix(), v1.FiveCrop(9), hooked()],
-    ids=described,
+    ("steps", "why"),
+    [
+        ([Mirror(1)], "Mirror: Python"),
+        ([v2.RandomApply([v2.RandomPerspective(0, 1)], 1)], "no translation"),
+        ([v1.ToTensor(), v1.Lambda(abs)], "abs: Python"),
+        ([hooked()], "hook"),
+        ([v2.Resize(9, InterpolationMode.HAMMING)], "interpolation"),
+        ([v2.ToImage(), v2.Resize(9, InterpolationMode.NEAREST)], "NEAREST_EXACT"),
+        ([v2.ToImage(), v2.ToDtype(torch.float64)], "float64"),
+        ([*TO_FLOAT, v2.ToDtype(torch.uint8)], "back to uint8"),
+        ([*TO_FLOAT, v2.Pad(3, fill=128)], "fill=128"),
+        ([*TO_FLOAT, v2.Normalize(MEAN, STD), v2.RandomInvert(1)], "follows Normalize"),
+        ([*TO_FLOAT, v2.RandomErasing(0, value=-5), v2.RandomVerticalFlip(1)], "8-bit levels"),
+        ([v2.RandomErasing(0, value="random")], "no 8-bit levels"),
+    ],
+    ids=lambda it: it if isinstance(it, str) else "",
 )
-def test_a_transform_that_cannot_run_natively_is_named_with_the_way_out(ds, step):
-    with pytest.raises(TypeError, match=rf"{type(step).__name__}.*map\(\.\.\., parallel=True\)"):
-        fastrec.Loader(ds, transform=v2.Compose([v2.RandomApply([step])]))
+def test_a_class_or_a_setting_that_is_not_native_runs_in_python(ds, steps, why):
+    recipe = v2.Compose([v2.CenterCrop(40), *steps, v2.RandomHorizontalFlip(1)])
+    assert why in str(T.explain(recipe))
+    assert distance(*our_images(ds, recipe), *their_images(PIXELS, recipe)) < 1e-6
+
+
+def test_a_container_may_convert_only_some_images(ds):
+    recipe = v2.Compose([v2.RandomApply([v2.ToImage()]), v2.CenterCrop(5)])
+    assert {image.shape for image in our_images(ds, recipe, 20)} == {(3, 5, 5), (5, 5, 3)}
 
 
 @pytest.mark.parametrize(
     ("steps", "message"),
     [
-        ([v2.Resize(9, InterpolationMode.HAMMING)], "Resize: interpolation"),
-        ([v2.ToImage(), v2.Resize(9, InterpolationMode.NEAREST)], "NEAREST_EXACT"),
-        ([v2.ToImage(), v2.ToDtype(torch.float64)], "float64"),
         ([v2.Normalize(MEAN, STD)], "tensor of floats"),
         ([v1.ToTensor(), v1.ToTensor()], "tensor already"),
-        ([*TO_FLOAT, v2.ToDtype(torch.uint8)], "back to uint8"),
-        ([*TO_FLOAT, v2.Pad(3, fill=128)], "fill=128"),
-        ([*TO_FLOAT, v2.Normalize(MEAN, STD), v2.ColorJitter(1)], "cannot follow Normalize"),
         ([v2.ToImage(), v2.ToDtype(torch.float32), v2.RandomInvert()], "scale=True"),
-        ([v2.RandomErasing(value="random")], "must come last"),
-        ([v2.RandomApply([v2.ToImage()])], "differ in type"),
         ([v2.ConvertBoundingBoxFormat("XYWH")], "XYWH"),
         ([v2.SanitizeBoundingBoxes(labels_getter=abs)], "labels_getter"),
         ([v2.MixUp(num_classes=2, labels_getter=abs)], "labels_getter"),
         ([v2.RandomIoUCrop()], "boxes"),
     ],
 )
-def test_a_setting_that_cannot_be_honoured_is_an_error(ds, steps, message):
+def test_a_recipe_that_python_could_not_run_rightly_either_is_an_error(ds, steps, message):
     with pytest.raises(ValueError, match=message):
         fastrec.Loader(ds, transform=v2.Compose(steps))
 

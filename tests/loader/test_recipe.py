@@ -69,12 +69,6 @@ def test_a_bad_argument_fails_when_the_transform_is_made(name, arguments, messag
         getattr(T, name)(**arguments)
 
 
-def test_a_function_is_refused_where_it_is_given(ds):
-    for make in (T.Compose, T.RandomApply, T.Views, lambda it: Loader(ds, transform=it)):
-        with pytest.raises(TypeError, match=r"abs.*map\(\.\.\., parallel=True\)"):
-            make([abs])
-
-
 @pytest.mark.parametrize(
     ("recipe", "message"),
     [

@@ -14,7 +14,7 @@ from support.loading import dataset_of, encoded, photo
 def test_an_assignment_takes_effect_or_raises(numbers):
     ds = numbers(4)
     names = {
-        ds: ("transform", "target_transform", "targets", "labels", "classes"),
+        ds: ("targets", "labels", "classes"),
         Loader(ds): ("transform", "shuffle", "num_workers", "collate_fn", "batch_size", "epoch"),
         Shuffled(ds): ("epoch", "num_samples"),
     }

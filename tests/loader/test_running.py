@@ -189,7 +189,7 @@ def test_a_store_gives_the_batches_of_local_files(folder, tmp_path, in_store):
 @pytest.mark.parametrize(
     ("options", "error"),
     [
-        ({"transform": [abs]}, TypeError),
+        ({"transform": [3]}, TypeError),
         ({"transform": Resize}, TypeError),
         ({"transform": Resize(8)}, ValueError),
         ({"output": "jax"}, ValueError),

@@ -27,6 +27,13 @@ from .selection import Selection, checked_features, implied_features
 
 #: Iteration reads ahead by about this many bytes, and by at most this many records.
 _BLOCK_BYTES, _BLOCK_RECORDS = 16 << 20, 1024
+#: The attributes of a view that gives its samples as they are stored.
+UNTRANSFORMED = {
+    "_transform": None,
+    "_target_transform": None,
+    "_first_steps": (),
+    "_gives_pillow": False,
+}
 
 
 class BaseDataset(Unassignable):
@@ -34,7 +41,12 @@ class BaseDataset(Unassignable):
 
     #: Each sample's `index`, where that is not its position in this view.
     _index_values: Indices | None = None
-    _instead = "give a Loader the transform, or make a view with map, subset or save"
+    _instead = "make a view with map or subset, or a copy with save"
+    # `TransformedDataset` sets and runs these two. `ImageFolder` sets the other three.
+    _transform: Any = None
+    _target_transform: Any = None
+    _first_steps: tuple[Any, ...] = ()
+    _exact = _gives_pillow = False
     # The result of `concat` gets these three from `_unjoined`, when one is first needed.
     _source = deferred[Source]()
     _subset = deferred[Indices | None]()
@@ -89,6 +101,8 @@ class BaseDataset(Unassignable):
         length = len(self)
         if not -length <= key < length:
             raise out_of_range(key, length)
+        if self._is_transformed:
+            return self._mapped_samples(np.array([key % length], np.int64))[0]
         record = key % length if self._subset is None else int(self._subset[key])
         sample, functions = self._reader.sample(record), self._functions
         if not functions.chain and functions.index is None:
@@ -98,12 +112,12 @@ class BaseDataset(Unassignable):
 
     def __getitems__(self, indices: Iterable[int]) -> list[Any]:
         """Separate samples, read together. PyTorch's `DataLoader` calls this for each batch."""
-        origins = self._origins(as_indices(indices, len(self)))
-        torch_data = sys.modules.get("torch.utils.data")
-        threads = 1 if torch_data and torch_data.get_worker_info() else None
-        return self._functions.apply_all(self._reader.samples(origins.records, threads), origins)
+        return self._mapped_samples(as_indices(indices, len(self)))
 
     def __iter__(self) -> Iterator[Any]:
+        if self._is_transformed:
+            yield from map(self.__getitem__, range(len(self)))
+            return
         start, count = 0, 4
         while start < len(self):
             origins = self._origins(as_indices(slice(start, start + count), len(self)))
@@ -218,6 +232,7 @@ class BaseDataset(Unassignable):
         view = self._view(
             _selection=dataclasses.replace(self._selection, names=(name,), container="value"),
             _functions=Functions(),
+            **UNTRANSFORMED,
         )
         column = view[:]
         if column is None:
@@ -326,14 +341,36 @@ class BaseDataset(Unassignable):
     def _origins(self, indices: Indices) -> Origins:
         return Origins(self._to_records(indices), self._numbers(indices))
 
+    @property
+    def _is_transformed(self) -> bool:
+        has_any = self._transform is not None or self._target_transform is not None
+        return has_any or self._gives_pillow
+
+    @staticmethod
+    def _threads() -> int | None:
+        """The workers of a `DataLoader` fill the cores already."""
+        torch_data = sys.modules.get("torch.utils.data")
+        return 1 if torch_data and torch_data.get_worker_info() else None
+
+    def _read(self, origins: Origins) -> list[Any]:
+        """Separate samples, before any function."""
+        return self._reader.samples(origins.records, self._threads())
+
+    def _mapped_samples(self, indices: Indices) -> list[Any]:
+        origins = self._origins(indices)
+        return self._functions.apply_all(self._read(origins), origins)
+
+    def _collator(self, samples: list[Any]) -> Collator:
+        return Collator(samples, self._selection, list_forms={})
+
     def _batch(self, indices: Indices) -> Any:
         if not len(indices):
             return self._empty_batch()
         origins, functions = self._origins(indices), self._functions
-        if not functions:
+        if not (functions or self._is_transformed):
             return functions.add_index_to_batch(self._reader.batch(origins.records), origins)
-        samples = self._reader.samples(origins.records)
-        collator = Collator(samples, self._selection, list_forms={})
+        samples = self._read(origins)
+        collator = self._collator(samples)
         return collator.collate(functions.apply_all(samples, origins), origins.records)
 
     def _empty_batch(self) -> Any:

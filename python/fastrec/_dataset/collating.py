@@ -21,7 +21,7 @@ class Collator:
 
     Args:
         views: With `Views`, how many there are. A list of that many arrays is batched view by view.
-        mixes: Whether `MixUp` or `CutMix` has made each label a row of one length.
+        remade: The features that transforms have made into something other than what is stored.
         list_forms: Those of the earlier batches of this pass. With None, lists are never stacked.
     """
 
@@ -30,7 +30,7 @@ class Collator:
         samples: list[Any],
         selection: Selection,
         views: int = 0,
-        mixes: bool = False,
+        remade: Collection[object] = (),
         list_forms: ListForms | None = None,
     ) -> None:
         self._views, self._list_forms = views, list_forms
@@ -42,7 +42,7 @@ class Collator:
             for name, value in (
                 sample.items() if is_dict else zip(selection.selected(), sample, strict=True)
             ):
-                if mixes and name == "label":
+                if name in remade:
                     continue
                 is_plain = isinstance(declared.get(name), Sequence) or not _are_views(value, views)
                 for item in [value] if is_plain else value:
@@ -98,8 +98,13 @@ class _Stacker:
         if any(id(value) in self.listed_values for value in values):
             return values
         if isinstance(first, list) and self._stacks_lists(values, path):
-            return [self._stack(list(column), path) for column in zip(*values, strict=True)]
+            return self._stack_places(values, path)
         return self._stack(values, path) if hasattr(first, "shape") else values
+
+    def _stack_places(self, values: list[Any], path: tuple[Any, ...]) -> Any:
+        if not isinstance(values[0], list):
+            return self._stack(values, path)
+        return [self._stack_places(list(column), path) for column in zip(*values, strict=True)]
 
     def _stacks_lists(self, values: list[Any], path: tuple[Any, ...]) -> bool:
         """The first batch decides, so that lists which agree by chance keep their meaning."""
@@ -153,11 +158,14 @@ def _are_views(value: Any, views: int) -> bool:
 
 def _are_parallel(values: list[Any]) -> bool:
     """Whether all are lists of arrays, with the same shapes in the same places."""
-    if not all(type(value) is list and value for value in values):
+    if not all(type(value) is list and len(value) == len(values[0]) > 0 for value in values):
         return False
-    first, *others = ([getattr(item, "shape", None) for item in value] for value in values)
-    # A number of numpy's has the shape (), and is no array.
-    return all(first) and all(shapes == first for shapes in others)
+    for column in zip(*values, strict=True):
+        shapes = {getattr(item, "shape", None) for item in column}
+        # A number of numpy's has the shape (), and is no array.
+        if not ((len(shapes) == 1 and all(shapes)) or _are_parallel(list(column))):
+            return False
+    return True
 
 
 def _place(path: tuple[Any, ...]) -> str:

@@ -12,13 +12,13 @@ from .._saving import Saveable, ToSave
 from .._show import contact_sheet
 from .._text import count_of, quoted
 from . import exporting, table
-from .base import BaseDataset
 from .cached import cached
 from .sampling import draw, draw_balanced, require_labels, seed_or_entropy
 from .splitting import number_groups, number_strata, part_sizes, split_indices
+from .transforming import TransformedDataset
 
 
-class Dataset(BaseDataset, Saveable):
+class Dataset(TransformedDataset, Saveable):
     """Random access to TFRecords of Examples, decoded into numpy arrays.
 
     `ds[i]` is one sample, as a dict. A slice, several indices or a boolean mask give a batch: a
@@ -127,12 +127,19 @@ class Dataset(BaseDataset, Saveable):
         if not len(self):
             raise ValueError("the dataset has no record to tell the tensors' types from")
         if flag("native", native):
+            if self._transform is not None or self._target_transform is not None:
+                raise ValueError(
+                    "native=True cannot run the dataset's transform; map a TensorFlow function "
+                    "over the result, or leave out native=True"
+                )
             from .._adapters.tensorflow_native import to_native_tensorflow
 
             return to_native_tensorflow(self, *arguments, loader_options)
         from .._adapters.tensorflow import to_tensorflow
 
-        return to_tensorflow(self, *arguments, loader_options)
+        # TensorFlow takes arrays, whatever the transforms would give.
+        arrays = self._view(_gives_pillow=False)
+        return to_tensorflow(arrays, *arguments, {"output": "numpy", **loader_options})
 
     def columns(self, *names: str) -> dict[str, NDArray[Any]]:
         """An array for each name, with one value for each record: int64, float32 or `str` objects.

@@ -118,6 +118,9 @@ def _checked(datasets: Iterable[_Dataset]) -> list[_Dataset]:
             raise ValueError(f"datasets[{number}] has an index; call with_index after concat")
         if view._functions != views[0]._functions:
             raise _read_otherwise(number, "map")
+        for name in ("_transform", "_target_transform", "_exact", "_first_steps", "_gives_pillow"):
+            if getattr(view, name) != getattr(views[0], name):
+                raise _read_otherwise(number, "transforms")
     return views
 
 

@@ -33,6 +33,13 @@ class Origins(NamedTuple):
     seed_and_epoch: tuple[int, int] | None = None
     positions: Indices | None = None
 
+    @staticmethod
+    def joined(parts: list["Origins"]) -> "Origins":
+        """The parts are of one pass over a loader."""
+        *arrays, draws, positions = zip(*parts, strict=True)
+        records, numbers = map(np.concatenate, arrays)
+        return Origins(records, numbers, draws[0], np.concatenate(positions))
+
     def each(self) -> Iterable[Origin]:
         draws: Iterable[Any] = itertools.repeat(None)
         if self.seed_and_epoch is not None and self.positions is not None:

@@ -37,6 +37,10 @@ class Selection:
             return self.names
         return (*RECOGNISED, *self.implied) if self.features is None else tuple(self.features)
 
+    def whole(self) -> "Selection":
+        """That of the view before `to_tuple`."""
+        return dataclasses.replace(self, names=None, container="dict")
+
     def stacks(self, name: str) -> bool:
         """Whether a batch holds the arrays of `name` as one."""
         if self.features is None:

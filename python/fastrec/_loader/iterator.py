@@ -58,7 +58,8 @@ class Pass:
             while self._in_flight:
                 if self._process != os.getpid():
                     self._guarded(self._start)
-                self._workers.wait()
+                if not self._workers.wait(timeout := self._work.maker.timeout):
+                    raise RuntimeError(f"the loader timed out: no batch came in {timeout} seconds")
                 if not isinstance(batch := self._guarded(self._deliver), NothingLeft):
                     self._is_all_skipped = False
                     return batch

@@ -2,24 +2,30 @@
 
 import dataclasses
 import importlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 from .._arguments import StrPath, flag, integer, one_of, seed_value
 from .._dataset.attributes import Unassignable
 from .._dataset.base import BaseDataset
 from .._dataset.cached import cached, without_cached
+from .._dataset.fitting import check_recipe, recipe_for
 from .._native import loader as _native
+from .._recipe import Recipe
 from .._records import Records
 from .._show import batch_sheet
 from .._text import quoted
+from ..transforms import _checks as check
+from ..transforms._structure import to_keep
 from .cursor import STATE_VERSION, Cursor, check_state
 from .iterator import Pass, Work
 from .listener import epoch_listeners
 from .output import can_pin
+from .parts import Concatenation, resolved
 from .ranks import share_of_cores
 from .reading import BatchMaker
-from .recipe import Recipe, checked_transforms, recipe_for
 from .schedule import Schedule
 from .skipping import SkipLog, SkippedRecord
 from .steps import Mark, Step
@@ -37,13 +43,14 @@ class Loader(Unassignable):
     epoch, and a batch belongs to the caller, who may keep or change it.
 
     Args:
-        dataset: A `Dataset`, or `Records` for lists of bytes.
+        dataset: A `Dataset` or an `ImageFolder`, PyTorch's `Subset` or `ConcatDataset` of those, or
+            `Records` for lists of bytes.
         batch_size: For each rank. None gives single samples.
         seed: With the epoch, it decides the shuffle and the transforms.
         sampler: One of `fastrec.samplers`, or any iterable of indices.
         batch_sampler: Any iterable of lists of indices.
         collate_fn: Makes a batch of a list of samples. By default images are stacked.
-        transform: From torchvision or `fastrec.transforms`; they run before the dataset's `map`.
+        transform: Any transforms or callables. They run after the dataset's own, before its `map`.
         num_workers: Threads; by default one for each of this process's share of the cores. With 0
             the caller's thread reads.
         prefetch: Batches to read ahead; more are, where that many cannot occupy the threads.
@@ -52,9 +59,16 @@ class Loader(Unassignable):
         world_size: The number of those processes.
         on_error: "skip" leaves out a record that cannot be decoded, and lists it in `problems`.
         pin_memory: With `output="torch"`, copy tensors to page-locked memory.
-        output: "numpy", or "torch" for tensors over the same memory.
+        output: "numpy", or "torch" for tensors over the same memory. By default it is "torch" only
+            where the dataset has a `transform` of its own, and the images end as tensors.
         prefetch_factor: PyTorch's name for `prefetch`.
         persistent_workers: Accepted for PyTorch's sake; threads take no time to start.
+        generator: A `torch.Generator`, whose initial seed is the `seed`.
+        timeout: Seconds after which waiting for a batch is a `RuntimeError`; 0 waits for ever.
+        worker_init_fn: Accepted for PyTorch's sake. It is not called: there are no processes.
+        multiprocessing_context: Likewise without effect.
+        pin_memory_device: Likewise without effect.
+        in_order: Likewise without effect; batches always come in order.
 
     Example:
         ```python
@@ -66,10 +80,15 @@ class Loader(Unassignable):
 
     __module__ = "fastrec"
     _instead = "make a new Loader with that argument"
+    # These have no effect, so they can be set, as Lightning does with the first.
+    worker_init_fn: Any = None
+    multiprocessing_context: Any = None
+    pin_memory_device = ""
+    persistent_workers, in_order = False, True
 
     def __init__(
         self,
-        dataset: BaseDataset | Records,
+        dataset: Any,
         batch_size: int | None = 1,
         shuffle: bool | None = False,
         *,
@@ -84,23 +103,31 @@ class Loader(Unassignable):
         rank: int | Literal["auto"] | None = None,
         world_size: int | None = None,
         pin_memory: bool = False,
-        output: Literal["numpy", "torch"] = "numpy",
+        output: Literal["numpy", "torch"] | None = None,
         on_error: Literal["raise", "skip"] = "raise",
         prefetch_factor: int | None = None,
         persistent_workers: bool = False,
+        generator: Any = None,
+        timeout: float = 0,
+        worker_init_fn: Callable[[int], Any] | None = None,
+        multiprocessing_context: Any = None,
+        pin_memory_device: str = "",
+        in_order: bool = True,
     ) -> None:
-        if not isinstance(dataset, BaseDataset | Records):
-            raise TypeError(
-                f"dataset must be a fastrec.Dataset or Records, not {type(dataset).__name__}"
-            )
+        self._given, self._dataset = dataset, resolved(dataset)
         if collate_fn is not None and not callable(collate_fn):
             raise TypeError(f"collate_fn must be a function, not {quoted(collate_fn)}")
-        self._dataset = dataset
         self._batch_size = batch_size if batch_sampler is None else None
         self._is_batched = batch_size is not None
-        self._seed = seed_value(seed)
+        self._seed, self._generator = _seed_of(seed, generator), generator
+        self._timeout = check.number("timeout", timeout)
         self._collate_fn = collate_fn
-        self._transforms = checked_transforms(transform, dataset, self._is_batched)
+        self._transforms = to_keep(transform)
+        for part in self._parts:
+            if check_recipe(part, self._transforms).mixes and not self._is_batched:
+                raise ValueError(
+                    "MixUp and CutMix mix the images of a batch, so they need a batch_size"
+                )
         self._threads = (
             None if num_workers is None else integer("num_workers", num_workers, 0, 4096)
         )
@@ -109,13 +136,16 @@ class Loader(Unassignable):
             if prefetch not in (_DEFAULT_PREFETCH, prefetch_factor):
                 raise ValueError("prefetch_factor is another name for prefetch; pass only one")
             self._prefetch = integer("prefetch_factor", prefetch_factor, 0, 2**20)
-        flag("persistent_workers", persistent_workers)
+        self.persistent_workers = flag("persistent_workers", persistent_workers)
+        self.worker_init_fn, self.multiprocessing_context = worker_init_fn, multiprocessing_context
+        self.pin_memory_device, self.in_order = pin_memory_device, flag("in_order", in_order)
         skips = one_of("on_error", on_error, ("raise", "skip")) == "skip"
         self._skip_log = SkipLog() if skips else None
-        self._output = one_of("output", output, ("numpy", "torch"))
+        self._output = output if output is None else one_of("output", output, ("numpy", "torch"))
         if output == "torch":
             importlib.import_module("torch")
-        self._pin = flag("pin_memory", pin_memory) and can_pin(output)
+        self._pin_memory = flag("pin_memory", pin_memory)
+        self._pin = self._pin_memory and can_pin(self._may_give_tensors)
         self._schedule = Schedule(
             len(dataset), batch_size, shuffle, drop_last, sampler, batch_sampler, (rank, world_size)
         )
@@ -139,11 +169,19 @@ class Loader(Unassignable):
         return without_cached(self)
 
     # Read-only, as changing one would not change the batches.
-    dataset = property(lambda self: self._dataset)
+    dataset = property(lambda self: self._given)
     batch_size = property(lambda self: self._batch_size)
     drop_last = property(lambda self: self._drop_last)
     sampler = property(lambda self: self._samplers[0])
     batch_sampler = property(lambda self: self._samplers[1])
+    collate_fn = property(lambda self: self._collate_fn)
+    num_workers = property(
+        lambda self: share_of_cores() if self._threads is None else self._threads
+    )
+    prefetch_factor = property(lambda self: self._prefetch)
+    pin_memory = property(lambda self: self._pin_memory)
+    generator = property(lambda self: self._generator)
+    timeout = property(lambda self: self._timeout)
 
     @property
     def problems(self) -> list[SkippedRecord]:
@@ -184,6 +222,9 @@ class Loader(Unassignable):
         They are drawn as they come from the transforms and any `map`, with `Normalize` undone. The
         loader stays where it is. The sheet is saved as a PNG where `path` is given.
         """
+        self._resolve()
+        if isinstance(self._dataset, Concatenation):
+            raise TypeError("show takes one dataset; make a loader of one of the ConcatDataset's")
         if not isinstance(self._dataset, BaseDataset):
             raise TypeError("Records hold no images; give the loader a Dataset of the same files")
         step, skip_log = (
@@ -200,10 +241,11 @@ class Loader(Unassignable):
         """A `keras.utils.PyDataset` of this loader's epochs, for any Keras back end."""
         if not self._is_batched:
             raise ValueError("Keras takes batches; give the loader a batch_size")
-        if self._output != "numpy":
+        if self._output == "torch":
             raise ValueError("Keras makes its back end's tensors itself; leave out output")
         from .._adapters.keras import KerasBatches
 
+        self._output = "numpy"
         self._catch_up()
         return KerasBatches(self, self._recipe.has_views)
 
@@ -214,8 +256,24 @@ class Loader(Unassignable):
 
     @property
     def _recipe(self) -> Recipe:
-        """Made anew for each pass, since a program may change a transform between epochs."""
-        return recipe_for(self._transforms, self._dataset)
+        return recipe_for(self._parts[0], self._transforms)
+
+    @property
+    def _parts(self) -> Sequence[BaseDataset | Records]:
+        dataset = self._dataset
+        return dataset.parts if isinstance(dataset, Concatenation) else [dataset]
+
+    @property
+    def _may_give_tensors(self) -> bool:
+        has_own = any(getattr(part, "_transform", None) is not None for part in self._parts)
+        return self._output == "torch" or (not self._output and has_own and "torch" in sys.modules)
+
+    def _resolve(self) -> None:
+        """A program may have changed a `Subset`, or the transform of the dataset in it."""
+        dataset = resolved(self._given)
+        if len(dataset) != len(self._dataset):
+            raise ValueError("the dataset's length has changed; make a new Loader of it")
+        self._dataset = dataset
 
     @property
     def _samplers(self) -> tuple[Any, Any]:
@@ -225,7 +283,7 @@ class Loader(Unassignable):
         dataset, sampler_epoch = self._dataset, self._cursor.sampler_epoch
         return {
             "version": STATE_VERSION,
-            "dataset": dataset._id if isinstance(dataset, BaseDataset) else dataset._set.id,
+            "dataset": dataset._set.id if isinstance(dataset, Records) else dataset._id,
             "records": len(dataset),
             "order": self._schedule.describe(is_mid_epoch),
             "seed": self._seed,
@@ -237,6 +295,7 @@ class Loader(Unassignable):
     def _begin_pass(self) -> Work:
         cursor, schedule = self._cursor, self._schedule
         schedule.require_rank()
+        self._resolve()
         cursor.end_pass(schedule.has_peers, schedule.sampler_epoch(only_callers=True))
         self._catch_up()
         token = cursor.begin_pass()
@@ -263,22 +322,43 @@ class Loader(Unassignable):
         return read_alone(self._maker(epoch), step)[0]
 
     def _maker(self, epoch: int) -> BatchMaker:
-        recipe, as_torch = self._recipe, self._output == "torch"
+        whole = self._dataset if isinstance(self._dataset, Concatenation) else None
+        # They are read anew for each pass, since a program may change them between epochs.
+        recipes = tuple(recipe_for(it, self._transforms, whole is not None) for it in self._parts)
+        if any(recipe.mixing != recipes[0].mixing for recipe in recipes):
+            raise ValueError("MixUp and CutMix must be alike for all of a ConcatDataset's datasets")
+        as_torch: bool | None = self._may_give_tensors
+        if as_torch and not self._output:
+            is_known = not (whole or recipes[0].goes_on)
+            as_torch = any(form.is_tensor for form in recipes[0].outputs) if is_known else None
         seed = (self._seed + self._schedule.shard.rank * _RANK_STRIDE) % 2**64
         return BatchMaker(
-            dataset=self._dataset,
+            dataset=self._parts[0],
+            whole=whole,
             seed_and_epoch=(seed, epoch),
-            recipe=recipe,
+            recipe=recipes[0],
+            recipes=recipes,
             is_batched=self._is_batched,
             collate_fn=self._collate_fn,
             as_torch=as_torch,
-            gives_tensors=as_torch and any(form.is_tensor for form in recipe.outputs),
+            gives_tensors=self._may_give_tensors,
             pin=self._pin,
-            threads=share_of_cores() if self._threads is None else self._threads,
+            threads=self.num_workers,
+            timeout=self._timeout or math.inf,
             prefetch=self._prefetch,
             pool=self._pool,
             skip_log=self._skip_log,
         )
+
+
+def _seed_of(seed: int, generator: Any) -> int:
+    if generator is None:
+        return seed_value(seed)
+    if not hasattr(generator, "initial_seed"):
+        raise TypeError(f"generator must be a torch.Generator, not {quoted(generator)}")
+    if seed not in (0, generator.initial_seed()):
+        raise ValueError("generator sets the seed; pass only one of the two")
+    return seed_value(generator.initial_seed())
 
 
 _DEFAULT_PREFETCH = (Loader.__init__.__kwdefaults__ or {})["prefetch"]

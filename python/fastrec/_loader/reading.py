@@ -3,21 +3,24 @@
 import collections
 import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 import numpy as np
 
 from .._dataset.base import BaseDataset
+from .._dataset.cached import cached
 from .._dataset.collating import Collator, ListForms
+from .._dataset.finishing import Finisher
 from .._dataset.listed import Source
 from .._dataset.mapping import Functions, Origins
 from .._dataset.selection import Selection, bytes_reader
 from .._indices import Indices
 from .._native import loader as _native
+from .._recipe import Recipe
 from .._records import Records
-from .output import to_torch, with_tensors
-from .recipe import Recipe
+from .output import holds_tensor, to_torch
+from .parts import Concatenation
 from .skipping import NothingLeft, SkipLog
 from .steps import Step
 
@@ -31,8 +34,8 @@ class Workers(Protocol):
 
     def submit(self, step: Step) -> None: ...
 
-    def wait(self) -> None:
-        """Waits for the earliest batch. Ctrl-C leaves that batch in its place."""
+    def wait(self, seconds: float) -> bool:
+        """Whether the earliest batch is done in time. Ctrl-C leaves that batch in its place."""
 
     def take(self) -> Callable[[], Any]:
         """Takes the earliest batch out. What it returns does the caller's share of the work.
@@ -52,18 +55,46 @@ class BatchMaker:
     recipe: Recipe
     is_batched: bool
     collate_fn: Callable[[Any], Any] | None
-    as_torch: bool
+    #: None makes tensors of a batch that holds any.
+    as_torch: bool | None
     pin: bool
-    #: Whether the caller's functions are given tensors.
+    #: Whether the caller's functions are given tensors, where the recipe makes them.
     gives_tensors: bool
     threads: int
     prefetch: int
+    timeout: float
     pool: _native.Pool
     #: None where a record that cannot be decoded is an error.
     skip_log: SkipLog | None
     #: As for `Collator`.
     stacks_lists: bool = True
     list_forms: ListForms = dataclasses.field(default_factory=dict)
+    #: A concatenation, whose first part is `dataset`, and the recipe of each of its parts.
+    whole: Concatenation | None = None
+    recipes: tuple[Recipe, ...] = ()
+
+    @cached
+    def finisher(self) -> Finisher | None:
+        if isinstance(self.dataset, Records):
+            return None
+        gives_pillow = self.dataset._gives_pillow and bool(self.functions or not self.collates)
+        return Finisher(self.dataset, self.recipe, self.gives_tensors, gives_pillow)
+
+    @cached
+    def _parts(self) -> list["BatchMaker"]:
+        pairs = zip(self.whole.parts if self.whole else (), self.recipes, strict=True)
+        return [dataclasses.replace(self, dataset=it, recipe=own, whole=None) for it, own in pairs]
+
+    @property
+    def needs_python(self) -> bool:
+        """Whether it takes Python to make each sample, before any `map`."""
+        return self.whole is not None or bool(self.finisher and self.finisher.calls_python)
+
+    def runs(self, indices: Indices) -> Iterator[tuple[int, "BatchMaker", Indices]]:
+        """Each stretch of `indices` that is of one dataset: its start, its maker, its indices."""
+        if self.whole is None:
+            return iter([(0, self, indices)])
+        return ((at, self._parts[part], own) for at, part, own in self.whole.runs(indices))
 
     @property
     def functions(self) -> Functions:
@@ -87,7 +118,7 @@ class BatchMaker:
     def prefetcher(self, collates: bool, threads: int) -> _native.Prefetcher:
         selection = self.selection
         reader = bytes_reader(self.records) if selection is None else selection.reader(self.records)
-        settings = (self.recipe.json, self.seed_and_epoch, threads, self.prefetch, self.pool)
+        settings = (self.recipe.pipeline, self.seed_and_epoch, threads, self.prefetch, self.pool)
         return _native.Prefetcher(reader, collates, *settings, self.skip_log is not None)
 
     def to_records(self, indices: Indices) -> Indices:
@@ -101,24 +132,15 @@ class BatchMaker:
         numbers = indices if isinstance(self.dataset, Records) else self.dataset._numbers(indices)
         return Origins(self.to_records(indices), numbers, self.seed_and_epoch, positions)
 
-    def samples(self, read: list[Any] | None) -> list[Any]:
+    def samples(self, read: list[Any] | None, origins: Origins) -> list[Any]:
         """The engine's samples as the caller's functions get them."""
-        return with_tensors(read or [], self.selection) if self.gives_tensors else read or []
+        return self.finisher.samples(read or [], origins) if self.finisher else read or []
 
     def collator(self, samples: list[Any]) -> Collator | None:
-        selection = self.selection
-        views = len(self.recipe.outputs) if self.recipe.has_views else 0
-        return (
-            Collator(
-                samples,
-                selection,
-                views,
-                self.recipe.mixes,
-                self.list_forms if self.stacks_lists else None,
-            )
-            if selection and self.collates
-            else None
-        )
+        selection, list_forms = self.selection, self.list_forms if self.stacks_lists else None
+        if self.finisher and selection and self.collates:
+            return self.finisher.collator(samples, selection, list_forms)
+        return None
 
     def collate(self, samples: list[Any], origins: Origins, collator: Collator | None) -> Any:
         if collator is not None:
@@ -134,7 +156,8 @@ class BatchMaker:
             raise
 
     def output(self, batch: Any) -> Any:
-        return to_torch(batch, self.pin) if self.as_torch else batch
+        as_torch = holds_tensor(batch) if self.as_torch is None else self.as_torch
+        return to_torch(batch, self.pin) if as_torch else batch
 
 
 class EngineWorkers:
@@ -166,12 +189,13 @@ class EngineWorkers:
 
     def _finish(self, read: Any, step: Step, skipped_rows: list[int]) -> Any:
         maker = self._maker
+        read = maker.finisher.batch(read) if self._collates and maker.finisher else read
         if self._collates and maker.functions.index is None:
             return maker.output(read)
         origins = maker.origins(step, skipped_rows)
         if self._collates:
             return maker.output(maker.functions.add_index_to_batch(read, origins))
-        read = maker.samples(read)
+        read = maker.samples(read, origins)
         collator = maker.collator(read)
         samples = maker.functions.apply_all(read, origins)
         return maker.output(maker.collate(samples, origins, collator))

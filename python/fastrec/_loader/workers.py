@@ -1,17 +1,19 @@
 """Choosing the threads that make batches, and making a single batch with them."""
 
+import math
 from typing import Any
 
 from .._indices import as_indices
-from .parallel import MappingWorkers
+from .parallel import CallersWorkers, MappingWorkers
 from .reading import BatchMaker, EngineWorkers, Workers
 from .skipping import NothingLeft
 from .steps import Step
 
 
 def start_workers(maker: BatchMaker) -> Workers:
-    is_parallel = maker.functions.has_parallel and maker.threads != 0
-    return MappingWorkers(maker) if is_parallel else EngineWorkers(maker)
+    if not (maker.needs_python or maker.functions.has_parallel):
+        return EngineWorkers(maker)
+    return MappingWorkers(maker) if maker.threads else CallersWorkers(maker)
 
 
 def read_alone(maker: BatchMaker, step: Step) -> tuple[Any, Step]:
@@ -24,7 +26,7 @@ def read_spare(maker: BatchMaker, step: Step, empty: NothingLeft) -> tuple[Any, 
     """A batch of the first sound record among the step's `spares`, and its step."""
     assert step.spares is not None and maker.skip_log is not None
     for index in step.spares():
-        spare = step._replace(indices=as_indices([index], len(maker.dataset)))
+        spare = step._replace(indices=as_indices([index], len(maker.whole or maker.dataset)))
         if int(spare.indices[0]) not in maker.skip_log.records:
             batch = _read(maker, spare)
             if not isinstance(batch, NothingLeft):
@@ -36,7 +38,7 @@ def _read(maker: BatchMaker, step: Step) -> Any:
     workers = start_workers(maker)
     try:
         workers.submit(step)
-        workers.wait()
+        workers.wait(math.inf)
         return workers.take()()
     finally:
         workers.close()

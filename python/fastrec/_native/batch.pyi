@@ -7,9 +7,30 @@ from numpy.typing import NDArray
 from .inputs import ListedSamples
 from .records import RecordSet
 
-__all__ = ["Reader", "hash_of_text", "indexed_columns", "read_columns"]
+__all__ = [
+    "Pipeline",
+    "Reader",
+    "behavior_of",
+    "draw_mixes",
+    "hash_of_text",
+    "indexed_columns",
+    "is_per_box",
+    "read_columns",
+]
 
 _Source: TypeAlias = RecordSet | ListedSamples
+
+@final
+class Pipeline:
+    def __new__(cls, json: str) -> Pipeline: ...
+    def apply(
+        self,
+        image: NDArray[np.uint8],
+        is_bgr: bool,
+        masks: Sequence[NDArray[np.uint16]],
+        boxes: Sequence[Sequence[float]],
+        seed: int,
+    ) -> list[tuple[NDArray[Any], list[NDArray[np.uint16]], list[list[float] | None]]]: ...
 
 @final
 class Reader:
@@ -17,12 +38,23 @@ class Reader:
         cls, source: _Source, selection: str, container: Literal["dict", "tuple", "value"]
     ) -> Reader: ...
     def sample(self, record: int) -> Any: ...
-    def samples(self, records: NDArray[np.int64], threads: int | None = None) -> list[Any]: ...
+    def samples(
+        self,
+        records: NDArray[np.int64],
+        threads: int | None = None,
+        pipeline: Pipeline | None = None,
+        seed: int = 0,
+    ) -> list[Any]: ...
     def batch(self, records: NDArray[np.int64]) -> Any: ...
     def masks_are_binary(self) -> bool: ...
     def representatives(self, records: NDArray[np.int64]) -> list[int]: ...
     def names_in(self, record: int) -> list[str]: ...
 
+def behavior_of(steps: str) -> str: ...
+def draw_mixes(
+    mixer: str, height: int, width: int, draw: tuple[int, int, int]
+) -> list[tuple[float, list[int] | None]]: ...
+def is_per_box(name: str) -> bool: ...
 def indexed_columns(source: _Source) -> list[str]: ...
 def read_columns(
     source: _Source,

@@ -4,7 +4,7 @@ from typing import Any, final
 import numpy as np
 from numpy.typing import NDArray
 
-from .batch import Reader
+from .batch import Pipeline, Reader
 
 __all__ = [
     "Classes",
@@ -13,7 +13,6 @@ __all__ = [
     "Prefetcher",
     "Weights",
     "available_threads",
-    "behavior_of",
     "split",
 ]
 
@@ -48,7 +47,7 @@ class Prefetcher:
         cls,
         reader: Reader,
         collate: bool,
-        transforms: str,
+        pipeline: Pipeline | None,
         randomness: tuple[int, int],
         threads: int | None,
         depth: int,
@@ -56,13 +55,12 @@ class Prefetcher:
         skip: bool = False,
     ) -> Prefetcher: ...
     def submit(self, records: NDArray[np.int64], position: int) -> bool: ...
-    def wait(self) -> None: ...
+    def wait(self, seconds: float) -> bool: ...
     def take(self, count: int) -> tuple[Any, bool]: ...
     def skipped(self) -> list[tuple[int, BaseException]]: ...
     def close(self) -> None: ...
 
 def available_threads() -> int: ...
-def behavior_of(steps: str) -> str: ...
 def split(
     sizes: NDArray[np.int64], strata: NDArray[np.int64], targets: Sequence[int], seed: int
 ) -> NDArray[np.uint32]: ...

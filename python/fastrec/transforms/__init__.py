@@ -2,7 +2,7 @@
 
 They run in Rust, merged with each other and with decoding, and they move masks and boxes with the
 image. Their randomness depends on the loader's seed, the epoch and a record's position in it alone.
-The loader also takes torchvision's own objects, alone or among these.
+Other libraries' transforms and any function can stand alone or among these.
 """
 
 from ._base import Transform
@@ -15,6 +15,7 @@ from ._color import (
     RandomSolarize,
 )
 from ._cropping import CenterCrop, Pad, RandomCrop, RandomIoUCrop, RandomZoomOut
+from ._explain import explain
 from ._mixing import CutMix, MixUp, RandomErasing
 from ._output import ChannelsFirst, Normalize
 from ._policies import AutoAugment, RandAugment, TrivialAugmentWide
@@ -55,6 +56,7 @@ __all__ = [
     "Transform",
     "TrivialAugmentWide",
     "Views",
+    "explain",
 ]
 
 # Help and error messages then give the module that users import.

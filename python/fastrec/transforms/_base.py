@@ -13,7 +13,10 @@ CLASSES: dict[str, type["Transform"]] = {}
 
 
 class Transform:
-    """The base of the classes in this module. Code of your own goes in `Dataset.map`."""
+    """The base of the classes in this module. A step of your own is any callable."""
+
+    #: In a translation: why it would treat boxes otherwise than its library does.
+    _unless_boxes: str | None = None
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -54,26 +57,19 @@ def parameters(cls: type) -> dict[str, Any]:
     }
 
 
+def is_ours(step: Any) -> bool:
+    """Ours cannot be called, so a subclass that can is a step of the program's own."""
+    return isinstance(step, Transform) and not callable(step)
+
+
 def check_is_transform(candidate: Any) -> None:
-    kind = type(candidate)
-    is_ours = isinstance(candidate, Transform) and _own_class(kind) is not Transform
-    # The containers and the identity of `torch.nn` are used in recipes too.
-    if is_ours or kind.__module__.startswith(("torchvision.transforms.", "torch.nn.modules.")):
-        return
-    for base in kind.__mro__:
-        if base.__module__.startswith("torchvision."):
-            raise TypeError(
-                not_native(f"{kind.__name__}, a subclass of torchvision's {base.__name__},")
-            )
-    if isinstance(candidate, type):
+    if isinstance(candidate, type) and (
+        issubclass(candidate, Transform) or any("__call__" in vars(it) for it in candidate.__mro__)
+    ):
         raise TypeError(f"transform takes instances, not the class {candidate.__name__}; call it")
-    raise TypeError(not_native(f"{quoted(candidate)}"))
-
-
-def not_native(what: str) -> str:
-    return (
-        f"{what} cannot run natively: transform takes the classes of fastrec.transforms, and "
-        "those of torchvision's that the manual lists. Anything else goes in "
-        'dataset.map(..., parallel=True), which gets tensors with output="torch" after '
-        "ToImage or ToTensor, and numpy arrays otherwise"
-    )
+    is_known = isinstance(candidate, Transform) and _own_class(type(candidate)) is not Transform
+    if not (is_known or callable(candidate)):
+        raise TypeError(
+            "transform takes the classes of fastrec.transforms and callables, not "
+            f"{quoted(candidate)}"
+        )

@@ -28,8 +28,19 @@ class Form:
     is_tensor: bool = False
     #: Whether that tensor would be a `tv_tensors.Image`, rather than a plain one.
     is_tv_image: bool = False
+    #: Whether it would hold an array of levels, as Albumentations does, rather than a Pillow image.
+    is_array: bool = False
+    #: Whether the image is known to have three channels.
+    is_rgb: bool = False
     #: The library whose `Normalize` has been applied.
     normalized_by: str | None = None
+
+    @property
+    def is_pillow(self) -> bool:
+        return not (self.is_tensor or self.is_array or self.channels_first or self.normalized_by)
+
+    def as_tensor(self) -> "Form":
+        return dataclasses.replace(self, channels_first=True, is_tensor=True, is_array=False)
 
     def to_levels(self, values: Sequence[float]) -> list[float]:
         return list((np.array(values) * self.std + self.mean) * self.divisor)

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
-from .._native import loader as native
+from .._native import batch as native
 
 #: A transform's class name under "kind", and its settings. A container has "transforms".
 Spec = dict[str, Any]

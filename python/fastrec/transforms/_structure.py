@@ -1,7 +1,7 @@
-"""Transforms that hold others, which may be torchvision's."""
+"""Transforms that hold others, which may be any library's."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from .._text import quoted
@@ -81,11 +81,16 @@ def as_sequence(given: Any) -> tuple[Any, ...]:
     return tuple(given) if is_plain else (given,)
 
 
+def to_keep(given: Any) -> Any:
+    """The same transforms, so that later changes to a list show; but an iterator's as a tuple."""
+    return tuple(given) if isinstance(given, Iterator) and not callable(given) else given
+
+
 def check_extent(transforms: tuple[Any, ...]) -> None:
     """Refuses a recipe past the limits, such as one that holds itself, before it is read."""
     level, count = list(transforms), len(transforms)
     for _ in range(MOST_LEVELS + 1):
-        held = (it for transform in level for it in _held_by(transform))
+        held = (it for transform in level for it in held_by(transform))
         level = list(itertools.islice(held, MOST_TRANSFORMS))
         if (count := count + len(level)) > MOST_TRANSFORMS:
             raise ValueError(f"a recipe can have at most {MOST_TRANSFORMS:,} transforms")
@@ -94,10 +99,14 @@ def check_extent(transforms: tuple[Any, ...]) -> None:
     raise ValueError(f"a recipe's lists and containers can be nested at most {MOST_LEVELS} deep")
 
 
-def _held_by(transform: Any) -> Iterable[Any]:
-    held = getattr(transform, "transforms", getattr(transform, "views", transform))
+def held_by(transform: Any) -> Collection[Any]:
+    if isinstance(transform, list | tuple):
+        return transform
+    # Asking by `getattr` could run a program's own code.
+    own = getattr(transform, "__dict__", {})
+    held = own.get("transforms", own.get("views"))
     # PyTorch's own containers keep their members in `_modules`.
-    return held if isinstance(held, list | tuple) else getattr(held, "_modules", {}).values()
+    return held if isinstance(held, list | tuple) else own.get("_modules", {}).values()
 
 
 def _members(transforms: Any) -> tuple[Any, ...]:

@@ -44,6 +44,17 @@ impl Rng {
         low + (high - low) * self.unit()
     }
 
+    /// A whole number from `low` to `high`, which are both included.
+    pub fn up_to(&mut self, [low, high]: [u32; 2]) -> u32 {
+        low + self.below(u64::from(high - low) + 1) as u32
+    }
+
+    /// A standard normal number, by the method of Box and Muller.
+    pub fn normal(&mut self) -> f64 {
+        let radius = (-2.0 * libm::log(1.0 - self.unit())).sqrt();
+        radius * libm::cos(std::f64::consts::TAU * self.unit())
+    }
+
     pub fn chance(&mut self, probability: f64) -> bool {
         self.unit() < probability
     }

@@ -58,11 +58,11 @@ pub(crate) use return_with_neon;
 
 /// Returns the result of a call where `has_avx2`. The function has no other condition of safety.
 macro_rules! return_with_avx2 {
-    ($function:ident($($argument:ident),*)) => {
+    ($($function:ident)::+($($argument:ident),*)) => {
         #[cfg(target_arch = "x86_64")]
         if $crate::vector::has_avx2() {
             // SAFETY: this branch runs only on CPUs with AVX2.
-            return unsafe { $function($($argument),*) };
+            return unsafe { $($function)::+($($argument),*) };
         }
     };
 }

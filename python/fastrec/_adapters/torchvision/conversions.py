@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._text import quoted
 from ...transforms._output import Form, after_normalize, dtype_name, statistics
+from ..translating import Refused
 
 _ADD_TO_IMAGE = "put v2.ToImage() or PILToTensor() before it"
 
@@ -18,9 +19,9 @@ def is_v2(theirs: Any) -> bool:
 
 def to_image(theirs: Any, form: Form, doubts: list[str]) -> Form:
     if form.is_tensor and not is_v2(theirs):
-        raise ValueError("it takes a Pillow image, but the image is a tensor already")
+        raise Refused("it takes a Pillow image, but the image is a tensor already")
     is_tv_image = form.is_tv_image or type(theirs).__name__ == "ToImage"
-    return replace(form, channels_first=True, is_tensor=True, is_tv_image=is_tv_image)
+    return replace(form.as_tensor(), is_tv_image=is_tv_image)
 
 
 def to_pure_tensor(theirs: Any, form: Form, doubts: list[str]) -> Form:
@@ -41,12 +42,12 @@ def to_pil_image(theirs: Any, form: Form, doubts: list[str]) -> Form:
     if theirs.mode not in (None, "RGB"):
         raise ValueError(f"mode={quoted(theirs.mode)} cannot be honoured")
     levels = with_dtype(form, "uint8", scale=True)
-    return replace(levels, channels_first=False, is_tensor=False, is_tv_image=False)
+    return replace(levels, channels_first=False, is_tensor=False, is_tv_image=False, is_array=False)
 
 
 def convert_image_dtype(theirs: Any, form: Form, doubts: list[str]) -> Form:
     if _is_pillows(form) and not is_v2(theirs):
-        raise ValueError(f"it takes a tensor; {_ADD_TO_IMAGE}")
+        raise Refused(f"it takes a tensor; {_ADD_TO_IMAGE}")
     return _cast(theirs, theirs.dtype, True, form, doubts)
 
 
@@ -70,9 +71,9 @@ def to_dtype(theirs: Any, form: Form, doubts: list[str]) -> Form:
 
 def normalize(theirs: Any, form: Form, doubts: list[str]) -> Form:
     if form.normalized_by == "fastrec":
-        raise ValueError(after_normalize(theirs))
+        raise Refused(after_normalize(theirs))
     if form.dtype == "uint8":
-        raise ValueError(
+        raise Refused(
             "it takes a tensor of floats; put v2.ToImage() and v2.ToDtype(torch.float32, "
             "scale=True) before it, or ToTensor()"
         )
@@ -88,7 +89,7 @@ def normalize(theirs: Any, form: Form, doubts: list[str]) -> Form:
 def convert_box_format(theirs: Any, form: Form, doubts: list[str]) -> Form:
     wanted = str(getattr(theirs.format, "value", theirs.format)).upper()
     if wanted != "XYXY":
-        raise ValueError(f"format={wanted} cannot be honoured: boxes are XYXY; convert them in map")
+        raise Refused(f"format={wanted} cannot be honoured: boxes are XYXY; convert them in map")
     return form
 
 

@@ -4,12 +4,14 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ... import transforms as ours
 from ..._text import quoted
-from ...transforms import Transform, _checks, _color
-from ...transforms._base import CLASSES, parameters
+from ...transforms import _checks, _color
+from ...transforms._base import CLASSES, Transform, parameters
+from ...transforms._cropping import CenterCrop
 from ...transforms._output import Form
 from ...transforms._steps import behavior_of
+from ...transforms._structure import Compose
+from ..translating import Refused
 from .conversions import is_v2
 
 Settings = dict[str, Any]
@@ -21,7 +23,7 @@ _POLICY_OPERATIONS = 14
 def as_ours(theirs: Any, form: Form, doubts: list[str]) -> Transform:
     name = type(theirs).__name__
     if name in PRESETS:
-        return ours.Compose(PRESETS[name](theirs, form))
+        return Compose(PRESETS[name](theirs, form))
     kind = CLASSES[name]
     _check_operations(theirs)
     settings = _settings(theirs, kind)
@@ -35,7 +37,7 @@ def as_ours(theirs: Any, form: Form, doubts: list[str]) -> Transform:
     if name == "RandomSolarize" and form.dtype != "uint8":
         settings["threshold"] = _checks.number("threshold", settings["threshold"], 0, 1) * 255
     made = kind(**settings)
-    if isinstance(made, ours.CenterCrop):
+    if isinstance(made, CenterCrop):
         made._fill = {"image": (_nearest_levels([0], form) * 3)[:3], "mask": 0}
     if isinstance(made, _color.TurningHue):
         made._on_tensor = form.is_tensor
@@ -68,10 +70,12 @@ def _setting(theirs: Any, name: str, default: Any) -> Any:
         case "RandomErasing", "value" if value is None:
             return "random"
         case "MixUp" | "CutMix", "labels_getter":
-            getter = theirs._labels_getter
-            is_default = getattr(getter, "__name__", "") == "_find_labels_default_heuristic"
-            return "default" if is_default else getter
-        case "SanitizeBoundingBoxes", "labels_getter" if value is None:
+            if getattr(theirs._labels_getter, "__name__", "") != "_find_labels_default_heuristic":
+                raise Refused("labels_getter cannot be honoured: 'label' is what is mixed")
+            return "default"
+        case "SanitizeBoundingBoxes", "labels_getter":
+            if value not in (None, default):
+                raise Refused("labels_getter cannot be honoured: boxes take their features along")
             return default
         case "AutoAugment", "policy":
             pairs = theirs._policies if is_v2(theirs) else theirs.policies
@@ -158,8 +162,15 @@ def _weights_preset(theirs: Any, form: Form) -> list[Any]:
     return steps
 
 
+def _lambda(theirs: Any, form: Form) -> list[Any]:
+    if getattr(theirs, "types", (object,)) != (object,):
+        raise ValueError("it applies to some types only")
+    return [theirs.lambd]
+
+
 #: Classes that stand for a list of transforms.
 PRESETS: dict[str, Callable[[Any, Form], list[Any]]] = {
+    "Lambda": _lambda,
     "Sequential": lambda theirs, form: list(theirs),
     "ModuleList": lambda theirs, form: list(theirs),
     "ImageClassification": _weights_preset,

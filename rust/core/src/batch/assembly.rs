@@ -171,7 +171,10 @@ impl Assembly {
                 return Ok(Slot::Row(row));
             }
         }
-        Ok(Slot::Own(Array::zeroed(form.clone())?))
+        Ok(Slot::Own(match request.pool.as_ref().filter(|_| !request.collate) {
+            Some(pool) => Array { form: form.clone(), data: pool.take(form.bytes())? },
+            None => Array::zeroed(form.clone())?,
+        }))
     }
 
     /// `parts` are what `fill` returned for each part, in order. If every record was skipped, the

@@ -28,15 +28,15 @@ impl Reader {
         assembly.finish(parts)
     }
 
-    /// Reads one record on this thread.
-    pub fn read_one(
+    /// Reads on this thread, with buffers that outlive the call.
+    pub fn read_here(
         self: &Arc<Self>,
-        record: u64,
+        request: Request,
         worker: &mut Worker,
         context: &Context,
     ) -> Result<Batch> {
-        let request = Request { records: vec![record], ..Request::default() };
-        let assembly = Assembly::new(self.clone(), request, 1);
+        let part_len = request.records.len().max(1);
+        let assembly = Assembly::new(self.clone(), request, part_len);
         let cells = assembly.fill(0, worker, context)?;
         assembly.finish([cells])
     }

@@ -101,12 +101,22 @@ pub struct Pool {
     spare: Mutex<Vec<(Memory, usize)>>,
     capacity: usize,
     views: AtomicUsize,
+    /// Whether a buffer of a new size takes the place of the oldest spare one.
+    trades: bool,
 }
 
 impl Pool {
     /// A pool that holds on to at most `capacity` buffers for each view.
     pub fn new(capacity: usize) -> Arc<Self> {
-        Arc::new(Self { spare: Mutex::default(), capacity, views: AtomicUsize::new(1) })
+        Arc::new(Self { spare: Mutex::default(), capacity, views: 1.into(), trades: false })
+    }
+
+    /// A pool for the arrays of separate samples. Their sizes may all differ, so it never holds
+    /// more buffers than have been in use at once.
+    pub fn for_samples() -> Arc<Self> {
+        const LARGE_BATCH: usize = 256;
+        let (spare, views) = (Mutex::default(), 1.into());
+        Arc::new(Self { spare, capacity: LARGE_BATCH, views, trades: true })
     }
 
     pub(super) fn set_views(&self, views: usize) {
@@ -121,8 +131,11 @@ impl Pool {
             return Buffer::zeroed(len);
         }
         let reused = self.spare.try_lock().ok().and_then(|mut spare| {
-            let at = spare.iter().rposition(|(_, spare_len)| *spare_len == len)?;
-            Some(Buffer { memory: spare.remove(at).0, len, home: Weak::new() })
+            let at = spare.iter().rposition(|(_, spare_len)| *spare_len == len);
+            if at.is_none() && self.trades && !spare.is_empty() {
+                spare.remove(0);
+            }
+            Some(Buffer { memory: spare.remove(at?).0, len, home: Weak::new() })
         });
         let mut buffer = reused.map_or_else(|| Buffer::zeroed(len), Ok)?;
         buffer.home = Arc::downgrade(self);
@@ -151,5 +164,14 @@ mod tests {
         assert_eq!(pool.take(MAPPED_FROM).unwrap()[0], 0);
         drop(first);
         assert_eq!(pool.take(MAPPED_FROM).unwrap()[0], 7);
+    }
+
+    #[test]
+    fn samples_of_ever_new_sizes_leave_no_more_buffers_than_were_in_use() {
+        let pool = Pool::for_samples();
+        for more in 0..20 {
+            let _pair = [0, 100].map(|other| pool.take(MAPPED_FROM + more + other).unwrap());
+        }
+        assert_eq!(pool.spare.lock().unwrap().len(), 2);
     }
 }

@@ -94,8 +94,14 @@ impl Filler<'_> {
         }
         self.field = "";
         self.pictures.check_sizes()?;
-        for plan in self.pictures.plans.moving() {
-            left_behind::check(&reader.selection, plan, sample)?;
+        let goes_on = request.pipeline.as_ref().is_some_and(|it| it.goes_on);
+        for plan in self.pictures.plans.all().filter(|plan| goes_on || plan.moves()) {
+            left_behind::check(
+                &reader.selection,
+                plan.input(),
+                goes_on || plan.reframes(),
+                sample,
+            )?;
         }
         if reader.selection.rest { self.rest(row, current) } else { Ok(()) }
     }

@@ -6,7 +6,6 @@ use crate::image::{Codec, Size, probe};
 use crate::proto::{Feature, Kind};
 use crate::sample::Sample;
 use crate::sample::names::Name;
-use crate::transform::Plan;
 
 /// The words in a name that stand for coordinates, in the singular.
 const SHAPES: [&str; 9] = [
@@ -28,16 +27,21 @@ const AXES: [&str; 9] = ["x", "y", "xy", "x1", "y1", "x2", "y2", "cx", "cy"];
 const PLANES: [&str; 7] =
     ["depth", "instance", "mask", "panoptic", "seg", "segmentation", "trimap"];
 
-/// Refuses a record in which `plan` would move an image away from what describes it.
-pub(super) fn check(selection: &Selection, plan: &Plan, sample: &Sample<'_>) -> Outcome {
+/// Refuses a record in which moving an image of `size` would take it away from what describes it.
+/// Unless the move `reframes` the image, it only stretches it.
+pub(super) fn check(
+    selection: &Selection,
+    size: Size,
+    reframes: bool,
+    sample: &Sample<'_>,
+) -> Outcome {
     let check_one = |name: &str, key: &str, spec: Option<&Spec>| {
         let steps = sample.example.get_list(key).unwrap_or_default().iter().copied();
         for feature in sample.stored(key).into_iter().chain(steps) {
             let names = [name, key];
-            let advice = if is_plane(names, spec, feature, plan.input()) {
+            let advice = if is_plane(names, spec, feature, size) {
                 "declare it as an Image, a Mask or Raw(..., spatial=True), which do"
-            } else if has_coordinates(names, feature) && (plan.reframes() || !is_relative(feature))
-            {
+            } else if has_coordinates(names, feature) && (reframes || !is_relative(feature)) {
                 "only the boxes of a layout do, read without features=. Do the geometry in map"
             } else {
                 continue;

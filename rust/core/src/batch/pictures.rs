@@ -182,7 +182,7 @@ fn sides(size: Size) -> [usize; 2] {
     [size.height as usize, size.width as usize]
 }
 
-fn image_form(size: Size, format: PixelFormat, finish: &OutputFormat) -> Form {
+pub(super) fn image_form(size: Size, format: PixelFormat, finish: &OutputFormat) -> Form {
     let ([height, width], channels) = (sides(size), format.channels as usize);
     let dtype = match finish.element() {
         Element::U8 => format.dtype,

@@ -63,9 +63,9 @@ impl RecordPlans {
         Ok(())
     }
 
-    /// The plans that move any picture of the record so far.
-    pub fn moving(&self) -> impl Iterator<Item = &Plan> {
-        self.known.iter().flat_map(|plans| plans.iter()).filter(|plan| plan.moves())
+    /// The plans of the record's pictures so far.
+    pub fn all(&self) -> impl Iterator<Item = &Plan> {
+        self.known.iter().flat_map(|plans| plans.iter())
     }
 }
 

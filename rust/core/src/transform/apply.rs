@@ -118,6 +118,11 @@ impl Plan {
         moved
     }
 
+    /// Moves a mask that has been decoded already.
+    pub fn move_ids(&self, ids: &[u16]) -> Result<Vec<u16>, Reason> {
+        self.move_plane(ids, |fill| fill.mask).map(Cow::into_owned)
+    }
+
     /// Moves one value for each pixel of the input. `fill` chooses the value of new pixels.
     fn move_plane<'a, T: bytemuck::Pod + Default>(
         &self,

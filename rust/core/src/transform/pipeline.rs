@@ -21,6 +21,8 @@ pub struct Pipeline {
     pub batch: Option<Mixer>,
     /// Whether a step that pads has no value for masks, because the dataset seemed to have none.
     pub lacks_mask_fill: bool,
+    /// Whether Python goes on with the recipe, and so may move the image in any way.
+    pub goes_on: bool,
 }
 
 #[derive(Debug, Deserialize)]

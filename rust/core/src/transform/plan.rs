@@ -94,6 +94,12 @@ impl Plan {
         self.last_warp().flip[1] ^= true;
     }
 
+    pub fn turn(&mut self, turn: Orientation) {
+        if turn != Orientation::UPRIGHT {
+            self.push(Step::Turn(turn));
+        }
+    }
+
     /// `to` must lie within the result so far.
     pub fn crop(&mut self, to: Rect) {
         let warp = self.last_warp();
@@ -139,8 +145,9 @@ impl Plan {
         self.map(matrix, size, filter, fill);
     }
 
-    /// Two maps are not merged, because the first cuts off corners that the second would show.
-    fn map(&mut self, matrix: Matrix, output: Size, filter: Filter, fill: Fill) {
+    /// `matrix` takes a point of the output back to the result so far. Two maps are not merged,
+    /// because the first cuts off corners that the second would show.
+    pub fn map(&mut self, matrix: Matrix, output: Size, filter: Filter, fill: Fill) {
         if matrix != Matrix::IDENTITY || output != self.size {
             let filter = if matrix.is_whole_shift() { Filter::Nearest } else { filter };
             let (input, window) = (self.size, output.rect());

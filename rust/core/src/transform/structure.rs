@@ -75,6 +75,35 @@ impl Transform for RandomChoice {
     }
 }
 
+/// Applies `count` of the transforms, in the order in which they are drawn.
+#[derive(Debug, Deserialize)]
+pub struct RandomDraws {
+    transforms: Chain,
+    /// The weight of each transform.
+    p: Vec<f64>,
+    count: u32,
+    /// Whether a transform can be drawn again.
+    replace: bool,
+}
+
+impl Transform for RandomDraws {
+    fn plan(&self, plan: &mut Plan, rng: &mut Rng) -> Result<(), Reason> {
+        let mut weights = self.p.clone();
+        for _ in 0..self.count {
+            let at = rng.weighted(&weights);
+            plan_checked(&*self.transforms.0[at], plan, rng)?;
+            if !self.replace {
+                weights[at] = 0.0;
+            }
+        }
+        Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        self.transforms.behavior().at_random()
+    }
+}
+
 #[derive(Debug, Deserialize)]
 pub struct RandomOrder {
     transforms: Chain,

@@ -3,18 +3,21 @@
 mod arrays;
 mod columns;
 mod output;
+mod pipeline;
 mod source;
 
 use std::sync::{Arc, Mutex};
 
 use fastrec_core::batch::{Batch, Reader, Request, Selection, Worker};
 use fastrec_core::image::collected;
+use fastrec_core::loader::Epoch;
 use fastrec_core::runtime::Context;
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 
 pub use self::output::Output;
+pub use self::pipeline::PyPipeline;
 use self::source::Source;
 use crate::errors::{bad_json, to_py};
 use crate::interrupt::interruptible;
@@ -43,10 +46,8 @@ impl PyReader {
     }
 
     fn sample<'py>(&self, py: Python<'py>, record: u64) -> PyResult<Bound<'py, PyAny>> {
-        let read = |context: &Context| match self.worker.try_lock() {
-            Ok(mut worker) => self.reader.read_one(record, &mut worker, context),
-            Err(_) => self.reader.read_one(record, &mut Worker::default(), context),
-        };
+        let request = Request { records: vec![record], ..Request::default() };
+        let read = |context: &Context| self.read_here(request, context);
         let batch = if self.reader.source.is_remote() {
             interruptible(py, None, read)?
         } else {
@@ -55,16 +56,21 @@ impl PyReader {
         self.output.samples(py, batch, 1)?.get_item(0)
     }
 
-    /// A list of separate samples.
-    #[pyo3(signature = (records, threads=None))]
+    /// A list of separate samples. `seed` decides what the `pipeline` draws.
+    #[pyo3(signature = (records, threads=None, pipeline=None, seed=0))]
     fn samples<'py>(
         &self,
         records: PyReadonlyArray1<'py, i64>,
         threads: Option<usize>,
+        pipeline: Option<&PyPipeline>,
+        seed: u64,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, records) = (records.py(), record_numbers(&records)?);
         let count = records.len();
-        let batch = self.read(py, Request { records, ..Request::default() }, threads)?;
+        let (pipeline, pool) = pipeline.map(|it| (it.steps.clone(), it.pool.clone())).unzip();
+        let epoch = Epoch { seed, number: 0 };
+        let request = Request { records, pipeline, pool, epoch, ..Request::default() };
+        let batch = self.read(py, request, threads)?;
         self.output.samples(py, batch, count).map(Bound::into_any)
     }
 
@@ -93,6 +99,13 @@ impl PyReader {
 }
 
 impl PyReader {
+    fn read_here(&self, request: Request, context: &Context) -> fastrec_core::Result<Batch> {
+        match self.worker.try_lock() {
+            Ok(mut worker) => self.reader.read_here(request, &mut worker, context),
+            Err(_) => self.reader.read_here(request, &mut Worker::default(), context),
+        }
+    }
+
     fn read(&self, py: Python<'_>, request: Request, threads: Option<usize>) -> PyResult<Batch> {
         let division = py.detach(|| {
             self.reader.divide(
@@ -101,7 +114,10 @@ impl PyReader {
                 Context::unwatched(),
             )
         });
-        let read = |context: &Context| self.reader.read(request, division, context);
+        let read = |context: &Context| match request.records.len() {
+            1 => self.read_here(request, context),
+            _ => self.reader.read(request, division, context),
+        };
         if !self.reader.source.is_remote() && division.bytes < WATCHED_FROM {
             py.detach(|| read(Context::unwatched())).map_err(to_py)
         } else {
@@ -122,4 +138,6 @@ pub mod batch {
     use super::PyReader;
     #[pymodule_export]
     use super::columns::{hash_of_text, indexed_columns, read_columns};
+    #[pymodule_export]
+    use super::pipeline::{PyPipeline, behavior_of, draw_mixes, is_per_box};
 }

@@ -10,5 +10,5 @@ pub mod loader {
     #[pymodule_export]
     use super::order::{PyClasses, PyOrder, PyWeights, split};
     #[pymodule_export]
-    use super::prefetch::{PyPool, PyPrefetcher, available_threads, behavior_of};
+    use super::prefetch::{PyPool, PyPrefetcher, available_threads};
 }

@@ -1,19 +1,18 @@
 //! The threads of one pass over a loader.
 
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use fastrec_core::batch::{Pool, Request};
 use fastrec_core::loader::{Delivery, Epoch, Prefetcher};
 use fastrec_core::runtime::trace::{Span, Stage, span};
 use fastrec_core::runtime::{Context, lock};
-use fastrec_core::transform::{Chain, Pipeline, Transform};
+use fastrec_core::transform::Pipeline;
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::{PyBaseException, PyRuntimeError};
 use pyo3::prelude::*;
 
-use crate::batch::{PyReader, record_numbers};
-use crate::errors::bad_json;
+use crate::batch::{PyPipeline, PyReader, record_numbers};
 use crate::errors::to_py;
 
 const TICK: Duration = Duration::from_millis(50);
@@ -22,13 +21,6 @@ const TICK: Duration = Duration::from_millis(50);
 #[pyfunction]
 pub fn available_threads() -> usize {
     Context::default().threads()
-}
-
-/// What a list of transforms does. The list and the answer are JSON.
-#[pyfunction]
-pub fn behavior_of(steps: &str) -> PyResult<String> {
-    let steps: Chain = serde_json::from_str(steps).map_err(bad_json)?;
-    serde_json::to_string(&steps.behavior()).map_err(bad_json)
 }
 
 /// The memory of batches that the caller has dropped, kept from one epoch to the next.
@@ -50,7 +42,7 @@ pub struct PyPrefetcher {
     skip: bool,
     pipeline: Option<Arc<Pipeline>>,
     epoch: Epoch,
-    pool: Arc<Pool>,
+    pool: Option<Arc<Pool>>,
     /// The process that has the threads. A forked child must neither lock nor join.
     process: u32,
     running: Mutex<Option<Running>>,
@@ -66,36 +58,35 @@ struct Running {
 
 #[pymethods]
 impl PyPrefetcher {
-    /// `transforms` is JSON, and `randomness` their seed and epoch.
+    /// `randomness` is the pipeline's seed and epoch.
     #[new]
-    #[pyo3(signature = (reader, collate, transforms, randomness, threads, depth, pool, skip=false))]
+    #[pyo3(signature = (reader, collate, pipeline, randomness, threads, depth, pool, skip=false))]
     #[expect(clippy::too_many_arguments)]
     fn new(
         reader: Py<PyReader>,
         collate: bool,
-        transforms: &str,
+        pipeline: Option<&PyPipeline>,
         randomness: (u64, u64),
         threads: Option<usize>,
         depth: usize,
         pool: &PyPool,
         skip: bool,
-    ) -> PyResult<Self> {
-        let pipeline: Option<Pipeline> = serde_json::from_str(transforms).map_err(bad_json)?;
+    ) -> Self {
         let epoch = Epoch { seed: randomness.0, number: randomness.1 };
         let cores = threads.unwrap_or_else(available_threads);
         let prefetcher = Prefetcher::new(reader.get().reader.clone(), cores, depth);
         let running = Mutex::new(Some(Running { prefetcher, caller: None }));
-        Ok(Self {
+        Self {
             reader,
             collate,
             skip,
-            pipeline: pipeline.map(Arc::new),
+            pipeline: pipeline.map(|it| it.steps.clone()),
             epoch,
-            pool: pool.0.clone(),
+            pool: if collate { Some(pool.0.clone()) } else { pipeline.map(|it| it.pool.clone()) },
             process: std::process::id(),
             running,
             skipped: Mutex::default(),
-        })
+        }
     }
 
     /// Queues a batch, and says whether there is room for another.
@@ -107,7 +98,7 @@ impl PyPrefetcher {
             pipeline: self.pipeline.clone(),
             epoch: self.epoch,
             position,
-            pool: Some(self.pool.clone()),
+            pool: self.pool.clone(),
             ..Request::default()
         };
         self.with(records.py(), |Running { prefetcher, .. }| {
@@ -116,17 +107,21 @@ impl PyPrefetcher {
         })
     }
 
-    /// Waits for the earliest batch. A signal's exception leaves it in its place.
-    fn wait(&self, py: Python<'_>) -> PyResult<()> {
-        let _span = span(Stage::LoadWait);
+    /// Whether the earliest batch is done within `seconds`. A signal's exception leaves it in its
+    /// place.
+    fn wait(&self, py: Python<'_>, seconds: f64) -> PyResult<bool> {
+        let (_span, start) = (span(Stage::LoadWait), Instant::now());
         let wait = |running: &mut Running| {
             running.caller = None;
             running.prefetcher.wait(TICK)
         };
         while !self.with(py, wait)? {
             py.check_signals()?;
+            if start.elapsed().as_secs_f64() > seconds {
+                return Ok(false);
+            }
         }
-        Ok(())
+        Ok(true)
     }
 
     /// The earliest batch, of `count` records, and whether there is now room for another.

@@ -86,7 +86,7 @@ fn mix<const LANE: i32>(low: __m128i, high: __m128i, across: __m256i, down: __m2
 
 /// Stores eight pixels of four bytes without their fourth.
 #[target_feature(enable = "avx2")]
-fn store(pixels: __m256i, out: &mut [[u8; 3]; 8]) {
+pub fn store(pixels: __m256i, out: &mut [[u8; 3]; 8]) {
     let order = _mm_setr_epi8(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, -1, -1, -1, -1);
     let halves = _mm256_shuffle_epi8(pixels, _mm256_broadcastsi128_si256(order));
     let joined = _mm256_permutevar8x32_epi32(halves, _mm256_setr_epi32(0, 1, 2, 4, 5, 6, 3, 7));

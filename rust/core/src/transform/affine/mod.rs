@@ -2,6 +2,8 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod bicubic_avx2;
 mod line;
 mod matrix;
 #[cfg(target_arch = "aarch64")]
@@ -15,7 +17,7 @@ pub use self::matrix::{Affine, Matrix};
 use self::sampling::Image;
 use super::pad::Fill;
 use crate::image::{Filter, Pixels, Rect, Size};
-use crate::vector::return_with_neon;
+use crate::vector::{return_with_avx2, return_with_neon};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct AffineMap {
@@ -34,10 +36,10 @@ impl AffineMap {
         let (size, fill) = (self.input, self.fill.image);
         if pixels.color.channels() == 1 {
             let image = Image { pixels: pixels.data.as_chunks().0, size };
-            self.sample(image, mirrored, [fill[0]], out, bilinear);
+            self.sample(image, mirrored, [fill[0]], out, bilinear, bicubic);
         } else {
             let image = Image { pixels: pixels.data.as_chunks().0, size };
-            self.sample(image, mirrored, fill, out, bilinear_rgb);
+            self.sample(image, mirrored, fill, out, bilinear_rgb, bicubic_rgb);
         }
     }
 
@@ -53,6 +55,7 @@ impl AffineMap {
         fill: [u8; N],
         out: &mut [u8],
         bilinear: impl Fn(Image<'_, N>, Line, &mut [[u8; N]]),
+        bicubic: impl Fn(Image<'_, N>, Line, &mut [[u8; N]]),
     ) where
         [u8; N]: Pod,
     {
@@ -105,12 +108,13 @@ where
 }
 
 fn bilinear_rgb(image: Image<'_, 3>, line: Line, out: &mut [[u8; 3]]) {
-    #[cfg(target_arch = "x86_64")]
-    if crate::vector::has_avx2() {
-        // SAFETY: this branch runs only on CPUs with AVX2.
-        return unsafe { avx2::bilinear(image, line, out) };
-    }
+    return_with_avx2!(avx2::bilinear(image, line, out));
     bilinear(image, line, out);
+}
+
+fn bicubic_rgb(image: Image<'_, 3>, line: Line, out: &mut [[u8; 3]]) {
+    return_with_avx2!(bicubic_avx2::bicubic(image, line, out));
+    bicubic(image, line, out);
 }
 
 fn bicubic<const N: usize>(image: Image<'_, N>, line: Line, out: &mut [[u8; N]])
@@ -166,6 +170,18 @@ mod tests {
                 ..Affine::IDENTITY
             };
             assert_kernels_agree(size, affine, &mut rng);
+        }
+    }
+
+    #[test]
+    fn they_agree_where_a_shift_keeps_one_direction_on_the_centres() {
+        let mut rng = Rng::new(&[2]);
+        for translate in [[2.3, 0.0], [0.0, -1.7], [-3.0, 0.4], [1.0, 2.0]] {
+            assert_kernels_agree(
+                Size::new(45, 20),
+                Affine { translate, ..Affine::IDENTITY },
+                &mut rng,
+            );
         }
     }
 

@@ -1,6 +1,6 @@
 //! The beta distribution. A library's samples may change with its version, and these must not.
 
-use libm::{cos, exp, log};
+use libm::{exp, log};
 
 use crate::rng::Rng;
 
@@ -17,7 +17,7 @@ pub fn symmetric_beta(alpha: f64, rng: &mut Rng) -> f64 {
 fn gamma(shape: f64, rng: &mut Rng) -> f64 {
     let d = shape - 1.0 / 3.0;
     loop {
-        let x = (-2.0 * log(positive_unit(rng))).sqrt() * cos(std::f64::consts::TAU * rng.unit());
+        let x = rng.normal();
         let root = 1.0 + x / (9.0 * d).sqrt();
         let v = root * root * root;
         if v > 0.0 && log(positive_unit(rng)) < 0.5 * x * x + d * (1.0 - v + log(v)) {

@@ -1,8 +1,25 @@
-//! Mirroring.
+//! Mirroring and quarter turns.
 
-use crate::image::Reason;
+use crate::image::{Orientation, Reason};
 use crate::rng::Rng;
-use crate::transform::{Behavior, Plan, Transform};
+use crate::transform::{Behavior, OutputSize, Plan, Transform};
+
+/// Transposes an image or turns it by quarters, as EXIF's orientation of this number does.
+#[derive(Debug, serde::Deserialize)]
+pub struct Reorient {
+    orientation: u64,
+}
+
+impl Transform for Reorient {
+    fn plan(&self, plan: &mut Plan, _: &mut Rng) -> Result<(), Reason> {
+        plan.turn(Orientation::from_exif(self.orientation));
+        Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior::resizes(OutputSize::FromInput)
+    }
+}
 
 #[derive(Debug, serde::Deserialize)]
 pub struct RandomHorizontalFlip {

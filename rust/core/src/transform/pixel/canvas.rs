@@ -2,7 +2,7 @@
 
 use super::erasure::Erasure;
 use super::kernels::blend::nearest_level;
-use super::kernels::blur::{Blurrer, Weights};
+use super::kernels::blur::{Blurrer, Edge, Weights};
 use super::kernels::color::{saturate, to_gray};
 use super::kernels::hue::{shift_hue, turn_hue};
 use super::kernels::lookup::Table;
@@ -60,6 +60,15 @@ impl Canvas {
                 add_tone(image, tone::stretch(mean, factor));
             }
             Op::Solarize(threshold) => add_tone(image, tone::solarize(threshold)),
+            Op::BrightenDark(by) => {
+                add_tone(
+                    image,
+                    tone::table(|it| if it < 128 { it.saturating_add(by) } else { it }),
+                );
+            }
+            Op::Linear { gain, offset } => {
+                add_tone(image, tone::table(|level| (f32::from(level) * gain + offset) as u8));
+            }
             Op::Posterize(bits) => add_tone(image, tone::posterize(bits)),
             Op::Invert => add_tone(image, tone::table(|level| !level)),
             Op::Autocontrast => fit_tone(image, |plane| tone::autocontrast(extremes(plane))),
@@ -87,12 +96,10 @@ impl Canvas {
             }
             Op::Blur { kernel_size, sigma } => {
                 let [across, down] = kernel_size.map(|size| Weights::gaussian(size, sigma));
-                let width = image.size.width as usize;
-                if across.radius() + down.radius() > 0 {
-                    for plane in image.distinct() {
-                        self.blurrer.blur(plane.current(), width, &across, &down)?;
-                    }
-                }
+                blur(&mut self.blurrer, image, [&across, &down], Edge::Mirrored)?;
+            }
+            Op::BoxBlur(sigma) => {
+                blur(&mut self.blurrer, image, [&Weights::boxes(sigma); 2], Edge::Repeated)?;
             }
             Op::Erase(ref erasure) => {
                 image.separate()?;
@@ -105,6 +112,21 @@ impl Canvas {
         image.color = op.output(image.color);
         Ok(())
     }
+}
+
+fn blur(
+    blurrer: &mut Blurrer,
+    image: &mut Planes,
+    [across, down]: [&Weights; 2],
+    edge: Edge,
+) -> Result<(), Reason> {
+    let width = image.size.width as usize;
+    if across.radius() + down.radius() > 0 {
+        for plane in image.distinct() {
+            blurrer.blur(plane.current(), width, across, down, edge)?;
+        }
+    }
+    Ok(())
 }
 
 fn add_tone(image: &mut Planes, tone: impl Into<Tone>) {

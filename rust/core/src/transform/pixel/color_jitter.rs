@@ -32,3 +32,23 @@ impl Transform for ColorJitter {
         Behavior::RECOLORS
     }
 }
+
+/// Albumentations' `RandomBrightnessContrast`, which multiplies each level and adds to it.
+#[derive(Debug, serde::Deserialize)]
+pub struct BrightnessContrast {
+    gain: [f64; 2],
+    /// In levels.
+    offset: [f64; 2],
+}
+
+impl Transform for BrightnessContrast {
+    fn plan(&self, plan: &mut Plan, rng: &mut Rng) -> Result<(), Reason> {
+        let [gain, offset] = [self.gain, self.offset].map(|range| rng.between(range) as f32);
+        plan.pixel(Op::Linear { gain, offset });
+        Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior::RECOLORS
+    }
+}

@@ -30,3 +30,20 @@ impl Transform for GaussianBlur {
         Behavior::MOVES
     }
 }
+
+/// The `GaussianBlur` of Pillow's `ImageFilter`.
+#[derive(Debug, serde::Deserialize)]
+pub struct BoxBlur {
+    sigma: [f64; 2],
+}
+
+impl Transform for BoxBlur {
+    fn plan(&self, plan: &mut Plan, rng: &mut Rng) -> Result<(), Reason> {
+        plan.pixel(Op::BoxBlur(rng.between(self.sigma)));
+        Ok(())
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior::MOVES
+    }
+}

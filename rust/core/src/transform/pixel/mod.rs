@@ -5,6 +5,7 @@
 
 mod canvas;
 pub mod color_jitter;
+pub mod dropout;
 mod erasure;
 pub mod gaussian_blur;
 pub mod grayscale;

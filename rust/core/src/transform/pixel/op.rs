@@ -17,6 +17,12 @@ pub enum Op {
     Sharpness(f32),
     /// Inverts the levels from this one up.
     Solarize(f64),
+    /// Adds this to the levels below 128.
+    BrightenDark(u8),
+    Linear {
+        gain: f32,
+        offset: f32,
+    },
     /// Keeps this many bits.
     Posterize(u8),
     Invert,
@@ -35,6 +41,8 @@ pub enum Op {
         kernel_size: [u32; 2],
         sigma: f64,
     },
+    /// Pillow's three box filters that stand for a Gaussian of this deviation. Edge pixels repeat.
+    BoxBlur(f64),
     Erase(Erasure),
 }
 

@@ -3,4 +3,5 @@
 pub mod auto_augment;
 mod operation;
 pub mod rand_augment;
+pub mod timm;
 pub mod trivial_augment;

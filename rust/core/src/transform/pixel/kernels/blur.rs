@@ -1,4 +1,4 @@
-//! A Gaussian blur in 16-bit fixed point, with mirrored edges.
+//! A blur in 16-bit fixed point.
 
 use std::iter::zip;
 
@@ -22,7 +22,33 @@ impl Weights {
     pub fn gaussian(kernel_size: u32, sigma: f64) -> Self {
         let radius = (kernel_size / 2).min((6.0 * sigma + 1.0) as u32);
         let height = |at: u32| libm::exp(-0.5 * (f64::from(at) / sigma) * (f64::from(at) / sigma));
-        let heights: Vec<f64> = [0.5].into_iter().chain((1..=radius).map(height)).collect();
+        Self::of(&Vec::from_iter([0.5].into_iter().chain((1..=radius).map(height))))
+    }
+
+    /// Three passes of the box that has a third of the variance, as one filter. The box's two ends
+    /// count in part (Gwosdek et al., "Theoretical foundations of Gaussian convolution by extended
+    /// box filtering", 2011).
+    pub fn boxes(sigma: f64) -> Self {
+        let variance = sigma * sigma / 3.0;
+        let whole = (((12.0 * variance + 1.0).sqrt() - 1.0) / 2.0).floor();
+        let part = (2.0 * whole + 1.0) * (whole * (whole + 1.0) - 3.0 * variance)
+            / (6.0 * (variance - (whole + 1.0) * (whole + 1.0)));
+        let one = [&[part], &vec![1.0; 2 * whole as usize + 1][..], &[part]].concat();
+        let convolved = |filter: Vec<f64>| {
+            let mut sums = vec![0.0; filter.len() + one.len() - 1];
+            for (at, height) in filter.iter().enumerate() {
+                zip(&mut sums[at..], &one).for_each(|(sum, other)| *sum += height * other);
+            }
+            sums
+        };
+        let mut heights = convolved(convolved(one.clone()));
+        let centre = heights.len() / 2;
+        heights[centre] /= 2.0;
+        Self::of(&heights[centre..])
+    }
+
+    /// `heights` run from the centre outwards, and the first is halved.
+    fn of(heights: &[f64]) -> Self {
         let total = 2.0 * heights.iter().sum::<f64>();
         // Rounding the running sum, rather than each weight, keeps the total exact.
         let (mut share, mut given, mut weights) = (0.0, 0, Vec::new());
@@ -43,6 +69,14 @@ impl Weights {
     }
 }
 
+/// What lies beyond a plane's edge.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Edge {
+    /// Each radius must then be less than the plane's side in that direction.
+    Mirrored,
+    Repeated,
+}
+
 /// The intermediate images of a blur.
 #[derive(Default)]
 pub struct Blurrer {
@@ -51,13 +85,13 @@ pub struct Blurrer {
 }
 
 impl Blurrer {
-    /// Each radius must be less than the plane's side in that direction.
     pub fn blur(
         &mut self,
         plane: &mut [u8],
         width: usize,
         across: &Weights,
         down: &Weights,
+        edge: Edge,
     ) -> Result<(), Reason> {
         let (height, stride) = (plane.len() / width, width + 2 * across.radius());
         // Each pass treats all rows as one long row, and runs on to the end of a block.
@@ -65,7 +99,7 @@ impl Blurrer {
         let len_between = (len + 2 * across.radius()).next_multiple_of(BLOCK);
         let padded = at_least(&mut self.padded, len_between + 2 * down.radius() * stride)?;
         let smoothed = at_least(&mut self.smoothed, len_between)?;
-        pad(plane, width, across.radius(), down.radius(), padded);
+        pad(plane, width, across.radius(), down.radius(), edge, padded);
         smooth(padded, stride, &down.0, smoothed);
         smooth(smoothed, 1, &across.0, &mut padded[..len]);
         narrow(padded, stride, plane, width);
@@ -147,18 +181,19 @@ fn smooth_neon(values: &[u16], step: usize, weights: &[u16], bias: u16, out: &mu
 }
 
 vectorized! {
-    fn pad(plane: &[u8], width: usize, left: usize, top: usize, out: &mut [u16]) {
+    fn pad(plane: &[u8], width: usize, left: usize, top: usize, edge: Edge, out: &mut [u16]) {
+        let inside = |by: usize| if edge == Edge::Mirrored { by } else { 0 };
         let (height, stride) = (plane.len() / width, width + 2 * left);
         for (row, out) in zip(plane.chunks_exact(width), out[top * stride..].chunks_mut(stride)) {
             convert(row, &mut out[left..][..width], |level| u16::from(level) << FRACTION_BITS);
             let last = left + width - 1;
             for by in 1..=left {
-                (out[left - by], out[last + by]) = (out[left + by], out[last - by]);
+                (out[left - by], out[last + by]) = (out[left + inside(by)], out[last - inside(by)]);
             }
         }
         let last = top + height - 1;
         for by in 1..=top {
-            for (from, to) in [(top + by, top - by), (last - by, last + by)] {
+            for (from, to) in [(top + inside(by), top - by), (last - inside(by), last + by)] {
                 out.copy_within(from * stride..(from + 1) * stride, to * stride);
             }
         }

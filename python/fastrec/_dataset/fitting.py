@@ -1,42 +1,61 @@
-"""Checking, when a loader is made, that its recipe suits its dataset."""
+"""Reading a recipe for a dataset, and checking that the two suit each other."""
 
+import functools
 from typing import Any
 
-from ..._dataset.base import BaseDataset
-from ..._dataset.masks import binary_masks
-from ..._records import Records
-from ..._warnings import warn
-from ...features import Mask
-from ...transforms._structure import as_sequence
-from .arranging import MASK_DTYPES, Recipe
+from .._recipe import MASK_DTYPES, Images, Recipe
+from .._records import Records
+from .._warnings import warn
+from ..features import Mask
+from ..transforms._structure import as_sequence
+from .base import BaseDataset
+from .finishing import image_name, target_name
+from .masks import binary_masks, has_masks
 
 
-def recipe_for(transforms: tuple[Any, ...], dataset: BaseDataset | Records) -> Recipe:
+def recipe_for(dataset: BaseDataset | Records, more: Any = (), mixes_later: bool = False) -> Recipe:
+    """The dataset's own transform, and then `more`."""
     if isinstance(dataset, Records):
-        return Recipe(transforms, 0)
-    recipe = Recipe(transforms, len(dataset.classes), _label_of(dataset))
-    recipe.settle_mask_fill(lambda: _mask_fill(dataset))
+        return Recipe(more)
+    is_declared = dataset._selection.features is not None
+    images = Images(
+        color=None if is_declared else dataset._source._stored_options.get("color"),
+        exact=dataset._exact,
+        classes=len(dataset.classes),
+        label=_label_of(dataset),
+        annotations=functools.cache(lambda: _annotations(dataset)),
+        mask_fill=lambda: _mask_fill(dataset),
+    )
+    transforms = (*dataset._first_steps, *as_sequence(dataset._transform), *as_sequence(more))
+    recipe = Recipe(transforms, images, mixes_later or dataset._target_transform is not None)
+    recipe.watch.add(dataset._transform)
     return recipe
 
 
-def checked_transforms(
-    given: Any, dataset: BaseDataset | Records, is_batched: bool
-) -> tuple[Any, ...]:
-    transforms = as_sequence(given)
+def check_recipe(dataset: BaseDataset | Records, more: Any = ()) -> Recipe:
+    recipe = recipe_for(dataset, more)
     has_pictures = isinstance(dataset, BaseDataset) and dataset._selection.has_pictures()
-    recipe = recipe_for(transforms, dataset)
     if not recipe.is_empty and not has_pictures:
         raise ValueError(
             "there is no image to transform; read one with a Dataset's features=, as an Image or "
             'as Raw("uint8", (height, width, channels))'
         )
-    if recipe.mixes and not is_batched:
-        raise ValueError("MixUp and CutMix mix the images of a batch, so they need a batch_size")
     if isinstance(dataset, BaseDataset):
         _check_features(recipe, dataset)
+        image_name(recipe, dataset._selection)
+        if dataset._target_transform is not None:
+            target_name(dataset._selection)
     for doubt in dict.fromkeys(recipe.doubts):
         warn(doubt)
-    return transforms
+    return recipe
+
+
+def _annotations(dataset: BaseDataset) -> set[str]:
+    selection = dataset._selection
+    has_boxes = selection.features is None and "boxes" in (
+        selection.names or dataset._names_in_first()
+    )
+    return {name for name, it in (("masks", has_masks(dataset)), ("boxes", has_boxes)) if it}
 
 
 def _mask_fill(dataset: BaseDataset) -> int | None:
@@ -68,19 +87,19 @@ def _check_features(recipe: Recipe, dataset: BaseDataset) -> None:
         if not stored:
             return
         selected &= stored
-        has_masks, has_boxes = "mask" in selected, "boxes" in selected
+        with_masks, with_boxes = "mask" in selected, "boxes" in selected
     else:
-        has_masks, has_boxes = any(isinstance(features[it], Mask) for it in selected), False
-    if recipe.mixes and (has_masks or has_boxes or _label_of(dataset) not in selected):
+        with_masks, with_boxes = any(isinstance(features[it], Mask) for it in selected), False
+    if recipe.mixes and (with_masks or with_boxes or _label_of(dataset) not in selected):
         raise ValueError(
             "MixUp and CutMix need samples with a label, and with no mask or boxes; choose the "
             'features with to_tuple("image", "label")'
         )
-    if has_masks and mask_dtypes:
+    if with_masks and mask_dtypes:
         raise ValueError(
             f"masks can be given as stored, or as int64 or float32, not as {mask_dtypes.pop()}"
         )
-    if has_boxes and box_dtypes:
+    if with_boxes and box_dtypes:
         raise ValueError(f"boxes can only be given as float32, not as {box_dtypes.pop()}")
-    if needing_boxes and not has_boxes:
+    if needing_boxes and not with_boxes:
         raise ValueError(f"{needing_boxes} needs samples with boxes")

@@ -5,27 +5,37 @@ Until then a step carries, under `form`, the form of the images that it was writ
 
 import numpy as np
 
-from ..._text import quoted
-from ...transforms._output import Form
-from ...transforms._steps import Spec, leaves
+from .._text import quoted
+from ..transforms._output import Form
+from ..transforms._steps import Spec, leaves
 
 
 def erases_floats(step: Spec) -> bool:
     return all("form" in leaf and leaf["form"].dtype != "uint8" for leaf in leaves([step]))
 
 
+def needs_floats(steps: list[Spec]) -> bool:
+    """Whether any of the steps erases with values that 8-bit levels cannot hold."""
+    erasing = [leaf for leaf in leaves(steps) if "form" in leaf]
+    return any(it["is_noise"] or not it["form"].is_within_levels(it["value"]) for it in erasing)
+
+
+def ends_levels(before: list[Spec], steps: list[Spec]) -> bool:
+    """Whether `steps` would have to be run on what only floats can hold."""
+    return not all(map(erases_floats, steps)) and needs_floats(before)
+
+
 def paint_in_levels(steps: list[Spec]) -> None:
     for step in leaves(steps):
         if "form" not in step:
             continue
-        form, value = step.pop("form"), step["value"]
-        if step["is_noise"] or not form.is_within_levels(value):
-            shown = quoted("random" if step["is_noise"] else value)
+        if needs_floats([step]):
+            shown = quoted("random" if step["is_noise"] else step["value"])
             raise ValueError(
                 f"RandomErasing's value {shown} is not between black and white, so it must "
                 "come last, after Normalize or a conversion to floats"
             )
-        step |= {"value": form.to_levels(value), "noise": None}
+        step |= {"value": step.pop("form").to_levels(step["value"]), "noise": None}
 
 
 def paint_in_output(steps: list[Spec], output: Form) -> None:

@@ -1,0 +1,236 @@
+"""What Python does to a sample once the engine has run the first part of its recipe."""
+
+import random
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._native import batch as _native
+from .._recipe import Recipe
+from .._recipe.mixing import mix
+from ..features import Mask
+from ..transforms._scene import Scene, is_pillow, is_tensor
+from .base import BaseDataset
+from .collating import Collator, ListForms, map_leaves
+from .listed import ListedFiles
+from .mapping import Origin, Origins
+from .selection import Selection
+
+
+def image_name(recipe: Recipe, selection: Selection) -> str | None:
+    """That of the samples' image, if they have one, and no picture beside it but masks."""
+    selected, declared = selection.selected(), selection.features
+    names = [it for it in selected if it == "image"]
+    if declared is not None:
+        pictures = [it for it in selected if declared[it]._is_picture()]
+        names = [it for it in pictures if not isinstance(declared[it], Mask)]
+    elif "box_labels" in selected and "boxes" not in selected:
+        names.append("box_labels")
+    feature = declared and names and declared[names[0]]
+    if len(names) == 1 and not (getattr(feature, "spatial", False) or hasattr(feature, "spec")):
+        return names[0]
+    if recipe.goes_on or recipe.is_rearranged:
+        raise ValueError(
+            "a recipe with a Python step, or with views in a tuple or a dict, takes one image with "
+            f"its masks and boxes, but these samples have {', '.join(names) or 'no image'}; choose "
+            "the features with to_tuple, or use map"
+        )
+    return None
+
+
+def target_name(selection: Selection) -> str:
+    """The feature that `target_transform` is for."""
+    if "label" in selection.selected():
+        return "label"
+    if len(selection.names or ()) != 2:
+        raise ValueError(
+            'target_transform needs samples with a "label", or pairs such as those of '
+            'to_tuple("image", "mask")'
+        )
+    return selection.selected()[1]
+
+
+class Finisher:
+    """Runs the rest of the recipe and the `target_transform`, and gives each image its type.
+
+    Args:
+        gives_tensors: Whether an image that the recipe makes a tensor is given as one.
+        gives_pillow: Likewise for a Pillow image. All others are given as arrays.
+    """
+
+    def __init__(
+        self, dataset: BaseDataset, recipe: Recipe, gives_tensors: bool, gives_pillow: bool
+    ) -> None:
+        self.recipe, self._selection, self._source = recipe, dataset._selection, dataset._source
+        self._gives_tensors, self._gives_pillow = gives_tensors, gives_pillow
+        self._image = image_name(recipe, self._selection)
+        self._target_transform = dataset._target_transform
+        self._target = None if self._target_transform is None else target_name(self._selection)
+        declared = self._selection.features
+        masks = [name for name, feature in (declared or {}).items() if isinstance(feature, Mask)]
+        self._masks = ["mask"] if declared is None else masks
+        self._makes_tensors = any(form.is_tensor for form in recipe.outputs)
+        #: Whether it runs any code of the program's own.
+        self.calls_python = recipe.goes_on or self._target is not None
+
+    def samples(self, read: list[Any], origins: Origins) -> list[Any]:
+        converts = self._gives_pillow or (self._gives_tensors and self._makes_tensors)
+        if not (self.calls_python or converts or self.recipe.is_rearranged):
+            return read
+        return list(map(self._sample, read, origins.each()))
+
+    def batch(self, batch: Any) -> Any:
+        """For a batch that the engine has made whole."""
+        if not self.recipe.is_rearranged:
+            return batch
+        values = self._named(batch)
+        return self._as_sample(values | self._finish(values, _NO_DRAWS, lambda it: it.image))
+
+    def mixed(self, samples: list[Any], draw: tuple[int, int, int]) -> list[Any]:
+        """Applies `MixUp` and `CutMix`, where the engine could not."""
+        assert self.recipe.mixing is not None
+        name, label = self._image, self.recipe.mixing["label"]
+        given = list(map(self._named, samples))
+        arrays = [np.asarray(it[name]) for it in given if name in it]
+        if len({it.shape for it in arrays}) != 1 or arrays[0].ndim != 3:
+            raise ValueError("MixUp and CutMix need one image in each sample, all of one size")
+        as_torch = is_tensor(given[0][name])
+        channels_first = as_torch or arrays[0].shape[2] not in (1, 3)
+        labels = [it.get(label) for it in given]
+        mixed = mix(self.recipe.mixing, np.stack(arrays), labels, channels_first, draw)
+        images, weights = map(sys.modules["torch"].from_numpy, mixed) if as_torch else mixed
+        rows = zip(given, images, weights, strict=True)
+        return [self._as_sample(it | {name: image, label: row}) for it, image, row in rows]
+
+    def collator(
+        self, samples: list[Any], selection: Selection, list_forms: ListForms | None
+    ) -> Collator:
+        recipe = self.recipe
+        is_remade = recipe.goes_on or recipe.is_rearranged
+        remade = {self._target, "label" if recipe.mixes else None, is_remade and self._image}
+        views = len(recipe.outputs) if recipe.has_views else 0
+        return Collator(samples, selection, views, remade, list_forms)
+
+    def _named(self, sample: Any) -> dict[Any, Any]:
+        names = self._selection.names
+        return sample if names is None else dict(zip(names, sample, strict=True))
+
+    def _as_sample(self, values: dict[Any, Any]) -> Any:
+        names = self._selection.names
+        return values if names is None else tuple(map(values.get, names))
+
+    def _sample(self, sample: Any, origin: Origin) -> Any:
+        values = self._named(sample)
+        rng = _generator(origin) if self.recipe.goes_on else _NO_DRAWS
+        try:
+            if self._image in values:
+                values |= self._finish(values, rng, self._presented)
+            if self._gives_tensors and (self._makes_tensors or is_tensor(values.get(self._image))):
+                values = _with_tensors(values, self._selection)
+            if self._target is not None:
+                values[self._target] = self._target_transform(values[self._target])
+            return self._as_sample(values)
+        except StopIteration as error:  # It would end the caller's loop without a word.
+            raise RuntimeError(f"a transform stopped at {self._describe(origin)}") from error
+        except Exception as error:
+            error.add_note(f"raised by a transform, for {self._describe(origin)}")
+            raise
+
+    def _describe(self, origin: Origin) -> str:
+        source, record = self._source, origin.record
+        path = f" ({source.table.location(record)})" if isinstance(source, ListedFiles) else ""
+        return f"record {record}{path}"
+
+    def _finish(
+        self, values: dict[str, Any], rng: random.Random, image_of: Callable[[Scene], Any]
+    ) -> dict[str, Any]:
+        """The new value of the image, and of each feature that moves with it."""
+        stage, name = self.recipe.first, self._image or ""
+        masks = [it for it in self._masks if values.get(it) is not None]
+        has_boxes = self._selection.features is None and values.get("boxes") is not None
+        of_boxes = list(filter(_is_per_box, values)) if has_boxes else []
+
+        def scene(number: int) -> Scene:
+            def own(name: str) -> Any:
+                return values[name] if stage.shape is None else values[name][number]
+
+            return Scene(
+                own(name),
+                stage.views[number].run.form,
+                {it: own(it) for it in masks},
+                own("boxes") if has_boxes else None,
+                {it: own(it) for it in of_boxes},
+            )
+
+        result = stage.finish(list(map(scene, range(len(stage.views)))), rng)
+
+        def each(get: Callable[..., Any], *args: str) -> Any:
+            return map_leaves(lambda it: get(it, *args), result, into_lists=True)
+
+        changes = {name: each(image_of)}
+        changes |= {it: each(lambda scene, it: scene.masks[it], it) for it in masks}
+        changes |= {it: each(lambda scene, it: scene.of_boxes[it], it) for it in of_boxes}
+        return changes | ({"boxes": each(lambda scene: scene.boxes)} if has_boxes else {})
+
+    def _presented(self, scene: Scene) -> Any:
+        if scene.form is None:
+            return map_leaves(self._returned, scene.image, into_lists=True)
+        is_converted = self._gives_tensors if scene.form.is_tensor else self._gives_pillow
+        return scene.as_library() if is_converted else scene.image
+
+    def _returned(self, image: Any) -> Any:
+        if is_pillow(image) and not self._gives_pillow:
+            return np.atleast_3d(np.array(image))
+        return image.numpy(force=True) if is_tensor(image) and not self._gives_tensors else image
+
+
+#: For a recipe that has no Python step, and so never draws from it.
+_NO_DRAWS = random.Random()
+
+
+def _generator(origin: Origin) -> random.Random:
+    """It depends on the seed, the epoch and the sample's position alone."""
+    assert origin.draw is not None
+    seed, epoch, position = origin.draw
+    return random.Random(seed << 128 | epoch << 64 | position)
+
+
+def _is_per_box(name: str) -> bool:
+    return name in ("box_labels", "box_crowd") or _native.is_per_box(name)
+
+
+def _with_tensors(values: dict[str, Any], selection: Selection) -> dict[str, Any]:
+    """The features with tensors for their arrays. Single numbers stay as they are."""
+    torch = sys.modules["torch"]
+
+    def convert(value: Any) -> Any:
+        return torch.from_numpy(value) if isinstance(value, np.ndarray) else value
+
+    values = {name: map_leaves(convert, it, into_lists=True) for name, it in values.items()}
+    if (tv_tensors := sys.modules.get("torchvision.tv_tensors")) is None:
+        return values
+    # Among plain tensors, torchvision's transforms would move the image and leave the rest.
+    if selection.features is None:
+        kinds = {"image": "Image", "mask": "Mask", "boxes": "BoundingBoxes"}
+    else:
+        kinds = {name: type(feature).__name__ for name, feature in selection.features.items()}
+    kinds = {name: kinds[name] for name in values if kinds.get(name) in _TV_TENSORS}
+    images = [values[name] for name, kind in kinds.items() if kind == "Image"]
+    if not 0 < len(images) < len(kinds):
+        return values
+
+    def wrap(kind: str, value: Any, image: Any) -> Any:
+        if isinstance(value, list):  # It has an item for each view.
+            return [wrap(kind, *view) for view in zip(value, image, strict=True)]
+        if not (is_tensor(value) and is_tensor(image)):
+            return value
+        if kind == "BoundingBoxes":
+            return tv_tensors.BoundingBoxes(value, format="XYXY", canvas_size=image.shape[-2:])
+        return getattr(tv_tensors, kind)(value)
+
+    return values | {name: wrap(kind, values[name], images[0]) for name, kind in kinds.items()}
+
+
+_TV_TENSORS = ("Image", "Mask", "BoundingBoxes")

@@ -1,0 +1,63 @@
+"""What some transforms do, with the settings that they have now."""
+
+from typing import Any
+
+from .._dataset.collating import map_leaves
+from ..transforms._output import Form
+from ..transforms._steps import behavior_of, leaves
+from ..transforms._structure import as_sequence, check_extent
+from .mixing import without_mixing
+from .reading import Images, Reader
+from .stages import Stage
+
+
+class Recipe:
+    """With `mixes_later`, Python mixes the batch even if the engine could."""
+
+    def __init__(self, given: Any, images: Images | None = None, mixes_later: bool = False) -> None:
+        reader = Reader(images or Images())
+        self.watch, self.doubts = reader.watch, reader.doubts
+        check_extent(transforms := as_sequence(given))
+        own, self.mixing = without_mixing(transforms, reader)
+        form = Form(is_rgb=reader.images.color in ("rgb", "bgr"))
+        try:
+            #: The part that the engine runs as it decodes.
+            self.first = Stage(own, form, True, True, reader)
+        except RecursionError:
+            raise ValueError("this recipe calls itself, or has hundreds of Python steps") from None
+        forms = self.first.forms()
+        if self.mixing and not isinstance(forms, Form):
+            raise ValueError("MixUp and CutMix cannot be used with Views")
+        #: The form of each view's images, if Python steps give back what they get.
+        self.outputs: list[Form] = []
+        map_leaves(self.outputs.append, forms, into_lists=True)
+        #: Whether `image` is a list of batches, one for each view.
+        self.has_views = forms == self.outputs
+        #: Whether any step runs in Python, or follows one that does.
+        self.goes_on = self.first.goes_on
+        self.mixes = self.mixing is not None
+        self.mixes_later = self.mixes and (mixes_later or self.goes_on)
+        shape = self.first.shape
+        #: Whether the views come in anything but the engine's own list.
+        self.is_rearranged = shape not in (None, list(range(len(self.first.views))))
+        self.is_empty = not (self.mixes or shape or self.goes_on or self.first.changes_images())
+        natively = None if self.mixes_later else self.mixing
+        self.pipeline = None if self.is_empty else self.first.pipeline(natively)
+
+    @property
+    def needing_boxes(self) -> str | None:
+        """The name of a transform that needs samples with boxes, if it has one."""
+        return next((it["kind"] for it in self.first.leaves() if behavior_of(it).needs_boxes), None)
+
+    def fixes_size(self, is_stored_fixed: bool) -> bool:
+        """Whether each view's images surely have one size, given whether the stored ones have."""
+        shared = self.first.shared.steps
+        sizes = {behavior_of(*shared, *view.run.steps).size for view in self.first.views}
+        is_fixed = "random" not in sizes and (is_stored_fixed or sizes == {"fixed"})
+        return is_fixed and not self.goes_on
+
+    def lines(self) -> list[str]:
+        from_batch = [
+            f"{it['kind']}: native" for it in leaves(self.mixing["steps"] if self.mixing else [])
+        ]
+        return [*self.first.lines(), *from_batch]
