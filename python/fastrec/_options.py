@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import Field, dataclass, field, fields
 from typing import Any, Literal, NamedTuple, Self
 
-from ._arguments import choices_in, flag, one_of
+from ._arguments import choices_in, one_of
+from ._text import quoted
 
 #: The headings of `fastrec write --help`.
 PIXELS, LABELS, FILES, RUNNING = "pixels", "labels, masks and boxes", "files", "running"
@@ -63,7 +64,8 @@ def _checked(option: Field[Any], value: Any) -> Any:
     if check := about(option).check:
         return check(option.name, value)
     if option.type in (bool, bool | None):
-        if value is None:  # Other options take it for their default, which here may be True.
-            raise TypeError(f"{option.name} must be True or False, not None")
-        return flag(option.name, value)
+        # None is refused too: other options take it for their default, which here may be True.
+        if getattr(value, "ndim", 0) or value not in (False, True):
+            raise TypeError(f"{option.name} must be True or False, not {quoted(value)}")
+        return bool(value)
     return one_of(option.name, value, option.type) if choices_in(option.type) else value

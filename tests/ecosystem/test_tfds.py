@@ -86,7 +86,9 @@ def test_each_split_loads_by_its_name(open_builder, tmp_path):
             for split, data in builder.as_dataset().items()
         }
 
-    expected = {"train": {"cat/1.png": "cat"}, "validation": {"dog/2.png": "dog"}}
-    assert write_and_read(["train/cat/1.png", "validation/dog/2.png"]) == expected
+    expected = {"train": {"cat/1.png": "cat"}}
+    expected["validation"] = {"cat/4.png": "cat", "dog/2.png": "dog"}
+    names = [f"{split}/{name}" for split, labels in expected.items() for name in labels]
+    assert write_and_read(names) == expected
     expected["train"]["ant/33.png"] = "ant"
     assert write_and_read(["train/ant/33.png"]) == expected

@@ -130,6 +130,16 @@ def test_padding_is_never_the_object_of_binary_masks(tmp_path, other, fill):
     assert fastrec.Dataset(tmp_path / "splits/train")[0]["mask"][0, 0] == fill
 
 
+@pytest.mark.parametrize(("first", "stored", "then"), [(255, 0, 7), (255, 255, 255)])
+def test_an_append_is_not_padded_with_a_fill_that_does_not_suit_it(tmp_path, first, stored, then):
+    masks = [encoded(np.eye(50, 75, dtype=np.uint8) * value) for value in (first, then)]
+    options = {"size": 75, "fit": "pad", "if_exists": "append"}
+    write(tmp_path, masks[:1], mask_fill=stored, **options)
+    with pytest.raises(ValueError, match=f"give mask_fill={stored} "):
+        write(tmp_path, masks, **options)
+    assert write(tmp_path, masks, mask_fill=stored, **options)[1]["mask"][0, 0] == stored
+
+
 @pytest.mark.parametrize("fill", [0, 255, 1000])
 def test_padding_takes_the_fill(tmp_path, fill):
     mask = write(tmp_path, [encoded(mask_of(SMALL))], size=75, fit="pad", mask_fill=fill)[0]["mask"]

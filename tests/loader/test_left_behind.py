@@ -32,6 +32,8 @@ def first(ds, transform, **options):
         ("mask", PLANE.tobytes(), None),
         ("landmarks/nose_x", [7], None),
         ("x_min", [3], None),
+        *((key, [3, 9], None) for key in ("keypoints2d", "joints_2d", "bbox_coords", "kpts")),
+        ("boundingBox", [1, 2, 8, 9], None),
         ("image/object/bbox/ymax", [0.5], Ragged("float32")),
         ("gt_bboxes", np.float32([1, 2, 8, 9]).tobytes(), Raw("float32")),
         ("truth", PLANE.tobytes(), Raw("uint8", (12, 20))),
@@ -71,6 +73,20 @@ def test_fractions_of_the_sides_stay_true_under_a_resize_and_pixels_do_not(tmp_p
     assert first(ds.to_tuple("image", "bbox"), T.Resize((7, 9)))[1].tolist() == record["bbox"]
     with pytest.raises(ValueError, match="keypoints"):
         first(ds, T.Resize((7, 9)))
+
+
+def test_write_dir_leaves_no_coordinates_behind(tmp_path):
+    record = IMAGE | {"bbox": [0.0, 0.25, 0.5, 1.0], "keypoints": [3.0, 9.0]}
+    ds = dataset_of(tmp_path / "d.tfrecord", [record])
+    with pytest.raises(fastrec.ImageError, match=r"keypoints.*would not move"):
+        fastrec.write_dir(ds, tmp_path / "resized", size=8)
+    fastrec.write_dir(ds, tmp_path / "as it is")
+    assert Dataset(tmp_path / "as it is")[0]["keypoints"].tolist() == record["keypoints"]
+    images, extra = [photo(0, 12, 20)], {"bbox": [record["bbox"]]}
+    with pytest.raises(fastrec.ImageError, match=r"bbox.*would not move"):
+        fastrec.write_dir(images, tmp_path / "cropped", size=8, fit="crop", extra=extra)
+    fastrec.write_dir(images, tmp_path / "stretched", size=8, extra=extra)
+    assert Dataset(tmp_path / "stretched")[0]["bbox"].tolist() == record["bbox"]
 
 
 def masked(path, largest_ids, features=None):

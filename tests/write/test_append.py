@@ -247,10 +247,11 @@ def test_records_that_are_not_from_write_dir_are_not_appended_to(photos, out):
         append(photos, out)
 
 
-def test_a_damaged_table_of_sources_does_not_lead_to_duplicates(photos, out):
+@pytest.mark.parametrize("damage", [lambda it: it[:-50], lambda it: it[:8] + b"\x03" + it[9:]])
+def test_a_damaged_table_of_sources_does_not_lead_to_duplicates(photos, out, damage):
     append(photos, out)
     (table,) = out.glob("_fastrec/*.sources")
-    table.write_bytes(table.read_bytes()[:-50])
+    table.write_bytes(damage(table.read_bytes()))
     with pytest.raises(fastrec.CorruptRecordError, match="source files"):
         append(photos, out)
 

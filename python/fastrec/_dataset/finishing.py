@@ -150,7 +150,7 @@ class Finisher:
         stage, name = self.recipe.first, self._image or ""
         masks = [it for it in self._masks if values.get(it) is not None]
         has_boxes = self._selection.features is None and values.get("boxes") is not None
-        of_boxes = list(filter(_is_per_box, values)) if has_boxes else []
+        of_boxes = list(filter(_native.is_per_box, values)) if has_boxes else []
 
         def scene(number: int) -> Scene:
             def own(name: str) -> Any:
@@ -195,10 +195,6 @@ def _generator(origin: Origin) -> random.Random:
     assert origin.draw is not None
     seed, epoch, position = origin.draw
     return random.Random(seed << 128 | epoch << 64 | position)
-
-
-def _is_per_box(name: str) -> bool:
-    return name in ("box_labels", "box_crowd") or _native.is_per_box(name)
 
 
 def _with_tensors(values: dict[str, Any], selection: Selection) -> dict[str, Any]:

@@ -5,24 +5,9 @@ use super::selection::{FieldSource, Selection, Spec};
 use crate::image::{Codec, Size, probe};
 use crate::proto::{Feature, Kind};
 use crate::sample::Sample;
+use crate::sample::coordinates::{count, is_among, words, would_stay_behind};
 use crate::sample::names::Name;
 
-/// The words in a name that stand for coordinates, in the singular.
-const SHAPES: [&str; 9] = [
-    "bbox",
-    "bndbox",
-    "box",
-    "densepose",
-    "joint",
-    "keypoint",
-    "landmark",
-    "polygon",
-    "segmentation",
-];
-/// These are coordinates wherever they stand.
-const CORNERS: [&str; 6] = ["xmin", "xmax", "ymin", "ymax", "xyxy", "xywh"];
-/// These are coordinates only after one of the shapes.
-const AXES: [&str; 9] = ["x", "y", "xy", "x1", "y1", "x2", "y2", "cx", "cy"];
 /// The words that stand for a value at each pixel.
 const PLANES: [&str; 7] =
     ["depth", "instance", "mask", "panoptic", "seg", "segmentation", "trimap"];
@@ -41,7 +26,7 @@ pub(super) fn check(
             let names = [name, key];
             let advice = if is_plane(names, spec, feature, size) {
                 "declare it as an Image, a Mask or Raw(..., spatial=True), which do"
-            } else if has_coordinates(names, feature) && (reframes || !is_relative(feature)) {
+            } else if would_stay_behind(&names, feature, reframes) {
                 "only the boxes of a layout do, read without features=. Do the geometry in map"
             } else {
                 continue;
@@ -93,51 +78,5 @@ fn is_plane(names: [&str; 2], spec: Option<&Spec>, feature: Feature<'_>, size: S
             Some(info) => info.stored == size || is_named(),
             None => covers(bytes.len()) && is_named(),
         }
-    })
-}
-
-/// The last word decides, so that `box_labels` and `keypoint/visibility` are no coordinates.
-fn has_coordinates(names: [&str; 2], feature: Feature<'_>) -> bool {
-    // One number under `num_boxes` is a count, and text under `landmark` is a name.
-    let holds = |least: usize| match feature.kind() {
-        Some(Kind::Bytes) => {
-            let is_binary = |bytes: &[u8]| bytes.contains(&0) || str::from_utf8(bytes).is_err();
-            feature.bytes().unwrap_or_default().into_iter().any(is_binary)
-        }
-        _ => count(feature) >= least,
-    };
-    names.iter().any(|name| {
-        let mut backwards = words(name).rev();
-        let (Some(last), mut earlier) = (backwards.next(), backwards) else { return false };
-        let is_corner = is_among(last, &CORNERS)
-            || (is_among(last, &["min", "max"])
-                && earlier.clone().next().is_some_and(|word| is_among(word, &["x", "y"])));
-        let is_axis = is_among(last, &AXES) && earlier.any(|word| is_among(word, &SHAPES));
-        if is_corner || is_axis { holds(1) } else { is_among(last, &SHAPES) && holds(2) }
-    })
-}
-
-/// Fractions of the image's sides stay true when all of it is stretched. Annotations reach a
-/// little past the edges.
-fn is_relative(feature: Feature<'_>) -> bool {
-    let is_fraction = |at: &f32| at.is_nan() || at.abs() < 1.5;
-    feature.kind() == Some(Kind::Float)
-        && feature.floats().is_ok_and(|values| values.iter().all(is_fraction))
-}
-
-fn count(feature: Feature<'_>) -> usize {
-    feature.first_value().map_or(0, |(_, count)| count)
-}
-
-fn words(name: &str) -> impl DoubleEndedIterator<Item = &str> + Clone {
-    name.split(|it: char| !it.is_ascii_alphanumeric()).filter(|word| !word.is_empty())
-}
-
-/// Case and the ending of a plural are ignored.
-fn is_among(word: &str, list: &[&str]) -> bool {
-    list.iter().any(|known| {
-        word.split_at_checked(known.len()).is_some_and(|(stem, ending)| {
-            stem.eq_ignore_ascii_case(known) && ["", "s", "es", "S", "ES"].contains(&ending)
-        })
     })
 }

@@ -9,6 +9,7 @@ use crate::image::{Portability, Reason, Size};
 use crate::layout::Layout;
 use crate::record::MAX_RECORD_LEN;
 use crate::runtime::{Context, release_if_large};
+use crate::sample::coordinates::would_stay_behind;
 use crate::sample::names::{IMAGE, Name, SOURCE_ID};
 use crate::sample::{Failure, Field, Image, Note, Objects, Plane, Sample, Schema, Value};
 use crate::transform::{Drawing, Moved, OutputFormat, Plan, Renderer, Rendition};
@@ -54,6 +55,7 @@ impl<'a> Converter<'a> {
         let boxes = Vec::from_iter(sample.objects().into_iter().flat_map(Plan::boxes_of));
         let plan = plan_for(image.turn.size(info.stored), self.options).with_boxes(&boxes);
         let size = plan.size().check().map_err(&blame)?;
+        refuse_unmoved(sample, &plan)?;
         // A mask has its image's size, and is done with before the image is decoded.
         let for_mask =
             sample.mask_file().map_or(0, |_| 10 * info.stored.pixels() + 8 * size.pixels());
@@ -203,6 +205,18 @@ fn note_losses(objects: &Objects<'_>, plan: &Plan, notes: &mut Vec<Note>) {
         }
     }
     notes.extend((clipped > 0).then_some(Note::ClippedBoxes(clipped)));
+}
+
+fn refuse_unmoved(sample: &Sample<'_>, plan: &Plan) -> Result<(), Failure> {
+    let stays = |&(key, feature): &(&str, _)| {
+        plan.moves() && would_stay_behind(&[key], feature, plan.reframes())
+    };
+    let Some((key, _)) = sample.extra().find(stays) else { return Ok(()) };
+    let why = format!(
+        "size moves its pixels, and the extra feature {key:?} would not move with them; give it as \
+         boxes, leave it out, or rename it if it is to stay in the source's pixels"
+    );
+    Err(Failure::of(IMAGE)(why.into()))
 }
 
 /// Makes room for a record whose image takes `image_len` bytes, unless that is past the limit.

@@ -7,7 +7,6 @@
 use std::path::{Path, PathBuf};
 
 use crate::bytes::take;
-use crate::os::InMessage;
 use crate::publish::{ShardEntry, sidecar};
 use crate::record::{self, FOOTER_LEN, HEADER_LEN, MaskedCrc};
 use crate::{Error, Result};
@@ -65,11 +64,10 @@ pub fn decode(table: &[u8], path: &Path, mut visit: impl FnMut(&[u8], Origin)) -
     };
     let mut rest = table.strip_prefix(MAGIC).ok_or_else(damaged)?;
     let format = u32::from_le_bytes(take(&mut rest).ok_or_else(damaged)?);
-    if format > FORMAT {
-        let path = path.in_message();
-        return Err(Error::Data(format!(
-            "{path} has format {format}, but this fastrec reads up to {FORMAT}; upgrade fastrec"
-        )));
+    // No checksum covers this number, so damage cannot be told from a later format.
+    if format != FORMAT {
+        let why = "the table of source files is damaged, or was written by a later fastrec";
+        return Err(Error::corrupt(path, 0, why));
     }
     let mut rows = unframe(rest).ok_or_else(damaged)?;
     while !rows.is_empty() {

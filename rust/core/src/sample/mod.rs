@@ -1,5 +1,6 @@
 //! A sample is named fields. Sources make samples, plans move them, and layouts store them.
 
+pub(crate) mod coordinates;
 pub mod names;
 mod objects;
 mod options;

@@ -7,6 +7,7 @@ use fastrec_core::batch::{Pool, transform_pixels};
 use fastrec_core::image::{Color, Pixels, Rect, Size};
 use fastrec_core::loader::Epoch;
 use fastrec_core::rng::{Rng, Stream};
+use fastrec_core::sample::names;
 use fastrec_core::transform::{Chain, Mixer, Pipeline, Renderer, Transform};
 use numpy::{PyArray1, PyReadonlyArray2, PyReadonlyArray3, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
@@ -97,5 +98,5 @@ pub fn draw_mixes(
 /// Whether a feature of this name has an item for each box.
 #[pyfunction]
 pub fn is_per_box(name: &str) -> bool {
-    fastrec_core::layout::is_per_box(name)
+    [names::BOX_LABELS, names::CROWD].contains(&name) || fastrec_core::layout::is_per_box(name)
 }

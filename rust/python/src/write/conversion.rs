@@ -67,8 +67,8 @@ impl PyConversion {
         Ok(open.0.previous().map_or_else(Vec::new, |it| it.description.classes.clone()))
     }
 
-    /// The id to pad with where none is given: that of the dataset appended to, or else 255, unless
-    /// that is the object in all the masks of `tables`.
+    /// The id to pad with where none is given: 255, unless that is the object in all the masks of
+    /// `tables`. A dataset that is appended to keeps its own.
     fn default_mask_fill(
         &mut self,
         py: Python<'_>,
@@ -77,17 +77,26 @@ impl PyConversion {
         let context = self.context.clone();
         let State::Open(open) = self.state() else { return Err(out_of_turn()) };
         let (previous, options) = (open.0.previous(), &open.1.records);
-        if let Some(fill) = previous.and_then(|it| it.description.options["mask_fill"].as_u64()) {
-            return Ok(fill as u16);
-        }
+        let stored = previous.and_then(|it| it.description.options["mask_fill"].as_u64());
+        let stored = stored.map(|fill| fill as u16);
         let masks = Vec::from_iter(tables.iter().filter_map(|it| it.table.masks()));
-        let mapping = options.sample.mask_mapping();
-        let mut are_binary = options.fit == Fit::Pad && !masks.is_empty();
+        if options.fit != Fit::Pad || masks.is_empty() || !matches!(stored, None | Some(0 | 255)) {
+            return Ok(stored.unwrap_or(255));
+        }
+        let (mapping, mut are_binary) = (options.sample.mask_mapping(), true);
         for masks in masks {
             let ask = |context: &Context| masks_are_binary(masks, mapping, context);
             are_binary = are_binary && interruptible_in(&context, py, None, ask)?;
         }
-        Ok(if are_binary { 0 } else { 255 })
+        let (fill, held) = if are_binary { (0, "only") } else { (255, "other ids than") };
+        match stored {
+            Some(stored) if stored != fill => Err(PyValueError::new_err(format!(
+                "these masks hold {held} 0 and 255, but the dataset's are padded with {stored}; \
+                 give mask_fill={stored} to pad these so too, or write the dataset again with \
+                 if_exists=\"overwrite\""
+            ))),
+            _ => Ok(fill),
+        }
     }
 
     /// Returns whether the finished shards of another plan were given up.
