@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ._dataset.objects import category_ids, names_in_boxed_record, skeleton_of
 from ._dataset.table import OPTIONAL_INTEGERS
 from ._example import decode_sequence_example
 from ._native import batch as _native
@@ -41,6 +42,9 @@ def describe(records: Records, sample: int) -> dict[str, Any]:
         **_describe_columns(native, survey),
         "classes": _count_classes(records) if survey.features else [],
         "box_classes": native.box_classes,
+        "box_category_ids": category_ids(records),
+        "box_masks": "box_masks" in names_in_boxed_record(records),
+        "keypoint_names": skeleton_of(records).names,
         "problems": [vars(problem) for problem in records.problems],
     }
 

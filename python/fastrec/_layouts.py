@@ -7,6 +7,8 @@ from ._native import layouts as _native
 
 #: What a record in any layout is read back as, in the order of a sample's keys.
 RECOGNISED = tuple(_native.recognised())
+#: The names of a first class that stands for no object.
+BACKGROUNDS = ("background", "__background__", "_background_")
 
 
 class Row(NamedTuple):

@@ -19,11 +19,11 @@ from typing import Any
 
 import numpy as np
 
-from ._arguments import integer, one_of
+from ._arguments import flag, integer, one_of
 from ._example import encode_example
 from ._text import quoted
 
-__all__ = ["Feature", "Fixed", "Image", "Mask", "Ragged", "Raw", "Sequence"]
+__all__ = ["Boxes", "Feature", "Fixed", "Image", "Mask", "Ragged", "Raw", "Sequence"]
 
 _Shape = int | Iterable[int]
 _INTEGERS = ("int64", "int32", "int16", "int8", "uint64", "uint32", "uint16", "uint8", "bool")
@@ -197,6 +197,35 @@ class Mask(Feature):
         return True
 
 
+class Boxes(Feature):
+    """Boxes in any format, given as float32 (boxes, 4): `xmin, ymin, xmax, ymax` in pixels.
+
+    They move with the first declared image. A box that is dropped takes its value along from each
+    `Ragged` feature that is called `box_...`, `labels` or `classes`, or whose key starts with
+    `objects/` or `image/object/`.
+
+    Args:
+        key: The feature that lists the four numbers of each box in turn, or four features.
+        format: The order of those numbers: "xyxy", "xywh", "cxcywh" or "yxyx".
+        relative: Whether they are fractions of the image's sides.
+    """
+
+    def __init__(
+        self, key: str | Iterable[str] | None = None, format: str = "xyxy", relative: bool = False
+    ) -> None:
+        is_several = isinstance(key, Iterable) and not isinstance(key, str)
+        self.keys = tuple(key) if is_several else None  # type: ignore[arg-type]
+        if self.keys is not None and list(map(type, self.keys)) != [str] * 4:
+            raise ValueError(f"key must be one key or four, not {quoted(self.keys)}")
+        super().__init__(None if is_several else key)  # type: ignore[arg-type]
+        name = format.lower() if isinstance(format, str) else format
+        self.format = one_of("format", name, ("xyxy", "xywh", "cxcywh", "yxyx"))
+        self.relative = flag("relative", relative)
+
+    def _spec(self) -> dict[str, Any]:
+        return {"boxes": {}}
+
+
 class Sequence(Feature):
     """A feature list of a SequenceExample, with each step read as `spec` says.
 
@@ -205,7 +234,7 @@ class Sequence(Feature):
     """
 
     def __init__(self, spec: Feature, *, key: str | None = None) -> None:
-        if not isinstance(spec, Feature) or isinstance(spec, Sequence):
+        if not isinstance(spec, Feature) or isinstance(spec, Sequence | Boxes):
             raise TypeError(
                 f"a step must be a Fixed, Ragged, Raw, Image or Mask, not {quoted(spec)}"
             )

@@ -100,7 +100,7 @@ def test_samples_are_those_of_records_from_any_place(tmp_path, scenes, form, req
     theirs = stored(scenes / "images", tmp_path / "records", **annotated(scenes))
     assert list(ours[9]) == [
         *("image", "label", "path", "class_name", "mask", "boxes", "box_labels", "box_crowd"),
-        *("note", "objects/score", "weight"),
+        *("image_id", "note", "objects/score", "weight"),
     ]
     assert ours[9]["objects/score"].tolist() == [0.5, 2.5]
     assert_same_dataset(ours, theirs)

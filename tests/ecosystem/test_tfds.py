@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import fastrec
+from support.coco import make_coco, masks_of, points_of
 from support.pixels import encoded, photo, save, voc_xml
 
 PICTURES = {
@@ -92,3 +93,15 @@ def test_each_split_loads_by_its_name(open_builder, tmp_path):
     assert write_and_read(names) == expected
     expected["train"]["ant/33.png"] = "ant"
     assert write_and_read(["train/ant/33.png"]) == expected
+
+
+def test_masks_and_key_points_are_features_of_the_objects(open_builder, tmp_path):
+    import tensorflow_datasets as tfds
+
+    coco, options = make_coco(tmp_path), {"boxes": tmp_path / "coco.json", "layout": "tfds"}
+    fastrec.write_dir(tmp_path / "images", tmp_path / "coco", **options)
+    samples = tfds.builder_from_directory(str(tmp_path / "coco")).as_dataset("train")
+    objects = {it["source_image_id"]: it["objects"] for it in samples.as_numpy_iterator()}
+    np.testing.assert_array_equal(objects[700]["segmentation"][..., 0], masks_of(coco, 700))
+    np.testing.assert_array_equal(objects[700]["keypoints"], points_of(coco, 700))
+    assert objects[674]["keypoints"].shape == (0, 3, 3)

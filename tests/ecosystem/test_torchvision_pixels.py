@@ -216,7 +216,7 @@ def test_a_container_may_convert_only_some_images(ds):
         ([v2.Normalize(MEAN, STD)], "tensor of floats"),
         ([v1.ToTensor(), v1.ToTensor()], "tensor already"),
         ([v2.ToImage(), v2.ToDtype(torch.float32), v2.RandomInvert()], "scale=True"),
-        ([v2.ConvertBoundingBoxFormat("XYWH")], "XYWH"),
+        ([v2.ConvertBoundingBoxFormat("XYWHR")], "XYWHR"),
         ([v2.SanitizeBoundingBoxes(labels_getter=abs)], "labels_getter"),
         ([v2.MixUp(num_classes=2, labels_getter=abs)], "labels_getter"),
         ([v2.RandomIoUCrop()], "boxes"),

@@ -75,7 +75,9 @@ SAME_JSON = {
     "detectron2": COCO.replace("7.5, 8]", '9, 10], "bbox_mode": 0').replace(
         '"iscrowd"', '"bbox_mode": 1, "iscrowd"'
     ),
-    "polygons": COCO.replace('"area"', '"segmentation": {"counts": "a//b,]"}, "area"'),
+    "polygons": COCO.replace(
+        '"area"', '"segmentation": [[2, 2, 9, 2, 9, 9]], "x": "a//b,]", "area"'
+    ),
 }
 
 

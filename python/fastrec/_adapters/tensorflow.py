@@ -42,6 +42,8 @@ def to_tensorflow(
     if options.get("batch_sampler") is not None and batch_size is None:
         batch_size = 1
     loader = _Loader(dataset, batch_size, shuffle, **options)
+    if loader._recipe.padding:
+        raise ValueError("leave out PadToLargest, and call padded_batch on the tf.data.Dataset")
     # TensorFlow shares the batches among its workers itself.
     loader._schedule.needs_rank = False
     if epoch:
@@ -143,6 +145,14 @@ def _relaxed(spec: Any, name: str, loader: Loader, dataset: BaseDataset, view: i
         return tuple(_relaxed(it, name, loader, dataset, view) for view, it in enumerate(spec))
     selection, rows = dataset._selection, int(loader._is_batched)
     shape = spec.shape.as_list()
+    if name == "box_masks" and not loader._recipe.fixes_size(selection.fixed_size):
+        shape[rows:] = [None] * 3
+        is_ragged = isinstance(spec, tf.RaggedTensorSpec)
+        return (
+            tf.RaggedTensorSpec(shape, spec.dtype, 1)
+            if is_ragged
+            else tf.TensorSpec(shape, spec.dtype)
+        )
     if isinstance(spec, tf.RaggedTensorSpec) or len(shape) == rows:
         return spec
     if name == "label" and loader._recipe.mixes:
@@ -241,7 +251,9 @@ def _ragged(rows: list[Any], spec: Any) -> Any:
         if level:
             rows = [item for row in rows for item in row]
         lengths.append(np.fromiter(map(len, rows), np.int64, len(rows)))
-    empty = np.empty((0, *spec.shape[spec.ragged_rank + 1 :]), spec.dtype.as_numpy_dtype)
+    inner = spec.shape[spec.ragged_rank + 1 :]
+    inner = inner if inner.is_fully_defined() else rows[0].shape[1:]
+    empty = np.empty((0, *inner), spec.dtype.as_numpy_dtype)
     flat = np.concatenate([empty, *(_typed(row, spec.dtype) for row in rows if len(row))])
     return tf.RaggedTensor.from_nested_row_lengths(
         tf.constant(flat, spec.dtype), lengths, validate=False

@@ -16,6 +16,8 @@ from .._text import quoted
 from ..features import Image, Mask
 from .tensorflow_parsing import Field, Parser, declared_field, decode_image, mask_field
 
+_DETAILS = ("image_id", "box_areas", "box_masks", "box_keypoints")
+
 
 @dataclasses.dataclass(frozen=True)
 class _Probe:
@@ -40,6 +42,9 @@ def fields_of(dataset: BaseDataset, probed: list[int], parser: Parser) -> dict[s
         names = selection.names
         if names is None:
             names = tuple(dict.fromkeys(name for probe in probes for name in probe.sample))
+            # TensorFlow cannot draw the shapes, so it gets them as they are stored.
+            taken = {row.name: row.key for probe in probes for row in probe.rows if row.is_taken}
+            names = tuple(taken.get(it, it) if it == "box_masks" else it for it in names)
         layout = _Layout(parser, probes, dataset._records._set.image_shape)
         implied = selection.implied
         return {
@@ -102,8 +107,11 @@ class _Layout:
 
     def field(self, name: str) -> Field:
         values = [probe.sample[name] for probe in self._probes if name in probe.sample]
-        if not values:
+        is_stored = any(name in probe.features for probe in self._probes)
+        if not (values or is_stored):
             raise KeyError(f"there is no feature {quoted(name)}")
+        if name in _DETAILS and (name in self._taken or not is_stored):
+            return self._detail(name, values)
         known = [row for row in self._probes[0].rows if row.name == name and name in RECOGNISED]
         taken = [row for row in known if row.key in self._taken]
         if name == "box_labels" and known and self._taken.intersection(keys_of("boxes")):
@@ -128,6 +136,43 @@ class _Layout:
         return self._first_text(
             [self._parser.exactly(it.key, tf.string, (), [b""]) for it in known]
         )
+
+    def _detail(self, name: str, values: list[Any]) -> Field:
+        if name == "box_masks":
+            raise ValueError("native=True cannot draw box_masks; leave out one of the two")
+        stored = {key for probe in self._probes for key in probe.features}
+        keys = [key for key in keys_of(name) if key in stored]
+        if name == "box_areas":
+            return self._parser.values(keys[0], tf.float32)
+        if name == "box_keypoints":
+            return self._keypoints(max(it.shape[1] for it in values), stored)
+        if keys:
+            is_text = isinstance(values[0], str)
+            return self._parser.exactly(keys[0], tf.string if is_text else tf.int64)
+        read = self._parser.exactly(keys_of("source_id")[0], tf.string)
+        return lambda record: tf.strings.to_number(read(record), tf.int64)
+
+    def _keypoints(self, count: int, stored: set[str]) -> Field:
+        rows = self._probes[0].rows
+        keys = {
+            row.arguments: row.key for row in rows if row.content == "points" and row.key in stored
+        }
+        if "all" in keys:
+            read = self._parser.values(keys["all"], tf.float32)
+            return lambda record: tf.reshape(read(record), [-1, count, 3])
+        x, y = (self._parser.values(keys[it], tf.float32) for it in "xy")
+        flags = self._parser.values(keys["visibility"], tf.int64) if "visibility" in keys else None
+        size = self._image_size()
+
+        def field(record: dict[str, Any]) -> Any:
+            sides = tf.cast(tf.gather(size(record), [1, 0]), tf.float32)
+            places = tf.stack([x(record), y(record)], axis=1) * sides
+            seen = tf.cast(flags(record), tf.float32) if flags else tf.ones_like(x(record)) * 2
+            is_known = (seen > 0) & tf.reduce_all(tf.math.is_finite(places), axis=1)
+            points = tf.where(is_known[:, None], tf.concat([places, seen[:, None]], axis=1), 0.0)
+            return tf.reshape(points, [-1, count, 3])
+
+        return field
 
     def _stored(self, key: str) -> Field:
         """A feature or a feature list, as `decode_sequence_example` gives it."""

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from .._text import quoted
-from ..features import Feature, Fixed, Image, Ragged, Raw, Sequence
+from ..features import Boxes, Feature, Fixed, Image, Ragged, Raw, Sequence
 
 #: Makes one value of a sample from a parsed record, which maps a `Parser`'s names to tensors.
 Field = Callable[[dict[str, Any]], Any]
@@ -79,6 +79,8 @@ def declared_field(parser: Parser, name: str, feature: Feature) -> Field:
     if isinstance(feature, Ragged):
         read = parser.values(key, _stored_type(feature.dtype))
         return lambda record: _cast(key, read(record), feature.dtype)
+    if isinstance(feature, Boxes):
+        raise ValueError("native=True cannot read Boxes; declare their numbers as Ragged")
     read = parser.exactly(key, tf.string)
     if isinstance(feature, Image):
         return lambda record: decode_image(read(record), feature.color)

@@ -68,9 +68,11 @@ def _overview(facts: Facts) -> Iterator[str]:
         rows.append(["image shape", " x ".join(map(str, facts["image_shape"]))])
     options = facts["options"] or {}
     rows += [[key, str(options[key])] for key in ("encoding", "color", "layout") if key in options]
-    if names := facts["box_classes"]:
-        more = f" and {len(names) - 10:,} more" if len(names) > 10 else ""
-        rows.append(["box classes", ", ".join(names[:10]) + more])
+    for title, key in (("box classes", "box_classes"), ("key points", "keypoint_names")):
+        if names := facts[key]:
+            more = f" and {len(names) - 10:,} more" if len(names) > 10 else ""
+            rows.append([title, ", ".join(names[:10]) + more])
+    rows += [["box masks", "one for each object"]] if facts["box_masks"] else []
     yield from _table(rows)
 
 

@@ -21,8 +21,10 @@ from ..features import Feature
 from .attributes import Unassignable
 from .cached import cached, deferred, without_cached
 from .collating import Collator, map_leaves
+from .detection import Detection, source_sizes
 from .listed import Source, no_record_files
 from .mapping import INDEX, AddIndex, Functions, Mapped, Origin, Origins, Pick, hidden_index
+from .objects import category_ids, skeleton_of
 from .selection import Selection, checked_features, implied_features
 
 #: Iteration reads ahead by about this many bytes, and by at most this many records.
@@ -33,6 +35,7 @@ UNTRANSFORMED = {
     "_target_transform": None,
     "_first_steps": (),
     "_gives_pillow": False,
+    "_detection": None,
 }
 
 
@@ -47,6 +50,8 @@ class BaseDataset(Unassignable):
     _target_transform: Any = None
     _first_steps: tuple[Any, ...] = ()
     _exact = _gives_pillow = False
+    #: It is set in a view from `to_detection`.
+    _detection: Detection | None = None
     # The result of `concat` gets these three from `_unjoined`, when one is first needed.
     _source = deferred[Source]()
     _subset = deferred[Indices | None]()
@@ -194,7 +199,27 @@ class BaseDataset(Unassignable):
     @property
     def box_classes(self) -> list[str]:
         """The names of the ids in `box_labels`, where the dataset records them."""
-        return self._source._set.box_classes
+        classes = self._source._set.box_classes
+        return ["background", *classes] if classes and self._adds_background else classes
+
+    @property
+    def box_category_ids(self) -> list[int | str]:
+        """The annotation file's own id for each of `box_classes`, such as COCO's `category_id`."""
+        ids = category_ids(self._source)
+        return [-1 if 0 in ids else 0, *ids] if ids and self._adds_background else ids
+
+    @property
+    def keypoint_names(self) -> list[str]:
+        """The names of the points in `box_keypoints`. Those without one have their number."""
+        return skeleton_of(self._source).names
+
+    @property
+    def _adds_background(self) -> bool:
+        return bool(self._detection and self._detection.shift)
+
+    @cached
+    def _source_sizes(self) -> Any:
+        return source_sizes(self._source)
 
     @property
     def labels(self) -> Indices:
@@ -269,6 +294,8 @@ class BaseDataset(Unassignable):
             raise TypeError(
                 f'to_tuple takes names, as in to_tuple("image", "label"), not {quoted(names)}'
             )
+        if self._detection and not self._functions:
+            raise TypeError("the samples of this view are pairs already")
         if self._functions:
             picked = self._functions.then(Pick(names))
             lacks_index = picked.has_index and INDEX not in names
@@ -344,7 +371,7 @@ class BaseDataset(Unassignable):
     @property
     def _is_transformed(self) -> bool:
         has_any = self._transform is not None or self._target_transform is not None
-        return has_any or self._gives_pillow
+        return has_any or self._gives_pillow or self._detection is not None
 
     @staticmethod
     def _threads() -> int | None:

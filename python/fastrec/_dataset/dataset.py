@@ -1,5 +1,7 @@
 """The `Dataset` class."""
 
+import dataclasses
+import operator
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -7,12 +9,14 @@ from numpy.typing import NDArray
 
 from .. import _native
 from .._arguments import StrPath, flag, integer, seed_value
-from .._indices import Indices
+from .._indices import Indices, as_indices
 from .._saving import Saveable, ToSave
 from .._show import contact_sheet
 from .._text import count_of, quoted
+from ..transforms._scene import is_tensor
 from . import exporting, table
 from .cached import cached
+from .detection import Detection, to_source
 from .sampling import draw, draw_balanced, require_labels, seed_or_entropy
 from .splitting import number_groups, number_strata, part_sizes, split_indices
 from .transforming import TransformedDataset
@@ -107,6 +111,45 @@ class Dataset(TransformedDataset, Saveable):
             for held_out in self._parts(sizes, seed, stratify, groups)
         ]
 
+    def to_detection(self, masks: bool = False, keypoints: bool = False) -> Self:
+        """A view of `(image, target)`, as torchvision's detection models take them.
+
+        A target has `boxes`, `labels` from 1, `image_id`, `area`, `iscrowd`, `orig_size` and
+        `index`. A batch is a list of the images and a list of the targets. The view's `box_classes`
+        and `box_category_ids` start with the background, so that a predicted label indexes them.
+
+        Args:
+            masks: Add `masks`: uint8 (objects, height, width).
+            keypoints: Add `keypoints`: float32 (objects, points, 3).
+        """
+        selection = self._selection
+        if self._functions.chain or selection.names or selection.features:
+            raise TypeError(
+                "to_detection takes the samples of a layout; call it before map and to_tuple, on a "
+                "dataset without features="
+            )
+        wanted = {"masks": masks, "keypoints": keypoints}
+        extras = tuple(name for name, value in wanted.items() if flag(name, value))
+        detection = Detection.of(self._source, extras)
+        selection = dataclasses.replace(selection, names=detection.names())
+        return self._view(_detection=detection, _selection=selection)
+
+    def source_boxes(self, index: int, boxes: Any) -> NDArray[np.float32]:
+        """Boxes in the stored image of sample `index`, in the pixels of the file that it came from.
+
+        It undoes `write_dir`'s `size`, and no transform. Both have `xmin, ymin, xmax, ymax`.
+        """
+        index = integer("index", operator.index(index), -len(self))
+        if self._index_values is not None:
+            # A subset of a view from `with_index` gives its samples their earlier numbers.
+            index = int(next(iter(np.flatnonzero(self._index_values == index)), len(self)))
+        (record,) = self._to_records(as_indices([index], len(self))).tolist()
+        corners = np.asarray(boxes.numpy(force=True) if is_tensor(boxes) else boxes, np.float64)
+        if corners.size and corners.shape[-1:] != (4,):
+            raise ValueError(f"boxes must have four numbers each, not the shape {corners.shape}")
+        corners = corners if corners.size else corners.reshape(0, 4)
+        return to_source(self._source, self._source_sizes, record, corners)
+
     def to_tensorflow(
         self,
         batch_size: int | None = None,
@@ -124,6 +167,8 @@ class Dataset(TransformedDataset, Saveable):
             epoch: That of the first pass. Each later pass is the next.
         """
         arguments = (batch_size, flag("shuffle", shuffle), integer("epoch", epoch, 0, 2**63))
+        if self._detection:
+            raise TypeError("the targets of to_detection are for PyTorch; use to_tuple instead")
         if not len(self):
             raise ValueError("the dataset has no record to tell the tensors' types from")
         if flag("native", native):
@@ -165,7 +210,8 @@ class Dataset(TransformedDataset, Saveable):
         return self._finder.find(self, values)
 
     def export(self, folder: StrPath) -> None:
-        """Write the images as files in class folders, with `masks/` and `metadata.csv`.
+        """Write the images as files in class folders, with `masks/`, `metadata.csv` and, for
+        boxes, the COCO file `annotations.json`.
 
         `folder` must be new or empty, and appears whole or not at all. Stored image files keep
         their bytes, and raw pixels become PNG.

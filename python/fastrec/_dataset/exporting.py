@@ -13,6 +13,7 @@ from .._storage import locate
 from .._text import quoted
 from ..features import Mask, Raw
 from .base import BaseDataset
+from .objects import category_ids, label_shift
 
 
 def export(ds: BaseDataset, folder: StrPath) -> None:
@@ -38,7 +39,7 @@ def export(ds: BaseDataset, folder: StrPath) -> None:
 
 def _write_class_lists(ds: BaseDataset, folder: str) -> None:
     """The table has the labels of boxes, and multi-hot labels, as numbers alone."""
-    lists = {"classes": ds.classes, "box_classes": ds.box_classes}
+    lists = {"classes": ds.classes, "box_classes": ds._source._set.box_classes}
     if ds.box_classes or "labels" in ds._selection.implied:
         with open(os.path.join(folder, "classes.json"), "x", encoding="utf-8") as file:
             json.dump(lists, file)
@@ -56,7 +57,7 @@ def _check_vacant(target: str, shown: str) -> None:
 
 def _declared_keys(ds: BaseDataset) -> dict[str, Any]:
     """The first image, the first mask and the label among the features that the user declared."""
-    keys: dict[str, Any] = {}
+    keys: dict[str, Any] = {"category_ids": (category_ids(ds._source), label_shift(ds._source))}
     for name, feature in (ds._selection.features or {}).items():
         key = feature.key or name
         if isinstance(feature, Mask):

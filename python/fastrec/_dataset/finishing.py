@@ -3,19 +3,24 @@
 import random
 import sys
 from collections.abc import Callable
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 
-from .._native import batch as _native
 from .._recipe import Recipe
 from .._recipe.mixing import mix
 from ..features import Mask
-from ..transforms._scene import Scene, is_pillow, is_tensor
+from ..transforms._boxes import areas_of, from_corners
+from ..transforms._output import Form
+from ..transforms._scene import Scene, is_pillow, is_tensor, sides_of
 from .base import BaseDataset
+from .cached import cached
 from .collating import Collator, ListForms, map_leaves
 from .listed import ListedFiles
 from .mapping import Origin, Origins
+from .objects import skeleton_of
+from .padding import Padding, PaddingCollator, TargetCollator
 from .selection import Selection
 
 
@@ -26,16 +31,19 @@ def image_name(recipe: Recipe, selection: Selection) -> str | None:
     if declared is not None:
         pictures = [it for it in selected if declared[it]._is_picture()]
         names = [it for it in pictures if not isinstance(declared[it], Mask)]
-    elif "box_labels" in selected and "boxes" not in selected:
-        names.append("box_labels")
+    # Only the engine can move and drop these without their boxes.
+    of_boxes = [it for it in selected if selection.is_per_box(it)]
+    names += of_boxes if selection.boxes_name() not in (None, *selected) else []
     feature = declared and names and declared[names[0]]
     if len(names) == 1 and not (getattr(feature, "spatial", False) or hasattr(feature, "spec")):
         return names[0]
-    if recipe.goes_on or recipe.is_rearranged:
+    if recipe.padding and names[:1] == ["image"] and not recipe.goes_on and names[1:] == of_boxes:
+        return "image"
+    if recipe.goes_on or recipe.is_rearranged or recipe.padding:
         raise ValueError(
-            "a recipe with a Python step, or with views in a tuple or a dict, takes one image with "
-            f"its masks and boxes, but these samples have {', '.join(names) or 'no image'}; choose "
-            "the features with to_tuple, or use map"
+            "a recipe with a Python step, PadToLargest, or views in a tuple or a dict takes one "
+            "image with its masks and boxes, but these samples have "
+            f"{', '.join(names) or 'no image'}; choose the features with to_tuple, or use map"
         )
     return None
 
@@ -67,17 +75,36 @@ class Finisher:
         self._gives_tensors, self._gives_pillow = gives_tensors, gives_pillow
         self._image = image_name(recipe, self._selection)
         self._target_transform = dataset._target_transform
-        self._target = None if self._target_transform is None else target_name(self._selection)
+        self._detection = dataset._detection
+        has_target = self._target_transform is not None and not self._detection
+        self._target = target_name(self._selection) if has_target else None
+        self._source_sizes = dataset._source_sizes if self._detection else None
+        self._boxes = self._selection.boxes_name() or ""
+        self._tuple_names = dataset._tuple_names() or ()
+        #: Whether a batch is made of its samples, even where the engine does all else.
+        self.needs_samples = bool(self._detection or recipe.padding)
         declared = self._selection.features
         masks = [name for name, feature in (declared or {}).items() if isinstance(feature, Mask)]
         self._masks = ["mask"] if declared is None else masks
         self._makes_tensors = any(form.is_tensor for form in recipe.outputs)
         #: Whether it runs any code of the program's own.
-        self.calls_python = recipe.goes_on or self._target is not None
+        self.calls_python = recipe.goes_on or self._target_transform is not None
+
+    @cached
+    def _flips(self) -> list[int]:
+        return skeleton_of(self._source).flips
+
+    @cached
+    def _padding(self) -> Padding | None:
+        if not self.recipe.padding:
+            return None
+        is_first, fill = self.recipe.outputs[0].channels_first, self.recipe.mask_fill() or 0
+        pictures = self._image or "", tuple(self._masks)
+        return Padding(self.recipe.padding, is_first, *pictures, fill, self._tuple_names)
 
     def samples(self, read: list[Any], origins: Origins) -> list[Any]:
         converts = self._gives_pillow or (self._gives_tensors and self._makes_tensors)
-        if not (self.calls_python or converts or self.recipe.is_rearranged):
+        if not (self.calls_python or converts or self.recipe.is_rearranged or self._detection):
             return read
         return list(map(self._sample, read, origins.each()))
 
@@ -108,14 +135,17 @@ class Finisher:
         self, samples: list[Any], selection: Selection, list_forms: ListForms | None
     ) -> Collator:
         recipe = self.recipe
+        if self._detection:
+            return TargetCollator(self._padding)
         is_remade = recipe.goes_on or recipe.is_rearranged
         remade = {self._target, "label" if recipe.mixes else None, is_remade and self._image}
         views = len(recipe.outputs) if recipe.has_views else 0
-        return Collator(samples, selection, views, remade, list_forms)
+        collator = Collator(samples, selection, views, remade, list_forms)
+        return PaddingCollator(collator, self._padding) if self._padding else collator
 
     def _named(self, sample: Any) -> dict[Any, Any]:
         names = self._selection.names
-        return sample if names is None else dict(zip(names, sample, strict=True))
+        return sample if names is None or self._detection else dict(zip(names, sample, strict=True))
 
     def _as_sample(self, values: dict[Any, Any]) -> Any:
         names = self._selection.names
@@ -127,8 +157,13 @@ class Finisher:
         try:
             if self._image in values:
                 values |= self._finish(values, rng, self._presented)
+            if self._detection:
+                values = self._with_target(values, origin)
             if self._gives_tensors and (self._makes_tensors or is_tensor(values.get(self._image))):
-                values = _with_tensors(values, self._selection)
+                values = _with_tensors(values, self._kinds, self.recipe.outputs)
+            if self._detection:
+                image, change = values.pop("image"), self._target_transform
+                return image, values if change is None else change(values)
             if self._target is not None:
                 values[self._target] = self._target_transform(values[self._target])
             return self._as_sample(values)
@@ -137,6 +172,25 @@ class Finisher:
         except Exception as error:
             error.add_note(f"raised by a transform, for {self._describe(origin)}")
             raise
+
+    def _with_target(self, values: dict[str, Any], origin: Origin) -> dict[str, Any]:
+        """The image, beside the items of its target."""
+        assert self._detection is not None
+        image, form = values["image"], self.recipe.outputs[0]
+        if "box_areas" not in values:
+            values["box_areas"] = areas_of(values.get("boxes", _NO_BOXES), form.box_format)
+        size = None if self._source_sizes is None else self._source_sizes[origin.record]
+        sides = sides_of(image, form if isinstance(image, np.ndarray) else None)
+        return {"image": image, **self._detection.target(values, origin, size, sides)}
+
+    @cached
+    def _kinds(self) -> dict[str, str]:
+        """The class of torchvision's that each feature has, if it has one."""
+        if self._selection.features is None:
+            masks = ["masks"] if self._detection else ["mask", "box_masks"]
+            return {"image": "Image", "boxes": "Boxes", **dict.fromkeys(masks, "Mask")}
+        kinds = {name: type(it).__name__ for name, it in self._selection.features.items()}
+        return {name: kind for name, kind in kinds.items() if kind in ("Image", "Mask", "Boxes")}
 
     def _describe(self, origin: Origin) -> str:
         source, record = self._source, origin.record
@@ -149,8 +203,9 @@ class Finisher:
         """The new value of the image, and of each feature that moves with it."""
         stage, name = self.recipe.first, self._image or ""
         masks = [it for it in self._masks if values.get(it) is not None]
-        has_boxes = self._selection.features is None and values.get("boxes") is not None
-        of_boxes = list(filter(_native.is_per_box, values)) if has_boxes else []
+        has_boxes = values.get(self._boxes) is not None
+        of_boxes = list(filter(self._selection.is_per_box, values)) if has_boxes else []
+        goes_on = self.recipe.goes_on
 
         def scene(number: int) -> Scene:
             def own(name: str) -> Any:
@@ -160,8 +215,9 @@ class Finisher:
                 own(name),
                 stage.views[number].run.form,
                 {it: own(it) for it in masks},
-                own("boxes") if has_boxes else None,
+                own(self._boxes) if has_boxes else None,
                 {it: own(it) for it in of_boxes},
+                self._flips if goes_on and "box_keypoints" in values else (),
             )
 
         result = stage.finish(list(map(scene, range(len(stage.views)))), rng)
@@ -172,7 +228,11 @@ class Finisher:
         changes = {name: each(image_of)}
         changes |= {it: each(lambda scene, it: scene.masks[it], it) for it in masks}
         changes |= {it: each(lambda scene, it: scene.of_boxes[it], it) for it in of_boxes}
-        return changes | ({"boxes": each(lambda scene: scene.boxes)} if has_boxes else {})
+        if has_boxes:
+            # Without a Python step, the engine has given them their format.
+            formats = (form.box_format if goes_on else None for form in cycle(self.recipe.outputs))
+            changes[self._boxes] = each(lambda scene: from_corners(scene.boxes, next(formats)))
+        return changes
 
     def _presented(self, scene: Scene) -> Any:
         if scene.form is None:
@@ -188,6 +248,7 @@ class Finisher:
 
 #: For a recipe that has no Python step, and so never draws from it.
 _NO_DRAWS = random.Random()
+_NO_BOXES = np.empty((0, 4), np.float32)
 
 
 def _generator(origin: Origin) -> random.Random:
@@ -197,7 +258,9 @@ def _generator(origin: Origin) -> random.Random:
     return random.Random(seed << 128 | epoch << 64 | position)
 
 
-def _with_tensors(values: dict[str, Any], selection: Selection) -> dict[str, Any]:
+def _with_tensors(
+    values: dict[str, Any], kinds: dict[str, str], forms: list[Form]
+) -> dict[str, Any]:
     """The features with tensors for their arrays. Single numbers stay as they are."""
     torch = sys.modules["torch"]
 
@@ -208,11 +271,8 @@ def _with_tensors(values: dict[str, Any], selection: Selection) -> dict[str, Any
     if (tv_tensors := sys.modules.get("torchvision.tv_tensors")) is None:
         return values
     # Among plain tensors, torchvision's transforms would move the image and leave the rest.
-    if selection.features is None:
-        kinds = {"image": "Image", "mask": "Mask", "boxes": "BoundingBoxes"}
-    else:
-        kinds = {name: type(feature).__name__ for name, feature in selection.features.items()}
-    kinds = {name: kinds[name] for name in values if kinds.get(name) in _TV_TENSORS}
+    kinds = {name: kinds[name] for name in values if name in kinds}
+    formats = ((form.box_format or "xyxy").upper() for form in cycle(forms))
     images = [values[name] for name, kind in kinds.items() if kind == "Image"]
     if not 0 < len(images) < len(kinds):
         return values
@@ -222,11 +282,10 @@ def _with_tensors(values: dict[str, Any], selection: Selection) -> dict[str, Any
             return [wrap(kind, *view) for view in zip(value, image, strict=True)]
         if not (is_tensor(value) and is_tensor(image)):
             return value
-        if kind == "BoundingBoxes":
-            return tv_tensors.BoundingBoxes(value, format="XYXY", canvas_size=image.shape[-2:])
+        if kind == "Boxes":
+            return tv_tensors.BoundingBoxes(
+                value, format=next(formats), canvas_size=image.shape[-2:]
+            )
         return getattr(tv_tensors, kind)(value)
 
     return values | {name: wrap(kind, values[name], images[0]) for name, kind in kinds.items()}
-
-
-_TV_TENSORS = ("Image", "Mask", "BoundingBoxes")

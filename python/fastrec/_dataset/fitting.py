@@ -35,7 +35,7 @@ def recipe_for(dataset: BaseDataset | Records, more: Any = (), mixes_later: bool
 def check_recipe(dataset: BaseDataset | Records, more: Any = ()) -> Recipe:
     recipe = recipe_for(dataset, more)
     has_pictures = isinstance(dataset, BaseDataset) and dataset._selection.has_pictures()
-    if not recipe.is_empty and not has_pictures:
+    if (recipe.padding or not recipe.is_empty) and not has_pictures:
         raise ValueError(
             "there is no image to transform; read one with a Dataset's features=, as an Image or "
             'as Raw("uint8", (height, width, channels))'
@@ -43,7 +43,9 @@ def check_recipe(dataset: BaseDataset | Records, more: Any = ()) -> Recipe:
     if isinstance(dataset, BaseDataset):
         _check_features(recipe, dataset)
         image_name(recipe, dataset._selection)
-        if dataset._target_transform is not None:
+        if dataset._detection and len(recipe.outputs) > 1:
+            raise ValueError("a target of to_detection is for one image, so it takes no Views")
+        if dataset._target_transform is not None and not dataset._detection:
             target_name(dataset._selection)
     for doubt in dict.fromkeys(recipe.doubts):
         warn(doubt)
@@ -52,8 +54,8 @@ def check_recipe(dataset: BaseDataset | Records, more: Any = ()) -> Recipe:
 
 def _annotations(dataset: BaseDataset) -> set[str]:
     selection = dataset._selection
-    has_boxes = selection.features is None and "boxes" in (
-        selection.names or dataset._names_in_first()
+    has_boxes = selection.boxes_name() in (
+        selection.names or selection.features or dataset._names_in_first()
     )
     return {name for name, it in (("masks", has_masks(dataset)), ("boxes", has_boxes)) if it}
 
@@ -87,9 +89,10 @@ def _check_features(recipe: Recipe, dataset: BaseDataset) -> None:
         if not stored:
             return
         selected &= stored
-        with_masks, with_boxes = "mask" in selected, "boxes" in selected
+        with_masks, with_boxes = not selected.isdisjoint(["mask", "box_masks"]), "boxes" in selected
     else:
-        with_masks, with_boxes = any(isinstance(features[it], Mask) for it in selected), False
+        with_masks = any(isinstance(features[it], Mask) for it in selected)
+        with_boxes = dataset._selection.boxes_name() in selected
     if recipe.mixes and (with_masks or with_boxes or _label_of(dataset) not in selected):
         raise ValueError(
             "MixUp and CutMix need samples with a label, and with no mask or boxes; choose the "

@@ -135,8 +135,8 @@ def _traits_of(view: BaseDataset) -> _Traits:
     selection = view._selection
     return _Traits(
         features={name: repr(feature) for name, feature in (selection.features or {}).items()},
-        layout=(selection.names, selection.container),
-        class_lists=frozenset([(tuple(view.classes), tuple(view.box_classes))]),
+        layout=(selection.names, selection.container, view._detection),
+        class_lists=frozenset([(tuple(view.classes), tuple(view._source._set.box_classes))]),
         has_classes=bool(view.classes),
         colors=frozenset(part._stored_options.get("color") for part in parts_of(view._source)),
         widths=frozenset([view._source._stored_options.get("multi_label")]),

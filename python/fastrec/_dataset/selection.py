@@ -8,13 +8,18 @@ from typing import Any, Literal
 from .._layouts import RECOGNISED, keys_of
 from .._native import batch as _native
 from .._text import quoted
-from ..features import Feature, Fixed, Image, Mask, Sequence
+from ..features import Boxes, Feature, Fixed, Image, Mask, Ragged, Raw, Sequence
 from .listed import Source
 
 PICTURES = ("image", "mask")
 #: Says whether the image is BGR. The zero byte keeps it apart from stored names.
 IS_BGR = "\0is_bgr"
+#: The image's size before any transform, and its id even where an extra feature hides that.
+IMAGE_SIZE, IMAGE_ID = "\0image_size", "\0image_id"
+#: What transforms move with the boxes.
+SHAPES = ("box_masks", "box_keypoints")
 _IMAGE_KEYS = keys_of("image")
+_CLASS_NAMES = ("labels", "classes")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,25 +69,56 @@ class Selection:
         # Outside a layout, these are names like any other, of flat arrays or lists of bytes.
         if name in PICTURES:
             return getattr(value, "ndim", 0) > 1
-        return isinstance(value, int) if name == "label" else name in (*RECOGNISED, *self.implied)
+        if name == "label":
+            return isinstance(value, int)
+        return name in (*RECOGNISED, *SHAPES, "box_areas", *self.implied)
+
+    def boxes_name(self) -> str | None:
+        """The name that the samples' boxes would have."""
+        if self.features is None:
+            return "boxes"
+        return next((name for name, it in self.features.items() if isinstance(it, Boxes)), None)
+
+    def is_per_box(self, name: str) -> bool:
+        """Whether a box that is dropped takes its value of this feature along."""
+        if self.features is None:
+            return name == "box_labels" or _native.is_per_box(name)
+        feature = self.features.get(name)
+        is_named = name.startswith("box_") or name in _CLASS_NAMES
+        return isinstance(feature, Ragged) and (is_named or _native.is_per_box(feature.key or name))
 
     def has_pictures(self) -> bool:
         """Whether transforms have anything to apply to."""
         if self.features is None:
-            return any(name in (*PICTURES, "boxes") for name in self.selected())
-        return any(self.features[name]._is_picture() for name in self.selected())
+            return any(name in (*PICTURES, *SHAPES, "boxes") for name in self.selected())
+        return any(
+            self.features[it]._is_picture() or it == self.boxes_name() for it in self.selected()
+        )
 
     def reader(self, records: Source) -> _native.Reader:
         fields = [
             {"name": name, "source": self._source(name), "stack": self.stacks(name)}
+            | {"per_box": self.is_per_box(name)}
             for name in self.selected()
         ]
         rest = self.features is None and self.names is None
-        return _reader(records, fields, rest, self.container)
+        return _reader(records, fields, rest, self.container, self._boxes())
+
+    def _boxes(self) -> dict[str, Any] | None:
+        declared = self.features or {}
+        if not isinstance(boxes := declared.get(name := self.boxes_name() or ""), Boxes):
+            return None
+        images = (
+            (it.key or own, it.shape[:2] if isinstance(it, Raw) and it.shape else None)
+            for own, it in declared.items()
+            if isinstance(it, Image | Raw) and it._is_picture()
+        )
+        settings = {"format": boxes.format, "relative": boxes.relative, "image": next(images, None)}
+        return {"keys": boxes.keys or [boxes.key or name], **settings}
 
     def _source(self, name: str) -> Any:
         if self.features is None and name not in self.implied:
-            return "is_bgr" if name == IS_BGR else "named"
+            return name[1:] if name in (IS_BGR, IMAGE_SIZE, IMAGE_ID) else "named"
         feature = (self.features or self.implied)[name]
         kind = "feature_list" if isinstance(feature, Sequence) else "feature"
         return {
@@ -104,9 +140,13 @@ def bytes_reader(records: Source) -> _native.Reader:
 
 
 def _reader(
-    records: Source, fields: list[Any], rest: bool, container: Literal["dict", "tuple", "value"]
+    records: Source,
+    fields: list[Any],
+    rest: bool,
+    container: Literal["dict", "tuple", "value"],
+    boxes: dict[str, Any] | None = None,
 ) -> _native.Reader:
-    selection = {"fields": fields, "rest": rest, "required": container == "tuple"}
+    selection = {"fields": fields, "rest": rest, "required": container == "tuple", "boxes": boxes}
     return _native.Reader(records._set, json.dumps(selection), container)
 
 
@@ -121,6 +161,8 @@ def checked_features(features: Any) -> dict[str, Feature] | None:
         if not isinstance(name, str) or not isinstance(feature, Feature):
             raise TypeError(
                 f"features[{quoted(name)}] is {quoted(feature)}; it must be a Fixed, Ragged, Raw, "
-                "Image, Mask or Sequence from fastrec.features, under a string"
+                "Image, Mask, Boxes or Sequence from fastrec.features, under a string"
             )
+    if sum(isinstance(feature, Boxes) for feature in features.values()) > 1:
+        raise ValueError("features can have only one Boxes")
     return dict(features)

@@ -52,6 +52,8 @@ class TransformedDataset(BaseDataset):
         recipe = recipe_for(self)
         if recipe.mixes:
             raise ValueError("MixUp and CutMix mix the images of a batch, so they need a Loader")
+        if recipe.padding:
+            raise ValueError("PadToLargest pads the images of a batch, so it needs a Loader")
         return Finisher(self, recipe, gives_tensors=True, gives_pillow=self._gives_pillow)
 
     @property

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from .._arguments import StrPath
+from .._layouts import BACKGROUNDS
 from .._native import layouts
 from .._storage import Location, StorageOptions
 from .._text import quoted
 from .annotations.boxes import attach_boxes
 from .annotations.masks import is_template, pair_by_function, pair_by_template, pair_from_folder
 from .annotations.reader import AnnotationPath
-from .classes import BACKGROUNDS, Numbering, read_classes
+from .classes import Numbering, read_classes
 from .labels import multi_label
 from .labels.csv_labels import read_csv
 from .labels.folders import find_class_level, label_by_folder, refuse_splits

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._arguments import StrPath
+from .._layouts import BACKGROUNDS
 from .._storage import Location, StorageOptions
 from .._text import quoted
 from .problems import some_of
@@ -15,8 +16,6 @@ from .sources.places import locate_input
 from .text import TextDecoder, compose
 
 Classes = StrPath | Iterable[str] | Mapping[str, int] | None
-
-BACKGROUNDS = ("background", "__background__", "_background_")
 
 
 @dataclass(frozen=True)

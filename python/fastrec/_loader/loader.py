@@ -124,7 +124,12 @@ class Loader(Unassignable):
         self._collate_fn = collate_fn
         self._transforms = to_keep(transform)
         for part in self._parts:
-            if check_recipe(part, self._transforms).mixes and not self._is_batched:
+            recipe = check_recipe(part, self._transforms)
+            if recipe.padding and (collate_fn is not None or not self._is_batched):
+                raise ValueError(
+                    "PadToLargest makes the batch; give a batch_size and no collate_fn"
+                )
+            if recipe.mixes and not self._is_batched:
                 raise ValueError(
                     "MixUp and CutMix mix the images of a batch, so they need a batch_size"
                 )

@@ -165,7 +165,8 @@ class EngineWorkers:
 
     def __init__(self, maker: BatchMaker) -> None:
         self._maker = maker
-        self._collates = maker.collates and not maker.functions
+        needs_samples = maker.functions or (maker.finisher and maker.finisher.needs_samples)
+        self._collates = maker.collates and not needs_samples
         self._prefetcher = maker.prefetcher(self._collates, maker.threads)
         self._steps: collections.deque[Step] = collections.deque()
         self.has_room = True

@@ -19,6 +19,8 @@ __all__ = [
 ]
 
 _Source: TypeAlias = RecordSet | ListedSamples
+_Points: TypeAlias = tuple[list[list[float]], bool]
+_View: TypeAlias = tuple[NDArray[Any], list[NDArray[np.uint16]], list[list[float] | None], _Points]
 
 @final
 class Pipeline:
@@ -29,8 +31,9 @@ class Pipeline:
         is_bgr: bool,
         masks: Sequence[NDArray[np.uint16]],
         boxes: Sequence[Sequence[float]],
+        points: Sequence[Sequence[float]],
         seed: int,
-    ) -> list[tuple[NDArray[Any], list[NDArray[np.uint16]], list[list[float] | None]]]: ...
+    ) -> list[_View]: ...
 
 @final
 class Reader:

@@ -1,4 +1,4 @@
-"""`MixUp` and `CutMix`, which act on the finished batch."""
+"""`MixUp`, `CutMix` and `PadToLargest`, which act on the finished batch."""
 
 import json
 from typing import Any
@@ -10,12 +10,29 @@ from .._adapters.torchvision.conversions import CONVERSIONS
 from .._errors import MismatchError
 from .._native import batch as native
 from ..transforms._base import is_ours
+from ..transforms._batching import PadToLargest
 from ..transforms._mixing import Mixing
 from ..transforms._output import Conversion, Form
 from ..transforms._steps import Spec, behavior_of, leaves
 from ..transforms._structure import Compose, Views, held_by
 from .reading import Reader
 from .wrappers import name_of
+
+
+def without_padding(
+    transforms: tuple[Any, ...], reader: Reader
+) -> tuple[tuple[Any, ...], int | None]:
+    """The transforms before a last `PadToLargest`, and its `multiple`."""
+    *others, last = transforms or [None]
+    if isinstance(last, PadToLargest):
+        reader.watch.add(last)
+        return tuple(others), last.multiple
+    if _is_chain(last):
+        inner, multiple = without_padding(tuple(held_by(last)), reader)
+        if multiple:
+            reader.watch.add(last)
+            return (*others, *inner), multiple
+    return transforms, None
 
 
 def without_mixing(transforms: tuple[Any, ...], reader: Reader) -> tuple[list[Any], Spec | None]:

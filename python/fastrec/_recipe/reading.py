@@ -11,6 +11,7 @@ from .._adapters.libraries import TRANSLATORS, has_hooks, package_of
 from .._adapters.translating import Native, Refused
 from .._text import quoted
 from ..transforms._base import Transform, check_is_transform, is_ours
+from ..transforms._batching import PadToLargest
 from ..transforms._color import RGB
 from ..transforms._mixing import RandomErasing
 from ..transforms._output import Conversion, Form, after_normalize
@@ -109,12 +110,15 @@ class Reader:
         if isinstance(given, list | tuple):
             return list(given)
         check_is_transform(given)
+        if isinstance(given, PadToLargest):
+            raise ValueError("PadToLargest makes the batch, so it must be the last transform")
         if is_ours(given):
             if has_levels or isinstance(given, Compose | Views | Random):
                 return self._own(given, given, form)
             return PythonStep(given, "it needs 8-bit levels from the step before it", needs_levels)
         try:
-            if not (has_levels or held_by(given)):
+            # The format of the boxes does not depend on the image.
+            if not (has_levels or held_by(given) or name_of(given) == "ConvertBoundingBoxFormat"):
                 raise ValueError("a Python step before it has left no image of 8-bit levels")
             # A guess is no ground for a warning.
             return self._foreign(given, form, self.doubts if is_first else [])

@@ -6,7 +6,7 @@ from .._dataset.collating import map_leaves
 from ..transforms._output import Form
 from ..transforms._steps import behavior_of, leaves
 from ..transforms._structure import as_sequence, check_extent
-from .mixing import without_mixing
+from .mixing import without_mixing, without_padding
 from .reading import Images, Reader
 from .stages import Stage
 
@@ -18,6 +18,8 @@ class Recipe:
         reader = Reader(images or Images())
         self.watch, self.doubts = reader.watch, reader.doubts
         check_extent(transforms := as_sequence(given))
+        #: The `multiple` of a `PadToLargest`, if there is one.
+        transforms, self.padding = without_padding(transforms, reader)
         own, self.mixing = without_mixing(transforms, reader)
         form = Form(is_rgb=reader.images.color in ("rgb", "bgr"))
         try:
@@ -28,6 +30,9 @@ class Recipe:
         forms = self.first.forms()
         if self.mixing and not isinstance(forms, Form):
             raise ValueError("MixUp and CutMix cannot be used with Views")
+        if self.padding and (self.mixing or not isinstance(forms, Form)):
+            raise ValueError("PadToLargest cannot be used with MixUp, CutMix or Views")
+        self.mask_fill = reader.images.mask_fill
         #: The form of each view's images, if Python steps give back what they get.
         self.outputs: list[Form] = []
         map_leaves(self.outputs.append, forms, into_lists=True)
@@ -47,7 +52,10 @@ class Recipe:
     @property
     def needing_boxes(self) -> str | None:
         """The name of a transform that needs samples with boxes, if it has one."""
-        return next((it["kind"] for it in self.first.leaves() if behavior_of(it).needs_boxes), None)
+        for step in self.first.leaves():
+            if behavior_of(step).needs_boxes or step.get("has_getter"):
+                return f"{step['kind']}{' with a labels_getter' * ('has_getter' in step)}"
+        return None
 
     def fixes_size(self, is_stored_fixed: bool) -> bool:
         """Whether each view's images surely have one size, given whether the stored ones have."""
@@ -60,4 +68,5 @@ class Recipe:
         from_batch = [
             f"{it['kind']}: native" for it in leaves(self.mixing["steps"] if self.mixing else [])
         ]
+        from_batch += ["PadToLargest: on the batch"] if self.padding else []
         return [*self.first.lines(), *from_batch]

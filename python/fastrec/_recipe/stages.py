@@ -17,7 +17,7 @@ from .._dataset.collating import map_leaves
 from .._native import batch as native
 from ..transforms._base import is_ours
 from ..transforms._output import Form
-from ..transforms._scene import Scene
+from ..transforms._scene import Scene, sides_of
 from ..transforms._steps import Spec, behavior_of, leaves
 from ..transforms._structure import RandomApply, RandomChoice, Views
 from . import erasing
@@ -90,6 +90,8 @@ class Stage:
         for step in self.leaves():
             step |= {"exact": True} if images.exact and "exact" in step else {}
         shared, views = self.shared.steps, [view.spec() for view in self.views]
+        for view, spec in zip(self.views, views, strict=True):
+            spec["output"]["box_format"] = None if self.goes_on else view.run.form.box_format
         if self.shape is None:
             shared, views[0]["steps"] = views[0]["steps"], []
         recipe = {"steps": shared, "views": views, "batch": mixing, "goes_on": self.goes_on}
@@ -175,10 +177,11 @@ class Rest:
         stage, pipeline = self._stages.get(form) or self._stage(form)
         if form is None or pipeline is None:
             return stage.finish([scene] * len(stage.views), rng)
-        masks = [np.ascontiguousarray(mask, np.uint16) for mask in scene.masks.values()]
+        masks = [np.ascontiguousarray(mask, np.uint16) for mask in scene.planes()]
         boxes = [] if scene.boxes is None else scene.boxes.tolist()
         is_bgr = self._reader.images.color == "bgr"
-        made = pipeline.apply(scene.levels(form), is_bgr, masks, boxes, rng.getrandbits(64))
+        points, seed = scene.points.tolist(), rng.getrandbits(64)
+        made = pipeline.apply(scene.levels(form), is_bgr, masks, boxes, points, seed)
         pairs = zip(stage.views, made, strict=True)
         return stage.finish([_moved(scene, view.run.form, *it) for view, it in pairs], rng)
 
@@ -215,11 +218,10 @@ def _as_one(result: Any) -> Scene:
     return Scene(map_leaves(Scene.as_library, result, into_lists=True), None)
 
 
-def _moved(scene: Scene, form: Form, image: Any, masks: list[Any], boxes: list[Any]) -> Scene:
+def _moved(scene: Scene, form: Form, image: Any, masks: Any, boxes: Any, points: Any) -> Scene:
     if not scene.is_annotated:
         return Scene(image, form)
-    sides = image.shape[1:] if form.channels_first else image.shape[:2]
-    types = [form.mask_dtype or mask.dtype for mask in scene.masks.values()]
+    sides, types = sides_of(image, form), [form.mask_dtype or it.dtype for it in scene.planes()]
     masks = [ids.reshape(sides).astype(dtype) for ids, dtype in zip(masks, types, strict=True)]
     rows = [row for row, box in enumerate(boxes) if box is not None]
-    return scene.moved(image, form, masks, [boxes[row] for row in rows], rows)
+    return scene.moved(image, form, masks, [boxes[row] for row in rows], rows, points)

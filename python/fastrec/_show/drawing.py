@@ -71,9 +71,23 @@ def _draw_picture(tile: Tile, side: int, font: Font) -> Image.Image:
     if tile.mask is not None:
         overlay = _overlay(tile.mask, size)
         picture.paste(overlay, mask=overlay)
+    for number, box in enumerate(tile.boxes, 1):
+        if box.mask is not None:
+            shape = Image.fromarray((box.mask > 0) * np.uint8(_MASK_OPACITY))
+            picture.paste(_color(number), mask=shape.resize(size, Image.Resampling.BOX))
     for box in tile.boxes:
         _draw_box(picture, box, scale, font)
+        _draw_points(picture, box, scale)
     return picture
+
+
+def _draw_points(picture: Image.Image, box: Box, scale: float) -> None:
+    """Each point has the colour of its number, so that a left one differs from its right one."""
+    pen = ImageDraw.Draw(picture)
+    for number, (x, y, visibility) in enumerate([] if box.points is None else box.points.tolist()):
+        if visibility > 0:
+            x, y = x * scale, y * scale
+            pen.ellipse((x - 2, y - 2, x + 2, y + 2), _color(number), _INK)
 
 
 def _overlay(mask: NDArray[Any], size: tuple[int, int]) -> Image.Image:

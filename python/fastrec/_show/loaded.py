@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from .._dataset.base import BaseDataset
 from .._dataset.mapping import Pick
-from .._dataset.selection import IS_BGR, Selection
+from .._dataset.selection import IS_BGR, SHAPES, Selection
 from .._errors import Error
 from ..features import Image, Mask
+from ..transforms._boxes import to_corners
 from ..transforms._output import Form
 from .tiles import Tile, boxes_of, is_picture, title_of, to_image
 
@@ -23,11 +24,16 @@ def loaded_tiles(
 ) -> Iterator[Tile]:
     """A tile for each view of `sample`. `forms` says how each view's levels were converted."""
     named = dict(_leaves(sample, _tuple_names(dataset), ()))
+    if dataset._detection and "labels" in named:
+        named["box_labels"] = np.asarray(named.pop("labels")) - dataset._detection.shift
+        named |= {f"box_{it}": named.pop(it) for it in ("masks", "keypoints") if it in named}
     declared = dataset._selection.features or {}
     mask_names = ["mask", *(name for name, it in declared.items() if isinstance(it, Mask))]
     for number, form in enumerate(forms):
         values = {name: _in_view(value, number, len(forms)) for name, value in named.items()}
-        image_name, pixels = _find_image(values, mask_names, form)
+        image_name, pixels = _find_image(values, [*mask_names, *SHAPES], form)
+        if getattr(values.get(boxes := dataset._selection.boxes_name()), "ndim", 0) == 2:
+            values[boxes] = to_corners(values[boxes], form.box_format)
         if _is_bgr(dataset, index, image_name):
             pixels = pixels[..., ::-1]
         # An item of a tuple that a function has made has only its place for a name.
@@ -46,6 +52,8 @@ def loaded_tiles(
 
 def _tuple_names(dataset: BaseDataset) -> tuple[str, ...]:
     chain = dataset._functions.chain
+    if dataset._detection:
+        return ()
     if not chain:
         return dataset._tuple_names() or ()
     return chain[-1].names if isinstance(chain[-1], Pick) else ()

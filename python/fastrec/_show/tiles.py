@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from .._dataset.base import BaseDataset
-from .._dataset.selection import IS_BGR, Selection
+from .._dataset.selection import IS_BGR, SHAPES, Selection
 from .._errors import Error
 from .._example import decode_sequence_example
 from .._layouts import RECOGNISED, keys_of
@@ -29,6 +30,9 @@ class Box:
     corners: Sequence[float]
     label: int
     name: str
+    mask: NDArray[Any] | None = None
+    #: The x, y and visibility of each key point.
+    points: NDArray[Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -42,11 +46,11 @@ class Tile:
 
 def read_tile(dataset: BaseDataset, index: int) -> Tile:
     record, features = int(dataset._to_records(np.array([index]))[0]), dataset._selection.features
-    selection = Selection(features, (*RECOGNISED, IS_BGR) if features is None else None)
+    selection = Selection(features, (*RECOGNISED, *SHAPES, IS_BGR) if features is None else None)
     sample = selection.reader(dataset._source).sample(record)
     if sample.pop(IS_BGR, False):
         sample["image"] = sample["image"][..., ::-1]
-    pictures = [value for key, value in sample.items() if key != "mask" and is_picture(value)]
+    pictures = [it for key, it in sample.items() if key not in ("mask", *SHAPES) and is_picture(it)]
     if not pictures:
         return _guess_tile(_stored_features(dataset, index), index)
     pixels = sample["image"] if is_picture(sample.get("image")) else pictures[0]
@@ -95,20 +99,23 @@ def boxes_of(
     dataset: BaseDataset, sample: Mapping[str, Any], index: int | None = None
 ) -> list[Box]:
     """`index` is given where the boxes are still those of that record, which may name them."""
-    corners = sample.get("boxes")
+    corners = sample.get(dataset._selection.boxes_name() or "boxes")
     if not isinstance(corners, np.ndarray) or corners.shape[1:] != (4,):
         return []
     labels = np.asarray(sample.get("box_labels", []), np.int64).ravel().tolist()
+    masks, points = (
+        sample[it] if getattr(sample.get(it), "ndim", 0) == 3 else repeat(None) for it in SHAPES
+    )
     if len(labels) != len(corners):
-        return [Box(four, 0, "") for four in corners.tolist()]
-    classes = dataset.box_classes
+        return list(map(Box, corners.tolist(), repeat(0), repeat(""), masks, points))
+    classes = dataset._source._set.box_classes
     names: Sequence[Any] = [classes[at] if 0 <= at < len(classes) else at for at in labels]
     stored = (
         [] if classes or index is None else _stored_features(dataset, index).get(_BOX_NAMES, [])
     )
     if len(stored) == len(labels):
         names = list(stored)
-    return list(map(Box, corners.tolist(), labels, map(_text, names)))
+    return list(map(Box, corners.tolist(), labels, map(_text, names), masks, points))
 
 
 def _stored_features(dataset: BaseDataset, index: int) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Giving all splits one list of classes."""
 
+import itertools
 from collections.abc import Mapping
 
 from .._inputs import Gathered
@@ -29,12 +30,12 @@ def share_classes(
     classes = _merge([dataset.classes for dataset in written], lists, fixed)
     width = max(table.multi_label_width or 0 for table in tables.values())
     has_names = any(table.has_label_names for table in tables.values())
-    has_crowds = any(table.has_crowds for table in tables.values())
+    for table, other in itertools.permutations(tables.values(), 2):
+        table.share_objects(other)
     for name, table in tables.items():
         if name not in labelled:
             table.set_labels(table.labels(), [])
         table.extend_classes(classes, box_classes)
-        table.has_crowds = has_crowds
         if table.multi_label_width is not None:
             table.set_multi_label(len(classes) if has_names else width, has_names)
 

@@ -6,6 +6,7 @@ Other libraries' transforms and any function can stand alone or among these.
 """
 
 from ._base import Transform
+from ._batching import PadToLargest
 from ._color import (
     ColorJitter,
     GaussianBlur,
@@ -35,6 +36,7 @@ __all__ = [
     "MixUp",
     "Normalize",
     "Pad",
+    "PadToLargest",
     "RandAugment",
     "RandomAffine",
     "RandomApply",

@@ -113,9 +113,15 @@ class RandomIoUCrop(Transform):
 class SanitizeBoundingBoxes(Transform):
     """Drop boxes with a side under `min_size` or an area under `min_area`, in pixels."""
 
+    #: In a translation: whether a function says which features go with the boxes.
+    _has_getter = False
+
     def __init__(self, min_size: float = 1.0, min_area: float = 1.0) -> None:
         self.min_size = check.number("min_size", min_size, 1)
         self.min_area = check.number("min_area", min_area, 1)
+
+    def _spec(self) -> Spec:
+        return super()._spec() | {"has_getter": self._has_getter}
 
 
 def _margins(padding: Ints, least: int) -> tuple[int, ...]:

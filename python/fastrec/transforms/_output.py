@@ -24,6 +24,8 @@ class Form:
     #: None is as stored.
     mask_dtype: str | None = None
     box_dtype: str | None = None
+    #: That of the boxes which the recipe gives in the end. Between its steps they are corners.
+    box_format: str | None = None
     #: Whether torchvision would hold a tensor here, rather than a Pillow image.
     is_tensor: bool = False
     #: Whether that tensor would be a `tv_tensors.Image`, rather than a plain one.

@@ -3,12 +3,13 @@
 import dataclasses
 import functools
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._boxes import areas_of
 from ._output import Form
 
 
@@ -21,6 +22,41 @@ class Scene:
     boxes: Any = None
     #: The features that have an item for each box.
     of_boxes: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    #: For each key point, the one that it becomes in a mirror.
+    flips: Sequence[int] = ()
+
+    @property
+    def box_masks(self) -> Any:
+        """One plane for each box, or None."""
+        masks = self.of_boxes.get("box_masks")
+        return masks if getattr(masks, "ndim", 0) == 3 else None
+
+    @property
+    def points(self) -> Any:
+        """The x, y and visibility of all the objects' key points, in one list."""
+        points: Any = self.of_boxes.get("box_keypoints")
+        return (
+            np.reshape(points, (-1, 3))
+            if getattr(points, "ndim", 0) == 3
+            else np.empty((0, 3), np.float32)
+        )
+
+    def planes(self) -> list[Any]:
+        """The masks, and then those of the objects."""
+        return [*self.masks.values(), *([] if self.box_masks is None else self.box_masks)]
+
+    def with_markers(self, sides: tuple[int, int]) -> NDArray[np.float32]:
+        """The places of the key points, and of three more that show whether a step mirrors."""
+        markers = np.array([[0.4, 0.4], [0.6, 0.4], [0.4, 0.6]]) * sides[::-1]
+        return np.vstack([self.points[:, :2], markers]).astype(np.float32)
+
+    def marked_points(self, places: Any, sides: tuple[int, int]) -> tuple[Any, bool]:
+        """What `moved` takes, from where a step has put the points of `with_markers`."""
+        (x, y), (right, down) = places[-2:] - places[-3]
+        is_inside = ((places[:-3] >= -1) & (places[:-3] <= sides[::-1])).all(axis=1)
+        is_known = is_inside & (self.points[:, 2] > 0)
+        points = np.column_stack([places[:-3].clip(0), self.points[:, 2]])
+        return np.where(is_known[:, None], points, 0), bool(x * down < y * right)
 
     @property
     def is_annotated(self) -> bool:
@@ -64,9 +100,17 @@ class Scene:
         array = np.asarray(self.image)
         return np.ascontiguousarray(array.transpose(1, 2, 0) if form.channels_first else array)
 
-    def moved(self, image: Any, form: Form | None, masks: Any, boxes: Any, rows: Any) -> "Scene":
-        """The scene after a step. `rows` says which of the former boxes each of `boxes` is."""
-        masks = dict(zip(self.masks, map(np.asarray, masks), strict=True))
+    def moved(
+        self, image: Any, form: Form | None, planes: Any, boxes: Any, rows: Any, points: Any = None
+    ) -> "Scene":
+        """The scene after a step. `rows` says which of the former boxes each of `boxes` is.
+
+        Args:
+            planes: The moved `planes`. Those of the boxes that are dropped may be missing.
+            points: The moved `points`, and whether they are mirrored.
+        """
+        planes = list(map(np.asarray, planes))
+        masks = dict(zip(self.masks, planes[: len(self.masks)], strict=True))
         if self.boxes is None:
             return Scene(image, form, masks)
         rows = np.asarray(rows, np.int64)
@@ -76,8 +120,28 @@ class Scene:
                 return items
             return items[rows] if isinstance(items, np.ndarray) else [items[at] for at in rows]
 
-        of_boxes = {name: kept(items) for name, items in self.of_boxes.items()}
-        return Scene(image, form, masks, np.asarray(boxes, np.float32).reshape(-1, 4), of_boxes)
+        of_boxes, boxes = dict(self.of_boxes), np.asarray(boxes, np.float32).reshape(-1, 4)
+        if self.box_masks is not None:
+            own = np.array(planes[len(masks) :], self.box_masks.dtype)
+            of_boxes["box_masks"] = own.reshape(len(own), *sides_of(image, form))
+        if len(self.points):
+            moved = np.reshape(np.float32(points[0]), of_boxes["box_keypoints"].shape)
+            swaps = points[1] and len(self.flips) == moved.shape[1]
+            of_boxes["box_keypoints"] = moved[:, self.flips] if swaps else moved
+        of_boxes = {name: kept(items) for name, items in of_boxes.items()}
+        if len(of_boxes.get("box_areas", ())) == len(boxes) > 0:
+            before = np.maximum(areas_of(self.boxes[rows]), 1e-9)
+            of_boxes["box_areas"] = of_boxes["box_areas"] * areas_of(boxes) / before
+        return Scene(image, form, masks, boxes, of_boxes, self.flips)
+
+
+def sides_of(image: Any, form: Form | None = None) -> tuple[int, int]:
+    """The height and the width."""
+    if is_pillow(image):
+        return image.height, image.width
+    is_first = is_tensor(image) if form is None else form.channels_first
+    height, width = image.shape[-2:] if is_first else image.shape[:2]
+    return height, width
 
 
 def is_pillow(value: Any) -> bool:

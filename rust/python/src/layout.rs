@@ -1,8 +1,10 @@
 //! The table of layouts, for the Python code that needs their keys.
 
+use fastrec_core::convert;
+use fastrec_core::image::Size;
 use fastrec_core::layout::{self, Layout, Row};
 use fastrec_core::proto::Example;
-use fastrec_core::sample::{Schema, names};
+use fastrec_core::sample::{Schema, Skeleton, names};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -42,6 +44,19 @@ fn reserves_key(layout: &str, key: &str) -> PyResult<bool> {
     Ok(parse(layout)?.reserves_key(key, &Schema::default()))
 }
 
+/// For each of these key points, the one that it becomes in a mirror.
+#[pyfunction]
+fn flips_of(names: Vec<String>) -> Vec<usize> {
+    Skeleton::named(names).flips
+}
+
+/// Takes a point of a record's image back to its source. `options` are the manifest's, as JSON.
+#[pyfunction]
+fn source_matrix(options: &str, height: u32, width: u32) -> PyResult<[[f64; 3]; 2]> {
+    let options = serde_json::from_str(options).map_err(bad_json)?;
+    Ok(convert::source_matrix(&options, Size { height, width }).map_err(bad_json)?.0)
+}
+
 fn parse(name: &str) -> PyResult<Layout> {
     serde_json::from_value(name.into()).map_err(bad_json)
 }
@@ -49,5 +64,5 @@ fn parse(name: &str) -> PyResult<Layout> {
 #[pymodule]
 pub mod layouts {
     #[pymodule_export]
-    use super::{recognised, reserves_background, reserves_key, rows};
+    use super::{flips_of, recognised, reserves_background, reserves_key, rows, source_matrix};
 }

@@ -5,9 +5,12 @@ import random
 import sys
 from typing import Any
 
+import numpy as np
+
 from ...transforms._base import CLASSES, Transform
+from ...transforms._boxes import to_corners
 from ...transforms._output import Form
-from ...transforms._scene import Scene, is_pillow
+from ...transforms._scene import Scene, sides_of
 from ..translating import derives_from
 from .conversions import CONVERSIONS
 from .settings import PRESETS, as_ours
@@ -35,12 +38,25 @@ def _call(step: Any, scene: Scene, rng: random.Random) -> Scene:
     if not scene.is_annotated:
         return Scene(step(image), None)
     tv_tensors, target = sys.modules["torchvision.tv_tensors"], {}
+    of_classes = "masks" if scene.box_masks is None else "class_masks"
     if scene.masks:
-        target["masks"] = list(map(tv_tensors.Mask, scene.masks.values()))
+        target[of_classes] = list(map(tv_tensors.Mask, scene.masks.values()))
+    if scene.box_masks is not None:
+        target["masks"] = tv_tensors.Mask(scene.box_masks)
     if scene.boxes is not None:
-        size = image.size[::-1] if is_pillow(image) else image.shape[-2:]
+        size = sides_of(image)
         target["boxes"] = tv_tensors.BoundingBoxes(scene.boxes, format="XYXY", canvas_size=size)
         target["labels"] = sys.modules["torch"].arange(len(scene.boxes))
+    if len(scene.points):
+        places = scene.with_markers(size)
+        parts = {"keypoints": places[:-3].reshape(len(scene.boxes), -1, 2), "markers": places[-3:]}
+        target |= {key: tv_tensors.KeyPoints(it, canvas_size=size) for key, it in parts.items()}
     image, target = step(image, target)
-    masks, boxes, rows = target.get("masks", ()), target.get("boxes"), target.get("labels")
-    return scene.moved(image, None, masks, boxes, rows)
+    planes = [*target.get(of_classes, ()), *(() if scene.box_masks is None else target["masks"])]
+    boxes, points = target.get("boxes"), None
+    if boxes is not None:
+        boxes = to_corners(boxes.numpy(), boxes.format.value.lower())
+    if len(scene.points):
+        places = np.vstack([target[key].numpy().reshape(-1, 2) for key in parts])
+        points = scene.marked_points(places, sides_of(image))
+    return scene.moved(image, None, planes, boxes, target.get("labels"), points)

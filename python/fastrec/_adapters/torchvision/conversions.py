@@ -88,9 +88,16 @@ def normalize(theirs: Any, form: Form, doubts: list[str]) -> Form:
 
 def convert_box_format(theirs: Any, form: Form, doubts: list[str]) -> Form:
     wanted = str(getattr(theirs.format, "value", theirs.format)).upper()
-    if wanted != "XYXY":
-        raise Refused(f"format={wanted} cannot be honoured: boxes are XYXY; convert them in map")
-    return form
+    if wanted not in ("XYXY", "XYWH", "CXCYWH"):
+        raise Refused(f"format={wanted} cannot be honoured: boxes are upright")
+    return replace(form, box_format=wanted.lower())
+
+
+def sanitize_keypoints(theirs: Any, form: Form, doubts: list[str]) -> Form:
+    raise Refused(
+        "it would drop an object's key points and keep its box; leave it out, since a point "
+        "outside the image gets the visibility 0"
+    )
 
 
 def unchanged(theirs: Any, form: Form, doubts: list[str]) -> Form:
@@ -133,6 +140,8 @@ CONVERSIONS: dict[str, Callable[[Any, Form, list[str]], Form]] = {
     "ConvertBoundingBoxFormat": convert_box_format,
     "ToPureTensor": to_pure_tensor,
     "Identity": unchanged,
-    # Boxes are always clipped to the image.
+    "SanitizeKeyPoints": sanitize_keypoints,
+    # Boxes and key points never lie outside the image.
+    "ClampKeyPoints": unchanged,
     "ClampBoundingBoxes": unchanged,
 }

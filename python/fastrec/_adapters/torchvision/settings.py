@@ -7,7 +7,7 @@ from typing import Any
 from ..._text import quoted
 from ...transforms import _checks, _color
 from ...transforms._base import CLASSES, Transform, parameters
-from ...transforms._cropping import CenterCrop
+from ...transforms._cropping import CenterCrop, SanitizeBoundingBoxes
 from ...transforms._output import Form
 from ...transforms._steps import behavior_of
 from ...transforms._structure import Compose
@@ -39,6 +39,8 @@ def as_ours(theirs: Any, form: Form, doubts: list[str]) -> Transform:
     made = kind(**settings)
     if isinstance(made, CenterCrop):
         made._fill = {"image": (_nearest_levels([0], form) * 3)[:3], "mask": 0}
+    if isinstance(made, SanitizeBoundingBoxes):
+        made._has_getter = callable(theirs.labels_getter)
     if isinstance(made, _color.TurningHue):
         made._on_tensor = form.is_tensor
     return made
@@ -74,8 +76,7 @@ def _setting(theirs: Any, name: str, default: Any) -> Any:
                 raise Refused("labels_getter cannot be honoured: 'label' is what is mixed")
             return "default"
         case "SanitizeBoundingBoxes", "labels_getter":
-            if value not in (None, default):
-                raise Refused("labels_getter cannot be honoured: boxes take their features along")
+            # A box takes all its features along, and so whichever the function would pick.
             return default
         case "AutoAugment", "policy":
             pairs = theirs._policies if is_v2(theirs) else theirs.policies

@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import json
 import os
 
 from ..._native import inputs as native
@@ -14,7 +15,9 @@ from .reader import AnnotationPath, AnnotationReader, FoundBoxes
 
 
 def _read(images: Images, file: AnnotationPath, _: Numbering) -> FoundBoxes:
-    boxes, names, classes, used, file_names, faults, strays = _parse(file)
+    boxes, names, classes, used, file_names, faults, strays, ids = _parse(file)
+    classes = list(map(clean, classes))
+    boxes.set_category_ids(json.dumps(dict(zip(classes, json.loads(ids), strict=True))))
     source = os.path.basename(file.path)
     entries = Entries(
         path=lambda entry: os.path.join(images.root or "", file_names[entry]),
@@ -28,7 +31,7 @@ def _read(images: Images, file: AnnotationPath, _: Numbering) -> FoundBoxes:
     for row, pick in enumerate(picks):
         if pick in reasons:
             images.reject(row, f"in {file.path}, {reasons[pick]}")
-    return FoundBoxes(boxes, picks, list(map(clean, names)), list(map(clean, classes)), used)
+    return FoundBoxes(boxes, picks, list(map(clean, names)), classes, used)
 
 
 def _parse(file: AnnotationPath) -> "native._Coco":

@@ -1,5 +1,6 @@
 """Boxes from YOLO text files, one for each image, named by their folder or by a data.yaml."""
 
+import json
 import posixpath
 from collections.abc import Iterator, Sequence
 
@@ -79,7 +80,7 @@ class _Labels:
         self._images, self._folder, self._numbering = images, folder, numbering
         self._names = config.names if config else None
         self._names_from = config.file.path if config and config.names else "classes"
-        self._has_key_points = bool(config and config.has_key_points)
+        self._points = config.points if config else None
 
     def read(self, files: list[str], matches: Sequence[Rows] | None = None) -> FoundBoxes:
         images, folder = self._images, self._folder
@@ -127,7 +128,7 @@ class _Labels:
     def _collect(self, files: dict[int, str]) -> FoundBoxes:
         images, folder = self._images, self._folder
         boxes, rows, used, surplus = native.Boxes(folder.path), [0] * len(images), set[int](), ""
-        boxes.push_yolo("", b"", False)  # Row 0 is for the images without a file.
+        boxes.push_yolo("", b"", None)  # Row 0 is for the images without a file.
         names = self._names or self._given_names()
         limit = len(names) if names else MOST_CLASSES
         for (row, file), found in zip(
@@ -151,6 +152,9 @@ class _Labels:
                 "id or a confidence, and left out"
             )
         names = names or [str(number) for number in range(max(used, default=-1) + 1)]
+        boxes.set_category_ids(json.dumps({name: number for number, name in enumerate(names)}))
+        if self._points:
+            boxes.set_skeleton(self._points.names, self._points.flips)
         return FoundBoxes(boxes, rows, names, names, used)
 
     def _given_names(self) -> list[str]:
@@ -171,7 +175,7 @@ class _Labels:
                 # Numbers need no decoding, which would take longer than all the rest.
                 if not content.isascii() or b"\0" in content:
                     content = folder.decoder.decode(content, folder.location(file)).encode()
-                yield boxes.push_yolo(file, content, self._has_key_points)
+                yield boxes.push_yolo(file, content, self._points.shape if self._points else None)
             except ValueError as error:
                 yield error.args[0].removeprefix(f"{folder.location(file)}: ")
 

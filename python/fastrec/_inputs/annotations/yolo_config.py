@@ -12,6 +12,7 @@ from ..matching import SPLIT, spelling, tidy
 from ..problems import InputError, some_of
 from ..sources.places import is_file, is_folder
 from ..text import TextDecoder, clean
+from .yolo_points import YoloPoints, read_points
 
 CONFIG_NAMES = ("data.yaml", "data.yml", "dataset.yaml")
 #: What CVAT, LabelImg and Roboflow call their lists of class names.
@@ -27,7 +28,7 @@ class YoloConfig:
     file: Location
     #: None where the file names no classes.
     names: list[str] | None
-    has_key_points: bool = False
+    points: YoloPoints | None = None
     #: The `path` entry, and each split's folders or lists of images, as they are written.
     base: str = ""
     splits: tuple[tuple[str, list[str]], ...] = ()
@@ -115,7 +116,7 @@ def read_if_config(file: Location, decoder: TextDecoder) -> YoloConfig | None:
     return YoloConfig(
         file,
         _names(file.path, content),
-        "kpt_shape" in content,
+        read_points(file.path, content),
         base if isinstance(base, str) and base not in _NULLS else "",
         tuple((key, paths) for key, paths in splits if paths),
     )

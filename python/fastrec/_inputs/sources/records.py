@@ -10,13 +10,11 @@ import numpy as np
 from ..._dataset.base import BaseDataset
 from ..._dataset.listed import ListedFiles
 from ..._native import inputs as native
-from ..problems import InputError
 from .images import Images, OwnBoxes, OwnLabels
 from .memory import as_image, list_fetched
+from .objects import objects_of, with_packed_masks
 from .places import current_scope
 from .request import Request
-
-_CROWD = "box_crowd"
 
 
 def list_dataset(dataset: BaseDataset, request: Request) -> Images:
@@ -43,7 +41,7 @@ def _list_again(dataset: BaseDataset, source: ListedFiles) -> Images:
     images = Images(None, source._store, (table, [], [], []))
     images.own_labels = OwnLabels(table.labels(), dataset.classes)
     if found := table.boxes():
-        images.own_boxes = OwnBoxes(found[0], dataset.box_classes, used=found[1])
+        images.own_boxes = OwnBoxes(found[0], source._set.box_classes, used=found[1])
     return images
 
 
@@ -66,7 +64,9 @@ def _list_records(dataset: BaseDataset, request: Request) -> Images:
 
 def _own_boxes(boxes: native.Boxes, names: Mapping[int, str], dataset: BaseDataset) -> OwnBoxes:
     return OwnBoxes(
-        boxes, _class_list({**names, **dict(enumerate(dataset.box_classes))}), set(names)
+        boxes,
+        _class_list({**names, **dict(enumerate(dataset._source._set.box_classes))}),
+        set(names),
     )
 
 
@@ -93,7 +93,7 @@ def _list_samples(dataset: BaseDataset, request: Request) -> Images:
         is_color = getattr(image, "shape", ())[2:] == (3,)
         pictures.add(np.ascontiguousarray(image[..., ::-1]) if is_bgr and is_color else image)
         masks.add(_mask_file(sample.pop("mask", None)))
-        samples.append(sample)
+        samples.append(with_packed_masks(sample))
         if request.on_progress:
             request.on_progress(len(samples), 0)
 
@@ -106,8 +106,7 @@ def _list_samples(dataset: BaseDataset, request: Request) -> Images:
         images.table.set_masks(list_fetched(masks.fetch, masks.sizes, paths).table)
     images.own_labels = OwnLabels([_one(label) for label in column("label", -1)], dataset.classes)
     if any("boxes" in sample for sample in samples):
-        found = _boxes(paths, column("boxes", ()), column("box_labels"), column(_CROWD))
-        images.own_boxes = _own_boxes(*found, dataset)
+        images.own_boxes = _own_boxes(*objects_of(samples, paths, dataset._source), dataset)
     column("class_name")
     for name in sorted({name for sample in samples for name in sample}):
         images.table.add_extra(name, column(name, ()))
@@ -127,23 +126,6 @@ def _mask_file(mask: Any) -> bytes | str:
         return "its mask is not a plane of class ids from 0 to 65535"
     is_wide = ids.dtype == np.uint16 or bool(ids.max() > 255)
     return native.encode_mask(np.ascontiguousarray(ids, np.uint16), is_wide)
-
-
-def _boxes(
-    paths: list[str], corners: list[Any], labels: list[Any], crowds: list[Any]
-) -> tuple[native.Boxes, dict[int, str]]:
-    boxes, names = native.Boxes(""), dict[int, str]()
-    for path, rows, ids, flags in zip(paths, corners, labels, crowds, strict=True):
-        rows = np.reshape(rows, (-1, 4)).tolist()
-        ids, flags = (
-            [0] * len(rows) if it is None else np.ravel(it).tolist() for it in (ids, flags)
-        )
-        if not len(rows) == len(ids) == len(flags) or not all(0 <= id <= 1 << 20 for id in ids):
-            raise InputError(f"{path}: its boxes do not each have one class id in box_labels")
-        names |= dict.fromkeys(ids, "")
-        objects = [(row, 0.0, id) for row, id in zip(rows, ids, strict=True)]
-        boxes.push(path, 0, 0, objects, {_CROWD: list(map(bool, flags))})
-    return boxes, names
 
 
 class _Spooled:

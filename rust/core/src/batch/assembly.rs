@@ -202,10 +202,14 @@ impl Assembly {
             fields.iter().zip(self.stacks.chunks_mut(views)).zip(columns)
         {
             let stacks = stacks.iter_mut().map(|stack| stack.take().flatten());
-            batch.push((field.name.clone(), joiner.column(Some(field), stacks, cells)?));
+            batch.push((
+                field.name.clone(),
+                joiner.column((&field.name, Some(field)), stacks, cells)?,
+            ));
         }
         for (key, cells) in rest {
-            batch.push((key, joiner.column(None, std::iter::empty(), cells)?));
+            let column = joiner.column((&key, None), std::iter::empty(), cells)?;
+            batch.push((key, column));
         }
         batch.retain(|(_, column)| !column.is_absent());
         let (reader, request) = (&*self.reader, &self.request);

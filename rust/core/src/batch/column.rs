@@ -8,7 +8,7 @@ use super::selection::{FieldSource, Selected};
 use super::stack::Stack;
 use super::value::{Array, Form, Value, by_view};
 use crate::image::Dtype;
-use crate::sample::names::LABEL;
+use crate::sample::names::{IMAGE_ID, LABEL};
 use crate::source::SampleSource;
 use crate::{Error, Result};
 
@@ -24,7 +24,7 @@ impl Joiner<'_> {
     /// `stacks` has an item for each view. `cells` are the rows' values that are in none of them.
     pub fn column(
         &self,
-        field: Option<&Selected>,
+        (name, field): (&str, Option<&Selected>),
         mut stacks: impl Iterator<Item = Option<Stack>>,
         mut cells: Vec<Value>,
     ) -> Result<Value> {
@@ -33,7 +33,7 @@ impl Joiner<'_> {
         }
         let mut view = |cells| match (field, stacks.next().flatten()) {
             (Some(field), Some(stack)) => self.stacked(field, stack, cells),
-            _ => self.listed(field, cells),
+            _ => self.listed(name, field, cells),
         };
         if self.request.collate && cells.iter().any(|cell| matches!(cell, Value::Views(_))) {
             let views = by_view(cells, self.request.views()).into_iter().map(view);
@@ -42,7 +42,7 @@ impl Joiner<'_> {
         view(cells)
     }
 
-    fn listed(&self, field: Option<&Selected>, mut cells: Vec<Value>) -> Result<Value> {
+    fn listed(&self, name: &str, field: Option<&Selected>, mut cells: Vec<Value>) -> Result<Value> {
         let mut is_kept = self.is_kept.iter();
         cells.retain(|_| is_kept.next() == Some(&true));
         if cells.iter().all(Value::is_absent) {
@@ -50,13 +50,13 @@ impl Joiner<'_> {
         }
         let label = |cell: &Value| match *cell {
             Value::Int(label) => Some(label),
-            Value::Absent => Some(-1),
+            Value::Absent if name == LABEL => Some(-1),
             _ => None,
         };
         let is_label =
             |field: &Selected| matches!(field.source, FieldSource::Named) && field.name == LABEL;
         if self.request.collate
-            && field.is_some_and(is_label)
+            && (field.is_some_and(is_label) || name == IMAGE_ID)
             && let Some(labels) = cells.iter().map(label).collect::<Option<Vec<i64>>>()
         {
             let form = Form::new(Dtype::Int64, &[labels.len()]);

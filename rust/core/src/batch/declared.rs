@@ -102,6 +102,7 @@ impl Filler<'_> {
                     Image::stored(ImageData::Encoded(features::one_string(feature)?), color);
                 self.pictures.picture(at, &Field::Image(image.decoded_as(color)), &[])
             }
+            Spec::Boxes {} => Err(Fault::Mismatch("Boxes cannot be a step of a Sequence".into())),
             Spec::Mask {} => {
                 let mask = Plane::stored(features::one_string(feature)?);
                 self.pictures.picture(at, &Field::Plane(mask), &[])

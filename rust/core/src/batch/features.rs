@@ -5,6 +5,7 @@ use super::value::{Array, Form, Value, owned, put};
 use crate::image::Dtype;
 use crate::proto::{Example, Feature, Kind};
 use crate::sample;
+use crate::transform::BoxFormat;
 
 /// One worker's buffers for the numbers of a feature.
 #[derive(Debug, Default)]
@@ -66,6 +67,9 @@ impl Numbers {
                 Value::Array(Array::of(form, items.iter().map(|item| item.to_le_bytes()))?)
             }
             sample::Value::Floats(items) => floats(&[items.len()], items)?,
+            sample::Value::Points(it) => {
+                floats(&[it.of_objects().len(), it.flips.len(), 3], it.points.as_flattened())?
+            }
             sample::Value::Strings(items) => {
                 let strings = items.iter().map(|item| owned(item).map(Value::Bytes));
                 Value::List(strings.collect::<Result<_, _>>()?)
@@ -122,7 +126,13 @@ impl Numbers {
     }
 }
 
-pub(super) fn floats(shape: &[usize], items: &[f64]) -> Outcome<Value> {
+pub(super) fn boxes(corners: &[[f64; 4]], format: Option<BoxFormat>) -> Outcome<Value> {
+    let numbers = corners.iter().flat_map(|&it| format.map_or(it, |format| format.of_corners(it)));
+    let form = Form::new(Dtype::Float32, &[corners.len(), 4]);
+    Ok(Value::Array(Array::of(form, numbers.map(|it| (it as f32).to_le_bytes()))?))
+}
+
+fn floats(shape: &[usize], items: &[f64]) -> Outcome<Value> {
     let items = items.iter().map(|&item| (item as f32).to_le_bytes());
     Ok(Value::Array(Array::of(Form::new(Dtype::Float32, shape), items)?))
 }

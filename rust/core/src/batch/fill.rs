@@ -5,14 +5,14 @@ use super::fault::{Fault, Outcome};
 use super::features::{self, Numbers};
 use super::left_behind;
 use super::pictures::Pictures;
-use super::selection::FieldSource;
+use super::selection::{FieldSource, Selected, Spec};
 use super::value::{Value, owned};
 use crate::Result;
 use crate::image::Color;
 use crate::layout::{is_per_box, is_returned};
 use crate::runtime::Context;
 use crate::runtime::trace::{Stage, span};
-use crate::sample::names::{BOXES, Name, RECOGNISED};
+use crate::sample::names::{BOX_MASKS, BOXES, DETAILS, IMAGE_ID, Name, RECOGNISED};
 use crate::sample::{self, Field, Objects, Sample};
 use crate::source::ReadBuffers;
 use crate::transform::Renderer;
@@ -75,7 +75,12 @@ impl Filler<'_> {
             let advice = "has no image to transform; declare one with features=";
             return Err(Fault::Mismatch(format!("{advice}. {}", list_keys(sample))));
         }
-        self.pictures.start_record(row, self.moves_objects(sample));
+        let is_boxes =
+            |it: &Selected| matches!(it.source, FieldSource::Feature { spec: Spec::Boxes {}, .. });
+        let declared = (reader.selection.boxes.as_ref())
+            .filter(|_| request.pipeline.is_some() || reader.selection.fields.iter().any(is_boxes));
+        let declared = declared.map(|boxes| boxes.read(sample)).transpose()?;
+        self.pictures.start_record(row, declared.as_ref().or(self.moves_objects(sample)));
         let current = &mut Current { sample, objects: Vec::new() };
         for (number, field) in reader.selection.fields.iter().enumerate() {
             let (at, name) = (Address { field: number, row, is_step: false }, &field.name);
@@ -87,7 +92,15 @@ impl Filler<'_> {
                     let is_bgr = sample.image().map(|it| it.format.color == Some(Color::Bgr));
                     (name, Ok(is_bgr.map_or(Value::Absent, |it| Value::Int(it.into()))))
                 }
-                FieldSource::Feature { key, spec } => (key, self.feature(at, key, spec, sample)),
+                FieldSource::ImageSize => (name, self.image_size(sample)),
+                FieldSource::ImageId => match sample.get(IMAGE_ID) {
+                    Some(Field::Value(id)) => (name, self.numbers.value(id)),
+                    _ => continue,
+                },
+                FieldSource::Feature { key, spec } => match &declared {
+                    Some(objects) => (key, self.beside_boxes(at, (key, spec), objects, sample)),
+                    None => (key, self.feature(at, key, spec, sample)),
+                },
                 FieldSource::FeatureList { key, spec } => (key, self.steps(at, key, spec, sample)),
             };
             self.cells.set(number, row, value.map_err(|fault| fault.in_feature(key))?);
@@ -106,13 +119,20 @@ impl Filler<'_> {
         if reader.selection.rest { self.rest(row, current) } else { Ok(()) }
     }
 
+    fn image_size(&mut self, sample: &Sample<'_>) -> Outcome<Value> {
+        let size = sample.image().ok_or_else(|| missing(sample))?.size().map_err(Fault::image)?;
+        self.numbers.value(&sample::Value::Ints(vec![size.height.into(), size.width.into()]))
+    }
+
     /// The values that no selected field stands for.
     fn rest(&mut self, row: usize, current: &mut Current<'_>) -> Outcome {
         let selected = &self.assembly.reader.selection.fields;
         for (name, value) in current.sample.values() {
             let key = name.text();
             let is_other = match name {
-                Name::Own(_) => !RECOGNISED.contains(&key) && is_returned(key),
+                Name::Own(_) => {
+                    !RECOGNISED.contains(&key) && is_returned(key) && !current.sample.has_extra(key)
+                }
                 Name::Extra(_) => true,
             };
             if is_other && selected.iter().all(|field| field.name != key) {
@@ -132,7 +152,8 @@ impl Filler<'_> {
             field => (field, None),
         };
         if field.is_none() && attribute.is_none()
-            || !RECOGNISED.contains(&name) && !is_returned(name)
+            || !RECOGNISED.contains(&name)
+                && (!is_returned(name) || DETAILS.contains(&name) && sample.has_extra(name))
         {
             return match (sample.stored(name), sample.example.get_list(name)) {
                 (Some(it), _) => self.value(Name::Extra(name), &sample::Value::Stored(it), current),
@@ -148,9 +169,12 @@ impl Filler<'_> {
         }
         match (field, attribute) {
             (Some(Field::Value(value)), ..) => self.numbers.value(value),
-            (Some(Field::Objects(_)), ..) => self.of_objects(current, |_, objects| {
-                features::floats(&[objects.boxes.len(), 4], objects.boxes.as_flattened())
-            }),
+            (Some(Field::Objects(_)), ..) => {
+                let request = &self.assembly.request;
+                self.of_objects(current, |_, view, objects| {
+                    features::boxes(&objects.boxes, request.output(view).box_format)
+                })
+            }
             (Some(Field::Image(image)), ..)
                 if !self.assembly.reader.has_channel_order(image.format.color) =>
             {
@@ -184,8 +208,12 @@ impl Filler<'_> {
         {
             return Err(ambiguous("a context feature and a feature list"));
         }
-        if self.moves_objects(sample).is_some_and(|it| it.attribute(name).is_some()) {
-            self.of_objects(current, |numbers, it| {
+        if let (Name::Own(BOX_MASKS), Some(objects), Some(image)) =
+            (name, sample.objects(), sample.image())
+        {
+            self.pictures.object_masks(objects, image)
+        } else if self.moves_objects(sample).is_some_and(|it| it.attribute(name).is_some()) {
+            self.of_objects(current, |numbers, _, it| {
                 numbers.value(it.attribute(name).unwrap_or(value))
             })
         } else if request.lists_views() && sample.image().is_some() && is_per_box(name.text()) {
@@ -207,18 +235,19 @@ impl Filler<'_> {
     fn of_objects(
         &mut self,
         current: &mut Current<'_>,
-        pick: impl Fn(&mut Numbers, &Objects<'_>) -> Outcome<Value>,
+        pick: impl Fn(&mut Numbers, usize, &Objects<'_>) -> Outcome<Value>,
     ) -> Outcome<Value> {
         let Current { sample, objects } = current;
         if let (None, Some(as_stored)) = (self.moves_objects(sample), sample.objects()) {
-            return pick(self.numbers, as_stored);
+            return pick(self.numbers, 0, as_stored);
         }
         if let (true, Some(field), Some(image)) =
             (objects.is_empty(), sample.get(BOXES), sample.image())
         {
             *objects = self.pictures.objects(field, image)?;
         }
-        self.assembly.request.each_view(objects.iter().map(|objects| pick(self.numbers, objects)))
+        let views = objects.iter().enumerate().map(|(view, it)| pick(self.numbers, view, it));
+        self.assembly.request.each_view(views)
     }
 }
 

@@ -17,6 +17,8 @@ pub struct Transformed {
     pub masks: Vec<Vec<u16>>,
     /// `None` stands for a box that has been dropped.
     pub boxes: Vec<Option<[f32; 4]>>,
+    /// The key points in their order, and whether the view is a mirror image.
+    pub points: (Vec<[f64; 3]>, bool),
 }
 
 /// Each of `masks` has an id for each of the `pixels`.
@@ -24,7 +26,7 @@ pub fn transform_pixels(
     pipeline: &Pipeline,
     Pixels { data, size, color }: Pixels<'_>,
     masks: &[&[u16]],
-    boxes: &[[f64; 4]],
+    (boxes, points): (&[[f64; 4]], &[[f64; 3]]),
     rng: Rng,
     renderer: &mut Renderer,
     pool: &Arc<Pool>,
@@ -48,6 +50,7 @@ pub fn transform_pixels(
             image: Array { form, data },
             masks: masks.iter().map(|ids| plan.move_ids(ids)).collect::<Result<_, _>>()?,
             boxes: plan.boxes().collect(),
+            points: (plan.move_points(points), plan.mirrors()),
         })
     };
     let mut views = plans.iter().enumerate().map(start).collect::<Result<Vec<_>, Reason>>()?;

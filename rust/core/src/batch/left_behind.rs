@@ -27,7 +27,7 @@ pub(super) fn check(
             let advice = if is_plane(names, spec, feature, size) {
                 "declare it as an Image, a Mask or Raw(..., spatial=True), which do"
             } else if would_stay_behind(&names, feature, reframes) {
-                "only the boxes of a layout do, read without features=. Do the geometry in map"
+                "declare it as Boxes, which do, or do the geometry in map"
             } else {
                 continue;
             };
@@ -39,15 +39,19 @@ pub(super) fn check(
         }
         Ok(())
     };
+    let is_attribute =
+        |name| sample.objects().is_some_and(|it| it.attribute(Name::Own(name)).is_some());
     for field in &selection.fields {
         let name = &field.name;
         match &field.source {
             FieldSource::Feature { key, spec } | FieldSource::FeatureList { key, spec }
-                if !spec.is_picture() =>
+                if !spec.is_picture() && !matches!(spec, Spec::Boxes {}) =>
             {
                 check_one(name, key, Some(spec))?;
             }
-            FieldSource::Named if sample.get(name).is_none() => check_one(name, name, None)?,
+            FieldSource::Named if sample.get(name).is_none() && !is_attribute(name) => {
+                check_one(name, name, None)?;
+            }
             _ => {}
         }
     }

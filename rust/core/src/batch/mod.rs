@@ -9,6 +9,7 @@ mod buffer;
 mod column;
 mod copy;
 mod declared;
+mod declared_boxes;
 mod fault;
 mod features;
 mod fill;

@@ -7,7 +7,7 @@ use super::assembly::{Address, Assembly};
 use super::fault::{Fault, Outcome};
 use super::record_plans::{RecordPlans, have_one_aspect};
 use super::stack::Slot;
-use super::value::{Form, Value, put};
+use super::value::{Array, Form, Value, put};
 use crate::image::{Dtype, Mask, PixelFormat, Size};
 use crate::runtime::Context;
 use crate::runtime::trace::{Stage, span};
@@ -41,7 +41,7 @@ impl<'a> Pictures<'a> {
     }
 
     /// The plan of each view of a picture of `size`.
-    fn plans(&mut self, size: Size) -> Outcome<Rc<[Plan]>> {
+    pub fn plans(&mut self, size: Size) -> Outcome<Rc<[Plan]>> {
         self.plans.of(size, &self.assembly.request)
     }
 
@@ -140,6 +140,33 @@ impl<'a> Pictures<'a> {
             Moved::Objects(views) => Ok(views),
             _ => Ok(Vec::new()),
         }
+    }
+
+    /// A mask for each of the objects that are left in each view of `image`.
+    pub fn object_masks(&mut self, objects: &Objects<'_>, image: &Image<'_>) -> Outcome<Value> {
+        let plans = self.plans(image.size().map_err(Fault::image)?)?;
+        let (request, _span) = (&self.assembly.request, span(Stage::LoadDecode));
+        request.each_view(plans.iter().enumerate().map(|(view, plan)| {
+            let (masks, size) = (plan.masks_of(objects), plan.size());
+            let form = Form::new(Dtype::Uint8, &sides(size)).times(masks.count());
+            let mut drawn = Array::zeroed(form)?;
+            for (index, out) in drawn.data.chunks_exact_mut(size.pixels()).enumerate() {
+                self.context.check()?;
+                masks.draw(index, out).map_err(Fault::image)?;
+            }
+            let (values, shape) = (drawn.data.iter(), &drawn.form.shape);
+            Ok(Value::Array(match request.output(view).mask_dtype {
+                Some(MaskType::Int64) => {
+                    let values = values.map(|&it| i64::from(it).to_le_bytes());
+                    Array::of(Form::new(Dtype::Int64, shape), values)?
+                }
+                Some(MaskType::Float32) => {
+                    let values = values.map(|&it| f32::from(it).to_le_bytes());
+                    Array::of(Form::new(Dtype::Float32, shape), values)?
+                }
+                None => drawn,
+            }))
+        }))
     }
 
     /// Refuses pictures whose sizes keep them from being transformed together.

@@ -2,10 +2,11 @@
 
 use serde::Deserialize;
 
+use super::declared_boxes::DeclaredBoxes;
 use super::value::Form;
 use crate::image::Color;
 use crate::image::Dtype;
-use crate::sample::names::{IMAGE, MASK};
+use crate::sample::names::{IMAGE, IMAGE_ID, MASK};
 use crate::source::Wanted;
 
 /// The features that a reader returns.
@@ -16,6 +17,8 @@ pub struct Selection {
     pub rest: bool,
     /// A record that lacks a field is an error.
     pub required: bool,
+    #[serde(default)]
+    pub(super) boxes: Option<DeclaredBoxes>,
 }
 
 impl Selection {
@@ -25,7 +28,8 @@ impl Selection {
             [Selected { source: FieldSource::Record, .. }] => Wanted::Record,
             fields => Wanted::named(fields.iter().filter_map(|field| match field.source {
                 FieldSource::Named => Some(&*field.name),
-                FieldSource::IsBgr => Some(IMAGE),
+                FieldSource::IsBgr | FieldSource::ImageSize => Some(IMAGE),
+                FieldSource::ImageId => Some(IMAGE_ID),
                 _ => None,
             })),
         }
@@ -38,6 +42,9 @@ pub struct Selected {
     pub source: FieldSource,
     /// In a batch, its arrays are stacked into one.
     pub stack: bool,
+    /// Whether it has a value for each of the declared boxes.
+    #[serde(default)]
+    pub per_box: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -49,6 +56,10 @@ pub enum FieldSource {
     Named,
     /// Whether the image's channels are in the order blue, green, red.
     IsBgr,
+    /// The image's height and width before any transform.
+    ImageSize,
+    /// The annotation's own id for the image, even where an extra feature has that name.
+    ImageId,
     Feature {
         key: String,
         spec: Spec,
@@ -76,7 +87,7 @@ impl Selected {
             FieldSource::Feature { spec, .. } | FieldSource::FeatureList { spec, .. } => {
                 spec.is_picture()
             }
-            FieldSource::Record | FieldSource::IsBgr => false,
+            _ => false,
         }
     }
 }
@@ -115,6 +126,8 @@ pub enum Spec {
         color: Color,
     },
     Mask {},
+    /// The selection says where they are.
+    Boxes {},
 }
 
 impl Spec {

@@ -9,7 +9,7 @@ use super::written::{for_each_origin, tables};
 use crate::os::InMessage;
 use crate::publish::{Destination, Manifest};
 use crate::runtime::Context;
-use crate::sample::names::CROWD;
+use crate::sample::names::{BOX_KEYPOINTS, BOX_MASKS, CROWD};
 use crate::source::Table;
 use crate::{Error, Result};
 
@@ -46,6 +46,9 @@ pub fn compare(
         summary.multi_label.map(|width| fit_multi_labels(inputs, previous, width, &dataset));
     let fitted = fitted.transpose()?;
     let inputs = fitted.as_ref().unwrap_or(inputs);
+    let has_crowds = inputs.schema().has(CROWD);
+    let settled = settle_objects(inputs, previous, &summary, &dataset)?;
+    let inputs = settled.as_ref().unwrap_or(inputs);
     let (storage, folder) = (&**destination.storage(), destination.path());
     let known = Known::new(|visit| for_each_origin(storage, folder, previous, context, visit))?;
     let labelled_by = (summary.labels != Labels::Index).then_some(&classes[..]);
@@ -53,7 +56,7 @@ pub fn compare(
     let advised = |(path, why)| (path, format!("{why}; {KEEPS_EARLIER}"));
     let mut refused = Vec::from_iter(changed.into_iter().map(advised));
     let flags_crowds = summary.flags_crowds || options.records.layout.stores(CROWD);
-    if let Some(boxes) = inputs.boxes().filter(|_| inputs.schema().has(CROWD) && !flags_crowds) {
+    if let Some(boxes) = inputs.boxes().filter(|_| has_crowds && !flags_crowds) {
         let has_crowd =
             |row: &mut usize| boxes.get(*row).objects.integers(CROWD).iter().any(|&it| it != 0);
         let crowded = rows.extract_if(.., has_crowd);
@@ -66,11 +69,41 @@ pub fn compare(
     }
     let mut new = inputs.take(rows.into_iter());
     new.extend_classes(classes, box_classes);
-    new.boxes_mut().into_iter().for_each(|boxes| boxes.flags_crowds = Some(summary.flags_crowds));
     if summary.labels == Labels::Index {
         new.labels = (summary.inputs as i64..).take(new.len()).collect();
     }
     Ok(Difference { new, refused, summary })
+}
+
+/// The inputs with just the attributes that the dataset's records have, if they have boxes. A
+/// dataset from before shapes and key points were stored goes on without them.
+fn settle_objects(
+    inputs: &Table,
+    previous: &Manifest,
+    summary: &Summary,
+    dataset: &str,
+) -> Result<Option<Table>> {
+    let Some(boxes) = inputs.boxes() else { return Ok(None) };
+    let (own, skeleton) = (boxes.optional(), &previous.description.keypoints);
+    if let Some(stored) = &summary.box_details {
+        let conflict = if own.contains(BOX_MASKS) && !stored.contains(BOX_MASKS) {
+            Some("these objects have masks, and its own have none")
+        } else {
+            let differs = own.contains(BOX_KEYPOINTS) && boxes.skeleton != *skeleton;
+            differs.then_some("the key points of these objects are not those of its own")
+        };
+        if let Some(conflict) = conflict {
+            return Err(Error::Value(format!(
+                "cannot append to {dataset}: {conflict}; write a new dataset, or write it again \
+                 with if_exists=\"overwrite\""
+            )));
+        }
+    }
+    let mut names = summary.box_details.clone().unwrap_or_default();
+    names.extend(summary.flags_crowds.then(|| CROWD.into()));
+    let mut inputs = inputs.clone();
+    inputs.boxes_mut().into_iter().for_each(|boxes| boxes.settle(&names, skeleton));
+    Ok(Some(inputs))
 }
 
 /// Gives the labels the dataset's ids and width, which cannot grow without rewriting its records.

@@ -3,6 +3,7 @@
 use std::slice;
 
 use super::fit::plan_for;
+use super::objects::stored_masks;
 use super::options::{Encoding, Fit, WriteOptions};
 use crate::image::{self, Codec, Color, ImageData, JPEG, Mask, Omitted, Orientation, PNG};
 use crate::image::{Portability, Reason, Size};
@@ -10,7 +11,7 @@ use crate::layout::Layout;
 use crate::record::MAX_RECORD_LEN;
 use crate::runtime::{Context, release_if_large};
 use crate::sample::coordinates::would_stay_behind;
-use crate::sample::names::{IMAGE, Name, SOURCE_ID};
+use crate::sample::names::{BOX_MASKS, BOXES, IMAGE, IMAGE_ID, Name, SOURCE_ID};
 use crate::sample::{Failure, Field, Image, Note, Objects, Plane, Sample, Schema, Value};
 use crate::transform::{Drawing, Moved, OutputFormat, Plan, Renderer, Rendition};
 
@@ -57,11 +58,14 @@ impl<'a> Converter<'a> {
         let size = plan.size().check().map_err(&blame)?;
         refuse_unmoved(sample, &plan)?;
         // A mask has its image's size, and is done with before the image is decoded.
-        let for_mask =
-            sample.mask_file().map_or(0, |_| 10 * info.stored.pixels() + 8 * size.pixels());
+        let shaped = sample.objects().filter(|_| self.schema.has(BOX_MASKS));
+        let has_mask = sample.mask_file().is_some() || shaped.is_some();
+        let for_mask = if has_mask { 10 * info.stored.pixels() + 8 * size.pixels() } else { 0 };
         let needed = for_mask.max(info.memory_to_decode() + self.output_memory(image, size));
         let _reservation = context.reserve(needed).map_err(|it| blame(it.to_string().into()))?;
 
+        let shapes = shaped.map(|objects| stored_masks(objects, &plan, self.options.layout));
+        let shapes = shapes.transpose().map_err(Failure::of(BOXES))?;
         let (mut fields, mut masks, mut drawing) = (Vec::with_capacity(8), Vec::new(), None);
         for &(name, ref field) in &sample.fields {
             let blame = Failure::of(name.text());
@@ -73,8 +77,14 @@ impl<'a> Converter<'a> {
                         self.encode_mask(views.remove(0), &mut notes).map_err(blame)?,
                     ));
                 }
-                Moved::Objects(mut views) => fields.push((name, Field::Objects(views.remove(0)))),
-                Moved::Value(_) if name == Name::Own(SOURCE_ID) => {}
+                Moved::Objects(mut views) => {
+                    let mut objects = views.remove(0);
+                    if let Some(shapes) = &shapes {
+                        let shapes = shapes.iter().map(Vec::as_slice).collect();
+                        objects.set(BOX_MASKS, Value::Strings(shapes));
+                    }
+                    fields.push((name, Field::Objects(objects)));
+                }
                 Moved::Value(value) => fields.push((name, Field::Value(value.clone()))),
             }
         }
@@ -82,7 +92,8 @@ impl<'a> Converter<'a> {
         sample.objects().into_iter().for_each(|objects| note_losses(objects, &plan, &mut notes));
         // Model Garden and EfficientDet parse this text as a number.
         let id = self.stores_source_id.then(|| {
-            let own = sample.text(SOURCE_ID).and_then(|id| str::from_utf8(id).ok()?.parse().ok());
+            let own = sample.text(IMAGE_ID).and_then(|id| str::from_utf8(id).ok()?.parse().ok());
+            let own = own.or(sample.integer(IMAGE_ID).and_then(|id| id.try_into().ok()));
             own.unwrap_or(number).to_string()
         });
         fields.extend(
@@ -222,7 +233,9 @@ fn refuse_unmoved(sample: &Sample<'_>, plan: &Plan) -> Result<(), Failure> {
 /// Makes room for a record whose image takes `image_len` bytes, unless that is past the limit.
 fn make_room(sample: &Sample<'_>, image_len: usize, record: &mut Vec<u8>) -> Result<(), Reason> {
     let extra_len: usize = sample.extra().map(|(_, feature)| feature.message().len()).sum();
-    let len = image_len + sample.mask_file().map_or(0, <[u8]>::len) + extra_len;
+    let shapes = sample.objects().map_or(&[][..], |objects| objects.strings(BOX_MASKS));
+    let masks_len: usize = shapes.iter().copied().chain(sample.mask_file()).map(<[u8]>::len).sum();
+    let len = image_len + masks_len + extra_len;
     if len as u64 > MAX_RECORD_LEN {
         let why = format!("its record of {len} bytes is over the limit of 2 GiB");
         return Err(Reason::TooLarge(why));

@@ -2,7 +2,16 @@
 
 use super::options::{Fit, WriteOptions};
 use crate::image::{Color, Region, Size, convert_color};
-use crate::transform::{Fill, PaddingMode, Plan, Resampling};
+use crate::transform::{Fill, Matrix, PaddingMode, Plan, Resampling};
+
+/// Takes a point of a record's image back to the `source` that it was made from. `options` are
+/// those of the dataset's manifest, which has more to say than how its records were written.
+pub fn source_matrix(options: &serde_json::Value, source: Size) -> serde_json::Result<Matrix> {
+    let names = "size fit filter antialias exact encoding quality mask_fill layout color \
+                 background orient mask_values";
+    let own = names.split(' ').map(|name| (name, options[name].clone()));
+    Ok(plan_for(source, &serde_json::from_value(own.collect())?).matrix().inverse())
+}
 
 /// The plan that the pixels, the mask and the boxes of an image of this size all follow.
 pub fn plan_for(image: Size, options: &WriteOptions) -> Plan {

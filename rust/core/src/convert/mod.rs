@@ -8,6 +8,7 @@ mod copies;
 mod fit;
 mod groups;
 mod known;
+mod objects;
 mod options;
 mod plan;
 mod provenance;
@@ -23,6 +24,7 @@ mod written;
 
 pub use conversion::Conversion;
 pub use copies::{Copies, copies_in};
+pub use fit::source_matrix;
 pub use options::Fit;
 pub use plan::Options;
 pub use receipt::Tally;

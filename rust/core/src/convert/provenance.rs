@@ -4,7 +4,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 pub use crate::dataset::sources::{Origin, Stamp, decode, encode, name};
 use crate::record::MaskedCrc;
-use crate::sample::names::{BOX_NAMES, CROWD, DIFFICULT, TRUNCATED};
+use crate::sample::Shape;
+use crate::sample::names::{BOX_MASKS, BOX_NAMES, CROWD, DIFFICULT, TRUNCATED};
 use crate::source::{File, Table};
 
 /// The size and checksum of a file. Different files of one size share them once in 2³² times.
@@ -40,6 +41,11 @@ pub fn details(inputs: &Table, row: usize) -> u64 {
             put(&flags.map(|all| all.get(at).is_some_and(|&flag| flag != 0).into()));
             put(objects.strings(BOX_NAMES)[at]);
         }
+        // These add nothing where they are unknown, so the hashes of plain boxes stay what they were.
+        let shapes = objects.strings(BOX_MASKS).iter();
+        shapes.filter(|it| !it.is_empty() && **it != Shape::BOX).for_each(|shape| put(shape));
+        let points = objects.keypoints().into_iter().flat_map(|it| &it.points);
+        points.filter(|it| it[2] > 0.0).for_each(|it| put(it.map(f64::to_le_bytes).as_flattened()));
     }
     let mut extra: Vec<_> = inputs.extra().map(|(key, all)| (key, all.get(row))).collect();
     extra.sort_unstable();

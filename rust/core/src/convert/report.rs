@@ -9,6 +9,7 @@ use crate::layout::{Contents, Layout};
 use crate::os::StoredPath;
 use crate::publish::{Description, Manifest, Publication, sidecar};
 use crate::record::{self, HEADER_LEN};
+use crate::sample::names::BOX_KEYPOINTS;
 use crate::storage::Storage;
 use crate::{Error, Result};
 
@@ -98,12 +99,21 @@ impl Conversion {
         let are_all_binary = binary_masks == previous.as_ref().map_or(0, Manifest::records) + added;
         self.summary.binary_masks = if are_all_binary { binary_masks } else { 0 };
         let (size, format) = (self.options.records.fixed_size(), self.options.records.format());
-        let description = Description {
+        let boxes = self.inputs.boxes();
+        let has_points = self.inputs.schema().has(BOX_KEYPOINTS);
+        let category_ids = boxes.and_then(|it| serde_json::from_str(&it.category_ids).ok());
+        let mut description = Description {
+            category_ids: category_ids.unwrap_or_default(),
+            keypoints: boxes
+                .filter(|_| has_points)
+                .map(|it| it.skeleton.clone())
+                .unwrap_or_default(),
             classes: self.inputs.classes.clone(),
             box_classes: self.inputs.box_classes().to_vec(),
             image_shape: size.map(|size| [size.height, size.width, format.channels]),
             options: serde_json::json!(self.summary),
         };
+        description.join_objects(previous.as_ref().map(|it| &it.description));
         let (mut shards, mut other_files) =
             previous.map_or_else(Default::default, |it| (it.shards, it.other_files));
         for Receipt { entry, .. } in receipts {
@@ -145,6 +155,7 @@ impl Conversion {
             shards: &shards,
             classes: &manifest.description.classes,
             box_classes: &manifest.description.box_classes,
+            keypoints: manifest.description.keypoints.names.len(),
             size: self.options.records.fixed_size(),
             color: self.options.records.sample.color,
             first_record: first_record.as_deref(),

@@ -48,6 +48,10 @@ pub struct Summary {
     /// Whether each record says which of its boxes are crowd regions.
     #[serde(rename = "box_crowd", default, skip_serializing_if = "std::ops::Not::not")]
     pub flags_crowds: bool,
+    /// What else each record says of its objects. It is `None` without boxes, and for a dataset
+    /// from a version that stored none of that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub box_details: Option<BTreeSet<String>>,
     /// The width of the multi-hot feature `labels`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub multi_label: Option<usize>,
@@ -84,6 +88,8 @@ impl Summary {
             last_source_id: 0,
             lists: BTreeSet::new(),
             flags_crowds: schema.has(CROWD),
+            box_details: (inputs.boxes())
+                .map(|it| it.optional().into_iter().filter(|name| name != CROWD).collect()),
             multi_label: inputs.multi_label.map(|it| it.width),
             split: options.split.clone(),
         }

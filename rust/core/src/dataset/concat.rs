@@ -38,7 +38,9 @@ impl RecordSet {
         if !classes.is_empty() && descriptions.iter().all(|it| is_multi_label(it)) {
             options["multi_label"] = classes.len().into();
         }
-        let description = Description { classes, box_classes, image_shape, options };
+        let mut description =
+            Description { classes, box_classes, image_shape, options, ..Description::default() };
+        description.join_objects(descriptions);
         let options = OpenOptions {
             mmap: parts.iter().all(|part| part.options.mmap),
             check: parts.iter().any(|part| part.options.check),

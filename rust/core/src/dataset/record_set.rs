@@ -209,6 +209,7 @@ fn common_description(opened: &Opened) -> Result<Description> {
     ours.dedup_by(|a, b| Arc::ptr_eq(a.1, b.1));
     let Some(&(first_shard, first)) = ours.first() else { return Ok(Description::default()) };
     let mut common = Description::clone(first);
+    common.join_objects(ours.iter().map(|(_, other)| &***other));
     for (shard, other) in ours {
         if (&other.classes, &other.box_classes) != (&first.classes, &first.box_classes) {
             return Err(different_classes(first_shard.path(), shard.path()));

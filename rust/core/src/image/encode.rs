@@ -51,10 +51,7 @@ pub fn encode_png(
 impl Mask {
     /// Appends a grey PNG of the ids.
     pub fn encode(&self, out: &mut Vec<u8>) -> Result<(), Reason> {
-        let mut encoder = png::Encoder::new(out, self.size.width, self.size.height);
-        encoder.set_compression(Compression::Fast);
-        // Most of a mask's row is the row above, which this turns to runs of zeros.
-        encoder.set_filter(Filter::Up);
+        let mut encoder = Self::encoder(self.size, out);
         let samples: Vec<u8> = if self.wide {
             encoder.set_depth(BitDepth::Sixteen);
             collected(self.ids.iter().map(|id| id.to_be_bytes()))?.into_flattened()
@@ -62,6 +59,19 @@ impl Mask {
             collected(self.ids.iter().map(|&id| id as u8))?
         };
         write_png(encoder, &samples)
+    }
+
+    /// Appends a grey PNG of 8 bits for a plane of 0 and 1.
+    pub fn encode_binary(plane: &[u8], size: Size, out: &mut Vec<u8>) -> Result<(), Reason> {
+        write_png(Self::encoder(size, out), plane)
+    }
+
+    fn encoder(size: Size, out: &mut Vec<u8>) -> png::Encoder<'_, &mut Vec<u8>> {
+        let mut encoder = png::Encoder::new(out, size.width, size.height);
+        encoder.set_compression(Compression::Fast);
+        // Most of a mask's row is the row above, which this turns to runs of zeros.
+        encoder.set_filter(Filter::Up);
+        encoder
     }
 }
 

@@ -1,5 +1,6 @@
 //! Samples as Examples and back, under the keys that each kind of pipeline expects.
 
+mod objects;
 mod read;
 mod side_files;
 mod table;
@@ -12,9 +13,10 @@ pub use self::read::{recognise, rows_in};
 pub use self::side_files::Contents;
 use self::side_files::{SideFile, label_map};
 pub use self::table::{Content, LABEL_KEYS, Row, TABLE};
-use self::table::{Layouts, NESTED, PLAIN};
+use self::table::{Layouts, NESTED, PLAIN, PointPart};
 use crate::image::{Codec, JPEG, PNG};
 use crate::sample::Schema;
+use crate::sample::names::{BOX_MASKS, DETAILS};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,6 +66,11 @@ impl Layout {
         self.rows().any(|row| row.name() == Some(name) && !row.is_optional())
     }
 
+    /// Whether it stores a picture of each object's shape.
+    pub fn draws_shapes(self) -> bool {
+        self.rows().any(|row| row.content == Content::ObjectMaskFiles)
+    }
+
     /// The keys that it writes a field or an attribute under.
     pub fn keys_of(self, name: &str) -> impl Iterator<Item = &'static str> {
         self.rows().filter(move |row| row.name() == Some(name)).map(|row| row.key)
@@ -97,17 +104,22 @@ pub fn keys_of(name: &str) -> impl Iterator<Item = &'static str> {
     TABLE.iter().filter(move |row| row.name() == Some(name)).map(|row| row.key)
 }
 
-/// Whether a user's samples have this field or attribute. They have those whose key is their name.
+/// Whether a user's samples have this field or attribute. They have the details, and those whose
+/// key is their name.
 #[inline]
 pub fn is_returned(name: &str) -> bool {
-    row_of(name).is_some_and(|row| row.name() == Some(name))
+    row_of(name).is_some_and(|row| row.name() == Some(name)) || DETAILS.contains(&name)
 }
 
 /// Whether a feature under this key has a value for each box.
 pub fn is_per_box(key: &str) -> bool {
     key.starts_with("image/object/")
         || key.starts_with("objects/")
-        || row_of(key).is_some_and(Row::is_optional)
+        || key == BOX_MASKS
+        || row_of(key).is_some_and(|row| {
+            let is_of_image = [Content::ImageId, Content::Points(PointPart::Flips)];
+            row.is_optional() && !is_of_image.contains(&row.content)
+        })
 }
 
 #[cfg(test)]

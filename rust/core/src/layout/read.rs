@@ -2,11 +2,14 @@
 
 use std::iter::zip;
 
+use super::objects::Details;
 use super::table::{Layouts, NESTED, PLAIN, Rows, position_of, positions};
 use super::{Content, Row, TABLE, is_per_box};
 use crate::image::{Codec, Color, ImageData, Reason, Size};
 use crate::proto::{Example, Feature, Kind};
-use crate::sample::names::{BOX_LABELS, BOXES, IMAGE, Name, RECOGNISED};
+use crate::sample::names::{
+    AREAS, BOX_LABELS, BOXES, IMAGE, IMAGE_ID, Name, RECOGNISED, SOURCE_ID,
+};
 use crate::sample::{Field, Image, Objects, Plane, Sample, Value};
 
 /// The sample that `record`, parsed as `example`, holds. One in no known layout has only extra
@@ -14,7 +17,7 @@ use crate::sample::{Field, Image, Objects, Plane, Sample, Value};
 pub fn recognise<'a>(record: &'a [u8], example: &'a Example<'a>) -> Result<Sample<'a>, Reason> {
     let mut reading = Reading::default();
     reading.read(example)?;
-    reading.finish_objects()?;
+    reading.finish()?;
     let Reading { mut fields, taken, mut objects, .. } = reading;
     if taken.count_ones() as usize != example.features.len() || !example.feature_lists.is_empty() {
         let is_left = |key| taken == 0 || position_of(key).is_none_or(|at| taken >> at & 1 == 0);
@@ -38,6 +41,7 @@ pub fn recognise<'a>(record: &'a [u8], example: &'a Example<'a>) -> Result<Sampl
 pub fn rows_in(example: &Example<'_>) -> Result<Vec<(&'static Row, bool)>, Reason> {
     let mut reading = Reading::default();
     reading.read(example)?;
+    reading.finish()?;
     let rows = TABLE.iter().enumerate().filter(|(_, row)| row.layouts & reading.family != 0);
     Ok(rows.map(|(at, row)| (row, reading.taken >> at & 1 == 1)).collect())
 }
@@ -59,6 +63,7 @@ struct Reading<'a> {
     /// How many `xmin`, `ymin`, `xmax` and `ymax` there are, and the last row that gave any.
     corner_counts: [Option<usize>; 4],
     corners_row: Option<&'static Row>,
+    details: Details<'a>,
 }
 
 impl<'a> Reading<'a> {
@@ -78,7 +83,7 @@ impl<'a> Reading<'a> {
                 // Without an image, the rows that follow those for one have nothing to describe.
                 if row.layouts & family != 0 && (!self.fields.is_empty() || !row.needs_image()) {
                     let feature = example.features[features[at] as usize].1;
-                    self.taken |= Rows::from(self.take(row, feature)?) << at;
+                    self.taken |= Rows::from(self.take(at, feature)?) << at;
                 }
             }
             if !self.fields.is_empty() {
@@ -96,8 +101,8 @@ impl<'a> Reading<'a> {
     /// Returns whether it understands the feature. A short key such as `image` or `boxes` may mean
     /// anything, so it counts only if its value has the expected type.
     #[inline]
-    fn take(&mut self, row: &'static Row, feature: Feature<'a>) -> Result<bool, Reason> {
-        let is_nested = self.family == NESTED;
+    fn take(&mut self, at: usize, feature: Feature<'a>) -> Result<bool, Reason> {
+        let (row, is_nested) = (&TABLE[at], self.family == NESTED);
         let side = || u32::try_from(feature.one_integer()?).ok().filter(|&side| side > 0);
         let is_file = |bytes: &&[u8]| Codec::of(bytes).is_some();
         Ok(match row.content {
@@ -131,6 +136,15 @@ impl<'a> Reading<'a> {
                 self.is_by_fastrec() && self.add_corners(row, order, feature)
             }
             Content::RelativeCorners(order) => self.add_corners(row, order, feature),
+            Content::ImageId
+            | Content::Shapes
+            | Content::ObjectMaskFiles
+            | Content::Points(_)
+            | Content::Value(SOURCE_ID, _)
+            | Content::Attribute(AREAS, _) => {
+                self.details.features.push((at, feature));
+                false
+            }
             Content::Value(name, _) | Content::Attribute(name, _)
                 if !RECOGNISED.contains(&name) =>
             {
@@ -215,6 +229,23 @@ impl<'a> Reading<'a> {
         let value = value.filter(|it| is_new && !matches!(it, Value::Ints(all) if all.is_empty()));
         objects.attributes.extend(value.map(|it| (Name::Own(name), it)));
         is_understood
+    }
+
+    #[inline]
+    fn finish(&mut self) -> Result<(), Reason> {
+        self.finish_objects()?;
+        if self.details.features.is_empty() {
+            return Ok(());
+        }
+        if let (Some(objects), [(_, Field::Image(image)), ..]) =
+            (&mut self.objects, &self.fields[..])
+        {
+            self.details.add_to(objects, image)?;
+        }
+        let id = self.details.image_id();
+        self.add(IMAGE_ID, id.map(Field::Value));
+        self.taken |= self.details.taken;
+        Ok(())
     }
 
     /// Checks the lists against each other, and gives the boxes in pixels.

@@ -15,6 +15,8 @@ pub struct Contents<'a> {
     /// Names by label; empty where labels are plain integers.
     pub classes: &'a [String],
     pub box_classes: &'a [String],
+    /// How many key points each object has.
+    pub keypoints: usize,
     /// The size of every image, if they all have one.
     pub size: Option<Size>,
     pub color: Color,

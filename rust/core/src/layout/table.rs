@@ -15,6 +15,8 @@ const IMAGENET: Layouts = Layout::Imagenet.bit();
 const DETECTION: Layouts = Layout::Detection.bit();
 /// Those that have every feature of a box that the Object Detection API reads.
 const DETAILED: Layouts = DETECTION | Layout::Deeplab.bit();
+/// Those that keep shapes and key points in fastrec's own form, since their pipelines read none.
+const COMPACT: Layouts = DEFAULT | IMAGENET | Layout::Deeplab.bit();
 /// Those with short keys, and those whose keys start with `image/`.
 pub(super) const PLAIN: Layouts = DEFAULT | TFDS;
 pub(super) const NESTED: Layouts = IMAGENET | DETAILED;
@@ -68,6 +70,19 @@ pub const TABLE: &[Row] = &[
     row("image/object/difficult", DETAILED, Attribute(DIFFICULT, Int64)).always_in(DETAILED),
     row("image/object/truncated", DETAILED, Attribute(TRUNCATED, Int64)).always_in(DETAILED),
     row("image/object/is_crowd", DETAILED, Attribute(CROWD, Int64)).always_in(DETAILED),
+    row("source_image_id", PLAIN | NESTED, ImageId),
+    row(AREAS, PLAIN | IMAGENET, Attribute(AREAS, Float)),
+    row("box_shapes", COMPACT, Shapes),
+    row("image/object/mask", DETECTION, ObjectMaskFiles),
+    row("objects/segmentation", TFDS, ObjectMaskFiles),
+    row(BOX_KEYPOINTS, COMPACT, Points(PointPart::All)),
+    row("objects/keypoints", TFDS, Points(PointPart::All)),
+    row("image/object/keypoint/x", DETECTION, Points(PointPart::X)),
+    row("image/object/keypoint/y", DETECTION, Points(PointPart::Y)),
+    row("image/object/keypoint/visibility", DETECTION, Points(PointPart::Visibility)),
+    row("image/object/keypoint/num", DETECTION, Points(PointPart::Count)),
+    row("image/object/keypoint/text", DETECTION, Points(PointPart::Names)),
+    row("keypoint_flips", PLAIN | NESTED, Points(PointPart::Flips)),
 ];
 
 /// A set of the table's rows, with a bit for each.
@@ -148,6 +163,30 @@ pub enum Content {
     RelativeCorners(&'static [usize]),
     Value(&'static str, Kind),
     Attribute(&'static str, Kind),
+    /// A number or text.
+    ImageId,
+    /// Each object's packed shape.
+    Shapes,
+    /// A PNG file of 0 and 1 for each object.
+    ObjectMaskFiles,
+    Points(PointPart),
+}
+
+/// What a feature says of the key points.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PointPart {
+    /// The x, y and visibility of each in turn, in pixels.
+    All,
+    /// As fractions of the image's sides.
+    X,
+    Y,
+    Visibility,
+    /// How many of each object's are known.
+    Count,
+    Names,
+    /// Which of an object's points each becomes in a mirror. It is there even without an object.
+    Flips,
 }
 
 const fn row(key: &'static str, layouts: Layouts, content: Content) -> Row {
@@ -165,20 +204,21 @@ impl Row {
             ImageFile | RawPixels => Some(IMAGE),
             Corners(_) | RelativeCorners(_) => Some(BOXES),
             MaskFile(name) | Value(name, _) | Attribute(name, _) => Some(name),
+            ImageId => Some(IMAGE_ID),
+            Shapes | ObjectMaskFiles => Some(BOX_MASKS),
+            Points(_) => Some(BOX_KEYPOINTS),
             _ => None,
         }
     }
 
     /// Whether it says something that goes with an image, and is no part of one.
     pub(super) fn needs_image(&self) -> bool {
-        matches!(
-            self.content,
-            MaskFile(_) | Corners(_) | RelativeCorners(_) | Value(..) | Attribute(..)
-        )
+        self.name().is_some_and(|name| name != IMAGE)
     }
 
     /// Whether only some datasets have it, so that an extra feature of the others may take its key.
     pub(super) fn is_optional(&self) -> bool {
-        matches!(self.content, Attribute(..)) && self.always == 0
+        let is_detail = matches!(self.content, ImageId | Shapes | ObjectMaskFiles | Points(_));
+        is_detail || matches!(self.content, Attribute(..)) && self.always == 0
     }
 }

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::side_files::{Contents, SideFile as File};
 use super::table::TFDS_BOXES;
-use super::{Layout, is_per_box};
+use super::{Content, Layout, is_per_box, row_of, rows_in};
 use crate::proto::{Example, Feature, Kind};
 use crate::sample::{Schema, names};
 use crate::{Error, Result};
@@ -24,6 +24,9 @@ pub fn side_files(contents: &Contents<'_>) -> Result<Vec<File>> {
         let shape = json!({"dimensions": [size[0], size[1], channels]});
         feature("image_feature.Image", "image", json!({"shape": shape, "dtype": dtype}))
     };
+    let rows = rows_in(&record).unwrap_or_default().into_iter();
+    let details = rows.filter(|(row, is_taken)| *is_taken && row.is_optional());
+    let details = Vec::from_iter(details.map(|it| it.0.key).filter(|it| it.starts_with(OBJECTS)));
     let mut features = Map::new();
     features.insert(names::IMAGE.into(), image(contents.color.channels(), "uint8"));
     features.insert(names::LABEL.into(), class_label("label", contents.classes, &mut files));
@@ -32,9 +35,17 @@ pub fn side_files(contents: &Contents<'_>) -> Result<Vec<File>> {
         features.insert(names::MASK.into(), image(1, "uint16"));
     }
     if record.get(TFDS_BOXES).is_some() {
-        features.insert(OBJECTS.into(), objects(contents.box_classes, &mut files));
+        let mut of_objects = objects(contents.box_classes, &mut files);
+        for key in &details {
+            of_objects[&key[OBJECTS.len() + 1..]] = match row_of(key).map(|row| row.content) {
+                Some(Content::ObjectMaskFiles) => image(1, "uint8"),
+                _ => tensor(json!({"dimensions": [contents.keypoints, 3]}), "float32"),
+            };
+        }
+        features.insert(OBJECTS.into(), sequence(dictionary(of_objects)));
     }
-    let is_extra = |key| !Layout::Tfds.reserves_key(key, &Schema::default());
+    let is_extra =
+        |key| !Layout::Tfds.reserves_key(key, &Schema::default()) && !details.contains(&key);
     let extras = record.features.iter().filter(|(key, _)| is_extra(key));
     let has_boxes = record.get(TFDS_BOXES).is_some();
     let is_list = |key: &str| contents.lists.contains(key) || (has_boxes && is_per_box(key));
@@ -87,10 +98,10 @@ fn fits_a_line(name: &str) -> bool {
 
 fn objects(names: &[String], files: &mut Vec<File>) -> Value {
     let shape = json!({"shape": {"dimensions": [4]}, "dtype": "float32"});
-    sequence(dictionary(json!({
+    json!({
         "bbox": feature("bounding_boxes.BBoxFeature", "boundingBox", shape),
         "label": class_label("objects-label", names, files),
-    })))
+    })
 }
 
 fn extra(values: Feature<'_>, is_list: bool) -> Option<Value> {
@@ -103,7 +114,11 @@ fn extra(values: Feature<'_>, is_list: bool) -> Option<Value> {
 }
 
 fn scalar(dtype: &str) -> Value {
-    let content = json!({"shape": {}, "dtype": dtype, "encoding": "none"});
+    tensor(json!({}), dtype)
+}
+
+fn tensor(shape: Value, dtype: &str) -> Value {
+    let content = json!({"shape": shape, "dtype": dtype, "encoding": "none"});
     feature("tensor_feature.Tensor", "tensor", content)
 }
 

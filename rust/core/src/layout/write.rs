@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use sha2::{Digest, Sha256};
 
-use super::{Content, Layout, Row};
+use super::{Content, Layout, PointPart, Row};
 use crate::image::{Codec, Color, ImageData, Size};
 use crate::proto::{Kind, Values, encode_example};
-use crate::sample::names::{AREAS, Name};
+use crate::sample::names::{AREAS, BOX_MASKS, IMAGE_ID, Name, SOURCE_ID};
 use crate::sample::{Field, Image, Objects, Plane, Sample, Schema, Value};
 
 /// The content of a feature, which may have to be made.
@@ -105,6 +105,35 @@ impl<'a> Writing<'a> {
                 name,
                 kind,
             ),
+            Content::ImageId => match self.sample.get(IMAGE_ID)? {
+                Field::Value(Value::Int(0..)) if self.layout.stores(SOURCE_ID) => return None,
+                Field::Value(id) if self.schema.has(IMAGE_ID) => encoded(id),
+                _ => return None,
+            },
+            Content::Shapes | Content::ObjectMaskFiles => {
+                encoded(self.objects?.attribute(Name::Own(BOX_MASKS))?)
+            }
+            Content::Points(part) => self.keypoints(part)?,
+        })
+    }
+
+    fn keypoints(&self, part: PointPart) -> Option<Made<'a>> {
+        let keypoints = self.objects?.keypoints()?;
+        let (points, of_objects) = (keypoints.points.iter(), keypoints.of_objects());
+        let integers = |items: Vec<i64>| Made::Message(Values::Int64s(&items).to_message());
+        let known = |points: &[[f64; 3]]| points.iter().filter(|it| it[2] > 0.0).count() as i64;
+        let Size { width, height } = self.size;
+        Some(match part {
+            PointPart::All => floats(points.flatten().map(|&number| number as f32)),
+            PointPart::X => floats(points.map(|it| (it[0] / f64::from(width)) as f32)),
+            PointPart::Y => floats(points.map(|it| (it[1] / f64::from(height)) as f32)),
+            PointPart::Visibility => integers(points.map(|it| it[2].ceil() as i64).collect()),
+            PointPart::Count => integers(of_objects.map(known).collect()),
+            PointPart::Names => {
+                let names = keypoints.names.repeat(of_objects.len());
+                Made::Message(Values::ByteStrings(&names).to_message())
+            }
+            PointPart::Flips => integers(keypoints.flips.iter().map(|&at| at as i64).collect()),
         })
     }
 
@@ -137,6 +166,7 @@ fn encoded<'a>(value: &'a Value<'_>) -> Made<'a> {
         Value::Floats(items) => floats(items.iter().map(|&item| item as f32)),
         Value::Strings(items) => Made::Borrowed(Values::ByteStrings(items)),
         Value::Stored(feature) => Made::Borrowed(Values::Encoded(feature.message())),
+        Value::Points(_) => unreachable!("key points have rows of their own"),
         Value::Steps(_) => unreachable!("no source of a conversion lists feature lists"),
     }
 }

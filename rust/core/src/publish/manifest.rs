@@ -1,6 +1,6 @@
 //! The authority on what a dataset holds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -10,6 +10,7 @@ use super::{Digest, sidecar};
 use crate::os::InMessage;
 use crate::record::Compression;
 use crate::runtime::Context;
+use crate::sample::Skeleton;
 use crate::storage::Storage;
 use crate::{Error, Result, VERSION};
 
@@ -43,10 +44,39 @@ pub struct ShardEntry {
 pub struct Description {
     pub classes: Vec<String>,
     pub box_classes: Vec<String>,
+    /// The annotation file's own id for each name among the classes of the boxes.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub category_ids: Map<String, Value>,
+    #[serde(skip_serializing_if = "Skeleton::is_empty")]
+    pub keypoints: Skeleton,
     /// Height, width and channels, where every image has the same.
     pub image_shape: Option<[u32; 3]>,
     /// The options that shaped the records.
     pub options: Value,
+}
+
+impl Description {
+    /// Takes in what the description of more records says of their objects. Where the two differ
+    /// in their key points or in an id, neither holds for the whole.
+    pub fn join_objects<'a>(&mut self, others: impl IntoIterator<Item = &'a Self>) {
+        let (mut ids_differ, mut points_differ) = (false, false);
+        for Self { category_ids, keypoints, .. } in others {
+            for (name, id) in category_ids {
+                ids_differ |= self.category_ids.entry(name).or_insert_with(|| id.clone()) != id;
+            }
+            if self.keypoints.is_empty() {
+                self.keypoints.clone_from(keypoints);
+            }
+            points_differ |= !keypoints.is_empty() && self.keypoints != *keypoints;
+        }
+        let distinct = HashSet::<&Value>::from_iter(self.category_ids.values());
+        if ids_differ || distinct.len() < self.category_ids.len() {
+            self.category_ids.clear();
+        }
+        if points_differ {
+            self.keypoints = Skeleton::default();
+        }
+    }
 }
 
 #[derive(Serialize)]

@@ -1,17 +1,25 @@
 //! A sample is named fields. Sources make samples, plans move them, and layouts store them.
 
 pub(crate) mod coordinates;
+mod keypoints;
 pub mod names;
 mod objects;
 mod options;
 mod picture;
+mod raster;
+mod runs;
 mod schema;
+mod shape;
 mod value;
 
+pub use keypoints::{Keypoints, Skeleton, pack_points, unpack_points};
 pub use objects::Objects;
 pub use options::{DrawnOn, SampleOptions};
 pub use picture::{Image, Plane};
+pub use raster::Edges;
+pub use runs::Runs;
 pub use schema::{FieldKind, Schema};
+pub use shape::{Polygons, Shape, corners_of};
 pub use value::Value;
 
 use self::names::Name;
@@ -115,6 +123,11 @@ impl<'a> Sample<'a> {
         });
         let attributes = self.objects().into_iter().flat_map(|objects| &objects.attributes);
         whole.chain(attributes.map(|(name, value)| (*name, value)))
+    }
+
+    /// Whether an extra feature has this name. It then hides one of the [`names::DETAILS`].
+    pub fn has_extra(&self, key: &str) -> bool {
+        self.values().any(|(name, _)| name == Name::Extra(key))
     }
 
     /// The features that none of fastrec's own fields stands for.

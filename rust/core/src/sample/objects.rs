@@ -1,7 +1,7 @@
 //! The things that an image shows: where each is, and what else is known of it.
 
-use super::Value;
-use super::names::Name;
+use super::names::{BOX_KEYPOINTS, Name};
+use super::{Keypoints, Value};
 use crate::image::{Orientation, Size};
 
 #[derive(Clone, Debug, Default)]
@@ -29,6 +29,17 @@ impl<'a> Objects<'a> {
     /// As [`Self::integers`], for strings.
     pub fn strings(&self, name: &str) -> &[&'a [u8]] {
         if let Some(Value::Strings(items)) = self.attribute(Name::Own(name)) { items } else { &[] }
+    }
+
+    pub fn keypoints(&self) -> Option<&Keypoints<'a>> {
+        let Value::Points(points) = self.attribute(Name::Own(BOX_KEYPOINTS))? else { return None };
+        Some(points)
+    }
+
+    /// Gives one of fastrec's own attributes a value, in place of any that it has.
+    pub fn set(&mut self, name: &'a str, value: Value<'a>) {
+        self.attributes.retain(|(own, _)| *own != Name::Own(name));
+        self.attributes.push((Name::Own(name), value));
     }
 
     /// The objects that still have a box among `boxes`, which has a place for each.

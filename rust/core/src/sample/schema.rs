@@ -12,7 +12,7 @@ pub enum FieldKind {
         wide: bool,
     },
     Objects,
-    /// A value for each of the objects.
+    /// A value for each of the objects, or one that comes with their annotation.
     Attribute,
 }
 

@@ -1,7 +1,8 @@
-//! Numbers and strings, which no transform changes.
+//! Numbers and strings. A plan changes only those attributes of objects that describe places.
 
 use std::iter::zip;
 
+use super::Keypoints;
 use crate::proto::{Feature, Kind};
 
 #[derive(Clone, Debug)]
@@ -13,6 +14,7 @@ pub enum Value<'a> {
     /// They are rounded to float32 only when they are stored or returned.
     Floats(Vec<f64>),
     Strings(Vec<&'a [u8]>),
+    Points(Box<Keypoints<'a>>),
     /// A feature that has not been decoded.
     Stored(Feature<'a>),
     /// The steps of a feature list.
@@ -40,6 +42,7 @@ impl<'a> Value<'a> {
             Self::Floats(items) => pick(items, is_kept).map(Self::Floats),
             Self::Strings(items) => pick(items, is_kept).map(Self::Strings),
             Self::Steps(items) => pick(items, is_kept).map(Self::Steps),
+            Self::Points(points) => Some(Self::Points(points.filtered(is_kept).into())),
             Self::Int(_) | Self::Text(_) | Self::Stored(_) => None,
         };
         match self {

@@ -3,7 +3,7 @@
 use super::Annotation;
 use super::drawn_on::{Consensus, Evidence};
 use crate::image::{self, Info, JPEG, Reason, Size};
-use crate::sample::{DrawnOn, Note, Objects, Plane, SampleOptions};
+use crate::sample::{DrawnOn, Note, Objects, Plane, SampleOptions, Value};
 
 pub struct Aligner<'a> {
     pub options: &'a SampleOptions,
@@ -52,6 +52,12 @@ impl<'a> Aligner<'a> {
             let sides = [frame.width, frame.height].map(f64::from);
             let corners = objects.boxes.as_flattened_mut().iter_mut();
             corners.zip(sides.iter().cycle()).for_each(|(at, side)| *at *= side);
+            for (_, value) in &mut objects.attributes {
+                let Value::Points(keypoints) = value else { continue };
+                for [x, y, _] in &mut keypoints.points {
+                    (*x, *y) = (*x * sides[0], *y * sides[1]);
+                }
+            }
         } else if frame.width.min(frame.height) > 2 && look_normalised(&objects.boxes) {
             return Err("every box lies within the first pixel, so the corners look like \
                         fractions of the sides; give them in pixels"

@@ -1,5 +1,7 @@
 //! The boxes of many images, packed.
 
+use std::collections::BTreeSet;
+use std::iter::zip;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -8,8 +10,9 @@ use super::Column;
 use super::packed_boxes::{Annotation, Chain, Object, PackedBoxes};
 use super::room::{ROW_LEN, ensure_room_for};
 use crate::Result;
-use crate::sample::Value;
-use crate::sample::names::{BOX_NAMES, CROWD, Name};
+use crate::sample::names::{BOX_KEYPOINTS, BOX_LABELS, BOX_MASKS, BOX_NAMES, CROWD, DETAILS};
+use crate::sample::names::{IMAGE_ID, Name};
+use crate::sample::{Keypoints, Objects, Shape, Skeleton, Value, unpack_points};
 
 /// About the most that a box takes while its record is made, besides its name.
 const WORKING_LEN: usize = 448;
@@ -27,8 +30,18 @@ pub struct Boxes {
     pub classes: Vec<String>,
     /// The label of each number that a packed object may hold, so that renumbering repacks nothing.
     pub labels: Vec<i64>,
-    /// Whether the records get a crowd flag for each box, where the rest of a dataset settles that.
-    pub flags_crowds: Option<bool>,
+    /// The annotation file's own id for each of the names of classes, as a JSON object or nothing.
+    pub category_ids: String,
+    pub skeleton: Skeleton,
+    /// For each number that a packed object may hold, where its key points go among the skeleton's.
+    /// It is empty if all classes have all the points, in their order.
+    pub(super) point_places: Vec<Vec<usize>>,
+    /// Beside turned boxes, the shape of an upright one is that box.
+    has_turned_boxes: bool,
+    /// What the records are to have though no object has it, and to lack though some do. The rest
+    /// of a dataset settles that.
+    added: BTreeSet<String>,
+    withheld: BTreeSet<String>,
 }
 
 impl Boxes {
@@ -45,10 +58,26 @@ impl Boxes {
     ) -> Result<()> {
         self.packed.footprint.add_name(file.as_os_str().len())?;
         let mut chain = Chain::default();
-        objects.into_iter().try_for_each(|object| self.packed.push_object(&mut chain, object))?;
-        self.packed.push_row(chain, annotation)?;
+        objects.into_iter().try_for_each(|object| self.push_object(&mut chain, object))?;
+        self.push_row(file, chain, annotation)
+    }
+
+    pub(super) fn push_object(&mut self, chain: &mut Chain, object: Object<'_>) -> Result<()> {
+        self.has_turned_boxes |= object.is_turned;
+        self.packed.push_object(chain, object)
+    }
+
+    pub(super) fn push_row(
+        &mut self,
+        file: &Path,
+        chain: Chain,
+        it: &Annotation<'_>,
+    ) -> Result<()> {
+        if it.source_id.is_some() && !self.added.contains(IMAGE_ID) {
+            self.added.insert(IMAGE_ID.into());
+        }
         self.files.push_path(file);
-        Ok(())
+        self.packed.push_row(chain, it)
     }
 
     pub fn len(&self) -> usize {
@@ -66,20 +95,65 @@ impl Boxes {
     /// The attributes that every record is to have.
     pub fn attributes(&self) -> impl Iterator<Item = &str> {
         let set = self.packed.attributes.iter().map(|(name, _)| &**name);
-        let others = set.filter(|&name| name != CROWD || self.flags_crowds.is_none());
-        others.chain((self.flags_crowds == Some(true)).then_some(CROWD))
+        let points = (!self.skeleton.is_empty()).then_some(BOX_KEYPOINTS);
+        let all = set.chain(points).chain(self.added.iter().map(|name| &**name));
+        all.filter(|&name| !self.withheld.contains(name))
+    }
+
+    /// Those of the attributes that only some datasets have, and all of their records then.
+    pub fn optional(&self) -> BTreeSet<String> {
+        let is_optional = |name: &&str| *name == CROWD || DETAILS.contains(name);
+        self.attributes().filter(is_optional).map(String::from).collect()
+    }
+
+    /// Gives the records just these optional attributes. `skeleton` counts if these boxes have none.
+    pub fn settle(&mut self, names: &BTreeSet<String>, skeleton: &Skeleton) {
+        self.withheld.clear();
+        self.withheld = &self.optional() - names;
+        self.added.extend(names.iter().cloned());
+        if self.skeleton.is_empty() {
+            self.skeleton.clone_from(skeleton);
+        }
     }
 
     pub fn get(&self, row: usize) -> Annotation<'_> {
         let mut annotation = self.packed.get(row);
         annotation.size = annotation.size.filter(|size| size.pixels() > 0);
+        annotation
+            .objects
+            .attributes
+            .retain(|(name, _)| *name == Name::Own(CROWD) || !self.withheld.contains(name.text()));
+        if !self.skeleton.is_empty() && !self.withheld.contains(BOX_KEYPOINTS) {
+            let keypoints = self.keypoints(&annotation.objects);
+            annotation.objects.set(BOX_KEYPOINTS, Value::Points(keypoints.into()));
+        }
         let attributes = &mut annotation.objects.attributes;
+        for attribute in attributes.iter_mut().filter(|_| self.has_turned_boxes) {
+            if let (Name::Own(BOX_MASKS), Value::Strings(shapes)) = attribute {
+                shapes.iter_mut().filter(|it| it.is_empty()).for_each(|it| *it = Shape::BOX);
+            }
+        }
         if let (_, Value::Ints(labels)) = &mut attributes[0] {
             labels.iter_mut().for_each(|label| *label = self.labels[*label as usize]);
             let names = labels.iter().map(|&id| self.classes[id as usize].as_bytes()).collect();
             attributes.push((Name::Own(BOX_NAMES), Value::Strings(names)));
         }
         annotation
+    }
+
+    /// The labels of `objects` must still be the numbers that were packed.
+    fn keypoints(&self, objects: &Objects<'_>) -> Keypoints<'_> {
+        let Skeleton { names, flips } = &self.skeleton;
+        let mut points = vec![[0.0; 3]; objects.boxes.len() * names.len()];
+        let packed = zip(objects.strings(BOX_KEYPOINTS), objects.integers(BOX_LABELS));
+        for (own, (packed, &number)) in zip(points.chunks_exact_mut(names.len()), packed) {
+            let places = self.point_places.get(number as usize);
+            for (at, point) in unpack_points(packed).enumerate().take(own.len()) {
+                own[places.map_or(at, |places| places[at])] = point;
+            }
+        }
+        let names = names.iter().map(String::as_bytes).collect();
+        Keypoints { points, flips: flips.clone(), names }
     }
 
     /// Gives the classes other ids. `ids` has one for each label so far or, while there are no labels
@@ -97,7 +171,9 @@ impl Boxes {
         let mut counts = Vec::from_iter((0..self.len()).map(|row| self.packed.object_count(row)));
         counts.sort_unstable();
         let name_len = self.classes.iter().map(String::len).max().unwrap_or(0);
-        let len = counts.iter().rev().take(threads).sum::<usize>() * (WORKING_LEN + 4 * name_len);
+        let points_len: usize = self.skeleton.names.iter().map(|it| 128 + 2 * it.len()).sum();
+        let object_len = WORKING_LEN + 4 * name_len + points_len;
+        let len = counts.iter().rev().take(threads).sum::<usize>().saturating_mul(object_len);
         ensure_room_for("the boxes of the image that has most", len)
     }
 
@@ -116,7 +192,12 @@ impl Boxes {
             packed: self.packed.take(rows),
             classes: self.classes.clone(),
             labels: self.labels.clone(),
-            flags_crowds: self.flags_crowds,
+            category_ids: self.category_ids.clone(),
+            skeleton: self.skeleton.clone(),
+            point_places: self.point_places.clone(),
+            has_turned_boxes: self.has_turned_boxes,
+            added: self.added.clone(),
+            withheld: self.withheld.clone(),
         }
     }
 }

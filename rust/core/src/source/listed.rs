@@ -43,8 +43,9 @@ impl ListedSamples {
     }
 
     fn wants_objects(&self, wanted: &Wanted) -> bool {
-        let is_of_boxes =
-            |name: &str| [BOXES, names::BOX_LABELS].contains(&name) || is_per_box(name);
+        let is_of_boxes = |name: &str| {
+            [BOXES, names::BOX_LABELS, names::IMAGE_ID].contains(&name) || is_per_box(name)
+        };
         self.table.boxes().is_some() && wanted.any(is_of_boxes)
     }
 
@@ -83,7 +84,11 @@ impl ListedSamples {
             }
             if let Some(boxes) = table.boxes().filter(|_| with_objects) {
                 let mut annotation = boxes.get(row);
-                let (objects, id) = (&mut annotation.objects, annotation.source_id);
+                let id = annotation.source_id.map(|id| match id.parse() {
+                    Ok(number) if !annotation.has_text_id => Value::Int(number),
+                    _ => Value::Text(id.as_bytes()),
+                });
+                let objects = &mut annotation.objects;
                 let is_parallel = |(key, feature): &mut (&str, Feature<'_>)| {
                     is_per_box(key)
                         && feature.first_value().is_ok_and(|it| it.1 == objects.boxes.len())
@@ -95,8 +100,7 @@ impl ListedSamples {
                 let objects =
                     aligner.objects(annotation, &mut sample.notes).map_err(Failure::of(BOXES))?;
                 sample.fields.push((Name::Own(BOXES), Field::Objects(objects)));
-                let id = id.map(|id| Field::Value(Value::Text(id.as_bytes())));
-                sample.fields.extend(id.map(|id| (Name::Own(names::SOURCE_ID), id)));
+                sample.fields.extend(id.map(|id| (Name::Own(names::IMAGE_ID), Field::Value(id))));
             }
         }
         let extra =

@@ -81,8 +81,8 @@ fn source_side(sample: &Sample<'_>, side: usize) -> Option<Scalar<'static>> {
 
 /// The inner `None` is for a sample that lacks the value, and the outer for one that is no scalar.
 fn scalar<'a>(sample: &Sample<'a>, name: &str) -> Option<Option<Scalar<'a>>> {
-    let is_meant =
-        |own: Name<'_>| own == Name::Extra(name) || own == Name::Own(name) && is_returned(name);
+    let is_own = is_returned(name) && !sample.has_extra(name);
+    let is_meant = |own: Name<'_>| own == Name::Extra(name) || own == Name::Own(name) && is_own;
     match sample.values().find(|(own, _)| is_meant(*own)).map(|(_, value)| value) {
         None => sample.get(name).is_none_or(|it| matches!(it, Field::Value(_))).then_some(None),
         Some(Value::Int(integer)) => Some(Some(Scalar::Int64(*integer))),

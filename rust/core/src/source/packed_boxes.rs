@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde_bytes::{ByteBuf, Bytes};
 
 use super::room::Footprint;
 use crate::Result;
 use crate::image::Size;
 use crate::proto::Kind;
-use crate::sample::names::{BOX_LABELS, Name};
-use crate::sample::{Objects, Value};
+use crate::sample::names::{BOX_LABELS, BOX_MASKS, Name};
+use crate::sample::{Objects, Polygons, Shape, Value, corners_of};
 
 /// What an annotation file says of one image.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -18,6 +19,8 @@ pub struct Annotation<'a> {
     pub size: Option<Size>,
     /// Its own name for the image, such as COCO's id.
     pub source_id: Option<&'a str>,
+    /// Whether that name is text, even if it reads as a number.
+    pub has_text_id: bool,
     /// The corners are fractions of the image's sides, as YOLO gives them.
     pub is_in_fractions: bool,
     /// Their boxes are not yet checked or clipped.
@@ -32,7 +35,9 @@ pub struct Object<'a> {
     pub corners: [f64; 4],
     pub label: i64,
     /// An attribute that it lacks is 0 or empty text. Each name has values of one kind.
-    pub attributes: Vec<(&'a str, Item<String>)>,
+    pub attributes: Vec<(&'a str, Item<ByteBuf>)>,
+    /// Whether its shape is a box that was turned.
+    pub is_turned: bool,
 }
 
 /// The value of one attribute for one object.
@@ -43,9 +48,16 @@ pub enum Item<Text> {
     Text(Text),
 }
 
+impl Item<ByteBuf> {
+    pub fn bytes(bytes: impl Into<Vec<u8>>) -> Self {
+        Self::Text(ByteBuf::from(bytes))
+    }
+}
+
 impl Object<'_> {
-    /// Turns the box about its centre, and keeps the upright box around it.
-    pub fn rotated(self, degrees: f64) -> Self {
+    /// Turns the box clockwise about its centre, and keeps the upright box around it. The turned
+    /// box becomes the object's shape, unless it has one.
+    pub fn rotated(mut self, degrees: f64) -> Self {
         let [xmin, ymin, xmax, ymax] = self.corners;
         // An empty or inverted box stays as it is, so that it is still reported.
         if degrees % 180.0 == 0.0 || xmin >= xmax || ymin >= ymax {
@@ -57,6 +69,15 @@ impl Object<'_> {
         let across = (width * cos.abs() + height * sin.abs()) / 2.0;
         let down = (width * sin.abs() + height * cos.abs()) / 2.0;
         let (x, y) = ((xmin + xmax) / 2.0, (ymin + ymax) / 2.0);
+        let is_shape =
+            |it: &_| matches!(it, (BOX_MASKS, Item::<ByteBuf>::Text(it)) if !it.is_empty());
+        if !self.attributes.iter().any(is_shape) {
+            let turned = corners_of([xmin - x, ymin - y, xmax - x, ymax - y])
+                .map(|[dx, dy]| [x + dx * cos - dy * sin, y + dx * sin + dy * cos]);
+            let shape = Shape::Polygons(Polygons::new(&[turned.concat()], false));
+            self.attributes.push((BOX_MASKS, Item::bytes(shape.pack())));
+            self.is_turned = true;
+        }
         Self { corners: [x - across, y - down, x + across, y + down], ..self }
     }
 }
@@ -89,7 +110,7 @@ impl PackedBoxes {
     }
 
     pub fn push_object(&mut self, chain: &mut Chain, object: Object<'_>) -> Result<()> {
-        let numbered = |(name, item): (&str, Item<String>)| {
+        let numbered = |(name, item): (&str, Item<ByteBuf>)| {
             let kind = match &item {
                 Item::Int(integer) => (*integer != 0).then_some(Kind::Int64),
                 Item::Float(float) => (*float != 0.0).then_some(Kind::Float),
@@ -135,7 +156,7 @@ impl PackedBoxes {
                 match (&mut attributes[1 + number].1, item) {
                     (Value::Ints(all), Item::Int(one)) => all[at] = one,
                     (Value::Floats(all), Item::Float(one)) => all[at] = one,
-                    (Value::Strings(all), Item::Text(one)) => all[at] = one.as_bytes(),
+                    (Value::Strings(all), Item::Text(one)) => all[at] = one,
                     _ => {}
                 }
             }
@@ -143,7 +164,7 @@ impl PackedBoxes {
         annotation
     }
 
-    fn unchain(&self, row: usize) -> (Annotation<'_>, Vec<PackedObject<&str>>) {
+    fn unchain(&self, row: usize) -> (Annotation<'_>, Vec<PackedObject<&Bytes>>) {
         let (Chain { mut last, len }, annotation) = self.read(self.rows[row]);
         let mut objects = Vec::with_capacity(len);
         for _ in 0..len {
@@ -197,7 +218,7 @@ impl Serialize for PackedBoxes {
 
 impl<'de> Deserialize<'de> for PackedBoxes {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        type Row<'a> = (Annotation<'a>, Vec<PackedObject<&'a str>>);
+        type Row<'a> = (Annotation<'a>, Vec<PackedObject<&'a Bytes>>);
         let (attributes, rows): (_, Vec<Row<'de>>) = Deserialize::deserialize(deserializer)?;
         let mut packed = Self { attributes, ..Self::default() };
         for (annotation, objects) in rows {
@@ -257,7 +278,7 @@ mod tests {
                 let corners = [x, y, x + width, y + height];
                 expected[row].push((corners, label, flag));
                 let attributes = vec![("area", Item::Float(width)), ("flag", Item::Int(flag))];
-                packed.push_object(&mut chains[row], Object { corners, label, attributes }).unwrap();
+                packed.push_object(&mut chains[row], Object { corners, label, attributes, is_turned: false }).unwrap();
             }
             for chain in chains {
                 packed.push_row(chain, &Annotation::default()).unwrap();

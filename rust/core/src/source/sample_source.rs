@@ -6,7 +6,7 @@ use super::ImageBuffer;
 use crate::dataset::Scratch;
 use crate::proto::Malformed;
 use crate::runtime::Context;
-use crate::sample::names::RECOGNISED;
+use crate::sample::names::{DETAILS, RECOGNISED};
 use crate::sample::{Failure, Sample, Schema};
 use crate::{Error, Result};
 
@@ -89,7 +89,8 @@ pub enum Wanted {
 impl Wanted {
     pub fn named<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
         let names = Vec::from_iter(names.into_iter().map(String::from));
-        Self::Named { needs_layout: names.iter().any(|it| RECOGNISED.contains(&&**it)), names }
+        let is_own = |name: &String| RECOGNISED.iter().chain(&DETAILS).any(|own| own == name);
+        Self::Named { needs_layout: names.iter().any(is_own), names }
     }
 
     /// Whether a record's layout has to be recognised.

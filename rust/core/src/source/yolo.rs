@@ -1,6 +1,11 @@
-//! The boxes of one YOLO text file.
+//! The objects of one YOLO text file.
 
-use super::Object;
+use super::{Item, Object};
+use crate::sample::names::{BOX_KEYPOINTS, BOX_MASKS};
+use crate::sample::{Polygons, Shape, pack_points};
+
+/// A dataset's `kpt_shape`: how many key points an object has, and 2 or 3 values for each.
+pub type PointsShape = Option<[usize; 2]>;
 
 #[derive(Debug, Default)]
 pub struct YoloFile {
@@ -11,8 +16,8 @@ pub struct YoloFile {
 }
 
 /// A line is a class number, and then a centre and a size, or the points of a polygon or of a
-/// turned box. With `has_key_points`, whatever follows the size is a skeleton.
-pub fn read_yolo(text: &str, has_key_points: bool) -> Result<YoloFile, String> {
+/// turned box. With a `points_shape`, key points follow the size.
+pub fn read_yolo(text: &str, points_shape: PointsShape) -> Result<YoloFile, String> {
     let mut file = YoloFile::default();
     let text = text.trim_end_matches('\x1a');
     let lines = text.lines().flat_map(|line| line.split('\r'));
@@ -27,12 +32,28 @@ pub fn read_yolo(text: &str, has_key_points: bool) -> Result<YoloFile, String> {
         for word in words {
             values.push(parse(word).map_err(fail)?);
         }
-        let used = used_values(values.len(), has_key_points).map_err(fail)?;
-        file.has_spare_value |= used < values.len() && !has_key_points;
-        let corners = corners(&values[..used]).map_err(fail)?;
-        file.objects.push(Object { corners, label, ..Object::default() });
+        let used = used_values(values.len(), points_shape).map_err(fail)?;
+        file.has_spare_value |= used < values.len();
+        let (outline, points) = values[..used].split_at(points_shape.map_or(used, |_| 4));
+        let (corners, mut attributes) = (corners(outline).map_err(fail)?, Vec::new());
+        if outline.len() > 4 {
+            let shape = Shape::Polygons(Polygons::new(&[outline.into()], true));
+            attributes.push((BOX_MASKS, Item::bytes(shape.pack())));
+        }
+        if let Some([_, width]) = points_shape {
+            let points = Vec::from_iter(points.chunks_exact(width).flat_map(with_visibility));
+            attributes.push((BOX_KEYPOINTS, Item::bytes(pack_points(&points))));
+        }
+        file.objects.push(Object { corners, label, attributes, ..Object::default() });
     }
     Ok(file)
+}
+
+/// Without a flag, a point that is not known is given as zeros, or as negative.
+fn with_visibility(point: &[f64]) -> [f64; 3] {
+    let (x, y) = (point[0], point[1]);
+    let is_known = x >= 0.0 && y >= 0.0 && x + y > 0.0;
+    [x, y, point.get(2).copied().unwrap_or(if is_known { 2.0 } else { 0.0 })]
 }
 
 fn parse(word: &str) -> Result<f64, String> {
@@ -51,15 +72,26 @@ fn class_number(word: &str) -> Result<i64, String> {
     }
 }
 
-/// How many of the values after the class number give the box.
-fn used_values(count: usize, has_key_points: bool) -> Result<usize, String> {
+/// How many of the values after the class number describe the object.
+fn used_values(count: usize, points_shape: PointsShape) -> Result<usize, String> {
     match count {
         ..4 => Err(format!(
             "it has {} values, but a box needs 5: class, x, y, width, height",
             count + 1
         )),
         4 | 5 => Ok(4),
-        _ if has_key_points => Ok(4),
+        _ if points_shape.is_some() => {
+            let [points, width] = points_shape.unwrap_or_default();
+            let wanted = 4 + points * width;
+            (wanted..wanted + 2).contains(&count).then_some(wanted).ok_or_else(|| {
+                format!(
+                    "it has {} values, but a box with the key points of kpt_shape [{points}, \
+                     {width}] needs {}",
+                    count + 1,
+                    wanted + 1
+                )
+            })
+        }
         9 => Ok(8),
         _ if count.is_multiple_of(2) => Ok(count),
         _ => Err(format!("its {} values are neither a box nor a polygon{KEY_POINTS}", count + 1)),

@@ -10,7 +10,7 @@ use super::render::{Original, Renderer, Rendition, buffers_len};
 use super::step::Step;
 use crate::image::{self, Color, Mask, Orientation, PixelFormat, Reason, Size};
 use crate::image::{collected, zeroed};
-use crate::sample::names::{AREAS, Name};
+use crate::sample::names::{AREAS, BOX_MASKS, Name};
 use crate::sample::{Field, Image, Objects, Plane, Value};
 
 /// A field at the end of its plans. A list has an item for each plan.
@@ -18,6 +18,7 @@ pub enum Moved<'p, 'a> {
     /// An image or an array. It is drawn once the caller has found its place in a record or a batch.
     Pixels(Drawing<'p, 'a>),
     Masks(Vec<Mask>),
+    /// They lack their masks, which [`Plan::masks_of`] draws for those who want them.
     Objects(Vec<Objects<'a>>),
     /// No plan changes a value.
     Value(&'p Value<'a>),
@@ -106,13 +107,21 @@ impl Plan {
     fn move_objects<'a>(&self, objects: &Objects<'a>) -> Objects<'a> {
         let boxes = Vec::from_iter(self.boxes().map(|moved| Some(moved?.map(f64::from))));
         let mut moved = Objects { drawn_on: None, ..objects.with_boxes(&boxes) };
-        let areas = moved.attributes.iter_mut().find(|(name, _)| *name == Name::Own(AREAS));
-        if let Some((_, Value::Floats(areas))) = areas {
-            let pairs = zip(&objects.boxes, boxes).filter_map(|(&before, it)| Some((before, it?)));
-            for (area, (before, after)) in zip(areas, pairs) {
-                let inside = objects.drawn_on.map_or(before, |(size, _)| size.clip(before));
-                let ratio = f64::from(Objects::area_of(after) / Objects::area_of(inside));
-                *area = if ratio.is_finite() { *area * ratio } else { 0.0 };
+        moved.attributes.retain(|(name, _)| *name != Name::Own(BOX_MASKS));
+        for attribute in &mut moved.attributes {
+            match attribute {
+                (_, Value::Points(points)) => self.for_annotations(objects).move_keypoints(points),
+                (Name::Own(AREAS), Value::Floats(areas)) => {
+                    let pairs = zip(&objects.boxes, &boxes).filter_map(|(&a, &b)| Some((a, b?)));
+                    for (area, (before, after)) in zip(areas, pairs) {
+                        let inside = objects.drawn_on.map_or(before, |(size, _)| size.clip(before));
+                        let of_box = Objects::area_of(after);
+                        let scaled = *area * f64::from(of_box / Objects::area_of(inside));
+                        let is_known = scaled.is_finite() && scaled > 0.0;
+                        *area = if is_known { scaled } else { of_box.into() };
+                    }
+                }
+                _ => {}
             }
         }
         moved
@@ -124,7 +133,7 @@ impl Plan {
     }
 
     /// Moves one value for each pixel of the input. `fill` chooses the value of new pixels.
-    fn move_plane<'a, T: bytemuck::Pod + Default>(
+    pub(super) fn move_plane<'a, T: bytemuck::Pod + Default>(
         &self,
         plane: &'a [T],
         fill: impl Fn(Fill) -> T,

@@ -6,7 +6,9 @@
 mod affine;
 mod apply;
 mod batch;
+mod box_format;
 mod geometry;
+mod objects;
 mod pad;
 mod pipeline;
 mod pixel;
@@ -22,6 +24,8 @@ mod warp;
 pub use affine::{Affine, Matrix};
 pub use apply::{Drawing, Moved};
 pub use batch::{MemoryLayout, Mix, Mixer};
+pub use box_format::BoxFormat;
+pub use objects::ObjectMasks;
 pub use pad::{Fill, Margins, PaddingMode};
 pub use pipeline::{MaskType, Output, Pipeline};
 pub use pixel::{Element, OutputFormat};

@@ -43,6 +43,10 @@ impl Padding {
         Self { input, offset: [left, top], mode, fill, window: Rect::new(0, 0, width, height) }
     }
 
+    pub(super) fn is_constant(&self) -> bool {
+        self.mode == PaddingMode::Constant
+    }
+
     /// Where the window starts, in the pixels of the input.
     pub(super) fn corner(&self) -> [i64; 2] {
         let Rect { x, y, .. } = self.window;

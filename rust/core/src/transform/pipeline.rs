@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use super::batch::Mixer;
+use super::box_format::BoxFormat;
 use super::pixel::OutputFormat;
 use super::plan::Plan;
 use super::seam::Transform;
@@ -40,10 +41,13 @@ pub struct Output {
     pub finish: OutputFormat,
     /// `None` keeps the stored type.
     pub mask_dtype: Option<MaskType>,
+    /// `None` gives corners.
+    pub box_format: Option<BoxFormat>,
 }
 
 impl Output {
-    pub const AS_STORED: Self = Self { finish: OutputFormat::NONE, mask_dtype: None };
+    pub const AS_STORED: Self =
+        Self { finish: OutputFormat::NONE, mask_dtype: None, box_format: None };
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]

@@ -20,8 +20,14 @@ thread_local! {
     static RENDERER: RefCell<Renderer> = RefCell::default();
 }
 
-/// An image, its masks as flat arrays, and each of its boxes that is left.
-type View<'py> = (Bound<'py, PyAny>, Vec<Bound<'py, PyArray1<u16>>>, Vec<Option<[f32; 4]>>);
+/// An image, its masks as flat arrays, each of its boxes that is left, and its key points with
+/// whether they are mirrored.
+type View<'py> = (
+    Bound<'py, PyAny>,
+    Vec<Bound<'py, PyArray1<u16>>>,
+    Vec<Option<[f32; 4]>>,
+    (Vec<[f64; 3]>, bool),
+);
 
 #[pyclass(frozen, name = "Pipeline", module = "fastrec._native.batch")]
 pub struct PyPipeline {
@@ -45,6 +51,7 @@ impl PyPipeline {
         is_bgr: bool,
         masks: Vec<PyReadonlyArray2<'py, u16>>,
         boxes: Vec<[f64; 4]>,
+        points: Vec<[f64; 3]>,
         seed: u64,
     ) -> PyResult<Vec<View<'py>>> {
         let (py, shape) = (image.py(), image.shape());
@@ -59,13 +66,21 @@ impl PyPipeline {
         let masks = masks.iter().map(|mask| mask.as_slice()).collect::<Result<Vec<_>, _>>()?;
         let transform = |renderer: &mut Renderer| {
             let rng = Rng::new(&[seed]);
-            transform_pixels(&self.steps, pixels, &masks, &boxes, rng, renderer, &self.pool)
+            transform_pixels(
+                &self.steps,
+                pixels,
+                &masks,
+                (&boxes, &points),
+                rng,
+                renderer,
+                &self.pool,
+            )
         };
         let views = py.detach(|| RENDERER.with_borrow_mut(transform));
         let views = views.map_err(|reason| PyValueError::new_err(reason.to_string()))?;
         let arrays = views.into_iter().map(|view| {
             let masks = view.masks.into_iter().map(|ids| PyArray1::from_vec(py, ids)).collect();
-            Ok((to_numpy(py, view.image)?, masks, view.boxes))
+            Ok((to_numpy(py, view.image)?, masks, view.boxes, view.points))
         });
         arrays.collect()
     }

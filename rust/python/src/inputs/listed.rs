@@ -46,6 +46,17 @@ impl PyListedSamples {
         self.0.table.box_classes()
     }
 
+    /// A JSON object, or nothing.
+    #[getter]
+    fn category_ids(&self) -> &str {
+        self.0.table.boxes().map_or("", |boxes| &boxes.category_ids)
+    }
+
+    #[getter]
+    fn skeleton(&self) -> (&[String], &[usize]) {
+        self.0.table.boxes().map_or((&[], &[]), |it| (&it.skeleton.names, &it.skeleton.flips))
+    }
+
     #[getter]
     fn image_shape(&self) -> Option<(u32, u32, u32)> {
         None

@@ -19,7 +19,7 @@ pub mod inputs {
     #[pymodule_export]
     use super::archives::{read_range, stat};
     #[pymodule_export]
-    use super::boxes::{PyBoxes, read_coco};
+    use super::boxes::{PyBoxes, pack_mask, read_coco};
     #[pymodule_export]
     use super::listed::PyListedSamples;
     #[pymodule_export]

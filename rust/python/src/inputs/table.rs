@@ -5,7 +5,7 @@ use std::sync::Arc;
 use fastrec_core::Error;
 use fastrec_core::os::StoredPath;
 use fastrec_core::runtime::Context;
-use fastrec_core::sample::names::{BOX_LABELS, BOXES, CROWD, MASK};
+use fastrec_core::sample::names::{BOX_LABELS, BOXES, MASK};
 use fastrec_core::source::{
     Column, FieldColumn, Footprint, KindConflict, MultiLabel, ROW_LEN, Table, ensure_room_for,
     unify_kinds,
@@ -58,15 +58,11 @@ impl PyTable {
             || self.table.labels.iter().any(|&label| label != -1)
     }
 
-    #[getter]
-    fn has_crowds(&self) -> bool {
-        self.table.schema().has(CROWD)
-    }
-
-    #[setter]
-    fn set_has_crowds(&mut self, value: bool) {
+    /// Gives its records whatever those of `other` say of their objects, as splits must agree.
+    fn share_objects(&mut self, other: &Self) {
+        let Some(theirs) = other.table.boxes() else { return };
         if let Some(boxes) = Arc::make_mut(&mut self.table).boxes_mut() {
-            boxes.flags_crowds = Some(value);
+            boxes.settle(&(&boxes.optional() | &theirs.optional()), &theirs.skeleton);
         }
     }
 

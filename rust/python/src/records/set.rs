@@ -92,6 +92,19 @@ impl PyRecordSet {
         &self.set.description().box_classes
     }
 
+    /// A JSON object.
+    #[getter]
+    fn category_ids(&self) -> String {
+        serde_json::json!(self.set.description().category_ids).to_string()
+    }
+
+    /// The names of the key points, and the place of each in a mirror.
+    #[getter]
+    fn skeleton(&self) -> (&[String], &[usize]) {
+        let skeleton = &self.set.description().keypoints;
+        (&skeleton.names, &skeleton.flips)
+    }
+
     #[getter]
     fn image_shape(&self) -> Option<(u32, u32, u32)> {
         self.set.description().image_shape.map(Into::into)

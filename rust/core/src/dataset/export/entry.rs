@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::coco::CocoImage;
 use super::names::safe_component;
 use super::table::{feature_cell, text_cell};
 use crate::image::{Codec, Color, ImageData, Picture, Reason, Size};
@@ -19,6 +20,8 @@ pub struct DeclaredKeys {
     pub shape: Option<[u32; 3]>,
     pub mask: Option<String>,
     pub label: Option<String>,
+    /// The COCO id of each label of the boxes, and what gives the id of one that has none here.
+    pub category_ids: (Vec<serde_json::Value>, i64),
 }
 
 pub struct ImageFile {
@@ -34,6 +37,7 @@ pub struct ExportedRecord {
     pub stem: String,
     pub image: ImageFile,
     pub mask: Option<ImageFile>,
+    pub objects: Option<CocoImage>,
     /// Each cell with the name of its column.
     pub cells: Vec<(String, String)>,
 }
@@ -80,6 +84,7 @@ impl ExportedRecord {
             stem: if stem.is_empty() { record.to_string() } else { safe_component(stem) },
             image: image_file(image, extension)?,
             mask: sample.mask_file().map(|mask| stored_file(mask, "")).transpose()?,
+            objects: sample.objects().map(|it| CocoImage::of(&sample, it, record)).transpose()?,
             cells,
         })
     }

@@ -1,5 +1,6 @@
 //! Exporting records as image files in class folders, with masks and a table of the rest.
 
+mod coco;
 mod entry;
 mod names;
 mod table;
@@ -9,6 +10,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 
+use self::coco::CocoWriter;
 pub use self::entry::DeclaredKeys;
 use self::entry::{ExportedRecord, ImageFile};
 use self::names::{TakenNames, safe_component};
@@ -23,6 +25,7 @@ use crate::{Error, IoContext, Result};
 
 const TABLE: &str = "metadata.csv";
 const MASKS: &str = "masks";
+const COCO: &str = "annotations.json";
 /// The caller adds this file.
 const CLASS_LISTS: &str = "classes.json";
 /// The columns that name the files.
@@ -54,10 +57,12 @@ pub fn export(
     let mut output = FolderWriter {
         folder,
         table: TableWriter::new(folder, IMAGE_COLUMN).at(folder)?,
+        declared,
+        coco: None,
         class_folders: HashMap::new(),
         taken: TakenNames::default(),
     };
-    for name in [TABLE, MASKS, CLASS_LISTS] {
+    for name in [TABLE, MASKS, COCO, CLASS_LISTS] {
         output.taken.take(name);
     }
     let write = |entries: Vec<ExportedRecord>| {
@@ -70,19 +75,23 @@ pub fn export(
     };
     let slices = set.cut(&records, CHUNK_BYTES, context)?;
     set.map_chunks(&slices, set.reading_threads(context), context, prepare, write)?;
+    output.coco.map_or(Ok(()), |coco| coco.finish(set.description())).at(&folder.join(COCO))?;
     output.table.finish(&folder.join(TABLE)).at(&folder.join(TABLE))
 }
 
 struct FolderWriter<'a> {
     folder: &'a Path,
     table: TableWriter,
+    declared: &'a DeclaredKeys,
+    /// It is opened by the first record that has boxes.
+    coco: Option<CocoWriter>,
     class_folders: HashMap<String, String>,
     taken: TakenNames,
 }
 
 impl FolderWriter<'_> {
     fn write(&mut self, entry: ExportedRecord, source_size: Option<[i64; 2]>) -> Result<()> {
-        let ExportedRecord { class, stem, image, mask, mut cells, .. } = entry;
+        let ExportedRecord { class, stem, image, mask, objects, mut cells, .. } = entry;
         // Stems are unique, so that each mask pairs with one image.
         let stem = match class {
             None => {
@@ -96,6 +105,12 @@ impl FolderWriter<'_> {
             }
         };
         let mut files = vec![(IMAGE_COLUMN.to_owned(), self.put(&stem, &image)?)];
+        if let Some(objects) = objects {
+            let (path, ids) = (self.folder.join(COCO), &self.declared.category_ids);
+            let coco = self.coco.take().map_or_else(|| CocoWriter::new(&path, ids.clone()), Ok);
+            let file_name = format!("{stem}.{}", image.extension);
+            self.coco.insert(coco.at(&path)?).push(&file_name, objects).at(&path)?;
+        }
         if let Some(mask) = mask {
             files.push((MASK_COLUMN.into(), self.put(&format!("{MASKS}/{stem}"), &mask)?));
         }

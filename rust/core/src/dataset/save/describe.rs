@@ -36,6 +36,7 @@ pub fn start_manifest(
     if description.options["wide_masks"] == true {
         previous.description.options["wide_masks"] = true.into();
     }
+    previous.description.join_objects([&description]);
     Ok(previous)
 }
 
@@ -53,6 +54,7 @@ fn append_conflict(
     let differences = [
         ("classes", old.classes != new.classes),
         ("box classes", old.box_classes != new.box_classes),
+        ("key points", old.keypoints != new.keypoints),
         ("image shape", old.image_shape.is_some() && old.image_shape != new.image_shape),
         ("color", is_set_otherwise("color")),
         ("layout", is_set_otherwise("layout")),
@@ -70,7 +72,8 @@ pub fn add_side_files(
     manifest: &mut Manifest,
     first_record: Option<&[u8]>,
 ) -> Result<()> {
-    let Description { classes, box_classes, image_shape, options } = &manifest.description;
+    let Description { classes, box_classes, keypoints, image_shape, options, .. } =
+        &manifest.description;
     let layout: Layout = serde_json::from_value(options["layout"].clone()).unwrap_or_default();
     let tfds_can_read = !destination.is_file() && options["compression"].is_null();
     if layout == Layout::Tfds && !tfds_can_read {
@@ -81,6 +84,7 @@ pub fn add_side_files(
         shards: &shards,
         classes,
         box_classes,
+        keypoints: keypoints.names.len(),
         size: image_shape.map(|[height, width, _]| Size { height, width }),
         color: serde_json::from_value(options["color"].clone()).unwrap_or(Color::Rgb),
         first_record,

@@ -1,5 +1,4 @@
-//! The parts of COCO JSON that boxes need, parsed one item at a time. Polygons, which are most of
-//! such a file, are passed over.
+//! The parts of COCO JSON that objects need, parsed one item at a time.
 
 use std::fmt;
 use std::io::Read;
@@ -8,7 +7,8 @@ use serde::de::{self, DeserializeOwned, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::cursor::JsonCursor;
-use super::scalar::{Loose, Scalar};
+use super::scalar::{Id, Loose, Scalar};
+use super::shapes::Numbers;
 use crate::Result;
 use crate::runtime::Context;
 use crate::source::names::check_name_len;
@@ -25,7 +25,7 @@ pub enum Item {
 #[derive(Default, Deserialize)]
 #[serde(default, expecting = "an image, with an id and a file_name")]
 pub struct CocoImage {
-    pub id: Scalar,
+    pub id: Id,
     file_name: Option<String>,
     filename: Option<String>,
     /// LVIS names its images only by this.
@@ -49,15 +49,23 @@ pub struct Instance {
     /// CVAT stores a box before its rotation, and the angle in degrees among its attributes.
     #[serde(rename = "attributes", deserialize_with = "rotation")]
     pub rotation: Option<f64>,
+    pub segmentation: Numbers,
+    pub keypoints: Numbers,
+    /// Only a panoptic file has this.
+    pub segments_info: Option<IgnoredAny>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, expecting = "a category, with an id and a name")]
 pub struct Category {
-    pub id: Scalar,
+    pub id: Id,
     #[serde(deserialize_with = "name")]
     pub name: Option<String>,
+    pub keypoints: Option<Vec<PointName>>,
 }
+
+#[derive(Deserialize)]
+pub struct PointName(#[serde(deserialize_with = "name")] pub Option<String>);
 
 impl CocoImage {
     pub fn name(&self) -> Option<&str> {

@@ -76,6 +76,39 @@ impl TryFrom<Loose> for Scalar {
     }
 }
 
+/// An id, with its text if the file gives it as such, since tools tell `7` from `"7"`.
+#[derive(Default, Deserialize)]
+#[serde(try_from = "Loose")]
+pub struct Id {
+    pub key: Scalar,
+    pub text: Option<Box<str>>,
+}
+
+impl Id {
+    pub fn to_json(&self) -> serde_json::Value {
+        let number = self.key.integer().filter(|_| self.text.is_none());
+        number.map_or_else(|| self.to_string().into(), Into::into)
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.text {
+            Some(text) => text.fmt(out),
+            None => self.key.fmt(out),
+        }
+    }
+}
+
+impl TryFrom<Loose> for Id {
+    type Error = String;
+
+    fn try_from(value: Loose) -> Result<Self, String> {
+        let text = if let Loose::Text(text) = &value { Some(text.trim().into()) } else { None };
+        Ok(Self { key: value.try_into()?, text })
+    }
+}
+
 /// Any JSON value. What a list or an object holds is passed over, so that it takes no memory.
 pub enum Loose {
     Null,

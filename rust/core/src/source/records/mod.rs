@@ -86,6 +86,10 @@ pub fn list_records(
     };
     (table.inputs.images.source, table.masks.source) = (source(false), source(true));
     let description = set.description();
+    if description.keypoints.flips == table.boxes.skeleton.flips {
+        table.boxes.skeleton.clone_from(&description.keypoints);
+    }
+    table.boxes.category_ids = serde_json::json!(description.category_ids).to_string();
     if let Some(width) = description.options["multi_label"].as_u64() {
         table.restore_multi_labels(MultiLabel {
             width: width as usize,
@@ -158,6 +162,7 @@ impl Gathered {
     fn push(&mut self, position: usize, key: u64, row: Result<Row, Reason>) -> Result<()> {
         let len = row.as_ref().map_or_else(|why| why.to_string().len(), Row::size);
         self.footprint.grow("the paths and other features of the records", len + ROW_LEN)?;
+        let row = row.and_then(|row| self.with_skeleton_of(row));
         let row =
             row.map_err(|reason| self.faults.push((position, reason.into()))).unwrap_or_default();
         let (number, modified) = (self.inputs.len(), self.modified);
@@ -175,8 +180,8 @@ impl Gathered {
         for object in &objects {
             note_name(&mut self.box_class_names, object.label, names.next().unwrap_or_default());
         }
-        let annotation =
-            Annotation { source_id: row.source_id.as_deref(), ..Annotation::default() };
+        let (source_id, has_text_id) = (row.source_id.as_deref(), row.has_text_id);
+        let annotation = Annotation { source_id, has_text_id, ..Annotation::default() };
         self.boxes.push(&StoredPath(&path).to_native(), &annotation, objects)?;
         for (name, message) in row.extra {
             let column = self.extra.entry(name).or_default();
@@ -184,6 +189,17 @@ impl Gathered {
             column.push(&message);
         }
         Ok(())
+    }
+
+    /// The first record with key points says what they are, or the first with an object to name them.
+    fn with_skeleton_of(&mut self, row: Row) -> Result<Row, Reason> {
+        let (known, own) = (&mut self.boxes.skeleton, &row.skeleton);
+        if !own.is_empty() && !known.is_empty() && known.flips != own.flips {
+            return Err("its key points are not those of the records before it".into());
+        } else if !own.is_empty() && known.names.first().is_none_or(|first| first == "0") {
+            known.clone_from(own);
+        }
+        Ok(row)
     }
 
     /// Turns the stored flags back into class ids, which can be renumbered.
