@@ -14,7 +14,7 @@ from ._dataset.listed import ListedFiles
 from ._inputs.options import SampleOptions
 from ._inputs.sources.places import ARCHIVE, is_folder, pinned
 from ._native import inputs as native
-from ._open import open_dir
+from ._open import open_listed
 from ._storage import Location, StorageOptions, locate, slashed
 from ._text import quoted
 from .transforms._color import RGB
@@ -190,7 +190,7 @@ def _opened(root: Any, options: SampleOptions) -> Dataset:
     if isinstance(root, Dataset):
         return root
     if isinstance(root, str | os.PathLike) and not _is_plain(root):
-        return open_dir(root, orient=options.orient, storage_options=storage_options)
+        return open_listed(root, options, reads_annotations=False)
     if _is_plain(root) and is_folder(place := pinned(locate(root, storage_options))):
         folders, files = native.list_children(*place)
         has_records = not folders and any("tfrecord" in name for name in files)

@@ -7,7 +7,7 @@ from ._arguments import OnError, StrPath
 from ._dataset.dataset import Dataset
 from ._dataset.listed import ListedFiles
 from ._inputs import Classes, Extra, Gathering, Labels
-from ._inputs.options import Color, DrawnOn, Masks, MaskValues, SampleOptions
+from ._inputs.options import BoxFormat, Color, DrawnOn, Masks, MaskValues, SampleOptions
 from ._inputs.problems import warn
 from ._inputs.sources.images import is_path
 from ._inputs.sources.memory import holds_image
@@ -31,6 +31,7 @@ def open_dir(
     masks: Masks = None,
     mask_values: MaskValues | None = None,
     boxes: StrPath | None = None,
+    box_format: BoxFormat | None = None,
     drawn_on: DrawnOn | None = None,
     text_encoding: str | None = None,
     on_error: OnError = "raise",
@@ -59,9 +60,12 @@ def open_dir(
         ds[0]["image"], ds.classes
         ```
     """
-    options = SampleOptions.among(locals())
-    with archives_kept_open(None, text_encoding=text_encoding):
-        found = Gathering(_checked(src), options).finish()
+    return open_listed(src, SampleOptions.among(locals()))
+
+
+def open_listed(src: object, options: SampleOptions, reads_annotations: bool = True) -> Dataset:
+    with archives_kept_open(None, text_encoding=options.text_encoding):
+        found = Gathering(_checked(src), options, reads_annotations=reads_annotations).finish()
     problems = [Problem(spelled(path), 0, 0, reason) for path, reason in found.skipped]
     if problems:
         warn(f"skipped {count_of(len(problems), 'file')}, listed in .problems: {problems[0]}")

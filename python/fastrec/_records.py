@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._arguments import StrPath, one_of
 from ._errors import Error
+from ._formats import tfds
 from ._indices import as_indices, is_one_index, out_of_range
 from ._saving import Saveable, ToSave
 from ._storage import StorageOptions, locate
@@ -116,6 +117,14 @@ class Records(_native.records.Subscript, Saveable):
     def _stored_options(self) -> dict[str, Any]:
         """The options that the dataset was written with; empty if it records none."""
         return json.loads(self._set.options) or {}
+
+    def _tfds_names(self, files: tuple[str, ...]) -> list[str]:
+        """The class names beside the shards, if TFDS wrote those. Each list is read once."""
+        known = vars(self).setdefault("_known_names", {})
+        if files not in known:
+            is_ours = bool(self._stored_options)
+            known[files] = [] if is_ours else tfds.class_names(self.files, self._store, files)
+        return list(known[files])
 
     def _to_save(self) -> ToSave:
         return ToSave(

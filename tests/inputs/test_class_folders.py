@@ -84,8 +84,8 @@ def test_splits_are_not_merged_beside_boxes_or_in_a_shard():
 @pytest.mark.parametrize(
     "files",
     [
-        {"JPEGImages/1.jpg": None, "Annotations/1.xml": "<annotation/>"},
-        {"VOC2012/JPEGImages/1.jpg": None, "VOC2012/SegmentationClass/1.png": mask(1)},
+        {"JPEGImages/1.jpg": None, "Annotations/1.mat": "unknown"},
+        {"set/JPEGImages/1.jpg": None, "set/SegmentationObject/1.png": mask(1)},
         {"images/1.jpg": None, "masks/1.png": mask(1)},
     ],
 )
@@ -95,10 +95,12 @@ def test_annotations_beside_their_images_are_no_class(files):
 
 
 def test_masks_in_a_shard_are_not_taken_for_photographs():
-    make_tar("a.tar", {"0.jpg": picture(), "0.seg.png": mask(3), "0.cls": b"1"})
+    make_tar("a.tar", {"0.jpg": picture(), "0.png": mask(3), "0.cls": b"1"})
     with pytest.raises(fastrec.Error, match=r"share a key.*masks"):
         fastrec.write_dir("a.tar", "out")
-    assert fastrec.write_dir("a.tar", "out", masks="{stem}.seg.png").count == 1
+    assert fastrec.write_dir("a.tar", "out", masks="{stem}.png").count == 1
+    sample = fastrec.Dataset("out")[0]
+    assert (sample["label"], sample["mask"].max()) == (1, 3)
 
 
 def test_a_split_with_none_of_the_classes_shifts_no_id():

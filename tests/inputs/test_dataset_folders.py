@@ -28,7 +28,7 @@ def coco(name, annotations):
 @pytest.mark.parametrize("classes", [None, ["cat", "dog"]])
 def test_the_folders_of_pascal_voc_are_no_classes(convert, src, classes):
     masks = make_folder(src, VOC) / "SegmentationClass"
-    result = convert(src, masks=masks, classes=classes)
+    result = convert(src, masks=masks, classes=classes, labels=None)
     assert (result.labels, result.report.classes) == ([-1], classes or [])
     result = convert(src, masks=masks, boxes=src / "Annotations", classes=classes)
     assert (result.labels, result.report.classes) == ([-1], classes or ["dog"])

@@ -221,3 +221,36 @@ def test_neither_extra_nor_a_writer_rounds_an_integer_beside_floats(values):
         fastrec.write_dir([f"in/{name}.jpg" for name in "abc"], "out", extra={"id": values})
     with pytest.raises(ValueError, match=r"id.*change 16777217"), fastrec.Writer("w") as writer:
         writer.write_columns({"id": values})
+
+
+@pytest.mark.parametrize(
+    ("text", "classes"),
+    [
+        ("file,z,y,x\na.jpg,1,0,1\nb.jpg,0,0,0\n", ["z", "y", "x"]),
+        ("2\nz y x\na.jpg  1 -1  1\nb.jpg -1 -1 -1\n", ["z", "y", "x"]),
+        ("a.jpg 2 0\nb.jpg\n", []),
+        ("a.jpg 1 0 1\nb.jpg 0 0 0\n", ["0", "1", "2"]),
+    ],
+)
+def test_several_labels_in_several_columns(convert, src, text, classes):
+    make_folder(src, {"a.jpg": None, "b.jpg": None, "l.txt": text})
+    result = convert(src, labels=fastrec.LabelFile(src / "l.txt", multi_label=True))
+    assert (result.column("labels"), result.report.classes) == ([[1, 0, 1], [0, 0, 0]], classes)
+
+
+def test_a_column_for_each_class_gives_one_label_if_each_row_has_one(convert, src):
+    make_folder(src, {"a.jpg": None, "b.jpg": None, "l.csv": "image,NV,MEL\na,0.0,1.0\nb,1.0,0.0"})
+    assert convert(src, labels=src / "l.csv").names == {"a.jpg": "MEL", "b.jpg": "NV"}
+    make_folder(src, {"l.csv": "image,NV,MEL\na,1,1\nb,1,0"})
+    with pytest.raises(fastrec.Error, match="multi_label"):
+        convert(src, labels=src / "l.csv")
+
+
+def test_beside_extra_columns_only_a_name_makes_a_column_the_labels(convert, src):
+    make_folder(src, {"a.jpg": None, "l.csv": "file,age,thumbnail\na.jpg,3,small/z.jpg"})
+    assert convert(src, labels=fastrec.LabelFile(src / "l.csv", extra=["age"])).labels == [-1]
+
+
+def test_labels_in_an_array_of_one_column(convert, src):
+    paths = sorted(make_folder(src, ["a.jpg", "b.jpg"]).iterdir())
+    assert convert(paths, labels=np.array([[6], [9]], np.uint8)).labels == [6, 9]

@@ -121,10 +121,26 @@ def test_an_emoji_that_json_wrote_is_one_character():
     assert list(fastrec.Dataset("out").box_classes) == ["🙂"]
 
 
-@pytest.mark.parametrize("files", [ULTRALYTICS, ROBOFLOW, CVAT])
-def test_a_root_without_boxes_is_recognised(files):
-    with pytest.raises(fastrec.Error, match="looks like a YOLO dataset"):
-        fastrec.write_dir(make_folder("set", files), "out")
+@pytest.mark.parametrize("files", [ULTRALYTICS, ROBOFLOW])
+@pytest.mark.parametrize("src", ["set", "set/data.yaml"])
+def test_the_splits_of_a_root_are_not_merged(files, src):
+    make_folder("set", files)
+    with pytest.raises(fastrec.Error, match=r"splits.*write_splits"):
+        fastrec.write_dir(src, "out")
+
+
+@pytest.mark.parametrize("files", [CVAT, CVAT_ULTRALYTICS | IMAGES])
+def test_a_root_with_one_split_needs_no_argument(files):
+    fastrec.write_dir(make_folder("set", files), "out")
+    assert boxes_of("out") == {"a.jpg": BOXES, "b.jpg": []}
+
+
+def test_classes_of_one_name_keep_their_ids():
+    assert [name for name, _ in read(LINES, "names: [a, a]")] == ["a (1)", "a (0)"]
+
+
+def test_repeated_rows_stay():
+    assert read(LINES + LINES) == BOXES + BOXES
 
 
 @pytest.mark.parametrize(
@@ -186,7 +202,6 @@ def test_a_bad_line_is_named(lines, message):
         ("names: [a, b", "not valid YAML"),
         ("epochs: 3", "no `names`"),
         ("nc: 3\n" + NAMES, "`nc` is 3"),
-        ("names: [a, a]", "several classes are called 'a'"),
         ("names: {a: 0}", "must be class numbers"),
         ("names: {0: a, 0: b, 1: c}", "twice"),
         ("names: a b", "must be a list"),

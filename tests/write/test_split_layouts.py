@@ -93,12 +93,13 @@ def test_a_path_in_two_splits_stops_an_append_with_fractions():
 def test_yolo_labels_are_not_left_unread():
     for split in ("train", "val"):
         make_folder("in", {f"images/{split}/a.png": image(), f"labels/{split}/a.txt": BOX})
+    fastrec.write_splits("in", "bare")
     make_folder("in", {"coco8.yaml": "train: images/train\nval: images/val\nnames: [a]"})
-    with pytest.raises(fastrec.Error, match=r"looks like a YOLO dataset.*coco8\.yaml"):
-        fastrec.write_splits("in", "out")
+    assert fastrec.write_splits("in", "found")["val"].classes == ["a"]
     fastrec.write_splits("in/coco8.yaml", "named")
     fastrec.write_splits("in", "given", boxes={s: f"in/labels/{s}" for s in ("train", "val")})
-    assert [len(fastrec.Dataset(f"{dst}/val")[0]["boxes"]) for dst in ("named", "given")] == [1, 1]
+    for dst in ("bare", "found", "named", "given"):
+        assert len(fastrec.Dataset(f"{dst}/val")[0]["boxes"]) == 1
 
 
 def test_captioned_tars_that_may_be_classes_are_refused():

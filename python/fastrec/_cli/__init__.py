@@ -16,7 +16,7 @@ BAD_DATA, BAD_USAGE, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 _COMMANDS = {
     "write": "convert a folder of images to TFRecords",
-    "info": "describe TFRecords: counts, sizes, features, columns and classes",
+    "info": "describe TFRecords, or a dataset that is not yet converted",
     "show": "draw a contact sheet of a dataset",
     "cat": "print records as JSON Lines",
     "copy": "merge, reshard, shuffle or recompress TFRecords",

@@ -9,6 +9,7 @@ from typing import Any
 
 from .._arguments import integer
 from .._describe import describe
+from .._describe_source import describe_source
 from .._records import Records
 from .._text import count_of, format_size, printable
 from ._flags import add_source
@@ -16,6 +17,7 @@ from ._flags import add_source
 Facts = dict[str, Any]
 
 _MOST_CLASSES = 40
+_MOST_LINES = 10
 _BAR_WIDTH = 40
 
 
@@ -34,18 +36,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     sample, options = integer("--sample", arguments.sample, 1), arguments.storage_options
-    records = Records(arguments.paths, on_error=arguments.on_error, storage_options=options)
-    facts = describe(records, sample)
+    paths, on_error = arguments.paths, arguments.on_error
+    source = describe_source(paths[0], options) if len(paths) == 1 else None
+    facts = source or describe(Records(paths, on_error=on_error, storage_options=options), sample)
     if arguments.json:
         print(json.dumps(facts, indent=2))
         return 0
-    sections = [
-        _overview(facts),
-        _features(facts),
-        _columns(facts),
-        _source_sizes(facts),
-        _chart(facts, arguments.all_classes),
-    ]
+    if source:
+        sections = [_source(source), _splits(source), _left_out(source)]
+    else:
+        sections = [_overview(facts), _features(facts), _columns(facts), _source_sizes(facts)]
+    sections.append(_chart(facts, arguments.all_classes, "images" if source else "records"))
     text = "\n\n".join(filter(None, map("\n".join, sections)))
     print(text.encode(_encoding(), "backslashreplace").decode(_encoding()))
     return 0
@@ -53,6 +54,36 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _encoding() -> str:
     return sys.stdout.encoding or "utf-8"
+
+
+def _source(facts: Facts) -> Iterator[str]:
+    yield f"{count_of(facts['count'], 'image')}, not yet converted"
+    rows = [["format", facts["format"]], ["convert with", facts["command"]]]
+    for heading, key in (("classes", "multi_label_classes"), ("box classes", "box_classes")):
+        rows += [[heading, _first_few(facts[key])]] * bool(facts[key])
+    yield from _table(rows)
+
+
+def _splits(facts: Facts) -> Iterator[str]:
+    rows = [
+        [split["name"] or "all", f"{split['count']:,}", ", ".join(split["annotations"]) or "none"]
+        for split in facts["splits"]
+    ]
+    yield "splits"
+    yield from _table([["name", "images", "annotations"], *rows])
+
+
+def _left_out(facts: Facts) -> Iterator[str]:
+    skipped = [f"{path}: {reason}" for path, reason in facts["skipped"]]
+    for what, lines in (("would be ignored", facts["ignored"]), ("cannot be used", skipped)):
+        if lines:
+            yield f"{len(lines):,} {what}" + "; --json lists all" * (len(lines) > _MOST_LINES)
+            yield from _table([[line] for line in lines[:_MOST_LINES]])
+
+
+def _first_few(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_LINES:,} more" if len(names) > _MOST_LINES else ""
+    return ", ".join(names[:_MOST_LINES]) + more
 
 
 def _overview(facts: Facts) -> Iterator[str]:
@@ -70,8 +101,7 @@ def _overview(facts: Facts) -> Iterator[str]:
     rows += [[key, str(options[key])] for key in ("encoding", "color", "layout") if key in options]
     for title, key in (("box classes", "box_classes"), ("key points", "keypoint_names")):
         if names := facts[key]:
-            more = f" and {len(names) - 10:,} more" if len(names) > 10 else ""
-            rows.append([title, ", ".join(names[:10]) + more])
+            rows.append([title, _first_few(names)])
     rows += [["box masks", "one for each object"]] if facts["box_masks"] else []
     yield from _table(rows)
 
@@ -130,14 +160,14 @@ def _bars(counts: list[int]) -> list[tuple[str, str]]:
     return [(f"{it:,}".rjust(width), block * -(-it * _BAR_WIDTH // largest)) for it in counts]
 
 
-def _chart(facts: Facts, whole: bool) -> Iterator[str]:
+def _chart(facts: Facts, whole: bool, unit: str) -> Iterator[str]:
     classes = facts["classes"]
     if not classes:
         return
     counts = [one["count"] for one in classes]
     shown = classes if whole else classes[:_MOST_CLASSES]
-    yield f"records per class ({count_of(len(classes), 'class', 'classes')})"
-    rows = [["label", "name" if any(one["name"] for one in shown) else "", "records", ""]]
+    yield f"{unit} per class ({count_of(len(classes), 'class', 'classes')})"
+    rows = [["label", "name" if any(one["name"] for one in shown) else "", unit, ""]]
     for one, bar in zip(shown, _bars(counts), strict=False):
         label = "none" if one["label"] == -1 else str(one["label"])
         rows.append([label, one["name"] or "", *bar])

@@ -13,6 +13,7 @@ import numpy as np
 from .. import _native
 from .._arguments import StrPath, flag
 from .._errors import Error, MismatchError
+from .._formats import tfds
 from .._indices import Indices, as_indices, is_one_index, out_of_range
 from .._records import Problem, Records
 from .._storage import StorageOptions
@@ -194,12 +195,12 @@ class BaseDataset(Unassignable):
     @property
     def classes(self) -> list[str]:
         """The class names in id order, where the dataset records them."""
-        return self._source._set.classes
+        return self._source._set.classes or self._names_beside(tfds.LABELS)
 
     @property
     def box_classes(self) -> list[str]:
         """The names of the ids in `box_labels`, where the dataset records them."""
-        classes = self._source._set.box_classes
+        classes = self._source._set.box_classes or self._names_beside(tfds.BOX_LABELS)
         return ["background", *classes] if classes and self._adds_background else classes
 
     @property
@@ -220,6 +221,10 @@ class BaseDataset(Unassignable):
     @cached
     def _source_sizes(self) -> Any:
         return source_sizes(self._source)
+
+    def _names_beside(self, files: tuple[str, ...]) -> list[str]:
+        source = self._source
+        return source._tfds_names(files) if type(source) is Records else []
 
     @property
     def labels(self) -> Indices:

@@ -36,6 +36,9 @@ class ListedFiles:
             "color": options["color"],
             "masks": table.has_masks,
             "multi_label": table.multi_label_width,
+            "layout": "default",
+            "captions": table.traits[0],
+            "extra": table.extra_names,
         }
 
     def __len__(self) -> int:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from .._layouts import RECOGNISED, keys_of
 from .._native import batch as _native
+from .._native import layouts
 from .._text import quoted
 from ..features import Boxes, Feature, Fixed, Image, Mask, Ragged, Raw, Sequence
 from .listed import Source
@@ -50,7 +51,8 @@ class Selection:
         """Whether a batch holds the arrays of `name` as one."""
         if self.features is None:
             stacks_pictures = self.fixed_size or self.stack_pictures
-            return name in self.implied or (name in PICTURES and stacks_pictures)
+            is_stacked = name in self.implied and self.implied[name]._stacks()
+            return is_stacked or (name in PICTURES and stacks_pictures)
         feature = self.features[name]
         if not isinstance(feature, Image | Mask):
             return feature._stacks()
@@ -129,7 +131,19 @@ class Selection:
 def implied_features(records: Source) -> dict[str, Feature]:
     """Multi-hot labels have one width, so a batch holds them as one array."""
     width = records._stored_options.get("multi_label")
-    return {"labels": Fixed("int64", (width,))} if width else {}
+    labels: dict[str, Feature] = {"labels": Fixed("int64", (width,))} if width else {}
+    return labels | caption_features(records)
+
+
+def caption_features(records: Source) -> dict[str, Feature]:
+    """An extra feature may have a caption's key, so the manifest says whether these are such."""
+    options = records._stored_options
+    if not options.get("captions") or "layout" not in options:
+        return {}
+    first, several = (layouts.key_of(options["layout"], it) for it in ("caption", "captions"))
+    features: dict[str, Feature] = {"caption": Fixed("str", default="", key=first)}
+    has_several = several in options.get("extra", ())
+    return features | ({"captions": Ragged("str", key=several)} if has_several else {})
 
 
 def bytes_reader(records: Source) -> _native.Reader:

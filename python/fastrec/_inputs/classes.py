@@ -46,16 +46,22 @@ class Numbering:
             )
         return found, classes
 
-    def is_background_given(self) -> bool:
-        """Whether the user's list already has the background that the layout would put first."""
-        return (
-            self.reserves_background
-            and bool(self.given)
-            and self._starts_with_background(self.given or [], ())
-        )
+    def given_from_zero(self) -> list[str]:
+        """The user's names for numbers in a file, which leave no room for a layout's background."""
+        given = self.given or []
+        has_background = given and self._starts_with_background(given, ())
+        return given[1:] if self.reserves_background and has_background else given
 
     def _starts_with_background(self, classes: Sequence[str], used: Collection[int]) -> bool:
         return classes[0].lower() in BACKGROUNDS and (self.given is not None or 0 not in used)
+
+
+def class_list(names: Mapping[int, str]) -> list[str]:
+    """Distinct names for all the ids up to the largest, so that each id stays what it is."""
+    unused = {0: "background"} if names and 0 not in names else {}
+    classes = [names.get(id) or unused.get(id, str(id)) for id in range(max(names, default=-1) + 1)]
+    counts = Counter(classes)
+    return [name if counts[name] == 1 else f"{name} ({id})" for id, name in enumerate(classes)]
 
 
 def read_classes(

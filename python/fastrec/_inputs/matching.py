@@ -19,7 +19,7 @@ Fold = Callable[[str], str]
 Rows = tuple[int, ...]
 
 SPLIT = re.compile(
-    r"(?:seg_)?(?:(?P<train>train(?:ing|val)?)|(?P<val>val(?:id(?:ation)?)?|dev|eval)"
+    r"(?:seg_)?(?:(?P<train>train(?:ing|val)?)|(?P<val>val(?:id(?:ation)?)?|dev|eval(?:uation)?)"
     r"|(?P<test>test(?:ing)?))(?:[-_ ]?(?:set|data|images|\d+))?",
     re.IGNORECASE,
 )
@@ -288,7 +288,8 @@ def pair(images: Images, matches: Sequence[Rows | Ambiguous], entries: Entries) 
             both = f"{entries.describe(earlier)} and {entries.describe(entry)}"
             for row in rows:
                 images.reject(row, f"{both} conflict: both are for this image")
-    for row, entry in enumerate(picks):
-        if entry < 0 and entries.missing:
-            images.reject(row, entries.missing)
+    if entries.missing and min(picks, default=0) < 0:
+        images.reject_unlisted([row for row, it in enumerate(picks) if it < 0], entries.missing)
+    for row in images.unlisted:
+        picks[row] = -1
     return picks

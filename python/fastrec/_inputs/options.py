@@ -17,6 +17,7 @@ from .classes import Classes
 from .labels.given import Extra, Labels
 
 Color = Literal["rgb", "bgr", "gray"]
+BoxFormat = Literal["xywh", "xyxy"]
 DrawnOn = Literal["stored", "upright"]
 Masks = StrPath | Callable[[str], StrPath | None] | None
 MaskValues = Mapping[int, int] | Mapping[tuple[int, int, int], int]
@@ -65,7 +66,7 @@ class SampleOptions(Options):
         ),
     )
     labels: Labels = option(
-        "auto", About(LABELS, "auto takes the first folder for the class", "auto|index|none|FILE")
+        "auto", About(LABELS, "auto reads the folders, or the format's own", "auto|index|none|FILE")
     )
     extra: Extra = option(None, About(LABELS, "more columns to store", "NAME,..."))
     classes: Classes = option(
@@ -80,6 +81,9 @@ class SampleOptions(Options):
     )
     boxes: StrPath | None = option(
         None, About(LABELS, "a VOC or YOLO folder, a COCO file or a data.yaml", "PATH")
+    )
+    box_format: BoxFormat | None = option(
+        None, About(LABELS, "what the four numbers of a box in a table are")
     )
     drawn_on: DrawnOn | None = option(
         None, About(LABELS, "the pixels that masks and boxes were drawn on", rust="records")

@@ -14,6 +14,14 @@ class InputError(Error, ValueError):
         return abridged(printable(super().__str__()))
 
 
+class NoImages(InputError):
+    """The source holds nothing that could be converted."""
+
+
+class NoSplits(InputError):
+    """The source is not divided into splits."""
+
+
 def warn(*lines: str) -> None:
     """One warning of several lines, each made short and safe to print."""
     _warnings.warn("\n".join(abridged(printable(line)) for line in lines))

@@ -1,14 +1,29 @@
 """What the splits of one dataset have to know of each other while their inputs are gathered."""
 
-from collections.abc import Callable, Collection
+import os
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+from typing import Any
 
+from .._formats.format import Subset
+from .matching import spelling
 from .sources.images import Images
+
+
+def _folder_of(source: Any) -> str | None:
+    source = source.src if isinstance(source, Subset) else source
+    return spelling(os.fsdecode(source)) if isinstance(source, str | os.PathLike) else None
 
 
 class SharedBySplits:
     """`arguments` are those of `labels`, `masks` and `boxes` that serve all `count` splits."""
 
-    def __init__(self, count: int = 0, arguments: Collection[str] = ()) -> None:
+    def __init__(
+        self, count: int = 0, arguments: Collection[str] = (), sources: Iterable[Any] = ()
+    ) -> None:
+        self._folders = Counter(map(_folder_of, sources))
+        #: Whether an earlier split has brought boxes or masks of its own.
+        self.has_own_annotations = False
         #: The number of sources of `write_splits`; 0 under `write_dir`.
         self.count = count
         #: The classes of the datasets that are appended to.
@@ -21,6 +36,10 @@ class SharedBySplits:
         self._orphans: dict[str, list[tuple[str, str]]] = {}
         #: Whether an earlier split took its folders for classes.
         self.folders_are_classes = False
+
+    def is_shared(self, source: Any) -> bool:
+        """Whether several splits have their images in this folder."""
+        return (folder := _folder_of(source)) is not None and self._folders[folder] > 1
 
     def serves_all(self, argument: str) -> bool:
         return argument in self._splits_left

@@ -21,6 +21,7 @@ from .class_list import share_classes
 from .dividing import check_fractions, divide
 from .duplicates import refuse_leaks, warn_of_duplicates
 from .finding import find_splits
+from .leftovers import with_leftovers
 from .tfds import describe_splits, refuse_foreign_description
 
 
@@ -37,9 +38,9 @@ def write_splits(
     whose bytes are in two splits of `src` gets a warning.
 
     Args:
-        src: A folder or an archive with folders such as `train`, `val` and `test`; a YOLO
-            `data.yaml`; a folder of `train-*.parquet` and the like; or a source for each split's
-            name. With `fractions`, any one source of `write_dir`.
+        src: A folder or an archive with folders such as `train`, `val` and `test`, or with the
+            splits of COCO, VOC or YOLO; a folder of `train-*.parquet` and the like; or a source
+            for each split's name. With `fractions`, any one source of `write_dir`.
         dst: The folder that holds the splits.
         fractions: Divides `src` at random, and each class alike: `{"train": 0.8, "val": 0.2}`.
         options: The other arguments of `write_dir`. `labels`, `extra`, `masks`, `boxes` and
@@ -75,7 +76,8 @@ def _write_splits(
     with archives_kept_open(dst, threads, options.text_encoding), ExitStack() as stack:
         if fractions is None:
             masks, boxes = differing["masks"], differing["boxes"]
-            sources, differing["boxes"] = find_splits(src, target, options, masks, boxes)
+            found = find_splits(src, target, options, masks, boxes)
+            sources, differing["boxes"] = found.sources, found.boxes
         else:
             sources = dict.fromkeys(check_fractions(fractions, src), src)
         check_names(sources, options.layout)
@@ -101,9 +103,9 @@ def _write_splits(
         inputs: dict[str, Gathered] = {}
         first = next(iter(writings.values()))
         if fractions is None:
-            shared = SharedBySplits(len(writings), common)
+            shared = SharedBySplits(len(writings), common, sources.values())
             listed = {name: it.list_images(shared, own_paths) for name, it in writings.items()}
-            inputs = {name: listed.pop(name).finish() for name in writings}
+            inputs = with_leftovers({it: listed.pop(it).finish() for it in writings}, found, src)
         else:
             whole = first.list_images(SharedBySplits(1), own_paths).finish()
             with progress_bar(first.shows_progress, "comparing", "images") as on_progress:

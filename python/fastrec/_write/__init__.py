@@ -6,7 +6,7 @@ from contextlib import closing
 
 from .._arguments import Compression, IfExists, OnError, StrPath
 from .._inputs import Classes, Extra, Labels, Source
-from .._inputs.options import Color, DrawnOn, Masks, MaskValues
+from .._inputs.options import BoxFormat, Color, DrawnOn, Masks, MaskValues
 from .._report import WriteReport
 from .._storage import StorageOptions
 from .options import Encoding, Filter, Fit, Layout, WriteOptions
@@ -37,6 +37,7 @@ def write_dir(
     mask_values: MaskValues | None = None,
     mask_fill: int | None = None,
     boxes: StrPath | None = None,
+    box_format: BoxFormat | None = None,
     drawn_on: DrawnOn | None = None,
     text_encoding: str | None = None,
     layout: Layout = "default",
@@ -59,8 +60,8 @@ def write_dir(
 
     Args:
         src: A folder, searched recursively; a glob; a zip or tar, or a folder in one; Parquet
-            files, an Arrow table or a Hugging Face dataset; a `Dataset`; a uint8 array; or a
-            sequence of paths, archives, arrays, Pillow images or files' bytes.
+            files, an Arrow table or a Hugging Face dataset; a `Dataset` or a PyTorch dataset; a
+            uint8 array; or a sequence of paths, archives, arrays, Pillow images or files' bytes.
         dst: One file if it ends in `.tfrecord` or `.tfrecords` (`.gz` may follow), else a folder.
         size: `(height, width)`, or one number for both. None keeps each image's size.
         fit: "stretch", "crop" (centre) or "pad" give exactly `size`; "shorter" and "longer" keep
@@ -76,8 +77,9 @@ def write_dir(
         orient: Apply EXIF orientation, to masks and boxes too.
         value_range: `(low, high)`: the stored samples that become 0 and 255, such as `(0, 4095)`
             for 12 bits in 16-bit files. None takes the whole range of each file's type.
-        labels: "auto" (the first folder under `src` is the class), "index", a sequence parallel to
-            `src`, a mapping or function from the path, a CSV or JSON Lines file, or a `LabelFile`.
+        labels: "auto" reads the class folders, or the labels, masks, boxes and captions of the
+            source's format. Else "index", a sequence parallel to `src`, a mapping or function from
+            the path, a CSV or JSON Lines file, a `DataFrame`, a `LabelFile`, or a table's column.
         extra: More features by name, each a sequence parallel to `src` or a function of the path.
         classes: Class names in id order, or the path of a dataset to take them from.
         masks: A folder of masks with the images' stems, a template such as "{stem}_gt.png", or
@@ -85,7 +87,9 @@ def write_dir(
         mask_values: Class ids by stored value or colour, such as `{255: 1}`.
         mask_fill: The class id of a mask's padding. None is 255, or 0 if all masks hold only
             0 and 255.
-        boxes: A folder of PASCAL VOC XML or of YOLO text files, a COCO JSON file, or a data.yaml.
+        boxes: A folder of PASCAL VOC XML or of YOLO text files, a COCO JSON file, a data.yaml, or a
+            table such as metadata.jsonl.
+        box_format: "xywh" or "xyxy": what the four numbers of a box in a table are.
         drawn_on: "stored" or "upright": the pixels that masks and boxes were drawn on, where EXIF
             turns a photograph. None goes by their sizes, and raises where those cannot tell.
         text_encoding: Of label and annotation files, and of the names in a zip. None is UTF-8.

@@ -61,6 +61,7 @@ class Writing:
         if known := self.conversion.known_classes():
             shared.known_classes.update(map(compose, known))
             shared.known_depths = self._class_depths
+        earlier = self.conversion.known_options() if self._options.if_exists == "append" else None
         with progress_bar(self.shows_progress, "listing", "files") as on_progress:
             return Gathering(
                 self._src,
@@ -68,6 +69,7 @@ class Writing:
                 layout=self._options.layout,
                 leave_out=[*self.own_paths(), *leave_out],
                 shared=shared,
+                earlier=json.loads(earlier or "null"),
                 on_progress=on_progress,
             )
 

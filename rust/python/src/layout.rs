@@ -57,6 +57,12 @@ fn source_matrix(options: &str, height: u32, width: u32) -> PyResult<[[f64; 3]; 
     Ok(convert::source_matrix(&options, Size { height, width }).map_err(bad_json)?.0)
 }
 
+/// The key that a layout writes a field under.
+#[pyfunction]
+fn key_of(layout: &str, name: &str) -> PyResult<Option<&'static str>> {
+    Ok(parse(layout)?.keys_of(name).next())
+}
+
 fn parse(name: &str) -> PyResult<Layout> {
     serde_json::from_value(name.into()).map_err(bad_json)
 }
@@ -64,5 +70,7 @@ fn parse(name: &str) -> PyResult<Layout> {
 #[pymodule]
 pub mod layouts {
     #[pymodule_export]
-    use super::{flips_of, recognised, reserves_background, reserves_key, rows, source_matrix};
+    use super::{
+        flips_of, key_of, recognised, reserves_background, reserves_key, rows, source_matrix,
+    };
 }

@@ -6,7 +6,7 @@ from ..classes import Numbering
 from ..problems import InputError
 from ..sources.images import Images
 from .coco import COCO
-from .reader import AnnotationPath
+from .reader import AnnotationPath, FoundBoxes
 from .voc import VOC
 from .yolo import YOLO_CONFIG, YOLO_FOLDER
 
@@ -20,7 +20,10 @@ def attach_boxes(images: Images, source: AnnotationPath, numbering: Numbering) -
         raise InputError(_why_unrecognised(source))
     for problem in [] if source.is_file else source.unreadable:
         images.report(*problem)
-    found = reader.read(images, source, numbering)
+    store_boxes(images, reader.read(images, source, numbering), numbering)
+
+
+def store_boxes(images: Images, found: FoundBoxes, numbering: Numbering) -> None:
     ids, classes = numbering.assign(found.classes, found.used)
     id_of = dict(zip(found.classes, ids, strict=True))
     rows = np.maximum(found.rows, 0)  # Any row will do for a rejected image.

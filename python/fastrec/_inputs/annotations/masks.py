@@ -48,9 +48,7 @@ def pair_from_folder(images: Images, folder: Location) -> None:
         _remove_listed(images, set(map(os.path.abspath, map(masks.location, range(len(masks))))))
     missing = f"it has no mask: nothing in {folder.path} has its stem"
     entries = Entries(masks.location, lambda mask: f"the mask {paths[mask]}", missing)
-    _set_masks(
-        images, masks, faults, pair(images, Matcher(images).match(map(stem, paths)), entries)
-    )
+    set_masks(images, masks, faults, pair(images, Matcher(images).match(map(stem, paths)), entries))
 
 
 def _remove_listed(images: Images, masks: set[str]) -> None:
@@ -90,7 +88,7 @@ def pair_by_function(
     first = next((wanted[row] for row in kept if wanted[row]), "")
     store = locate_input(first, options).store if first else images.store
     listed, faults, *_ = native.list_paths("", store, (wanted[row] or first for row in kept))
-    _set_masks(images, listed, faults, list(range(len(kept))))
+    set_masks(images, listed, faults, list(range(len(kept))))
 
 
 def _try(function: Callable[[str], Any], path: str) -> Any:
@@ -121,12 +119,12 @@ def pair_by_template(images: Images, place: Location) -> None:
     _reject_shared(images, wanted)
     if images.root is None or _is_outside(template):
         masks, faults, *_ = _stat(images, store, wanted)
-        _set_masks(images, masks, faults, list(range(len(masks))))
+        set_masks(images, masks, faults, list(range(len(masks))))
         elsewhere = _orphans_outside_src(images, store, wanted, template) if images.root else []
         orphans = sorted({*map(tidy, found.values()), *elsewhere}.difference(wanted))
     else:
         picks = _pick_listed(images, wanted, found)
-        _set_masks(images, listed, faults, picks)
+        set_masks(images, listed, faults, picks)
         orphans = [found[row] for row in sorted(found.keys() - picks)]
     reason = "there is no image for this mask"
     images.report_orphans([(_location(images, path), reason) for path in orphans])
@@ -216,7 +214,7 @@ def _is_outside(path: str) -> bool:
     return path.startswith("../") or _is_absolute(path)
 
 
-def _set_masks(
+def set_masks(
     images: Images, masks: native.Table, faults: list[tuple[int, str]], picks: list[int]
 ) -> None:
     reasons = dict(faults)

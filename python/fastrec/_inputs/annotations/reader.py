@@ -1,13 +1,14 @@
 """What every format of boxes is given, and what it has to provide."""
 
 import posixpath
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from ..._native import inputs as native
 from ..._storage import Location
 from ..classes import Numbering
+from ..matching import spelling
 from ..sources.images import Images
 from ..sources.places import is_file
 from ..text import TextDecoder
@@ -18,8 +19,17 @@ _READ_TOGETHER = 512
 class AnnotationPath:
     """A file or a folder of annotations. A folder is listed once, whichever readers look at it."""
 
-    def __init__(self, place: Location, decoder: TextDecoder) -> None:
+    def __init__(
+        self,
+        place: Location,
+        decoder: TextDecoder,
+        listed: list[str] | None = None,
+        unreadable: Sequence[tuple[str, str]] = (),
+    ) -> None:
+        """`listed` has the folder's files, if an earlier listing has found them."""
         self.place, self.path, self.decoder = place, place.path, decoder
+        if listed is not None:
+            vars(self).update(_listing=(listed, {}, list(unreadable)), is_file=False)
 
     @cached_property
     def is_file(self) -> bool:
@@ -42,6 +52,10 @@ class AnnotationPath:
 
     def location(self, file: str) -> str:
         return posixpath.join(self.path, file)
+
+    def note_read(self, images: Images, files: Iterable[str]) -> None:
+        home = spelling(self.path)
+        images.files_read += (f"{home}/{file}" for file in files)
 
     def read(self, files: Sequence[str]) -> Iterator[bytes | str]:
         """The content of each of the folder's `files`, or the reason why it cannot be read."""

@@ -25,6 +25,7 @@ def _read(images: Images, folder: AnnotationPath, _: Numbering) -> FoundBoxes:
     picks = pair(images, _match(images, folder, files), entries)
     boxes, numbers = native.Boxes(folder.path), dict[str, int]()
     paired = [row for row, pick in enumerate(picks) if pick >= 0]
+    folder.note_read(images, (files[picks[row]] for row in paired))
     rows = [-1] * len(images)
     parsed = _parse(folder, [files[picks[row]] for row in paired])
     for position, (row, found) in enumerate(zip(paired, parsed, strict=True)):

@@ -12,7 +12,6 @@ from ..matching import (
     Entries,
     Matcher,
     Rows,
-    common_folder,
     pair,
     spelling,
     split_of,
@@ -20,51 +19,53 @@ from ..matching import (
 )
 from ..problems import InputError, warn
 from ..sources.images import Images
-from ..sources.places import is_folder
+from ..text import TextDecoder
 from .reader import AnnotationPath, AnnotationReader, FoundBoxes
 from .yolo_config import MOST_CLASSES, YoloConfig, find_config, is_config, read_config
+from .yolo_paths import LabelFiles, label_files
 
 
 def _read_folder(images: Images, folder: AnnotationPath, numbering: Numbering) -> FoundBoxes:
-    config = find_config(folder.place, folder.decoder)
+    config = find_config(folder.place, folder.decoder, folder.files(""))
     return _Labels(images, folder, config, numbering).read(folder.files(".txt"))
 
 
 def _read_config(images: Images, file: AnnotationPath, numbering: Numbering) -> FoundBoxes:
-    """As in Ultralytics, an image's labels are at its own path with `labels` for `images`."""
-    config = read_config(file.place, file.decoder)
-    home = posixpath.dirname(spelling(file.path))
-    paths = [spelling(images.table.location(row)) for row in range(len(images))]
-    wanted = ["/labels/".join(stem(path).rsplit("/images/", 1)) for path in paths]
-    place = Location(common_folder(wanted), images.store)
-    is_in_dataset = f"{place.path}/".startswith(f"{home}/")
-    exists = (is_in_dataset or "/labels/" in f"{place.path}/") and is_folder(place)
-    has_moved = not exists and not (is_in_dataset and "/images/" in paths[0][len(home) :])
-    if has_moved or (exists and "/labels/" not in wanted[0] and not _holds_text(place)):
+    config, labels = read_config(file.place, file.decoder), label_files(images)
+    if not any(labels.rows) and _have_moved(images, config):
         # CVAT exports the labels without the images, which may then lie anywhere.
-        place = config.find("labels") or Location(home, file.place.store)
-        folder = AnnotationPath(place, file.decoder)
+        home = Location(posixpath.dirname(spelling(file.path)), file.place.store)
+        folder = AnnotationPath(config.find("labels") or home, file.decoder)
         return _Labels(images, folder, config, numbering).read(folder.files(".txt"))
-    folder = AnnotationPath(place, file.decoder)
-    rows_of: dict[str, list[int]] = {}
-    for row, path in enumerate(wanted):
-        rows_of.setdefault(path[len(place.path) + 1 :], []).append(row)
-    # A sequence may be a part of its folder, so only a whole folder's other labels are orphans.
-    folders = set() if images.root is None else set(map(posixpath.dirname, rows_of))
-    files = folder.files(".txt") if exists else []
-    files = [one for one in files if stem(one) in rows_of or posixpath.dirname(one) in folders]
-    for problem in folder.unreadable if exists else ():
-        images.report(*problem)
-    matches = [tuple(rows_of.get(stem(one), ())) for one in files]
-    return _Labels(images, folder, config, numbering).read(files, matches)
+    return read_own_labels(images, labels, config, file.decoder, numbering)
+
+
+def read_own_labels(
+    images: Images,
+    labels: LabelFiles,
+    config: YoloConfig | None,
+    decoder: TextDecoder,
+    numbering: Numbering,
+) -> FoundBoxes:
+    """Read the files that `label_files` has found."""
+    folder = AnnotationPath(labels.folder, decoder, labels.files, images.unlistable)
+    config = config or find_config(labels.folder, decoder, labels.files)
+    return _Labels(images, folder, config, numbering).read(labels.files, labels.rows)
+
+
+def _have_moved(images: Images, config: YoloConfig) -> bool:
+    """Whether the images are not where the dataset has its own, so that only stems can pair."""
+    first = spelling(
+        f"{images.root}/{images.paths[0]}" if images.root else images.table.location(0)
+    )
+    for root in config.roots():
+        if first.startswith(f"{root}/"):
+            return "/images/" not in first[len(root) :].lower() and not _is_test_split(images)
+    return not config.has_in_split(first)
 
 
 def _is_test_split(images: Images) -> bool:
     return split_of(spelling(images.root or images.table.location(0) + "/..").split("/")) == "test"
-
-
-def _holds_text(folder: Location) -> bool:
-    return any(path.endswith(".txt") for path in native.list_files(*folder)[0].paths())
 
 
 class _Labels:
@@ -78,8 +79,12 @@ class _Labels:
         numbering: Numbering,
     ) -> None:
         self._images, self._folder, self._numbering = images, folder, numbering
-        self._names = config.names if config else None
-        self._names_from = config.file.path if config and config.names else "classes"
+        self._names, images.format = config.names if config else None, "YOLO"
+        if config and config.count and not self._names and not numbering.given:
+            self._names = list(map(str, range(config.count)))
+        if config:
+            images.files_read.append(spelling(config.file.path))
+        self._names_from = config.file.path if config and self._names else "classes"
         self._points = config.points if config else None
 
     def read(self, files: list[str], matches: Sequence[Rows] | None = None) -> FoundBoxes:
@@ -129,7 +134,8 @@ class _Labels:
         images, folder = self._images, self._folder
         boxes, rows, used, surplus = native.Boxes(folder.path), [0] * len(images), set[int](), ""
         boxes.push_yolo("", b"", None)  # Row 0 is for the images without a file.
-        names = self._names or self._given_names()
+        folder.note_read(images, files.values())
+        names = self._names or self._numbering.given_from_zero()
         limit = len(names) if names else MOST_CLASSES
         for (row, file), found in zip(
             files.items(), self._parse(boxes, list(files.values())), strict=True
@@ -156,11 +162,6 @@ class _Labels:
         if self._points:
             boxes.set_skeleton(self._points.names, self._points.flips)
         return FoundBoxes(boxes, rows, names, names, used)
-
-    def _given_names(self) -> list[str]:
-        """Where no file names the classes, `classes` does, and the files count from 0."""
-        given = self._numbering.given or []
-        return given[1:] if self._numbering.is_background_given() else given
 
     def _parse(
         self, boxes: native.Boxes, files: list[str]

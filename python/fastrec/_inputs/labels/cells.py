@@ -90,31 +90,47 @@ def parse_label_sets(
     }
 
 
-def refuse_doubtful_names(path: str, names: list[str], cells: Cells) -> None:
-    """Raise if two names may be one class, or one name may be a list of classes."""
+def refuse_doubtful_names(path: str, names: list[str], cells: Cells | None) -> None:
+    """Raise if two names may be one class, or one name may be a list of classes.
+
+    A table has no `cells`, since it has no lines.
+    """
+
+    def at(name: str) -> str:
+        return f"{name!r} on line {cells[name]}" if cells else repr(name)
+
     distinct, first = set(names), dict[str, str]()
     for name in names:
         letters = re.sub(r"[\s_.,;:*'\"-]+", "", unicodedata.normalize("NFKC", name).casefold())
         if (other := first.setdefault(letters, name)) != name:
             raise InputError(
-                f"{path}: {other!r} on line {cells[other]} and {name!r} on line {cells[name]} "
+                f"{path}: {at(other)} and {at(name)} "
                 "could be one class; spell them alike, or list both in classes"
             )
         parts = split_cell(name)
         if len(parts) > 1 and (
             distinct.issuperset(parts) or "|" in name or ";" in name or name[0] + name[-1] == "[]"
         ):
+            line = f" line {cells[name]}:" if cells else ""
             raise InputError(
-                f"{path}: line {cells[name]}: {name!r} could be one class or several; "
+                f"{path}:{line} {name!r} could be one class or several; "
                 f"{_MULTI_LABEL_HINT}, and otherwise list it in classes"
             )
 
 
-def refuse_captions(path: str, column: str | int, values: Collection[object]) -> None:
+def refuse_captions(
+    path: str, column: str | int, values: Collection[object], is_table: bool = False
+) -> None:
     """Raise if a column that is the labels' only for want of another seems to hold captions."""
     texts = {value for value in values if isinstance(value, str)}
     words = sum(len(text.split()) for text in texts)
     are_sentences = len(texts) > max(1, 0.9 * len(values)) and words >= 3 * len(texts)
+    if are_sentences and is_table:
+        raise InputError(
+            f"{path}: the column {column!r} seems to hold captions; store them with "
+            f"fastrec.LabelFile(src, extra={{'caption': {column!r}}}) as labels, or take them for "
+            f"classes with labels={column!r}"
+        )
     if are_sentences or _CAPTION_HEADER.fullmatch(str(column)):
         raise InputError(
             f"{path}: the column {column!r} seems to hold captions; store them with "

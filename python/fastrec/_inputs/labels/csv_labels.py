@@ -1,7 +1,6 @@
 """Labels and extra features from a CSV file."""
 
 import os
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,8 +10,7 @@ from ..sources.images import Images
 from .cells import parse_label_sets, parse_labels, parse_values, refuse_captions
 from .label_file import Column, FileLabels, LabelFile, extra_columns
 from .sheet import LABEL_HEADER, Sheet, header_key
-
-_ROW_NUMBER_HEADER = re.compile(r"unnamed\d+|index|idx|id|no|nr|row|")
+from .spread import read_spread
 
 
 def read_csv(
@@ -23,14 +21,19 @@ def read_csv(
     matcher = Matcher(images, by_number=True)
     sheet = Sheet(path, text, matcher, choice.image, named)
     extra = {key: sheet.find("extra", column) for key, column in wanted.items()}
-    label = _choose_label(sheet, choice.label, set(extra.values()))
+    spread = None if choice.label is not None else read_spread(sheet, {*extra.values()}, choice)
+    label = None if spread else _choose_label(sheet, choice.label, set(extra.values()))
     columns = {at: sheet.column(at) for at in (label, *extra.values()) if at is not None}
-    picks = _pair_rows(images, sheet, matcher, list(columns.values()))
+    picks = _pair_rows(images, sheet, matcher, [*columns.values(), *(spread or ())[:1]])
     values = {}
     for key, at in extra.items():
         where = f"{path}: the column {sheet.name_of(at)!r}"
         meanings = parse_values(where, _distinct(sheet, columns[at], picks), sheet.delimiter)
         values[key] = [None if pick < 0 else meanings[columns[at][pick]] for pick in picks]
+    if spread:
+        known = None if spread.classes else given
+        labels = _labels(images, sheet, spread.cells, picks, known, choice.multi_label)
+        return FileLabels(labels, values, spread.classes)
     if label is None:
         return FileLabels(None, values)
     is_named = choice.label is not None or LABEL_HEADER.fullmatch(
@@ -49,9 +52,9 @@ def _choose_label(sheet: Sheet, label: Column | None, extra: set[int]) -> int | 
     keys = dict(enumerate(map(header_key, sheet.header)))
     free = [at for at in others if at not in extra]
     candidates = [at for at in free if LABEL_HEADER.fullmatch(keys.get(at, ""))]
-    if not candidates:
+    if not candidates and not extra:
         free = [at for at in free if any(sheet.column(at))]
-        candidates = [at for at in free if not _numbers_rows(sheet, at, keys.get(at))]
+        candidates = [at for at in free if not sheet.numbers_rows(at)]
     if len(candidates) > 1:
         raise sheet.ambiguous("label", candidates)
     if not candidates and not extra:
@@ -60,14 +63,6 @@ def _choose_label(sheet: Sheet, label: Column | None, extra: set[int]) -> int | 
             "the delimiter must be a comma, a semicolon, a tab, a bar or a space"
         )
     return candidates[0] if candidates else None
-
-
-def _numbers_rows(sheet: Sheet, position: int, key: str | None) -> bool:
-    """Whether this is the index that a data frame saves in front of its columns."""
-    if position > sheet.image or key is None or not _ROW_NUMBER_HEADER.fullmatch(key):
-        return False
-    column = sheet.column(position)
-    return len(set(column)) == len(column) and all(map(str.isdigit, column))
 
 
 def _pair_rows(
@@ -82,7 +77,7 @@ def _pair_rows(
         agree=lambda one, other: all(column[one] == column[other] for column in columns),
     )
     picks = pair(images, matcher.match(names), entries)
-    overlong = {at for at, row in enumerate(sheet.rows) if len(row) > sheet.width}
+    overlong = set(sheet.overlong())
     for row, pick in enumerate(picks if overlong else ()):
         if pick in overlong:
             images.reject(

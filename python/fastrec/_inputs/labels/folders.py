@@ -13,10 +13,10 @@ from ..matching import IMAGE_HOLDER, SPLIT, common_folder
 from ..problems import InputError, some_of, warn
 from ..sharing import SharedBySplits
 from ..sources.images import Images
+from ..sources.split_names import splits_in_disguise
 from ..text import compose
 
 _ANNOTATION_HOLDER = re.compile(r"annotations?|labels?|masks?|segmentation\w*", re.IGNORECASE)
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _OR_CLASSES = "if they are classes, list them in classes"
 
 
@@ -67,7 +67,7 @@ def label_by_folder(images: Images, numbering: Numbering, shared: SharedBySplits
         if shared.known_classes and known.isdisjoint(map(compose, level.names)):
             level = _level_of_new_classes(images, level, shared)
         if not known.issuperset(map(compose, level.names)):
-            _refuse_other_folders(images, level, numbering, shared)
+            _refuse_other_folders(images, level, shared)
         if level.wrappers:
             _label_under(images, level)
     folders, labels = images.table.classes, images.table.labels()
@@ -98,15 +98,6 @@ def _level_of_new_classes(images: Images, level: ClassLevel, shared: SharedBySpl
         f"nothing shows which folder of {images.table.location(0)} is its class; list the "
         "dataset's classes and then the new ones in classes"
     )
-    depth = shared.known_depth()
-    if depth is not None and depth < len(chain):
-        return ClassLevel(chain[:depth], [storable(chain[depth])])
-    if depth != len(level.wrappers):
-        raise InputError(
-            f"nothing shows which folders of {images.table.location(0)} are the new classes; list "
-            "the dataset's classes and then the new ones in classes"
-        )
-    return level
 
 
 def _label_under(images: Images, level: ClassLevel) -> None:
@@ -125,7 +116,7 @@ def _label_under(images: Images, level: ClassLevel) -> None:
 def refuse_splits(images: Images, names: list[str], least: int = 2) -> None:
     """Folders that are named after splits are neither classes nor one dataset."""
     splits = [name for name in names if SPLIT.fullmatch(name)]
-    splits = splits if len(splits) >= least else _splits_in_disguise(names)
+    splits = splits if len(splits) >= least else splits_in_disguise(names)
     if splits:
         raise InputError(
             f"the folders {some_of(splits)} in {images.shown or 'src'} look like splits; give one "
@@ -134,27 +125,9 @@ def refuse_splits(images: Images, names: list[str], least: int = 2) -> None:
         )
 
 
-def _splits_in_disguise(names: list[str]) -> list[str]:
-    """Names that differ only in a split's word, such as cars_train and cars_test."""
-    families: dict[tuple[str, ...], dict[str | None, str]] = {}
-    for name in names:
-        words = _WORD.findall(name)
-        if split := next(filter(None, map(SPLIT.fullmatch, words)), None):
-            rest = tuple("" if word == split[0] else word for word in words)
-            families.setdefault(rest, {})[split.lastgroup] = name
-    return next((list(found.values()) for found in families.values() if len(found) > 1), [])
-
-
-def _refuse_other_folders(
-    images: Images, level: ClassLevel, numbering: Numbering, shared: SharedBySplits
-) -> None:
+def _refuse_other_folders(images: Images, level: ClassLevel, shared: SharedBySplits) -> None:
     """Raise if the folders look like something other than classes."""
     root, folders = images.shown, images.table.classes
-    if not numbering.names_only and _looks_like_yolo(images):
-        raise InputError(
-            f"{root} looks like a YOLO dataset; give its data.yaml to fastrec.write_splits, or its "
-            f"folder of labels as boxes; of its folders {some_of(folders)}, {_OR_CLASSES}"
-        )
     refuse_splits(images, level.names if level.wrappers else folders)
     if not shared.count:
         refuse_splits(images, level.wrappers + level.names * (len(level.names) == 1), least=1)
@@ -172,24 +145,10 @@ def _refuse_other_folders(
         )
 
 
-def _other_files(images: Images) -> list[str]:
-    """The files that are no images, each starting with a slash."""
-    paths = (path.removeprefix(images.shown).replace(os.sep, "/") for path in images.ignored)
-    return ["/" + path.lstrip("/") for path in paths]
-
-
 def _empty_folders(images: Images) -> list[str]:
-    filled = {*images.used_classes(), *(storable(it.split("/")[1]) for it in _other_files(images))}
+    others = (path.removeprefix(images.listed_as).lstrip("/") for path in images.ignored)
+    filled = {*images.used_classes(), *(storable(path.partition("/")[0]) for path in others)}
     return [name for name in images.table.classes if name not in filled]
-
-
-def _looks_like_yolo(images: Images) -> bool:
-    used = images.used_classes()
-    if any(name.startswith("obj_") and name.endswith("_data") for name in used):
-        return True
-    if len(used) > 1 and not any(name == "images" or SPLIT.fullmatch(name) for name in used):
-        return False
-    return any("/labels/" in path and path.endswith(".txt") for path in _other_files(images))
 
 
 def _refuse_unused_folders(images: Images, classes: set[str]) -> None:

@@ -56,7 +56,7 @@ def _look_up(images: Images, argument: str, mapping: Mapping[Any, Any]) -> list[
         try:
             values[row] = mapping[found.get(row, path)]  # A defaultdict has every key.
         except KeyError:
-            images.reject(row, f"{argument} has no key for this image, such as {path!r}")
+            images.reject_unlisted([row], f"{argument} has no key for this image, such as {path!r}")
     return values
 
 
@@ -71,6 +71,8 @@ def _match_keys(images: Images, argument: str, keys: dict[str, Any], found: dict
 
 def set_labels(images: Images, values: Any, numbering: Numbering) -> None:
     """Store integers as they are, and number class names."""
+    if isinstance(values, np.ndarray) and values.shape[1:] == (1,):
+        values = values[:, 0]
     if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind == "i":
         _set_integers(images, values.astype(np.int64), numbering)
         return
@@ -95,7 +97,7 @@ def set_labels(images: Images, values: Any, numbering: Numbering) -> None:
 
 
 def _label(images: Images, row: int, value: Any) -> int | str | None:
-    if getattr(value, "shape", None) == ():
+    if getattr(value, "shape", None) in ((), (1,)):
         value = value.item()
     if value is None or (isinstance(value, float) and np.isnan(value)):
         images.reject(row, f"its label is {value}; give -1 for an image without one")

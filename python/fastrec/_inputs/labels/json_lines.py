@@ -25,7 +25,7 @@ def is_json_lines(path: str) -> bool:
 def read_json_lines(
     images: Images, choice: LabelFile, path: str, text: str, given: list[str] | None
 ) -> FileLabels:
-    lines, rows = _parse(path, text)
+    lines, rows = parse_json_lines(path, text)
     keys = list(dict.fromkeys(key for row in rows for key in row))
     extra = {name: _find(path, keys, "extra", key) for name, key in extra_columns(choice).items()}
     image = _choose_image(path, keys, choice.image)
@@ -75,7 +75,7 @@ def read_json_lines(
     return FileLabels(labels, values)
 
 
-def _parse(path: str, text: str) -> tuple[list[int], list[Row]]:
+def parse_json_lines(path: str, text: str) -> tuple[list[int], list[Row]]:
     lines, rows = [], []
     # `splitlines` would also split at separators that JSON allows inside a string.
     for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
@@ -121,7 +121,8 @@ def _choose_label(
     if chosen is not None:
         return _find(path, keys, "label", chosen)
     free = [key for key in keys if key not in extra.values()]
-    found = [key for key in free if LABEL_HEADER.fullmatch(header_key(key))] or free
+    found = [key for key in free if LABEL_HEADER.fullmatch(header_key(key))]
+    found = found if found or extra else free
     if len(found) > 1:
         raise _ambiguous(path, "label", found)
     if not found and not extra:

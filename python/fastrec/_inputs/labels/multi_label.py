@@ -30,9 +30,16 @@ def split_cell(text: str, known: Collection[str] = ()) -> list[str]:
 
 
 def set_multi_labels(
-    images: Images, path: str, rows: Sequence[LabelSet | None], numbering: Numbering
+    images: Images,
+    path: str,
+    rows: Sequence[LabelSet | None],
+    numbering: Numbering,
+    own_classes: Sequence[str] = (),
 ) -> None:
-    """Store each row's class ids, which become a multi-hot feature as its record is written."""
+    """Store each row's class ids, which become a multi-hot feature as its record is written.
+
+    `own_classes` names the integers among the labels, if the file does.
+    """
     sets = set(rows) - {None}
     labels = {label for found in sets for label in found or ()}
     names = sorted(label for label in labels if isinstance(label, str))
@@ -42,12 +49,17 @@ def set_multi_labels(
             f"{path} mixes names, such as {names[0]!r}, with the integer {integers[0]}"
         )
     id_of: dict[int | str, int]
-    if integers:
-        classes = [] if numbering.names_only else numbering.given or []
+    if len(names) + len(integers) < len(labels):
+        raise InputError(f"{path}: a list of labels holds something other than names and integers")
+    if integers or (own_classes and not names):
+        classes = [*own_classes] or ([] if numbering.names_only else numbering.given or [])
         limit = len(classes) or _MOST_CLASSES
         if outside := [label for label in integers if not 0 <= label < limit]:
             raise InputError(f"{path}: the label {outside[0]} is not from 0 to {limit - 1:,}")
         id_of = {label: label for label in integers}
+        if own_classes:
+            ids, classes = numbering.assign(own_classes, integers)
+            id_of = {label: ids[label] for label in integers}
     else:
         ids, classes = numbering.assign(list(map(storable, names)), range(len(names)))
         id_of = dict(zip(names, ids, strict=True))

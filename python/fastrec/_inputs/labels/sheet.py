@@ -27,6 +27,7 @@ _UP_TO_FILE_NAME = re.compile(
     rf'(?<![^\r\n])[^"\r\n ]* [^"\r\n]*?{_EXTENSION}(?![^\r\n ])', re.IGNORECASE
 )
 _MOST_WORDS = 8
+_ROW_NUMBER_HEADER = re.compile(r"unnamed\d+|index|idx|id|no|nr|row|")
 IMAGE_HEADER = re.compile(r"(image|img|photo|picture|pic)?(file)?s?(name|path|id)?s?(?<=.)")
 LABEL_HEADER = re.compile(r"(label|class(es|label)?|category|target)s?(name|id|index|idx)?|y")
 
@@ -79,6 +80,21 @@ class Sheet:
 
     def column(self, position: int) -> list[str]:
         return [row[position] if position < len(row) else "" for row in self.rows]
+
+    def overlong(self) -> list[int]:
+        """The rows that have more values than there are columns."""
+        if max(map(len, self.rows)) <= self.width:
+            return []
+        return [at for at, row in enumerate(self.rows) if len(row) > self.width]
+
+    def numbers_rows(self, position: int) -> bool:
+        """Whether this is the index that a data frame saves in front of its columns."""
+        if position > self.image or position >= len(self.header):
+            return False
+        if not _ROW_NUMBER_HEADER.fullmatch(header_key(self.header[position])):
+            return False
+        column = self.column(position)
+        return len(set(column)) == len(column) and all(map(str.isdigit, column))
 
     def name_of(self, position: int) -> Column:
         return self.header[position] or position if position < len(self.header) else position
@@ -219,6 +235,8 @@ class Sheet:
     def _choose_image(self, fits: list[int]) -> int:
         keys = dict(enumerate(map(header_key, self.header)))
         headed = [at for at in fits if IMAGE_HEADER.fullmatch(keys.get(at, ""))]
+        # Hugging Face and `export` name the images here, whatever other paths they note.
+        headed = [at for at in headed if self.header[at] == "file_name"] or headed
         # An "id" that only counts the rows is no better than another column of the images' numbers.
         if len(keys) > 2 and all(keys[at] == "id" and self._counts_rows(at) for at in headed):
             headed = []

@@ -1,7 +1,9 @@
 """The images of a conversion, while their labels and annotations are being found."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Sequence, Set
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Set
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -14,12 +16,16 @@ from ..._text import count_of
 from ..problems import InputError, some_of, warn
 from .places import Archives
 
+_HIDDEN = re.compile(r"/(?:\.|__MACOSX/|#recycle/|@eaDir/|_fastrec/)")
+
 
 class OwnLabels(NamedTuple):
     #: An integer or a class name for each image.
     values: Any
     #: The names of the integers, if they have any.
     classes: list[str]
+    #: Whether each value is a tuple of labels instead.
+    are_sets: bool = False
 
 
 class OwnBoxes(NamedTuple):
@@ -40,17 +46,35 @@ class Images:
     A rejected image keeps its row until `finish`, so that its annotations are no orphans.
     """
 
-    def __init__(self, root: str | None, store: Any, listed: "native._Listed") -> None:
+    def __init__(
+        self, root: str | None, store: Any, listed: "native._Listed", shown: str | None = None
+    ) -> None:
         #: The folder that was listed; None for any source that is a sequence.
         self.root = root
         self.store = store
         #: The root as messages spell it.
-        self.shown = root or ""
+        self.shown = self.listed_as = (root or "") if shown is None else shown
+        #: Whether that folder was listed with all its files.
+        self.is_whole = False
+        self.format = "images" if root is None else "class folders"
         #: The names of the folders in one under the root, without those that are given.
         self.other_folders: Callable[[str, Set[str]], list[str]] = lambda *_: []
         #: What the source itself says of its images: None where it does not.
         self.own_labels: OwnLabels | None = None
         self.own_boxes: OwnBoxes | None = None
+        #: Stores the source's own boxes instead, given a `Numbering`.
+        self.read_boxes: Callable[[Any], None] | None = None
+        #: A caption or a list of them for each image, or else the features that hold them.
+        self.own_captions: Sequence[Any] | None = None
+        self.caption_keys: Sequence[str] = ()
+        #: Whether any of this was found without an argument that names it, other than in folders.
+        self.has_own_annotations = False
+        #: Whether the listing has followed the argument `masks` already.
+        self.has_listed_masks = False
+        #: Whether different images may have one path.
+        self.names_repeat = False
+        #: The absolute paths of the files of annotations that have been read.
+        self.files_read: list[str] = []
         #: The values of a table's columns that `extra` names; None for any other source.
         self.columns: dict[str, Any] | None = None
         #: The files that hold the images, where those are not files of their own.
@@ -59,7 +83,13 @@ class Images:
         self.has_numbered_rows = False
         self.has_folder_labels = False
         self.table, faults, self.problems, ignored = listed
-        self.ignored = list(map(slashed, ignored))
+        self._others = ignored if os.sep == "/" else list(map(slashed, ignored))
+        self.ignored = list(self._others)
+        #: The folders and the parts of archives that could not be listed.
+        self.unlistable = list(self.problems)
+        #: The rows that belong to other splits. They count as rejected, but are no problem.
+        self.unlisted: set[int] = set()
+        self._takes_listed_only = False
         self.rejected = dict(faults)
         #: The entries of the annotation just paired that have no image, each with its problem.
         self.unpaired: list[tuple[str, str]] = []
@@ -73,6 +103,14 @@ class Images:
     def paths(self) -> list[str]:
         """The paths that the records store."""
         return self.table.paths()
+
+    @cached_property
+    def other_files(self) -> list[str]:
+        """The files under the root that are neither images nor hidden, relative to it."""
+        start = len(self.listed_as) + bool(self.listed_as and not self.listed_as.endswith("/"))
+        files = [path[start:] for path in self._others]
+        is_any_hidden = _HIDDEN.search("/".join(["", *files]))
+        return [it for it in files if not _HIDDEN.search(f"/{it}")] if is_any_hidden else files
 
     def used_classes(self) -> list[str]:
         classes = self.table.classes
@@ -106,7 +144,13 @@ class Images:
                 f"{argument} has {count_of(len(values), 'value')}, "
                 f"but src has {count_of(self.given, 'path')}"
             )
-        return values if self._positions is None else [values[at] for at in self._positions]
+        return self.current(values)
+
+    def current(self, values: Any) -> Any:
+        """One of `values` for each row, given that or one for each row that was listed."""
+        if len(values) == len(self) or self._positions is None:
+            return values
+        return [values[at] for at in self._positions]
 
     def remove(self, rows: Set[int]) -> None:
         """Forget files that turn out not to be images."""
@@ -116,7 +160,8 @@ class Images:
         self.rejected = {
             new: self.rejected[row] for new, row in enumerate(kept) if row in self.rejected
         }
-        self._positions = kept
+        self.unlisted = {new for new, row in enumerate(kept) if row in self.unlisted}
+        self._positions = kept if self._positions is None else [self._positions[it] for it in kept]
 
     def forget_folders(self, names: Set[str]) -> None:
         """Those of these folders that hold no image are not classes: they have another purpose."""
@@ -140,6 +185,31 @@ class Images:
     def reject(self, row: int, reason: str) -> None:
         self.rejected.setdefault(row, reason)
 
+    def leave_to_others(self, rows: Iterable[int]) -> None:
+        """These images are in the folder of several splits, and not in this one."""
+        self.unlisted.update(rows := list(rows))
+        self.rejected |= dict.fromkeys(rows, "it belongs to another split")
+
+    @contextmanager
+    def taking_listed_only(self, is_on: bool) -> Iterator[None]:
+        """Within this, an image that an annotation file lacks belongs to another split."""
+        before, self._takes_listed_only = self._takes_listed_only, is_on or self._takes_listed_only
+        yield
+        self._takes_listed_only = before
+
+    def reject_unlisted(self, rows: Iterable[int], reason: str) -> None:
+        """An annotation file has no entry for these images."""
+        if self._takes_listed_only:
+            self.leave_to_others(rows)
+        else:
+            for row in rows:
+                self.reject(row, reason)
+
+    def report_unpaired(self) -> None:
+        """Report the entries without an image, where their file serves no other split."""
+        orphans, self.unpaired = self.unpaired, []
+        self.report_orphans(orphans)
+
     def report(self, path: str, reason: str) -> None:
         """Note a problem with a file that has no row."""
         self.problems.append((path, reason))
@@ -154,7 +224,9 @@ class Images:
 
     def finish(self, on_error: str) -> list[tuple[str, str]]:
         """Raise the first problem, or else drop the rejected rows and return all the problems."""
-        own = [(self.table.location(row), why) for row, why in sorted(self.rejected.items())]
+        faulty = sorted(self.rejected.keys() - self.unlisted)
+        own = [(self.table.location(row), self.rejected[row]) for row in faulty]
+        self.ignored += map(self.table.location, sorted(self.unlisted))
         problems = list(dict.fromkeys(self.problems)) + own
         if problems and on_error == "raise":
             path, reason = problems[0]
@@ -165,7 +237,8 @@ class Images:
             kept = np.delete(np.arange(len(self), dtype=np.uintp), list(self.rejected))
             self.table = self.table.take(kept)
         if not self:
-            cause = ": ".join((own or problems)[0]) if problems else "every file is a mask"
+            cause = "its annotations list none" if self.unlisted else "every file is a mask"
+            cause = ": ".join((own or problems)[0]) if problems else cause
             raise InputError(f"there is no image left to convert; {cause}")
         return problems
 

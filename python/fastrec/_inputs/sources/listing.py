@@ -2,13 +2,21 @@
 
 import os
 from collections.abc import Iterable, Mapping, Set
+from dataclasses import replace
 from typing import Any
 
 from ..._dataset.base import BaseDataset
-from ..problems import InputError
+from ..._formats.format import Level, paths_in, refuse_merging
+from ..._formats.table import splits_described_by
+from ..annotations.yolo_config import is_config
+from ..options import SampleOptions
+from ..problems import NoImages
+from ..text import TextDecoder
 from .files import list_path, list_paths
 from .images import Images, is_path
 from .memory import holds_image, is_array, list_array, list_sequence
+from .places import locate_input
+from .pytorch import is_pytorch, list_pytorch
 from .records import list_dataset
 from .request import Request
 from .tables import is_table, list_table
@@ -18,10 +26,24 @@ from .tables import is_table, list_table
 Source = Any
 
 
+def only_split(src: Source, options: SampleOptions) -> tuple[Source, SampleOptions]:
+    """In place of a file that describes a dataset, its images and their boxes."""
+    if not isinstance(src, str | os.PathLike) or not is_config(os.fsdecode(src)):
+        return src, options
+    place, decoder = locate_input(src, options.storage_options), TextDecoder(options.text_encoding)
+    splits = splits_described_by(Level(place, [], [], None, None, decoder, None, ""))
+    if splits is None:
+        return src, options
+    distinct = {tuple(paths_in(source)): name for name, source in splits.sources.items()}
+    refuse_merging(place.path, distinct.values())
+    boxes = splits.boxes if options.boxes is None else options.boxes
+    return next(iter(splits.sources.values())), replace(options, boxes=boxes)
+
+
 def list_images(src: Source, request: Request) -> Images:
     images = _list(src, request)
     if not images and not images.problems:
-        raise InputError(images.why_empty())
+        raise NoImages(images.why_empty())
     return images
 
 
@@ -30,6 +52,8 @@ def _list(src: Any, request: Request) -> Images:
         return list_dataset(src, request)
     if is_table(src):
         return list_table(src, request)
+    if is_pytorch(src):
+        return list_pytorch(src, request)
     if is_array(src):
         return list_array(src)
     if holds_image(src):

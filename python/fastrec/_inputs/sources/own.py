@@ -6,16 +6,21 @@ from ..._layouts import keys_of
 from ..._native import layouts
 from ..classes import Numbering
 from ..labels.given import set_labels
+from ..labels.multi_label import set_multi_labels
 from ..problems import InputError, some_of
 from .images import Images, OwnBoxes, OwnLabels
 
 
-def keep_own_labels(images: Images, own: OwnLabels, numbering: Numbering) -> None:
-    set_labels(
-        images,
-        images.parallel("labels", own.values),
-        Numbering(own.classes, False) if own.classes else numbering,
-    )
+def keep_own_labels(
+    images: Images, own: OwnLabels, numbering: Numbering, where: str = "src"
+) -> None:
+    values = images.current(own.values)
+    if own.are_sets:
+        for row in (row for row, labels in enumerate(values) if labels is None):
+            images.reject(row, "its labels are missing; an empty list says that it has none")
+        set_multi_labels(images, where, values, numbering, own.classes)
+        return
+    set_labels(images, values, Numbering(own.classes, False) if own.classes else numbering)
     if own.classes:
         labels = images.table.labels()
         ids, classes = numbering.assign(own.classes, set(np.unique(labels).tolist()) - {-1})

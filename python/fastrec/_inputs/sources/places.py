@@ -33,6 +33,10 @@ class Scope:
     #: What the names in a zip are in, where they are not UTF-8.
     text_encoding: str | None = None
     opened: dict[object, "Archives"] = field(default_factory=dict)
+    #: The archives that are the parts of one folder, by the path of the first.
+    parts: dict[str, list[str]] = field(default_factory=dict)
+    #: The listings of the folders that several splits share.
+    listings: dict[object, Any] = field(default_factory=dict)
 
 
 _scope: ContextVar[Scope | None] = ContextVar("scope", default=None)
@@ -122,11 +126,18 @@ def locate_input(path: StrPath, options: StorageOptions, on_progress: Progress =
         shown, inside = given.path[: match.end()], given.path[match.end() :]
         archive = pinned(Location(place.path.removesuffix(inside), place.store))
         if is_file(archive):
-            opened = open_archives(
-                archive.path, [(archive.path, shown, "")], archive.store, on_progress
-            )
+            parts = [(path, path, "") for path in current_scope().parts.get(archive.path, ())]
+            files = parts or [(archive.path, shown, "")]
+            opened = open_archives(archive.path, files, archive.store, on_progress)
             place = Location(opened.path + inside, opened.store)
     return place
+
+
+def join_parts(paths: Sequence[str], store: Any) -> Location:
+    """From now on, the first of these archives stands for the content of them all."""
+    paths = [pinned(Location(path, store)).path for path in paths]
+    current_scope().parts[paths[0]] = paths
+    return open_archives(paths[0], [(path, path, "") for path in paths], store)
 
 
 def pinned(place: Location) -> Location:

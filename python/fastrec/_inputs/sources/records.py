@@ -1,7 +1,6 @@
 """A dataset, or a view of one, as the source of another."""
 
 import os
-from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +8,9 @@ import numpy as np
 
 from ..._dataset.base import BaseDataset
 from ..._dataset.listed import ListedFiles
+from ..._dataset.selection import caption_features
 from ..._native import inputs as native
+from ..classes import class_list
 from .images import Images, OwnBoxes, OwnLabels
 from .memory import as_image, list_fetched
 from .objects import objects_of, with_packed_masks
@@ -25,6 +26,11 @@ def list_dataset(dataset: BaseDataset, request: Request) -> Images:
         images = _list_again(dataset, source)
     else:
         images = _list_records(dataset, request)
+    if implied := caption_features(source):
+        keys = [feature.key or name for name, feature in implied.items()]
+        is_as_stored = keys[0] in images.table.extra_names
+        images.caption_keys = keys if is_as_stored else list(implied)
+    images.format = "a dataset"
     images.files = source.paths if isinstance(source, ListedFiles) else source.files
     return images
 
@@ -55,7 +61,7 @@ def _list_records(dataset: BaseDataset, request: Request) -> Images:
         request.on_progress,
     )
     images = Images(None, None, listed)
-    classes = dataset.classes or (_class_list(names) if any(names.values()) else [])
+    classes = dataset.classes or (class_list(names) if any(names.values()) else [])
     images.own_labels = OwnLabels(images.table.labels(), classes)
     if boxes is not None:
         images.own_boxes = _own_boxes(boxes, box_names, dataset)
@@ -65,24 +71,16 @@ def _list_records(dataset: BaseDataset, request: Request) -> Images:
 def _own_boxes(boxes: native.Boxes, names: Mapping[int, str], dataset: BaseDataset) -> OwnBoxes:
     return OwnBoxes(
         boxes,
-        _class_list({**names, **dict(enumerate(dataset._source._set.box_classes))}),
+        class_list({**names, **dict(enumerate(dataset.box_classes[dataset._adds_background :]))}),
         set(names),
     )
-
-
-def _class_list(names: Mapping[int, str]) -> list[str]:
-    """Distinct names for all the ids up to the largest, so that each id stays what it is."""
-    unused = {0: "background"} if names and 0 not in names else {}
-    classes = [names.get(id) or unused.get(id, str(id)) for id in range(max(names, default=-1) + 1)]
-    counts = Counter(classes)
-    return [name if counts[name] == 1 else f"{name} ({id})" for id, name in enumerate(classes)]
 
 
 def _list_samples(dataset: BaseDataset, request: Request) -> Images:
     """Only Python knows the samples of `features` or `map`. A function may be random, so each
     sample is made once, and its pixels wait in the spool."""
     is_bgr = dataset._source._stored_options.get("color") == "bgr"
-    pictures, masks, samples = _Spooled(), _Spooled(), list[dict[str, Any]]()
+    pictures, masks, samples = Spooled(), Spooled(), list[dict[str, Any]]()
     for sample in dataset:
         if isinstance(sample, tuple) and len(sample) == 2:
             sample = dict(zip(("image", "label"), sample, strict=True))
@@ -104,7 +102,9 @@ def _list_samples(dataset: BaseDataset, request: Request) -> Images:
     images = list_fetched(pictures.fetch, pictures.sizes, paths)
     if any(masks.sizes):
         images.table.set_masks(list_fetched(masks.fetch, masks.sizes, paths).table)
-    images.own_labels = OwnLabels([_one(label) for label in column("label", -1)], dataset.classes)
+    images.own_labels = OwnLabels(
+        [one_label(label) for label in column("label", -1)], dataset.classes
+    )
     if any("boxes" in sample for sample in samples):
         images.own_boxes = _own_boxes(*objects_of(samples, paths, dataset._source), dataset)
     column("class_name")
@@ -113,7 +113,7 @@ def _list_samples(dataset: BaseDataset, request: Request) -> Images:
     return images
 
 
-def _one(label: Any) -> Any:
+def one_label(label: Any) -> Any:
     return label.item() if getattr(label, "size", None) == 1 else label
 
 
@@ -128,7 +128,7 @@ def _mask_file(mask: Any) -> bytes | str:
     return native.encode_mask(np.ascontiguousarray(ids, np.uint16), is_wide)
 
 
-class _Spooled:
+class Spooled:
     """What a `Fetch` returns, kept in scratch space until it is asked for."""
 
     def __init__(self) -> None:

@@ -135,7 +135,7 @@ impl Filler<'_> {
                 }
                 Name::Extra(_) => true,
             };
-            if is_other && selected.iter().all(|field| field.name != key) {
+            if is_other && !selected.iter().any(|field| field.stands_for(key)) {
                 let value = self.value(name, value, current).map_err(|it| it.in_feature(key))?;
                 self.cells.set_rest(key, row, value);
             }

@@ -71,6 +71,11 @@ pub enum FieldSource {
 }
 
 impl Selected {
+    pub(super) fn stands_for(&self, key: &str) -> bool {
+        self.name == key
+            || matches!(&self.source, FieldSource::Feature { key: it, .. } if it == key)
+    }
+
     pub(super) fn is_image(&self) -> bool {
         match &self.source {
             FieldSource::Named => self.name == IMAGE,

@@ -46,7 +46,7 @@ impl Known {
         classes: Option<&[String]>,
         context: &Context,
     ) -> Result<Pairing> {
-        let (mut pairing, mut same) = self.pair_images(&inputs.images, context)?;
+        let (mut pairing, mut same) = self.pair_images(inputs, context)?;
         // Any of the records of one image may be the row's, if a sequence has repeated it.
         let repeated = || {
             let groups = self.0.chunk_by(|a, b| key(a) == key(b));
@@ -89,7 +89,7 @@ impl Known {
     /// Also returns each row whose image is known, with the first record of that path and content.
     fn pair_images(
         &self,
-        images: &Files,
+        Table { images, traits, .. }: &Table,
         context: &Context,
     ) -> Result<(Pairing, Vec<(usize, usize)>)> {
         let of_path = |row| {
@@ -120,7 +120,7 @@ impl Known {
             let twins = content.as_ref().map_or(0..0, |content| {
                 self.equal_range(records.clone(), |record| record.1.image.content().cmp(content))
             });
-            if twins.is_empty() && !is_position(images, row) {
+            if twins.is_empty() && !traits.names_repeat && !is_position(images, row) {
                 others.push((row, content));
             } else if !twins.is_empty() && take(&mut by_content, &twins) {
                 take(&mut by_path, &records);

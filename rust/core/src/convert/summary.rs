@@ -52,6 +52,12 @@ pub struct Summary {
     /// from a version that stored none of that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub box_details: Option<BTreeSet<String>>,
+    /// Whether the features under the layout's keys for captions are read back as such.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    captions: bool,
+    /// Whether the source's own annotations were read, which an append then does too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    own_annotations: bool,
     /// The width of the multi-hot feature `labels`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub multi_label: Option<usize>,
@@ -90,6 +96,8 @@ impl Summary {
             flags_crowds: schema.has(CROWD),
             box_details: (inputs.boxes())
                 .map(|it| it.optional().into_iter().filter(|name| name != CROWD).collect()),
+            captions: inputs.traits.has_captions,
+            own_annotations: inputs.traits.has_own_annotations,
             multi_label: inputs.multi_label.map(|it| it.width),
             split: options.split.clone(),
         }

@@ -16,7 +16,7 @@ pub use self::table::{Content, LABEL_KEYS, Row, TABLE};
 use self::table::{Layouts, NESTED, PLAIN, PointPart};
 use crate::image::{Codec, JPEG, PNG};
 use crate::sample::Schema;
-use crate::sample::names::{BOX_MASKS, DETAILS};
+use crate::sample::names::{BOX_MASKS, CAPTION, CAPTIONS, DETAILS};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,6 +47,9 @@ impl Layout {
     /// Whether an extra feature may not have this key in a dataset of `schema`. The short keys are
     /// always taken, because every layout is read back under them.
     pub fn reserves_key(self, key: &str, schema: &Schema) -> bool {
+        if matches!(row_of(key).and_then(Row::name), Some(CAPTION | CAPTIONS)) {
+            return false;
+        }
         let taken = if self.bit() & NESTED == 0 { PLAIN } else { PLAIN | NESTED };
         let is_used = |row: &Row| !row.is_optional() || row.name().is_some_and(|it| schema.has(it));
         key == tfds::OBJECTS || row_of(key).is_some_and(|it| it.layouts & taken != 0 && is_used(it))

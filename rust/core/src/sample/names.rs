@@ -25,6 +25,10 @@ pub const BOXES: &str = "boxes";
 pub const IMAGE_ID: &str = "image_id";
 /// A number for the image, as text, which the Object Detection API needs in every record.
 pub const SOURCE_ID: &str = "source_id";
+/// An image's first caption, and all of them. They are stored as extra features are, since a user's
+/// own may have these names, and the manifest says which they are.
+pub const CAPTION: &str = "caption";
+pub const CAPTIONS: &str = "captions";
 /// The extra feature of an image with several labels. It holds a 0 or 1 for each class.
 pub const MULTI_LABEL: &str = "labels";
 

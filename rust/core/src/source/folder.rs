@@ -154,7 +154,7 @@ fn remove(
 }
 
 /// An empty folder is a class too, unless no folder holds an image or it is a dataset of ours.
-pub(super) fn label_by_folder(
+fn label_by_folder(
     images: Files,
     folders: &BTreeSet<Vec<u8>>,
     datasets: &BTreeSet<Vec<u8>>,

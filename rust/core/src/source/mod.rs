@@ -31,7 +31,7 @@ mod walk;
 mod yolo;
 mod zip_format;
 
-pub use archive::{Archives, WebDataset, list_webdataset};
+pub use archive::{Archives, ShardOptions, WebDataset, list_webdataset};
 pub use boxes::Boxes;
 pub use coco::{Coco, read_coco};
 pub use column::Column;
@@ -50,5 +50,5 @@ pub use records::{ListedRecords, list_records};
 pub use room::{Footprint, ROW_LEN, ensure_room_for};
 pub use sample_source::{ReadBuffers, SampleSource, Unreadable, Visit, Wanted};
 pub use spool::Spool;
-pub use table::{FieldColumn, Table};
+pub use table::{FieldColumn, Table, Traits};
 pub use yolo::{YoloFile, read_yolo};

@@ -35,12 +35,24 @@ pub struct Table {
     /// The other fields, by name.
     pub fields: Vec<(String, FieldColumn)>,
     pub multi_label: Option<MultiLabel>,
+    pub traits: Traits,
+}
+
+/// What the format of a source says of all its rows.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Traits {
+    /// The features under the layout's keys for captions are captions, and not the user's own.
+    pub has_captions: bool,
+    /// Annotations were read that no argument had named.
+    pub has_own_annotations: bool,
+    /// Different images may have one path, as in shards and tables.
+    pub names_repeat: bool,
 }
 
 impl Table {
     pub fn unlabelled(images: Files) -> Self {
-        let (classes, fields, multi_label) = Default::default();
-        Self { labels: vec![-1; images.len()], images, classes, fields, multi_label }
+        let (classes, fields, multi_label, traits) = Default::default();
+        Self { labels: vec![-1; images.len()], images, classes, fields, multi_label, traits }
     }
 
     pub fn len(&self) -> usize {
@@ -157,6 +169,7 @@ impl Table {
             classes: self.classes.clone(),
             fields: self.fields.iter().map(|(name, it)| (name.clone(), taken(it))).collect(),
             multi_label: self.multi_label,
+            traits: self.traits,
         }
     }
 

@@ -10,7 +10,7 @@ use pyo3::types::PyBytes;
 
 use super::listing::{Listed, convert};
 use super::spool::PySpool;
-use crate::errors::from_py;
+use crate::errors::{bad_json, from_py};
 use crate::interrupt::{interruptible, interruptible_in};
 use crate::storage::{PyArchives, storage_for};
 use crate::text::copy_bytes;
@@ -52,12 +52,16 @@ impl PyArchives {
         })
     }
 
-    /// The listing and the number of images that share a key, if these are WebDataset shards.
-    fn list_webdataset(&self, py: Python<'_>) -> PyResult<Option<(Listed, usize)>> {
-        let found = interruptible(py, None, |context| source::list_webdataset(&self.0, context))?;
-        found
-            .map(|WebDataset { listing, further_images }| Ok((convert(listing)?, further_images)))
-            .transpose()
+    /// The fields of a [`WebDataset`], if these are shards. `options` is JSON.
+    fn list_webdataset(
+        &self,
+        py: Python<'_>,
+        options: &str,
+    ) -> PyResult<Option<(Listed, usize, Option<String>)>> {
+        let options = serde_json::from_str(options).map_err(bad_json)?;
+        let list = |context: &Context| source::list_webdataset(&self.0, &options, context);
+        let converted = |it: WebDataset| Ok((convert(it.listing)?, it.further_images, it.label));
+        interruptible(py, None, list)?.map(converted).transpose()
     }
 }
 

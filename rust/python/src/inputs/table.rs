@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use fastrec_core::Error;
 use fastrec_core::os::StoredPath;
+use fastrec_core::proto::Feature;
 use fastrec_core::runtime::Context;
 use fastrec_core::sample::names::{BOX_LABELS, BOXES, MASK};
 use fastrec_core::source::{
-    Column, FieldColumn, Footprint, KindConflict, MultiLabel, ROW_LEN, Table, ensure_room_for,
-    unify_kinds,
+    Column, FieldColumn, Footprint, KindConflict, MultiLabel, ROW_LEN, Table, Traits,
+    ensure_room_for, unify_kinds,
 };
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::{PyIndexError, PyTypeError, PyValueError};
@@ -120,6 +121,36 @@ impl PyTable {
     fn remove_extra(&mut self, name: &str) {
         let fields = &mut Arc::make_mut(&mut self.table).fields;
         fields.retain(|(own, column)| own != name || !matches!(column, FieldColumn::Extra(_)));
+    }
+
+    fn rename_extra(&mut self, name: &str, new: &str) {
+        for (own, column) in &mut Arc::make_mut(&mut self.table).fields {
+            if own == name && matches!(column, FieldColumn::Extra(_)) {
+                *own = new.into();
+            }
+        }
+    }
+
+    /// The first string that each row has of an extra feature, or else an empty one.
+    fn extra_strings<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyList>> {
+        let columns = self.table.extra().filter(|(own, _)| *own == name);
+        let messages = columns.flat_map(|(_, it)| (0..it.len()).map(|row| it.get(row)));
+        let first = |message| Feature::parse(message).ok()?.bytes().ok()?.first().copied();
+        let strings = Vec::from_iter(messages.map(|it| first(it).unwrap_or_default()));
+        ensure_room_for_texts(name, &strings).map_err(to_py)?;
+        PyList::new(py, strings.into_iter().map(|it| PyBytes::new(py, it)))
+    }
+
+    /// The fields of [`Traits`].
+    #[getter]
+    fn traits(&self) -> (bool, bool, bool) {
+        let Traits { has_captions, has_own_annotations, names_repeat } = self.table.traits;
+        (has_captions, has_own_annotations, names_repeat)
+    }
+
+    fn set_traits(&mut self, has_captions: bool, has_own_annotations: bool, names_repeat: bool) {
+        Arc::make_mut(&mut self.table).traits =
+            Traits { has_captions, has_own_annotations, names_repeat };
     }
 
     fn labels<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<i64>>> {

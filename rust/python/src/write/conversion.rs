@@ -67,6 +67,12 @@ impl PyConversion {
         Ok(open.0.previous().map_or_else(Vec::new, |it| it.description.classes.clone()))
     }
 
+    /// The options of the dataset that is appended to, as JSON.
+    fn known_options(&mut self) -> PyResult<Option<String>> {
+        let State::Open(open) = self.state() else { return Err(out_of_turn()) };
+        Ok(open.0.previous().map(|it| it.description.options.to_string()))
+    }
+
     /// The id to pad with where none is given: 255, unless that is the object in all the masks of
     /// `tables`. A dataset that is appended to keeps its own.
     fn default_mask_fill(

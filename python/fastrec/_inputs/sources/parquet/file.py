@@ -2,12 +2,15 @@
 
 import io
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from ...._native import inputs as native
 from ..places import Progress
+
+PARQUET = re.compile(r"\.parquet\Z", re.IGNORECASE)
 
 
 class File(NamedTuple):
@@ -23,6 +26,10 @@ class Damaged(Exception):
 
 
 def find_file(path: str, shown: str, store: Any) -> File:
+    try:
+        import pyarrow  # noqa: F401
+    except ImportError:
+        raise ImportError("Parquet files need pyarrow: pip install pyarrow") from None
     found = native.stat(path, store)
     if found is None:
         raise FileNotFoundError(2, "No such file", shown)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...._native import inputs as native
 from ..places import Progress
-from ..tables import Columns, split_image_column
+from ..tables import split_image_column
 from .file import Damaged, File, opened
 
 #: A batch is small enough to stay in the processor's cache until it has been copied.
@@ -34,27 +34,38 @@ class _Signals:
             raise CancelledError
 
 
-class RowGroup:
-    def __init__(self, file: File, metadata: Any, number: int, columns: Columns) -> None:
-        self.file, self.number = file, number
-        self._metadata, self._columns = metadata, columns
+class _Pictures:
+    """One column of images or of masks."""
+
+    def __init__(self, column: str) -> None:
+        self.column = column
         #: Each row's path, if it has one.
         self.names: list[str | None] = []
-        #: For each batch, its images' offsets in the spool, and their sizes or -1 for a null.
+        #: For each batch, its files' offsets in the spool, and their sizes or -1 for a null.
         self.extents = [np.empty((0, 2), np.int64)]
+
+
+class RowGroup:
+    def __init__(
+        self, file: File, metadata: Any, number: int, pictures: list[str], others: list[str]
+    ) -> None:
+        self.file, self.number = file, number
+        self._metadata, self._others = metadata, others
+        self.pictures = list(map(_Pictures, pictures))
+        self.names = self.pictures[0].names
         #: A table of the labels and extra features.
         self.others: Any = None
         self.damage: str | None = None
 
     def read(self, spool: native.Spool, signals: _Signals) -> None:
-        others = self._columns.others
         try:
             with opened(self.file, self._metadata, signals.raise_if_stopped) as file:
                 described = self._metadata.row_group(self.number)
-                self.others = file.read_row_group(self.number, others, use_threads=False)
+                self.others = file.read_row_group(self.number, self._others, use_threads=False)
                 self.others.validate(full=True)
                 self._read_images(file, described, spool, signals)
-            if {len(self.names), *map(len, self.others.columns)} != {described.num_rows}:
+            columns = [*(it.names for it in self.pictures), *self.others.columns]
+            if set(map(len, columns)) != {described.num_rows}:
                 raise Damaged(f"its columns do not all have its {described.num_rows} rows")
         except Damaged as error:
             self.damage = str(error)
@@ -63,13 +74,14 @@ class RowGroup:
         self, file: Any, described: Any, spool: native.Spool, signals: _Signals
     ) -> None:
         rows = _BATCH_BYTES * described.num_rows // max(described.total_byte_size, 1)
-        rows, image = min(max(rows, 1), _MOST_BATCH_ROWS), self._columns.image
-        batches = file.iter_batches(rows, [self.number], [image], use_threads=False)
+        rows, columns = min(max(rows, 1), _MOST_BATCH_ROWS), [it.column for it in self.pictures]
+        batches = file.iter_batches(rows, [self.number], columns, use_threads=False)
 
         def copy(batch: Any) -> None:
-            contents, names = split_image_column(batch[0])
-            self.extents.append(_copy_to_spool(contents, spool))
-            self.names += names
+            for pictures in self.pictures:
+                contents, names = split_image_column(batch[pictures.column])
+                pictures.extents.append(_copy_to_spool(contents, spool))
+                pictures.names += names
 
         _in_order(copy, batches, signals)
 

@@ -2,7 +2,7 @@
 
 use crate::layout;
 use crate::publish::Description;
-use crate::sample::names::{CLASS_NAME, LABEL, PATH};
+use crate::sample::names::{CAPTION, CLASS_NAME, LABEL, PATH};
 
 /// The upright height and width of the image that a record was made from.
 pub const SOURCE_SIZE: [&str; 2] = ["source_height", "source_width"];
@@ -10,7 +10,7 @@ pub const SOURCE_SIZE: [&str; 2] = ["source_height", "source_width"];
 /// The keys under which a record may hold the column, the preferred one first.
 pub fn keys_of(name: &str) -> Vec<&str> {
     match name {
-        LABEL | PATH | CLASS_NAME => layout::keys_of(name).collect(),
+        LABEL | PATH | CLASS_NAME | CAPTION => layout::keys_of(name).collect(),
         _ => vec![name],
     }
 }

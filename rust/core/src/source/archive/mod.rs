@@ -2,6 +2,7 @@
 
 mod compression;
 mod entry;
+mod shard_keys;
 mod tar;
 mod tar_stream;
 mod tar_zeros;
@@ -14,6 +15,7 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use shard_keys::ShardOptions;
 pub use tree::Archives;
 pub use webdataset::{WebDataset, list_webdataset};
 

@@ -56,6 +56,26 @@ pub fn list(
     }
 }
 
+/// `Some` for a member in one of the sparse forms of pax, with its own name if its header has another.
+fn name_if_sparse(entry: &mut tar::Entry<'_, impl Read>) -> io::Result<Option<Vec<u8>>> {
+    let mut found = None;
+    for record in entry.pax_extensions()?.into_iter().flatten().flatten() {
+        match record.key_bytes().strip_prefix(b"GNU.sparse.") {
+            Some(b"name") if check_name_len(record.value_bytes()).is_ok() => {
+                found = Some(record.value_bytes().into());
+            }
+            Some(_) => _ = found.get_or_insert_default(),
+            None => {}
+        }
+    }
+    Ok(found)
+}
+
+const SPARSE: &str = "it is a sparse member in the pax form, which fastrec does not read; unpack \
+                      the archive, or pack it again without --sparse";
+/// What zstd says of a stream that was made with `--long`.
+const LONG_WINDOW: &str = "requires too much memory";
+
 /// Why the listing ends early.
 enum Stop {
     Damage(io::Error),
@@ -142,13 +162,15 @@ impl Lister<'_> {
             return Ok(());
         }
         let (name, target) = self.names_of(entry)?;
-        self.current = tidy(&name);
+        let sparse = name_if_sparse(entry)?;
+        self.current = tidy(sparse.as_ref().filter(|it| !it.is_empty()).unwrap_or(&name));
         if self.is_plain && end > self.container.size {
             return Err(io::Error::from(ErrorKind::UnexpectedEof).into());
         }
         let container = self.number;
         let found = match kind {
             _ if kind.is_dir() || name.ends_with(b"/") => Entry::Folder,
+            _ if sparse.is_some() => Entry::File(Member::unreadable(container, SPARSE)),
             EntryType::Link => Entry::Link(Some(tidy(&target))),
             EntryType::Symlink => symbolic_link(&self.current, &target),
             EntryType::Regular | EntryType::Continuous if self.is_plain => {
@@ -225,6 +247,9 @@ impl Lister<'_> {
             Some(cause) => {
                 let describe = |place: &str| match error.kind() {
                     ErrorKind::FileTooLarge => format!("the archive is refused{place}: {cause}"),
+                    _ if cause.contains(LONG_WINDOW) => "the archive is compressed with a long \
+                        window; unpack it to a tar with `zstd -d --long=31`"
+                        .into(),
                     _ if place.is_empty() => "this is no archive, or its start is damaged".into(),
                     _ => format!("the archive is damaged{place}: {cause}"),
                 };

@@ -1,25 +1,25 @@
 //! WebDataset shards: tars in which the members of one sample share their name up to the first dot.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::shard_keys::{Sample, ShardOptions, USUAL, is_named, last_extension, samples_of};
 use super::tree::Archives;
 use crate::Result;
 use crate::bytes::escaped_text;
-use crate::image::has_image_extension;
 use crate::proto::{Values, encode_feature};
 use crate::runtime::{Context, has_room, ordered_map};
-use crate::source::folder::{Listing, label_by_folder};
+use crate::sample::names::MASK;
+use crate::source::folder::Listing;
 use crate::source::image_source::{Access, ImageSource};
 use crate::source::member::{Member, MemberForm};
 use crate::source::members::Members;
-use crate::source::names::{LONGEST_NAME, is_clutter};
+use crate::source::names::LONGEST_NAME;
 use crate::source::room::{ROW_LEN, ensure_room_for, no_room_for};
 use crate::source::{Column, FieldColumn, Files, Table};
 
-/// The extensions that are read beside an image. The first holds the label.
-const FIELDS: [&str; 3] = ["cls", "txt", "json"];
-/// The most bytes that each may have.
-const LIMITS: [u64; FIELDS.len()] = [LONGEST_NAME as u64, 64 << 20, 64 << 20];
+const LARGEST_FIELD: u64 = 64 << 20;
+/// Every record gets every field, so only this many of the most common ones are kept.
+const MOST_FIELDS: usize = 64;
 /// Fields are read this many at once, unless they come to this many bytes.
 const BATCH: (usize, u64) = (256, 4 << 20);
 
@@ -28,94 +28,125 @@ pub struct WebDataset {
     pub listing: Listing,
     /// The images whose key an earlier image has too.
     pub further_images: usize,
+    /// The field that the labels were read from.
+    pub label: Option<String>,
 }
 
-/// The member that holds each field of a sample.
-type Fields = [Option<usize>; FIELDS.len()];
-
 /// `None` unless the archives are tars in which most images have a field beside them.
-pub fn list_webdataset(archives: &Archives, context: &Context) -> Result<Option<WebDataset>> {
+pub fn list_webdataset(
+    archives: &Archives,
+    options: &ShardOptions,
+    context: &Context,
+) -> Result<Option<WebDataset>> {
     if archives.has_zip {
         return Ok(None);
     }
     let members = &*archives.members;
     ensure_room_for("the list of files", 2 * members.members.len() * ROW_LEN)?;
-    let (mut images, mut samples) = (Vec::new(), HashMap::<_, (Fields, usize)>::new());
-    for key in 0..members.members.len() {
-        context.check()?;
-        let name = members.names.get(key);
-        let (stem, extension) = split(name);
-        let sample = (members.members[key].container, stem);
-        if name.split(|&byte| byte == b'/').any(is_clutter) {
-        } else if let Some(field) =
-            FIELDS.iter().position(|it| extension.eq_ignore_ascii_case(it.as_bytes()))
-        {
-            samples.entry(sample).or_default().0[field] = Some(key);
-        } else if has_image_extension(name) {
-            samples.entry(sample).or_default().1 += 1;
-            images.push((key, sample));
-        }
-    }
-    let fields: Vec<Fields> = images.iter().map(|(_, sample)| samples[sample].0).collect();
-    if 2 * fields.iter().filter(|it| it.iter().any(Option::is_some)).count() <= images.len() {
+    let samples = samples_of(members, options, context)?;
+    let images = samples.iter().flat_map(|it| it.images.iter().map(move |&(key, _)| (key, it)));
+    let mut images = Vec::from_iter(images);
+    images.sort_unstable_by_key(|&(key, _)| key);
+    if !are_shards(members, &images, options) {
         return Ok(None);
     }
     let longest = members.containers.iter().map(|it| it.shown.as_os_str().len()).max().unwrap_or(0);
     let len = members.names.bytes.len() + members.members.len() * (longest + ROW_LEN);
     ensure_room_for("the list of files", 2 * len)?;
-    let mut files = Files::new(archives.members.clone(), "".as_ref());
     let (mut faults, mut is_used) = (Vec::new(), vec![false; members.members.len()]);
-    for (row, &(key, _)) in images.iter().enumerate() {
-        files.push(members.file(key, members.names.get(key)));
-        fields[row].into_iter().flatten().chain([key]).for_each(|key| is_used[key] = true);
-        if let MemberForm::Unreadable(reason) = &members.members[key].form {
-            faults.push((row, reason.to_string()));
-        }
-    }
-    let mut inputs = label_by_folder(files, &BTreeSet::new(), &BTreeSet::new());
-    if inputs.classes.len() < 2 {
-        inputs = Table::unlabelled(inputs.images);
-    }
-    for (field, name) in FIELDS.into_iter().enumerate() {
-        let keys: Vec<_> = fields.iter().map(|it| it[field]).collect();
-        if keys.iter().any(Option::is_some) {
-            let lacks = |&row: &usize| {
-                keys[row].is_none() && archives.incomplete.contains(&images[row].1.0)
-            };
-            let lost =
-                format!("it has no .{name} member, which the damage to its shard may have taken");
-            faults.extend((0..keys.len()).filter(lacks).map(|row| (row, lost.clone())));
-            let values = read_field(members, &keys, field, &mut faults, context)?;
-            match field {
-                0 => (inputs.labels, inputs.classes) = labels_of(&values)?,
-                _ => inputs.set(name, FieldColumn::Extra(values)),
+    let mut files_of = |keys: &mut dyn Iterator<Item = usize>| {
+        let mut files = Files::new(archives.members.clone(), "".as_ref());
+        for (row, key) in keys.enumerate() {
+            files.push(members.file(key, members.names.get(key)));
+            is_used[key] = true;
+            if let MemberForm::Unreadable(reason) = &members.members[key].form {
+                faults.push((row, reason.to_string()));
             }
+        }
+        files
+    };
+    let mut inputs = Table::unlabelled(files_of(&mut images.iter().map(|&(key, _)| key)));
+    if images.iter().any(|(_, sample)| sample.mask.is_some()) {
+        // An image without a mask is refused, so any member will do in the mask's place.
+        let masks = files_of(&mut images.iter().map(|&(key, it)| it.mask.unwrap_or(key)));
+        inputs.set(MASK, FieldColumn::Planes(masks));
+        let maskless = (0..images.len()).filter(|&row| images[row].1.mask.is_none());
+        faults.extend(maskless.map(|row| (row, "it has no mask, though others have".into())));
+    }
+    let fields = common_fields(&samples);
+    let label = label_field(&fields, options);
+    for field in &fields {
+        let keys = Vec::from_iter(images.iter().map(|(_, sample)| sample.field(field)));
+        keys.iter().flatten().for_each(|&key| is_used[key] = true);
+        let (name, is_label) = (escaped_text(field), Some(field) == label);
+        let lacks = |&row: &usize| {
+            let shard = members.members[images[row].0].container;
+            keys[row].is_none() && archives.incomplete.contains(&shard)
+        };
+        let lost =
+            format!("it has no .{name} member, which the damage to its shard may have taken");
+        faults.extend((0..keys.len()).filter(lacks).map(|row| (row, lost.clone())));
+        let values = read_field(members, &keys, &name, is_label, &mut faults, context)?;
+        match is_label {
+            true => (inputs.labels, inputs.classes) = labels_of(&values)?,
+            false => inputs.set(&name, FieldColumn::Extra(values)),
         }
     }
     let mut listing = Listing { unreadable: archives.damage()?, ..Listing::new(inputs, faults) };
     for key in (0..is_used.len()).filter(|&key| !is_used[key]) {
         listing.ignored.push_path(&members.location_of(key));
     }
-    let further_images = samples.values().map(|(_, images)| images.saturating_sub(1)).sum();
-    Ok(Some(WebDataset { listing, further_images }))
+    let further_images = samples.iter().map(|it| it.images.len().saturating_sub(1)).sum();
+    Ok(Some(WebDataset { listing, further_images, label: label.map(|it| escaped_text(it)) }))
 }
 
-/// A name up to the first dot of its last part, and what follows that dot.
-fn split(name: &[u8]) -> (&[u8], &[u8]) {
-    let start = memchr::memrchr(b'/', name).unwrap_or(0);
-    memchr::memchr(b'.', &name[start..])
-        .map_or((name, b""), |dot| (&name[..start + dot], &name[start + dot + 1..]))
+fn are_shards(members: &Members, images: &[(usize, &Sample<'_>)], options: &ShardOptions) -> bool {
+    let is_usual = |field: &[u8]| USUAL.iter().any(|it| is_named(last_extension(field), it));
+    let is_sample = |&&(key, sample): &&(usize, &Sample<'_>)| {
+        // Without any field, numbered tars that hold folders are the parts of one folder.
+        let is_bare = || !members.names.get(key).contains(&b'/');
+        sample.fields.iter().any(|&(_, field)| is_usual(field))
+            || options.is_numbered && (!sample.fields.is_empty() || is_bare())
+    };
+    2 * images.iter().filter(is_sample).count() > images.len()
+}
+
+/// The names of the fields that are kept, in lower case and sorted.
+fn common_fields(samples: &[Sample<'_>]) -> Vec<Vec<u8>> {
+    let mut spellings = HashMap::<&[u8], usize>::new();
+    for (_, field) in samples.iter().filter(|it| !it.images.is_empty()).flat_map(|it| &it.fields) {
+        *spellings.entry(field).or_default() += 1;
+    }
+    let mut counts = BTreeMap::<_, usize>::new();
+    for (field, count) in spellings {
+        *counts.entry(field.to_ascii_lowercase()).or_default() += count;
+    }
+    let mut fields = Vec::from_iter(counts);
+    fields.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    let mut fields = Vec::from_iter(fields.into_iter().take(MOST_FIELDS).map(|(name, _)| name));
+    fields.sort();
+    fields
+}
+
+/// The chosen field, or else `cls`, or else the only one with that extension.
+fn label_field<'a>(fields: &'a [Vec<u8>], options: &ShardOptions) -> Option<&'a Vec<u8>> {
+    let wanted = options.label.as_deref().unwrap_or(USUAL[0]).as_bytes();
+    let mut others = fields.iter().filter(|it| last_extension(it) == wanted);
+    let only = others.next().filter(|_| others.next().is_none());
+    fields.iter().find(|it| *it == wanted).or(only)
 }
 
 /// A label's text or any other field's Feature message, for each image. A missing field is empty.
 fn read_field(
     members: &Members,
     keys: &[Option<usize>],
-    field: usize,
+    name: &str,
+    is_label: bool,
     faults: &mut Vec<(usize, String)>,
     context: &Context,
 ) -> Result<Column> {
-    let (name, limit) = (FIELDS[field], LIMITS[field]);
+    let limit = if is_label { LONGEST_NAME as u64 } else { LARGEST_FIELD };
+    let is_text = is_label || USUAL.iter().any(|it| is_named(last_extension(name.as_bytes()), it));
     let absent = Member { container: 0, offset: 0, size: 0, form: MemberForm::Plain };
     let too_large = Member::unreadable(0, format!("too large: the limit is {limit} bytes"));
     let member = |key: &Option<usize>| match key.map(|key| &members.members[key]) {
@@ -151,7 +182,8 @@ fn read_field(
         |(contents, outcomes)| {
             for (content, outcome) in contents.into_iter().zip(outcomes) {
                 // A plain tar has no checksums, but zeros that reach into a text show.
-                let is_zeroed = content.ends_with(if field == 0 { b"\0" } else { b"\0\0" });
+                let is_zeroed =
+                    is_text && content.ends_with(if is_label { b"\0" } else { b"\0\0" });
                 let outcome = outcome.and_then(|()| match is_zeroed {
                     true => Err("it ends in zero bytes, so it is damaged or no text".into()),
                     false => Ok(()),
@@ -161,7 +193,7 @@ fn read_field(
                 faults.extend(
                     outcome.err().map(|why| (values.len(), format!("its .{name} member: {why}"))),
                 );
-                match field == 0 {
+                match is_label {
                     true => values.push(content.trim_ascii()),
                     false => values.push_with(|out| encode_feature(Values::Bytes(&content), out)),
                 }
@@ -195,10 +227,12 @@ fn labels_of(texts: &Column) -> Result<(Vec<i64>, Vec<String>)> {
     let integer = |text: &[u8]| {
         if text.is_empty() { Some(-1) } else { str::from_utf8(text).ok()?.parse().ok() }
     };
-    if let Some(labels) = texts().map(integer).collect() {
-        return Ok((labels, Vec::new()));
-    }
     let names = Vec::from_iter(texts().filter(|text| !text.is_empty()).collect::<BTreeSet<_>>());
+    // As integers, codes such as 01 and 1 would become one class.
+    let numbers: Option<BTreeSet<i64>> = names.iter().map(|it| integer(it)).collect();
+    if numbers.is_some_and(|it| it.len() == names.len()) {
+        return Ok((texts().filter_map(integer).collect(), Vec::new()));
+    }
     // Escaping may make four bytes of one.
     ensure_room_for(
         "the names of the classes",

@@ -1,0 +1,23 @@
+"""Files that hold images in a form that fastrec does not read."""
+
+import re
+from collections.abc import Iterable
+
+from ..problems import InputError
+
+_JOIN = "one volume of an archive that was cut into pieces; join them into one file with"
+#: The end of a name, and what to say of such a file.
+_KINDS = {
+    r"\.(7z|rar)(\.\d+)?": "a 7z or RAR archive, which fastrec does not read; unpack it",
+    r"\.z\d\d": f"{_JOIN} `zip -s 0`",
+    r"\.(zip|tar(\.\w+)?|tgz)[._-](\d+|(part[._-]?)?[a-z]{2}|part[._-]?\d+)": f"{_JOIN} `cat`",
+    r"\.arrow": "an Arrow file; open its folder with datasets.load_from_disk, and give that as src",
+}
+_COMPRESSED = re.compile(r"\.tar\.(gz|xz|bz|lz)\Z", re.IGNORECASE)
+
+
+def refuse_unreadable(paths: Iterable[str]) -> None:
+    for path in paths:
+        for ending, what in () if _COMPRESSED.search(path) else _KINDS.items():
+            if re.search(rf"(?:{ending})\Z", path, re.IGNORECASE):
+                raise InputError(f"{path}: this is {what}")
