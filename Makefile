@@ -54,9 +54,10 @@ docs: .venv/has-docs
 	cp -r *.md LICENSE docs examples target/manual
 	PATH="$(CURDIR)/$(BIN):$$PATH" mkdocs build --strict
 
+# A peer needs older versions of some libraries than the ecosystem tests should meet.
 bench: dev
-	PYTHON="$(PYTHON)" .ci/ecosystem-env "$(ECOSYSTEM)" bench
-	PYTHONPATH="$(CURDIR)/python" "$(ECOSYSTEM)/bin/python" -m pytest benches \
+	PYTHON="$(PYTHON)" .ci/ecosystem-env "$(ECOSYSTEM)-bench" bench
+	PYTHONPATH="$(CURDIR)/python" "$(ECOSYSTEM)-bench/bin/python" -m pytest benches \
 		$(if $(SRC),--images="$(SRC)") $(if $(LARGE),--large-images="$(LARGE)") \
 		$(if $(ONLY),-k "$(ONLY)")
 

@@ -120,6 +120,25 @@ def test_credentials_in_a_url_are_refused_without_being_shown(url):
     assert "ter2" not in str(raised.value)
 
 
+@pytest.mark.parametrize(
+    ("host", "setting"),
+    [
+        ("account.blob.core.windows.net", "container_name"),
+        ("account.dfs.core.windows.net", "container_name"),
+        ("s3.eu-west-1.amazonaws.com", "bucket"),
+        ("account.r2.cloudflarestorage.com", "bucket"),
+    ],
+)
+def test_a_container_in_the_path_goes_to_the_store_and_not_into_the_key(host, setting):
+    """Making a store sends no request."""
+    from fastrec._storage import client
+
+    root, key = client._split(f"https://{host}/photos/train/a.tfrecord")
+    store = client._connect(root, {"skip_signature": True}, is_patient=False)
+    assert (store.config[setting], store.prefix, key) == ("photos", None, "train/a.tfrecord")
+    assert client._split("https://photos.s3.eu-west-1.amazonaws.com/train/a")[1] == "train/a"
+
+
 def test_unknown_scheme_lists_the_known_ones():
     with pytest.raises(ValueError, match=r"'hdfs'.*s3"):
         fastrec.Records("hdfs://127.0.0.1/x")

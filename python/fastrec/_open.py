@@ -14,7 +14,7 @@ from ._inputs.sources.memory import holds_image
 from ._inputs.sources.places import archives_kept_open
 from ._inputs.sources.tables import is_table
 from ._records import Problem
-from ._storage import StorageOptions
+from ._storage import StorageOptions, with_cache
 from ._text import count_of, spelled
 
 
@@ -36,6 +36,8 @@ def open_dir(
     text_encoding: str | None = None,
     on_error: OnError = "raise",
     storage_options: StorageOptions = None,
+    cache: StrPath | None = None,
+    cache_limit: int | str | None = None,
 ) -> Dataset:
     """A `Dataset` over images where they lie, with nothing converted or copied.
 
@@ -49,6 +51,8 @@ def open_dir(
         on_error: "skip" leaves out what listing shows to be unusable, such as an image with no
             annotation, and puts it in `problems`. A file that proves damaged when it is read is an
             `ImageError` then, which a `Loader` skips with its own `on_error`.
+        cache: As for `Records`.
+        cache_limit: As for `Records`.
 
     Raises:
         ImageError: An image, mask or annotation cannot be used.
@@ -60,6 +64,7 @@ def open_dir(
         ds[0]["image"], ds.classes
         ```
     """
+    storage_options = with_cache(storage_options, cache, cache_limit)
     return open_listed(src, SampleOptions.among(locals()))
 
 

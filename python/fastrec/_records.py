@@ -18,7 +18,7 @@ from ._errors import Error
 from ._formats import tfds
 from ._indices import as_indices, is_one_index, out_of_range
 from ._saving import Saveable, ToSave
-from ._storage import StorageOptions, locate
+from ._storage import StorageOptions, locate, with_cache
 from ._text import count_of, printable, quoted
 
 Paths = StrPath | Iterable[StrPath]
@@ -60,6 +60,10 @@ class Records(_native.records.Subscript, Saveable):
         on_error: "skip" checks every record on opening, leaves damage out and lists it in
             `problems`.
         storage_options: Settings for the object store, if `path` is a URL.
+        cache: A folder that keeps what is read from an object store, for all of this user's
+            processes on the machine. It has no effect on local files.
+        cache_limit: The most that `cache` may hold, such as "500GB". By default it is 80% of the
+            disk's free space.
 
     Raises:
         CorruptRecordError: A file is damaged, or is not what its dataset's manifest describes.
@@ -81,8 +85,10 @@ class Records(_native.records.Subscript, Saveable):
         check: bool = True,
         on_error: Literal["raise", "skip"] = "raise",
         storage_options: StorageOptions = None,
+        cache: StrPath | None = None,
+        cache_limit: int | str | None = None,
     ) -> None:
-        self._paths, self._store = locate_all(path, storage_options)
+        self._paths, self._store = locate_all(path, with_cache(storage_options, cache, cache_limit))
         self._options = {
             "mmap": bool(mmap),
             "check": bool(check),

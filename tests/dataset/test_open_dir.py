@@ -150,7 +150,8 @@ def test_it_takes_write_dirs_keywords_with_their_defaults():
     ours, theirs = (
         inspect.signature(it).parameters for it in (fastrec.open_dir, fastrec.write_dir)
     )
-    assert all(ours[name] == theirs[name] for name in list(ours)[1:])
+    shared = ours.keys() - {"src", "cache", "cache_limit"}
+    assert all(ours[name] == theirs[name] for name in shared)
 
 
 def test_views_columns_and_find(tmp_path, scenes):

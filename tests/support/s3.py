@@ -46,13 +46,12 @@ def free_port():
 
 
 @contextlib.contextmanager
-def _listening(*arguments):
+def listening(*arguments, **variables):
     """Run `python ARGUMENTS PORT`, and give the port once it answers."""
     port = free_port()
     command = [sys.executable, *map(str, arguments), str(port)]
     silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    environment = os.environ | {"MOTO_S3_DEFAULT_MAX_KEYS": str(PAGE)}
-    with subprocess.Popen(command, env=environment, **silent) as server:
+    with subprocess.Popen(command, env=os.environ | variables, **silent) as server:
         try:
             for _ in range(1200):
                 assert server.poll() is None, f"{command} ended"
@@ -65,13 +64,8 @@ def _listening(*arguments):
 
 
 def moto_server():
-    return _listening("-m", "moto.server", "--host", "127.0.0.1", "--port")
-
-
-def distant_store(upstream, delay):
-    """A delaying proxy in a process of its own. It serves ranges from memory, because moto spends
-    milliseconds of CPU on each request and would be what a benchmark measured."""
-    return _listening(__file__, upstream, delay)
+    arguments = ("-m", "moto.server", "--host", "127.0.0.1", "--port")
+    return listening(*arguments, MOTO_S3_DEFAULT_MAX_KEYS=str(PAGE))
 
 
 class Request(NamedTuple):
@@ -88,10 +82,9 @@ class Proxy(ThreadingHTTPServer):
 
     request_queue_size = 512
 
-    def __init__(self, upstream, port=0, delay=0.0, remember=False):
-        super().__init__(("127.0.0.1", port), _Handler)
-        self.upstream, self.delay = upstream, delay
-        self.objects = {} if remember else None
+    def __init__(self, upstream):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.upstream, self.delay = upstream, 0.0
         self.fault = lambda request: None
         self.pace = 0.0
         self.requests = []
@@ -123,8 +116,6 @@ class _Handler(BaseHTTPRequestHandler):
         self.close_connection = fault in ("drop", "cut")
         if isinstance(fault, int):
             self.answer(fault, {"Content-Length": 0}, b"")
-        elif request.range and proxy.objects is not None:
-            self.answer_from_memory(request)
         elif fault != "drop":
             status, headers, content = self.ask_upstream(body, dict(self.headers))
             self.answer(status, headers, content[: len(content) // 2] if fault else content)
@@ -139,17 +130,6 @@ class _Handler(BaseHTTPRequestHandler):
             headers = {k: v for k, v in response.getheaders() if k.lower() != "connection"}
             return response.status, headers, response.read()
 
-    def answer_from_memory(self, request):
-        objects = self.server.objects
-        if request.path not in objects:
-            whole = {k: v for k, v in self.headers.items() if k.lower() != "range"}
-            objects[request.path] = self.ask_upstream(b"", whole)
-        _, headers, content = objects[request.path]
-        first, last = map(int, request.range.removeprefix("bytes=").split("-"))
-        part = content[first : last + 1]
-        sent = f"bytes {first}-{first + len(part) - 1}/{len(content)}"
-        self.answer(206, {**headers, "Content-Length": len(part), "Content-Range": sent}, part)
-
     def answer(self, status, headers, content):
         self.send_response_only(status)
         for name, value in headers.items():
@@ -161,8 +141,3 @@ class _Handler(BaseHTTPRequestHandler):
         for eighth in range(8):
             time.sleep(self.server.pace)
             self.wfile.write(content[eighth * len(content) // 8 : (eighth + 1) * len(content) // 8])
-
-
-if __name__ == "__main__":
-    upstream, delay, port = sys.argv[1:]
-    Proxy(int(upstream), int(port), float(delay), remember=True).serve_forever()

@@ -16,7 +16,7 @@ from .._errors import Error, MismatchError
 from .._formats import tfds
 from .._indices import Indices, as_indices, is_one_index, out_of_range
 from .._records import Problem, Records
-from .._storage import StorageOptions
+from .._storage import StorageOptions, with_cache
 from .._text import count_of, quoted
 from ..features import Feature
 from .attributes import Unassignable
@@ -68,7 +68,10 @@ class BaseDataset(Unassignable):
         check: bool = True,
         on_error: Literal["raise", "skip"] = "raise",
         storage_options: StorageOptions = None,
+        cache: StrPath | None = None,
+        cache_limit: int | str | None = None,
     ) -> None:
+        storage_options = with_cache(storage_options, cache, cache_limit)
         features, mmap, check = checked_features(features), flag("mmap", mmap), flag("check", check)
         records = Records(
             path, mmap=mmap, check=check, on_error=on_error, storage_options=storage_options

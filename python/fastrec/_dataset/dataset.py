@@ -37,6 +37,8 @@ class Dataset(TransformedDataset, Saveable):
         check: As for `Records`.
         on_error: As for `Records`.
         storage_options: As for `Records`.
+        cache: As for `Records`.
+        cache_limit: As for `Records`.
 
     Example:
         ```python

@@ -8,6 +8,9 @@ from .steps import Mark
 
 STATE_VERSION = 1
 _NUMBERS = ("records", "seed", "epoch", "position", "checksum", "sampler_epoch")
+#: Only some states have these.
+_OPTIONAL = ("sampler_epoch", "worlds")
+_MOST_RANKS = 1 << 20
 
 
 class Cursor:
@@ -79,6 +82,28 @@ class Cursor:
             self.move_to(self.epoch + 1)
 
 
+def mark_in(state: Mapping[str, Any]) -> Mark:
+    """The place that a checked state names."""
+    worlds = tuple((start, size) for start, size in state.get("worlds", ()))
+    return Mark(state["position"], state["checksum"], worlds)
+
+
+def entries_of(mark: Mark) -> dict[str, Any]:
+    worlds = {"worlds": [list(world) for world in mark.worlds]} if mark.worlds else {}
+    return {"position": mark.position, "checksum": mark.checksum, **worlds}
+
+
+def _are_worlds(worlds: Any) -> bool:
+    def is_world(world: Any) -> bool:
+        is_pair = isinstance(world, list | tuple) and list(map(type, world)) == [int, int]
+        return is_pair and 1 <= world[1] <= _MOST_RANKS
+
+    if not (isinstance(worlds, list | tuple) and all(map(is_world, worlds))):
+        return False
+    starts = [start for start, _ in worlds]
+    return starts[:1] == [0] and starts == sorted(set(starts))
+
+
 def check_state(state: Any, ours: Mapping[str, Any]) -> None:
     """Refuses a `state` that a loader whose own state is `ours` cannot resume."""
     if not isinstance(state, Mapping):
@@ -91,11 +116,12 @@ def check_state(state: Any, ours: Mapping[str, Any]) -> None:
             f"the state has format version {version}, and this fastrec reads up to "
             f"{STATE_VERSION}; upgrade fastrec"
         )
-    # Only some states have a sampler's epoch.
-    for key in [key for key in ours if key != "sampler_epoch"] + [*state.keys() & _NUMBERS]:
+    for key in [key for key in ours if key not in _OPTIONAL] + [*state.keys() & _OPTIONAL]:
         value = state.get(key)
-        if value is None or (
-            key in _NUMBERS and not (isinstance(value, int) and 0 <= value < 2**64)
+        if (
+            value is None
+            or (key in _NUMBERS and not (isinstance(value, int) and 0 <= value < 2**64))
+            or (key == "worlds" and not _are_worlds(value))
         ):
             raise ValueError(
                 f"this is not a state from Loader.state_dict(): {quoted(key)} is {quoted(value)}"

@@ -17,9 +17,11 @@ from .._recipe import Recipe
 from .._records import Records
 from .._show import batch_sheet
 from .._text import quoted
+from ..samplers import BlockShuffled
 from ..transforms import _checks as check
 from ..transforms._structure import to_keep
-from .cursor import STATE_VERSION, Cursor, check_state
+from .ahead import fetching_ahead
+from .cursor import STATE_VERSION, Cursor, check_state, entries_of, mark_in
 from .iterator import Pass, Work
 from .listener import epoch_listeners
 from .output import can_pin
@@ -217,8 +219,7 @@ class Loader(Unassignable):
         """
         check_state(state, self._state(is_mid_epoch=False))
         self._seed = state["seed"]
-        start = Mark(state["position"], state["checksum"])
-        self._cursor.restore(state["epoch"], start, state.get("sampler_epoch"))
+        self._cursor.restore(state["epoch"], mark_in(state), state.get("sampler_epoch"))
         self._schedule.hold_order()
 
     def show(self, n: int = 25, path: StrPath | None = None) -> Any:
@@ -293,7 +294,7 @@ class Loader(Unassignable):
             "order": self._schedule.describe(is_mid_epoch),
             "seed": self._seed,
             "epoch": self.epoch,
-            **self._cursor.mark._asdict(),
+            **entries_of(self._cursor.mark),
             **({} if sampler_epoch is None else {"sampler_epoch": sampler_epoch}),
         }
 
@@ -306,7 +307,9 @@ class Loader(Unassignable):
         token = cursor.begin_pass()
         steps = schedule.steps(self._seed, cursor.epoch, cursor.start, self._fills)
         cursor.sampler_epoch = schedule.sampler_epoch()
-        return Work(steps, self._maker(cursor.epoch), cursor, token)
+        maker = self._maker(cursor.epoch)
+        steps = fetching_ahead(steps, maker, isinstance(schedule.source, BlockShuffled))
+        return Work(steps, maker, cursor, token)
 
     @property
     def _fills(self) -> bool:

@@ -99,7 +99,7 @@ class CallersWorkers:
             has_store = any(part._store is not None for part in parts_of(maker.records))
             prefetchers[key] = maker.prefetcher(False, int(has_store and maker.threads > 0))
         prefetcher = prefetchers[key]
-        prefetcher.submit(maker.to_records(part.indices), part.position)
+        prefetcher.submit(maker.to_records(part.indices), part.position, part.fetched)
         prefetcher.wait(math.inf)
         read = prefetcher.take(len(part.indices))[0]
         return read, [] if maker.skip_log is None else prefetcher.skipped()

@@ -173,7 +173,8 @@ class EngineWorkers:
         self.wait, self.close = self._prefetcher.wait, self._prefetcher.close
 
     def submit(self, step: Step) -> None:
-        self.has_room = self._prefetcher.submit(self._maker.to_records(step.indices), step.position)
+        records = self._maker.to_records(step.indices)
+        self.has_room = self._prefetcher.submit(records, step.position, step.fetched)
         self._steps.append(step)
 
     def take(self) -> Callable[[], Any]:

@@ -1,6 +1,7 @@
 """Which records each batch holds, from the arguments that PyTorch's `DataLoader` has too."""
 
 import copy
+import functools
 import itertools
 import operator
 import zlib
@@ -13,6 +14,7 @@ from .._text import quoted
 from ..samplers import (
     Balanced,
     Batches,
+    BlockShuffled,
     Bucketed,
     ClassBatches,
     Sampler,
@@ -157,7 +159,11 @@ class Schedule:
             steps = cutter.cut_batch_order(batches, sampler._keeps_all, start, checksum)
             return with_spares(steps, iter(batches.indices)) if fills else steps
         order = sampler._order(seed, own_epoch)
-        steps = cutter.cut_order(order, len(sampler), start, checksum)
+        if isinstance(sampler, BlockShuffled):
+            share = functools.partial(sampler._share, seed, own_epoch)
+            steps = cutter.cut_blocks(share, len(sampler), start, checksum)
+        else:
+            steps = cutter.cut_order(order, len(sampler), start, checksum)
         return with_spares(steps, listed(order, len(sampler))) if fills else steps
 
     def _external_steps(self, cutter: StepCutter, start: Mark, fills: bool) -> Iterator[Step]:
@@ -257,6 +263,8 @@ def _check_covers(sampler: Any, length: int) -> None:
         count = len(sampler._labels)
     elif isinstance(sampler, ClassBatches | Bucketed):
         count = len(sampler._groups)
+    elif isinstance(sampler, BlockShuffled):
+        count = len(sampler)
     else:
         return
     if count < length:

@@ -10,7 +10,9 @@ import numpy as np
 
 from .._indices import Indices, as_vector, within
 from .._native import loader as _native
+from ..samplers._base import Order
 from ..samplers._batch_orders import BatchOrder
+from ..samplers._blocks import RankOrder, Worlds
 
 
 class Mark(NamedTuple):
@@ -21,6 +23,8 @@ class Mark(NamedTuple):
     #: The CRC-32 of the indices that an external sampler has yielded. For one of our samplers it
     #: is that of the sampler's own epoch, or 0 if the sampler follows the loader's.
     checksum: int = 0
+    #: For an order in which ranks have blocks of their own, how they have been shared out so far.
+    worlds: Worlds = ()
 
 
 class Step(NamedTuple):
@@ -33,6 +37,10 @@ class Step(NamedTuple):
     end: Mark
     #: Gives the records that follow it in the order, where one must fill it if all its own are bad.
     spares: Callable[[], Iterator[int]] | None = None
+    #: The rank's order of blocks, if it has one, and where the step starts in that.
+    blocks: tuple[RankOrder, int] | None = None
+    #: Records that are in memory or on their way there, among which its own are looked for first.
+    fetched: list[_native.Fetched] | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,9 +59,7 @@ class StepCutter:
         full, tail = divmod(records, self.batch_size * self.world_size)
         return full + (tail >= self.world_size and not self.drop_last)
 
-    def cut_order(
-        self, order: _native.Order, records: int, start: Mark, checksum: int
-    ) -> Iterator[Step]:
+    def cut_order(self, order: Order, records: int, start: Mark, checksum: int) -> Iterator[Step]:
         position = start.position
         _check_own_epoch(start, checksum)
         while size := self._step_size(records - position):
@@ -61,6 +67,29 @@ class StepCutter:
             indices = order.between(position + first, position + last)
             end = Mark(position + size, checksum)
             yield Step(within(indices, self.dataset_length), position + first, end)
+            position += size
+
+    def cut_blocks(
+        self, share: Callable[[Worlds, int], RankOrder], records: int, start: Mark, checksum: int
+    ) -> Iterator[Step]:
+        """Each rank goes through an order of its own, which `share` gives for the worlds so far."""
+        position = start.position
+        _check_own_epoch(start, checksum)
+        worlds = tuple(world for world in start.worlds if world[0] < position)
+        if position and not worlds:
+            raise ValueError("this is not a state from Loader.state_dict(): 'worlds' is missing")
+        if position >= records:
+            return
+        if not worlds or worlds[-1][1] != self.world_size:
+            worlds += ((position, self.world_size),)
+        order = share(worlds, self.rank)
+        while size := self._step_size(records - position):
+            first, last = self._share(size)
+            # Only an epoch's last step is shared unevenly.
+            own = (position - worlds[-1][0]) // self.world_size
+            indices = within(order.between(own, own + last - first), self.dataset_length)
+            end = Mark(position + size, checksum, worlds)
+            yield Step(indices, position + first, end, blocks=(order, own))
             position += size
 
     def cut_batch_order(

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
 __all__ = [
+    "Cache",
     "RecordSet",
     "Subscript",
     "concat",
@@ -19,6 +20,14 @@ __all__ = [
 
 _Problem = tuple[str, int, int, str]
 _OnProgress = Callable[[int, int], None] | None
+
+@final
+class Cache:
+    def __new__(cls, folder: str, limit: int | None) -> Self: ...
+    def prepare(self) -> None: ...
+    def to_bytes(self) -> bytes: ...
+    @staticmethod
+    def from_bytes(bytes: bytes) -> Cache: ...
 
 @final
 class RecordSet:

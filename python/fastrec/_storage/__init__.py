@@ -8,8 +8,9 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote, unquote_to_bytes
 
-from .._arguments import StrPath
+from .._arguments import StrPath, byte_size
 from .._text import quoted
+from .cache import Cache, CachedOptions
 
 if TYPE_CHECKING:
     from .store import Store
@@ -42,8 +43,7 @@ class Location(NamedTuple):
 
 def locate(path: StrPath, storage_options: StorageOptions = None) -> Location:
     """Recognise a URL. `storage_options` are ignored for a local path, as one call may mix both."""
-    if not isinstance(storage_options, Mapping | None):
-        raise TypeError(f"storage_options must be a dict, not {type(storage_options).__name__}")
+    _check_options(storage_options)
     text = slashed(os.fsdecode(path))
     if (match := _URL.fullmatch(text)) and match[1].lower() == "file":
         return Location(_named_path(match[2], match[3]), None)
@@ -52,7 +52,36 @@ def locate(path: StrPath, storage_options: StorageOptions = None) -> Location:
         return Location(text, None)
     from .store import Store
 
-    return Location(url, Store(dict(storage_options or {})))
+    cache = storage_options.cache if isinstance(storage_options, CachedOptions) else None
+    store = Store(dict(storage_options or {}), cache)
+    if cache is not None:
+        cache.prepare()
+    return Location(url, store)
+
+
+def with_cache(
+    storage_options: StorageOptions, cache: StrPath | None, cache_limit: int | str | None
+) -> StorageOptions:
+    """Options under which `locate` gives stores that read through `cache`."""
+    if cache is None:
+        if cache_limit is not None:
+            raise ValueError("cache_limit needs cache, the folder that it limits")
+        return storage_options
+    if not isinstance(cache, str | bytes | os.PathLike):
+        raise TypeError(f"cache must be the path of a folder, not {quoted(cache)}")
+    folder, store = locate(cache)
+    if store is not None or not folder:
+        raise ValueError(f"cache must be a folder on this machine, not {quoted(cache)}")
+    limit = None if cache_limit is None else byte_size("cache_limit", cache_limit)
+    _check_options(storage_options)
+    options = CachedOptions(storage_options or {})
+    options.cache = Cache(os.path.abspath(os.path.expanduser(folder)), limit)
+    return options
+
+
+def _check_options(storage_options: object) -> None:
+    if not isinstance(storage_options, Mapping | None):
+        raise TypeError(f"storage_options must be a dict, not {type(storage_options).__name__}")
 
 
 def slashed(path: str) -> str:

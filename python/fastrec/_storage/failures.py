@@ -1,10 +1,11 @@
 """obstore's errors as short messages that hold no credentials, and the retries that it omits."""
 
+import asyncio
 import errno
 import os
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 _SECRET_NAME = re.compile(r"key|secret|token|password|credential|sas|authorization", re.IGNORECASE)
@@ -25,23 +26,41 @@ class Retry:
         self._config = config
 
     def __call__(self, action: Callable[..., _Result], *arguments: Any) -> _Result:
-        backoff = self._config["backoff"]
-        deadline = None
-        for attempt in range(self._config["max_retries"]):
+        pauses = self._pauses()
+        while True:
             try:
                 return action(*arguments)
             except Exception as error:
-                text = str(error)
-                deadline = (
-                    deadline or time.monotonic() + self._config["retry_timeout"].total_seconds()
-                )
-                # obstore says "after 3 retries" of what it has repeated itself.
-                is_new = _BROKEN_REPLY.search(text) and not re.search(r"after \d+ retries", text)
-                if not is_new or time.monotonic() > deadline:
+                if not broke_off(error) or (pause := next(pauses, None)) is None:
                     raise
+            time.sleep(pause)
+
+    async def awaiting(self, action: Callable[..., Awaitable[_Result]], *arguments: Any) -> _Result:
+        pauses = self._pauses()
+        while True:
+            try:
+                return await action(*arguments)
+            except Exception as error:
+                if not broke_off(error) or (pause := next(pauses, None)) is None:
+                    raise
+            await asyncio.sleep(pause)
+
+    def _pauses(self) -> Iterator[float]:
+        """The seconds before each further attempt. The time limit runs from the first failure."""
+        backoff = self._config["backoff"]
+        deadline = time.monotonic() + self._config["retry_timeout"].total_seconds()
+        for attempt in range(self._config["max_retries"]):
+            if time.monotonic() > deadline:
+                return
             pause = backoff["init_backoff"].total_seconds() * backoff["base"] ** min(attempt, 32)
-            time.sleep(min(pause, backoff["max_backoff"].total_seconds()))
-        return action(*arguments)
+            yield min(pause, backoff["max_backoff"].total_seconds())
+
+
+def broke_off(error: BaseException) -> bool:
+    # obstore says "after 3 retries" of what it has repeated itself.
+    return bool(_BROKEN_REPLY.search(str(error))) and not re.search(
+        r"after \d+ retries", str(error)
+    )
 
 
 def status_of(error: BaseException) -> int | None:

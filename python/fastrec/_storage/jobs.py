@@ -1,4 +1,4 @@
-"""Requests on threads of their own, since nothing interrupts a thread that is inside obstore.
+"""Requests that run apart from their caller, since nothing interrupts a thread inside obstore.
 
 `concurrent.futures` refuses work once the main thread has ended. It and `threading` also take locks
 that all threads share, under which the collector may close a loader and so join its threads.
@@ -22,29 +22,39 @@ _this_thread = threading.local()
 
 
 class Job(Generic[_Result]):
-    def __init__(self, action: Callable[[], _Result]) -> None:
+    def __init__(self) -> None:
         self.is_abandoned = False
         self._result: _Result
         self._failures: list[BaseException] = []
         self._done = _thread.allocate_lock()
         self._done.acquire()
-        try:
-            _thread.start_new_thread(self._run, (action,))
-        except RuntimeError:  # The system has no thread to spare, or Python is exiting.
-            self._run(action)
 
     def result(self, should_give_up: Callable[[], bool] = lambda: False) -> _Result:
-        """Wait for the action. Giving up, or a signal's exception, leaves it to end unobserved."""
+        """Wait for the job. Giving up, or a signal's exception, abandons it."""
         try:
             while not self._done.acquire(timeout=PATIENCE):
                 if should_give_up():
                     raise RuntimeError("the request to the object store was abandoned")
         except BaseException:
-            self.is_abandoned = True
+            self._abandon()
             raise
         if self._failures:
             raise self._failures.pop()
         return self._result
+
+    def _abandon(self) -> None:
+        self.is_abandoned = True
+
+
+class OnThread(Job[_Result]):
+    """An action on a thread of its own. If it is abandoned, it ends unobserved."""
+
+    def __init__(self, action: Callable[[], _Result]) -> None:
+        super().__init__()
+        try:
+            _thread.start_new_thread(self._run, (action,))
+        except RuntimeError:  # The system has no thread to spare, or Python is exiting.
+            self._run(action)
 
     def _run(self, action: Callable[[], _Result]) -> None:
         running.add(self)
@@ -80,7 +90,7 @@ def each(action: Callable[[_Item], _Result], items: Sequence[_Item], threads: in
     helpers: list[Job[None]] = []
     try:
         while waiting and len(helpers) < min(threads, len(items)) - 1:
-            helpers.append(Job(work))
+            helpers.append(OnThread(work))
         work()
     finally:
         waiting.clear()

@@ -19,6 +19,7 @@ from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
 from .client import Client
+from .jobs import Job, OnThread
 
 
 class Relay:
@@ -26,6 +27,9 @@ class Relay:
         self._options = options
         self._turn = threading.Lock()
         self._server: subprocess.Popen[bytes] | None = None
+
+    def start(self, method: str, *arguments: Any) -> Job[Any]:
+        return OnThread(lambda: self.call(method, *arguments))
 
     def call(self, method: str, *arguments: Any) -> Any:
         with self._turn:

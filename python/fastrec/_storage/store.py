@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from . import jobs
+from .cache import Cache
 from .options import endpoints
 
 # Left to go on alone, one of these could replace or delete what a later run has written.
@@ -19,9 +20,11 @@ _SEEN_BY_READERS = ("commit_upload", "delete")
 class Store:
     """Object stores under one set of options. It pickles, and works on both sides of a fork."""
 
-    def __init__(self, options: dict[str, Any]) -> None:
+    def __init__(self, options: dict[str, Any], cache: Cache | None = None) -> None:
         _require_obstore()
-        self._options = options
+        self._options, self._cache = options, cache
+        #: The native module puts this in front of the store.
+        self.cache = cache and cache.native
         self._clients: dict[int, Any] = {}
         self._has_stalled = False
 
@@ -46,7 +49,7 @@ class Store:
             client = self._client()
             if method in _SEEN_BY_READERS:
                 return client.call(method, *arguments)
-            job = jobs.Job(lambda: client.call(method, *arguments))
+            job = client.start(method, *arguments)
             try:
                 return job.result(should_give_up)
             finally:
@@ -64,7 +67,7 @@ class Store:
         return self._clients.setdefault(os.getpid(), kind(self._options))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Store, (self._options,)
+        return Store, (self._options, self._cache)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Store) and self._options == other._options

@@ -7,11 +7,13 @@ next epoch and the seed is 0 unless one is given. After `set_epoch`, the epoch i
 
 from ._base import Sampler
 from ._batches import Batches, Bucketed, ClassBatches
+from ._blocks import BlockShuffled
 from ._records import Balanced, Sequential, Shuffled, Weighted
 
 __all__ = [
     "Balanced",
     "Batches",
+    "BlockShuffled",
     "Bucketed",
     "ClassBatches",
     "Sampler",

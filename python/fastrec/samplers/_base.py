@@ -4,7 +4,7 @@ import abc
 import itertools
 import zlib
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -13,11 +13,15 @@ from .._dataset.attributes import Unassignable
 from .._dataset.cached import without_cached
 from .._dataset.sampling import require_labels
 from .._indices import Indices
-from .._native import loader as _native
 from .._records import Records
 from . import _batch_orders as orders
 
 _BLOCK = 4096
+
+
+class Order(Protocol):
+    def between(self, start: int, stop: int) -> Indices:
+        """The indices at these positions."""
 
 
 class Seeded(Unassignable):
@@ -72,7 +76,7 @@ class Sampler(Seeded, abc.ABC):
         yield from listed(self._snapshot()._order(*self._next_pass()), len(self))
 
     @abc.abstractmethod
-    def _order(self, seed: int, epoch: int) -> _native.Order: ...
+    def _order(self, seed: int, epoch: int) -> Order: ...
 
 
 class BatchSampler(Seeded, abc.ABC):
@@ -90,7 +94,7 @@ class BatchSampler(Seeded, abc.ABC):
     def _batches(self, seed: int, epoch: int) -> orders.BatchOrder: ...
 
 
-def listed(order: _native.Order, length: int) -> Iterator[int]:
+def listed(order: Order, length: int) -> Iterator[int]:
     spans = ((start, min(start + _BLOCK, length)) for start in range(0, length, _BLOCK))
     return itertools.chain.from_iterable(order.between(*span).tolist() for span in spans)
 

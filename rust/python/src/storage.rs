@@ -8,15 +8,17 @@ use std::sync::Arc;
 use fastrec_core::os::spelled;
 use fastrec_core::runtime::Context;
 use fastrec_core::source::Archives;
+use fastrec_core::storage::{Cache, Cached};
 use fastrec_core::storage::{IoProfile, Local, Metadata, RangeRead, Storage, Upload, Visit};
 use fastrec_core::{Error, Result};
+use pyo3::buffer::PyBuffer;
 use pyo3::call::PyCallArgs;
 use pyo3::exceptions::PyPermissionError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyCFunction};
 
-use crate::errors::from_py;
+use crate::errors::{from_py, to_py};
 
 /// Opened archives, which serve as the `store` of any path under their root.
 #[pyclass(frozen, subclass, name = "Archives", module = "fastrec._native.inputs")]
@@ -36,7 +38,46 @@ pub fn storage_for(store: Option<Py<PyAny>>) -> Arc<dyn Storage> {
     }
     match store {
         None => Arc::new(Local),
-        Some(store) => Arc::new(ObjectStore(Arc::new(store))),
+        Some(store) => {
+            let (cache, store) = (PyCache::of(&store), Arc::new(ObjectStore(Arc::new(store))));
+            match cache {
+                Some(cache) => Arc::new(Cached { store, cache }),
+                None => store,
+            }
+        }
+    }
+}
+
+/// The `cache` of a store.
+#[pyclass(frozen, name = "Cache", module = "fastrec._native.records")]
+pub struct PyCache(Arc<Cache>);
+
+impl PyCache {
+    fn of(store: &Py<PyAny>) -> Option<Arc<Cache>> {
+        Python::attach(|py| {
+            Some(store.bind(py).getattr("cache").ok()?.cast::<Self>().ok()?.get().0.clone())
+        })
+    }
+}
+
+#[pymethods]
+impl PyCache {
+    #[new]
+    fn new(folder: PathBuf, limit: Option<u64>) -> Self {
+        Self(Cache::new(&folder, limit).into())
+    }
+
+    fn prepare(&self, py: Python<'_>) -> PyResult<()> {
+        py.detach(|| self.0.prepare()).map_err(to_py)
+    }
+
+    fn to_bytes<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
+        PyBytes::new(py, &self.0.to_bytes())
+    }
+
+    #[staticmethod]
+    fn from_bytes(bytes: &[u8]) -> PyResult<Self> {
+        Ok(Self(Cache::from_bytes(bytes).map_err(to_py)?.into()))
     }
 }
 
@@ -66,6 +107,24 @@ fn denied(error: Error, path: &Path) -> Error {
     let reason =
         inner.downcast_ref().and_then(|raised| Python::try_attach(|py| reason(raised, py))?);
     reason.map_or(error, |reason| Error::io(path, ErrorKind::PermissionDenied, reason))
+}
+
+/// obstore's own buffers, which spare a copy of each range.
+struct Replies(Vec<Option<PyBuffer<u8>>>);
+
+impl Drop for Replies {
+    /// Each buffer would otherwise wait for the GIL by itself.
+    fn drop(&mut self) {
+        Python::try_attach(|_| self.0.clear());
+    }
+}
+
+fn bytes_in(reply: &PyBuffer<u8>) -> &[u8] {
+    if reply.len_bytes() == 0 || !reply.readonly() || !reply.is_c_contiguous() {
+        return &[];
+    }
+    // SAFETY: the buffer is this many bytes in a row, which nobody changes while `reply` holds them.
+    unsafe { std::slice::from_raw_parts(reply.buf_ptr().cast(), reply.len_bytes()) }
 }
 
 fn urls(paths: &[&Path]) -> Vec<OsString> {
@@ -153,9 +212,9 @@ impl Storage for ObjectStore {
     fn read_ranges(&self, reads: &mut [RangeRead<'_>], context: &Context) -> Result<()> {
         let ranges: Vec<_> =
             reads.iter().map(|read| (spelled(read.path), read.offset, read.into.len())).collect();
-        let contents: Vec<Option<PyBackedBytes>> = self.call(context, ("read_ranges", ranges))?;
-        for (read, content) in reads.iter_mut().zip(contents) {
-            let content = content.ok_or_else(|| missing(read.path))?;
+        let contents = Replies(self.call(context, ("read_ranges", ranges))?);
+        for (read, content) in reads.iter_mut().zip(&contents.0) {
+            let content = bytes_in(content.as_ref().ok_or_else(|| missing(read.path))?);
             if content.len() != read.into.len() {
                 return Err(Error::io(
                     read.path,
@@ -163,7 +222,7 @@ impl Storage for ObjectStore {
                     "The object ends early",
                 ));
             }
-            read.into.copy_from_slice(&content);
+            read.into.copy_from_slice(content);
         }
         Ok(())
     }

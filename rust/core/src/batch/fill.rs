@@ -15,6 +15,7 @@ use crate::runtime::trace::{Stage, span};
 use crate::sample::names::{BOX_MASKS, BOXES, DETAILS, IMAGE_ID, Name, RECOGNISED};
 use crate::sample::{self, Field, Objects, Sample};
 use crate::source::ReadBuffers;
+use crate::source::read_fetched;
 use crate::transform::Renderer;
 
 /// One thread's reusable buffers.
@@ -49,7 +50,9 @@ impl Assembly {
         let mut filler = Filler { assembly: self, numbers, pictures, cells, field: "" };
         let _span = span(Stage::LoadRead);
         let (source, records) = (&*self.reader.source, &self.request.records[rows.clone()]);
-        source.read(records, &self.reader.wanted, buffers, context, &mut |at, sample| {
+        let fetched = self.request.fetched.as_deref().unwrap_or_default();
+        let wanted = &self.reader.wanted;
+        read_fetched(fetched, source, records, wanted, buffers, context, &mut |at, sample| {
             context.check()?;
             let row = rows.start + at;
             let (is_skippable, error) = match sample.map(|sample| filler.sample(row, &sample)) {

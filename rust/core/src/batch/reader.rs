@@ -19,7 +19,7 @@ const PART_BYTES: usize = 1 << 20;
 const SHARED_FROM: usize = 128 << 10;
 /// An object store answers slowly, so its speed is the number of records asked for at once.
 const REQUESTS_IN_FLIGHT: usize = 256;
-const MOST_WAITING_THREADS: usize = 64;
+const MOST_WAITING_THREADS: usize = 12;
 
 pub struct Reader {
     pub source: Arc<dyn SampleSource>,
@@ -64,6 +64,21 @@ impl Reader {
     }
 
     pub fn divide(&self, records: &[u64], cores: usize, context: &Context) -> Division {
+        let division @ Division { part_len, bytes, .. } =
+            self.divide_at_hand(records, cores, context);
+        if !self.source.is_remote() {
+            return division;
+        }
+        // A few threads must keep all the requests in flight, so each takes more records.
+        let affordable = (8 * PART_BYTES).saturating_mul(records.len()) / bytes.max(1);
+        let wanted = REQUESTS_IN_FLIGHT.div_ceil(MOST_WAITING_THREADS);
+        let part_len = part_len.max(wanted.min(affordable).min(records.len()));
+        let waiting = REQUESTS_IN_FLIGHT.div_ceil(part_len).min(MOST_WAITING_THREADS);
+        Division { part_len, threads: cores.max(waiting), bytes }
+    }
+
+    /// For records that no thread has to wait for a network to read.
+    pub fn divide_at_hand(&self, records: &[u64], cores: usize, context: &Context) -> Division {
         let probes = records.iter().step_by(records.len().div_ceil(4).max(1));
         // A record that cannot be located fails when it is read, at its own batch.
         let len_of = |&record: &u64| self.source.stored_len(record, context);
@@ -76,10 +91,7 @@ impl Reader {
         if self.has_pictures && bytes >= SHARED_FROM {
             parts = parts.max(cores.min(records.len() / fewest));
         }
-        let part_len = records.len().div_ceil(parts).max(1);
-        let waiting = REQUESTS_IN_FLIGHT.div_ceil(part_len).min(MOST_WAITING_THREADS);
-        let threads = if self.source.is_remote() { cores.max(waiting) } else { cores };
-        Division { part_len, threads, bytes }
+        Division { part_len: records.len().div_ceil(parts).max(1), threads: cores, bytes }
     }
 
     /// The names that a field can have to be found in `record`, with nothing decoded.

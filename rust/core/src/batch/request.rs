@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::buffer::Pool;
 use super::fault::Outcome;
 use super::value::Value;
+use crate::dataset::Fetched;
 use crate::rng::Epoch;
 use crate::transform::{Output, Pipeline};
 
@@ -14,6 +15,8 @@ static AS_STORED: Output = Output::AS_STORED;
 #[derive(Default)]
 pub struct Request {
     pub records: Vec<u64>,
+    /// Where to look for the records first. With `Some`, no threads are added to wait for a store.
+    pub fetched: Option<Vec<Arc<Fetched>>>,
     /// `false` keeps each record's values apart, for separate samples.
     pub collate: bool,
     /// Leave out the records that cannot be decoded, rather than fail.

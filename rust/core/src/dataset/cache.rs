@@ -3,12 +3,16 @@
 use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::index::{FORMAT_VERSION, Index};
-use crate::os;
 use crate::publish::{Digest, sidecar};
 use crate::runtime::Context;
-use crate::storage::{Local, Storage};
+use crate::storage::{FileLock, Local, Storage};
+use crate::{Result, os};
+
+/// A process that has been indexing one file for this long may be stopped, and is not waited for.
+const INDEXING_PATIENCE: Duration = Duration::from_secs(600);
 
 /// Where the indexes of files without a usable sidecar go, if anywhere.
 pub fn cache_folder() -> Option<PathBuf> {
@@ -25,6 +29,19 @@ pub(super) struct CacheSlot {
     stem: Option<PathBuf>,
     /// The state of the file, which an index must have been built from.
     pub stamp: u64,
+}
+
+pub(super) struct IndexingTurn {
+    lock: FileLock,
+    path: PathBuf,
+}
+
+impl Drop for IndexingTurn {
+    fn drop(&mut self) {
+        if self.lock.is_at(&self.path) {
+            let _ = Local.delete(&[&self.path], Context::unwatched());
+        }
+    }
 }
 
 impl CacheSlot {
@@ -62,6 +79,21 @@ impl CacheSlot {
     /// checksums.
     pub fn store(&self, with_gaps: bool, index: &[u8]) -> bool {
         self.path(with_gaps).is_some_and(|path| Local::put_in_cache(&path, index).is_ok())
+    }
+
+    /// Waits until no other process on this machine is indexing the file. Others then wait for the
+    /// returned value to be dropped.
+    pub fn take_turn(&self, context: &Context) -> Result<Option<IndexingTurn>> {
+        let Some(path) = self.stem.as_ref().map(|stem| stem.with_extension("lock")) else {
+            return Ok(None);
+        };
+        let folder = path.parent().unwrap_or(&path);
+        let Ok(file) = os::create_private_folder(folder).and_then(|()| os::open_private(&path))
+        else {
+            return Ok(None);
+        };
+        let lock = FileLock::wait_for(file, INDEXING_PATIENCE, context)?;
+        Ok(lock.map(|lock| IndexingTurn { lock, path }))
     }
 
     pub fn forget(&self) {

@@ -29,7 +29,7 @@ pub use file_stream::FileStream;
 pub use labels::{NO_LABEL, label_in};
 pub use open::{OnDamage, OpenOptions, missing_shards};
 pub use problem::Problem;
-pub use read::{Batch, Record, Scratch, WAITING_THREADS};
+pub use read::{Batch, Fetched, Fetcher, Record, Scratch, WAITING_THREADS};
 pub use record_set::{Location, RecordSet};
 pub use save::{CarriedColumns, NewLabels, SaveOptions, ShardCopier, refuse_overlap, save};
 pub use shard::Shard;

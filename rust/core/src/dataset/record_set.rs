@@ -10,6 +10,7 @@ use super::{OpenOptions, Problem, Record, Shard};
 use crate::os::InMessage;
 use crate::publish::manifest::content_id;
 use crate::publish::{Description, Digest};
+use crate::record::Compression;
 use crate::runtime::{Context, parallel_map};
 use crate::storage::{IoProfile, Storage};
 use crate::{Error, Result};
@@ -17,6 +18,8 @@ use crate::{Error, Result};
 /// Safe to share between threads, and to use on both sides of a fork: nothing in it waits for a lock.
 pub struct RecordSet {
     storage: Arc<dyn Storage>,
+    /// The object stores that hold shards. A concatenation may have several.
+    stores: Vec<Arc<dyn Storage>>,
     pub(super) options: OpenOptions,
     opened: Opened,
     /// The number of each shard's first record, then the total.
@@ -62,7 +65,10 @@ impl RecordSet {
         for shard in &opened.shards {
             starts.push(starts[starts.len() - 1] + shard.records());
         }
-        Self { storage, options, opened, starts, description, renumberings }
+        let storages = opened.shards.iter().map(|shard| &shard.file.storage);
+        let mut stores: Vec<_> = storages.filter(|it| it.profile().high_latency).cloned().collect();
+        stores.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        Self { storage, stores, options, opened, starts, description, renumberings }
     }
 
     pub fn len(&self) -> u64 {
@@ -138,6 +144,19 @@ impl RecordSet {
         parallel_map(shards, threads, context, |(), position| work(position, within))
     }
 
+    /// The size that the files would have without compression.
+    pub fn inflated_size(&self, context: &Context) -> Result<u64> {
+        let size_of = |position: usize, _| {
+            let shard = &self.shards()[position];
+            if shard.compression() == Compression::None || shard.records() == 0 {
+                return Ok(shard.size());
+            }
+            let last = shard.with_index(context, |it| it.place(shard.records() - 1, context))?;
+            Ok(last.start + last.len as u64)
+        };
+        Ok(self.map_shards(context, size_of)?.into_iter().sum())
+    }
+
     pub fn problems(&self) -> &[Problem] {
         &self.opened.problems
     }
@@ -157,6 +176,11 @@ impl RecordSet {
 
     pub fn profile(&self) -> IoProfile {
         self.storage.profile()
+    }
+
+    /// Whether the records have lately all been read on this machine.
+    pub(super) fn is_warm(&self) -> bool {
+        self.stores.iter().all(|store| store.is_warm())
     }
 
     /// A negative index counts from the end.

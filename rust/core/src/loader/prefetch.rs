@@ -104,8 +104,12 @@ impl Prefetcher {
     pub fn submit(&mut self, request: Request) {
         // Mixing is bound by memory, and the other threads have the next batch to read.
         let request = Request { mixing_threads: self.cores / 4, ..request };
-        let division =
-            self.reader.divide(&request.records, self.cores.max(1), &self.shared.context);
+        let is_fetched = request.fetched.is_some();
+        let (cores, context) = (self.cores.max(1), &self.shared.context);
+        let division = match is_fetched {
+            true => self.reader.divide_at_hand(&request.records, cores, context),
+            false => self.reader.divide(&request.records, cores, context),
+        };
         let assembly = Arc::new(Assembly::new(self.reader.clone(), request, division.part_len));
         let parts = assembly.parts();
         let mut state = lock(&self.shared.state);
@@ -126,7 +130,8 @@ impl Prefetcher {
         } else {
             self.shared.work_added.notify_all();
         }
-        if self.cores > 0 {
+        // A caller that itself waited for the fetching threads could not answer Ctrl-C.
+        if self.cores > 0 || is_fetched {
             self.wanted_threads = division.threads.max(fewest_threads).min(self.most_threads);
             self.start_threads(self.wanted_threads.min(in_flight));
         }

@@ -46,7 +46,7 @@ pub use members::{copy_for_worker, list_spooled};
 pub use multi_label::MultiLabel;
 pub use packed_boxes::{Annotation, Item, Object};
 pub use pattern::Glob;
-pub use records::{ListedRecords, list_records};
+pub use records::{ListedRecords, list_records, read_fetched};
 pub use room::{Footprint, ROW_LEN, ensure_room_for};
 pub use sample_source::{ReadBuffers, SampleSource, Unreadable, Visit, Wanted};
 pub use spool::Spool;

@@ -39,6 +39,11 @@ pub trait SampleSource: Send + Sync {
     /// About how many bytes are read for a row; 0 if that cannot be found out.
     fn stored_len(&self, row: u64, context: &Context) -> usize;
 
+    /// How many bytes all rows have in memory, before any image is decoded.
+    fn total_len(&self, context: &Context) -> Result<u64> {
+        Ok((0..self.len()).map(|row| self.stored_len(row, context) as u64).sum())
+    }
+
     /// The file that a message about one field of a row should name.
     fn location(&self, row: u64, field: &str) -> Result<PathBuf>;
 }

@@ -2,17 +2,22 @@
 //!
 //! An object's path is its whole URL, such as `s3://bucket/key`.
 
+mod cache;
 mod content;
 mod direct_upload;
+mod file_lock;
 mod local;
 mod local_file;
 mod local_upload;
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use cache::{Cache, Cached};
 pub(crate) use content::FileContent;
 pub(crate) use direct_upload::DirectUpload;
+pub(crate) use file_lock::FileLock;
 pub use local::Local;
 pub use local_file::{Held, LocalFile};
 pub(crate) use local_upload::{LocalUpload, PARTIAL};
@@ -90,6 +95,16 @@ pub trait Storage: Send + Sync {
     /// Tells apart the servers at which one URL names different places.
     fn service(&self, _path: &Path, _context: &Context) -> Result<String> {
         Ok(String::new())
+    }
+
+    /// Whether reads have lately all come from a copy on this machine, with no latency to hide.
+    fn is_warm(&self) -> bool {
+        false
+    }
+
+    /// Drops any copy of bytes that have proved damaged. Returns whether reading again may help.
+    fn discard(&self, _path: &Path, _range: Range<u64>) -> bool {
+        false
     }
 
     /// Follows symbolic links.

@@ -18,7 +18,7 @@ use pyo3::prelude::*;
 
 pub use self::output::Output;
 pub use self::pipeline::PyPipeline;
-use self::source::Source;
+pub use self::source::Source;
 use crate::errors::{bad_json, to_py};
 use crate::interrupt::interruptible;
 

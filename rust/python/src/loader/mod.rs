@@ -1,5 +1,6 @@
 //! Orders, splits and reading ahead.
 
+mod ahead;
 mod order;
 mod prefetch;
 
@@ -7,6 +8,8 @@ use pyo3::prelude::*;
 
 #[pymodule]
 pub mod loader {
+    #[pymodule_export]
+    use super::ahead::{PyBlockOrder, PyFetched, PyFetcher, total_size};
     #[pymodule_export]
     use super::order::{PyClasses, PyOrder, PyWeights, split};
     #[pymodule_export]

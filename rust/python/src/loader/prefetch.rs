@@ -12,6 +12,7 @@ use numpy::PyReadonlyArray1;
 use pyo3::exceptions::{PyBaseException, PyRuntimeError};
 use pyo3::prelude::*;
 
+use super::ahead::PyFetched;
 use crate::batch::{PyPipeline, PyReader, record_numbers};
 use crate::errors::to_py;
 
@@ -90,8 +91,14 @@ impl PyPrefetcher {
     }
 
     /// Queues a batch, and says whether there is room for another.
-    fn submit(&self, records: PyReadonlyArray1<'_, i64>, position: u64) -> PyResult<bool> {
+    fn submit(
+        &self,
+        records: PyReadonlyArray1<'_, i64>,
+        position: u64,
+        fetched: Option<Vec<Py<PyFetched>>>,
+    ) -> PyResult<bool> {
         let request = Request {
+            fetched: fetched.map(|all| all.iter().map(|it| it.get().0.clone()).collect()),
             records: record_numbers(&records)?,
             collate: self.collate,
             skip: self.skip,

@@ -19,4 +19,6 @@ pub mod records {
     use super::subscript::Subscript;
     #[pymodule_export]
     use super::upkeep::{repair, save_indexes, save_text_index, verify};
+    #[pymodule_export]
+    use crate::storage::PyCache;
 }

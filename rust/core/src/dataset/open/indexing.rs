@@ -50,14 +50,22 @@ impl Identified {
         content: Option<Vec<u8>>,
         context: &Context,
     ) -> Result<Option<Index>> {
+        let sidecar = match on_damage {
+            OnDamage::Raise => self.load_sidecar(content, context)?,
+            OnDamage::Skip | OnDamage::Salvage => None,
+        };
+        Ok(sidecar.or_else(|| self.cached_index(on_damage)))
+    }
+
+    fn cached_index(&self, on_damage: OnDamage) -> Option<Index> {
         let (cache, fingerprint) = (&self.file.cache, self.file.fingerprint);
         let cached =
             |with_gaps| cache.load(with_gaps).filter(|it| it.header.fingerprint == fingerprint);
-        Ok(match on_damage {
-            OnDamage::Raise => self.load_sidecar(content, context)?.or_else(|| cached(false)),
+        match on_damage {
+            OnDamage::Raise => cached(false),
             OnDamage::Skip => cached(false).filter(|it| it.header.checked).or_else(|| cached(true)),
             OnDamage::Salvage => None,
-        })
+        }
     }
 
     fn load_sidecar(&self, content: Option<Vec<u8>>, context: &Context) -> Result<Option<Index>> {
@@ -104,6 +112,12 @@ impl Identified {
         if self.metadata.is_none() {
             return self.missing(on_damage);
         }
+        // A scan downloads the file, so the ranks on one machine leave it to the first of them.
+        let is_shared = stored.is_none()
+            && self.file.storage.profile().high_latency
+            && on_damage != OnDamage::Salvage;
+        let turn = if is_shared { self.file.cache.take_turn(context)? } else { None };
+        let stored = stored.or_else(|| turn.as_ref().and_then(|_| self.cached_index(on_damage)));
         let scan = |thorough| self.scan(thorough, on_damage, threads, context);
         let mut index = stored.map_or_else(|| scan(on_damage != OnDamage::Raise), Ok)?;
         let differs = self.origin.as_ref().is_some_and(|it| it.entry.digest != index.header.digest);

@@ -19,7 +19,8 @@ struct MergeLimits {
 }
 
 const LOCAL: MergeLimits = MergeLimits { gap: 2 << 10, len: 256 << 10 };
-const REMOTE: MergeLimits = MergeLimits { gap: 64 << 10, len: 8 << 20 };
+pub(super) const REMOTE_GAP: u64 = 64 << 10;
+const REMOTE_LEN: u64 = 8 << 20;
 /// What one call to a store may bring into memory.
 const REMOTE_CALL_LEN: u64 = 256 << 20;
 const REMOTE_INDEX_THREADS: usize = 32;
@@ -78,7 +79,7 @@ impl RecordSet {
         stop: u64,
         context: &'a Context,
     ) -> Result<Batch<'a>> {
-        let budget = if self.profile().high_latency { 4 * REMOTE.len } else { LOCAL.len } as usize;
+        let budget = if self.profile().high_latency { 4 * REMOTE_LEN } else { LOCAL.len } as usize;
         let (mut wanted, mut bytes) = (Vec::new(), 0);
         for index in start..stop {
             let record = self.find(index, context)?;
@@ -89,6 +90,11 @@ impl RecordSet {
             wanted.push((record, wanted.len()));
         }
         Ok(Batch { set: self, context, wanted })
+    }
+
+    /// A warm cache has no latency that would pay for reading across a wide gap.
+    pub(super) fn usual_gap(&self) -> u64 {
+        if self.is_warm() { LOCAL.gap } else { REMOTE_GAP }
     }
 
     /// A large index in a store is read by pages, which must not be waited for one by one.
@@ -125,12 +131,22 @@ impl<'a> Batch<'a> {
     pub fn read(
         &self,
         scratch: &mut Scratch,
+        visit: impl FnMut(usize, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        self.read_across(self.set.usual_gap(), scratch, visit)
+    }
+
+    pub(super) fn read_across(
+        &self,
+        gap: u64,
+        scratch: &mut Scratch,
         mut visit: impl FnMut(usize, &[u8]) -> Result<()>,
     ) -> Result<()> {
         if !self.set.profile().high_latency {
             return read_local(&self.wanted, scratch, &mut Held::default(), &mut visit);
         }
-        let runs: Vec<_> = runs(&self.wanted, &REMOTE).collect();
+        let merging = MergeLimits { gap, len: REMOTE_LEN };
+        let runs: Vec<_> = runs(&self.wanted, &merging).collect();
         let mut rest = &runs[..];
         while !rest.is_empty() {
             let mut bytes = 0;
@@ -192,11 +208,15 @@ impl<'a> Batch<'a> {
             (into, free) = free.split_at_mut(run.len());
             reads.push(RangeRead { path: &run.shard.file.path, offset: run.extent.start, into });
         }
+        let started = Instant::now();
         runs[0].shard.file.storage.read_ranges(&mut reads, self.context).map_err(|error| {
             let failed = |run: &&Run| matches!(&error, Error::Io { path, .. } if *path == run.shard.file.path);
             let run = runs.iter().rfind(failed).unwrap_or(&runs[0]);
             crate::dataset::scan::shortened(error, run.shard.path(), run.extent.start)
         })?;
+        // A cache that is larger than the memory waits for its disk, as local files do.
+        let units: usize = runs.iter().map(|run| run.len().div_ceil(64 << 10)).sum();
+        scratch.has_waited |= started.elapsed() > WAITING_READ * units as u32 && self.set.is_warm();
         for (run, read) in runs.iter().zip(reads) {
             run.decode(read.into, &mut scratch.inflated, visit)?;
         }
@@ -302,7 +322,10 @@ impl Run<'_, '_> {
         self.records.iter().try_for_each(|(record, position)| {
             let Range { start, end } = record.extent();
             let own = (start - self.extent.start) as usize..(end - self.extent.start) as usize;
-            visit(*position, record.decode(&input[own], inflated)?)
+            match record.decode(&input[own], inflated) {
+                Ok(payload) => visit(*position, payload),
+                Err(damage) => record.read_again(damage, inflated, |it| visit(*position, it))?,
+            }
         })
     }
 }

@@ -2,9 +2,9 @@
 
 use super::record::{Record, payload};
 use super::spans::Inflated;
-use crate::Result;
 use crate::dataset::file_stream::grow;
 use crate::storage::Held;
+use crate::{Error, Result};
 
 /// The buffers of one reading thread.
 #[derive(Default)]
@@ -40,16 +40,38 @@ impl Record<'_> {
         if let Some(frame) = scratch.inflated.cached(self) {
             return self.checked(frame).map(visit);
         }
+        let len = self.read_extent(&mut scratch.input)?;
+        match self.decode(&scratch.input[..len], &mut scratch.inflated) {
+            Ok(payload) => Ok(visit(payload)),
+            Err(damage) => self.read_again(damage, &mut scratch.inflated, visit),
+        }
+    }
+
+    #[inline]
+    fn read_extent(&self, input: &mut Vec<u8>) -> Result<usize> {
         let extent = self.extent();
         let len = (extent.end - extent.start) as usize;
-        grow(&mut scratch.input, len, self.shard.path())?;
-        self.shard.read_at(
-            extent.start,
-            &mut scratch.input[..len],
-            &mut Held::default(),
-            self.context,
-        )?;
-        self.decode(&scratch.input[..len], &mut scratch.inflated).map(visit)
+        grow(input, len, self.shard.path())?;
+        self.shard.read_at(extent.start, &mut input[..len], &mut Held::default(), self.context)?;
+        Ok(len)
+    }
+
+    /// The `damage` may lie only in a cached copy, so the record is downloaded once more.
+    #[cold]
+    pub(super) fn read_again<T>(
+        &self,
+        damage: Error,
+        inflated: &mut Inflated,
+        visit: impl FnOnce(&[u8]) -> T,
+    ) -> Result<T> {
+        let file = &self.shard.file;
+        if !file.storage.discard(&file.path, self.extent()) {
+            return Err(damage);
+        }
+        *inflated = Inflated::default();
+        let mut input = Vec::new();
+        self.read_extent(&mut input)?;
+        self.decode(&input, inflated).map(visit)
     }
 
     /// The payload, from the bytes of [`Self::extent`].

@@ -36,12 +36,24 @@ impl RecordSet {
         indices: &[u64],
         scratch: &mut Scratch,
         context: &Context,
+        visit: impl FnMut(usize, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        self.read_across(self.usual_gap(), indices, scratch, context, visit)
+    }
+
+    /// As [`Self::read_batch`]. In a store, records at most `gap` bytes apart share a request.
+    pub(super) fn read_across(
+        &self,
+        gap: u64,
+        indices: &[u64],
+        scratch: &mut Scratch,
+        context: &Context,
         mut visit: impl FnMut(usize, &[u8]) -> Result<()>,
     ) -> Result<()> {
         let buffer = &mut Vec::new();
         let visit =
             |at: usize, payload: &[u8]| visit(at, self.renumber(indices[at], payload, buffer));
-        self.find_batch(indices, context)?.read(scratch, visit)
+        self.find_batch(indices, context)?.read_across(gap, scratch, visit)
     }
 
     /// Visits consecutive records in order, with large reads.

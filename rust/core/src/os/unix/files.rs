@@ -71,6 +71,21 @@ pub fn create_private_folder(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
+/// Opens a file to read and write. If it is new, only this user may do so.
+pub fn open_private(path: &Path) -> io::Result<File> {
+    File::options().read(true).write(true).create(true).truncate(false).mode(0o600).open(path)
+}
+
+/// Tells apart the users who share a folder.
+pub fn user_number() -> u32 {
+    rustix::process::geteuid().as_raw()
+}
+
+/// Whether a file belongs to this user, or to root, who can change any file anyway.
+pub fn is_own(path: &Path) -> io::Result<bool> {
+    Ok([user_number(), 0].contains(&fs::symlink_metadata(path)?.uid()))
+}
+
 pub fn may_write(path: &Path) -> bool {
     rustix::fs::access(path, Access::WRITE_OK).is_ok()
 }

@@ -125,6 +125,19 @@ pub fn create_private_folder(folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)
 }
 
+pub fn open_private(path: &Path) -> io::Result<File> {
+    File::options().read(true).write(true).create(true).truncate(false).open(path)
+}
+
+/// Users have no numbers here, and the rights of the folder above keep them apart.
+pub fn user_number() -> u32 {
+    0
+}
+
+pub fn is_own(path: &Path) -> io::Result<bool> {
+    fs::metadata(path).map(|_| true)
+}
+
 pub fn may_write(folder: &Path) -> bool {
     let rights = system::FILE_ADD_FILE | system::FILE_ADD_SUBDIRECTORY;
     !open_for(folder, rights).is_err_and(|error| error.kind() == ErrorKind::PermissionDenied)

@@ -1,5 +1,6 @@
 //! A dataset as the source of another: one pass over its records lists all but their pixels.
 
+mod fetched;
 mod row;
 mod samples;
 mod source;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+pub use self::fetched::read_fetched;
 use self::row::{LARGEST_CLASS_ID, Row};
 use self::source::RecordSource;
 use super::folder::Listing;

@@ -72,6 +72,10 @@ impl SampleSource for RecordSet {
         self.locate(row, context).map_or(0, |at| at.len as usize)
     }
 
+    fn total_len(&self, context: &Context) -> Result<u64> {
+        self.inflated_size(context)
+    }
+
     fn location(&self, row: u64, _: &str) -> Result<PathBuf> {
         Ok(self.locate(row, Context::unwatched())?.path.into())
     }
