@@ -28,8 +28,8 @@ def seconds_to_load(monkeypatch):
         fixed = {"stat": (ROOT, True, 0, 0, 0), "open_listing": 0, "close_listing": None}
         monkeypatch.setattr(
             Store,
-            "call",
-            lambda _, method, *__: fixed[method] if method in fixed else next(pages, []),
+            "_call",
+            lambda _, __, method, *___: fixed[method] if method in fixed else next(pages, []),
         )
         start = time.perf_counter()
         table = Gathering(ROOT, SampleOptions(**annotations)).finish().table

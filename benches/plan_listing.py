@@ -52,7 +52,7 @@ def memory(field):
 
 def main(files, dst):
     listing, write_dir = Listing(files), fastrec.write_dir
-    Store.call = listing.answer
+    Store._call = lambda _, __, *arguments: listing.answer(*arguments)
     before, began = memory("VmRSS"), time.perf_counter()
     try:
         write_dir(ROOT, dst, size=227, encoding="jpeg", executor=StopAtFirstTask(), progress=False)

@@ -5,18 +5,21 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable, Sequence, Set
 from functools import cached_property
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import NamedTuple
 from urllib.parse import unquote
 
+import numpy as np
+
+from .keys import Keys
+from .keys import Rows as Rows
 from .problems import InputError, some_of
 from .sources.images import Images
 from .text import compose
 
 Fold = Callable[[str], str]
+FoldAll = Callable[[list[str]], list[str]]
 
-#: The rows of one image: a sequence may repeat it.
-Rows = tuple[int, ...]
 
 SPLIT = re.compile(
     r"(?:seg_)?(?:(?P<train>train(?:ing|val)?)|(?P<val>val(?:id(?:ation)?)?|dev|eval(?:uation)?)"
@@ -25,6 +28,10 @@ SPLIT = re.compile(
 )
 #: The name of a folder that merely holds a dataset's images.
 IMAGE_HOLDER = re.compile(r"(jpe?g|png)?[-_ ]?(images?|imgs?)", re.IGNORECASE)
+
+
+#: So few names are looked up one by one, which builds no table that none of them needs.
+_FEW = 1000
 
 
 class Ambiguous(list[str]):
@@ -76,8 +83,21 @@ def common_folder(paths: Sequence[str]) -> str:
     return "/".join(_shared_start(min(paths).split("/")[:-1], max(paths).split("/")[:-1]))
 
 
-def _lower_stem(path: str) -> str:
-    return stem(path).lower()
+def _last_parts(paths: list[str]) -> list[str]:
+    return [path.rpartition("/")[2] for path in paths] if "/" in "".join(paths) else paths
+
+
+def _stems_of(paths: list[str]) -> list[str]:
+    """As `stem` for each. Where all have one extension, it is cut off at once."""
+    joined, end = "\0".join([*paths, ""]), paths[0][len(stem(paths[0])) :] + "\0" if paths else ""
+    if len(end) > 1 and joined.count(end) == len(paths) and f"\0{end}" not in joined:
+        return joined.split(end)[:-1]
+    return list(map(stem, paths))
+
+
+def _lowered(paths: list[str]) -> list[str]:
+    joined = "".join(paths)
+    return paths if joined.lower() == joined else list(map(str.lower, paths))
 
 
 def _number(name: str) -> str:
@@ -86,16 +106,17 @@ def _number(name: str) -> str:
     return (digits.lstrip("0") or "0") if digits.isdigit() else ""
 
 
-def _numeric_stem(path: str) -> str:
-    return _number(stem(path).rpartition("/")[2])
+def _numeric_stems(paths: list[str]) -> list[str]:
+    stems = _stems_of(_last_parts(paths))
+    return [(it.lstrip("0") or "0") if it.isdigit() else _number(it) for it in stems]
 
 
-#: How to fold an image's path and a name before comparing them, strictest first.
-_FOLDS: list[tuple[Fold, Fold]] = [
-    (str, str),
-    (stem, str),
-    (str.lower, str.lower),
-    (_lower_stem, str.lower),
+#: How to fold the images' paths and a name before comparing them, strictest first.
+_FOLDS: list[tuple[FoldAll, Fold]] = [
+    (list, str),
+    (_stems_of, str),
+    (_lowered, str.lower),
+    (lambda paths: _lowered(_stems_of(paths)), str.lower),
 ]
 
 
@@ -106,7 +127,7 @@ class Matcher:
         self._images = images
         self._base, self._paths = _relative_paths(images)
         self._indexes = [_Index(self._paths, *folds) for folds in _FOLDS]
-        self._by_number = _Index(self._paths, _numeric_stem, _number) if by_number else None
+        self._by_number = _Index(self._paths, _numeric_stems, _number) if by_number else None
         # Many names may fit the same many images, and resolving those once keeps the time linear.
         self._resolved: dict[int, Rows | Ambiguous] = {}
 
@@ -115,15 +136,15 @@ class Matcher:
 
     def match(self, names: Iterable[str]) -> list[Rows | Ambiguous]:
         """The image that each name means: its rows, none at all, or several candidates."""
-        found: list[Rows | Ambiguous] = []
+        found, others = self._find_plain(names := list(names))
         outer_folders: dict[str, list[int]] = {}
         has_missed = False
-        for name in names:
-            rows, outer = self._find(name)
-            has_missed = has_missed or not (rows or name.isascii())
+        for at in others:
+            rows, outer = self._find(names[at])
+            has_missed = has_missed or not (rows or names[at].isascii())
             if outer:
-                outer_folders.setdefault(outer, []).append(len(found))
-            found.append(self._resolve(rows) if len(rows) > 1 else rows)
+                outer_folders.setdefault(outer, []).append(at)
+            found[at] = self._resolve(rows) if len(rows) > 1 else rows
         if has_missed:
             self.refuse_guessed_names(
                 {row for rows in found if isinstance(rows, tuple) for row in rows}
@@ -149,13 +170,28 @@ class Matcher:
         paths = enumerate(self._images.paths)
         self._images.refuse_guessed(path for row, path in paths if row not in matched)
 
+    def _find_plain(self, names: list[str]) -> tuple[list[Rows | Ambiguous], list[int]]:
+        """Most files spell their names in one plain way, so those are looked up all at once.
+
+        Also returns the positions of the names that this has not found.
+        """
+        exact, stems = self._indexes[:2]
+        rows = exact.whole.only_rows(names)
+        for keys in (lambda: exact.tails, lambda: stems.whole, lambda: stems.tails):
+            if len(missed := np.flatnonzero(rows == -1).tolist()) < _FEW:
+                break
+            # A name with folders may fit an earlier table once some of those are dropped.
+            if bare := [at for at in missed if "/" not in names[at]]:
+                rows[bare] = keys().only_rows([names[at] for at in bare])
+        return list(zip(rows.tolist())), np.flatnonzero(rows < 0).tolist()
+
     def _find(self, name: str, is_decoded: bool = False) -> tuple[Rows, str]:
         name = normal(name)
         if rows := self._indexes[0].whole.get(name):
             return rows, ""
         # Most text that names no image, such as a label, is turned away without building any index.
         last = name.rpartition("/")[2].lower()
-        if last in self._stems or stem(last) in self._stems:
+        if self._stems.get(stem(last)) or self._stems.get(last):
             for index in self._indexes:
                 if (found := index.find(name))[0]:
                     return found
@@ -165,8 +201,8 @@ class Matcher:
         return self._by_number.find(name) if self._by_number else ((), "")
 
     @cached_property
-    def _stems(self) -> set[str]:
-        return {_lower_stem(path.rpartition("/")[2]) for path in self._paths}
+    def _stems(self) -> Keys:
+        return Keys(_lowered(_stems_of(_last_parts(self._paths))))
 
     def _resolve(self, rows: Rows) -> Rows | Ambiguous:
         if id(rows) not in self._resolved:
@@ -177,7 +213,9 @@ class Matcher:
 
 def _relative_paths(images: Images) -> tuple[str, list[str]]:
     """The deepest folder known to hold every image, and each image's path under it."""
-    paths = list(map(normal, images.paths))
+    joined = "/".join(["", *images.paths])
+    is_normal = joined.isascii() and not any(odd in joined for odd in ("\\", "//", "/."))
+    paths = images.paths if is_normal else list(map(normal, images.paths))
     if images.root is not None:
         return normal(os.path.abspath(images.root)), paths
     shared = common_folder(paths)
@@ -228,7 +266,7 @@ def _shared_start(one: list[str], other: list[str]) -> list[str]:
 class _Index:
     """The images by one folding of their paths. Each table is built when it is first needed."""
 
-    def __init__(self, paths: list[str], fold_path: Fold, fold_name: Fold) -> None:
+    def __init__(self, paths: list[str], fold_path: FoldAll, fold_name: Fold) -> None:
         self._paths, self._fold_path, self._fold_name = paths, fold_path, fold_name
 
     def find(self, name: str) -> tuple[Rows, str]:
@@ -236,7 +274,7 @@ class _Index:
         name = self._fold_name(name)
         if not name:
             return (), ""
-        if rows := self.whole.get(name) or self._tails.get(name):
+        if rows := self.whole.get(name) or self.tails.get(name):
             return rows, ""
         slash = 0
         while slash := name.find("/", slash) + 1:
@@ -245,36 +283,44 @@ class _Index:
         return (), ""
 
     @cached_property
-    def whole(self) -> dict[str, Rows]:
-        return _group(zip(map(self._fold_path, self._paths), range(len(self._paths)), strict=True))
+    def whole(self) -> Keys:
+        return Keys(self._folded)
 
     @cached_property
-    def _tails(self) -> dict[str, Rows]:
-        def tails() -> Iterable[tuple[str, int]]:
-            for row, path in enumerate(map(self._fold_path, self._paths)):
-                while path := path.partition("/")[2]:
-                    yield path, row
+    def tails(self) -> Keys:
+        if "/" not in "".join(self._folded):
+            return Keys([])
+        keys, rows = list[str](), list[int]()
+        level, owners = self._folded, list(range(len(self._paths)))
+        while level:
+            owners = [row for row, path in zip(owners, level, strict=True) if "/" in path]
+            level = [path.partition("/")[2] for path in level if "/" in path]
+            keys += level
+            rows += owners
+        return Keys(keys, rows)
 
-        return _group(tails())
+    @cached_property
+    def _folded(self) -> list[str]:
+        return self._fold_path(self._paths)
 
 
-def _group(pairs: Iterable[tuple[str, int]]) -> dict[str, Rows]:
-    groups: dict[str, Rows] = {}
-    repeats: dict[str, list[int]] = {}
-    for key, row in pairs:
-        if key in groups:
-            repeats.setdefault(key, []).append(row)
-        else:
-            groups[key] = (row,)
-    for key, rows in repeats.items():
-        groups[key] += tuple(rows)
-    return groups
+
+def _one_to_one(count: int, matches: Sequence[Rows | Ambiguous]) -> list[int] | None:
+    """Each image's entry or -1, if every entry is for one image that no other is for."""
+    # An entry without an image has no item, and an ambiguous one has several.
+    if set(map(len, matches)) != {1}:
+        return None
+    rows = np.fromiter(chain.from_iterable(matches), np.intp, len(matches))
+    picks = np.full(count, -1)
+    picks[rows] = np.arange(len(rows))
+    return picks.tolist() if np.count_nonzero(picks >= 0) == len(rows) else None
 
 
 def pair(images: Images, matches: Sequence[Rows | Ambiguous], entries: Entries) -> list[int]:
     """The one entry that belongs to each image, or -1. `images` is told what does not pair up."""
-    picks = [-1] * len(images)
-    for entry, rows in enumerate(matches):
+    simple = _one_to_one(len(images), matches)
+    picks = simple or [-1] * len(images)
+    for entry, rows in enumerate(() if simple else matches):
         if isinstance(rows, Ambiguous):
             orphan = f"{entries.describe(entry)} fits several images, {some_of(rows, 3)}"
             images.report(entries.path(entry), f"{orphan}; give its folder or extension too")

@@ -2,7 +2,11 @@
 
 import os
 from collections.abc import Sequence
+from itertools import chain, compress
+from operator import itemgetter
 from typing import Any
+
+import numpy as np
 
 from ..matching import Entries, Matcher, pair
 from ..problems import InputError
@@ -91,11 +95,11 @@ def _pair_rows(
 
 def _distinct(sheet: Sheet, column: list[str], picks: list[int]) -> dict[str, int]:
     """Each text in the rows that are used, with its first line, in the order of the file."""
-    cells: dict[str, int] = {}
-    for pick in sorted(picks):
-        if pick >= 0 and column[pick] not in cells:
-            cells[column[pick]] = sheet.lines[pick]
-    return cells
+    is_used = np.zeros(len(column) + 1, bool)
+    is_used[np.array(picks, np.intp)] = True  # The last place takes the picks of -1.
+    texts, lines = (list(compress(it, is_used.tolist())) for it in (column, sheet.lines))
+    first_lines = dict(zip(reversed(texts), reversed(lines), strict=True))
+    return dict(sorted(first_lines.items(), key=itemgetter(1)))
 
 
 def _labels(
@@ -113,7 +117,8 @@ def _labels(
                 f"{sheet.path}: line {line}: a quotation mark in the label is unclosed"
             )
     meanings = (parse_label_sets if several else parse_labels)(sheet.path, cells, given)
-    labels = [None if pick < 0 else meanings.get(column[pick]) for pick in picks]
+    by_row = np.fromiter(chain(map(meanings.get, column), [None]), object)
+    labels: list[Any] = by_row[np.array(picks, np.intp)].tolist()
     for row, pick in enumerate(picks if len(meanings) < len(cells) else ()):
         if pick >= 0 and labels[row] is None:
             found = f", only {column[pick]!r}" if column[pick] else ""

@@ -76,7 +76,7 @@ def set_labels(images: Images, values: Any, numbering: Numbering) -> None:
     if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind == "i":
         _set_integers(images, values.astype(np.int64), numbering)
         return
-    labels = [
+    labels = values if set(map(type, values)) == {str} else [
         value if type(value) is str else _label(images, row, value)
         for row, value in enumerate(values)
     ]

@@ -5,7 +5,8 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import filterfalse, islice
+from operator import itemgetter
 
 from ..matching import Matcher
 from ..problems import InputError, some_of
@@ -79,7 +80,10 @@ class Sheet:
         raise InputError(f"{self.path}: {argument}={column!r}, but {cause}")
 
     def column(self, position: int) -> list[str]:
-        return [row[position] if position < len(row) else "" for row in self.rows]
+        try:
+            return list(map(itemgetter(position), self.rows))
+        except IndexError:
+            return [row[position] if position < len(row) else "" for row in self.rows]
 
     def overlong(self) -> list[int]:
         """The rows that have more values than there are columns."""
@@ -114,7 +118,11 @@ class Sheet:
             self.delimiter = max(
                 _DELIMITERS, key=lambda one: self._score_delimiter(text[: 1 << 16], one)
             )
-        for line, row in self._split(text, self.delimiter):
+        self._may_have_comments = "#" in text or "```" in text
+        text = self._with_quoted_names(text, self.delimiter)
+        if rows := _parse_tidy(text, self.delimiter):
+            self.lines, self.rows = list(range(1, len(rows) + 1)), rows
+        for line, row in () if rows else _parse(self.path, text, self.delimiter):
             self.lines.append(line)
             self.rows.append(row)
         if not self.rows:
@@ -125,10 +133,8 @@ class Sheet:
         if is_count and len(others[0]) > 1 and not any(map(self._names_image, others[0])):
             del self.rows[0], self.lines[0]
 
-    def _split(self, text: str, delimiter: str) -> Iterator[tuple[int, Row]]:
-        if delimiter == " ":
-            text = _UP_TO_FILE_NAME.sub(self._quote_name, text)
-        return _parse(self.path, text, delimiter)
+    def _with_quoted_names(self, text: str, delimiter: str) -> str:
+        return _UP_TO_FILE_NAME.sub(self._quote_name, text) if delimiter == " " else text
 
     def _quote_name(self, match: re.Match[str]) -> str:
         """Quote the name of an image that has spaces in it, so that it stays one cell."""
@@ -143,7 +149,8 @@ class Sheet:
 
     def _score_delimiter(self, text: str, delimiter: str) -> tuple[int, bool, int]:
         """The right delimiter sets the images' names apart, and gives the rows one width."""
-        rows = [row for _, row in islice(self._split(text, delimiter), _SAMPLE)]
+        text = self._with_quoted_names(text, delimiter)
+        rows = [row for _, row in islice(_parse(self.path, text, delimiter), _SAMPLE)]
         rows = [row for row in rows if len(row) > 1]
         naming = sum(any(map(self._names_image, row)) for row in rows)
         even = max(Counter(map(len, rows)).values(), default=0)
@@ -257,20 +264,24 @@ class Sheet:
         """Drop comments, repeated headers, a first row of units and a last row of totals."""
         header = _folded(self.header)
         width, last = len(header), header[-1] if header else None
+        repeats_header = last in map(str.casefold, set(map(itemgetter(-1), self.rows)))
         dropped = {
             at
-            for at, row in enumerate(self.rows)
+            for at, row in enumerate(self.rows if self._may_have_comments or repeats_header else ())
             if (row[0].startswith(("#", "```")) and not self._names_image(self._name_in(row)))
             or (len(row) == width and row[-1].casefold() == last and _folded(row) == header)
         }
-        kept = [at for at in range(len(self.rows)) if at not in dropped]
-        for at in {*kept[:1], *kept[-1:]} if self.header else ():
+        positions = range(len(self.rows))
+        ends = (filterfalse(dropped.__contains__, it) for it in (positions, positions[::-1]))
+        for at in [at for end in ends for at in islice(end, 1)] if self.header else ():
             name = self._name_in(self.rows[at])
             if _TOTAL.fullmatch(header_key(name)) and not self._names_image(name):
-                kept.remove(at)
-        if not kept:
+                dropped.add(at)
+        if len(dropped) == len(self.rows):
             raise InputError(f"{self.path}: no row names an image in that column")
-        self.rows, self.lines = [self.rows[at] for at in kept], [self.lines[at] for at in kept]
+        if dropped:
+            kept = list(filterfalse(dropped.__contains__, positions))
+            self.rows, self.lines = [self.rows[at] for at in kept], [self.lines[at] for at in kept]
 
     def _name_in(self, row: Row) -> str:
         return row[self.image] if self.image < len(row) else ""
@@ -282,6 +293,23 @@ def _folded(row: Row) -> Row:
 
 def _usual_width(rows: list[Row]) -> int:
     return max(Counter(map(len, rows)).items(), key=lambda item: (item[1], -item[0]))[0]
+
+
+def _parse_tidy(text: str, delimiter: str) -> list[Row]:
+    """The rows of a file that has no quotation marks and nothing to trim; otherwise none."""
+    text = text.rstrip("\r\n")
+    if '"' in text or delimiter == " ":
+        return []
+    text = text.replace("\r\n", "\n")
+    # Each row's end becomes a cell of its own, which shows whether all rows are equally wide.
+    cells = text.replace("\n", f"{delimiter}\0{delimiter}").split(delimiter)
+    count, step = text.count("\n") + 1, text.partition("\n")[0].count(delimiter) + 2
+    if "\r" in text or len(cells) + 1 != count * step or set(cells[step - 1 :: step]) != {"\0"}:
+        return []
+    columns = [cells[at::step] for at in range(step - 1)]
+    tidy = str.strip if text.isascii() else clean
+    is_tidy = all(columns[-1]) and all(list(map(tidy, column)) == column for column in columns)
+    return list(zip(*columns, strict=True)) if is_tidy else []
 
 
 def _parse(path: str, text: str, delimiter: str) -> Iterator[tuple[int, Row]]:

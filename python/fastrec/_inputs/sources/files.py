@@ -21,7 +21,7 @@ from .parquet.file import PARQUET
 from .places import ARCHIVE, Archives, is_file, is_folder, locate_input, pinned
 from .request import Request
 from .split_names import expand_braces, is_series, missing_shards
-from .unreadable import refuse_unreadable
+from .unreadable import refuse_unreadable, why_unreadable
 
 _WILDCARD = re.compile(r"[*?[]")
 
@@ -32,7 +32,8 @@ def list_path(given: str, request: Request) -> Images:
     if len(paths := expand_braces(path)) > 1 and not _exists(path, options):
         return list_paths(paths, request)
     shown, glob = _split_glob(path, options)
-    refuse_unreadable([shown] if not glob and is_file(locate(shown, options)) else [])
+    if not glob and why_unreadable(shown) and is_file(locate(shown, options)):
+        refuse_unreadable([shown])
     place = pinned(locate_input(shown or "." * bool(glob), options, request.on_progress))
     store: Any = place.store
     is_archive = isinstance(store, Archives) and store.paths == [place.path.rstrip("/")]

@@ -16,8 +16,12 @@ _KINDS = {
 _COMPRESSED = re.compile(r"\.tar\.(gz|xz|bz|lz)\Z", re.IGNORECASE)
 
 
+def why_unreadable(path: str) -> str | None:
+    kinds = () if _COMPRESSED.search(path) else _KINDS.items()
+    return next((what for end, what in kinds if re.search(rf"(?i:{end})\Z", path)), None)
+
+
 def refuse_unreadable(paths: Iterable[str]) -> None:
     for path in paths:
-        for ending, what in () if _COMPRESSED.search(path) else _KINDS.items():
-            if re.search(rf"(?:{ending})\Z", path, re.IGNORECASE):
-                raise InputError(f"{path}: this is {what}")
+        if what := why_unreadable(path):
+            raise InputError(f"{path}: this is {what}")
