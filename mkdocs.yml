@@ -40,6 +40,7 @@ nav:
   - Write:
       - docs/writing.md
       - docs/sources.md
+      - docs/formats.md
       - docs/images.md
       - docs/labels.md
       - docs/annotations.md

@@ -106,6 +106,8 @@ def test_share_of_recognising(kind, images, figure, tmp_path, monkeypatch):
 
         return run
 
-    monkeypatch.setattr(table, "FORMATS", [it._replace(claim=timed(it.claim)) for it in table.FORMATS])
+    monkeypatch.setattr(
+        table, "FORMATS", [it._replace(claim=timed(it.claim)) for it in table.FORMATS]
+    )
     report = fastrec.write_dir(src, tmp_path / "dst", size=227)
     figure(f"recognising {kind}", f"{sum(spent) / report.seconds:.1%} of the conversion")

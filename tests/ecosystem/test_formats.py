@@ -92,7 +92,10 @@ def test_parquet_as_datasets_writes_it(seed):
     rng, names = np.random.default_rng(seed), hf.ClassLabel(names=["moth", "ant", "bee"])
     objects = {"bbox": hf.List(hf.List(hf.Value("float32"), length=4)), "category": hf.List(names)}
     features = {"pixel_values": hf.Image(), "annotation": hf.Image(), "objects": objects}
-    features |= {"labels": hf.List(names) if seed else names, "caption": hf.List(hf.Value("string"))}
+    features |= {
+        "labels": hf.List(names) if seed else names,
+        "caption": hf.List(hf.Value("string")),
+    }
     if seed == 2:
         features["objects"] = hf.List({key: it.feature for key, it in objects.items()})
 
@@ -108,7 +111,9 @@ def test_parquet_as_datasets_writes_it(seed):
         }
 
     os.makedirs("in/data")
-    for at, name in enumerate(["train-00000-of-00002", "train-00001-of-00002", "test-00000-of-00001"]):
+    for at, name in enumerate(
+        ["train-00000-of-00002", "train-00001-of-00002", "test-00000-of-00001"]
+    ):
         rows = [row(10 * at + n) for n in range(rng.integers(2, 5))]
         hf.Dataset.from_list(rows, hf.Features(features)).to_parquet(f"in/data/{name}.parquet")
     theirs = hf.load_dataset("in", cache_dir="cache")
@@ -159,7 +164,9 @@ def detections(rng, split, first):
     found = {}
     for name in names:
         boxes = np.array(corners([[2, 2, 4, 4], *random_boxes(rng)][len(found) % 2 :]), float)
-        found[f"made/{name}"] = sv.Detections(boxes.reshape(-1, 4), class_id=rng.integers(0, 3, len(boxes)))
+        found[f"made/{name}"] = sv.Detections(
+            boxes.reshape(-1, 4), class_id=rng.integers(0, 3, len(boxes))
+        )
     return sv.DetectionDataset(["moth", "ant", "bee"], list(found), found)
 
 
@@ -176,7 +183,10 @@ def test_objects_as_supervision_writes_and_reads_them(form, seed):
             "pascal_voc": [split, split],
         }[form]
         if seed == 1 and form != "pascal_voc":
-            places[:2] = f"images/{split}", f"labels/{split}" if form == "yolo" else f"annotations/instances_{split}.json"
+            places[:2] = (
+                f"images/{split}",
+                f"labels/{split}" if form == "yolo" else f"annotations/instances_{split}.json",
+            )
         places = [f"in/{place}" for place in places]
         getattr(detections(rng, split, 10 * at), f"as_{form}")(*places)
         theirs[split] = getattr(sv.DetectionDataset, f"from_{form}")(*places)
@@ -215,13 +225,17 @@ def test_captions_and_splits_of_one_folder_as_pycocotools_reads_them(seed):
     for ours in both_ways("in", seed):
         assert list(ours) == ["train", "val"]
         for split, ds in ours.items():
-            texts, boxes = (COCO(f"in/annotations/{it}_{split}.json") for it in ("captions", "instances"))
+            texts, boxes = (
+                COCO(f"in/annotations/{it}_{split}.json") for it in ("captions", "instances")
+            )
             by_name = {image["file_name"]: n for n, image in texts.imgs.items()}
             assert sorted(sample["path"] for sample in ds) == sorted(by_name)
             for sample in ds:
                 n = by_name[sample["path"]]
                 assert sample["captions"] == [it["caption"] for it in texts.imgToAnns[n]]
-                assert sample["boxes"].tolist() == corners([it["bbox"] for it in boxes.imgToAnns[n]])
+                assert sample["boxes"].tolist() == corners(
+                    [it["bbox"] for it in boxes.imgToAnns[n]]
+                )
 
 
 @seeds
@@ -230,7 +244,10 @@ def test_the_folders_of_voc_as_torchvision_reads_them(seed):
 
     rng, files = np.random.default_rng(seed), {}
     for n in range(8):
-        files |= {f"JPEGImages/{n}.jpg": picture(value=30 * n), f"Annotations/{n}.xml": xml(f"c{n % 3}")}
+        files |= {
+            f"JPEGImages/{n}.jpg": picture(value=30 * n),
+            f"Annotations/{n}.xml": xml(f"c{n % 3}"),
+        }
     for kind, count in (("Main", 8), ("Segmentation", 5)):
         names = list(map(str, rng.permutation(count)))
         for split, own in (("train", names[:3]), ("val", names[3:]), ("trainval", names)):
@@ -245,9 +262,9 @@ def test_the_folders_of_voc_as_torchvision_reads_them(seed):
                 pixels(image): found["annotation"]["object"][0]["name"] for image, found in theirs
             }
     for split in fastrec.write_splits("in", "masks", masks=root / "SegmentationClass"):
-        assert {pixels(it["image"]): it["mask"].tobytes() for it in fastrec.Dataset(f"masks/{split}")} == {
-            pixels(image): ids.tobytes() for image, ids in VOCSegmentation("in", image_set=split)
-        }
+        assert {
+            pixels(it["image"]): it["mask"].tobytes() for it in fastrec.Dataset(f"masks/{split}")
+        } == {pixels(image): ids.tobytes() for image, ids in VOCSegmentation("in", image_set=split)}
 
 
 @seeds

@@ -8,7 +8,8 @@ import pytest
 import fastrec
 from fastrec import LabelFile
 from fastrec._cli import main
-from support.inputs import make_folder
+from support.archives import make_zip
+from support.inputs import gather, make_folder
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -236,6 +237,28 @@ def test_several_labels_in_several_columns(convert, src, text, classes):
     make_folder(src, {"a.jpg": None, "b.jpg": None, "l.txt": text})
     result = convert(src, labels=fastrec.LabelFile(src / "l.txt", multi_label=True))
     assert (result.column("labels"), result.report.classes) == ([[1, 0, 1], [0, 0, 0]], classes)
+
+
+def test_a_bad_flag_is_named(convert, src):
+    make_folder(src, {"a.jpg": None, "_classes.csv": "filename,ant,bee\na.jpg,1,\n"})
+    with pytest.raises(fastrec.Error, match="line 2: '' under 'bee' is neither 0 nor 1"):
+        convert(src)
+
+
+def test_many_names_are_paired_as_a_few_are(tmp_path):
+    """Past a thousand names, and past twenty thousand questions, other code looks them up."""
+    rng, count = np.random.default_rng(0), 24_000
+    paths = [f"set/{n % 7}/{n}.jpg" for n in range(count)]
+    make_zip(tmp_path / "a.zip", dict.fromkeys([*paths, "other/0.jpg"], b""))
+    forms = ["set/{0}/{1}.jpg", "{1}.jpg", "{1}", "home/set/{0}/{1}.JPG", "home/set/{0}/{1}.JPG"]
+    names = [rng.choice(forms).format(n % 7, n) if n else "0.jpg" for n in range(count)]
+    rows = "".join(f"{names[n]},{n}\n" for n in rng.permutation(count))
+    labels = make_folder(tmp_path, {"l.csv": "image,label\n" + rows}) / "l.csv"
+    found = gather(tmp_path / "a.zip", labels=labels, on_error="skip")
+    assert dict(zip(found.table.paths(), found.table.labels().tolist(), strict=True)) == {
+        path: n for n, path in enumerate(paths) if n
+    }
+    assert "fits several images" in found.skipped[0][1]
 
 
 def test_a_column_for_each_class_gives_one_label_if_each_row_has_one(convert, src):

@@ -139,6 +139,28 @@ def test_classes_of_one_name_keep_their_ids():
     assert [name for name, _ in read(LINES, "names: [a, a]")] == ["a (1)", "a (0)"]
 
 
+def test_a_yaml_file_of_another_name_is_not_passed_over():
+    make_folder("set", {"images/a.jpg": None, "labels/a.txt": LINES, "pets.yaml": "names: [a, b"})
+    with pytest.raises(fastrec.Error, match=r"pets\.yaml: this is not valid YAML"):
+        fastrec.write_dir("set", "out")
+    assert fastrec.write_dir(make_folder("set", {"pets.yaml": NAMES}), "out").classes == [
+        "yes",
+        "no",
+    ]
+
+
+def test_a_yaml_file_elsewhere_gives_each_image_only_its_own_labels():
+    files = {
+        "images/train/a.jpg": None,
+        "labels/train/a.txt": LINES,
+        "images/test/a.jpg": picture(value=1),
+    }
+    config = f"path: {make_folder('set', files).absolute()}\ntrain: images/train\ntest: images/test\nnc: 3"
+    reports = fastrec.write_splits(make_folder("configs", {"set.yaml": config}) / "set.yaml", "out")
+    assert reports["train"].classes == ["0", "1", "2"]
+    assert [len(boxes_of(f"out/{name}")["a.jpg"]) for name in reports] == [2, 0]
+
+
 def test_repeated_rows_stay():
     assert read(LINES + LINES) == BOXES + BOXES
 

@@ -130,6 +130,9 @@ def test_captions_in_every_layout(tf, layout):
     assert stored[key].bytes_list.value == ["één".encode()]
     assert stored[key + "s"].bytes_list.value == ["één".encode(), b"two"]
     ds = fastrec.Dataset("out")
+    assert ds.to_tuple("caption", "captions")[0] == ("één", ["één", "two"])
+    parsed = next(ds.to_tensorflow(native=True).as_numpy_iterator())
+    assert sorted(name for name in parsed if "caption" in name) == ["caption", "captions"]
     fastrec.write_dir(ds, "again", shuffle=False)
     ds.subset([0, 1]).save("saved")
     for dataset in (ds, fastrec.Dataset("again"), fastrec.Dataset("saved")):

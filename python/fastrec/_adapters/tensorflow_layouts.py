@@ -45,6 +45,8 @@ def fields_of(dataset: BaseDataset, probed: list[int], parser: Parser) -> dict[s
             # TensorFlow cannot draw the shapes, so it gets them as they are stored.
             taken = {row.name: row.key for probe in probes for row in probe.rows if row.is_taken}
             names = tuple(taken.get(it, it) if it == "box_masks" else it for it in names)
+            by_key = {feature.key: name for name, feature in selection.implied.items()}
+            names = tuple(by_key.get(name, name) for name in names)
         layout = _Layout(parser, probes, dataset._records._set.image_shape)
         implied = selection.implied
         return {

@@ -424,7 +424,9 @@ class BaseDataset(Unassignable):
         # A record that cannot be read fails where it is used.
         with contextlib.suppress(Error):
             for record in self._to_records(as_indices(slice(1), len(self))).tolist():
-                return list(dict.fromkeys(self._reader.names_in(record)))
+                return list(
+                    dict.fromkeys([*self._reader.names_in(record), *self._selection.implied])
+                )
         return []
 
     def _check_declared(self, names: Iterable[str]) -> None:

@@ -16,6 +16,7 @@ from .._inputs.matching import SPLIT, Matcher, spelling, stem
 from .._inputs.problems import InputError, some_of
 from .._inputs.sources.places import ARCHIVE, Archives, locate_input
 from .._inputs.sources.split_names import split_word
+from .._inputs.tables.rows import is_export
 from .._native import inputs as native
 from .._storage import Location
 from .class_folders import split_folders
@@ -76,7 +77,7 @@ def _claim(contents: Contents) -> Claim | None:
     if not request.reads_annotations or not (files := contents.ending("json")):
         return None
     # The COCO file that `export` writes is read together with its table.
-    if contents.named("classes.json") and contents.named("metadata.csv"):
+    if any(is_export(contents.root.inside(file)) for file in contents.named("metadata.csv")):
         return None
     found = [it for it in _peek_all(contents.root, files) if it.has_captions or not request.boxes]
     if not found:

@@ -11,7 +11,7 @@ from .._inputs.annotations.reader import AnnotationPath
 from .._inputs.matching import normal, spelling, tidy
 from .._inputs.sources.places import is_file
 from .._inputs.tables.roles import Roles
-from .._inputs.tables.rows import FILE_NAME, Rows, names_files, read_rows
+from .._inputs.tables.rows import FILE_NAME, Rows, is_export, names_files, read_rows
 from .._native import inputs as native
 from .._storage import Location
 from .class_folders import split_folders
@@ -34,9 +34,11 @@ def _reader(contents: Contents, files: list[Location]) -> Callable[[], None] | N
     if files is contents.outer_tables:
         rows.keep_under(f"{spelling(contents.root.path)}/")
     home, coco = Location(posixpath.dirname(files[0].path), files[0].store), None
-    if "path" in rows.columns and is_file(lists := home.inside("classes.json")):
+    if is_export(files[0]):
         coco = file if is_file(file := home.inside("annotations.json")) else None
-        rows.describe_export(json.loads(request.decoder.read(lists)), has_coco=coco is not None)
+        lists = home.inside("classes.json")
+        names = json.loads(request.decoder.read(lists)) if is_file(lists) else {}
+        rows.describe_export(names, has_coco=coco is not None)
         contents.images.files_read.append(spelling(lists.path))
     roles = Roles(rows.kinds(), rows.features, request, rows.where, rows.image)
     return (

@@ -35,7 +35,8 @@ FORMATS = (
 def open_packed(packed: Packed, request: Request) -> Images | None:
     for it in FORMATS:
         if (images := it.open(packed, request)) is not None:
-            images.format = it.name
+            # Archives are opened as folders, which have yet to be recognised.
+            images.format = it.name if images.root is None else images.format
             return images
     return None
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from .._dataset.base import BaseDataset
+from .._formats.class_folders import CLASS_FOLDERS
 from .._formats.format import Subset
 from .._formats.table import recognise
 from .._native import inputs as native
@@ -121,6 +122,7 @@ class Gathering:
         images.table.set_traits(has_captions, images.has_own_annotations, images.names_repeat)
         skipped = images.finish(options.on_error)
         files_read = [*images.files_read, *map(spelling, annotations.paths)]
+        has_only_folders = images.has_folder_labels and not images.has_own_annotations
         return Gathered(
             images.table,
             object_store_of(images.store),
@@ -130,7 +132,7 @@ class Gathering:
             images.has_numbered_rows,
             images.has_folder_labels,
             whole=images.table,
-            format=images.format,
+            format=CLASS_FOLDERS.name if has_only_folders else images.format,
             files_read=files_read,
         )
 

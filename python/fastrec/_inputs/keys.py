@@ -42,7 +42,9 @@ class Keys:
         hashes, order = _sorted_hashes(keys)
         start, end = (self._hashes.searchsorted(hashes, side) for side in ("left", "right"))
         found = np.empty(len(keys), np.intp)
-        found[order] = np.where(end - start == 1, np.append(self._rows, -1)[start], -1 - (end > start))
+        found[order] = np.where(
+            end - start == 1, np.append(self._rows, -1)[start], -1 - (end > start)
+        )
         return found
 
     def _answer_all(self) -> None:

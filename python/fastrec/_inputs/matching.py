@@ -177,12 +177,13 @@ class Matcher:
         """
         exact, stems = self._indexes[:2]
         rows = exact.whole.only_rows(names)
-        for keys in (lambda: exact.tails, lambda: stems.whole, lambda: stems.tails):
+        for index, is_whole in ((exact, False), (stems, True), (stems, False)):
             if len(missed := np.flatnonzero(rows == -1).tolist()) < _FEW:
                 break
             # A name with folders may fit an earlier table once some of those are dropped.
             if bare := [at for at in missed if "/" not in names[at]]:
-                rows[bare] = keys().only_rows([names[at] for at in bare])
+                keys = index.whole if is_whole else index.tails
+                rows[bare] = keys.only_rows([names[at] for at in bare])
         return list(zip(rows.tolist())), np.flatnonzero(rows < 0).tolist()
 
     def _find(self, name: str, is_decoded: bool = False) -> tuple[Rows, str]:
@@ -302,7 +303,6 @@ class _Index:
     @cached_property
     def _folded(self) -> list[str]:
         return self._fold_path(self._paths)
-
 
 
 def _one_to_one(count: int, matches: Sequence[Rows | Ambiguous]) -> list[int] | None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import posixpath
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,6 +24,7 @@ _LIST_NAMES = ("obj.names", "classes.txt", "_darknet.labels", "classes.names")
 _SPLIT_KEYS = ("train", "val", "valid", "validation", "test", "minival")
 #: Among more YAML files than this, none is looked into.
 _MOST_CONFIGS = 32
+_NAMES_KEY = re.compile(rb"^names:", re.MULTILINE)
 _NULLS = ("", "~", "null", "Null", "NULL")
 #: A larger class number is surely something else, and every number below it would need a name.
 MOST_CLASSES = 100_000
@@ -127,7 +129,7 @@ def read_if_config(file: Location, decoder: TextDecoder) -> YoloConfig | None:
             return mapping
 
     try:
-        content = yaml.load(decoder.read(file), Loader)
+        content = yaml.load(decoder.read(file).replace("\u00a0", " "), Loader)
     except (yaml.YAMLError, RecursionError, UnicodeError) as error:
         cause = " ".join(str(error).replace('in "<unicode string>",', "at").split())
         raise InputError(f"{file.path}: this is not valid YAML: {cause}") from None
@@ -174,10 +176,15 @@ def _described(files: Sequence[Location], decoder: TextDecoder) -> list[YoloConf
     """A file of another name may be about anything, and a model's has `nc` too."""
     found = []
     for file in files if len(files) <= _MOST_CONFIGS else ():
-        with contextlib.suppress(InputError):
+        try:
             config = read_if_config(file, decoder)
-            if config and any(config.find(it) for _, entries in config.splits for it in entries):
-                found.append(config)
+        except InputError:
+            if _NAMES_KEY.search(file.read_bytes()):
+                raise
+            continue
+        entries = [entry for _, entries in config.splits for entry in entries] if config else []
+        if config and (any(map(config.find, entries)) or (config.names and not entries)):
+            found.append(config)
     return found
 
 
@@ -203,7 +210,8 @@ def find_config(folder: Location, decoder: TextDecoder, own: Sequence[str]) -> Y
         with contextlib.suppress(PermissionError, FileNotFoundError):
             names = own if home == homes[0] else native.list_children(home, folder.store)[1]
             files = [Location(f"{home}/{name}", folder.store) for name in names if is_config(name)]
-            fitting = [it.file for it in _described(files, decoder) if it.has_in_split(homes[0])]
+            found = _described(files, decoder)
+            fitting = [it.file for it in found if not it.splits or it.has_in_split(homes[0])]
             if config := choose_config(fitting, decoder):
                 return config
     return None

@@ -97,7 +97,8 @@ def _distinct(sheet: Sheet, column: list[str], picks: list[int]) -> dict[str, in
     """Each text in the rows that are used, with its first line, in the order of the file."""
     is_used = np.zeros(len(column) + 1, bool)
     is_used[np.array(picks, np.intp)] = True  # The last place takes the picks of -1.
-    texts, lines = (list(compress(it, is_used.tolist())) for it in (column, sheet.lines))
+    flags = is_used.tolist()
+    texts, lines = list(compress(column, flags)), list(compress(sheet.lines, flags))
     first_lines = dict(zip(reversed(texts), reversed(lines), strict=True))
     return dict(sorted(first_lines.items(), key=itemgetter(1)))
 

@@ -76,10 +76,14 @@ def set_labels(images: Images, values: Any, numbering: Numbering) -> None:
     if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind == "i":
         _set_integers(images, values.astype(np.int64), numbering)
         return
-    labels = values if set(map(type, values)) == {str} else [
-        value if type(value) is str else _label(images, row, value)
-        for row, value in enumerate(values)
-    ]
+    labels = (
+        values
+        if set(map(type, values)) == {str}
+        else [
+            value if type(value) is str else _label(images, row, value)
+            for row, value in enumerate(values)
+        ]
+    )
     distinct = set(labels) - {None}
     names = sorted(label for label in distinct if isinstance(label, str))
     if not names:

@@ -264,7 +264,7 @@ class Sheet:
         """Drop comments, repeated headers, a first row of units and a last row of totals."""
         header = _folded(self.header)
         width, last = len(header), header[-1] if header else None
-        repeats_header = last in map(str.casefold, set(map(itemgetter(-1), self.rows)))
+        repeats_header = last in {it.casefold() for it in set(map(itemgetter(-1), self.rows))}
         dropped = {
             at
             for at, row in enumerate(self.rows if self._may_have_comments or repeats_header else ())

@@ -8,9 +8,9 @@ from ..problems import InputError, some_of
 from .label_file import LabelFile
 from .sheet import LABEL_HEADER, Sheet, header_key
 
-_YES = frozenset(("1", "1.0", "1,0", "true", "True", "TRUE"))
 #: CelebA writes -1 for no.
-_NO = frozenset(("0", "0.0", "0,0", "-1", "false", "False", "FALSE"))
+_NUMBERS = {1.0: True, 0.0: False, -1.0: False}
+_WORDS = {"true": True, "false": False}
 
 
 class Spread(NamedTuple):
@@ -29,22 +29,40 @@ def read_spread(sheet: Sheet, extra: Set[int], choice: LabelFile) -> Spread | No
     keys = {header_key(sheet.header[at]): at for at in free}
     if {"label", "classname"} <= keys.keys() and not choice.multi_label:
         return _ids_with_names(sheet, keys["label"], keys["classname"])
-    if choice.multi_label:
-        # Roboflow's table has this form even if there is one class.
-        is_wide = len(free) > 1 or (free and sheet.path.endswith("/_classes.csv"))
-        return _flags(sheet, free, True) if is_wide else None
-    is_named = any(map(LABEL_HEADER.fullmatch, keys))
-    return None if is_named or extra or len(free) < 2 else _flags(sheet, free, False)
+    if not choice.multi_label:
+        is_named = any(map(LABEL_HEADER.fullmatch, keys))
+        return None if is_named or extra or len(free) < 2 else _flags(sheet, free, False)
+    # Roboflow's table has this form even if there is one class.
+    is_roboflow = bool(free) and sheet.path.endswith("/_classes.csv")
+    if (len(free) > 1 or is_roboflow) and (flags := _flags(sheet, free, True)):
+        return flags
+    has_flags = sum(any(map(_flag, set(sheet.column(at)))) for at in free) > 1
+    if is_roboflow or (has_flags and not any(map(LABEL_HEADER.fullmatch, keys))):
+        cells = ((at, *it) for at in free for it in zip(sheet.lines, sheet.column(at), strict=True))
+        at, line, cell = next(it for it in cells if _flag(it[2]) is None)
+        raise InputError(
+            f"{sheet.path}: line {line}: {cell!r} under {sheet.name_of(at)!r} is neither 0 nor 1; "
+            "if that column is no class, name it in the extra or the label of a fastrec.LabelFile"
+        )
+    return None
+
+
+def _flag(cell: str) -> bool | None:
+    try:
+        return _NUMBERS.get(float(cell.replace(",", ".")))
+    except ValueError:
+        return _WORDS.get(cell.lower())
 
 
 def _flags(sheet: Sheet, columns: list[int], multi_label: bool) -> Spread | None:
     """A column of 0 and 1 for each class."""
     values = list(map(sheet.column, columns))
-    if not all(set(column) <= _YES | _NO for column in values):
+    meanings = {cell: _flag(cell) for column in values for cell in set(column)}
+    if None in meanings.values():
         return None
     ids = list(map(str, range(len(columns))))
     cells = [
-        " ".join(label for label, flag in zip(ids, row, strict=True) if flag in _YES)
+        " ".join(label for label, flag in zip(ids, row, strict=True) if meanings[flag])
         for row in zip(*values, strict=True)
     ]
     names = [sheet.header[at] for at in columns] if sheet.header else ids

@@ -56,7 +56,7 @@ class Images:
         self.shown = self.listed_as = (root or "") if shown is None else shown
         #: Whether that folder was listed with all its files.
         self.is_whole = False
-        self.format = "images" if root is None else "class folders"
+        self.format = "images"
         #: The names of the folders in one under the root, without those that are given.
         self.other_folders: Callable[[str, Set[str]], list[str]] = lambda *_: []
         #: What the source itself says of its images: None where it does not.

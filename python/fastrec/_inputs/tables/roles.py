@@ -22,7 +22,12 @@ from .objects import BOX_KEYS, CATEGORY_KEYS, attach_objects, class_names
 Kind = Literal["picture", "text", "integer", "names", "integers", "boxes", "objects", "other"]
 
 #: The columns of captions, the preferred ones first.
-_CAPTIONS = (r"captions", r"caption_?\d*", r"texts?|txt", r"sentences?|prompts?|transcriptions?")
+_CAPTIONS = (
+    r"(image/)?captions",
+    r"(image/)?caption_?\d*",
+    r"texts?|txt",
+    r"sentences?|prompts?|transcriptions?",
+)
 MASK = re.compile(
     r"(masks?|annotations?|labels?|seg|segmentation(_?(mask|map))?|label_?(mask|map))(_file_name)?",
     re.IGNORECASE,
@@ -77,7 +82,9 @@ class Roles:
         usable = [name for name, kind in free.items() if kind in kinds]
         found = [name for name in usable if class_names(self._features.get(name))]
         if not found and takes_any:
-            found = [it for it in usable if it == "cls" or LABEL_HEADER.fullmatch(header_key(it))]
+            # Where nobody has said that a table has labels, `y` is as likely a coordinate.
+            named = (it for it in usable if it == "cls" or LABEL_HEADER.fullmatch(header_key(it)))
+            found = [name for name in named if name.lower() != "y"]
         if len(found) > 1:
             raise InputError(
                 f"{self._where}: the labels could be in any of the columns {some_of(found)}; "
@@ -115,6 +122,12 @@ class Roles:
             values = values.tolist() if isinstance(values, np.ndarray) else values
             sets = [_label_set(value, request) for value in values]
             return OwnLabels(sets, self.classes, are_sets=True)
+        kinds = set() if isinstance(values, np.ndarray) else set(map(type, values)) - {type(None)}
+        if kinds & {list, dict} or (str in kinds and len(kinds) > 1):
+            raise InputError(
+                f"{self._where}: the column {name!r} must hold only names or only integers to be "
+                "the labels; name another in labels, or give labels=None"
+            )
         if self._names:
             return _named_labels(values, column(self._names), self._where)
         if kind == "text" and not self.classes and not request.classes:

@@ -20,11 +20,12 @@ from ..text import TextDecoder
 from .objects import BOX_KEYS, described_features
 from .roles import MASK, Kind, Roles
 
-FILE_NAME = re.compile(r"(\w+_)?file_name", re.IGNORECASE)
+FILE_NAME = re.compile(r"(\w+_)?file[_ ]name", re.IGNORECASE)
 _INTEGER = re.compile(r"-?[0-9]+(\.0)?")
 #: What `export` puts in front of text that a spreadsheet would run.
 _ESCAPED = re.compile(r"'(?=\s*[-=+@\uff1d\uff0b\uff0d\uff20]|[\t\r])")
 _HEAD = 1 << 16
+_EXPORT_HEADER = re.compile(rb'"file_name",[^\n]*("source_height"|"boxes","box_labels")')
 
 
 def is_table_file(path: str) -> bool:
@@ -35,9 +36,17 @@ def names_files(file: Location) -> bool:
     """Whether a column is called `file_name`, or ends so."""
     if PARQUET.search(file.path):
         return any(map(FILE_NAME.fullmatch, _read_parquet(file)[0]))
+    return bool(re.search(rb"file[_ ]name\b", _head(file).replace(b"\0", b""), re.IGNORECASE))
+
+
+def is_export(file: Location) -> bool:
+    """Whether `export` wrote this table."""
+    return file.path.endswith(".csv") and bool(_EXPORT_HEADER.match(_head(file)))
+
+
+def _head(file: Location) -> bytes:
     size = min((native.stat(*file) or (False, 0))[1], _HEAD)
-    head = native.read_range(*file, 0, size, None) if size else b""
-    return bool(re.search(rb"file_name\b", head.replace(b"\0", b""), re.IGNORECASE))
+    return native.read_range(*file, 0, size, None) if size else b""
 
 
 class Rows:
@@ -107,7 +116,7 @@ class Rows:
         for name in ("boxes", "box_labels", "box_crowd") if has_coco else ():
             self.columns.pop(name, None)
         self.features |= {"box_labels": {"names": lists.get("box_classes")}, "box_format": "xyxy"}
-        if "labels" in self.columns:
+        if "labels" in self.columns and lists:
             flags = (
                 it if isinstance(it, list) else [int(it or 0)] for it in self.columns["labels"]
             )
@@ -199,14 +208,15 @@ def _read_csv(file: Location, text: str, matcher: Matcher) -> tuple[list[int], d
             f"{file.path}: line {sheet.lines[overlong[0]]} has more than {sheet.width} values; put "
             "a value that holds the delimiter in quotation marks"
         )
-    is_export = {"path", "source_height"} <= set(sheet.header)
+    is_ours = is_export(file)
     columns = {}
     for at, name in enumerate(sheet.header):
         cells = sheet.column(at)
-        name = name.lower() if FILE_NAME.fullmatch(name) or name.lower() == "label" else name
-        if is_export:
+        if FILE_NAME.fullmatch(name) or name.lower() == "label":
+            name = name.lower().replace(" ", "_")
+        if is_ours:
             cells = [cell[1:] if _ESCAPED.match(cell) else cell for cell in cells]
-        columns[name or f"column {at}"] = _with_lists(cells, name == "captions" and is_export)
+        columns[name or f"column {at}"] = _with_lists(cells, name.endswith("captions") and is_ours)
     return sheet.lines, columns
 
 
