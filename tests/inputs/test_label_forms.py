@@ -245,9 +245,11 @@ def test_a_bad_flag_is_named(convert, src):
         convert(src)
 
 
-def test_many_names_are_paired_as_a_few_are(tmp_path):
-    """Past a thousand names, and past twenty thousand questions, other code looks them up."""
-    rng, count = np.random.default_rng(0), 24_000
+@pytest.mark.parametrize("many", [20, 10_000])
+def test_many_names_are_paired_as_a_few_are(tmp_path, monkeypatch, many):
+    monkeypatch.setattr("fastrec._inputs.matching._FEW", many)
+    monkeypatch.setattr("fastrec._inputs.keys._MANY_QUESTIONS", many)
+    rng, count = np.random.default_rng(0), 300
     paths = [f"set/{n % 7}/{n}.jpg" for n in range(count)]
     make_zip(tmp_path / "a.zip", dict.fromkeys([*paths, "other/0.jpg"], b""))
     forms = ["set/{0}/{1}.jpg", "{1}.jpg", "{1}", "home/set/{0}/{1}.JPG", "home/set/{0}/{1}.JPG"]

@@ -155,7 +155,8 @@ def test_a_yaml_file_elsewhere_gives_each_image_only_its_own_labels():
         "labels/train/a.txt": LINES,
         "images/test/a.jpg": picture(value=1),
     }
-    config = f"path: {make_folder('set', files).absolute()}\ntrain: images/train\ntest: images/test\nnc: 3"
+    root = make_folder("set", files).absolute()
+    config = f"path: {root}\ntrain: images/train\ntest: images/test\nnc: 3"
     reports = fastrec.write_splits(make_folder("configs", {"set.yaml": config}) / "set.yaml", "out")
     assert reports["train"].classes == ["0", "1", "2"]
     assert [len(boxes_of(f"out/{name}")["a.jpg"]) for name in reports] == [2, 0]
