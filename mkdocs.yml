@@ -54,6 +54,7 @@ nav:
       - docs/table.md
       - docs/loader.md
       - docs/transforms.md
+      - docs/detection.md
       - docs/tensorflow.md
       - docs/tensorboard.md
       - docs/records.md

@@ -1,9 +1,10 @@
-"""A folder of images for the training examples: discs, squares and crosses. Needs Pillow."""
+"""Folders of images for the training examples, with simple shapes. Needs Pillow."""
 
+import json
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 SHAPES = {
     "cross": lambda x, y: (np.minimum(x, y) < 0.3) & (np.maximum(x, y) < 1),
@@ -32,3 +33,29 @@ def draw_shapes(folder: Path, per_class: int = 400, masks: Path | None = None) -
                 (masks / name).mkdir(parents=True, exist_ok=True)
                 Image.fromarray(shape.astype(np.uint8)).save(masks / name / f"{number}.png")
     return folder
+
+
+def draw_scenes(folder: Path, count: int) -> tuple[Path, Path]:
+    """Write pictures of red triangles and blue squares. Returns their folder and COCO file."""
+    rng, images, annotations = np.random.default_rng(0), [], []
+    kinds = {3: ("triangle", (230, 60, 60)), 4: ("square", (60, 120, 240))}
+    (folder / "scenes").mkdir(parents=True)
+    for number in range(count):
+        image = Image.fromarray(rng.integers(0, 70, (64, 64, 3), dtype=np.uint8))
+        for centre in rng.permutation([[17, 17], [47, 17], [17, 47], [47, 47]])[:2]:
+            sides = int(rng.choice(list(kinds)))
+            angles = rng.uniform(0, np.pi) + np.arange(sides) * 2 * np.pi / sides
+            arms = rng.uniform(10, 14) * np.c_[np.cos(angles), np.sin(angles)]
+            corners = (centre + rng.uniform(-3, 3, 2) + arms).round(2)
+            # Pillow counts from the middle of a pixel, and COCO from its corner.
+            ImageDraw.Draw(image).polygon((corners - 0.5).ravel().tolist(), kinds[sides][1])
+            box = [*corners.min(0), *np.ptp(corners, axis=0)]
+            ids = {"id": len(annotations) + 1, "image_id": number, "category_id": sides}
+            shape = {"bbox": box, "segmentation": [corners.ravel().tolist()]}
+            annotations.append(ids | shape | {"area": box[2] * box[3] / 2, "iscrowd": 0})
+        image.save(folder / "scenes" / f"{number}.png")
+        images.append({"id": number, "file_name": f"{number}.png", "width": 64, "height": 64})
+    categories = [{"id": sides, "name": name} for sides, (name, _) in kinds.items()]
+    coco = {"info": {}, "images": images, "annotations": annotations, "categories": categories}
+    (folder / "scenes.json").write_text(json.dumps(coco))
+    return folder / "scenes", folder / "scenes.json"

@@ -42,6 +42,11 @@ def test_the_segmenter_finds_the_shapes(tmp_path):
     assert scores("recipe_segmentation.py", "mean IoU", tmp_path)[-1] > 0.85
 
 
+def test_mask_rcnn_finds_and_outlines_the_shapes(tmp_path):
+    of_boxes, of_masks = scores("recipe_detection.py", "AP50", tmp_path)
+    assert min(of_boxes, of_masks) > 0.7
+
+
 def test_the_tutorial_ends_with_a_curve_that_tensorboard_reads(tmp_path, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     result = run_page(ROOT / "docs" / "tutorial.md", tmp_path)

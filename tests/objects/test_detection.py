@@ -180,3 +180,18 @@ def test_show_draws_masks_and_key_points_and_info_lists_them(write, coco, cli):
         after = sheets(write())
         assert all((a != b).any(axis=2).sum() > least for a, b in zip(before, after, strict=True))
         before = after
+
+
+def test_source_boxes_follows_each_of_several_datasets(write, coco, tmp_path):
+    parts = [write("a", size=40), write("b"), write("c", size=50, fit="pad")]
+    x, y, width, height = coco["annotations"][0]["bbox"]
+    view = fastrec.concat(parts).to_detection().subset([6, 3, 0])
+    assert [target["index"] for _, target in view] == [6, 3, 0]
+    for _, target in view:
+        boxes = view.source_boxes(target["index"], target["boxes"])
+        np.testing.assert_allclose(boxes[0], [x, y, x + width, y + height], atol=1e-3)
+        assert target["orig_size"].tolist() == [90, 120]
+    together = fastrec.Dataset([tmp_path / "a", tmp_path / "b"])
+    assert together.source_boxes(3, [[1, 2, 3, 4]]).tolist() == [[1, 2, 3, 4]]
+    with pytest.raises(ValueError, match=r"fastrec\.concat"):
+        together.source_boxes(0, [[1, 2, 3, 4]])

@@ -192,3 +192,15 @@ def test_anyones_boxes_can_be_declared(tmp_path, declared, stored):
     unsure = fastrec.Dataset(tmp_path / "d.tfrecord", features | {"kinds": Ragged("int32")})
     with pytest.raises(ValueError, match=r"'kinds'.*starts with box_"):
         next(iter(Loader(unsure, transform=left_half)))
+
+
+def test_masks_in_reused_memory_start_empty(write, coco):
+    view, larger = write().to_detection(masks=True), T.Resize((180, 240))
+    view.transform = larger
+    expected = [target["masks"].copy() for _, target in view]
+    view.transform = None
+    order = [0, 1, 1, 0, 2, 1, 0] * 3
+    for index, (_, targets) in zip(
+        order, Loader(view, sampler=order, transform=larger), strict=True
+    ):
+        np.testing.assert_array_equal(targets[0]["masks"], expected[index])

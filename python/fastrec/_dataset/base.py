@@ -275,7 +275,7 @@ class BaseDataset(Unassignable):
     def subset(self, indices: Any) -> Self:
         """A view of the records that a slice, indices or a boolean mask select, in that order."""
         indices = as_indices(indices, len(self))
-        numbers = self._numbers(indices) if self._functions.has_index else None
+        numbers = self._numbers(indices) if self._functions.has_index or self._detection else None
         return self._view(_subset=self._to_records(indices), _index_values=numbers)
 
     def with_index(self) -> Self:

@@ -139,12 +139,15 @@ class Dataset(TransformedDataset, Saveable):
     def source_boxes(self, index: int, boxes: Any) -> NDArray[np.float32]:
         """Boxes in the stored image of sample `index`, in the pixels of the file that it came from.
 
-        It undoes `write_dir`'s `size`, and no transform. Both have `xmin, ymin, xmax, ymax`.
+        It undoes `write_dir`'s `size`, and no transform. Both have `xmin, ymin, xmax, ymax`. Where
+        samples have an `index` of their own, as targets do, give that.
         """
         index = integer("index", operator.index(index), -len(self))
         if self._index_values is not None:
-            # A subset of a view from `with_index` gives its samples their earlier numbers.
-            index = int(next(iter(np.flatnonzero(self._index_values == index)), len(self)))
+            places = np.flatnonzero(self._index_values == index)
+            if not len(places):
+                raise IndexError(f"no sample of this subset has the index {index}")
+            index = int(places[0])
         (record,) = self._to_records(as_indices([index], len(self))).tolist()
         corners = np.asarray(boxes.numpy(force=True) if is_tensor(boxes) else boxes, np.float64)
         if corners.size and corners.shape[-1:] != (4,):

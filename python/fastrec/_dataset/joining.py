@@ -93,6 +93,7 @@ def concat(datasets: Iterable[_Dataset]) -> _Dataset:
     # A program's subclass may have attributes of its own.
     own = without_cached(views[0]).items()
     vars(joined).update({name: it for name, it in own if name not in _JOINED}, _unjoined=unjoined)
+    joined._index_values = None
     for number, (view, kinds) in enumerate(zip(views, traits, strict=True)):
         if unjoined.traits.has_classes and not kinds.has_classes and (view.labels != -1).any():
             raise ValueError(

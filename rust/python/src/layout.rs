@@ -50,11 +50,12 @@ fn flips_of(names: Vec<String>) -> Vec<usize> {
     Skeleton::named(names).flips
 }
 
-/// Takes a point of a record's image back to its source. `options` are the manifest's, as JSON.
+/// Takes a point of a record's image back to its source. Sizes have the height first.
 #[pyfunction]
-fn source_matrix(options: &str, height: u32, width: u32) -> PyResult<[[f64; 3]; 2]> {
-    let options = serde_json::from_str(options).map_err(bad_json)?;
-    Ok(convert::source_matrix(&options, Size { height, width }).map_err(bad_json)?.0)
+fn source_matrix(source: [u32; 2], size: [u32; 2], fit: &str) -> PyResult<[[f64; 3]; 2]> {
+    let [source, size] = [source, size].map(|[height, width]| Size { height, width });
+    Ok(convert::source_matrix(source, size, serde_json::from_value(fit.into()).map_err(bad_json)?)
+        .0)
 }
 
 /// The key that a layout writes a field under.

@@ -172,7 +172,7 @@ impl Assembly {
             }
         }
         Ok(Slot::Own(match request.pool.as_ref().filter(|_| !request.collate) {
-            Some(pool) => Array { form: form.clone(), data: pool.take(form.bytes())? },
+            Some(pool) => Array { form: form.clone(), data: pool.of_samples().take(form.bytes())? },
             None => Array::zeroed(form.clone())?,
         }))
     }

@@ -37,6 +37,15 @@ impl Default for Memory {
     }
 }
 
+impl Memory {
+    fn capacity(&self) -> usize {
+        match self {
+            Self::Heap(words) => size_of_val(&words[..]),
+            Self::Mapped(map) => map.len(),
+        }
+    }
+}
+
 impl Buffer {
     pub fn zeroed(len: usize) -> Result<Self> {
         let memory = if len < MAPPED_FROM {
@@ -101,45 +110,69 @@ pub struct Pool {
     spare: Mutex<Vec<(Memory, usize)>>,
     capacity: usize,
     views: AtomicUsize,
-    /// Whether a buffer of a new size takes the place of the oldest spare one.
-    trades: bool,
+    /// A pool for batches has one for the arrays of separate samples. That one has none.
+    samples: Option<Arc<Self>>,
 }
 
 impl Pool {
     /// A pool that holds on to at most `capacity` buffers for each view.
     pub fn new(capacity: usize) -> Arc<Self> {
-        Arc::new(Self { spare: Mutex::default(), capacity, views: 1.into(), trades: false })
+        let samples = Some(Self::for_samples());
+        Arc::new(Self { spare: Mutex::default(), capacity, views: 1.into(), samples })
     }
 
-    /// A pool for the arrays of separate samples. Their sizes may all differ, so it never holds
-    /// more buffers than have been in use at once.
+    /// A pool for the arrays of separate samples. Their sizes may all differ, so a buffer may be
+    /// up to twice as large as needed, and it never holds more than have been in use at once.
     pub fn for_samples() -> Arc<Self> {
         const LARGE_BATCH: usize = 256;
         let (spare, views) = (Mutex::default(), 1.into());
-        Arc::new(Self { spare, capacity: LARGE_BATCH, views, trades: true })
+        Arc::new(Self { spare, capacity: LARGE_BATCH, views, samples: None })
+    }
+
+    pub(super) fn of_samples(self: &Arc<Self>) -> &Arc<Self> {
+        self.samples.as_ref().unwrap_or(self)
     }
 
     pub(super) fn set_views(&self, views: usize) {
         self.views.store(views, Relaxed);
+        self.samples.iter().for_each(|pool| pool.set_views(views));
+    }
+
+    /// A buffer of zeros. Clearing a spare one costs far less than the page faults of a new one.
+    pub(super) fn take_zeroed(self: &Arc<Self>, len: usize) -> Result<Buffer> {
+        let (mut buffer, is_reused) = self.reuse_or_make(len)?;
+        if is_reused {
+            buffer.fill(0);
+        }
+        Ok(buffer)
     }
 
     /// A buffer with arbitrary content.
     pub(super) fn take(self: &Arc<Self>, len: usize) -> Result<Buffer> {
+        self.reuse_or_make(len).map(|(buffer, _)| buffer)
+    }
+
+    fn reuse_or_make(self: &Arc<Self>, len: usize) -> Result<(Buffer, bool)> {
         /// The allocator serves smaller buffers without going to the system.
         const WORTH_KEEPING: usize = 64 << 10;
         if len < WORTH_KEEPING {
-            return Buffer::zeroed(len);
+            return Ok((Buffer::zeroed(len)?, false));
         }
         let reused = self.spare.try_lock().ok().and_then(|mut spare| {
+            let (is_loose, capacity) = (self.samples.is_none(), |at: usize| spare[at].0.capacity());
+            let fitting =
+                (0..spare.len()).filter(|&at| (len..len.saturating_mul(2)).contains(&capacity(at)));
             let at = spare.iter().rposition(|(_, spare_len)| *spare_len == len);
-            if at.is_none() && self.trades && !spare.is_empty() {
+            let at = at.or_else(|| fitting.filter(|_| is_loose).min_by_key(|&at| capacity(at)));
+            if at.is_none() && is_loose && !spare.is_empty() {
                 spare.remove(0);
             }
             Some(Buffer { memory: spare.remove(at?).0, len, home: Weak::new() })
         });
+        let is_reused = reused.is_some();
         let mut buffer = reused.map_or_else(|| Buffer::zeroed(len), Ok)?;
         buffer.home = Arc::downgrade(self);
-        Ok(buffer)
+        Ok((buffer, is_reused))
     }
 
     fn keep(&self, memory: Memory, len: usize) {

@@ -149,7 +149,10 @@ impl<'a> Pictures<'a> {
         request.each_view(plans.iter().enumerate().map(|(view, plan)| {
             let (masks, size) = (plan.masks_of(objects), plan.size());
             let form = Form::new(Dtype::Uint8, &sides(size)).times(masks.count());
-            let mut drawn = Array::zeroed(form)?;
+            let mut drawn = match &request.pool {
+                Some(pool) => Array { data: pool.of_samples().take_zeroed(form.bytes())?, form },
+                None => Array::zeroed(form)?,
+            };
             for (index, out) in drawn.data.chunks_exact_mut(size.pixels()).enumerate() {
                 self.context.check()?;
                 masks.draw(index, out).map_err(Fault::image)?;

@@ -1,21 +1,26 @@
 //! Where an image lands in its record. Sides and offsets are rounded as in Pillow's `ImageOps`.
 
 use super::options::{Fit, WriteOptions};
-use crate::image::{Color, Region, Size, convert_color};
+use crate::image::{Color, Filter, Region, Size, convert_color};
 use crate::transform::{Fill, Matrix, PaddingMode, Plan, Resampling};
-
-/// Takes a point of a record's image back to the `source` that it was made from. `options` are
-/// those of the dataset's manifest, which has more to say than how its records were written.
-pub fn source_matrix(options: &serde_json::Value, source: Size) -> serde_json::Result<Matrix> {
-    let names = "size fit filter antialias exact encoding quality mask_fill layout color \
-                 background orient mask_values";
-    let own = names.split(' ').map(|name| (name, options[name].clone()));
-    Ok(plan_for(source, &serde_json::from_value(own.collect())?).matrix().inverse())
-}
 
 /// The plan that the pixels, the mask and the boxes of an image of this size all follow.
 pub fn plan_for(image: Size, options: &WriteOptions) -> Plan {
     let wanted = options.size.map_or(image, |[height, width]| Size::new(width, height));
+    let &WriteOptions { fit, filter, antialias, exact, .. } = options;
+    let mut fill = Fill { image: [0; 3], mask: options.mask_fill };
+    let background = &mut fill.image[..options.sample.color.channels()];
+    convert_color(&options.sample.background, Color::Rgb, background, options.sample.color);
+    fitting(image, wanted, fit, Resampling { filter, antialias, exact }, fill)
+}
+
+/// Takes a point of a record's image back to the `source` that it was made from.
+pub fn source_matrix(source: Size, wanted: Size, fit: Fit) -> Matrix {
+    let any_filter = Resampling { filter: Filter::Nearest, antialias: false, exact: true };
+    fitting(source, wanted, fit, any_filter, Fill { image: [0; 3], mask: 0 }).matrix().inverse()
+}
+
+fn fitting(image: Size, wanted: Size, fit: Fit, resampling: Resampling, fill: Fill) -> Plan {
     let ratio = |size: Size| f64::from(size.width) / f64::from(size.height);
     let is_wider = ratio(image) > ratio(wanted);
     let scaled = |by_width: bool| {
@@ -28,22 +33,17 @@ pub fn plan_for(image: Size, options: &WriteOptions) -> Plan {
             Size { width: side(image.width, image.height, wanted.height) as u32, ..wanted }
         }
     };
-    let content = match options.fit {
+    let content = match fit {
         Fit::Stretch | Fit::Crop => wanted,
         Fit::Pad | Fit::Longer => scaled(is_wider),
         Fit::Shorter => scaled(!is_wider),
     };
-    let region = if options.fit == Fit::Crop { centre(image, wanted) } else { image.region() };
-    let &WriteOptions { filter, antialias, exact, .. } = options;
-    let mut plan =
-        Plan::stretching(image, region, content, Resampling { filter, antialias, exact });
-    if options.fit == Fit::Pad {
+    let region = if fit == Fit::Crop { centre(image, wanted) } else { image.region() };
+    let mut plan = Plan::stretching(image, region, content, resampling);
+    if fit == Fit::Pad {
         let (across, down) = (wanted.width - content.width, wanted.height - content.height);
         let [left, top] =
             [across, down].map(|spare| (f64::from(spare) / 2.0).round_ties_even() as u32);
-        let mut fill = Fill { image: [0; 3], mask: options.mask_fill };
-        let background = &mut fill.image[..options.sample.color.channels()];
-        convert_color(&options.sample.background, Color::Rgb, background, options.sample.color);
         plan.pad([left, top, across - left, down - top], PaddingMode::Constant, fill);
     }
     plan

@@ -42,6 +42,9 @@ pub fn read_yolo(text: &str, points_shape: PointsShape) -> Result<YoloFile, Stri
         }
         if let Some([_, width]) = points_shape {
             let points = Vec::from_iter(points.chunks_exact(width).flat_map(with_visibility));
+            let mut seen =
+                points.as_chunks::<3>().0.iter().filter(|[.., visibility]| *visibility > 0.0);
+            seen.try_for_each(|[x, y, _]| check_fractions(&[*x, *y], "")).map_err(fail)?;
             attributes.push((BOX_KEYPOINTS, Item::bytes(pack_points(&points))));
         }
         file.objects.push(Object { corners, label, attributes, ..Object::default() });
@@ -100,12 +103,14 @@ fn used_values(count: usize, points_shape: PointsShape) -> Result<usize, String>
 
 const KEY_POINTS: &str = "; key points need a data.yaml with kpt_shape";
 
+/// A box may reach past the edge, but pixels, and a key point's flag of 2, are no fractions.
+fn check_fractions(values: &[f64], hint: &str) -> Result<(), String> {
+    let wrong = values.iter().find(|&&value| value <= -1.0 || value >= 2.0);
+    wrong.map_or(Ok(()), |it| Err(format!("{it} is not a fraction of the image's side{hint}")))
+}
+
 fn corners(values: &[f64]) -> Result<[f64; 4], String> {
-    // A box may reach past the edge, but pixels, and a key point's flag of 2, are no fractions.
-    if let Some(value) = values.iter().find(|&&value| value <= -1.0 || value >= 2.0) {
-        let hint = if values.len() > 4 { KEY_POINTS } else { "" };
-        return Err(format!("{value} is not a fraction of the image's side{hint}"));
-    }
+    check_fractions(values, if values.len() > 4 { KEY_POINTS } else { "" })?;
     if let &[x, y, width, height] = values {
         return Ok([x - width / 2.0, y - height / 2.0, x + width / 2.0, y + height / 2.0]);
     }

@@ -83,7 +83,7 @@ impl PyPrefetcher {
             skip,
             pipeline: pipeline.map(|it| it.steps.clone()),
             epoch,
-            pool: if collate { Some(pool.0.clone()) } else { pipeline.map(|it| it.pool.clone()) },
+            pool: (collate || pipeline.is_some()).then(|| pool.0.clone()),
             process: std::process::id(),
             running,
             skipped: Mutex::default(),

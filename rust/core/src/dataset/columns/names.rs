@@ -2,7 +2,7 @@
 
 use crate::layout;
 use crate::publish::Description;
-use crate::sample::names::{CAPTION, CLASS_NAME, LABEL, PATH};
+use crate::sample::names::{CAPTION, CLASS_NAME, IMAGE_ID, LABEL, PATH};
 
 /// The upright height and width of the image that a record was made from.
 pub const SOURCE_SIZE: [&str; 2] = ["source_height", "source_width"];
@@ -11,6 +11,7 @@ pub const SOURCE_SIZE: [&str; 2] = ["source_height", "source_width"];
 pub fn keys_of(name: &str) -> Vec<&str> {
     match name {
         LABEL | PATH | CLASS_NAME | CAPTION => layout::keys_of(name).collect(),
+        IMAGE_ID => [IMAGE_ID].into_iter().chain(layout::keys_of(IMAGE_ID)).collect(),
         _ => vec![name],
     }
 }

@@ -28,7 +28,13 @@ pub enum Numbers {
 impl Numbers {
     /// As a `segmentation`. An error follows the name of the annotation.
     pub fn shape(&self) -> Result<Option<Shape>, String> {
+        let joined;
         let polygons = match self {
+            // Some tools list a polygon's corners as pairs.
+            Self::Lists(pairs) if pairs.iter().all(|pair| pair.len() == 2) => {
+                joined = [pairs.concat()];
+                &joined[..]
+            }
             Self::Null => &[],
             Self::Text(text) if text.is_empty() => &[],
             Self::List(polygon) => std::slice::from_ref(polygon),

@@ -68,9 +68,8 @@ impl<R: Read> StrictJson<R> {
 impl Within {
     /// Translates the next word, or up to `most` plain bytes. Returns how many bytes it took.
     fn translate(&mut self, rest: &[u8], most: usize, out: &mut Vec<u8>) -> usize {
-        let is_special = |byte: &u8| matches!(byte, b'"' | b'/' | b'N' | b'I' | b'-' | b']' | b'}');
         let plain = match self {
-            Self::Values => rest[..most].iter().position(is_special),
+            Self::Values => first_special(&rest[..most]),
             Self::String => memchr::memchr2(b'"', b'\\', &rest[..most]),
             Self::LineComment | Self::BlockComment => memchr::memchr2(b'\n', b'*', &rest[..most]),
         };
@@ -103,6 +102,14 @@ impl Within {
         out.extend_from_slice(text);
         len
     }
+}
+
+/// Polygons are long runs of plain bytes. Without a branch for each, 16 are compared at once.
+fn first_special(values: &[u8]) -> Option<usize> {
+    let is_special = |byte: &u8| b"\"/NI-]}".iter().fold(false, |is, own| is | (own == byte));
+    let is_plain = |block: &&[u8; 16]| !block.iter().fold(false, |any, it| any | is_special(it));
+    let start = 16 * values.as_chunks().0.iter().take_while(is_plain).count();
+    values[start..].iter().position(is_special).map(|at| start + at)
 }
 
 /// The position of a comma that only white space follows.
