@@ -6,7 +6,8 @@ import time
 import numpy as np
 import pytest
 
-from fastrec._inputs import Gathering, SampleOptions
+from fastrec._inputs import SampleOptions
+from fastrec._inputs.gathering import Gathering
 from fastrec._storage.store import Store
 
 ROOT = "memory:///photos"

@@ -13,7 +13,8 @@ import pytest
 import convert_peers as peers
 import fastrec
 from fastrec._formats import table
-from fastrec._inputs import Gathering, SampleOptions
+from fastrec._inputs import SampleOptions
+from fastrec._inputs.gathering import Gathering
 from fastrec._inputs.sources.places import archives_kept_open
 
 BOX = "<bndbox><xmin>1</xmin><ymin>2</ymin><xmax>30</xmax><ymax>40</ymax></bndbox>"
@@ -87,15 +88,15 @@ def seconds_to_gather(src):
 @pytest.mark.parametrize("kind", [*FOLDERS, "WebDataset", "Parquet"])
 def test_growth(kind, images, figure, tmp_path):
     photos = peers.shuffled_images(images)
-    few, many = (make(kind, tmp_path / str(it), photos, it) for it in (5_000, 50_000))
+    few, many = (make(kind, tmp_path / str(it), photos, it) for it in (2_000, 20_000))
     pairs = [(seconds_to_gather(few), seconds_to_gather(many)) for _ in range(5)]
     short, long = (sorted(times)[2] for times in zip(*pairs, strict=True))
-    figure(f"{kind}, 50,000 images", f"{long:.2f} s, {long / short:.1f} times as long as 5,000")
+    figure(f"{kind}, 20,000 images", f"{long:.2f} s, {long / short:.1f} times as long as 2,000")
 
 
 @pytest.mark.parametrize("kind", FOLDERS)
 def test_share_of_recognising(kind, images, figure, tmp_path, monkeypatch):
-    src, spent = make(kind, tmp_path / "src", peers.shuffled_images(images), 2_000), []
+    src, spent = make(kind, tmp_path / "src", peers.shuffled_images(images), 1_000), []
 
     def timed(claim):
         def run(contents):

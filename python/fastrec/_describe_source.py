@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ._inputs import Gathered, Gathering, SampleOptions
+from ._inputs import SampleOptions
 from ._inputs.annotations.yolo_config import is_config
+from ._inputs.gathering import Gathered, Gathering
 from ._inputs.problems import NoImages, NoSplits
 from ._inputs.sharing import SharedBySplits
 from ._inputs.sources.parquet.file import PARQUET

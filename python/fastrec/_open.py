@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from ._arguments import OnError, StrPath
 from ._dataset.dataset import Dataset
 from ._dataset.listed import ListedFiles
-from ._inputs import Classes, Extra, Gathering, Labels
+from ._inputs import Classes, Extra, Labels
+from ._inputs.gathering import Gathering
 from ._inputs.options import BoxFormat, Color, DrawnOn, Masks, MaskValues, SampleOptions
 from ._inputs.problems import warn
 from ._inputs.sources.images import is_path

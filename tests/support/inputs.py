@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from fastrec import _inputs
+from fastrec._inputs.gathering import Gathering
 from fastrec._write.options import WriteOptions
 
 WIDTH, HEIGHT = 16, 12
@@ -38,7 +38,7 @@ def make_folder(root, files):
 def gather(src, **options):
     """What `write_dir` would convert with these options. No image is decoded."""
     options = WriteOptions(**options)
-    return _inputs.Gathering(src, options, layout=options.layout).finish()
+    return Gathering(src, options, layout=options.layout).finish()
 
 
 def read_features(tf, shards):

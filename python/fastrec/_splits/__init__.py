@@ -6,7 +6,7 @@ from dataclasses import fields
 from typing import Any
 
 from .._arguments import StrPath
-from .._inputs import Gathered, Source
+from .._inputs.gathering import Gathered, Source
 from .._inputs.sharing import SharedBySplits
 from .._inputs.sources.places import archives_kept_open
 from .._native import write as native

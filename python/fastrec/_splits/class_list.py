@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Mapping
 
-from .._inputs import Gathered
+from .._inputs.gathering import Gathered
 from .._inputs.problems import InputError, some_of
 from .._native import layouts
 from .._native import write as native

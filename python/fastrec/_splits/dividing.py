@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._dataset.splitting import part_sizes
-from .._inputs import Gathered
+from .._inputs.gathering import Gathered
 from .._inputs.problems import some_of
 from .._native import loader
 from .._native import write as native

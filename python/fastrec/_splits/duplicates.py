@@ -6,7 +6,7 @@ from hashlib import sha256
 import numpy as np
 
 from .._example import decode_example
-from .._inputs import Gathered
+from .._inputs.gathering import Gathered
 from .._inputs.problems import warn
 from .._layouts import keys_of
 from .._native import write as native

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .._formats.format import IMAGE_FILE, Level, paths_in
-from .._inputs import Gathered
 from .._inputs.annotations.masks import STEM
+from .._inputs.gathering import Gathered
 from .._inputs.matching import spelling
 from .._inputs.problems import some_of, warn
 from .._native import inputs as native

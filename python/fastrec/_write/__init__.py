@@ -5,7 +5,8 @@ from concurrent.futures import Executor
 from contextlib import closing
 
 from .._arguments import Compression, IfExists, OnError, StrPath
-from .._inputs import Classes, Extra, Labels, Source
+from .._inputs import Classes, Extra, Labels
+from .._inputs.gathering import Source
 from .._inputs.options import BoxFormat, Color, DrawnOn, Masks, MaskValues
 from .._report import WriteReport
 from .._storage import StorageOptions

@@ -3,7 +3,7 @@
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
-from .._inputs import Gathered
+from .._inputs.gathering import Gathered
 from .._inputs.problems import warn
 from .._report import Lines, WriteReport
 from .._text import count_of, spelled

@@ -11,7 +11,7 @@ import numpy as np
 from .._arguments import StrPath
 from .._dataset.dataset import Dataset
 from .._errors import NeedsConsensus
-from .._inputs import Gathered, Gathering, Source
+from .._inputs.gathering import Gathered, Gathering, Source
 from .._inputs.problems import warn
 from .._inputs.sharing import SharedBySplits
 from .._inputs.sources.places import archives_kept_open
