@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from ._example import decode_sequence_example
 from ._native import batch as _native
 from ._native.records import RecordSet
 from ._records import Records
+from ._suggest import Contents, plain_declaration
 from ._values import FeatureValue
 
 _BATCH_BYTES = 32 << 20
@@ -39,6 +40,7 @@ def describe(records: Records, sample: int) -> dict[str, Any]:
         "record_size": survey.sizes or None,
         "features": {key: found.as_dict() for key, found in sorted(survey.features.items())},
         "feature_lists": {key: found.as_dict() for key, found in sorted(survey.lists.items())},
+        "declarations": survey.declarations(),
         **_describe_columns(native, survey),
         "classes": _count_classes(records) if survey.features else [],
         "box_classes": native.box_classes,
@@ -130,7 +132,9 @@ class _Feature:
         self.bytes: dict[str, int] = {}
         self.steps: dict[str, int] = {}
 
-    def add(self, values: FeatureValue) -> None:
+        self.contents = Contents()
+
+    def add(self, values: FeatureValue, record: Mapping[str, FeatureValue]) -> None:
         _widen(self.length, len(values))
         if isinstance(values, np.ndarray):
             self.types.add(values.dtype.name)
@@ -138,10 +142,25 @@ class _Feature:
             self.types.add("bytes")
             _widen(self.bytes, min(map(len, values)))
             _widen(self.bytes, max(map(len, values)))
+            self.contents.add(values[0], record)
+
+    def declaration(self, key: str, is_everywhere: bool) -> str | None:
+        """None if no one type fits it."""
+        is_even = is_everywhere and self.length.get("min", 0) == self.length.get("max") != 0
+        length = self.length["max"] if is_even else None
+        if len(self.types) != 1:
+            return None
+        (dtype,) = self.types
+        if dtype == "bytes":
+            return self.contents.declaration(key, length)
+        # Every record may have as many boxes by chance.
+        return plain_declaration(dtype, None if _native.is_per_box(key) else length)
 
     def as_dict(self) -> dict[str, Any]:
         ranges = {"length": self.length, "bytes": self.bytes, "steps": self.steps}
-        known = {name: span for name, span in ranges.items() if span}
+        known: dict[str, Any] = {name: span for name, span in ranges.items() if span}
+        if self.bytes and (content := self.contents.describe()):
+            known["content"] = content
         return {"type": " or ".join(sorted(self.types)) or "empty", "count": self.count, **known}
 
 
@@ -152,6 +171,15 @@ class _Survey:
         self.features: dict[str, _Feature] = {}
         self.lists: dict[str, _Feature] = {}
 
+    def declarations(self) -> dict[str, str]:
+        """Python's text for each of the `features=` that read the records seen."""
+        total = self.kinds.total()
+        found = {key: it.declaration(key, it.count == total) for key, it in self.features.items()}
+        for key, feature in self.lists.items():
+            step = feature.declaration(key, True) if feature.count == total else None
+            found.setdefault(key, step and f"Sequence({step})")
+        return {key: text for key, text in sorted(found.items()) if text}
+
     def add(self, record: bytes) -> None:
         _widen(self.sizes, len(record))
         try:
@@ -161,12 +189,12 @@ class _Survey:
         # Any other protobuf message may parse too, as an Example with no features.
         self.kinds["SequenceExample" if lists else "Example" if context else "other"] += 1
         for key, values in context.items():
-            _seen(self.features, key).add(values)
+            _seen(self.features, key).add(values, context)
         for key, steps in lists.items():
             feature = _seen(self.lists, key)
             _widen(feature.steps, len(steps))
             for values in steps:
-                feature.add(values)
+                feature.add(values, context)
 
 
 def _seen(features: dict[str, _Feature], key: str) -> _Feature:

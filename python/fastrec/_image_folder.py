@@ -64,7 +64,9 @@ class ImageFolder(Dataset):
                     f"ImageFolder would not call this {name}; assign to samples instead"
                 )
         self.root = os.path.expanduser(root) if isinstance(root, str) else root
-        options = SampleOptions(orient=flag("orient", orient), storage_options=storage_options)
+        # torchvision's loader gives 8-bit RGB, whatever a file holds.
+        orient = flag("orient", orient)
+        options = SampleOptions(orient=orient, dtype="uint8", storage_options=storage_options)
         self._adopt(_opened(self.root, options))
         self._exact = flag("exact", exact)
         self.transform, self.target_transform = transform, target_transform

@@ -8,7 +8,16 @@ from ._dataset.dataset import Dataset
 from ._dataset.listed import ListedFiles
 from ._inputs import Classes, Extra, Labels
 from ._inputs.gathering import Gathering
-from ._inputs.options import BoxFormat, Color, DrawnOn, Masks, MaskValues, SampleOptions
+from ._inputs.options import (
+    BoxFormat,
+    Color,
+    DrawnOn,
+    Dtype,
+    FurtherImages,
+    Masks,
+    MaskValues,
+    SampleOptions,
+)
 from ._inputs.problems import warn
 from ._inputs.sources.images import is_path
 from ._inputs.sources.memory import holds_image
@@ -23,6 +32,8 @@ def open_dir(
     src: StrPath | Iterable[StrPath],
     *,
     color: Color = "rgb",
+    dtype: Dtype | None = None,
+    images: FurtherImages = None,
     background: int | Sequence[int] = (255, 255, 255),
     orient: bool = True,
     value_range: tuple[float, float] | None = None,

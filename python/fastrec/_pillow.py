@@ -28,8 +28,8 @@ _FORMATS = (*_RECOGNISED.values(), "DDS", "PCX", "PPM", "TGA")
 _PLUGINS = {"HEIF": ("pi_heif", "pillow_heif"), "JXL": ("pillow_jxl",)}
 
 
-def probe(file: bytes, format: str | None) -> tuple[int, int, int, bytes, bool] | None:
-    """The width, height, channels, EXIF block, and whether more pictures follow the first.
+def probe(file: bytes, format: str | None) -> tuple[int, int, int, str, bytes, bool] | None:
+    """The width, height, channels, type, EXIF block, and whether more pictures follow the first.
 
     None means that Pillow, or the plugin that the file needs, is not installed.
     """
@@ -42,7 +42,8 @@ def probe(file: bytes, format: str | None) -> tuple[int, int, int, bytes, bool] 
         channels = 1 if _is_gray(image) else 3
     # Photoshop's frames are the layers of its one picture.
     has_more = image.format != "PSD" and getattr(image, "is_animated", False)
-    return *image.size, channels, bytes(image.info.get("exif") or b""), has_more
+    dtype = {"I": "float32", "F": "float32", "I;16": "uint16"}.get(image.mode[:4], "uint8")
+    return *image.size, channels, dtype, bytes(image.info.get("exif") or b""), has_more
 
 
 def decode(

@@ -23,9 +23,11 @@ from ._arguments import flag, integer, one_of
 from ._example import encode_example
 from ._text import quoted
 
-__all__ = ["Boxes", "Feature", "Fixed", "Image", "Mask", "Ragged", "Raw", "Sequence"]
+__all__ = ["Boxes", "Feature", "Fixed", "Image", "Mask", "Ragged", "Raw", "Sequence", "Tensor"]
 
 _Shape = int | Iterable[int]
+_Sides = int | Iterable[int | str | None]
+_PIXELS, _MOST_BANDS = ("uint8", "uint16", "float32"), 64
 _INTEGERS = ("int64", "int32", "int16", "int8", "uint64", "uint32", "uint16", "uint8", "bool")
 _NUMBERS = ("float32", "float64", *_INTEGERS)
 _STRINGS = ("bytes", "str")
@@ -41,7 +43,8 @@ class Feature(abc.ABC):
         self.key = key
 
     def __repr__(self) -> str:
-        given = (f"{name}={value!r}" for name, value in vars(self).items() if value is not None)
+        public = {name: it for name, it in vars(self).items() if not name.startswith("_")}
+        given = (f"{name}={value!r}" for name, value in public.items() if value is not None)
         return f"{type(self).__name__}({', '.join(given)})"
 
     @abc.abstractmethod
@@ -117,33 +120,28 @@ class Ragged(Feature):
         return {"ragged": {"dtype": self.dtype}}
 
 
-class Raw(Feature):
-    """An array stored as one string of little-endian bytes, as `tf.io.decode_raw` reads it.
-
-    With no `shape` it is flat and of any length, and a batch is a list. A uint8 array of shape
-    (height, width, 1 or 3) is an image, to which a loader's transforms apply.
-
-    Args:
-        spatial: The array starts with (height, width), like a depth map, and is cropped and flipped
-            with the image, by nearest neighbour. It is padded with 0, and its values never change.
-    """
+class _Array(Feature):
+    """An array in one string."""
 
     spatial = False
+    #: Whether it is an image though its type and shape alone do not say so.
+    _stands_for_image = False
 
     def __init__(
         self,
         dtype: Any,
-        shape: _Shape | None = None,
+        shape: _Sides | None = None,
         *,
         key: str | None = None,
         spatial: bool = False,
     ) -> None:
         self.dtype = _dtype_name(dtype, (*_NUMBERS, "float16"))
-        self.shape = None if shape is None else _shape(shape)
+        self.shape = None if shape is None else _sides(shape, isinstance(self, Tensor))
         if not isinstance(spatial, bool | np.bool_):
             raise TypeError(f"spatial must be True or False, not {quoted(spatial)}")
         if spatial:
-            if self.shape is None or len(self.shape) < 2 or 0 in self.shape:
+            sides = (None, None) if self.shape is None and isinstance(self, Tensor) else self.shape
+            if sides is None or len(sides) < 2 or 0 in sides:
                 raise ValueError(
                     f"spatial=True needs a shape that starts with (height, width), not {self.shape}"
                 )
@@ -151,34 +149,65 @@ class Raw(Feature):
         super().__init__(key)
 
     def _spec(self) -> dict[str, Any]:
-        if self.shape is None:
+        is_tensor = isinstance(self, Tensor)
+        if self.shape is None and not is_tensor:
             return {"ragged_raw": {"dtype": self.dtype}}
+        role = "spatial" if self.spatial else "image" if self._is_picture() else "plain"
         form = {"dtype": self.dtype, "shape": self.shape}
-        if self.spatial:
-            return {"spatial": {"form": form}}
-        return {"raw": {"form": form, "image": self._is_picture()}}
+        return {"array": {**form, "is_tensor": is_tensor, "role": role}}
 
     def _stacks(self) -> bool:
-        return self.shape is not None
+        return self.shape is not None and all(isinstance(side, int) for side in self.shape)
 
     def _is_picture(self) -> bool:
-        shape = self.shape or ()
-        is_image = self.dtype == "uint8" and shape[2:] in ((1,), (3,)) and 0 not in shape
-        return is_image or self.spatial
+        is_color = self.dtype == "uint8" and (self.shape or ())[2:] in ((1,), (3,))
+        return self.spatial or self._stands_for_image or (is_color and self._may_be_image())
+
+    def _may_be_image(self) -> bool:
+        if self.dtype not in _PIXELS or self.spatial or self.shape is None:
+            return False
+        is_few = not isinstance(bands := (*self.shape, 0, 0, 0)[2], int) or bands <= _MOST_BANDS
+        return len(self.shape) == 3 and 0 not in self.shape and is_few
+
+
+class Raw(_Array):
+    """An array stored as one string of little-endian bytes, as `tf.io.decode_raw` reads it.
+
+    A uint8 array of shape (height, width, 1 or 3) is an image, to which transforms apply. So is one
+    of uint8, uint16 or float32 with up to 64 bands, if it is called "image" or no other feature is
+    an image.
+
+    Args:
+        shape: A side may be the key of the feature that holds it, as in ("height", "width", 3).
+            With no shape the array is flat and of any length. Unless all sides are numbers, a batch
+            is a list.
+        spatial: The array starts with (height, width), like a depth map, and is cropped and flipped
+            with the image, by nearest neighbour. It is padded with 0, and its values never change.
+    """
+
+
+class Tensor(_Array):
+    """An array as `tf.io.serialize_tensor` writes it, which states its own shape.
+
+    The arguments are those of `Raw`, and so is what makes it an image. A side of `shape` may also
+    be None. With no shape, it is an image if it is called "image".
+    """
 
 
 class Image(Feature):
     """An image file, decoded to uint8 (height, width, channels) in `color`: "rgb", "bgr" or "gray".
 
-    Pixels come as stored: like TensorFlow, this applies no EXIF orientation.
+    With "keep", it has the file's own type and bands. It also reads the raw pixels that `write_dir`
+    stores, and leaves its deep ones as they are. Pixels come as stored: like TensorFlow, this
+    applies no EXIF orientation.
     """
 
     def __init__(self, key: str | None = None, *, color: str = "rgb") -> None:
         super().__init__(key)
-        self.color = one_of("color", color, ("rgb", "bgr", "gray"))
+        self.color = one_of("color", color, ("rgb", "bgr", "gray", "keep"))
 
     def _spec(self) -> dict[str, Any]:
-        return {"image": {"color": self.color}}
+        return {"image": {"color": None if self.color == "keep" else self.color}}
 
     def _is_picture(self) -> bool:
         return True
@@ -236,7 +265,7 @@ class Sequence(Feature):
     def __init__(self, spec: Feature, *, key: str | None = None) -> None:
         if not isinstance(spec, Feature) or isinstance(spec, Sequence | Boxes):
             raise TypeError(
-                f"a step must be a Fixed, Ragged, Raw, Image or Mask, not {quoted(spec)}"
+                f"a step must be a Fixed, Ragged, Raw, Tensor, Image or Mask, not {quoted(spec)}"
             )
         self.spec = spec
         super().__init__(spec.key if key is None else key)
@@ -267,6 +296,13 @@ def _shape(shape: _Shape) -> tuple[int, ...]:
     if len(sides) > 30 or math.prod(side or 1 for side in sides) > 2**31:
         raise ValueError(f"shape {quoted(sides)} is larger than a record can be")
     return sides
+
+
+def _sides(shape: _Sides, may_be_unknown: bool) -> tuple[int | str | None, ...]:
+    sides = tuple(shape) if isinstance(shape, Iterable) and not isinstance(shape, str) else (shape,)
+    is_open = [isinstance(it, str) or (may_be_unknown and it is None) for it in sides]
+    numbers = _shape([1 if is_open[at] else side for at, side in enumerate(sides)])  # type: ignore[misc]
+    return tuple(side if is_open[at] else numbers[at] for at, side in enumerate(sides))
 
 
 def _convert(default: Any, dtype: str) -> np.ndarray[Any, Any]:

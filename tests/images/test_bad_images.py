@@ -64,7 +64,7 @@ BAD = {
     "signed.tif": (tiff(GRAY.astype(np.int16)), "unsupported.*signed"),
     "bands.tif": (
         tiff(np.zeros((9, 9, 6), np.uint8), planarconfig="contig"),
-        "unsupported.*6 bands",
+        "unsupported.*bands.*keep",
     ),
     "cut_in_its_depths.tif": (
         LZW_TIFF[: LZW_TIFF.rindex(b"\x08\0\x08\0\x08\0") + 3],

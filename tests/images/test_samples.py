@@ -80,7 +80,7 @@ def test_a_twelve_bit_tiff_is_what_opencv_reads():
 )
 def test_ppm_and_pgm_are_what_pillow_reads(tmp_path, file):
     save(tmp_path / "src", {"a.ppm": file, "no_extension": file, "notes.txt": "P5 is a format"})
-    assert fastrec.write_dir(tmp_path / "src", tmp_path / "out").ignored != []
+    assert fastrec.write_dir(tmp_path / "src", tmp_path / "out", dtype="uint8").ignored != []
     images = [sample["image"] for sample in fastrec.Dataset(tmp_path / "out")]
     assert np.array_equal(images, [decoded(file)] * 2)
 

@@ -217,10 +217,6 @@ def test_what_cannot_be_transformed_says_why(store, tmp_path):
 @pytest.mark.parametrize(
     ("build", "message"),
     [
-        (
-            lambda: Normalize((123.7, 116.3, 103.5), (58.4, 57.1, 57.4)),
-            "divide mean and std by 255",
-        ),
         (lambda: Normalize(0.5, 0), "std"),
         (lambda: Resize(0), "size"),
         (lambda: Resize((8, 8), max_size=9), "max_size"),

@@ -63,7 +63,7 @@ def test_bad_items_are_named_by_position(files):
 @pytest.mark.parametrize(
     ("src", "error", "match"),
     [
-        (PIXELS / 255, TypeError, "float64"),
+        (PIXELS.astype(np.int64), TypeError, "int64"),
         (PIXELS.transpose(0, 3, 1, 2), ValueError, "channels first"),
         (PIXELS[0, 0], ValueError, "shape"),
         ([PIXELS[0], "a.jpg"], TypeError, "mixes"),

@@ -15,7 +15,7 @@ from .._errors import Error, MismatchError
 from .._indices import Indices
 from .._loader import Loader
 from .._loader.reading import BatchMaker
-from ..features import Image, Mask
+from ..features import Sequence
 
 #: How many records are read to learn the types. One is too few, as an empty list has no type.
 _PROBED = 16
@@ -157,16 +157,26 @@ def _relaxed(spec: Any, name: str, loader: Loader, dataset: BaseDataset, view: i
         return spec
     if name == "label" and loader._recipe.mixes:
         return spec
-    if selection.features is None:
-        is_picture = name in PICTURES and len(shape) > rows + 1
+    if (feature := selection.declared.get(name)) is None:
+        is_picture = name in (*PICTURES, *selection.pictures) and len(shape) > rows + 1
     else:
-        is_picture = isinstance(selection.features[name], Image | Mask)
+        is_picture = feature._is_picture() and not (
+            feature._stacks() or isinstance(feature, Sequence)
+        )
+        if not (is_picture or feature._stacks()) and hasattr(feature, "spatial"):
+            sides = getattr(feature, "shape", None) or [None] * (len(shape) - rows)
+            shape[rows:] = [side if isinstance(side, int) else None for side in sides]
+            return tf.TensorSpec(shape, spec.dtype)
     if not is_picture:
         shape[rows] = shape[rows] if selection.stacks(name) else None
     elif not loader._recipe.fixes_size(selection.stacks(name)):
         channels_first = loader._recipe.outputs[view].channels_first
         height = len(shape) - 2 if channels_first else rows
         shape[height : height + 2] = None, None
+    # Each image may have its own bands, so a few of them tell nothing of the others.
+    is_kept = dataset._source._stored_options.get("color") == "keep" and not selection.fixed_size
+    if is_kept and name == "image" and not rows and len(dataset) > _PROBED:
+        shape[0 if loader._recipe.outputs[view].channels_first else -1] = None
     return tf.TensorSpec(shape, spec.dtype)
 
 

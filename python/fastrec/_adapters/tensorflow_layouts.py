@@ -14,7 +14,8 @@ from .._example import decode_sequence_example
 from .._layouts import RECOGNISED, Row, keys_of, rows
 from .._text import quoted
 from ..features import Image, Mask
-from .tensorflow_parsing import Field, Parser, declared_field, decode_image, mask_field
+from .tensorflow_parsing import Field, Parser, declared_field, in_color, mask_field
+from .tensorflow_pictures import file_field, format_of, own_field
 
 _DETAILS = ("image_id", "box_areas", "box_masks", "box_keypoints")
 
@@ -27,6 +28,18 @@ class _Probe:
     rows: list[Row]
     features: dict[str, Any]
     lists: dict[str, Any]
+
+    @property
+    def further(self) -> list[str]:
+        """The names of its further pictures."""
+        keys = (row.key for row in self.rows if row.content == "picture_names" and row.is_taken)
+        return [name.decode() for key in keys for name in self.features[key]]
+
+    @property
+    def has_own_bands(self) -> bool:
+        """Whether it is a record of fastrec's own that is not plain 8-bit colour."""
+        is_deep = any(row.content == "dtype_name" and row.is_taken for row in self.rows)
+        return is_deep or self.features.get("color") == [b"keep"]
 
     @property
     def image_key(self) -> str | None:
@@ -45,39 +58,64 @@ def fields_of(dataset: BaseDataset, probed: list[int], parser: Parser) -> dict[s
             # TensorFlow cannot draw the shapes, so it gets them as they are stored.
             taken = {row.name: row.key for probe in probes for row in probe.rows if row.is_taken}
             names = tuple(taken.get(it, it) if it == "box_masks" else it for it in names)
-            by_key = {feature.key: name for name, feature in selection.implied.items()}
-            names = tuple(by_key.get(name, name) for name in names)
-        layout = _Layout(parser, probes, dataset._records._set.image_shape)
-        implied = selection.implied
+            keys = {feature.key for feature in selection.declared.values()}
+            names = tuple(
+                dict.fromkeys([*(it for it in names if it not in keys), *selection.declared])
+            )
+        layout = _Layout(
+            parser,
+            probes,
+            dataset._records._set.image_shape,
+            dataset._records._stored_options.get("color") == "keep",
+        )
         return {
-            name: declared_field(parser, name, implied[name])
-            if name in implied
+            name: _declared(dataset, probed, parser, name)
+            if name in selection.declared
             else layout.field(name)
             for name in names
         }
-    fields = {}
-    for name in selection.selected():
-        feature = selection.features[name]
-        if isinstance(feature, Mask):
-            reader = Selection({name: feature}).reader(dataset._records)
-            is_wide = any(reader.sample(record)[name].dtype == np.uint16 for record in probed)
-            fields[name] = mask_field(parser, feature.key or name, is_wide)
-            continue
-        fields[name] = declared_field(parser, name, feature)
-        if isinstance(feature, Image) and selection.stacks(name):
-            fields[name] = _sized(fields[name], dataset._records._set.image_shape)
-    return fields
+    return {name: _declared(dataset, probed, parser, name) for name in selection.selected()}
+
+
+def _declared(dataset: BaseDataset, probed: list[int], parser: Parser, name: str) -> Field:
+    feature = dataset._selection.declared[name]
+    key, reader = feature.key or name, Selection({name: feature}).reader(dataset._records)
+    if isinstance(feature, Mask):
+        is_wide = any(reader.sample(record)[name].dtype == np.uint16 for record in probed)
+        return mask_field(parser, key, is_wide)
+    if not isinstance(feature, Image):
+        return declared_field(parser, name, feature)
+    stored = decode_sequence_example(dataset._records[probed[0]])[0]
+    is_further = key.encode() in stored.get("further_images", ())
+    is_own = stored.get("color") == [b"keep"] or not {"img_raw", "pixel_dtype"}.isdisjoint(stored)
+    if is_further or (is_own and key in ("image", "img_raw") and "channels" in stored):
+        as_stored = Selection({name: Image(key, color="keep")}).reader(dataset._records)
+        dtype, channels = format_of(
+            name, [as_stored.sample(it)[name][:1, :1].copy() for it in probed]
+        )
+        field = own = own_field(parser, key if is_further else "image", dtype, channels)
+        if dtype == tf.uint8 and channels in (1, 3) and feature.color != "keep":
+            field = lambda record: in_color(own(record), feature.color)  # noqa: E731
+    elif feature.color == "keep":
+        pictures = [reader.sample(record)[name][:1, :1].copy() for record in probed]
+        field = file_field(parser, key, *format_of(name, pictures))
+    else:
+        field = declared_field(parser, name, feature)
+    is_fixed = dataset._selection.stacks(name) and not is_further
+    return _sized(field, dataset._records._set.image_shape) if is_fixed else field
 
 
 def _probes(dataset: BaseDataset, probed: list[int]) -> Iterator[_Probe]:
     reader = Selection(None).reader(dataset._records)
     for record in probed:
         sample = reader.sample(record)
-        for name in ("image", "mask"):  # Only types and channels are needed, not whole photographs.
+        stored = dataset._records[record]
+        probe = _Probe(sample, rows(stored), *decode_sequence_example(stored))
+        # Only types and channels are needed, not whole photographs.
+        for name in ("image", "mask", *probe.further):
             if getattr(sample.get(name), "ndim", 0) > 1:
                 sample[name] = sample[name][:1, :1].copy()
-        stored = dataset._records[record]
-        yield _Probe(sample, rows(stored), *decode_sequence_example(stored))
+        yield probe
 
 
 def _sized(field: Field, image_shape: tuple[int, int, int] | None) -> Field:
@@ -96,11 +134,18 @@ class _Layout:
     """The fields of undeclared features. The engine's table says what each key holds."""
 
     def __init__(
-        self, parser: Parser, probes: list[_Probe], image_shape: tuple[int, int, int] | None
+        self,
+        parser: Parser,
+        probes: list[_Probe],
+        image_shape: tuple[int, int, int] | None,
+        keeps_bands: bool,
     ) -> None:
         self._parser, self._probes, self._image_shape = parser, probes, image_shape
+        self._has_own_bands = keeps_bands or any(probe.has_own_bands for probe in probes)
         self._image_key, *others = {probe.image_key for probe in probes}
-        if others:
+        if others and not (
+            self._has_own_bands and {self._image_key, *others} == {"image", "img_raw"}
+        ):
             raise MismatchError(
                 "the records store their images in different ways, and native=True reads one; "
                 "convert them with write_dir, or declare what they share with features="
@@ -112,6 +157,8 @@ class _Layout:
         is_stored = any(name in probe.features for probe in self._probes)
         if not (values or is_stored):
             raise KeyError(f"there is no feature {quoted(name)}")
+        if name in self._probes[0].further:
+            return own_field(self._parser, name, *format_of(name, values))
         if name in _DETAILS and (name in self._taken or not is_stored):
             return self._detail(name, values)
         known = [row for row in self._probes[0].rows if row.name == name and name in RECOGNISED]
@@ -191,17 +238,18 @@ class _Layout:
         return self._parser.values(key, dtype) if values else self._parser.steps(key, dtype)
 
     def _image(self) -> Field:
-        channels, *others = {probe.sample["image"].shape[2] for probe in self._probes}
-        if others:
+        dtype, channels = format_of("image", [probe.sample["image"] for probe in self._probes])
+        if self._has_own_bands:
+            return own_field(self._parser, "image", dtype, channels)
+        if channels is None:
             raise MismatchError(
                 "some images are grey and some are in colour; declare them as "
                 f"fastrec.features.Image(key={self._image_key!r}) to get one kind"
             )
         assert self._image_key is not None
-        read = self._parser.exactly(self._image_key, tf.string)
         if not self._is_raw():
-            # A BGR file holds its channels in that order already.
-            return lambda record: decode_image(read(record), "gray" if channels == 1 else "rgb")
+            return file_field(self._parser, self._image_key, dtype, channels)
+        read = self._parser.exactly(self._image_key, tf.string)
         sides = (self._key_of("height"), self._key_of("width"))
         height, width = (self._parser.exactly(side, tf.int64) for side in sides)
         return lambda record: tf.reshape(
@@ -232,7 +280,7 @@ class _Layout:
     def _image_size(self) -> Field:
         """The height and width in the image's header, which outrank what the record states."""
         image = self._image()
-        if self._image_key is None or self._is_raw():
+        if self._image_key is None or self._is_raw() or self._has_own_bands:
             return lambda record: tf.shape(image(record))
         read = self._parser.exactly(self._image_key, tf.string)
         return lambda record: tf.cond(

@@ -67,7 +67,10 @@ def to_native_tensorflow(
 def _telling_records(dataset: BaseDataset) -> list[int]:
     """Records that show all there is to parse. Unless that is stated, it takes a full pass."""
     selection, spread = dataset._selection, dataset._to_records(probed_indices(dataset)).tolist()
-    has_one_color = "color" in dataset._records._stored_options
+    options = dataset._records._stored_options
+    has_one_color = options.get("color", "keep") != "keep" and {"dtype", "images"}.isdisjoint(
+        options
+    )
     if selection.features is not None or (selection.names is not None and has_one_color):
         return list(spread)
     every = dataset._to_records(np.arange(len(dataset), dtype=np.int64))

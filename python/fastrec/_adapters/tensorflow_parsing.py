@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from .._text import quoted
-from ..features import Boxes, Feature, Fixed, Image, Ragged, Raw, Sequence
+from ..features import Boxes, Feature, Fixed, Image, Ragged, Raw, Sequence, Tensor
 
 #: Makes one value of a sample from a parsed record, which maps a `Parser`'s names to tensors.
 Field = Callable[[dict[str, Any]], Any]
@@ -84,9 +84,20 @@ def declared_field(parser: Parser, name: str, feature: Feature) -> Field:
     read = parser.exactly(key, tf.string)
     if isinstance(feature, Image):
         return lambda record: decode_image(read(record), feature.color)
+    if isinstance(feature, Tensor):
+        known = feature.shape and [it if isinstance(it, int) else None for it in feature.shape]
+        return lambda record: tf.ensure_shape(
+            tf.io.parse_tensor(read(record), feature.dtype), known
+        )
     if isinstance(feature, Raw):
-        shape = [-1] if feature.shape is None else feature.shape
-        return lambda record: tf.reshape(tf.io.decode_raw(read(record), feature.dtype), shape)
+        sides: Any = [-1] if feature.shape is None else feature.shape
+        named = {it: parser.exactly(it, tf.int64) for it in sides if isinstance(it, str)}
+
+        def raw(record: dict[str, Any]) -> Any:
+            shape = [named[it](record) if it in named else it for it in sides]
+            return tf.reshape(tf.io.decode_raw(read(record), feature.dtype), shape)
+
+        return raw
     raise TypeError(f"{quoted(feature)} needs the type of its ids; use mask_field")
 
 
@@ -99,13 +110,14 @@ def _sequence_field(parser: Parser, key: str, step: Feature) -> Field:
     if (
         not isinstance(step, Fixed | Raw)
         or step.shape is None
+        or not all(isinstance(side, int) for side in step.shape)
         or getattr(step, "default", None) is not None
     ):
         raise ValueError(
             f"native=True cannot read a Sequence of {quoted(step)}; read {quoted(key)} as a "
             "Sequence of Ragged, and map it in TensorFlow"
         )
-    is_raw, shape = isinstance(step, Raw), step.shape
+    is_raw, shape = isinstance(step, Raw), [int(side or 0) for side in step.shape]
     read = parser.steps(key, tf.string if is_raw else _stored_type(step.dtype))
 
     def field(record: dict[str, Any]) -> Any:
@@ -123,11 +135,7 @@ def decode_image(file: Any, color: str) -> Any:
 
     def decode_other() -> Any:
         pixels = tf.io.decode_image(file, 3, expand_animations=False)
-        if channels == 3:
-            return pixels
-        # TensorFlow's own conversion uses other weights, and refuses some formats.
-        luma = tf.reduce_sum(tf.cast(pixels, tf.int32) * _LUMA, -1, keepdims=True)
-        return tf.cast((luma + 0x8000) // 0x10000, tf.uint8)
+        return pixels if channels == 3 else in_color(pixels, color)
 
     # TensorFlow's default is a quicker inverse DCT, which is off by a few levels.
     pixels = tf.cond(
@@ -137,6 +145,17 @@ def decode_image(file: Any, color: str) -> Any:
     )
     pixels.set_shape([None, None, channels])
     return pixels[..., ::-1] if color == "bgr" else pixels
+
+
+def in_color(pixels: Any, color: str) -> Any:
+    """Grey or RGB levels in another colour."""
+    if pixels.shape[-1] == 1:
+        return pixels if color == "gray" else tf.tile(pixels, [1, 1, 3])
+    if color != "gray":
+        return pixels[..., ::-1] if color == "bgr" else pixels
+    # TensorFlow's own conversion uses other weights, and refuses some formats.
+    luma = tf.reduce_sum(tf.cast(pixels, tf.int32) * _LUMA, -1, keepdims=True)
+    return tf.cast((luma + 0x8000) // 0x10000, tf.uint8)
 
 
 def mask_field(parser: Parser, key: str, is_wide: bool) -> Field:

@@ -98,7 +98,12 @@ def _overview(facts: Facts) -> Iterator[str]:
     if facts["image_shape"]:
         rows.append(["image shape", " x ".join(map(str, facts["image_shape"]))])
     options = facts["options"] or {}
-    rows += [[key, str(options[key])] for key in ("encoding", "color", "layout") if key in options]
+    shown = ("encoding", "color", "dtype", "layout")
+    rows += [[key, str(options[key])] for key in shown if key in options]
+    rows += [
+        [f"picture {name}", f"{it['dtype']}, {it['color']}"]
+        for name, it in options.get("images", {}).items()
+    ]
     for title, key in (("box classes", "box_classes"), ("key points", "keypoint_names")):
         if names := facts[key]:
             rows.append([title, _first_few(names)])
@@ -117,6 +122,7 @@ def _features(facts: Facts) -> Iterator[str]:
     rows = [["name", "type", "length", ""]]
     for name, feature in found:
         notes = [f"a list of {_span(feature['steps'])} steps"] if "steps" in feature else []
+        notes += [feature["content"]] if "content" in feature else []
         if "bytes" in feature:
             notes.append(f"{_span(feature['bytes'])} byte{'s' * (feature['bytes']['max'] != 1)}")
         if feature["count"] < sampled:
@@ -124,6 +130,12 @@ def _features(facts: Facts) -> Iterator[str]:
         length = _span(feature["length"]) if "length" in feature else "0"
         rows.append([name, feature["type"], length, ", ".join(notes)])
     yield from _table(rows)
+    # A dataset that write_dir has made is read with no declaration.
+    if facts["declarations"] and "layout" not in (facts["options"] or {}):
+        yield "\nto read them, with the classes of fastrec.features"
+        yield "  features={"
+        yield from (f"      {json.dumps(key)}: {it}," for key, it in facts["declarations"].items())
+        yield "  }"
 
 
 def _columns(facts: Facts) -> Iterator[str]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from .._arguments import choices_in
 from .._inputs import Extra, LabelFile, Labels
-from .._inputs.options import MaskValues, columns_named_in
+from .._inputs.options import FurtherImages, MaskValues, columns_named_in
 from .._options import FILES, LABELS, PIXELS, RUNNING, about
 from .._report import WriteReport
 from .._splits import write_splits
@@ -65,7 +65,7 @@ def _flag_for(option: dataclasses.Field[Any]) -> dict[str, Any]:
         return {"help": text, "choices": list(filter(None, choices))}
     read = next((read for kind, read in _READERS if option.type in (kind, kind | None)), str)
     flag = {"help": text, "metavar": about(option).metavar, "type": read}
-    if read in (_names, _mask_values):
+    if read in (_names, _mask_values, _named_path):
         flag |= {"help": f"{text}; may be repeated", "action": "extend"}
     return flag
 
@@ -74,8 +74,9 @@ def run(arguments: argparse.Namespace) -> int:
     keywords = {name: value for name, value in vars(arguments).items() if name != "run"}
     as_json = keywords.pop("json", False)
     _choose_columns(keywords)
-    if "mask_values" in keywords:
-        keywords["mask_values"] = dict(keywords["mask_values"])
+    keywords |= {
+        name: dict(keywords[name]) for name in ("mask_values", "images") if name in keywords
+    }
     if "," in keywords.get("classes", "") and not os.path.exists(keywords["classes"]):
         keywords["classes"] = _names(keywords["classes"])
     has_splits = keywords.pop("splits", False) or "fractions" in keywords
@@ -173,11 +174,19 @@ def _mask_values(text: str) -> list[tuple[int | tuple[int, ...], int]]:
     return [(_numbers(pair[1]), int(pair[2])) for pair in pairs if pair]
 
 
+def _named_path(text: str) -> list[tuple[str, str]]:
+    name, _, path = text.partition("=")
+    if not (name and path):
+        raise argparse.ArgumentTypeError(f"{text!r} is not like target=B/")
+    return [(name, path)]
+
+
 _READERS: list[tuple[Any, Callable[[str], Any]]] = [
     (int, int),
     (tuple[int, ...], _numbers),
     (tuple[float, float], _range),
     (Labels, lambda text: None if text == "none" else text),
     (Extra, _names),
+    (FurtherImages, _named_path),
     (MaskValues, _mask_values),
 ]

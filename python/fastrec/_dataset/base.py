@@ -15,10 +15,11 @@ from .._arguments import StrPath, flag
 from .._errors import Error, MismatchError
 from .._formats import tfds
 from .._indices import Indices, as_indices, is_one_index, out_of_range
+from .._layouts import rows
 from .._records import Problem, Records
 from .._storage import StorageOptions, with_cache
 from .._text import count_of, quoted
-from ..features import Feature
+from ..features import Boxes, Feature
 from .attributes import Unassignable
 from .cached import cached, deferred, without_cached
 from .collating import Collator, map_leaves
@@ -86,7 +87,9 @@ class BaseDataset(Unassignable):
 
     def _start(self, source: Source, features: Mapping[str, Feature] | None) -> None:
         is_fixed = source._set.image_shape is not None
+        pictures = tuple(source._stored_options.get("images", ()))
         selection = Selection(features, fixed_size=is_fixed, implied=implied_features(source))
+        selection = dataclasses.replace(selection, pictures=pictures)
         vars(self).update(_source=source, _subset=None, _selection=selection)
         self._functions = Functions()
 
@@ -241,7 +244,7 @@ class BaseDataset(Unassignable):
         return labels
 
     def _read_labels(self) -> Indices:
-        declared = (self._selection.features or {}).get("label")
+        declared = self._selection.declared.get("label")
         if declared is None or declared.key in (None, "label"):
             stored = self._source._set.labels()
             stored = stored if self._subset is None else stored[self._subset]
@@ -277,6 +280,35 @@ class BaseDataset(Unassignable):
         indices = as_indices(indices, len(self))
         numbers = self._numbers(indices) if self._functions.has_index or self._detection else None
         return self._view(_subset=self._to_records(indices), _index_values=numbers)
+
+    def declare(self, **features: Feature) -> Self:
+        """A view that reads these features as declared, and the others as they were.
+
+        Example:
+            ```python
+            ds = ds.declare(caption=fastrec.features.Fixed("str"))
+            ```
+        """
+        selection = self._selection
+        if self._functions.chain or selection.names is not None:
+            raise TypeError("declare says how records are read, so call it before map and to_tuple")
+        if not features:
+            raise TypeError('declare takes features, as in declare(caption=Fixed("str"))')
+        if selection.features is not None:
+            checked = checked_features({**selection.features, **features})
+            return self._view(_selection=dataclasses.replace(selection, features=checked))
+        checked = (
+            checked_features({**selection.implied, **features}, self._has_layout_image()) or {}
+        )
+        if any(isinstance(feature, Boxes) for feature in checked.values()):
+            raise TypeError("Boxes need all that goes with them to be declared; give features=")
+        return self._view(_selection=dataclasses.replace(selection, implied=checked))
+
+    def _has_layout_image(self) -> bool:
+        if not isinstance(self._source, Records):
+            return True
+        first = self._source[self._to_records(as_indices(slice(1), len(self)))]
+        return any(row.name == "image" and row.is_taken for it in first for row in rows(it))
 
     def with_index(self) -> Self:
         """A view whose samples also hold `index`, their position in this dataset.
@@ -318,7 +350,7 @@ class BaseDataset(Unassignable):
         self._check_declared(names)
         if self._selection.features is None and (known := self._names_in_first()):
             for name in names:
-                if name not in known:
+                if name not in known and name not in self._selection.declared:
                     raise self._unknown(name, known)
         selection = dataclasses.replace(self._selection, names=names, container="tuple")
         return self._view(_selection=selection, _functions=functions)

@@ -36,7 +36,7 @@ class Collator:
         self._views, self._list_forms = views, list_forms
         self._names: set[str] = set()
         self._values: dict[int, Any] = {}
-        declared = selection.features or {}
+        declared = selection.declared
         for sample in samples:
             is_dict = isinstance(sample, dict)
             for name, value in (

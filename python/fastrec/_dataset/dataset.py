@@ -219,7 +219,7 @@ class Dataset(TransformedDataset, Saveable):
         boxes, the COCO file `annotations.json`.
 
         `folder` must be new or empty, and appears whole or not at all. Stored image files keep
-        their bytes, and raw pixels become PNG.
+        their bytes, and raw pixels become PNG, or `.npy` where that cannot hold them.
         """
         exporting.export(self, folder)
 
@@ -231,7 +231,7 @@ class Dataset(TransformedDataset, Saveable):
         return contact_sheet(self, n, path)
 
     def _to_save(self) -> ToSave:
-        declared = (self._selection.features or {}).get("label")
+        declared = self._selection.declared.get("label")
         return ToSave(
             records=self._records._set,
             options=self._records._stored_options,

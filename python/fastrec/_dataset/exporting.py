@@ -11,7 +11,7 @@ from .._native import records as _native
 from .._progress import is_watched, progress_bar
 from .._storage import locate
 from .._text import quoted
-from ..features import Mask, Raw
+from ..features import Mask, Raw, Tensor
 from .base import BaseDataset
 from .objects import category_ids, label_shift
 
@@ -58,12 +58,16 @@ def _check_vacant(target: str, shown: str) -> None:
 def _declared_keys(ds: BaseDataset) -> dict[str, Any]:
     """The first image, the first mask and the label among the features that the user declared."""
     keys: dict[str, Any] = {"category_ids": (category_ids(ds._source), label_shift(ds._source))}
-    for name, feature in (ds._selection.features or {}).items():
+    has_layout = ds._selection.features is None and ds._has_layout_image()
+    for name, feature in ds._selection.declared.items():
         key = feature.key or name
         if isinstance(feature, Mask):
             keys.setdefault("mask", key)
-        elif feature._is_picture() and "image" not in keys:
-            keys.update(image=key, shape=feature.shape if isinstance(feature, Raw) else None)
+        elif feature._is_picture() and "image" not in keys and not has_layout:
+            keys["image"] = key
+            if isinstance(feature, Raw | Tensor):
+                sides = (*(feature.shape or ()), 1)[:3] if isinstance(feature, Raw) else None
+                keys["array"] = feature.dtype, sides
         elif name == "label":
             keys["label"] = key
     return keys

@@ -26,15 +26,11 @@ from .selection import Selection
 
 def image_name(recipe: Recipe, selection: Selection) -> str | None:
     """That of the samples' image, if they have one, and no picture beside it but masks."""
-    selected, declared = selection.selected(), selection.features
-    names = [it for it in selected if it == "image"]
-    if declared is not None:
-        pictures = [it for it in selected if declared[it]._is_picture()]
-        names = [it for it in pictures if not isinstance(declared[it], Mask)]
+    selected, names = selection.selected(), selection.images()
     # Only the engine can move and drop these without their boxes.
     of_boxes = [it for it in selected if selection.is_per_box(it)]
     names += of_boxes if selection.boxes_name() not in (None, *selected) else []
-    feature = declared and names and declared[names[0]]
+    feature = selection.declared.get(names[0]) if names else None
     if len(names) == 1 and not (getattr(feature, "spatial", False) or hasattr(feature, "spec")):
         return names[0]
     if recipe.padding and names[:1] == ["image"] and not recipe.goes_on and names[1:] == of_boxes:
@@ -83,9 +79,10 @@ class Finisher:
         self._tuple_names = dataset._tuple_names() or ()
         #: Whether a batch is made of its samples, even where the engine does all else.
         self.needs_samples = bool(self._detection or recipe.padding)
-        declared = self._selection.features
-        masks = [name for name, feature in (declared or {}).items() if isinstance(feature, Mask)]
-        self._masks = ["mask"] if declared is None else masks
+        declared = self._selection.declared
+        masks = [name for name, feature in declared.items() if isinstance(feature, Mask)]
+        has_own_mask = self._selection.features is None and "mask" not in declared
+        self._masks = ["mask"] * has_own_mask + masks
         self._makes_tensors = any(form.is_tensor for form in recipe.outputs)
         #: Whether it runs any code of the program's own.
         self.calls_python = recipe.goes_on or self._target_transform is not None
@@ -155,7 +152,7 @@ class Finisher:
         values = self._named(sample)
         rng = _generator(origin) if self.recipe.goes_on else _NO_DRAWS
         try:
-            if self._image in values:
+            if self._image is not None and self._image in values:
                 values |= self._finish(values, rng, self._presented)
             if self._detection:
                 values = self._with_target(values, origin)
@@ -186,10 +183,12 @@ class Finisher:
     @cached
     def _kinds(self) -> dict[str, str]:
         """The class of torchvision's that each feature has, if it has one."""
-        if self._selection.features is None:
+        selection = self._selection
+        kinds = {name: type(it).__name__ for name, it in selection.declared.items()}
+        if selection.features is None:
             masks = ["masks"] if self._detection else ["mask", "box_masks"]
-            return {"image": "Image", "boxes": "Boxes", **dict.fromkeys(masks, "Mask")}
-        kinds = {name: type(it).__name__ for name, it in self._selection.features.items()}
+            images = dict.fromkeys(("image", *selection.pictures), "Image")
+            kinds = {**images, "boxes": "Boxes", **dict.fromkeys(masks, "Mask"), **kinds}
         return {name: kind for name, kind in kinds.items() if kind in ("Image", "Mask", "Boxes")}
 
     def _describe(self, origin: Origin) -> str:

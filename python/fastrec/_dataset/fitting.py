@@ -17,9 +17,12 @@ def recipe_for(dataset: BaseDataset | Records, more: Any = (), mixes_later: bool
     """The dataset's own transform, and then `more`."""
     if isinstance(dataset, Records):
         return Recipe(more)
-    is_declared = dataset._selection.features is not None
+    selection, stored = dataset._selection, dataset._source._stored_options
+    is_declared = selection.features is not None or selection.images() not in ([], ["image"])
+    # A deep image of one band keeps one band, whatever the colour.
+    is_open = is_declared or "image" in selection.declared or stored.get("dtype")
     images = Images(
-        color=None if is_declared else dataset._source._stored_options.get("color"),
+        color=None if is_open else stored.get("color"),
         exact=dataset._exact,
         classes=len(dataset.classes),
         label=_label_of(dataset),

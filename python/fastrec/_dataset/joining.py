@@ -133,9 +133,13 @@ def _read_otherwise(number: int, what: str) -> ValueError:
 
 
 def _traits_of(view: BaseDataset) -> _Traits:
-    selection = view._selection
+    selection, own = view._selection, implied_features(view._source)
+    declared = selection.features or {
+        name: it for name, it in selection.implied.items() if name not in own
+    }
     return _Traits(
-        features={name: repr(feature) for name, feature in (selection.features or {}).items()},
+        features={name: repr(feature) for name, feature in declared.items()}
+        | dict.fromkeys(selection.pictures, "picture"),
         layout=(selection.names, selection.container, view._detection),
         class_lists=frozenset([(tuple(view.classes), tuple(view._source._set.box_classes))]),
         has_classes=bool(view.classes),

@@ -26,14 +26,17 @@ class ListedFiles:
         paths: Sequence[str],
         problems: list[Problem],
         wide_masks: bool | None = None,
+        pixel_types: str | None = None,
     ) -> None:
         self.table, self._store, self.options = table, store, options
         self.paths, self.problems = paths, problems
         # JSON has no keys but strings, so a mapping goes as pairs.
         pairs = {name: list(it.items()) for name, it in options.items() if type(it) is dict}
-        self._set = _native.ListedSamples(table, json.dumps({**options, **pairs}), wide_masks)
+        as_json = json.dumps({**options, **pairs})
+        self._set = _native.ListedSamples(table, as_json, wide_masks, pixel_types)
         self._stored_options: dict[str, Any] = {
             "color": options["color"],
+            **{name: it for name, it in json.loads(self._set.pixel_types).items() if it},
             "masks": table.has_masks,
             "multi_label": table.multi_label_width,
             "layout": "default",
@@ -46,7 +49,13 @@ class ListedFiles:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The table travels whole, so a worker lists nothing and calls none of the user's functions.
-        rest = (self.options, self.paths, self.problems, self._set.wide_masks)
+        rest = (
+            self.options,
+            self.paths,
+            self.problems,
+            self._set.wide_masks,
+            self._set.pixel_types,
+        )
         return _unpickled, (self.table.to_bytes(), self._store, *rest)
 
 

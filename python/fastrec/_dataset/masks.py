@@ -19,10 +19,13 @@ _TRIED = 16
 
 def _mask_names(ds: BaseDataset) -> list[str]:
     """The features of the samples that are masks, or would be if a record had one."""
-    declared, selected = ds._selection.features, ds._selection.selected()
-    if declared is None:
-        return ["mask"] if "mask" in selected else []
-    return [it for it in selected if isinstance(getattr(declared[it], "spec", declared[it]), Mask)]
+    declared = {name: getattr(it, "spec", it) for name, it in ds._selection.declared.items()}
+    selected = ds._selection.selected()
+    return [
+        it
+        for it in selected
+        if (isinstance(declared[it], Mask) if it in declared else it == "mask")
+    ]
 
 
 def binary_masks(ds: BaseDataset) -> dict[str, bool]:
@@ -32,18 +35,19 @@ def binary_masks(ds: BaseDataset) -> dict[str, bool]:
     """
     found = {}
     for name in _mask_names(ds):
-        declared = ds._selection.features and {name: ds._selection.features[name]}
-        if parts := _parts_with_masks(ds):
+        feature = ds._selection.declared.get(name)
+        declared = {name: feature} if feature else None
+        if parts := _parts_with_masks(ds, name):
             found[name] = all(_are_binary(part, Selection(declared, (name,))) for part in parts)
     return found
 
 
 def has_masks(ds: BaseDataset) -> bool:
-    return bool(_mask_names(ds) and _parts_with_masks(ds))
+    return any(_parts_with_masks(ds, name) for name in _mask_names(ds))
 
 
-def _parts_with_masks(ds: BaseDataset) -> list[Source]:
-    are_named = ds._selection.features is not None or ds._selection.names is not None
+def _parts_with_masks(ds: BaseDataset, name: str) -> list[Source]:
+    are_named = name in ds._selection.declared or ds._selection.names is not None
     return [part for part in parts_of(ds._source) if are_named or _has_masks(part)]
 
 

@@ -1,5 +1,6 @@
 """Which features a view of a dataset reads, and in what form."""
 
+import copy
 import dataclasses
 import json
 from collections.abc import Mapping
@@ -9,7 +10,7 @@ from .._layouts import RECOGNISED, keys_of
 from .._native import batch as _native
 from .._native import layouts
 from .._text import quoted
-from ..features import Boxes, Feature, Fixed, Image, Mask, Ragged, Raw, Sequence
+from ..features import Boxes, Feature, Fixed, Image, Mask, Ragged, Raw, Sequence, Tensor
 from .listed import Source
 
 PICTURES = ("image", "mask")
@@ -34,14 +35,22 @@ class Selection:
     fixed_size: bool = False
     #: Whether they are stacked in any case, as a loader does.
     stack_pictures: bool = False
-    #: What the dataset itself declares beside its layout, where `features` is None.
+    #: What the dataset itself or `declare` declares beside the layout, where `features` is None.
     implied: Mapping[str, Feature] = dataclasses.field(default_factory=dict)
+    #: The names of the layout's further pictures.
+    pictures: tuple[str, ...] = ()
+
+    @property
+    def declared(self) -> Mapping[str, Feature]:
+        return self.implied if self.features is None else self.features
 
     def selected(self) -> tuple[str, ...]:
         """The names that are known before any record is read."""
         if self.names is not None:
             return self.names
-        return (*RECOGNISED, *self.implied) if self.features is None else tuple(self.features)
+        if self.features is not None:
+            return tuple(self.features)
+        return tuple(dict.fromkeys((*RECOGNISED, *self.pictures, *self.implied)))
 
     def whole(self) -> "Selection":
         """That of the view before `to_tuple`."""
@@ -49,31 +58,29 @@ class Selection:
 
     def stacks(self, name: str) -> bool:
         """Whether a batch holds the arrays of `name` as one."""
-        if self.features is None:
-            stacks_pictures = self.fixed_size or self.stack_pictures
-            is_stacked = name in self.implied and self.implied[name]._stacks()
-            return is_stacked or (name in PICTURES and stacks_pictures)
-        feature = self.features[name]
+        if (feature := self.declared.get(name)) is None:
+            return name in (*PICTURES, *self.pictures) and (self.fixed_size or self.stack_pictures)
         if not isinstance(feature, Image | Mask):
-            return feature._stacks()
+            is_picture = isinstance(feature, Raw | Tensor) and feature._is_picture()
+            return feature._stacks() or (is_picture and self.stack_pictures)
         return self.stack_pictures or (self.fixed_size and (feature.key or name) in _IMAGE_KEYS)
 
     def lists(self, name: str, value: Any) -> bool:
         """Whether a batch holds `name` as a list, given its `value` in a sample."""
         if not self.is_declared(name, value):
             return True
-        return not (self.stacks(name) or (self.features is None and name == "label"))
+        return not (self.stacks(name) or (name == "label" and name not in self.declared))
 
     def is_declared(self, name: str, value: Any) -> bool:
         """Whether `features` or a layout says what `name` is, given its `value` in a sample."""
-        if self.features is not None:
-            return name in self.features
+        if self.features is not None or name in self.declared:
+            return name in self.declared
         # Outside a layout, these are names like any other, of flat arrays or lists of bytes.
         if name in PICTURES:
             return getattr(value, "ndim", 0) > 1
         if name == "label":
             return isinstance(value, int)
-        return name in (*RECOGNISED, *SHAPES, "box_areas", *self.implied)
+        return name in (*RECOGNISED, *SHAPES, "box_areas", *self.pictures)
 
     def boxes_name(self) -> str | None:
         """The name that the samples' boxes would have."""
@@ -91,11 +98,24 @@ class Selection:
 
     def has_pictures(self) -> bool:
         """Whether transforms have anything to apply to."""
-        if self.features is None:
-            return any(name in (*PICTURES, *SHAPES, "boxes") for name in self.selected())
+        moved = (*PICTURES, *SHAPES, *self.pictures)
         return any(
-            self.features[it]._is_picture() or it == self.boxes_name() for it in self.selected()
+            it == self.boxes_name()
+            or (self.declared[it]._is_picture() if it in self.declared else it in moved)
+            for it in self.selected()
         )
+
+    def images(self) -> list[str]:
+        """The names of the selected pictures that are no masks."""
+        return [
+            name
+            for name in self.selected()
+            if (
+                name in ("image", *self.pictures)
+                if (feature := self.declared.get(name)) is None
+                else feature._is_picture() and not isinstance(feature, Mask)
+            )
+        ]
 
     def reader(self, records: Source) -> _native.Reader:
         fields = [
@@ -111,17 +131,19 @@ class Selection:
         if not isinstance(boxes := declared.get(name := self.boxes_name() or ""), Boxes):
             return None
         images = (
-            (it.key or own, it.shape[:2] if isinstance(it, Raw) and it.shape else None)
+            (it.key or own, it._spec())
             for own, it in declared.items()
-            if isinstance(it, Image | Raw) and it._is_picture()
+            if isinstance(it, Image | Raw | Tensor) and it._is_picture()
         )
         settings = {"format": boxes.format, "relative": boxes.relative, "image": next(images, None)}
         return {"keys": boxes.keys or [boxes.key or name], **settings}
 
     def _source(self, name: str) -> Any:
-        if self.features is None and name not in self.implied:
+        if name in self.pictures and name not in self.declared:
+            return "picture"
+        if name not in self.declared:
             return name[1:] if name in (IS_BGR, IMAGE_SIZE, IMAGE_ID) else "named"
-        feature = (self.features or self.implied)[name]
+        feature = self.declared[name]
         kind = "feature_list" if isinstance(feature, Sequence) else "feature"
         return {
             kind: {"key": name if feature.key is None else feature.key, "spec": feature._spec()}
@@ -164,7 +186,7 @@ def _reader(
     return _native.Reader(records._set, json.dumps(selection), container)
 
 
-def checked_features(features: Any) -> dict[str, Feature] | None:
+def checked_features(features: Any, has_image: bool = False) -> dict[str, Feature] | None:
     if features is None:
         return None
     if not isinstance(features, Mapping):
@@ -175,8 +197,26 @@ def checked_features(features: Any) -> dict[str, Feature] | None:
         if not isinstance(name, str) or not isinstance(feature, Feature):
             raise TypeError(
                 f"features[{quoted(name)}] is {quoted(feature)}; it must be a Fixed, Ragged, Raw, "
-                "Image, Mask, Boxes or Sequence from fastrec.features, under a string"
+                "Tensor, Image, Mask, Boxes or Sequence from fastrec.features, under a string"
             )
     if sum(isinstance(feature, Boxes) for feature in features.values()) > 1:
         raise ValueError("features can have only one Boxes")
-    return dict(features)
+    return _with_images_marked(features, has_image)
+
+
+def _with_images_marked(features: Mapping[str, Feature], has_image: bool) -> dict[str, Feature]:
+    """An array of three sides may be a grid of targets, so beside an image it is not one."""
+    marked = dict(features)
+    for is_named in (True, False):
+        pictures = [getattr(it, "spec", it) for it in marked.values() if it._is_picture()]
+        has_image |= any(
+            not (isinstance(it, Mask) or getattr(it, "spatial", False)) for it in pictures
+        )
+        for name, it in features.items():
+            if not isinstance(it, Raw | Tensor) or (name != "image" if is_named else has_image):
+                continue
+            is_open = is_named and isinstance(it, Tensor) and it.shape is None
+            if it._may_be_image() or (is_open and it.dtype in ("uint8", "uint16", "float32")):
+                marked[name] = image = copy.copy(it)
+                image._stands_for_image = True
+    return marked

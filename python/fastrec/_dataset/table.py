@@ -49,7 +49,7 @@ def columns(ds: BaseDataset, names: Sequence[str]) -> dict[str, NDArray[Any]]:
 
 def values_of(ds: BaseDataset, name: str) -> Any:
     """Any feature of every record, from its column if it has a complete one."""
-    if ds._selection.features is None:
+    if ds._selection.features is None and name not in ds._selection.declared:
         column = _read(ds, [name], skip_unusable=True).get(name)
         if column is not None and not len(column.missing):
             return column.values
@@ -69,7 +69,7 @@ def _read(
         found = _read(ds, others, skip_unusable=skip_unusable, hash_text=hash_text)
         found["index"] = _Column(ds.column("index"), np.empty(0, np.int64))
         return {name: found[name] for name in names if name in found}
-    declared = ds._selection.features or {}
+    declared = ds._selection.declared
     keys = {name: getattr(declared.get(name), "key", None) or name for name in names}
     stored = _native.read_columns(
         ds._source._set,

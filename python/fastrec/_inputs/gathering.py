@@ -16,6 +16,7 @@ from .labels.folders import certain_classes
 from .labels.label_file import LabelFile, extra_columns
 from .matching import spelling
 from .options import SampleOptions, columns_named_in
+from .pictures import FurtherImages
 from .sharing import SharedBySplits
 from .sources.images import Images, is_path
 from .sources.listing import Source, list_images, only_split
@@ -75,11 +76,12 @@ class Gathering:
             extra=None if columns.extra and not columns.are_of_file else options.extra,
         )
         self._annotations = annotations = Annotations(self._for_table, layout, shared)
+        self._pictures = pictures = FurtherImages(options, shared)
         is_auto = options.labels_are("auto")
         # An append reads what the dataset's first write has read.
         reads_annotations &= is_auto and (earlier is None or "own_annotations" in earlier)
         self._request = request = Request(
-            leave_out=[*leave_out, *annotations.leave_out],
+            leave_out=[*leave_out, *annotations.leave_out, *pictures.folders],
             annotation_paths=annotations.paths,
             masks=os.fsdecode(options.masks) if is_path(options.masks) else options.masks,  # type: ignore[arg-type]
             boxes=annotations.boxes,
@@ -110,6 +112,7 @@ class Gathering:
     def finish(self) -> Gathered:
         """Pair the images with their annotations."""
         images, options = self._images, self._options
+        self._pictures.pair(images)
         self._annotations.pair_masks(images)
         recognise(images, self._request, self._subset)
         # A dataset's samples may have masks that only show later.
@@ -128,7 +131,12 @@ class Gathering:
             object_store_of(images.store),
             _unread(images, files_read),
             skipped,
-            [*([images.root] if images.root else []), *images.files, *annotations.paths],
+            [
+                *([images.root] if images.root else []),
+                *images.files,
+                *annotations.paths,
+                *self._pictures.folders,
+            ],
             images.has_numbered_rows,
             images.has_folder_labels,
             whole=images.table,

@@ -10,16 +10,19 @@ from numbers import Real
 from typing import Any, Literal
 
 from .._arguments import OnError, StrPath, integer, integers
+from .._layouts import rows
 from .._options import LABELS, PIXELS, RUNNING, About, Options, option
 from .._storage import StorageOptions
 from .._text import quoted
 from .classes import Classes
 from .labels.given import Extra, Labels
 
-Color = Literal["rgb", "bgr", "gray"]
+Color = Literal["rgb", "bgr", "gray", "keep"]
+Dtype = Literal["uint8", "uint16", "float32"]
 BoxFormat = Literal["xywh", "xyxy"]
 DrawnOn = Literal["stored", "upright"]
 Masks = StrPath | Callable[[str], StrPath | None] | None
+FurtherImages = Mapping[str, StrPath | Callable[[str], StrPath | None]] | None
 MaskValues = Mapping[int, int] | Mapping[tuple[int, int, int], int]
 
 mask_id = partial(integer, low=0, high=2**16 - 1)
@@ -38,6 +41,19 @@ def _value_range(name: str, given: Any) -> tuple[float, float]:
     return low, high
 
 
+def _further_images(name: str, given: Any) -> dict[str, Any] | None:
+    if not isinstance(given, Mapping):
+        raise TypeError(f'{name} must be a mapping such as {{"target": "B/"}}, not {quoted(given)}')
+    for key, way in given.items():
+        if not (isinstance(key, str) and key and key.isprintable()):
+            raise TypeError(f"a key of {name} must be a name, not {quoted(key)}")
+        if key in ("index", "labels") or any(key in (row.key, row.name) for row in rows()):
+            raise ValueError(f"{name}: records use the name {key!r} already; choose another")
+        if not (callable(way) or isinstance(way, str | bytes | os.PathLike)):
+            raise TypeError(f"{name}[{key!r}] must be a folder, a template or a function")
+    return dict(given) or None
+
+
 def _mask_values(name: str, given: Any) -> dict[int | tuple[int, ...], int]:
     if not isinstance(given, Mapping):
         raise TypeError(f"{name} must be a mapping such as {{255: 1}}, not {quoted(given)}")
@@ -51,6 +67,13 @@ class SampleOptions(Options):
     """See `write_dir`. The fields that may name files are checked when those are looked for."""
 
     color: Color = option("rgb", About(PIXELS, "the channels to store", rust="records"))
+    dtype: Dtype | None = option(
+        None, About(PIXELS, "of the pixels (default: the images' own)", rust="records")
+    )
+    images: FurtherImages = option(
+        None,
+        About(PIXELS, "a further picture of each record", "NAME=FOLDER|TEMPLATE", _further_images),
+    )
     background: tuple[int, ...] = option(
         (255, 255, 255), About(PIXELS, "behind transparency and padding", "R,G,B", _rgb, "records")
     )

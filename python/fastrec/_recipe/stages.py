@@ -143,8 +143,9 @@ class _View:
 
     def spec(self) -> Spec:
         form = self.run.form
-        names = ("channels_first", "dtype", "divisor", "mean", "std")
+        names = ("channels_first", "dtype", "mean", "std")
         output = {name: getattr(form, name) for name in names}
+        output |= {"divisors": form.divisors(), "are_own": form.normalized_by == "fastrec"}
         output["mask_dtype"] = form.mask_dtype if form.mask_dtype in MASK_DTYPES else None
         return {"steps": self.run.steps, "output": output, "after": self.after}
 

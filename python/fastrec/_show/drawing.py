@@ -3,6 +3,7 @@
 import colorsys
 import math
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,11 @@ _IGNORED_ID = 255
 
 def draw_sheet(tiles: Iterable[Tile], count: int, views: int = 1) -> Image.Image:
     """`count` tiles in a grid, in which each run of `views` tiles stays in one row."""
+    first = next(tiles := iter(tiles))
+    # Each of a record's other pictures is a tile of its own, to the right of the image.
+    width = 1 + len(first.beside)
+    tiles = (it for tile in chain([first], tiles) for it in _side_by_side(tile, width))
+    count, views = count * width, views * width
     columns = count if count <= 4 else views * math.ceil(math.sqrt(count) / views)
     side = 224 if count <= 100 else 96
     step_x, step_y = side + _GAP, side + 2 * _LINE + _GAP
@@ -41,6 +47,11 @@ def draw_sheet(tiles: Iterable[Tile], count: int, views: int = 1) -> Image.Image
         for row, (text, ink) in enumerate(lines):
             pen.text((left, top + side + 2 + row * _LINE), _shorten(text, side, font), ink, font)
     return sheet
+
+
+def _side_by_side(tile: Tile, width: int) -> list[Tile]:
+    blank = [Image.new("RGB", (1, 1), _FRAME)] * width
+    return [tile, *(Tile(image, "", "") for image in (tile.beside + blank)[: width - 1])]
 
 
 def _font() -> Font:

@@ -1,6 +1,7 @@
 """What to draw for a sample that has been through a loader's transforms and functions."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,15 +28,17 @@ def loaded_tiles(
     if dataset._detection and "labels" in named:
         named["box_labels"] = np.asarray(named.pop("labels")) - dataset._detection.shift
         named |= {f"box_{it}": named.pop(it) for it in ("masks", "keypoints") if it in named}
-    declared = dataset._selection.features or {}
+    declared, stored = dataset._selection.declared, _stored_pictures(dataset, index)
     mask_names = ["mask", *(name for name, it in declared.items() if isinstance(it, Mask))]
     for number, form in enumerate(forms):
         values = {name: _in_view(value, number, len(forms)) for name, value in named.items()}
-        image_name, pixels = _find_image(values, [*mask_names, *SHAPES], form)
+        image_name, pixels = _find_image(values, [*mask_names, *SHAPES], form, stored)
+        others = (it for it in stored if it != image_name and it in values)
+        beside = [_levels(name, values[name], form, stored) for name in others]
         if getattr(values.get(boxes := dataset._selection.boxes_name()), "ndim", 0) == 2:
             values[boxes] = to_corners(values[boxes], form.box_format)
         if _is_bgr(dataset, index, image_name):
-            pixels = pixels[..., ::-1]
+            pixels, beside = pixels[..., ::-1], [it[..., ::-1] for it in beside if it is not None]
         # An item of a tuple that a function has made has only its place for a name.
         unnamed = [name for name in values if isinstance(name, tuple) and name != image_name]
         masks = (values[name] for name in (*mask_names, *unnamed) if name in values)
@@ -47,6 +50,7 @@ def loaded_tiles(
             subtitle=f"#{index} view {number}" if len(forms) > 1 else f"#{index}",
             mask=None if mask is None else mask.reshape(-1, *pixels.shape[:2])[0],
             boxes=boxes_of(dataset, values),
+            beside=[to_image(it) for it in beside if it is not None],
         )
 
 
@@ -79,24 +83,46 @@ def _in_view(value: Any, number: int, views: int) -> Any:
     return np.asarray(value) if is_array else None if isinstance(value, list) else value
 
 
+def _stored_pictures(dataset: BaseDataset, index: int) -> dict[str, Any]:
+    """The record's images before any transform."""
+    selection = dataset._selection.whole()
+    record = int(dataset._to_records(np.array([index]))[0])
+    sample = (
+        replace(selection, names=tuple(selection.images())).reader(dataset._source).sample(record)
+    )
+    return {name: it for name, it in sample.items() if np.ndim(it) == 3}
+
+
 def _find_image(
-    values: Mapping[Any, Any], mask_names: Sequence[str], form: Form
+    values: Mapping[Any, Any], mask_names: Sequence[str], form: Form, stored: Mapping[str, Any]
 ) -> tuple[Any, NDArray[Any]]:
-    """The name of the sample's image, and its levels with the channels last."""
+    """The name of the sample's image, and its levels."""
     for name in ("image", *values):
-        pixels = values.get(name)
-        if name in mask_names or not isinstance(pixels, np.ndarray):
-            continue
-        # A function may have moved the channels, so the recipe decides only where sizes cannot.
-        may_be_first = pixels.ndim == 3 and len(pixels) in (1, 3)
-        if may_be_first and (form.channels_first or pixels.shape[2] not in (1, 3)):
-            pixels = pixels.transpose(1, 2, 0)
-        if is_picture(pixels):
-            if pixels.dtype.kind == "f" and form.dtype != "uint8":
-                levels = (np.atleast_3d(pixels) * np.array(form.std) + form.mean) * form.divisor
-                pixels = np.nan_to_num(levels).round().clip(0, 255).astype(np.uint8)
-            return name, pixels
+        if (
+            name not in mask_names
+            and (it := _levels(name, values.get(name), form, stored)) is not None
+        ):
+            return name, it
     raise Error(f"the loader's samples hold no image, only {', '.join(map(repr, values))}")
+
+
+def _levels(name: Any, pixels: Any, form: Form, stored: Mapping[str, Any]) -> NDArray[Any] | None:
+    """A picture with its channels last, and in 8 bits again if it had them."""
+    if not isinstance(pixels, np.ndarray):
+        return None
+    first = next(iter(stored.values()), np.zeros((1, 1, 3), np.uint8))
+    own = stored.get(name, first)
+    # A function may have moved the channels, so the recipe decides only where sizes cannot.
+    channels = (1, 3, own.shape[2])
+    may_be_first = pixels.ndim == 3 and len(pixels) in channels
+    if may_be_first and (form.channels_first or pixels.shape[2] not in channels):
+        pixels = pixels.transpose(1, 2, 0)
+    if not is_picture(pixels):
+        return None
+    if pixels.dtype.kind == "f" and form.dtype != "uint8" and own.dtype == first.dtype == np.uint8:
+        levels = (np.atleast_3d(pixels) * np.array(form.std) + form.mean) * form.divisor
+        pixels = np.nan_to_num(levels).round().clip(0, 255).astype(np.uint8)
+    return np.asarray(pixels)
 
 
 def _is_bgr(dataset: BaseDataset, index: int, name: Any) -> bool:

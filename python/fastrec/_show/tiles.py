@@ -4,7 +4,7 @@ import io
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import repeat
 from typing import Any
 
@@ -13,15 +13,16 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from .._dataset.base import BaseDataset
-from .._dataset.selection import IS_BGR, SHAPES, Selection
+from .._dataset.selection import IS_BGR, SHAPES
 from .._errors import Error
 from .._example import decode_sequence_example
-from .._layouts import RECOGNISED, keys_of
+from .._layouts import keys_of
 from .._native.image import format_names
 from .._text import printable
 
 _PIXELS_KEY = re.compile("im(a)?g|pixel", re.IGNORECASE)
 _LABEL_KEY = re.compile("label|class", re.IGNORECASE)
+_MOST_BANDS = 64
 (_BOX_NAMES,) = keys_of("box_names")
 
 
@@ -42,14 +43,18 @@ class Tile:
     subtitle: str
     mask: NDArray[Any] | None = None
     boxes: list[Box] = field(default_factory=list)
+    #: The record's other pictures.
+    beside: list[Image.Image] = field(default_factory=list)
 
 
 def read_tile(dataset: BaseDataset, index: int) -> Tile:
-    record, features = int(dataset._to_records(np.array([index]))[0]), dataset._selection.features
-    selection = Selection(features, (*RECOGNISED, *SHAPES, IS_BGR) if features is None else None)
+    record, selection = int(dataset._to_records(np.array([index]))[0]), dataset._selection.whole()
+    if selection.features is None:
+        selection = replace(selection, names=(*selection.selected(), *SHAPES, IS_BGR))
     sample = selection.reader(dataset._source).sample(record)
     if sample.pop(IS_BGR, False):
-        sample["image"] = sample["image"][..., ::-1]
+        in_color = (it for it in selection.images() if np.shape(sample.get(it))[2:] == (3,))
+        sample |= {name: sample[name][..., ::-1] for name in in_color}
     pictures = [it for key, it in sample.items() if key not in ("mask", *SHAPES) and is_picture(it)]
     if not pictures:
         return _guess_tile(_stored_features(dataset, index), index)
@@ -60,6 +65,11 @@ def read_tile(dataset: BaseDataset, index: int) -> Tile:
         subtitle=f"#{index} {_text(sample.get('path') or '').rpartition('/')[2]}",
         mask=sample["mask"] if is_picture(sample.get("mask")) else None,
         boxes=boxes_of(dataset, sample, index),
+        beside=[
+            to_image(it)
+            for it in map(sample.get, selection.images())
+            if it is not pixels and is_picture(it)
+        ],
     )
 
 
@@ -67,17 +77,23 @@ def is_picture(value: Any) -> bool:
     if not isinstance(value, np.ndarray) or value.dtype.kind not in "buif" or not value.size:
         return False
     is_plane = value.ndim == 2 and (value.dtype.kind in "bu" or value.shape[1] > 4)
-    return is_plane or (value.ndim == 3 and value.shape[2] in (1, 3, 4))
+    return is_plane or (value.ndim == 3 and value.shape[2] <= _MOST_BANDS)
 
 
-def to_image(pixels: NDArray[Any]) -> Image.Image:
-    """Values that are not bytes are stretched to fill the range."""
+def to_image(pixels: Any) -> Image.Image:
+    """The first band or the first three. Values that are not bytes are stretched to be seen."""
+    pixels = np.atleast_3d(pixels)
+    pixels = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
     if pixels.dtype != np.uint8:
-        values = np.nan_to_num(pixels.astype(np.float64), posinf=0, neginf=0)
-        pixels = ((values - values.min()) * 255 / (np.ptp(values) or 1)).round().astype(np.uint8)
-    is_gray = pixels.ndim == 3 and pixels.shape[2] == 1
-    image = Image.fromarray(np.ascontiguousarray(pixels[..., 0] if is_gray else pixels))
-    return image.convert("RGB")
+        values = pixels.astype(np.float64)
+        known = values[np.isfinite(values)]
+        known = known if known.size else np.zeros(1)
+        # A few hot pixels, or a code for missing ones, must not leave all the others one shade.
+        low, high = np.percentile(known, (1, 99))
+        low, high = (low, high) if low < high else (known.min(), known.max())
+        levels = np.nan_to_num((values - low) * 255 / (high - low or 1))
+        pixels = levels.clip(0, 255).round().astype(np.uint8)
+    return Image.fromarray(np.ascontiguousarray(pixels)).convert("RGB")
 
 
 def _text(value: Any) -> str:

@@ -43,8 +43,8 @@ def write_splits(
             for each split's name. With `fractions`, any one source of `write_dir`.
         dst: The folder that holds the splits.
         fractions: Divides `src` at random, and each class alike: `{"train": 0.8, "val": 0.2}`.
-        options: The other arguments of `write_dir`. `labels`, `extra`, `masks`, `boxes` and
-            `shards` may also be a dict with a value for each split's name.
+        options: The other arguments of `write_dir`. `labels`, `extra`, `masks`, `boxes`,
+            `images` and `shards` may also be a dict with a value for each split's name.
 
     Returns:
         The report of each split, by its name.
@@ -118,8 +118,10 @@ def _write_splits(
             refuse_leaks(inputs, others, threads)
         share_classes(inputs, earlier, options.layout)
         mask_fill = first.mask_fill(inputs.values())
+        oldest = next((it for name, it in writings.items() if earlier[name]), first)
+        pixel_types = oldest.pixel_types(inputs.values())
         for name, writing in writings.items():
-            writing.convert(inputs[name], mask_fill)
+            writing.convert(inputs[name], mask_fill, pixel_types)
         reporters = {name: writing.finish(inputs[name]) for name, writing in writings.items()}
         conversions = {name: writing.conversion for name, writing in writings.items()}
         description = describe_splits(target, conversions) if options.layout == "tfds" else {}

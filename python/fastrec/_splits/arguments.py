@@ -12,7 +12,7 @@ from .._inputs.sources.images import is_path
 from .._text import quoted
 from .._write.options import WriteOptions
 
-_FOR_INPUTS = ("labels", "extra", "masks", "boxes")
+_FOR_INPUTS = ("labels", "extra", "masks", "boxes", "images")
 #: The options that may be a dict with a value for each split.
 MAY_DIFFER = (*_FOR_INPUTS, "shards")
 #: These names are safe as a folder on every system, and at the start of a shard's name.
@@ -66,10 +66,10 @@ def options_by_split(
 
 
 def _is_by_split(argument: str, value: Any, names: list[str]) -> bool:
-    """`labels` and `extra` are mappings in `write_dir` too, from paths and from feature names."""
+    """`labels`, `extra` and `images` are mappings in `write_dir` too, from paths and from names."""
     if not isinstance(value, Mapping):
         return False
-    if argument not in ("labels", "extra"):
+    if argument not in ("labels", "extra", "images"):
         return True
     named = [value[name] for name in names if name in value]
     return bool(named) and (

@@ -7,7 +7,7 @@ from contextlib import closing
 from .._arguments import Compression, IfExists, OnError, StrPath
 from .._inputs import Classes, Extra, Labels
 from .._inputs.gathering import Source
-from .._inputs.options import BoxFormat, Color, DrawnOn, Masks, MaskValues
+from .._inputs.options import BoxFormat, Color, DrawnOn, Dtype, FurtherImages, Masks, MaskValues
 from .._report import WriteReport
 from .._storage import StorageOptions
 from .options import Encoding, Filter, Fit, Layout, WriteOptions
@@ -28,6 +28,8 @@ def write_dir(
     encoding: Encoding | None = None,
     quality: int = 90,
     color: Color = "rgb",
+    dtype: Dtype | None = None,
+    images: FurtherImages = None,
     background: int | Sequence[int] = (255, 255, 255),
     orient: bool = True,
     value_range: tuple[float, float] | None = None,
@@ -61,8 +63,8 @@ def write_dir(
 
     Args:
         src: A folder, searched recursively; a glob; a zip or tar, or a folder in one; Parquet
-            files, an Arrow table or a Hugging Face dataset; a `Dataset` or a PyTorch dataset; a
-            uint8 array; or a sequence of paths, archives, arrays, Pillow images or files' bytes.
+            files, an Arrow table or a Hugging Face dataset; a `Dataset` or a PyTorch dataset; an
+            array; or a sequence of paths, archives, arrays, Pillow images or files' bytes.
         dst: One file if it ends in `.tfrecord` or `.tfrecords` (`.gz` may follow), else a folder.
         size: `(height, width)`, or one number for both. None keeps each image's size.
         fit: "stretch", "crop" (centre) or "pad" give exactly `size`; "shorter" and "longer" keep
@@ -71,13 +73,17 @@ def write_dir(
         antialias: True matches Pillow; False matches `cv2.resize` and `tf.image.resize`.
         exact: Decode every pixel before resizing, rather than a JPEG at a reduced scale.
         encoding: "keep" stores the file's own bytes. None is "keep" without a `size`, "raw" where
-            all images get one size in the default layout, and otherwise "jpeg".
+            all images get one size in the default layout, and otherwise "jpeg". Deep pixels are
+            a PNG where that holds them and "raw" is not chosen, and otherwise raw.
         quality: Of the JPEGs that fastrec encodes, from 1 to 100.
-        color: The channels to store.
+        color: The channels to store. "keep" stores every band and page as it is, up to 64.
+        dtype: Of the pixels. None is the type of the first 64 images, or uint8 if any has 8 bits.
+        images: Further pictures of each record by name, paired as `masks` are. Each keeps its own
+            type and bands, and its scale to the image.
         background: Red, green and blue behind transparency and padding.
         orient: Apply EXIF orientation, to masks and boxes too.
         value_range: `(low, high)`: the stored samples that become 0 and 255, such as `(0, 4095)`
-            for 12 bits in 16-bit files. None takes the whole range of each file's type.
+            for 12 bits in 16-bit files. It makes the pixels uint8.
         labels: "auto" reads the class folders, or the labels, masks, boxes and captions of the
             source's format. Else "index", a sequence parallel to `src`, a mapping or function from
             the path, a CSV or JSON Lines file, a `DataFrame`, a `LabelFile`, or a table's column.
@@ -119,5 +125,5 @@ def write_dir(
     """
     with closing(Writing(src, dst, WriteOptions.among(locals()))) as writing:
         inputs = writing.gather()
-        writing.convert(inputs, writing.mask_fill([inputs]))
+        writing.convert(inputs, writing.mask_fill([inputs]), writing.pixel_types([inputs]))
         return writing.publish(inputs)

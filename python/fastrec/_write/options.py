@@ -81,6 +81,7 @@ class WriteOptions(SampleOptions):
         for name, value in opened_with.items():
             # As for any dataset, the order of its channels does not decide that of the records.
             is_moot = value == "bgr" or (name == "mask_values" and self.masks is not None)
+            is_moot |= value == "keep" and self.color != defaults.color
             if value != getattr(defaults, name) and not is_moot:
                 if getattr(self, name) not in (value, getattr(defaults, name)):
                     raise ValueError(

@@ -93,7 +93,11 @@ class Writing:
             return self._options.mask_fill
         return self.conversion.default_mask_fill([split.table for split in splits])
 
-    def convert(self, inputs: Gathered, mask_fill: int) -> None:
+    def pixel_types(self, splits: Iterable[Gathered]) -> str:
+        """The types and the colours of the pictures, as JSON."""
+        return self.conversion.pixel_types([split.table for split in splits])
+
+    def convert(self, inputs: Gathered, mask_fill: int, pixel_types: str) -> None:
         """Write the shards, which no reader sees until they are published."""
         conversion, target, executor = self.conversion, self._target, self._options.executor
         _refuse_inputs_within(target, inputs.sources)
@@ -105,7 +109,7 @@ class Writing:
                 "if_exists='overwrite', or write a new dataset and open the two as a list"
             )
         # The shards that a committed run has left behind are published already.
-        if conversion.plan(inputs.table, mask_fill) and not self._is_repeat:
+        if conversion.plan(inputs.table, mask_fill, pixel_types) and not self._is_repeat:
             warn(
                 f"starting {target.path} afresh: the inputs or options have changed since the "
                 "interrupted run, so its finished shards cannot be kept"

@@ -53,6 +53,13 @@ class Form:
     def is_within_levels(self, values: Sequence[float]) -> bool:
         return all(-0.5 <= level <= 255.5 for level in self.to_levels(values))
 
+    def divisors(self) -> tuple[float, ...]:
+        """Those for uint8, uint16 and float32. Each library has its own rule for the deep ones."""
+        if self.normalized_by == "albumentations":
+            return (self.divisor,) * 3
+        is_scaled = self.divisor != 1 and self.normalized_by != "fastrec"
+        return self.divisor, 65535.0 if is_scaled else 1.0, 1.0
+
     def has_units_of(self, other: "Form") -> bool:
         return (self.divisor, self.mean, self.std) == (other.divisor, other.mean, other.std)
 
@@ -67,6 +74,9 @@ class Conversion(Transform):
 class Normalize(Conversion):
     """Give `(pixel / 255 - mean) / std`, with one value or one for each stored channel.
 
+    uint16 and float32 samples are not divided, so `mean` and `std` are in their own units. Pictures
+    of another type than a record's first image keep their values, as float32.
+
     Args:
         inplace: Accepted for torchvision's sake; no input is ever changed.
         dtype: "float32" or "float16".
@@ -76,11 +86,6 @@ class Normalize(Conversion):
         self, mean: Floats, std: Floats, inplace: bool = False, *, dtype: object = "float32"
     ) -> None:
         self.mean, self.std = statistics(mean, std)
-        if max(self.mean) > 1:
-            raise ValueError(
-                f"mean {quoted(self.mean)} is above 1, but Normalize divides pixels by 255 first; "
-                "divide mean and std by 255 too"
-            )
         self.dtype = one_of("dtype", dtype_name(dtype), ("float32", "float16"))
 
     def _convert(self, form: Form) -> Form:

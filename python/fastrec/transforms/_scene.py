@@ -70,7 +70,7 @@ class Scene:
             if form.is_tv_image:
                 return sys.modules["torchvision.tv_tensors"].Image(tensor)
             return tensor
-        if form is None or not form.is_pillow:
+        if form is None or not (form.is_pillow and self.form_of_levels()):
             return self.image
         from PIL import Image
 
@@ -81,7 +81,8 @@ class Scene:
         """The image's form, if it is one of 8-bit grey or RGB, which the engine can take back."""
         image = self.image
         if self.form is not None:
-            return self.form if self.form.dtype == "uint8" else None
+            channels = image.shape[-3 if self.form.channels_first else -1]
+            return self.form if image.dtype == np.uint8 and channels in (1, 3) else None
         if is_pillow(image):
             return _form("pillow", len(image.mode)) if image.mode in ("L", "RGB") else None
         if getattr(image, "ndim", 0) != 3 or not str(image.dtype).endswith("uint8"):

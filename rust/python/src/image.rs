@@ -1,7 +1,7 @@
 //! What Python needs to know about image formats, and Pillow as the decoder of the rare ones.
 
 use fastrec_core::image::external::{ExternalDecoder, Header};
-use fastrec_core::image::{Raster, Reason, Samples, Size, collected};
+use fastrec_core::image::{Dtype, Raster, Reason, Samples, Size, collected};
 use numpy::{Element, PyReadonlyArray1};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError};
 use pyo3::prelude::*;
@@ -11,12 +11,24 @@ static PILLOW: ExternalDecoder = ExternalDecoder { probe, decode };
 
 #[pymodule]
 pub mod image {
-    use fastrec_core::image::{CODECS, external};
+    use fastrec_core::image::{CODECS, Codec, NPY, external, probe};
+    use fastrec_core::proto::Tensor;
     use pyo3::prelude::*;
 
     #[pyfunction]
     fn format_names() -> Vec<&'static str> {
-        CODECS.iter().map(|codec| codec.name).collect()
+        CODECS.iter().filter(|&&codec| codec != NPY).map(|codec| codec.name).collect()
+    }
+
+    /// The format, the type and the shape of an image file or a serialised tensor.
+    #[pyfunction]
+    fn identify(bytes: &[u8]) -> Option<(&'static str, String, Vec<usize>)> {
+        let Some(codec) = Codec::of(bytes) else {
+            return Tensor::parse(bytes).map(|it| ("tensor", it.dtype.into(), it.shape));
+        };
+        let info = probe(bytes).ok()?;
+        let shape = vec![info.stored.height as usize, info.stored.width as usize, info.bands];
+        Some((codec.name, info.dtype.name(), shape))
     }
 
     /// Every process that converts imports this module, an executor's workers too.
@@ -29,12 +41,16 @@ pub mod image {
 
 fn probe(file: &[u8], format: Option<&str>) -> Result<Option<Header>, Reason> {
     call_pillow("probe", file, format, |found| {
-        let header = |(width, height, channels, exif, has_more_pictures)| Header {
-            size: Size::new(width, height),
-            channels,
-            exif,
-            has_more_pictures,
-        };
+        let header =
+            |(width, height, channels, dtype, exif, has_more_pictures): (_, _, _, String, _, _)| {
+                Header {
+                    dtype: Dtype::of_pixels(dtype.as_bytes()).unwrap_or(Dtype::Uint8),
+                    size: Size::new(width, height),
+                    channels,
+                    exif,
+                    has_more_pictures,
+                }
+            };
         Ok(found.extract::<Option<_>>()?.map(header))
     })
 }

@@ -116,6 +116,10 @@ def pair_by_template(images: Images, place: Location) -> None:
     images.remove(found.keys())
     images.forget_folders(holders)
     wanted = [_mask_path(path, template) for path in images.paths]
+    # An image may be marked as its mask is, as in 1.color.jpg and 1.depth.png.
+    if found and set(found.values()).isdisjoint(wanted):
+        shorter = [_mask_path(stem(path), template) for path in images.paths]
+        wanted = wanted if set(found.values()).isdisjoint(shorter) else shorter
     _reject_shared(images, wanted)
     if images.root is None or _is_outside(template):
         masks, faults, *_ = _stat(images, store, wanted)

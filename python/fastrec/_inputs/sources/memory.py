@@ -14,6 +14,7 @@ from ..._native import inputs as native
 from ..._text import quoted
 from .images import Images
 
+_MOST_BANDS = 64
 #: From a position to its image: a file's bytes, pixels, or the text of why there is none.
 Fetch = Callable[[int], Any]
 
@@ -39,11 +40,11 @@ def list_fetched(fetch: Fetch, sizes: Any, paths: Iterable[str] | None = None) -
 def list_array(array: Any) -> Images:
     """Images are taken out a few at a time, so the array may be mapped from a disk."""
     shape, dtype = tuple(array.shape), np.asarray(array[:0]).dtype
-    if dtype != np.uint8:
+    if not _is_of_pixels(dtype):
         raise TypeError(f"src: {_why_not_pixels(shape[1:], dtype)}")
     if _why_not_pixels(shape[1:], dtype):
         raise ValueError(
-            f"src must have the shape (N, H, W) or (N, H, W, C) with 1 to 4 channels, not {shape}"
+            f"src must have the shape (N, H, W) or (N, H, W, C) with few channels, not {shape}"
             + "; for channels first, give src.transpose(0, 2, 3, 1)" * (len(shape) == 4)
         )
     if len(shape) == 3 and shape[2] in (1, 3, 4) and shape[1] > 4:
@@ -51,7 +52,7 @@ def list_array(array: Any) -> Images:
             f"src has the shape {shape}; if it is one image, give [src], and if it is {shape[0]} "
             f"grey images of {shape[1]}x{shape[2]}, give src[..., None]"
         )
-    sizes = np.full(shape[0], math.prod(shape[1:]))
+    sizes = np.full(shape[0], math.prod(shape[1:]) * dtype.itemsize)
     return list_fetched(lambda row: as_pixels(array[row]), sizes)
 
 
@@ -84,14 +85,26 @@ def as_image(item: Any) -> Any:
 
 def as_pixels(item: Any) -> Any:
     pixels = np.ascontiguousarray(item)
-    return _why_not_pixels(pixels.shape, pixels.dtype) or np.atleast_3d(pixels)
+    if reason := _why_not_pixels(pixels.shape, pixels.dtype):
+        return reason
+    if pixels.dtype == np.uint8 and math.prod(pixels.shape[2:]) <= 4:
+        return np.atleast_3d(pixels)
+    np.save(file := io.BytesIO(), pixels)
+    return file.getvalue()
+
+
+def _is_of_pixels(dtype: Any) -> bool:
+    """Wide integers are what numpy makes of any whole numbers, so they say nothing of the range."""
+    return bool(dtype.name in ("uint8", "uint16", "int16", "float16", "float32", "float64"))
 
 
 def _why_not_pixels(shape: tuple[int, ...], dtype: Any) -> str:
-    if dtype != np.uint8:
-        return f"the array holds {dtype}; scale it to the range 0 to 255 and convert it to uint8"
-    if len(shape) not in (2, 3) or 0 in shape or math.prod(shape[2:]) > 4:
-        return f"the array has the shape {shape}, not (H, W) or (H, W, C) with 1 to 4 channels"
+    if not _is_of_pixels(dtype):
+        return f"the array holds {dtype}; convert it to uint8, uint16 or float32"
+    bands = math.prod(shape[2:])
+    has_bands_first = bands > 4 and shape[0] <= 4 < shape[1]
+    if len(shape) not in (2, 3) or 0 in shape or bands > _MOST_BANDS or has_bands_first:
+        return f"the array has the shape {shape}, not (H, W) or (H, W, C) with few channels"
     return ""
 
 

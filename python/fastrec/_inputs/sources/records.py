@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._dataset.base import BaseDataset
 from ..._dataset.listed import ListedFiles
-from ..._dataset.selection import caption_features
+from ..._dataset.selection import caption_features, implied_features
 from ..._native import inputs as native
 from ..classes import class_list
 from .images import Images, OwnBoxes, OwnLabels
@@ -20,7 +20,8 @@ from .request import Request
 
 def list_dataset(dataset: BaseDataset, request: Request) -> Images:
     source = dataset._source
-    if dataset._functions.chain or dataset._selection.features is not None:
+    is_declared = dataset._selection.declared.keys() - implied_features(source)
+    if dataset._functions.chain or dataset._selection.features is not None or is_declared:
         images = _list_samples(dataset, request)
     elif isinstance(source, ListedFiles):
         images = _list_again(dataset, source)
@@ -39,7 +40,8 @@ def options_of(src: object) -> Mapping[str, Any]:
     """What a dataset from `open_dir` has yet to apply to the files that `list_dataset` lists."""
     if isinstance(src, BaseDataset) and isinstance(src._source, ListedFiles):
         return {} if src._functions.chain else src._source.options
-    return {}
+    is_kept = isinstance(src, BaseDataset) and src._source._stored_options.get("color") == "keep"
+    return {"color": "keep"} if is_kept and not src._functions.chain else {}  # type: ignore[attr-defined]
 
 
 def _list_again(dataset: BaseDataset, source: ListedFiles) -> Images:
@@ -81,15 +83,17 @@ def _list_samples(dataset: BaseDataset, request: Request) -> Images:
     sample is made once, and its pixels wait in the spool."""
     is_bgr = dataset._source._stored_options.get("color") == "bgr"
     pictures, masks, samples = Spooled(), Spooled(), list[dict[str, Any]]()
+    further = {name: Spooled() for name in dataset._selection.images() if name != "image"}
     for sample in dataset:
         if isinstance(sample, tuple) and len(sample) == 2:
             sample = dict(zip(("image", "label"), sample, strict=True))
         if not isinstance(sample, Mapping) or "image" not in sample:
             raise TypeError('the samples of src must be dicts with an "image", or (image, label)')
         sample = dict(sample)
-        image = as_image(sample.pop("image"))
-        is_color = getattr(image, "shape", ())[2:] == (3,)
-        pictures.add(np.ascontiguousarray(image[..., ::-1]) if is_bgr and is_color else image)
+        for name, spooled in {"image": pictures, **further}.items():
+            image = sample.pop(name, None)
+            is_color = isinstance(image, np.ndarray) and image.shape[2:] == (3,)
+            spooled.add(as_image(image[..., ::-1] if is_bgr and is_color else image))
         masks.add(_mask_file(sample.pop("mask", None)))
         samples.append(with_packed_masks(sample))
         if request.on_progress:
@@ -100,6 +104,9 @@ def _list_samples(dataset: BaseDataset, request: Request) -> Images:
 
     paths = [os.fsdecode(path or str(row)) for row, path in enumerate(column("path"))]
     images = list_fetched(pictures.fetch, pictures.sizes, paths)
+    for name, spooled in further.items():
+        if any(spooled.sizes):
+            images.table.set_files(name, list_fetched(spooled.fetch, spooled.sizes, paths).table)
     if any(masks.sizes):
         images.table.set_masks(list_fetched(masks.fetch, masks.sizes, paths).table)
     images.own_labels = OwnLabels(

@@ -1,14 +1,15 @@
 //! Reading the features that the caller has declared.
 
+use super::arrays::{Role, declared_image};
 use super::assembly::Address;
 use super::fault::{Fault, Outcome};
 use super::features;
 use super::fill::{Filler, missing};
 use super::selection::Spec;
 use super::value::{Array, Form, Value, by_view};
-use crate::image::{Color, ImageData, PixelFormat, Size};
+use crate::layout::stored_picture;
 use crate::proto::Feature;
-use crate::sample::{Field, Image, Plane, Sample};
+use crate::sample::{Field, Plane, Sample};
 
 impl Filler<'_> {
     pub fn feature(
@@ -19,11 +20,19 @@ impl Filler<'_> {
         sample: &Sample<'_>,
     ) -> Outcome<Value> {
         match sample.stored(key) {
-            Some(feature) => self.declared(at, spec, feature),
+            Some(feature) => self.declared(at, (key, spec), feature, sample),
+            // Raw pixels lie under another key than an image file.
+            None if matches!(spec, Spec::Image { .. })
+                && stored_picture(sample.example, key).is_ok_and(|it| it.is_some()) =>
+            {
+                self.declared(at, (key, spec), Feature::default(), sample)
+            }
             None if sample.example.get_list(key).is_some() => {
                 Err(Fault::Mismatch("found a feature list; declare it with Sequence(...)".into()))
             }
-            None if spec.is_optional() => self.declared(at, spec, Feature::default()),
+            None if spec.is_optional() => {
+                self.declared(at, (key, spec), Feature::default(), sample)
+            }
             None => Err(missing(sample)),
         }
     }
@@ -48,13 +57,15 @@ impl Filler<'_> {
         let at = Address { is_step: true, ..at };
         let mut values = Vec::with_capacity(steps.len());
         for (number, &step) in steps.iter().enumerate() {
-            let value = self.declared(at, spec, step);
+            let value = self.declared(at, (key, spec), step, sample);
             values.push(value.map_err(|fault| fault.within(&format!("step {number}")))?);
         }
         let join = |steps: Vec<Value>| match spec {
-            Spec::Fixed { form, .. } | Spec::Raw { form, .. } | Spec::Spatial { form } => {
-                stack_steps(form, &steps)
-            }
+            Spec::Fixed { form, .. } => stack_steps(form, &steps),
+            Spec::Array(array) => match array.fixed_form() {
+                Some(form) => stack_steps(&form, &steps),
+                None => Ok(Value::List(steps)),
+            },
             _ => Ok(Value::List(steps)),
         };
         let request = &self.assembly.request;
@@ -66,7 +77,13 @@ impl Filler<'_> {
 
     /// `Absent` means that the value is already in its row of the batch.
     #[inline]
-    fn declared(&mut self, at: Address, spec: &Spec, feature: Feature<'_>) -> Outcome<Value> {
+    fn declared<'s>(
+        &mut self,
+        at: Address,
+        (key, spec): (&str, &Spec),
+        feature: Feature<'s>,
+        sample: &Sample<'s>,
+    ) -> Outcome<Value> {
         match spec {
             Spec::Fixed { form, default } => {
                 let mut slot = self.assembly.slot(at, 0, form)?;
@@ -77,30 +94,22 @@ impl Filler<'_> {
             Spec::Strings { text, shape, default } => {
                 features::strings(feature, *text, shape.as_deref(), default.as_deref())
             }
-            Spec::Raw { form, image: true } => {
-                let (data, channels) = (features::raw(feature, form)?, form.shape[2]);
-                let pixels = ImageData::Decoded { data, size: size_of_form(form), channels };
-                let color = if channels == 1 { Color::Gray } else { Color::Rgb };
-                self.pictures.picture(at, &Field::Image(Image::stored(pixels, color)), &[])
-            }
-            Spec::Spatial { form } if self.assembly.request.pipeline.is_some() => {
-                let (data, bands) = (features::raw(feature, form)?, &form.shape[2..]);
-                let channels = bands.iter().product::<usize>() as u32;
-                let format = PixelFormat { dtype: form.dtype, channels, color: None };
-                let array = Plane::Array { data, size: size_of_form(form), format };
-                self.pictures.picture(at, &Field::Plane(array), bands)
-            }
-            Spec::Raw { form, image: false } | Spec::Spatial { form } => {
-                let bytes = features::raw(feature, form)?;
-                let mut slot = self.assembly.slot(at, 0, form)?;
+            Spec::Array(array) => {
+                let (form, bytes) = array.read(feature, sample)?;
+                if self.assembly.request.pipeline.is_some()
+                    && array.role != Role::Plain
+                    && let Some(picture) = array.picture(&form, bytes)?
+                {
+                    return self.pictures.picture(at, &picture, &form.shape[2..]);
+                }
+                let mut slot = self.assembly.slot(at, 0, &form)?;
                 slot.fill(bytes);
                 Ok(slot.into_value())
             }
             Spec::RaggedRaw { dtype } => features::ragged_raw(feature, *dtype),
             &Spec::Image { color } => {
-                let image =
-                    Image::stored(ImageData::Encoded(features::one_string(feature)?), color);
-                self.pictures.picture(at, &Field::Image(image.decoded_as(color)), &[])
+                let image = declared_image(key, feature, color, sample)?;
+                self.pictures.picture(at, &Field::Image(image), &[])
             }
             Spec::Boxes {} => Err(Fault::Mismatch("Boxes cannot be a step of a Sequence".into())),
             Spec::Mask {} => {
@@ -109,10 +118,6 @@ impl Filler<'_> {
             }
         }
     }
-}
-
-fn size_of_form(form: &Form) -> Size {
-    Size::new(form.shape[1] as u32, form.shape[0] as u32)
 }
 
 /// Steps of one form, as one array. `declared` is the form where there is no step.

@@ -6,9 +6,10 @@ use super::assembly::Address;
 use super::fault::{Fault, Outcome};
 use super::features;
 use super::fill::{Filler, missing};
+use super::leader::measure_feature;
 use super::selection::Spec;
 use super::value::{Array, Form, Value};
-use crate::image::{Size, probe};
+use crate::image::Size;
 use crate::sample::{self, Objects, Sample};
 use crate::transform::BoxFormat;
 
@@ -18,8 +19,8 @@ pub struct DeclaredBoxes {
     keys: Vec<String>,
     format: BoxFormat,
     relative: bool,
-    /// The declared image: its key, and its height and width if it is raw pixels.
-    image: Option<(String, Option<[u32; 2]>)>,
+    /// The declared image, with its key.
+    image: Option<(String, Spec)>,
 }
 
 impl Filler<'_> {
@@ -64,14 +65,13 @@ impl Filler<'_> {
 
 impl DeclaredBoxes {
     fn image_size(&self, sample: &Sample<'_>) -> Outcome<Size> {
-        match &self.image {
-            Some((_, Some([height, width]))) => Ok(Size::new(*width, *height)),
-            Some((key, None)) => {
-                let feature = sample.stored(key).ok_or_else(|| missing(sample).in_feature(key))?;
-                Ok(probe(features::one_string(feature)?).map_err(Fault::image)?.stored)
-            }
-            None => Err(Fault::Transform("these boxes need a declared image".into())),
-        }
+        let Some((key, spec)) = &self.image else {
+            return Err(Fault::Transform("these boxes need a declared image".into()));
+        };
+        let feature = sample.stored(key);
+        let measured = measure_feature(key, spec, feature.unwrap_or_default(), sample);
+        let measured = measured.map_err(|fault| feature.map_or_else(|| missing(sample), |_| fault));
+        Ok(measured.map_err(|fault| fault.in_feature(key))?.unwrap_or_default().0)
     }
 
     /// A record that lacks the features has no boxes.

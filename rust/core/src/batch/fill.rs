@@ -74,7 +74,11 @@ impl Assembly {
 impl Filler<'_> {
     fn sample(&mut self, row: usize, sample: &Sample<'_>) -> Outcome {
         let (reader, request) = (&*self.assembly.reader, &self.assembly.request);
-        if request.pipeline.is_some() && reader.wanted.needs_layout() && sample.image().is_none() {
+        if request.pipeline.is_some()
+            && reader.wanted.needs_layout()
+            && sample.image().is_none()
+            && !reader.selection.declares_picture()
+        {
             let advice = "has no image to transform; declare one with features=";
             return Err(Fault::Mismatch(format!("{advice}. {}", list_keys(sample))));
         }
@@ -84,12 +88,24 @@ impl Filler<'_> {
             .filter(|_| request.pipeline.is_some() || reader.selection.fields.iter().any(is_boxes));
         let declared = declared.map(|boxes| boxes.read(sample)).transpose()?;
         self.pictures.start_record(row, declared.as_ref().or(self.moves_objects(sample)));
+        if request.pipeline.is_some()
+            && (reader.has_several_pictures || sample.pictures().next().is_some())
+        {
+            self.choose_leader(sample)?;
+        }
         let current = &mut Current { sample, objects: Vec::new() };
         for (number, field) in reader.selection.fields.iter().enumerate() {
             let (at, name) = (Address { field: number, row, is_step: false }, &field.name);
             self.field = name;
             let (key, value) = match &field.source {
                 FieldSource::Record => (name, Ok(Value::Bytes(owned(sample.record)?))),
+                FieldSource::Picture => (
+                    name,
+                    match sample.get(name) {
+                        Some(picture @ Field::Image(_)) => self.pictures.picture(at, picture, &[]),
+                        _ => Err(missing(sample)),
+                    },
+                ),
                 FieldSource::Named => (name, self.named(at, name, current)),
                 FieldSource::IsBgr => {
                     let is_bgr = sample.image().map(|it| it.format.color == Some(Color::Bgr));
@@ -109,7 +125,18 @@ impl Filler<'_> {
             self.cells.set(number, row, value.map_err(|fault| fault.in_feature(key))?);
         }
         self.field = "";
-        self.pictures.check_sizes()?;
+        // Without its manifest, a dataset does not know the names of its further pictures.
+        for (name, picture) in sample.fields.iter().filter(|_| reader.selection.rest) {
+            if matches!(picture, Field::Image(_)) && !reader.selection.covers(name.text()) {
+                let value = self.pictures.picture(
+                    Address { field: 0, row, is_step: true },
+                    picture,
+                    &[],
+                )?;
+                self.cells.set_rest(name.text(), row, value);
+            }
+        }
+        self.pictures.check_together()?;
         let goes_on = request.pipeline.as_ref().is_some_and(|it| it.goes_on);
         for plan in self.pictures.plans.all().filter(|plan| goes_on || plan.moves()) {
             left_behind::check(
@@ -129,7 +156,7 @@ impl Filler<'_> {
 
     /// The values that no selected field stands for.
     fn rest(&mut self, row: usize, current: &mut Current<'_>) -> Outcome {
-        let selected = &self.assembly.reader.selection.fields;
+        let selection = &self.assembly.reader.selection;
         for (name, value) in current.sample.values() {
             let key = name.text();
             let is_other = match name {
@@ -138,7 +165,7 @@ impl Filler<'_> {
                 }
                 Name::Extra(_) => true,
             };
-            if is_other && !selected.iter().any(|field| field.stands_for(key)) {
+            if is_other && !selection.covers(key) {
                 let value = self.value(name, value, current).map_err(|it| it.in_feature(key))?;
                 self.cells.set_rest(key, row, value);
             }

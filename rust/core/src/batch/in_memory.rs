@@ -34,7 +34,7 @@ pub fn transform_pixels(
     if masks.iter().any(|mask| mask.len() != size.pixels()) {
         return Err(format!("the image is {size}, but a mask has another size").into());
     }
-    let plans = pipeline.plan(size.check()?, boxes, rng)?;
+    let plans = pipeline.plan(Plan::new(size.check()?).with_boxes(boxes), rng)?;
     let decoded = ImageData::Decoded { data, size, channels: color.channels() };
     let field = Field::Image(Image::stored(decoded, color));
     let Moved::Pixels(drawing) = Plan::apply(&plans, &field)? else {
@@ -43,7 +43,7 @@ pub fn transform_pixels(
     let format = |view| &pipeline.output(view).finish;
     let start = |(view, plan): (usize, &Plan)| {
         let pixel = drawing.format(view)?;
-        format(view).check(pixel.channels as usize)?;
+        format(view).check(pixel)?;
         let form = image_form(plan.size(), pixel, format(view));
         let data = pool.take(form.bytes()).map_err(|error| Reason::TooLarge(error.to_string()))?;
         Ok(Transformed {

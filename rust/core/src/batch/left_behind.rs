@@ -24,7 +24,7 @@ pub(super) fn check(
         let steps = sample.example.get_list(key).unwrap_or_default().iter().copied();
         for feature in sample.stored(key).into_iter().chain(steps) {
             let names = [name, key];
-            let advice = if is_plane(names, spec, feature, size) {
+            let advice = if is_plane(names, spec, feature, sample, size) {
                 "declare it as an Image, a Mask or Raw(..., spatial=True), which do"
             } else if would_stay_behind(&names, feature, reframes) {
                 "declare it as Boxes, which do, or do the geometry in map"
@@ -56,7 +56,9 @@ pub(super) fn check(
         }
     }
     for (name, _) in sample.values().filter(|_| selection.rest) {
-        if let Name::Extra(key) = name {
+        if let Name::Extra(key) = name
+            && !selection.fields.iter().any(|field| field.key() == Some(key))
+        {
             check_one(key, key, None)?;
         }
     }
@@ -64,11 +66,22 @@ pub(super) fn check(
 }
 
 /// Whether it has a value for each pixel of an image of `size`, or is a picture of such values.
-fn is_plane(names: [&str; 2], spec: Option<&Spec>, feature: Feature<'_>, size: Size) -> bool {
+fn is_plane(
+    names: [&str; 2],
+    spec: Option<&Spec>,
+    feature: Feature<'_>,
+    sample: &Sample<'_>,
+    size: Size,
+) -> bool {
     let sides = [size.height as usize, size.width as usize];
-    if let Some(Spec::Fixed { form, .. } | Spec::Raw { form, .. }) = spec
-        && form.shape.windows(2).any(|pair| pair == sides)
-    {
+    let shape = match spec {
+        Some(Spec::Fixed { form, .. }) => form.shape.clone(),
+        Some(Spec::Array(array)) => {
+            array.read(feature, sample).map(|it| it.0.shape).unwrap_or_default()
+        }
+        _ => Vec::new(),
+    };
+    if shape.windows(2).any(|pair| pair == sides) {
         return true;
     }
     let is_named = || names.iter().any(|name| words(name).any(|word| is_among(word, &PLANES)));

@@ -121,7 +121,14 @@ impl Mixing<'_> {
             size: Size { height: height as u32, width: width as u32 },
             channels,
             channels_first: finish.channels_first,
-            element: finish.element(),
+            element: match first.dtype {
+                Dtype::Uint8 => Element::U8,
+                Dtype::Float16 => Element::F16,
+                Dtype::Float32 => Element::F32,
+                _ => {
+                    return Err(self.refuse(0, format!("'{name}' is {first}; put Normalize first")));
+                }
+            },
         };
         Ok((layout, rows.into_iter().flatten().map(|(_, bytes)| bytes).collect()))
     }

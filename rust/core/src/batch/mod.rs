@@ -3,6 +3,7 @@
 //! A [`Reader`] cuts a [`Request`] into the parts of an [`Assembly`]. A [`Worker`] fills each part,
 //! writing arrays straight into the batch's memory where they are to be stacked.
 
+mod arrays;
 mod assembly;
 mod blocking;
 mod buffer;
@@ -14,6 +15,7 @@ mod fault;
 mod features;
 mod fill;
 mod in_memory;
+mod leader;
 mod left_behind;
 mod mixing;
 mod pictures;

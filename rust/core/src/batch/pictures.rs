@@ -8,13 +8,11 @@ use super::fault::{Fault, Outcome};
 use super::record_plans::{RecordPlans, have_one_aspect};
 use super::stack::Slot;
 use super::value::{Array, Form, Value, put};
-use crate::image::{Dtype, Mask, PixelFormat, Size};
+use crate::image::{Dtype, ImageData, Mask, PixelFormat, Size};
 use crate::runtime::Context;
 use crate::runtime::trace::{Stage, span};
 use crate::sample::{Field, Image, Objects, Plane};
-use crate::transform::{
-    Drawing, Element, MaskType, Moved, OutputFormat, Plan, Renderer, Rendition,
-};
+use crate::transform::{Drawing, MaskType, Moved, OutputFormat, Plan, Renderer, Rendition};
 
 pub(super) struct Pictures<'a> {
     assembly: &'a Assembly,
@@ -25,12 +23,26 @@ pub(super) struct Pictures<'a> {
     pub image_sizes: Vec<Size>,
     mask_sizes: Vec<Size>,
     plane_sizes: Vec<Size>,
+    /// The type of the record's first image, which `Normalize` and fills are meant for.
+    dtype: Option<Dtype>,
+    /// Whether any of its images is uint8 grey or RGB.
+    has_colors: bool,
 }
 
 impl<'a> Pictures<'a> {
     pub fn new(assembly: &'a Assembly, renderer: &'a mut Renderer, context: &'a Context) -> Self {
-        let (plans, image_sizes, mask_sizes, plane_sizes) = Default::default();
-        Self { assembly, renderer, context, plans, image_sizes, mask_sizes, plane_sizes }
+        let (plans, image_sizes, mask_sizes, plane_sizes, dtype, has_colors) = Default::default();
+        Self {
+            assembly,
+            renderer,
+            context,
+            plans,
+            image_sizes,
+            mask_sizes,
+            plane_sizes,
+            dtype,
+            has_colors,
+        }
     }
 
     pub fn start_record(&mut self, row: usize, objects: Option<&Objects<'_>>) {
@@ -38,6 +50,22 @@ impl<'a> Pictures<'a> {
         self.image_sizes.clear();
         self.mask_sizes.clear();
         self.plane_sizes.clear();
+        (self.dtype, self.has_colors) = (None, false);
+    }
+
+    /// Plans for the first image. The layout's `further` pictures follow it, and so do those of
+    /// the `others` that have its aspect.
+    pub fn lead(
+        &mut self,
+        size: Size,
+        dtype: Option<Dtype>,
+        others: impl Iterator<Item = Size>,
+        further: Vec<Size>,
+    ) -> Outcome {
+        let followers = others.filter(|&other| have_one_aspect(size, other)).chain(further);
+        self.plans.followers.extend(followers.filter(|&other| other != size));
+        self.dtype = dtype;
+        self.plans(size).map(drop)
     }
 
     /// The plan of each view of a picture of `size`.
@@ -50,11 +78,12 @@ impl<'a> Pictures<'a> {
     pub fn picture(&mut self, at: Address, field: &Field<'_>, bands: &[usize]) -> Outcome<Value> {
         let assembly = self.assembly;
         if let (Field::Image(image), None) = (field, &assembly.request.pipeline)
-            && let Some(pixels) = image.ready()
+            && let (Some(pixels), ImageData::Decoded { size, .. }) =
+                (image.stored_pixels(), image.data)
         {
-            let form = image_form(pixels.size, image.format, &OutputFormat::NONE);
+            let form = image_form(size, image.format, &OutputFormat::NONE);
             let mut slot = assembly.slot(at, 0, &form)?;
-            slot.fill(pixels.data);
+            slot.fill(pixels);
             return Ok(slot.into_value());
         }
         self.moved(at, field, bands)
@@ -75,12 +104,20 @@ impl<'a> Pictures<'a> {
         };
         let (size, _span) = (size.map_err(Fault::image)?, decodes.then(|| span(Stage::LoadDecode)));
         sizes.push(size);
-        let plans = self.plans(size)?;
+        let (mut plans, mut is_like_first) = (self.plans(size)?, true);
+        if let Field::Image(Image { format, .. }) = field {
+            is_like_first = *self.dtype.get_or_insert(format.dtype) == format.dtype;
+            self.has_colors |= format.uint8_color().is_some();
+            if !is_like_first && format.uint8_color().is_none() {
+                plans = plans.iter().map(Plan::moves_only).collect();
+            }
+        }
         let _reservation =
             self.context.reserve(Plan::memory_to_apply(&plans, field).map_err(Fault::image)?)?;
         match Plan::apply(&plans, field).map_err(Fault::image)? {
             Moved::Pixels(drawing) => {
-                self.draw(at, &drawing, &plans, matches!(field, Field::Plane(_)).then_some(bands))
+                let bands = matches!(field, Field::Plane(_)).then_some(bands);
+                self.draw(at, &drawing, &plans, bands, is_like_first)
             }
             Moved::Masks(masks) => {
                 let views = masks.iter().enumerate().map(|(view, mask)| self.mask(at, view, mask));
@@ -90,22 +127,27 @@ impl<'a> Pictures<'a> {
         }
     }
 
-    /// An array keeps its type and its `bands`, whatever the transforms make of images.
+    /// An array keeps its type and its `bands`, whatever the transforms make of images. An image
+    /// keeps its values unless it `is_like_first` in its type.
     fn draw(
         &mut self,
         at: Address,
         drawing: &Drawing<'_, '_>,
         plans: &[Plan],
         bands: Option<&[usize]>,
+        is_like_first: bool,
     ) -> Outcome<Value> {
         let assembly = self.assembly;
-        let output = |view| &assembly.request.output(view).finish;
+        let output = |view| {
+            let finish = &assembly.request.output(view).finish;
+            if is_like_first { finish } else { finish.unscaled() }
+        };
         let slot = |(view, plan): (usize, &Plan)| {
             let format = drawing.format(view).map_err(Fault::transform)?;
             let form = if let Some(bands) = bands {
                 Form { dtype: format.dtype, shape: [&sides(plan.size()), bands].concat() }
             } else {
-                output(view).check(format.channels as usize).map_err(Fault::transform)?;
+                output(view).check(format).map_err(Fault::transform)?;
                 image_form(plan.size(), format, output(view))
             };
             Ok(assembly.slot(at, view, &form)?)
@@ -172,9 +214,10 @@ impl<'a> Pictures<'a> {
         }))
     }
 
-    /// Refuses pictures whose sizes keep them from being transformed together.
-    pub fn check_sizes(&self) -> Outcome {
-        let (Some(_), Some(image)) = (&self.assembly.request.pipeline, self.image_sizes.first())
+    /// Refuses pictures whose sizes or types keep them from being transformed together.
+    pub fn check_together(&self) -> Outcome {
+        let (Some(pipeline), Some(image)) =
+            (&self.assembly.request.pipeline, self.image_sizes.first())
         else {
             return Ok(());
         };
@@ -185,7 +228,12 @@ impl<'a> Pictures<'a> {
             Some((what, size)) => Err(Fault::Transform(format!(
                 "the {what} is {size} but the image is {image}, so they cannot be transformed together"
             ))),
-            None => self.plans.check_scale(),
+            None if self.dtype.is_some() && !self.has_colors && pipeline.recolors() => {
+                let reason = "a change of colour takes uint8 grey or RGB, which this image is not; \
+                              leave such transforms out, or scale the images with value_range=";
+                Err(Fault::Transform(reason.into()))
+            }
+            None => Ok(()),
         }
     }
 }
@@ -214,11 +262,7 @@ fn sides(size: Size) -> [usize; 2] {
 
 pub(super) fn image_form(size: Size, format: PixelFormat, finish: &OutputFormat) -> Form {
     let ([height, width], channels) = (sides(size), format.channels as usize);
-    let dtype = match finish.element() {
-        Element::U8 => format.dtype,
-        Element::F16 => Dtype::Float16,
-        Element::F32 => Dtype::Float32,
-    };
+    let dtype = finish.dtype_for(format.dtype);
     let shape =
         if finish.channels_first { [channels, height, width] } else { [height, width, channels] };
     Form::new(dtype, &shape)

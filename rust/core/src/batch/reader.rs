@@ -10,7 +10,7 @@ use crate::Result;
 use crate::image::Color;
 use crate::layout::is_returned;
 use crate::runtime::Context;
-use crate::sample::names::{Name, RECOGNISED};
+use crate::sample::names::{MASK, Name, RECOGNISED};
 use crate::source::{ReadBuffers, SampleSource, Wanted};
 
 /// A part is about this much of the file: long enough to hide its overhead, short enough to share.
@@ -29,6 +29,8 @@ pub struct Reader {
     pub(super) wide_masks: bool,
     /// Whether any field may be an image or a mask, which takes far longer than reading it.
     has_pictures: bool,
+    /// Whether several of the fields are pictures that may differ in size.
+    pub(super) has_several_pictures: bool,
     /// Whether the first colour image that was read is stored as BGR.
     is_bgr: OnceBool,
 }
@@ -47,7 +49,10 @@ impl Reader {
     pub fn new(source: Arc<dyn SampleSource>, selection: Selection) -> Arc<Self> {
         let (wanted, wide_masks) = (selection.wanted(), source.schema().has_wide_masks());
         let has_pictures = selection.fields.iter().any(Selected::is_picture);
+        let sized = selection.fields.iter().filter(|it| it.is_picture() && it.name != MASK);
+        let has_several_pictures = sized.count() > 1;
         Arc::new(Self {
+            has_several_pictures,
             source,
             selection,
             wanted,
@@ -105,8 +110,12 @@ impl Reader {
             let features = sample.example.features.iter().map(|(key, _)| *key);
             let others = sample.values().map(|(name, _)| name);
             let others = others.filter(|it| matches!(it, Name::Extra(_)) || is_returned(it.text()));
-            let all =
-                RECOGNISED.into_iter().filter(has).chain(features).chain(others.map(Name::text));
+            let all = RECOGNISED
+                .into_iter()
+                .filter(has)
+                .chain(sample.pictures().map(|it| it.0))
+                .chain(features)
+                .chain(others.map(Name::text));
             names.extend(all.map(String::from));
             Ok(())
         })?;

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::arrays::{ArraySpec, Role};
 use super::declared_boxes::DeclaredBoxes;
 use super::value::Form;
 use crate::image::Color;
@@ -22,16 +23,30 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// Whether a field has this name, or is declared to be read from this key.
+    pub(super) fn covers(&self, key: &str) -> bool {
+        self.fields.iter().any(|field| field.name == key || field.key() == Some(key))
+    }
+
+    /// Whether any picture is declared beside those of the layout.
+    pub(super) fn declares_picture(&self) -> bool {
+        self.fields.iter().any(|field| field.key().is_some() && field.is_picture())
+    }
+
     pub(super) fn wanted(&self) -> Wanted {
         match &self.fields[..] {
             _ if self.rest => Wanted::Everything,
             [Selected { source: FieldSource::Record, .. }] => Wanted::Record,
-            fields => Wanted::named(fields.iter().filter_map(|field| match field.source {
-                FieldSource::Named => Some(&*field.name),
-                FieldSource::IsBgr | FieldSource::ImageSize => Some(IMAGE),
-                FieldSource::ImageId => Some(IMAGE_ID),
-                _ => None,
-            })),
+            fields => Wanted::named(
+                (fields.iter().flat_map(|field| match field.source {
+                    FieldSource::Named => [Some(&*field.name), None],
+                    FieldSource::Picture => [Some(&*field.name), Some(IMAGE)],
+                    FieldSource::IsBgr | FieldSource::ImageSize => [Some(IMAGE), None],
+                    FieldSource::ImageId => [Some(IMAGE_ID), None],
+                    _ => [None; 2],
+                }))
+                .flatten(),
+            ),
         }
     }
 }
@@ -54,6 +69,8 @@ pub enum FieldSource {
     Record,
     /// The sample's field of this name, or else the feature or feature list with that key.
     Named,
+    /// The further picture of this name.
+    Picture,
     /// Whether the image's channels are in the order blue, green, red.
     IsBgr,
     /// The image's height and width before any transform.
@@ -71,16 +88,23 @@ pub enum FieldSource {
 }
 
 impl Selected {
-    pub(super) fn stands_for(&self, key: &str) -> bool {
-        self.name == key
-            || matches!(&self.source, FieldSource::Feature { key: it, .. } if it == key)
+    /// The key that it is declared with.
+    pub(super) fn key(&self) -> Option<&str> {
+        match &self.source {
+            FieldSource::Feature { key, .. } | FieldSource::FeatureList { key, .. } => Some(key),
+            _ => None,
+        }
     }
 
     pub(super) fn is_image(&self) -> bool {
         match &self.source {
             FieldSource::Named => self.name == IMAGE,
+            FieldSource::Picture => true,
             FieldSource::Feature { spec, .. } => {
-                matches!(spec, Spec::Image { .. } | Spec::Raw { image: true, .. })
+                matches!(
+                    spec,
+                    Spec::Image { .. } | Spec::Array(ArraySpec { role: Role::Image, .. })
+                )
             }
             _ => false,
         }
@@ -89,6 +113,7 @@ impl Selected {
     pub(super) fn is_picture(&self) -> bool {
         match &self.source {
             FieldSource::Named => [IMAGE, MASK].contains(&&*self.name),
+            FieldSource::Picture => true,
             FieldSource::Feature { spec, .. } | FieldSource::FeatureList { spec, .. } => {
                 spec.is_picture()
             }
@@ -115,20 +140,13 @@ pub enum Spec {
         shape: Option<Vec<usize>>,
         default: Option<Vec<u8>>,
     },
-    /// `image` says that transforms apply to it.
-    Raw {
-        form: Form,
-        image: bool,
-    },
-    /// A raw array that starts with a height and a width, and moves as a mask does.
-    Spatial {
-        form: Form,
-    },
+    Array(ArraySpec),
     RaggedRaw {
         dtype: Dtype,
     },
     Image {
-        color: Color,
+        /// `None` keeps the file's type and bands.
+        color: Option<Color>,
     },
     Mask {},
     /// The selection says where they are.
@@ -138,13 +156,10 @@ pub enum Spec {
 impl Spec {
     /// Whether transforms apply to it.
     pub(super) fn is_picture(&self) -> bool {
-        matches!(
-            self,
-            Self::Image { .. }
-                | Self::Mask {}
-                | Self::Spatial { .. }
-                | Self::Raw { image: true, .. }
-        )
+        match self {
+            Self::Array(array) => array.role != Role::Plain,
+            other => matches!(other, Self::Image { .. } | Self::Mask {}),
+        }
     }
 
     /// Whether a record may lack the feature.

@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::reader::Reader;
 use super::selection::{FieldSource, Spec};
-use crate::image::{Mask, probe};
+use crate::image::{ImageData, Mask, probe};
 use crate::proto::Feature;
 use crate::runtime::{Context, ordered_map};
-use crate::sample::{Field, Plane, Sample};
+use crate::sample::{Field, Image, Plane, Sample};
 use crate::source::{ReadBuffers, Wanted};
 use crate::{Error, Result};
 
@@ -38,7 +38,7 @@ impl Reader {
     }
 
     /// A few of `records`, ascending, which together show every feature with every type that it
-    /// has, and images of every colour.
+    /// has, and pictures of every format.
     pub fn representatives(&self, records: &[u64], context: &Context) -> Result<Vec<u64>> {
         // For each key, the first record that has it in each of its forms.
         type Firsts = HashMap<String, HashMap<u8, u64>>;
@@ -59,8 +59,14 @@ impl Reader {
                 note(firsts, key, 10, record);
                 steps.iter().for_each(|step| note(firsts, key, 10 + kind(step), record));
             }
-            let color = sample.image().and_then(|image| image.format.color);
-            note(firsts, "", color.map_or(20, |color| 21 + color as u8), record);
+            let images = sample.image().map(|it| ("", it)).into_iter().chain(sample.pictures());
+            note(firsts, "", 20 + u8::from(sample.image().is_some()), record);
+            for (name, Image { format, data, .. }) in images {
+                note(firsts, name, 25 + u8::from(matches!(data, ImageData::Encoded(_))), record);
+                note(firsts, name, 30 + format.color.map_or(3, |color| color as u8), record);
+                note(firsts, name, 40 + format.dtype as u8, record);
+                note(firsts, name, 100 + format.channels as u8, record);
+            }
             Ok(())
         };
         let mut all = Firsts::new();

@@ -5,15 +5,17 @@ use std::slice;
 use super::fit::plan_for;
 use super::objects::stored_masks;
 use super::options::{Encoding, Fit, WriteOptions};
-use crate::image::{self, Codec, Color, ImageData, JPEG, Mask, Omitted, Orientation, PNG};
-use crate::image::{Portability, Reason, Size};
+use super::storing::{Stored, Storer};
+use crate::image::{self, ImageData, Mask, Omitted, Reason, Size};
 use crate::layout::Layout;
 use crate::record::MAX_RECORD_LEN;
-use crate::runtime::{Context, release_if_large};
+use crate::runtime::Context;
 use crate::sample::coordinates::would_stay_behind;
 use crate::sample::names::{BOX_MASKS, BOXES, IMAGE, IMAGE_ID, Name, SOURCE_ID};
-use crate::sample::{Failure, Field, Image, Note, Objects, Plane, Sample, Schema, Value};
-use crate::transform::{Drawing, Moved, OutputFormat, Plan, Renderer, Rendition};
+use crate::sample::{
+    Failure, Field, Image, Note, Objects, Plane, Sample, SampleOptions, Schema, Value,
+};
+use crate::transform::{Drawing, Moved, Plan};
 
 /// Room for a record's small features, so that its pixels are allocated once.
 const SMALL_FEATURES_LEN: usize = 1024;
@@ -24,18 +26,14 @@ pub struct Converter<'a> {
     options: &'a WriteOptions,
     schema: &'a Schema,
     stores_source_id: bool,
-    renderer: Renderer,
-    /// Pixels that are yet to be encoded.
-    pixels: Vec<u8>,
-    encoded: Vec<u8>,
+    storer: Storer,
 }
 
 impl<'a> Converter<'a> {
     /// `options` come from [`WriteOptions::resolve`].
     pub fn new(options: &'a WriteOptions, schema: &'a Schema) -> Self {
-        let (renderer, pixels, encoded) = Default::default();
         let stores_source_id = options.layout.stores(SOURCE_ID);
-        Self { options, schema, stores_source_id, renderer, pixels, encoded }
+        Self { options, schema, stores_source_id, storer: Storer::default() }
     }
 
     /// Appends the Example to `record`, and returns what the report should know. No other record of
@@ -55,13 +53,20 @@ impl<'a> Converter<'a> {
         let info = image.info().map_err(&blame)?;
         let boxes = Vec::from_iter(sample.objects().into_iter().flat_map(Plan::boxes_of));
         let plan = plan_for(image.turn.size(info.stored), self.options).with_boxes(&boxes);
+        // The background is a colour of 8 bits, which means nothing to other samples.
+        let plan = if image.format.uint8_color().is_some() { plan } else { plan.moves_only() };
         let size = plan.size().check().map_err(&blame)?;
+        let further = self.plan_further(sample, &plan)?;
         refuse_unmoved(sample, &plan)?;
         // A mask has its image's size, and is done with before the image is decoded.
         let shaped = sample.objects().filter(|_| self.schema.has(BOX_MASKS));
         let has_mask = sample.mask_file().is_some() || shaped.is_some();
         let for_mask = if has_mask { 10 * info.stored.pixels() + 8 * size.pixels() } else { 0 };
-        let needed = for_mask.max(info.memory_to_decode() + self.output_memory(image, size));
+        let mut needed = for_mask.max(self.memory(image, &plan).map_err(&blame)?);
+        for (name, picture, plan) in &further {
+            let own = self.memory(picture, plan).map_err(Failure::of(name))?;
+            needed = needed.saturating_add(own + picture.format.bytes(plan.size()));
+        }
         let _reservation = context.reserve(needed).map_err(|it| blame(it.to_string().into()))?;
 
         let shapes = shaped.map(|objects| stored_masks(objects, &plan, self.options.layout));
@@ -70,7 +75,8 @@ impl<'a> Converter<'a> {
         for &(name, ref field) in &sample.fields {
             let blame = Failure::of(name.text());
             match Plan::apply(slice::from_ref(&plan), field).map_err(&blame)? {
-                Moved::Pixels(pixels) => drawing = Some(pixels),
+                Moved::Pixels(pixels) if name == Name::Own(IMAGE) => drawing = Some(pixels),
+                Moved::Pixels(_) => {}
                 Moved::Masks(mut views) => {
                     masks.push((
                         name,
@@ -100,23 +106,83 @@ impl<'a> Converter<'a> {
             id.iter().map(|id| (Name::Own(SOURCE_ID), Field::Value(Value::Text(id.as_bytes())))),
         );
 
+        let mut contents = Vec::with_capacity(further.len());
+        for (name, picture, plan) in &further {
+            contents.push(self.further_content(picture, plan).map_err(Failure::of(name))?);
+        }
+        for ((name, picture, plan), (is_raw, data)) in further.iter().zip(&contents) {
+            let stored = match is_raw {
+                true => Image::raw(data, plan.size(), picture.format).map_err(Failure::of(name))?,
+                false => Image::of_format(ImageData::Encoded(data), picture.format),
+            };
+            fields.push((Name::Own(name), Field::Image(stored)));
+        }
+
         let drawing = drawing.expect("the image is among the fields");
         let stored = self.store(Sample::new(fields), image, &drawing, size, &mut notes, record);
-        release_if_large(&mut self.pixels);
-        release_if_large(&mut self.encoded);
+        self.storer.release_large_buffers();
         stored.map_err(blame)?;
+        let SampleOptions { color, dtype, .. } = &self.options.sample;
+        notes.extend(
+            (color.is_none() || dtype.is_some()).then_some(Note::Channels(image.format.channels)),
+        );
         notes.extend((info.omitted == Omitted::Frames).then(|| Note::Remark(FIRST_FRAME.into())));
         Ok(notes)
     }
 
+    /// Each further picture with its name, and the `plan` of the image at its own scale.
+    fn plan_further<'s>(
+        &self,
+        sample: &'s Sample<'s>,
+        plan: &Plan,
+    ) -> Result<Vec<(&'s str, &'s Image<'s>, Plan)>, Failure> {
+        let planned = |(name, picture): (&'s str, &'s Image<'s>)| {
+            let own =
+                picture.size().and_then(|size| plan.for_size(size)).map_err(Failure::of(name))?;
+            let has_color = picture.options.is_some_and(|it| it.color.is_some());
+            let has_background = has_color && picture.format.uint8_color().is_some();
+            Ok((name, picture, if has_background { own } else { own.moves_only() }))
+        };
+        sample.pictures().map(planned).collect()
+    }
+
+    /// Whether a further picture is stored raw, and its bytes.
+    fn further_content(
+        &mut self,
+        picture: &Image<'_>,
+        plan: &Plan,
+    ) -> Result<(bool, Vec<u8>), Reason> {
+        let field = Field::Image(picture.clone());
+        let Moved::Pixels(drawing) = Plan::apply(slice::from_ref(plan), &field)? else {
+            unreachable!("it is an image")
+        };
+        // A picture with bands of its own may hold labels or measurements, which a JPEG would blur.
+        let has_color = picture.options.is_some_and(|it| it.color.is_some());
+        let encoding = match self.options.encoding() {
+            Encoding::Jpeg if !has_color => Encoding::Png,
+            encoding => encoding,
+        };
+        match self.storer.prepare(picture, &drawing, plan.size(), encoding, self.options)? {
+            Stored::File(file) | Stored::Reencoded(file) => Ok((false, image::joined(&[file])?)),
+            Stored::Raw => {
+                let mut pixels = image::zeroed(picture.format.bytes(plan.size()))?;
+                self.storer.draw(&drawing, &mut pixels).map(|()| (true, pixels))
+            }
+        }
+    }
+
     /// An encoder holds its input, its output and a buffer between them.
-    fn output_memory(&self, image: &Image<'_>, size: Size) -> usize {
+    fn memory(&self, image: &Image<'_>, plan: &Plan) -> Result<usize, Reason> {
         let copies = match self.options.encoding() {
             Encoding::Raw if self.options.fit != Fit::Pad => 1,
             Encoding::Keep if matches!(image.data, ImageData::Encoded(_)) => 2,
             _ => 3,
         };
-        copies * image.format.bytes(size)
+        let drawing = match image.needs_bands() {
+            true => Plan::memory_to_apply(slice::from_ref(plan), &Field::Image(image.clone()))?,
+            false => image.info()?.memory_to_decode(),
+        };
+        Ok(drawing.saturating_add(copies * image.format.bytes(plan.size())))
     }
 
     /// The mask as the PNG to store.
@@ -146,64 +212,25 @@ impl<'a> Converter<'a> {
         record: &mut Vec<u8>,
     ) -> Result<(), Reason> {
         let (options, schema) = (self.options, self.schema);
-        let (len, channels) = (image.format.bytes(size), image.format.channels as usize);
         let write = |data: ImageData<'_>, len: usize, record: &mut Vec<u8>| {
             let mut sample: Sample<'_> = others;
             make_room(&sample, len, record)?;
             sample
                 .fields
-                .push((Name::Own(IMAGE), Field::Image(Image::stored(data, options.sample.color))));
+                .push((Name::Own(IMAGE), Field::Image(Image::of_format(data, image.format))));
             Ok::<_, Reason>(options.layout.write(&sample, size, schema, record))
         };
-        let mut encoding = options.encoding();
-        if encoding == Encoding::Keep {
-            let mut is_lossy = !options.layout.accepts(PNG);
-            if let ImageData::Encoded(file) = image.data {
-                let file = match self.portability(image)? {
-                    Portability::AsItIs => Some(file),
-                    Portability::Append(end) => {
-                        self.encoded = image::joined(&[file, end])?;
-                        Some(&self.encoded[..])
-                    }
-                    Portability::Reencode => None,
-                };
-                if let Some(file) = file {
-                    return write(ImageData::Encoded(file), file.len(), record).map(drop);
-                }
-                notes.push(Note::Reencoded);
-                is_lossy |= (JPEG.sniff)(image.data.bytes());
-            }
-            encoding = if is_lossy { Encoding::Jpeg } else { Encoding::Png };
+        let stored = self.storer.prepare(image, drawing, size, options.encoding(), options)?;
+        notes.extend(matches!(stored, Stored::Reencoded(_)).then_some(Note::Reencoded));
+        if let Stored::File(file) | Stored::Reencoded(file) = stored {
+            return write(ImageData::Encoded(file), file.len(), record).map(drop);
         }
-        let mut draw = |out: &mut [u8]| {
-            drawing.draw(&mut self.renderer, &mut [Rendition { format: &AS_DECODED, out }])
-        };
-        if encoding == Encoding::Raw {
-            let place = write(ImageData::Decoded { data: &[], size, channels }, len, record)?;
-            return draw(&mut record[place]);
-        }
-        draw(image::try_set_len(&mut self.pixels, len)?)?;
-        self.encoded.clear();
-        if encoding == Encoding::Jpeg {
-            image::encode_jpeg(&self.pixels, size, options.quality, &mut self.encoded)?;
-        } else {
-            image::encode_png(&self.pixels, size, channels, &mut self.encoded)?;
-        }
-        write(ImageData::Encoded(&self.encoded), self.encoded.len(), record).map(drop)
-    }
-
-    /// A file's own bytes can be kept only if plainly decoding them gives the wanted pixels.
-    fn portability(&mut self, image: &Image<'_>) -> Result<Portability, Reason> {
-        let (file, info, options) = (image.data.bytes(), image.info()?, self.options);
-        let shows_as_wanted = Codec::of(file).is_some_and(|codec| options.layout.accepts(codec))
-            && options.sample.value_range.is_none()
-            && image.turn == Orientation::UPRIGHT
-            && (options.sample.color == Color::Rgb || info.channels < 3);
-        if shows_as_wanted { self.renderer.check(file, info) } else { Ok(Portability::Reencode) }
+        let blank =
+            ImageData::Decoded { data: &[], size, channels: image.format.channels as usize };
+        let place = write(blank, image.format.bytes(size), record)?;
+        self.storer.draw(drawing, &mut record[place])
     }
 }
-
-static AS_DECODED: OutputFormat = OutputFormat::NONE;
 
 /// Notes the boxes that `plan` crops away, and counts the others that reached past the image's edge.
 fn note_losses(objects: &Objects<'_>, plan: &Plan, notes: &mut Vec<Note>) {
@@ -235,7 +262,8 @@ fn make_room(sample: &Sample<'_>, image_len: usize, record: &mut Vec<u8>) -> Res
     let extra_len: usize = sample.extra().map(|(_, feature)| feature.message().len()).sum();
     let shapes = sample.objects().map_or(&[][..], |objects| objects.strings(BOX_MASKS));
     let masks_len: usize = shapes.iter().copied().chain(sample.mask_file()).map(<[u8]>::len).sum();
-    let len = image_len + masks_len + extra_len;
+    let further_len: usize = sample.pictures().map(|(_, it)| it.data.bytes().len()).sum();
+    let len = image_len + further_len + masks_len + extra_len;
     if len as u64 > MAX_RECORD_LEN {
         let why = format!("its record of {len} bytes is over the limit of 2 GiB");
         return Err(Reason::TooLarge(why));

@@ -9,8 +9,9 @@ pub fn plan_for(image: Size, options: &WriteOptions) -> Plan {
     let wanted = options.size.map_or(image, |[height, width]| Size::new(width, height));
     let &WriteOptions { fit, filter, antialias, exact, .. } = options;
     let mut fill = Fill { image: [0; 3], mask: options.mask_fill };
-    let background = &mut fill.image[..options.sample.color.channels()];
-    convert_color(&options.sample.background, Color::Rgb, background, options.sample.color);
+    let color = options.sample.color.unwrap_or(Color::Rgb);
+    let background = &mut fill.image[..color.channels()];
+    convert_color(&options.sample.background, Color::Rgb, background, color);
     fitting(image, wanted, fit, Resampling { filter, antialias, exact }, fill)
 }
 

@@ -41,7 +41,10 @@ pub fn schedule(
 ) -> Result<Vec<Group>> {
     let (options, source) = (&workload.options.records, workload.source());
     let mut bounds = if source.is_remote() { FROM_STORE } else { FROM_DISK };
-    if options.size.is_none() && options.encoding() == Encoding::Raw {
+    let may_be_raw = options.encoding() == Encoding::Raw
+        || options.sample.color.is_none()
+        || options.sample.dtype.is_some();
+    if options.size.is_none() && may_be_raw {
         // A small file may hold a huge image, and here all its pixels would wait in memory.
         bounds.images = 1;
     }

@@ -16,6 +16,7 @@ mod receipt;
 mod repair;
 mod report;
 mod shards;
+mod storing;
 mod summary;
 mod survey;
 mod task;

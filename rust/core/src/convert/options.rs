@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::image::{Color, Filter, MAX_JPEG_SIDE, MAX_PIXELS, PixelFormat, Size};
+use crate::image::{Color, Dtype, Filter, MAX_JPEG_SIDE, MAX_PIXELS, PixelFormat, Size};
 use crate::layout::Layout;
 use crate::sample::SampleOptions;
 use crate::{Error, Result};
@@ -47,7 +47,8 @@ pub struct WriteOptions {
 impl WriteOptions {
     /// Refuses options that conflict and spells out defaults, so that equal options compare equal.
     pub fn resolve(mut self) -> Result<Self> {
-        if let Some(conflict) = self.size_conflict().or_else(|| self.storage_conflict()) {
+        let conflict = self.size_conflict().or_else(|| self.storage_conflict());
+        if let Some(conflict) = conflict.or_else(|| self.sample.conflict()) {
             return Err(Error::Value(conflict));
         }
         self.encoding = Some(self.encoding());
@@ -60,8 +61,16 @@ impl WriteOptions {
             Some(_) if self.fixed_size().is_some() && self.layout == Layout::Default => {
                 Encoding::Raw
             }
+            Some(_) if self.sample.dtype() != Dtype::Uint8 || self.sample.color.is_none() => {
+                Encoding::Png
+            }
             Some(_) => Encoding::Jpeg,
         })
+    }
+
+    /// Whether the layout or the encoding that was asked for holds only 8 bits.
+    pub fn needs_uint8(&self) -> bool {
+        self.layout != Layout::Default || self.encoding == Some(Encoding::Jpeg)
     }
 
     /// The size of every stored image, if they all have one.
@@ -80,7 +89,7 @@ impl WriteOptions {
             (Some([side, _]), Fit::Longer) => side * side * 3 / 4,
             (Some([height, width]), _) => height * width,
         };
-        let raw = pixels * self.format().bytes(Size::new(1, 1)) as u64;
+        let raw = pixels * self.least_format().bytes(Size::new(1, 1)) as u64;
         OTHER_FEATURES
             + match self.encoding() {
                 Encoding::Raw => raw,
@@ -95,12 +104,15 @@ impl WriteOptions {
     /// The fewest bytes that any record takes, for refusing what cannot fit a disk.
     pub fn least_record_len(&self) -> u64 {
         let size = self.fixed_size().filter(|_| self.encoding() == Encoding::Raw);
-        size.map_or(0, |size| self.format().bytes(size) as u64)
+        size.map_or(0, |size| self.least_format().bytes(size) as u64)
     }
 
-    /// The format of the stored pixels.
-    pub fn format(&self) -> PixelFormat {
-        PixelFormat::uint8(self.sample.color)
+    /// The format of the stored pixels, with one band where each image has its own number.
+    fn least_format(&self) -> PixelFormat {
+        match (self.sample.dtype(), self.sample.color) {
+            (Dtype::Uint8, Some(color)) => PixelFormat::uint8(color),
+            (dtype, _) => PixelFormat::of_bands(dtype, 1),
+        }
     }
 
     fn size_conflict(&self) -> Option<String> {
@@ -129,8 +141,11 @@ impl WriteOptions {
             format!("quality must be from 1 to 100, not {}", self.quality)
         } else if is_standard && self.encoding() == Encoding::Raw {
             format!("layout={layout} holds encoded images; choose \"jpeg\", \"png\" or \"keep\"")
-        } else if is_standard && self.sample.color == Color::Bgr {
+        } else if is_standard && matches!(self.sample.color, None | Some(Color::Bgr)) {
             format!("pipelines read layout={layout} as RGB; choose color=\"rgb\" or \"gray\"")
+        } else if self.needs_uint8() && self.sample.dtype() != Dtype::Uint8 {
+            let dtype = name(self.sample.dtype());
+            format!("dtype={dtype} needs the default layout, and an encoding other than \"jpeg\"")
         } else {
             return None;
         })

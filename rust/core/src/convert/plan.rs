@@ -125,7 +125,9 @@ impl Workload<'_> {
 
 pub fn estimate_record(inputs: &Table, options: &WriteOptions, row: usize) -> u64 {
     let extra: usize = inputs.extra().map(|(key, all)| key.len() + all.get(row).len()).sum();
+    let further = inputs.pictures().map(|(_, it)| options.estimate_record_len(it.get(row).size));
     options.estimate_record_len(inputs.images.get(row).size)
+        + further.sum::<u64>()
         + extra as u64
         + inputs.multi_label.map_or(0, |it| it.width as u64)
 }

@@ -26,7 +26,8 @@ impl Stamp {
     }
 }
 
-/// A hash of an input's boxes and extra features. Class ids are left out, since they may move.
+/// A hash of an input's boxes, its extra features and the sizes of its further pictures. Class ids
+/// are left out, since they may move.
 pub fn details(inputs: &Table, row: usize) -> u64 {
     let mut bytes = Vec::new();
     let mut put = |part: &[u8]| {
@@ -50,5 +51,7 @@ pub fn details(inputs: &Table, row: usize) -> u64 {
     let mut extra: Vec<_> = inputs.extra().map(|(key, all)| (key, all.get(row))).collect();
     extra.sort_unstable();
     extra.into_iter().for_each(|(_, feature)| put(feature));
+    let pictures = std::collections::BTreeMap::from_iter(inputs.pictures());
+    pictures.values().for_each(|files| put(&files.get(row).size.to_le_bytes()));
     xxh3_64(&bytes)
 }

@@ -47,6 +47,9 @@ pub struct Tally {
     pub reencoded: usize,
     pub binary_masks: usize,
     pub wide_masks: usize,
+    /// A bit for each number of channels that an image has, from the lowest for one.
+    #[serde(default)]
+    pub channels: u64,
 }
 
 impl std::ops::AddAssign for Tally {
@@ -55,6 +58,7 @@ impl std::ops::AddAssign for Tally {
         self.reencoded += other.reencoded;
         self.binary_masks += other.binary_masks;
         self.wide_masks += other.wide_masks;
+        self.channels |= other.channels;
     }
 }
 
@@ -65,6 +69,7 @@ impl Findings {
                 self.notes.push(Remark { offset, field: names::IMAGE.into(), text })
             }
             Note::ClippedBoxes(count) => self.tally.clipped_boxes += count,
+            Note::Channels(count) => self.tally.channels |= 1 << (count - 1),
             Note::Reencoded => self.tally.reencoded += 1,
             Note::BinaryMask => self.tally.binary_masks += 1,
             Note::WideMask => self.tally.wide_masks += 1,

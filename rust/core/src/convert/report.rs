@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::conversion::Conversion;
 use super::provenance;
 use super::receipt::{Receipt, Remark, Tally};
+use crate::image::Color;
 use crate::layout::{Contents, Layout};
 use crate::os::StoredPath;
 use crate::publish::{Description, Manifest, Publication, sidecar};
@@ -98,7 +99,7 @@ impl Conversion {
         let added: u64 = receipts.iter().map(|receipt| receipt.entry.records).sum();
         let are_all_binary = binary_masks == previous.as_ref().map_or(0, Manifest::records) + added;
         self.summary.binary_masks = if are_all_binary { binary_masks } else { 0 };
-        let (size, format) = (self.options.records.fixed_size(), self.options.records.format());
+        let size = self.options.records.fixed_size().zip(self.channels(previous.as_ref(), tally));
         let boxes = self.inputs.boxes();
         let has_points = self.inputs.schema().has(BOX_KEYPOINTS);
         let category_ids = boxes.and_then(|it| serde_json::from_str(&it.category_ids).ok());
@@ -110,7 +111,7 @@ impl Conversion {
                 .unwrap_or_default(),
             classes: self.inputs.classes.clone(),
             box_classes: self.inputs.box_classes().to_vec(),
-            image_shape: size.map(|size| [size.height, size.width, format.channels]),
+            image_shape: size.map(|(size, channels)| [size.height, size.width, channels]),
             options: serde_json::json!(self.summary),
         };
         description.join_objects(previous.as_ref().map(|it| &it.description));
@@ -131,6 +132,22 @@ impl Conversion {
         let side_files = self.side_files(&manifest, receipts)?;
         self.destination.put_side_files(side_files, &mut manifest)?;
         Ok(manifest)
+    }
+
+    /// The channels of the dataset's images, if they all have as many.
+    fn channels(&self, previous: Option<&Manifest>, tally: Tally) -> Option<u32> {
+        let sample = &self.options.records.sample;
+        if let (None, Some(color)) = (sample.dtype, sample.color) {
+            return Some(color.channels() as u32);
+        }
+        let earlier = match previous.filter(|it| it.records() > 0) {
+            Some(previous) => {
+                1u64.checked_shl(previous.description.image_shape?[2].wrapping_sub(1))?
+            }
+            None => 0,
+        };
+        let all = tally.channels | earlier;
+        all.is_power_of_two().then(|| all.ilog2() + 1)
     }
 
     fn side_files(
@@ -157,7 +174,7 @@ impl Conversion {
             box_classes: &manifest.description.box_classes,
             keypoints: manifest.description.keypoints.names.len(),
             size: self.options.records.fixed_size(),
-            color: self.options.records.sample.color,
+            color: self.options.records.sample.color.unwrap_or(Color::Rgb),
             first_record: first_record.as_deref(),
             lists: &self.summary.lists,
             split: self.summary.split.as_deref(),

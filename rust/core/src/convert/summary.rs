@@ -68,6 +68,7 @@ pub struct Summary {
 impl Summary {
     pub fn new(options: &Options, inputs: &Table) -> Self {
         let mut shape = serde_json::json!(options.records).as_object().cloned().unwrap_or_default();
+        shape.remove("dtype_is_found");
         let schema = inputs.schema();
         let compression = Some(options.compression()).filter(|&it| it != Compression::None);
         shape.insert("compression".into(), serde_json::json!(compression));

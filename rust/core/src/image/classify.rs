@@ -4,7 +4,7 @@ use super::codecs::{TIFF, foreign_format, unsupported_format, why_unknown};
 use super::{CODECS, Codec, Info, Reason, probe};
 
 /// How many of a file's first bytes [`classify`] looks at.
-pub const SNIFF_LEN: usize = 64;
+pub const SNIFF_LEN: usize = 128;
 
 /// Whether a conversion takes a file for an image.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -201,11 +201,7 @@ impl Decoder {
     }
 
     fn scale_to_picture(&mut self, raster: Raster, options: &Options) -> Result<Picture, Reason> {
-        self.was_nearly_black = match options.value_range {
-            None => raster.is_nearly_black(),
-            // A range that was meant for deep images darkens the 8-bit ones among them.
-            Some(range) => raster.white == 255 && range.level(255) < 64,
-        };
+        self.was_nearly_black = raster.comes_out_dark(options.value_range);
         raster.into_picture(options.value_range)
     }
 

@@ -5,7 +5,7 @@ use png::{BitDepth, ColorType, Compression, Filter};
 
 use super::codecs::guard;
 use super::memory::{collected, ensure_room};
-use super::{MAX_JPEG_SIDE, Mask, Reason, Size};
+use super::{Dtype, MAX_JPEG_SIDE, Mask, PixelFormat, Reason, Size};
 
 /// Appends a JPEG of one or three channels.
 pub fn encode_jpeg(
@@ -35,6 +35,16 @@ pub fn encode_png(
     channels: usize,
     out: &mut Vec<u8>,
 ) -> Result<(), Reason> {
+    encode_png_of(pixels, size, PixelFormat::of_bands(Dtype::Uint8, channels), out)
+}
+
+/// Appends a PNG of 8 or 16 bits.
+pub fn encode_png_of(
+    pixels: &[u8],
+    size: Size,
+    PixelFormat { dtype, channels, .. }: PixelFormat,
+    out: &mut Vec<u8>,
+) -> Result<(), Reason> {
     let color = match channels {
         1 => ColorType::Grayscale,
         2 => ColorType::GrayscaleAlpha,
@@ -45,7 +55,12 @@ pub fn encode_png(
     let mut encoder = png::Encoder::new(out, size.width, size.height);
     encoder.set_color(color);
     encoder.set_compression(Compression::Fast);
-    write_png(encoder, pixels)
+    if dtype == Dtype::Uint8 {
+        return write_png(encoder, pixels);
+    }
+    encoder.set_depth(BitDepth::Sixteen);
+    let big_endian = collected(pixels.as_chunks().0.iter().map(|&[low, high]| [high, low]))?;
+    write_png(encoder, big_endian.as_flattened())
 }
 
 impl Mask {

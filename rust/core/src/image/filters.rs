@@ -2,6 +2,8 @@
 
 use std::f64::consts::PI;
 
+use fast_image_resize::{self as fir, FilterType, ResizeAlg};
+
 use super::{Filter, Options};
 
 #[derive(Clone, Copy)]
@@ -24,6 +26,13 @@ impl Kernel {
             (Filter::Lanczos, false) => (4.0, |x| lanczos(x, 4.0)),
         };
         Self { weight, radius, antialias }
+    }
+
+    /// The same, as the resizing library takes it.
+    pub fn algorithm(self) -> Result<ResizeAlg, String> {
+        let filter = fir::Filter::new("", self.weight, self.radius).map_err(|it| it.to_string())?;
+        let kind = if self.antialias { ResizeAlg::Convolution } else { ResizeAlg::Interpolation };
+        Ok(kind(FilterType::Custom(filter)))
     }
 }
 

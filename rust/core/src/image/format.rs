@@ -1,11 +1,11 @@
 //! What one pixel is made of.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Color, Size};
 
 /// The types of array elements, under numpy's names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Dtype {
     Bool,
@@ -32,6 +32,16 @@ impl Dtype {
         }
     }
 
+    /// The type of pixels that has this name.
+    pub fn of_pixels(name: &[u8]) -> Option<Self> {
+        match name {
+            b"uint8" => Some(Self::Uint8),
+            b"uint16" => Some(Self::Uint16),
+            b"float32" => Some(Self::Float32),
+            _ => None,
+        }
+    }
+
     pub fn name(self) -> String {
         format!("{self:?}").to_lowercase()
     }
@@ -46,8 +56,26 @@ pub struct PixelFormat {
 }
 
 impl PixelFormat {
+    /// What stands in place of a colour's name for bands that are kept as they are.
+    pub const KEEP: &str = "keep";
+
     pub fn uint8(color: Color) -> Self {
         Self { dtype: Dtype::Uint8, channels: color.channels() as u32, color: Some(color) }
+    }
+
+    /// One band is taken for grey, and three for RGB.
+    pub fn of_bands(dtype: Dtype, bands: usize) -> Self {
+        let color = [Color::Gray, Color::Rgb].into_iter().find(|it| it.channels() == bands);
+        Self { dtype, channels: bands as u32, color }
+    }
+
+    /// The name of its colour in a record.
+    pub fn color_name(self) -> &'static str {
+        self.color.map_or(Self::KEEP, Color::name)
+    }
+
+    pub fn fits_png(self) -> bool {
+        self.dtype != Dtype::Float32 && self.channels <= 4
     }
 
     /// Its colour, if it is one of the formats that the kernels for uint8 take.

@@ -1,5 +1,6 @@
 //! Pixels: recognising, decoding, orienting, resizing and encoding images and masks.
 
+mod bands;
 mod classify;
 mod codecs;
 mod color;
@@ -19,15 +20,18 @@ mod reason;
 mod resize;
 #[cfg(target_arch = "x86_64")]
 mod resize_avx2;
+mod resize_floats;
 mod resize_thin;
 mod target;
 mod value_range;
 
+pub use bands::{BandOptions, decode_bands};
 pub use classify::{SNIFF_LEN, Verdict, classify, has_image_extension, probe_named};
-pub use codecs::{CODECS, Codec, ImageData, Info, JPEG, Omitted, PNG, external, probe};
+pub use codecs::{CODECS, Codec, ImageData, Info, JPEG, MAX_BANDS, NPY, Omitted, PNG};
+pub use codecs::{encode_npy, external, png_format, probe};
 pub use color::{Color, bgr_to_rgb, convert_color, luma};
 pub use decoder::{Decoder, Portability};
-pub use encode::{encode_jpeg, encode_png};
+pub use encode::{encode_jpeg, encode_png, encode_png_of};
 pub use format::{Dtype, PixelFormat};
 pub use gather::gather;
 pub use geometry::{MAX_JPEG_SIDE, MAX_PIXELS, Rect, Region, Size};
@@ -38,6 +42,7 @@ pub use pixels::{Picture, Pixels};
 pub use raster::{Raster, Samples};
 pub use reason::Reason;
 pub use resize::centres;
+pub use resize_floats::FloatResizer;
 pub use target::{Filter, Options, Target};
 pub use value_range::ValueRange;
 

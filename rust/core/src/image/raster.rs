@@ -84,9 +84,18 @@ impl Raster {
         Ok(picture)
     }
 
+    /// Whether scaling it to 8 bits loses most of its range.
+    pub(super) fn comes_out_dark(&self, range: Option<ValueRange>) -> bool {
+        match range {
+            None => self.is_nearly_black(),
+            // A range that was meant for deep images darkens the 8-bit ones among them.
+            Some(range) => self.white == 255 && range.level(255) < 64,
+        }
+    }
+
     /// Whether deep samples keep to the lowest quarter of their range, as 12 bits stored in 16 do.
     /// A few bright samples, such as hot pixels, do not count.
-    pub(super) fn is_nearly_black(&self) -> bool {
+    fn is_nearly_black(&self) -> bool {
         fn judge<T: Copy + Into<f32>>(values: &[T], raster: &Raster, white: f32) -> bool {
             let (mut dim, mut bright, color_len) = (0, 0, raster.color_len());
             for pixel in values.chunks_exact(raster.channels) {
@@ -115,7 +124,7 @@ impl Raster {
         }
     }
 
-    fn invert_gray(&mut self) {
+    pub(super) fn invert_gray(&mut self) {
         if self.model != Model::WhiteIsZero || self.channels > 1 {
             return;
         }

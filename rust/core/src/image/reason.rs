@@ -29,6 +29,15 @@ pub enum Reason {
     Other(String),
 }
 
+impl Reason {
+    pub fn nearly_black() -> Self {
+        "it would come out nearly black, as 12 bits in a 16-bit file do; say which stored samples \
+         become 0 and 255 with value_range=(low, high), or keep them with dtype=\"uint16\" or \
+         \"float32\""
+            .into()
+    }
+}
+
 impl From<String> for Reason {
     fn from(text: String) -> Self {
         Self::Other(text)

@@ -2,7 +2,7 @@
 
 use fast_image_resize::images::{TypedCroppedImage, TypedImage, TypedImageRef};
 use fast_image_resize::pixels::{U8, U8x3};
-use fast_image_resize::{self as fir, FilterType, PixelTrait, ResizeAlg, ResizeOptions};
+use fast_image_resize::{self as fir, PixelTrait, ResizeAlg, ResizeOptions};
 
 use super::color::convert_color;
 use super::filters::Kernel;
@@ -91,11 +91,7 @@ fn stretch(
             {
                 return Ok(());
             }
-            let filter =
-                fir::Filter::new("", kernel.weight, kernel.radius).map_err(|e| e.to_string())?;
-            let algorithm =
-                if kernel.antialias { ResizeAlg::Convolution } else { ResizeAlg::Interpolation };
-            algorithm(FilterType::Custom(filter))
+            kernel.algorithm()?
         }
     };
     let convolve = if is_gray { convolve::<U8> } else { convolve::<U8x3> };
@@ -178,7 +174,7 @@ fn average(pixels: Pixels<'_>, window: Window, out: &mut [u8]) {
 }
 
 /// For each of `count` equal parts of a span: the pixels it touches, and their shares of it.
-fn shares(start: f64, len: f64, count: u32, side: u32) -> Vec<Vec<(usize, f32)>> {
+pub(super) fn shares(start: f64, len: f64, count: u32, side: u32) -> Vec<Vec<(usize, f32)>> {
     let step = len / f64::from(count);
     let part = |index: u32| {
         let low = start + f64::from(index) * step;

@@ -1,6 +1,7 @@
 //! Samples as Examples and back, under the keys that each kind of pipeline expects.
 
 mod objects;
+mod pictures;
 mod read;
 mod side_files;
 mod table;
@@ -9,14 +10,15 @@ mod write;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::read::{recognise, rows_in};
+pub use self::pictures::is_key_of_picture;
+pub use self::read::{Author, recognise, rows_in, stored_picture};
 pub use self::side_files::Contents;
 use self::side_files::{SideFile, label_map};
 pub use self::table::{Content, LABEL_KEYS, Row, TABLE};
 use self::table::{Layouts, NESTED, PLAIN, PointPart};
 use crate::image::{Codec, JPEG, PNG};
-use crate::sample::Schema;
-use crate::sample::names::{BOX_MASKS, CAPTION, CAPTIONS, DETAILS};
+use crate::sample::names::{BOX_MASKS, CAPTION, CAPTIONS, DETAILS, IMAGE};
+use crate::sample::{FieldKind, Schema};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,6 +59,19 @@ impl Layout {
 
     /// Refuses an extra feature under a key that this dataset's annotations need.
     pub fn check_extra_keys(self, schema: &Schema) -> Result<()> {
+        let pictures =
+            schema.own.iter().filter(|(name, kind)| **kind == FieldKind::Image && *name != IMAGE);
+        for (name, _) in pictures {
+            let others = schema.extra.keys().chain(schema.own.keys().filter(|it| *it != name));
+            if let Some(key) = others.into_iter().find(|key| is_key_of_picture(key, name)) {
+                let why =
+                    format!("images: {name:?} needs the key {key:?}, which is taken; rename one");
+                return Err(Error::Value(why));
+            }
+            if self != Self::Default {
+                return Err(Error::Value("only the default layout holds further images".into()));
+            }
+        }
         schema.extra.keys().find(|key| self.reserves_key(key, schema)).map_or(Ok(()), |key| {
             Err(Error::Value(format!(
                 "extra: what the annotations say of each box is stored as {key:?}; choose another name"
@@ -159,7 +174,7 @@ mod tests {
             let mut record = Vec::new();
             layout.write(&sample, size, &Schema::default(), &mut record);
             let example = Example::parse(&record).unwrap();
-            let found = recognise(&record, &example).unwrap();
+            let found = recognise(&record, &example, Author::Unknown).unwrap();
             let (image, objects) = (found.image().unwrap(), found.objects().unwrap());
             assert_eq!((image.data.bytes(), image.format.color), (&png[..], Some(Color::Gray)));
             assert_eq!((found.integer(LABEL), found.text(PATH)), (Some(7), Some(&b"a.png"[..])));

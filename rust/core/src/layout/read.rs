@@ -3,25 +3,43 @@
 use std::iter::zip;
 
 use super::objects::Details;
-use super::table::{Layouts, NESTED, PLAIN, Rows, position_of, positions};
-use super::{Content, Row, TABLE, is_per_box};
-use crate::image::{Codec, Color, ImageData, Reason, Size};
+use super::table::{DTYPE_KEY, Layouts, NESTED, PLAIN, RAW_KEY, Rows, position_of, positions};
+use super::{Content, Row, TABLE, is_key_of_picture, is_per_box, pictures};
+use crate::image::{Codec, Color, Dtype, ImageData, NPY, PixelFormat, Reason, Size, png_format};
 use crate::proto::{Example, Feature, Kind};
 use crate::sample::names::{
     AREAS, BOX_LABELS, BOXES, IMAGE, IMAGE_ID, Name, RECOGNISED, SOURCE_ID,
 };
 use crate::sample::{Field, Image, Objects, Plane, Sample, Value};
 
+/// Who wrote a dataset, as far as its manifest tells.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Author {
+    /// Its records are uint8 unless they say otherwise, even where a kept PNG has 16 bits.
+    Fastrec,
+    #[default]
+    Unknown,
+}
+
 /// The sample that `record`, parsed as `example`, holds. One in no known layout has only extra
 /// fields. It is an error if the record is in a layout but contradicts itself.
-pub fn recognise<'a>(record: &'a [u8], example: &'a Example<'a>) -> Result<Sample<'a>, Reason> {
-    let mut reading = Reading::default();
+pub fn recognise<'a>(
+    record: &'a [u8],
+    example: &'a Example<'a>,
+    author: Author,
+) -> Result<Sample<'a>, Reason> {
+    let mut reading = Reading { author, ..Reading::default() };
     reading.read(example)?;
     reading.finish()?;
-    let Reading { mut fields, taken, mut objects, .. } = reading;
+    let Reading { mut fields, taken, mut objects, has_pictures, .. } = reading;
+    let further = if has_pictures { pictures::names(example) } else { Vec::new() };
+    for &name in &further {
+        fields.push((Name::Own(name), Field::Image(pictures::read(example, name)?)));
+    }
     if taken.count_ones() as usize != example.features.len() || !example.feature_lists.is_empty() {
         let is_left = |key| taken == 0 || position_of(key).is_none_or(|at| taken >> at & 1 == 0);
-        let others = example.features.iter().filter(|(key, _)| is_left(key));
+        let is_picture = |key| further.iter().any(|name| is_key_of_picture(key, name));
+        let others = example.features.iter().filter(|(key, _)| is_left(key) && !is_picture(key));
         let others = others.map(|&(key, feature)| (key, Value::Stored(feature)));
         let lists = example.feature_lists.iter().map(|(key, it)| (*key, Value::Steps(it.clone())));
         for (key, value) in others.chain(lists) {
@@ -35,6 +53,26 @@ pub fn recognise<'a>(record: &'a [u8], example: &'a Example<'a>) -> Result<Sampl
         fields.push((Name::Own(BOXES), Field::Objects(objects)));
     }
     Ok(Sample { record, example, ..Sample::new(fields) })
+}
+
+/// The picture of fastrec's own that `key` stands for, unless that is an ordinary image file.
+pub fn stored_picture<'a>(example: &Example<'a>, key: &str) -> Result<Option<Image<'a>>, Reason> {
+    if key != IMAGE && key != RAW_KEY {
+        let is_further = pictures::names(example).contains(&key);
+        return is_further.then(|| pictures::read(example, key)).transpose();
+    }
+    let color = example.get("color").and_then(Feature::one_string);
+    if color != Some(PixelFormat::KEEP.as_bytes())
+        && example.get(RAW_KEY).or(example.get(DTYPE_KEY)).is_none()
+    {
+        return Ok(None);
+    }
+    let mut reading = Reading { author: Author::Fastrec, ..Reading::default() };
+    reading.read(example)?;
+    Ok(match reading.fields.into_iter().next() {
+        Some((_, Field::Image(image))) if reading.family == PLAIN => Some(image),
+        _ => None,
+    })
 }
 
 /// The rows that apply to this Example, each with whether [`recognise`] takes its feature.
@@ -58,6 +96,10 @@ struct Reading<'a> {
     /// The height, the width and the channels.
     sides: [Option<u32>; 3],
     color: Option<Color>,
+    keeps_bands: bool,
+    dtype: Option<Dtype>,
+    has_pictures: bool,
+    author: Author,
     has_unknown_format: bool,
     objects: Option<Objects<'a>>,
     /// How many `xmin`, `ymin`, `xmax` and `ymax` there are, and the last row that gave any.
@@ -89,13 +131,32 @@ impl<'a> Reading<'a> {
             if !self.fields.is_empty() {
                 return Ok(());
             }
-            *self = Self::default();
+            *self = Self { author: self.author, ..Self::default() };
         }
         Ok(())
     }
 
     fn is_by_fastrec(&self) -> bool {
-        self.color.is_some() && self.sides.iter().all(Option::is_some)
+        (self.color.is_some() || self.keeps_bands) && self.sides.iter().all(Option::is_some)
+    }
+
+    /// The format that a record of fastrec's own states.
+    #[inline]
+    fn own_format(&self) -> Option<PixelFormat> {
+        let channels = self.sides[2].filter(|_| self.is_by_fastrec())?;
+        pictures::stated_format(self.dtype.unwrap_or(Dtype::Uint8), channels, self.color)
+    }
+
+    fn image_file(&self, file: &'a [u8]) -> Image<'a> {
+        let deep = || {
+            png_format(file)
+                .filter(|it| it.dtype == Dtype::Uint16 && self.author == Author::Unknown)
+        };
+        // An image is grey only if the record says so, since the files of a dataset may differ.
+        let stated = if self.sides[2] == Some(1) { Color::Gray } else { Color::Rgb };
+        let format = self.own_format().or_else(deep);
+        let format = format.unwrap_or(PixelFormat::uint8(self.color.unwrap_or(stated)));
+        Image::of_format(ImageData::Encoded(file), format)
     }
 
     /// Returns whether it understands the feature. A short key such as `image` or `boxes` may mean
@@ -104,12 +165,24 @@ impl<'a> Reading<'a> {
     fn take(&mut self, at: usize, feature: Feature<'a>) -> Result<bool, Reason> {
         let (row, is_nested) = (&TABLE[at], self.family == NESTED);
         let side = || u32::try_from(feature.one_integer()?).ok().filter(|&side| side > 0);
-        let is_file = |bytes: &&[u8]| Codec::of(bytes).is_some();
+        let is_file = |bytes: &&[u8]| Codec::of(bytes).is_some_and(|codec| codec != NPY);
         Ok(match row.content {
             Content::Height => set(&mut self.sides[0], side()) || is_nested,
             Content::Width => set(&mut self.sides[1], side()) || is_nested,
             Content::Channels => set(&mut self.sides[2], side()),
-            Content::ColorName => set(&mut self.color, feature.one_string().and_then(Color::named)),
+            Content::ColorName => {
+                let name = feature.one_string();
+                self.keeps_bands = name == Some(PixelFormat::KEEP.as_bytes());
+                set(&mut self.color, name.and_then(Color::named)) || self.keeps_bands
+            }
+            Content::DtypeName => {
+                self.is_by_fastrec()
+                    && set(&mut self.dtype, feature.one_string().and_then(Dtype::of_pixels))
+            }
+            Content::PictureNames => {
+                self.has_pictures = self.is_by_fastrec() && !self.fields.is_empty();
+                self.has_pictures
+            }
             Content::ColorSpace | Content::MaskFormat(_) => true,
             Content::Format => (feature.one_string())
                 .inspect(|name| self.has_unknown_format = name.eq_ignore_ascii_case(b"raw"))
@@ -119,10 +192,7 @@ impl<'a> Reading<'a> {
                     true => !bytes.is_empty() && !self.has_unknown_format,
                     false => self.is_by_fastrec() || is_file(bytes),
                 };
-                // An image is grey only if the record says so, since the files of a dataset may differ.
-                let stated = if self.sides[2] == Some(1) { Color::Gray } else { Color::Rgb };
-                let file = feature.one_string().filter(is_image).map(ImageData::Encoded);
-                let image = file.map(|file| Image::stored(file, self.color.unwrap_or(stated)));
+                let image = feature.one_string().filter(is_image).map(|file| self.image_file(file));
                 self.add(IMAGE, image.map(Field::Image))
             }
             Content::RawPixels if !self.fields.is_empty() => false,
@@ -184,16 +254,17 @@ impl<'a> Reading<'a> {
             return Ok(None);
         };
         let size = Size::new(width, height);
+        if let Some(format) = self.own_format().filter(|it| Some(it.channels) == stated) {
+            return Image::raw(data, size, format).map(Some);
+        }
         let guessed = if data.len() == size.pixels() { Color::Gray } else { Color::Rgb };
-        let color = self.color.unwrap_or(guessed);
-        let channels = color.channels();
-        let agrees = stated.is_none_or(|stated| stated as usize == channels);
-        if agrees && size.pixels().checked_mul(channels) == Some(data.len()) {
-            Ok(Some(Image::stored(ImageData::Decoded { data, size, channels }, color)))
-        } else if self.is_by_fastrec() {
-            Err(format!("its {} bytes of pixels do not fill {size}", data.len()).into())
-        } else {
-            Ok(None)
+        let format = PixelFormat::uint8(self.color.unwrap_or(guessed));
+        let agrees = stated.is_none_or(|stated| stated == format.channels);
+        match Image::raw(data, size, format).ok().filter(|_| agrees) {
+            None if self.is_by_fastrec() => {
+                Err(format!("its {} bytes of pixels do not fill {size}", data.len()).into())
+            }
+            image => Ok(image),
         }
     }
 

@@ -23,6 +23,8 @@ pub(super) const NESTED: Layouts = IMAGENET | DETAILED;
 
 /// The keys that may hold a record's label, the preferred one first.
 pub const LABEL_KEYS: [&str; 2] = ["image/class/label", LABEL];
+pub(super) const RAW_KEY: &str = "img_raw";
+pub(super) const DTYPE_KEY: &str = "pixel_dtype";
 pub(super) const TFDS_BOXES: &str = "objects/bbox";
 
 /// A record is read in this order, so a row may depend on those above it. Where two keys stand for
@@ -32,8 +34,10 @@ pub const TABLE: &[Row] = &[
     row("width", PLAIN, Width),
     row("channels", PLAIN, Channels),
     row("color", PLAIN, ColorName),
+    row(DTYPE_KEY, DEFAULT, DtypeName),
     row(IMAGE, PLAIN, ImageFile),
-    row("img_raw", DEFAULT, RawPixels),
+    row(RAW_KEY, DEFAULT, RawPixels),
+    row(super::pictures::KEY, DEFAULT, PictureNames),
     row(LABEL, PLAIN, Value(LABEL, Int64)).always_in(PLAIN),
     row(PATH, PLAIN, Value(PATH, Bytes)),
     row(CLASS_NAME, PLAIN, Value(CLASS_NAME, Bytes)),
@@ -151,8 +155,12 @@ pub enum Content {
     Height,
     Width,
     Channels,
-    /// Such as `rgb`.
+    /// Such as `rgb`, or `keep` for bands that are no colours.
     ColorName,
+    /// The type of the pixels, unless that is uint8.
+    DtypeName,
+    /// The names of the further pictures.
+    PictureNames,
     /// Such as `RGB`, or `GRAYSCALE`.
     ColorSpace,
     /// The name of the image file's format.

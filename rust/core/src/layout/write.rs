@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use sha2::{Digest, Sha256};
 
-use super::{Content, Layout, PointPart, Row};
-use crate::image::{Codec, Color, ImageData, Size};
+use super::{Content, Layout, PointPart, Row, pictures};
+use crate::image::{Codec, Color, Dtype, ImageData, Size};
 use crate::proto::{Kind, Values, encode_example};
 use crate::sample::names::{AREAS, BOX_MASKS, IMAGE_ID, Name, SOURCE_ID};
 use crate::sample::{Field, Image, Objects, Plane, Sample, Schema, Value};
 
 /// The content of a feature, which may have to be made.
-enum Made<'a> {
+pub(super) enum Made<'a> {
     Borrowed(Values<'a>),
     Integer(i64),
     Text(String),
@@ -52,11 +52,15 @@ impl Layout {
             Name::Extra(key) => Some((key, encoded(value))),
             Name::Own(_) => None,
         }));
-        let features = made.iter().map(|(key, content)| match content {
-            Made::Borrowed(values) => (*key, *values),
-            Made::Integer(value) => (*key, Values::Int64s(std::slice::from_ref(value))),
-            Made::Text(text) => (*key, Values::Bytes(text.as_bytes())),
-            Made::Message(message) => (*key, Values::Encoded(message)),
+        let further =
+            Vec::from_iter(sample.pictures().flat_map(|(name, it)| pictures::features(name, it)));
+        let made = made.iter().map(|(key, it)| (*key, it));
+        let made = made.chain(further.iter().map(|(key, it)| (&**key, it)));
+        let features = made.map(|(key, content)| match content {
+            Made::Borrowed(values) => (key, *values),
+            Made::Integer(value) => (key, Values::Int64s(std::slice::from_ref(value))),
+            Made::Text(text) => (key, Values::Bytes(text.as_bytes())),
+            Made::Message(message) => (key, Values::Encoded(message)),
         });
         encode_example(&mut Vec::from_iter(features), out).unwrap_or_default()
     }
@@ -75,7 +79,13 @@ impl<'a> Writing<'a> {
             Content::Height => Made::Integer(self.size.height.into()),
             Content::Width => Made::Integer(self.size.width.into()),
             Content::Channels => Made::Integer(format.channels.into()),
-            Content::ColorName => bytes(format.color?.name().as_bytes()),
+            Content::ColorName => bytes(format.color_name().as_bytes()),
+            Content::DtypeName if format.dtype == Dtype::Uint8 => return None,
+            Content::DtypeName => Made::Text(format.dtype.name()),
+            Content::PictureNames => {
+                let names = Vec::from_iter(self.sample.pictures().map(|it| it.0.as_bytes()));
+                Made::Message(Values::ByteStrings(names.first().and(Some(&names))?).to_message())
+            }
             Content::ColorSpace if format.color == Some(Color::Gray) => bytes(b"GRAYSCALE"),
             Content::ColorSpace => bytes(b"RGB"),
             Content::Format => {

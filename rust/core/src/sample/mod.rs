@@ -14,7 +14,7 @@ mod value;
 
 pub use keypoints::{Keypoints, Skeleton, pack_points, unpack_points};
 pub use objects::Objects;
-pub use options::{DrawnOn, SampleOptions};
+pub use options::{DrawnOn, PictureType, PixelTypes, SampleOptions};
 pub use picture::{Image, Plane};
 pub use raster::Edges;
 pub use runs::Runs;
@@ -56,6 +56,8 @@ pub enum Note {
     WideMask,
     /// The file's own bytes could not be kept.
     Reencoded,
+    /// The image has this many, where that is not the same for all.
+    Channels(u32),
 }
 
 /// Why a sample cannot be used, and which of its fields is at fault.
@@ -89,6 +91,15 @@ impl<'a> Sample<'a> {
     pub fn image(&self) -> Option<&Image<'a>> {
         let Field::Image(image) = self.get(names::IMAGE)? else { return None };
         Some(image)
+    }
+
+    /// The further pictures, each with its name.
+    #[inline]
+    pub fn pictures(&self) -> impl Iterator<Item = (&'a str, &Image<'a>)> {
+        self.fields.iter().filter_map(|(name, field)| match field {
+            Field::Image(image) if name.text() != names::IMAGE => Some((name.text(), image)),
+            _ => None,
+        })
     }
 
     pub fn mask_file(&self) -> Option<&'a [u8]> {

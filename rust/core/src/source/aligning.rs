@@ -2,8 +2,8 @@
 
 use super::Annotation;
 use super::drawn_on::{Consensus, Evidence};
-use crate::image::{self, Info, JPEG, Reason, Size};
-use crate::sample::{DrawnOn, Note, Objects, Plane, SampleOptions, Value};
+use crate::image::{self, Info, JPEG, Orientation, Reason, Size};
+use crate::sample::{DrawnOn, Image, Note, Objects, Plane, SampleOptions, Value};
 
 pub struct Aligner<'a> {
     pub options: &'a SampleOptions,
@@ -30,6 +30,20 @@ impl<'a> Aligner<'a> {
         }
         let turn = info.orientation.then(drawn_on.turn(&self.image, self.options.orient));
         Ok(Plane::Ids { file, mapping, turn })
+    }
+
+    /// A further picture turns with its image, unless its own EXIF or its sides say how it lies.
+    pub fn picture(&self, mut picture: Image<'a>) -> Result<Image<'a>, Reason> {
+        let info = *picture.info()?;
+        let is_wide = |size: Size| size.width.cmp(&size.height);
+        let is_upright = info.orientation != Orientation::UPRIGHT
+            || self.options.drawn_on.map_or_else(
+                || is_wide(info.stored) != is_wide(self.image.stored),
+                |drawn_on| drawn_on == DrawnOn::Upright,
+            );
+        let lies = if is_upright { DrawnOn::Upright } else { DrawnOn::Stored };
+        picture.turn = info.orientation.then(lies.turn(&self.image, self.options.orient));
+        Ok(picture)
     }
 
     /// The objects whose boxes can be used, in pixels. `notes` gets a line for each of the others.

@@ -1,5 +1,6 @@
 //! A table of files as a source of samples.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -19,7 +20,9 @@ use crate::{Error, Result};
 /// Its samples are those that a conversion stores, before that resizes them.
 pub struct ListedSamples {
     pub table: Arc<Table>,
-    pub(super) options: SampleOptions,
+    pub options: SampleOptions,
+    /// The options that each further picture follows.
+    further: BTreeMap<String, SampleOptions>,
     /// It is found when a sample first needs it. Nobody waits for that, since a fork may come between.
     consensus: OnceBox<Consensus>,
     pub wide_masks: bool,
@@ -31,7 +34,9 @@ type Read<'a> = (&'a str, Result<&'a ImageBuffer, &'a Reason>);
 impl ListedSamples {
     pub fn new(table: Arc<Table>, options: SampleOptions, consensus: Option<Consensus>) -> Self {
         let consensus = consensus.map_or_else(OnceBox::new, |it| OnceBox::with_value(it.into()));
-        Self { table, options, consensus, wide_masks: false }
+        let further =
+            options.images.iter().map(|(name, &it)| (name.clone(), options.of_picture(it)));
+        Self { table, further: further.collect(), options, consensus, wide_masks: false }
     }
 
     /// The fields whose files must be read. Masks and boxes are placed by their image's headers.
@@ -74,13 +79,21 @@ impl ListedSamples {
         if let Some(image) = files.next() {
             let data = content(image)?.image();
             let info = probe(path, data).map_err(Failure::of(IMAGE))?;
-            let image = Image::original(data, info, &self.options);
+            let image = Image::original(data, info, &self.options).map_err(Failure::of(IMAGE))?;
             sample.fields.push((Name::Own(IMAGE), Field::Image(image)));
             let consensus = self.consensus.get().copied().unwrap_or_default();
             let aligner = Aligner { options: &self.options, consensus, image: info };
-            for plane @ (name, _) in files {
-                let plane = aligner.mask(&content(plane)?.bytes).map_err(Failure::of(name))?;
-                sample.fields.push((Name::Own(name), Field::Plane(plane)));
+            for file @ (name, _) in files {
+                let file = content(file)?;
+                let field = match self.further.get(name) {
+                    None => aligner.mask(&file.bytes).map(Field::Plane),
+                    Some(options) => (file.image().probe())
+                        .and_then(|info| {
+                            aligner.picture(Image::original(file.image(), info, options)?)
+                        })
+                        .map(Field::Image),
+                };
+                sample.fields.push((Name::Own(name), field.map_err(Failure::of(name))?));
             }
             if let Some(boxes) = table.boxes().filter(|_| with_objects) {
                 let mut annotation = boxes.get(row);
@@ -111,11 +124,10 @@ impl ListedSamples {
 }
 
 fn probe(path: &[u8], data: ImageData<'_>) -> Result<Info, Reason> {
-    let info = match data {
-        ImageData::Encoded(file) => image::probe_named(path, file)?,
-        pixels @ ImageData::Decoded { .. } => pixels.probe()?,
-    };
-    info.omitted.refuse_loss().map(|()| info)
+    match data {
+        ImageData::Encoded(file) => image::probe_named(path, file),
+        pixels @ ImageData::Decoded { .. } => pixels.probe(),
+    }
 }
 
 impl SampleSource for ListedSamples {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::ImageBuffer;
 use crate::dataset::Scratch;
+use crate::layout::Author;
 use crate::proto::Malformed;
 use crate::runtime::Context;
 use crate::sample::names::{DETAILS, RECOGNISED};
@@ -17,6 +18,10 @@ pub trait SampleSource: Send + Sync {
 
     fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    fn author(&self) -> Author {
+        Author::Unknown
     }
 
     /// Depends on the samples and their order, but not on where they lie.

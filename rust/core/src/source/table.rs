@@ -18,6 +18,7 @@ use crate::sample::{FieldKind, Schema};
 /// One field of every sample.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum FieldColumn {
+    /// The masks, or under any other name a further picture.
     Planes(Files),
     Objects(Boxes),
     /// An extra feature, as a Feature message for each row.
@@ -78,6 +79,11 @@ impl Table {
         [(IMAGE, &self.images)].into_iter().chain(planes)
     }
 
+    /// The further pictures of each row.
+    pub fn pictures(&self) -> impl Iterator<Item = (&str, &Files)> {
+        self.files().skip(1).filter(|(name, _)| *name != MASK)
+    }
+
     pub fn masks(&self) -> Option<&Files> {
         self.files().find(|(name, _)| *name == MASK).map(|(_, files)| files)
     }
@@ -125,6 +131,9 @@ impl Table {
         schema.own.insert(IMAGE.into(), FieldKind::Image);
         for (name, column) in &self.fields {
             match column {
+                FieldColumn::Planes(_) if name != MASK => {
+                    schema.own.insert(name.clone(), FieldKind::Image);
+                }
                 FieldColumn::Planes(_) => {
                     schema.own.insert(name.clone(), FieldKind::Plane { wide: false });
                 }

@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::iter::zip;
 
+use super::bands;
 use super::pad::Fill;
 use super::pixel::Op;
 use super::plan::Plan;
 use super::render::{Original, Renderer, Rendition, buffers_len};
 use super::step::Step;
-use crate::image::{self, Color, Mask, Orientation, PixelFormat, Reason, Size};
+use crate::image::{self, Mask, Orientation, PixelFormat, Pixels, Reason, Size};
 use crate::image::{collected, zeroed};
 use crate::sample::names::{AREAS, BOX_MASKS, Name};
 use crate::sample::{Field, Image, Objects, Plane, Value};
@@ -63,6 +64,13 @@ impl Plan {
             step.saturating_mul(1 + views.len()).saturating_add(views[0].input().pixels())
         };
         let (moving, decoding) = match field {
+            Field::Image(image) if image.needs_bands() => {
+                let (info, is_raw) = (image.info()?, image.stored_pixels().is_some());
+                // Its samples may be held as stored, as floats, and in their format.
+                let floats = info.stored.pixels() * info.bands * 2 * size_of::<f32>();
+                let decoding = if is_raw { 0 } else { info.memory_to_decode() + floats };
+                (bands::buffers_len(views, image.format), decoding)
+            }
             Field::Image(image) if image.ready().is_some() => (buffers_len(views), 0),
             Field::Image(image) => (buffers_len(views), image.info()?.memory_to_decode()),
             Field::Plane(Plane::Ids { file, .. }) => {
@@ -87,20 +95,21 @@ impl Plan {
         self.sized_steps().map(|(input, step)| step.output(input).pixels()).max().unwrap_or(0)
     }
 
-    /// The channels that an image of `input` ends up with, if every erasure suits its channels.
-    fn color(&self, input: Color) -> Result<Color, Reason> {
-        let mut color = input;
+    /// The format that an image of `input` ends up with, if every erasure suits its channels.
+    fn format(&self, input: PixelFormat) -> Result<PixelFormat, Reason> {
+        let mut format = input;
         for step in &self.steps {
             let Step::Pixels(ops) = step else { continue };
             for op in ops {
                 if let Op::Erase(erasure) = op {
-                    erasure.check(color.channels())?;
+                    erasure.check(format.channels as usize)?;
                 }
-                color = op.output(color);
+                format =
+                    format.uint8_color().map_or(format, |it| PixelFormat::uint8(op.output(it)));
             }
         }
-        self.erasures.iter().flatten().try_for_each(|erasure| erasure.check(color.channels()))?;
-        Ok(color)
+        self.erasures.iter().flatten().try_for_each(|it| it.check(format.channels as usize))?;
+        Ok(format)
     }
 
     /// An object's own area changes as that of its box does.
@@ -163,9 +172,7 @@ impl Drawing<'_, '_> {
     /// The format of one view's pixels, before its [`Rendition`] converts them.
     pub fn format(&self, view: usize) -> Result<PixelFormat, Reason> {
         match self.picture {
-            Picture::Image(image) => {
-                self.views[view].color(color_of(image)?).map(PixelFormat::uint8)
-            }
+            Picture::Image(image) => self.views[view].format(image.format),
             Picture::Array(.., format) => Ok(format),
         }
     }
@@ -185,11 +192,6 @@ impl Drawing<'_, '_> {
     }
 }
 
-fn color_of(image: &Image<'_>) -> Result<Color, Reason> {
-    let unsupported = || Reason::Unsupported(format!("pixels of {}", image.format.dtype.name()));
-    image.format.uint8_color().ok_or_else(unsupported)
-}
-
 fn draw_image(
     image: &Image<'_>,
     plans: &[Plan],
@@ -199,11 +201,22 @@ fn draw_image(
     if let Some(pixels) = image.ready() {
         return renderer.render(Original::Pixels(pixels), plans, views);
     }
+    let Some(color) = image.format.uint8_color() else {
+        return image.bands(|data| {
+            zip(plans, views).try_for_each(|(plan, it)| bands::render(data, image.format, plan, it))
+        });
+    };
+    if image.needs_bands() {
+        let size = image.info()?.stored;
+        return image.bands(|data| {
+            renderer.render(Original::Pixels(Pixels { data, size, color }), plans, views)
+        });
+    }
     let mut options = image::Options { color: image.decode_as, ..image::Options::default() };
     if let Some(given) = image.options {
         (options.background, options.value_range) = (given.background, given.value_range);
     }
-    let (data, info, color) = (image.data, image.info()?, color_of(image)?);
+    let (data, info) = (image.data, image.info()?);
     renderer.render(Original::Undecoded { data, info, options, color }, plans, views)?;
     // A record's image is what its writer meant it to be.
     image.options.map_or(Ok(()), |_| renderer.refuse_darkness())

@@ -5,6 +5,7 @@
 
 mod affine;
 mod apply;
+mod bands;
 mod batch;
 mod box_format;
 mod geometry;
@@ -16,6 +17,7 @@ mod plan;
 mod policy;
 mod registry;
 mod render;
+mod scaling;
 mod seam;
 mod step;
 mod structure;

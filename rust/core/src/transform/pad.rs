@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::scaling::Scale;
 use crate::image::{Pixels, Rect, Size};
 
 /// What lies beyond an image's edge, under torchvision's names.
@@ -45,6 +46,12 @@ impl Padding {
 
     pub(super) fn is_constant(&self) -> bool {
         self.mode == PaddingMode::Constant
+    }
+
+    /// The same margins around a picture of `input`, if they are whole pixels at its `scale`.
+    pub(super) fn scaled(&self, scale: Scale, input: Size) -> Option<Self> {
+        let offset = [scale.whole(0, self.offset[0])?, scale.whole(1, self.offset[1])?];
+        Some(Self { input, offset, window: scale.rect(self.window)?, ..*self })
     }
 
     /// Where the window starts, in the pixels of the input.

@@ -6,9 +6,9 @@ use super::batch::Mixer;
 use super::box_format::BoxFormat;
 use super::pixel::OutputFormat;
 use super::plan::Plan;
-use super::seam::Transform;
+use super::seam::{Transform, Values};
 use super::structure::Chain;
-use crate::image::{Reason, Size};
+use crate::image::Reason;
 use crate::rng::Rng;
 
 #[derive(Debug, Deserialize)]
@@ -66,9 +66,14 @@ impl Pipeline {
         &self.views[view].output
     }
 
-    /// The plan of each view of an image of `input` that has these `boxes`.
-    pub fn plan(&self, input: Size, boxes: &[[f64; 4]], mut rng: Rng) -> Result<Vec<Plan>, Reason> {
-        let mut shared = Plan::new(input).with_boxes(boxes);
+    /// Whether any of its steps may change colours, whatever it draws.
+    pub fn recolors(&self) -> bool {
+        let mut chains = self.views.iter().map(|view| &view.steps).chain([&self.steps]);
+        chains.any(|chain| chain.behavior().values == Values::Recolored)
+    }
+
+    /// The plan of each view, from the one that has no steps yet.
+    pub fn plan(&self, mut shared: Plan, mut rng: Rng) -> Result<Vec<Plan>, Reason> {
         self.steps.plan(&mut shared, &mut rng)?;
         if self.views.len() > 1 {
             shared.start_view();

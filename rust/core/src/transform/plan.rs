@@ -14,8 +14,10 @@ use crate::image::{Filter, MAX_PIXELS, Orientation, Reason, Rect, Region, Size};
 /// on the image's colour.
 #[derive(Clone, Debug)]
 pub struct Plan {
-    input: Size,
-    size: Size,
+    pub(super) input: Size,
+    pub(super) size: Size,
+    /// If pictures of other sizes follow it: how many pixels across and down are whole in all.
+    pub(super) grid: Option<[u32; 2]>,
     /// The first is a warp, perhaps after a turn. Both are merged with decoding.
     pub(super) steps: Vec<Step>,
     /// How many of the steps all views of the image have in common. A warp follows them.
@@ -34,6 +36,7 @@ impl Plan {
             input,
             size: input,
             steps: vec![Step::Warp(Warp::identity(input))],
+            grid: None,
             shared_len: 0,
             erasures: None,
             mixes: Vec::new(),
@@ -97,11 +100,19 @@ impl Plan {
     pub fn turn(&mut self, turn: Orientation) {
         if turn != Orientation::UPRIGHT {
             self.push(Step::Turn(turn));
+            let turned = self.grid.map(|[across, down]| turn.size(Size::new(across, down)));
+            self.grid = turned.map(|grid| [grid.width, grid.height]);
         }
     }
 
     /// `to` must lie within the result so far.
-    pub fn crop(&mut self, to: Rect) {
+    pub fn crop(&mut self, mut to: Rect) {
+        if let Some([across, down]) = self.grid
+            && to.width.is_multiple_of(across)
+            && to.height.is_multiple_of(down)
+        {
+            (to.x, to.y) = (to.x - to.x % across, to.y - to.y % down);
+        }
         let warp = self.last_warp();
         let x = if warp.flip[0] { warp.window.width - to.x - to.width } else { to.x };
         let y = if warp.flip[1] { warp.window.height - to.y - to.height } else { to.y };
@@ -226,7 +237,7 @@ impl Plan {
 
     /// Ends the steps. What is planned later acts on the output.
     pub(super) fn end_steps(&mut self) {
-        for at in (1..self.steps.len()).filter(|&at| at != self.shared_len) {
+        for at in (1..self.steps.len()).filter(|&at| at != self.shared_len && self.grid.is_none()) {
             let (before, after) = self.steps.split_at_mut(at);
             before[at - 1].trim_for(&mut after[0]);
         }

@@ -10,9 +10,6 @@ use crate::image::{Color, Decoder, Filter, ImageData, Info, Options, Pixels, Por
 use crate::image::{Reason, Size, try_set_len};
 use crate::runtime::{is_large, release_if_large};
 
-const NEARLY_BLACK: &str = "it would come out nearly black, as 12 bits in a 16-bit file do; say \
-    which stored samples become 0 and 255 with value_range=(low, high)";
-
 /// The image that plans start from.
 #[derive(Clone, Copy)]
 pub(super) enum Original<'a> {
@@ -63,7 +60,7 @@ impl Renderer {
 
     /// Fails if the file that was decoded last has lost most of its range.
     pub(super) fn refuse_darkness(&self) -> Result<(), Reason> {
-        if self.passes.decoder.was_nearly_black() { Err(NEARLY_BLACK.into()) } else { Ok(()) }
+        if self.passes.decoder.was_nearly_black() { Err(Reason::nearly_black()) } else { Ok(()) }
     }
 
     /// Decodes the image once, however many `views` of it there are. Each has one of `plans`.

@@ -33,6 +33,13 @@ impl Step {
         ops.iter().fold(input, |color, op| op.output(color))
     }
 
+    pub fn fill(&self) -> Option<Fill> {
+        match *self {
+            Self::Pad(Padding { fill, .. }) | Self::Affine(AffineMap { fill, .. }) => Some(fill),
+            _ => None,
+        }
+    }
+
     /// Whether any pixel of an `input` of this size ends up elsewhere.
     pub fn moves(&self, input: Size) -> bool {
         match self {

@@ -1,8 +1,10 @@
 use std::sync::Arc;
 
 use fastrec_core::layout::Layout;
-use fastrec_core::source::{ListedSamples, SampleSource};
+use fastrec_core::sample::{PixelTypes, SampleOptions};
+use fastrec_core::source::{ListedSamples, SampleSource, find_pixel_types};
 use numpy::PyArray1;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use super::PyTable;
@@ -15,11 +17,25 @@ pub struct PyListedSamples(pub Arc<ListedSamples>);
 
 #[pymethods]
 impl PyListedSamples {
-    /// `options` is JSON. Without `wide_masks`, a few of the masks are asked.
+    /// `options` and `pixel_types` are JSON. Without the last two, a few of the files are asked.
     #[new]
-    fn new(table: PyRef<'_, PyTable>, options: &str, wide_masks: Option<bool>) -> PyResult<Self> {
+    fn new(
+        table: PyRef<'_, PyTable>,
+        options: &str,
+        wide_masks: Option<bool>,
+        pixel_types: Option<&str>,
+    ) -> PyResult<Self> {
         Layout::Default.check_extra_keys(&table.table.schema()).map_err(to_py)?;
-        let options = serde_json::from_str(options).map_err(bad_json)?;
+        let mut options: SampleOptions = serde_json::from_str(options).map_err(bad_json)?;
+        options.conflict().map_or(Ok(()), |conflict| Err(PyValueError::new_err(conflict)))?;
+        let tables = [&*table.table];
+        let types = match pixel_types {
+            Some(known) => serde_json::from_str(known).map_err(bad_json)?,
+            None => interruptible(table.py(), None, |it| {
+                find_pixel_types(&tables, &options, false, it)
+            })?,
+        };
+        options.adopt(types);
         let mut samples = ListedSamples::new(table.table.clone(), options, None);
         let ask = || interruptible(table.py(), None, |context| samples.has_wide_masks(context));
         samples.wide_masks = wide_masks.map_or_else(ask, Ok)?;
@@ -29,6 +45,13 @@ impl PyListedSamples {
     #[getter]
     fn id(&self, py: Python<'_>) -> String {
         py.detach(|| self.0.identity())
+    }
+
+    /// As JSON.
+    #[getter]
+    fn pixel_types(&self) -> PyResult<String> {
+        let SampleOptions { dtype, images, .. } = self.0.options.clone();
+        serde_json::to_string(&PixelTypes { dtype, images }).map_err(bad_json)
     }
 
     #[getter]

@@ -196,10 +196,26 @@ impl PyTable {
 
     /// Takes the files that `masks` lists for the masks.
     fn set_masks(&mut self, masks: &Self) -> PyResult<()> {
-        masks.table.ensure_room_to_copy().map_err(to_py)?;
-        self.with_column(masks.table.len())?
-            .set(MASK, FieldColumn::Planes(masks.table.images.clone()));
+        self.set_files(MASK, masks)
+    }
+
+    /// The table that lists its masks.
+    fn masks(&self) -> Option<Self> {
+        self.table.masks().map(|masks| Table::unlabelled(masks.clone()).into())
+    }
+
+    /// Takes the files that `files` lists for the further picture of that name.
+    fn set_files(&mut self, name: &str, files: &Self) -> PyResult<()> {
+        files.table.ensure_room_to_copy().map_err(to_py)?;
+        self.with_column(files.table.len())?
+            .set(name, FieldColumn::Planes(files.table.images.clone()));
         Ok(())
+    }
+
+    /// The rows whose paths end in `.npy`.
+    fn array_rows(&self) -> BTreeSet<usize> {
+        let files = self.table.images.iter().enumerate();
+        files.filter(|(_, file)| file.path.0.ends_with(b".npy")).map(|(row, _)| row).collect()
     }
 
     /// Gives each image its row of `boxes`. `labels` holds the label of each class number there.

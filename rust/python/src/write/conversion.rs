@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::mem;
 use std::path::PathBuf;
@@ -5,13 +6,15 @@ use std::path::PathBuf;
 use fastrec_core::convert::{Conversion, Fit, Options, masks_are_binary};
 use fastrec_core::publish::{self, Destination, Publication};
 use fastrec_core::runtime::Context;
+use fastrec_core::sample::PixelTypes;
+use fastrec_core::source::find_pixel_types;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 use std::sync::{Mutex, PoisonError};
 
 use super::report::report_to_dict;
-use crate::errors::to_py;
+use crate::errors::{bad_json, to_py};
 use crate::inputs::PyTable;
 use crate::interrupt::interruptible_in;
 use crate::storage::storage_for;
@@ -44,9 +47,10 @@ impl PyConversion {
         options: &str,
         threads: Option<usize>,
     ) -> PyResult<Self> {
-        let mut options: Options = serde_json::from_str(options)
+        let options: Options = serde_json::from_str(options)
             .map_err(|error| PyValueError::new_err(error.to_string()))?;
-        options.records = options.records.resolve().map_err(to_py)?;
+        // The defaults are spelled out only once the type of the pixels is known.
+        options.records.clone().resolve().map_err(to_py)?;
         let (storage, if_exists) = (storage_for(store), if_exists.parse().map_err(to_py)?);
         let context = Context::with_threads(threads);
         let open = |context: &Context| Destination::open(storage, &dst, if_exists, context);
@@ -105,16 +109,40 @@ impl PyConversion {
         }
     }
 
+    /// What the pixels of `tables` are to be, as JSON. A dataset that is appended to keeps its own.
+    fn pixel_types(&mut self, py: Python<'_>, tables: Vec<PyRef<'_, PyTable>>) -> PyResult<String> {
+        let context = self.context.clone();
+        let State::Open(open) = self.state() else { return Err(out_of_turn()) };
+        let (options, tables) =
+            (&open.1.records, Vec::from_iter(tables.iter().map(|it| &*it.table)));
+        let stored = open.0.previous().map(|it| it.description.options.clone());
+        let stored = stored.and_then(|it| serde_json::from_value::<PixelTypes>(it).ok());
+        let has_its_pictures = |stored: &PixelTypes| {
+            let names = tables.iter().take(1).flat_map(|it| it.pictures()).map(|it| it.0);
+            BTreeSet::from_iter(names).into_iter().eq(stored.images.keys())
+        };
+        let types = match stored.filter(has_its_pictures) {
+            Some(stored) => PixelTypes { dtype: options.sample.dtype.or(stored.dtype), ..stored },
+            None => interruptible_in(&context, py, None, |context| {
+                find_pixel_types(&tables, &options.sample, options.needs_uint8(), context)
+            })?,
+        };
+        serde_json::to_string(&types).map_err(bad_json)
+    }
+
     /// Returns whether the finished shards of another plan were given up.
     fn plan(
         &mut self,
         py: Python<'_>,
         inputs: PyRef<'_, PyTable>,
         mask_fill: u16,
+        pixel_types: &str,
     ) -> PyResult<bool> {
         let State::Open(open) = mem::take(self.state()) else { return Err(out_of_turn()) };
         let (destination, mut options) = *open;
         options.records.mask_fill = mask_fill;
+        options.records.sample.adopt(serde_json::from_str(pixel_types).map_err(bad_json)?);
+        options.records = options.records.resolve().map_err(to_py)?;
         let inputs = inputs.table.clone();
         let conversion = interruptible_in(&self.context, py, None, |context| {
             Conversion::plan(destination, inputs, options, context)

@@ -5,10 +5,11 @@ use serde::Deserialize;
 use super::coco::CocoImage;
 use super::names::safe_component;
 use super::table::{feature_cell, text_cell};
-use crate::image::{Codec, Color, ImageData, Picture, Reason, Size};
-use crate::image::{bgr_to_rgb, encode_png, has_image_extension};
-use crate::layout::{self, LABEL_KEYS};
-use crate::proto::{Example, Feature};
+use crate::image::{
+    Codec, Color, Dtype, ImageData, PixelFormat, Reason, Size, has_image_extension,
+};
+use crate::layout::{self, Author, LABEL_KEYS};
+use crate::proto::{Example, Feature, Tensor};
 use crate::sample::names::{BOX_LABELS, BOXES, CLASS_NAME, IMAGE, LABEL, MASK, Name, PATH};
 use crate::sample::{Field, Image, Plane, Sample, Value};
 
@@ -16,8 +17,9 @@ use crate::sample::{Field, Image, Plane, Sample, Value};
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct DeclaredKeys {
     pub image: Option<String>,
-    /// The height, width and channels, if the image is raw pixels.
-    pub shape: Option<[u32; 3]>,
+    /// The type of an image that is an array, and its three sides unless it is a serialised tensor.
+    /// A side is a number, or the key of the feature that holds it.
+    pub array: Option<(Dtype, Option<[serde_json::Value; 3]>)>,
     pub mask: Option<String>,
     pub label: Option<String>,
     /// The COCO id of each label of the boxes, and what gives the id of one that has none here.
@@ -37,6 +39,8 @@ pub struct ExportedRecord {
     pub stem: String,
     pub image: ImageFile,
     pub mask: Option<ImageFile>,
+    /// The further pictures, each with its name.
+    pub pictures: Vec<(String, ImageFile)>,
     pub objects: Option<CocoImage>,
     /// Each cell with the name of its column.
     pub cells: Vec<(String, String)>,
@@ -76,7 +80,9 @@ impl ExportedRecord {
         }
 
         let name = path.as_deref().and_then(|it| it.rsplit(['/', '\\']).next()).unwrap_or_default();
-        let split = name.rsplit_once('.').filter(|_| has_image_extension(name.as_bytes()));
+        let split = name
+            .rsplit_once('.')
+            .filter(|it| it.1 == "npy" || has_image_extension(name.as_bytes()));
         let (stem, extension) = split.unwrap_or((name, ""));
         Ok(Self {
             record,
@@ -84,6 +90,9 @@ impl ExportedRecord {
             stem: if stem.is_empty() { record.to_string() } else { safe_component(stem) },
             image: image_file(image, extension)?,
             mask: sample.mask_file().map(|mask| stored_file(mask, "")).transpose()?,
+            pictures: (sample.pictures())
+                .map(|(name, it)| Ok((name.into(), image_file(it, "")?)))
+                .collect::<Result<_, Reason>>()?,
             objects: sample.objects().map(|it| CocoImage::of(&sample, it, record)).transpose()?,
             cells,
         })
@@ -96,17 +105,29 @@ fn sample_of<'a>(
     declared: &DeclaredKeys,
 ) -> Result<Sample<'a>, Reason> {
     let string = |key: &str| example.get(key)?.one_string();
-    let Some(key) = &declared.image else { return layout::recognise(record, example) };
+    let recognised = || layout::recognise(record, example, Author::Fastrec);
+    let Some(key) = &declared.image else { return recognised() };
+    if declared.array.is_none() && key == IMAGE && layout::stored_picture(example, key)?.is_some() {
+        return recognised();
+    }
     let data = string(key).ok_or_else(|| format!("it has no image under {key:?}"))?;
-    let image = match declared.shape {
-        None => Image::stored(ImageData::Encoded(data), Color::Rgb),
-        Some([height, width, channels]) => {
-            let color = if channels == 1 { Color::Gray } else { Color::Rgb };
-            let (size, channels) = (Size { height, width }, color.channels());
-            if data.len() != size.pixels() * channels {
-                return Err(format!("its {} bytes of pixels do not fill {size}", data.len()).into());
-            }
-            Image::stored(ImageData::Decoded { data, size, channels }, color)
+    let image = match &declared.array {
+        None => (layout::stored_picture(example, key)?)
+            .unwrap_or(Image::stored(ImageData::Encoded(data), Color::Rgb)),
+        Some((dtype, sides)) => {
+            let side = |it: &serde_json::Value| {
+                it.as_i64().or_else(|| example.get(it.as_str()?)?.one_integer())
+            };
+            let array = match sides {
+                Some(sides) => {
+                    Some((sides.iter().filter_map(side).map(|it| it as usize).collect(), data))
+                }
+                None => Tensor::parse(data).map(|it| (it.shape, it.content)),
+            };
+            let (shape, data) =
+                array.filter(|it| it.0.len() >= 2).ok_or("its image has no shape")?;
+            let format = PixelFormat::of_bands(*dtype, shape[2..].iter().product());
+            Image::raw(data, Size::new(shape[1] as u32, shape[0] as u32), format)?
         }
     };
     let path_key = layout::keys_of(PATH).find(|key| string(key).is_some());
@@ -125,22 +146,8 @@ fn sample_of<'a>(
     Ok(Sample::new(own.chain(others).collect()))
 }
 
-/// A stored file stays as it is. Raw pixels become a PNG, and so do those in BGR order.
 fn image_file(image: &Image<'_>, stored_extension: &str) -> Result<ImageFile, Reason> {
-    let is_bgr = image.format.color == Some(Color::Bgr);
-    let mut picture = match image.data {
-        ImageData::Encoded(bytes) if is_bgr => Picture::decode(bytes)?,
-        ImageData::Encoded(bytes) => return stored_file(bytes, stored_extension),
-        ImageData::Decoded { data, size, channels } => {
-            Picture { data: data.to_vec(), size, channels }
-        }
-    };
-    if is_bgr {
-        bgr_to_rgb(&mut picture.data, picture.channels);
-    }
-    let mut content = Vec::new();
-    encode_png(&picture.data, picture.size, picture.channels, &mut content)?;
-    Ok(ImageFile { extension: "png".into(), content })
+    stored_file(&image.to_file(true)?, stored_extension)
 }
 
 /// The extension of the stored path is kept if it is true.

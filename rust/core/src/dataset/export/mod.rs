@@ -25,6 +25,8 @@ use crate::{Error, IoContext, Result};
 
 const TABLE: &str = "metadata.csv";
 const MASKS: &str = "masks";
+/// It has a folder for each of the further pictures.
+const PICTURES: &str = "further_images";
 const COCO: &str = "annotations.json";
 /// The caller adds this file.
 const CLASS_LISTS: &str = "classes.json";
@@ -62,7 +64,7 @@ pub fn export(
         class_folders: HashMap::new(),
         taken: TakenNames::default(),
     };
-    for name in [TABLE, MASKS, COCO, CLASS_LISTS] {
+    for name in [TABLE, MASKS, PICTURES, COCO, CLASS_LISTS] {
         output.taken.take(name);
     }
     let write = |entries: Vec<ExportedRecord>| {
@@ -91,7 +93,7 @@ struct FolderWriter<'a> {
 
 impl FolderWriter<'_> {
     fn write(&mut self, entry: ExportedRecord, source_size: Option<[i64; 2]>) -> Result<()> {
-        let ExportedRecord { class, stem, image, mask, objects, mut cells, .. } = entry;
+        let ExportedRecord { class, stem, image, mask, pictures, objects, mut cells, .. } = entry;
         // Stems are unique, so that each mask pairs with one image.
         let stem = match class {
             None => {
@@ -113,6 +115,10 @@ impl FolderWriter<'_> {
         }
         if let Some(mask) = mask {
             files.push((MASK_COLUMN.into(), self.put(&format!("{MASKS}/{stem}"), &mask)?));
+        }
+        for (name, picture) in pictures {
+            let stem = format!("{PICTURES}/{}/{stem}", safe_component(&name));
+            files.push((format!("{name}_{IMAGE_COLUMN}"), self.put(&stem, &picture)?));
         }
         for (name, side) in SOURCE_SIZE.into_iter().zip(source_size.into_iter().flatten()) {
             if cells.iter().all(|(own, _)| own != name) {

@@ -57,6 +57,8 @@ fn append_conflict(
         ("key points", old.keypoints != new.keypoints),
         ("image shape", old.image_shape.is_some() && old.image_shape != new.image_shape),
         ("color", is_set_otherwise("color")),
+        ("dtype", !old.options["layout"].is_null() && old.options["dtype"] != new.options["dtype"]),
+        ("further images", old.options["images"] != new.options["images"]),
         ("layout", is_set_otherwise("layout")),
         ("multi-hot labels", is_set_otherwise("multi_label")),
     ];

@@ -1,7 +1,10 @@
 //! What every image format provides.
 
 use crate::image::raster::Raster;
-use crate::image::{Orientation, Reason, Size};
+use crate::image::{Dtype, Orientation, Reason, Size};
+
+/// The most bands that one image may have, counting those of all its pages.
+pub const MAX_BANDS: usize = 64;
 
 /// One image format.
 #[derive(Debug)]
@@ -36,6 +39,9 @@ pub struct Info {
     pub orientation: Orientation,
     /// The channels of the decoded picture: 1 grey, 2 grey and alpha, 3 RGB, 4 RGBA.
     pub channels: usize,
+    /// How many bands it has if all are kept, and the narrowest type that holds them.
+    pub bands: usize,
+    pub dtype: Dtype,
     pub omitted: Omitted,
     /// An estimate of the bytes that the codec needs besides the decoded picture.
     pub working_memory: usize,
@@ -47,7 +53,9 @@ pub enum Omitted {
     Nothing,
     /// The rest of an animation, for which its first frame stands.
     Frames,
+    /// Pages that can be taken for bands, since they are alike.
     Pages,
+    UnlikePages,
     /// Bands that are neither colour nor alpha.
     Bands,
 }
@@ -59,21 +67,31 @@ impl Omitted {
 
     /// Fails if a record of the decoded picture would lose data.
     pub fn refuse_loss(self) -> Result<(), Reason> {
-        let what = match self {
+        const KEEP: &str = "keep them as bands with color=\"keep\"";
+        let (what, advice) = match self {
             Self::Nothing | Self::Frames => return Ok(()),
-            Self::Pages => "several pages",
-            Self::Bands => "bands beside its colour and alpha",
+            Self::Pages => ("several pages", KEEP),
+            Self::UnlikePages => ("several pages of different kinds", "save each as a file"),
+            Self::Bands => ("bands beside its colour and alpha", KEEP),
         };
-        Err(Reason::Unsupported(format!(
-            "file: it has {what}, which would be lost; save each as a file"
-        )))
+        Err(Reason::Unsupported(format!("file: it has {what}, which would be lost; {advice}")))
     }
 }
 
 impl Info {
     pub fn new(stored: Size, channels: usize) -> Self {
         let orientation = Orientation::UPRIGHT;
-        Self { stored, orientation, channels, omitted: Omitted::Nothing, working_memory: 0 }
+        let (bands, dtype, omitted) = (channels, Dtype::Uint8, Omitted::Nothing);
+        Self { stored, orientation, channels, bands, dtype, omitted, working_memory: 0 }
+    }
+
+    /// Refuses a number of bands that no image may have, before anything is allocated for them.
+    pub fn check_bands(bands: usize) -> Result<usize, Reason> {
+        match bands {
+            0 => Err(Reason::Corrupt(None, "its header gives it no band".into())),
+            1..=MAX_BANDS => Ok(bands),
+            _ => Err(Reason::TooLarge(format!("it has more than {MAX_BANDS} bands or pages"))),
+        }
     }
 
     /// An estimate of the most bytes that decoding takes at once, not counting the target.

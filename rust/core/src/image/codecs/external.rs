@@ -6,7 +6,7 @@ use super::errors::{foreign_format, unsupported_format, why_unknown};
 use super::ifd::exif_orientation;
 use super::{Info, Omitted};
 use crate::image::memory::ensure_room;
-use crate::image::{Raster, Reason, Size};
+use crate::image::{Dtype, Raster, Reason, Size};
 
 /// Takes a file, and the name of its format where that is known. Gives `None` if nothing that is
 /// installed recognises the file.
@@ -20,6 +20,7 @@ pub struct ExternalDecoder {
 pub struct Header {
     pub size: Size,
     pub channels: usize,
+    pub dtype: Dtype,
     pub exif: Vec<u8>,
     pub has_more_pictures: bool,
 }
@@ -57,6 +58,7 @@ pub(super) fn probe_unknown(bytes: &[u8]) -> Result<Info, Reason> {
             Some(describe(Header {
                 size,
                 channels: 4,
+                dtype: Dtype::Uint8,
                 exif: Vec::new(),
                 has_more_pictures: false,
             })?)
@@ -73,11 +75,12 @@ pub(super) fn decode_unknown(bytes: &[u8], info: &Info) -> Result<Raster, Reason
     decode(bytes, format_name(bytes))
 }
 
-fn describe(Header { size, channels, exif, has_more_pictures }: Header) -> Result<Info, Reason> {
+fn describe(header: Header) -> Result<Info, Reason> {
+    let Header { size, channels, dtype, exif, has_more_pictures } = header;
     let working_memory = size.check()?.pixels() * WORKING_BYTES_PER_PIXEL;
     let orientation = exif_orientation(&exif);
     let omitted = Omitted::frames_if(has_more_pictures);
-    Ok(Info { stored: size, orientation, channels, omitted, working_memory })
+    Ok(Info { orientation, dtype, omitted, working_memory, ..Info::new(size, channels) })
 }
 
 /// The two bytes that begin a bare JPEG XL stream are too few for a listing to go by.

@@ -9,6 +9,7 @@ mod ifd;
 pub(super) mod jpeg;
 mod jpeg_coverage;
 mod jpeg_markers;
+mod npy;
 mod packed;
 mod png;
 #[cfg(target_arch = "x86_64")]
@@ -20,18 +21,25 @@ mod tiff_lzw;
 mod tiff_page;
 mod webp;
 
-pub use codec::{Codec, Info, Omitted};
+pub use codec::{Codec, Info, MAX_BANDS, Omitted};
 pub(super) use errors::{catch_panic, foreign_format, guard, unsupported_format, why_unknown};
-pub use {jpeg::JPEG, png::PNG, tiff::TIFF};
+pub use npy::{NPY, encode_npy};
+pub use png::{PNG, png_format};
+pub use {jpeg::JPEG, tiff::TIFF};
 
 use super::memory::no_memory;
 use super::raster::Raster;
 use super::{Picture, Reason, Size};
 use crate::os::memory_size;
 
-pub const CODECS: &[&Codec] = &[JPEG, PNG, webp::WEBP, bmp::BMP, gif::GIF, TIFF, ppm::PPM];
+pub const CODECS: &[&Codec] = &[JPEG, PNG, webp::WEBP, bmp::BMP, gif::GIF, TIFF, ppm::PPM, NPY];
 
 impl Codec {
+    /// Whether TensorFlow reads a sound file of this format as we do.
+    pub fn suits_tensorflow(&self, file: &[u8]) -> bool {
+        (self.tensorflow_reads)(file)
+    }
+
     /// The format of the file that begins with `head`.
     pub fn of(head: &[u8]) -> Option<&'static Self> {
         CODECS.iter().copied().find(|codec| (codec.sniff)(head))
@@ -48,14 +56,30 @@ pub fn probe(bytes: &[u8]) -> Result<Info, Reason> {
 
 /// Decodes the first picture of a file that [`probe`] described as `info`.
 pub(super) fn decode(bytes: &[u8], info: &Info) -> Result<Raster, Reason> {
+    decode_with(info, || match Codec::of(bytes) {
+        Some(codec) => (codec.decode)(bytes),
+        None => external::decode_unknown(bytes, info),
+    })
+}
+
+/// As [`decode`], with the bands and pages that are no part of the picture.
+pub(super) fn decode_bands(bytes: &[u8], info: &Info) -> Result<Raster, Reason> {
+    match Codec::of(bytes) {
+        Some(codec) if codec == TIFF => decode_with(info, || tiff::read_bands(bytes)),
+        Some(codec) if codec == NPY => decode_with(info, || npy::read_bands(bytes)),
+        _ => decode(bytes, info),
+    }
+}
+
+fn decode_with(
+    info: &Info,
+    read: impl FnOnce() -> Result<Raster, Reason>,
+) -> Result<Raster, Reason> {
     // Each of its allocations might succeed, and the system then kill the process for their sum.
     if info.memory_to_decode() > memory_size() {
         return Err(no_memory(info.memory_to_decode()));
     }
-    let raster = guard(|| match Codec::of(bytes) {
-        Some(codec) => (codec.decode)(bytes),
-        None => external::decode_unknown(bytes, info),
-    })?;
+    let raster = guard(read)?;
     if raster.size != info.stored {
         let cause = format!("its header says {}, but it holds {}", info.stored, raster.size);
         return Err(Reason::Corrupt(None, cause));

@@ -10,7 +10,7 @@ use super::ifd::exif_orientation;
 use super::packed::unpack;
 use super::png_rows::Rows;
 use crate::image::memory::{ensure_room, joined, reserve, zeroed};
-use crate::image::{Raster, Reason, Samples, Size};
+use crate::image::{Dtype, PixelFormat, Raster, Reason, Samples, Size};
 
 const NAME: &str = "PNG";
 pub const PNG: &Codec = &Codec {
@@ -49,7 +49,23 @@ fn probe(bytes: &[u8]) -> Result<Info, Reason> {
     let is_plain = header.bits_per_pixel() == 8 * channels;
     let working_memory =
         if is_plain { 0 } else { stored.pixels() * (header.bits_per_pixel() / 8 + 1) };
-    Ok(Info { stored, orientation, channels, omitted, working_memory })
+    let (dtype, bands) =
+        png_format(bytes).map_or((Dtype::Uint8, channels), |it| (it.dtype, it.channels as usize));
+    Ok(Info { stored, orientation, channels, bands, dtype, omitted, working_memory })
+}
+
+/// The format of a file's samples, if it is a PNG of 8 or 16 bits without a palette.
+#[inline]
+pub fn png_format(file: &[u8]) -> Option<PixelFormat> {
+    let (bits, bands) = match *file.strip_prefix(b"\x89PNG")?.get(20..22)? {
+        [bits, 0] => (bits, 1),
+        [bits, 4] => (bits, 2),
+        [bits, 2] => (bits, 3),
+        [bits, 6] => (bits, 4),
+        _ => return None,
+    };
+    let dtype = if bits == 16 { Dtype::Uint16 } else { Dtype::Uint8 };
+    (bits >= 8).then(|| PixelFormat::of_bands(dtype, bands))
 }
 
 fn read(bytes: &[u8]) -> Result<Raster, Reason> {

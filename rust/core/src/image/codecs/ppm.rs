@@ -5,7 +5,7 @@
 use super::codec::{Codec, Info, Omitted};
 use super::errors::corrupt;
 use crate::image::memory::{collected, joined, reserve};
-use crate::image::{Raster, Reason, Samples, Size};
+use crate::image::{Dtype, Raster, Reason, Samples, Size};
 
 const NAME: &str = "PPM";
 pub const PPM: &Codec = &Codec {
@@ -91,6 +91,7 @@ fn probe(bytes: &[u8]) -> Result<Info, Reason> {
     Ok(Info {
         omitted: Omitted::frames_if(!header.is_plain && sniff(after.trim_ascii_start())),
         working_memory: if header.is_plain || header.white > 255 { 2 * count } else { 0 },
+        dtype: if header.white > 255 { Dtype::Uint16 } else { Dtype::Uint8 },
         ..Info::new(size, header.channels)
     })
 }

@@ -1,4 +1,4 @@
-//! The first page of a TIFF.
+//! The first page of a TIFF, or all its pages as bands.
 //!
 //! The library refuses palettes and drops some kinds of alpha. So it is shown a copy of the file that
 //! claims plain bands of grey, and what the bands mean is worked out here.
@@ -12,9 +12,11 @@ use super::codec::{Codec, Info, Omitted};
 use super::errors::{advice, corrupt, from_io, unsupported};
 use super::ifd::{Directory, ORIENTATION};
 use super::packed::unpack;
-use super::tiff_page::{NAME, Page, chunks, first_directory, has_more_pages, rare_kind};
+use super::tiff_page::{NAME, Page, are_alike, bands_of, chunks, dtype_of};
+use super::tiff_page::{first_directory, later_pages, rare_kind};
 use super::{external, tiff_lzw};
-use crate::image::memory::{collected, ensure_room, joined, reserve};
+use crate::image::memory::{collected, ensure_room, joined, try_set_len};
+use crate::image::raster::Model;
 use crate::image::{Raster, Reason, Samples};
 
 pub const TIFF: &Codec = &Codec {
@@ -35,18 +37,23 @@ fn sniff(head: &[u8]) -> bool {
 
 fn probe(bytes: &[u8]) -> Result<Info, Reason> {
     let directory = first_directory(bytes)?;
-    // Pillow would make a picture of what is left.
-    let end = chunks(&directory).map(|chunk| chunk.end).max();
-    if !directory.is_whole() || end.is_none_or(|end| end > bytes.len()) {
-        return Err(Reason::Truncated(NAME));
+    check_whole(&directory, bytes)?;
+    let (orientation, dtype) = (directory.orientation(), dtype_of(&directory));
+    let (mut pages, mut are_bands) = (1, true);
+    for (_, page) in later_pages(&directory) {
+        (pages, are_bands) = (pages + 1, are_bands && are_alike(&directory, &page));
     }
-    let (orientation, has_pages) = (directory.orientation(), has_more_pages(&directory));
     let info = match rare_kind(&directory) {
-        Some(kind) => external::probe(&unturned(bytes, &directory)?, Some(NAME))
-            .map_err(|reason| format!("{reason}; it has {kind}"))?
-            .ok_or_else(|| {
-                Reason::Unsupported(format!("kind of {NAME} ({kind}); {}", advice(NAME)))
-            })?,
+        Some(kind) => {
+            let bands = Info::check_bands(bands_of(&directory))?;
+            let info = external::probe(&unturned(bytes, &directory)?, Some(NAME))
+                .map_err(|reason| format!("{reason}; it has {kind}"))?
+                .ok_or_else(|| {
+                    Reason::Unsupported(format!("kind of {NAME} ({kind}); {}", advice(NAME)))
+                })?;
+            // Pillow counts a thumbnail as a frame, so only the directories can tell of pages.
+            Info { bands: bands.max(info.bands), omitted: Omitted::Nothing, ..info }
+        }
         None => {
             let page = Page::parse(directory)?;
             // Its samples may be held twice: as stored, and interleaved or converted.
@@ -55,16 +62,23 @@ fn probe(bytes: &[u8]) -> Result<Info, Reason> {
             let working_memory = bytes.len() + copies * samples;
             let omitted =
                 if page.bands > page.channels { Omitted::Bands } else { Omitted::Nothing };
-            Info { working_memory, omitted, ..Info::new(page.size, page.picture_channels) }
+            let bands = (page.bands * pages).max(page.picture_channels);
+            Info { working_memory, omitted, bands, ..Info::new(page.size, page.picture_channels) }
         }
     };
-    // Pillow counts a thumbnail as a frame, so only the directories can tell of pages.
-    let omitted = match info.omitted {
-        _ if has_pages => Omitted::Pages,
-        Omitted::Frames => Omitted::Nothing,
-        omitted => omitted,
+    let omitted = match pages {
+        1 => info.omitted,
+        _ if are_bands => Omitted::Pages,
+        _ => Omitted::UnlikePages,
     };
-    Ok(Info { orientation, omitted, ..info })
+    Ok(Info { orientation, omitted, dtype, ..info })
+}
+
+/// Pillow would make a picture of what is left of a page.
+fn check_whole(page: &Directory<'_>, bytes: &[u8]) -> Result<(), Reason> {
+    let end = chunks(page).map(|chunk| chunk.end).max();
+    let is_whole = page.is_whole() && end.is_some_and(|end| end <= bytes.len());
+    if is_whole { Ok(()) } else { Err(Reason::Truncated(NAME)) }
 }
 
 /// A copy of the file that claims to be upright, since Pillow turns a TIFF as it reads it.
@@ -80,33 +94,88 @@ fn read(bytes: &[u8]) -> Result<Raster, Reason> {
         return external::decode(&unturned(bytes, &directory)?, Some(NAME));
     }
     let page = Page::parse(directory)?;
-    let (samples, planes) = read_samples(&page, bytes)?;
-    let samples = match samples {
-        Samples::U8(values) => Samples::U8(select(&page, values, planes)?),
-        Samples::U16(values) => Samples::U16(select(&page, values, planes)?),
-        Samples::F32(values) => Samples::F32(select(&page, values, planes)?),
-        Samples::Integer(values) => Samples::Integer(select(&page, values, planes)?),
-    };
-    Ok(Raster {
-        white: u16::MAX >> (16 - page.bits.min(16)),
-        model: page.model,
-        premultiplied: page.premultiplied,
-        palette: page.palette()?,
-        ..Raster::new(samples, page.size, page.channels)
+    if !page.has_picture {
+        Omitted::Bands.refuse_loss()?;
+    }
+    let channels = page.channels;
+    read_pages(&[(0, page)], channels, bytes)
+}
+
+/// Every band of every page. The pages must be alike.
+pub fn read_bands(bytes: &[u8]) -> Result<Raster, Reason> {
+    let first = first_directory(bytes)?;
+    if rare_kind(&first).is_some() {
+        return read(bytes);
+    }
+    let mut pages = Vec::new();
+    for (number, page) in later_pages(&first) {
+        if !are_alike(&first, &page) {
+            Omitted::UnlikePages.refuse_loss()?;
+        }
+        check_whole(&page, bytes)?;
+        pages.push((number, Page::parse(page)?));
+    }
+    pages.insert(0, (0, Page::parse(first)?));
+    let (bands, is_picture) = (pages[0].1.bands, pages[0].1.bands == pages[0].1.channels);
+    Info::check_bands(bands * pages.len())?;
+    let raster = read_pages(&pages, bands, bytes)?;
+    Ok(if is_picture && pages.len() == 1 {
+        raster
+    } else {
+        Raster { model: Model::Direct, ..raster }
     })
 }
 
-/// All the bands, and the number of planes that they lie in.
-fn read_samples(page: &Page<'_>, bytes: &[u8]) -> Result<(Samples, usize), Reason> {
-    if let Some(samples) = tiff_lzw::decode(page, bytes) {
-        return Ok((Samples::U8(samples), 1));
+/// The first `bands` of each of the numbered pages, interleaved.
+fn read_pages(pages: &[(usize, Page<'_>)], bands: usize, bytes: &[u8]) -> Result<Raster, Reason> {
+    let (first, channels) = (&pages[0].1, bands * pages.len());
+    let (mut copy, mut all) = (Vec::new(), None);
+    for (at, (number, page)) in pages.iter().enumerate() {
+        let (samples, planes) = match tiff_lzw::decode(page, bytes) {
+            Some(samples) => (Samples::U8(samples), 1),
+            None => {
+                if copy.is_empty() {
+                    copy = joined(&[bytes])?;
+                    pages.iter().try_for_each(|(_, it)| it.claim_plain_bands(bytes, &mut copy))?;
+                }
+                read_samples(page, *number, &copy)?
+            }
+        };
+        if channels == page.bands && planes == 1 {
+            all = Some(samples);
+            break;
+        }
+        let place = Place { page, planes, bands, first: at * bands, channels };
+        match (all.get_or_insert_with(|| samples.none_alike()), &samples) {
+            (Samples::U8(all), Samples::U8(own)) => place.fill(own, all)?,
+            (Samples::U16(all), Samples::U16(own)) => place.fill(own, all)?,
+            (
+                Samples::F32(all) | Samples::Integer(all),
+                Samples::F32(own) | Samples::Integer(own),
+            ) => place.fill(own, all)?,
+            _ => Omitted::UnlikePages.refuse_loss()?,
+        }
     }
+    Ok(Raster {
+        white: u16::MAX >> (16 - first.bits.min(16)),
+        model: first.model,
+        premultiplied: first.premultiplied,
+        palette: first.palette()?,
+        ..Raster::new(all.expect("there is a page"), first.size, channels)
+    })
+}
+
+/// All the bands of the page with that `number`, and how many planes they lie in.
+fn read_samples(page: &Page<'_>, number: usize, copy: &[u8]) -> Result<(Samples, usize), Reason> {
     let mut limits = Limits::default();
     limits.decoding_buffer_size = page.size.pixels() * page.bands * 16 + (64 << 20);
-    limits.intermediate_buffer_size = bytes.len();
-    let copy = Cursor::new(page.as_plain_bands(bytes)?);
+    limits.intermediate_buffer_size = copy.len();
+    let copy = Cursor::new(copy);
     ensure_room(page.library_overhead())?;
     let mut decoder = Decoder::new(copy).map_err(reason)?.with_limits(limits.clone());
+    if number > 0 {
+        decoder.seek_to_image(number).map_err(reason)?;
+    }
     let layout = decoder.image_buffer_layout().map_err(reason)?;
     // Past its limit the library would read the first plane alone.
     if layout.complete_len > limits.decoding_buffer_size {
@@ -140,20 +209,44 @@ fn read_samples(page: &Page<'_>, bytes: &[u8]) -> Result<(Samples, usize), Reaso
     Ok((samples, layout.planes))
 }
 
-/// The bands of colour and alpha, interleaved.
-fn select<T: Copy>(page: &Page<'_>, values: Vec<T>, planes: usize) -> Result<Vec<T>, Reason> {
-    let channels = page.channels;
-    if planes == 1 && channels == page.bands {
-        return Ok(values);
+/// Where a page's first `bands` go among the `channels` of an image.
+struct Place<'a> {
+    page: &'a Page<'a>,
+    planes: usize,
+    bands: usize,
+    first: usize,
+    channels: usize,
+}
+
+impl Place<'_> {
+    fn fill<T: Copy + Default>(&self, values: &[T], all: &mut Vec<T>) -> Result<(), Reason> {
+        /// This many pixels stay in the cache while one band after another is written to them.
+        const RUN: usize = 512;
+        let (pixel_step, band_step) =
+            if self.planes == 1 { (self.page.bands, 1) } else { (1, values.len() / self.planes) };
+        let all = try_set_len(all, self.page.size.pixels() * self.channels)?;
+        for (run, pixels) in all.chunks_mut(RUN * self.channels).enumerate() {
+            for band in 0..self.bands {
+                let values = &values[run * RUN * pixel_step + band * band_step..];
+                for (at, pixel) in pixels.chunks_exact_mut(self.channels).enumerate() {
+                    pixel[self.first + band] = values[at * pixel_step];
+                }
+            }
+        }
+        Ok(())
     }
-    let (pixel_step, band_step) =
-        if planes == 1 { (page.bands, 1) } else { (1, values.len() / planes) };
-    let mut selected = Vec::new();
-    reserve(&mut selected, page.size.pixels() * channels)?;
-    for pixel in 0..page.size.pixels() {
-        selected.extend((0..channels).map(|band| values[pixel * pixel_step + band * band_step]));
+}
+
+impl Samples {
+    /// No samples, of the same type.
+    fn none_alike(&self) -> Self {
+        match self {
+            Self::U8(_) => Self::U8(Vec::new()),
+            Self::U16(_) => Self::U16(Vec::new()),
+            Self::F32(_) => Self::F32(Vec::new()),
+            Self::Integer(_) => Self::Integer(Vec::new()),
+        }
     }
-    Ok(selected)
 }
 
 fn reason(error: TiffError) -> Reason {

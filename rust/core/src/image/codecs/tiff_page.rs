@@ -1,12 +1,11 @@
-//! What the tags of a TIFF's first page say about its pixels.
+//! What the tags of a TIFF's page say about its pixels.
 
 use std::ops::Range;
 
 use super::errors::{corrupt, unsupported, unsupported_format};
 use super::ifd::Directory;
-use crate::image::memory::joined;
 use crate::image::raster::Model;
-use crate::image::{Reason, Size};
+use crate::image::{Dtype, Info, MAX_BANDS, Reason, Size};
 
 pub const NAME: &str = "TIFF";
 
@@ -57,11 +56,36 @@ pub fn chunks(directory: &Directory<'_>) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// Whether a later page is a picture of its own, and not a thumbnail or a transparency mask.
-pub fn has_more_pages(first: &Directory<'_>) -> bool {
+/// The later pages that are pictures of their own, and not thumbnails or transparency masks. Each
+/// comes with its number in the file. It ends once there are too many to be bands.
+pub fn later_pages<'a>(first: &Directory<'a>) -> impl Iterator<Item = (usize, Directory<'a>)> {
     // A damaged file's pages may form a ring.
-    let mut later = std::iter::successors(first.next(), Directory::next).take(64);
-    later.any(|page| page.contains(WIDTH) && page.value(SUBFILE_TYPE).unwrap_or(0) & 5 == 0)
+    let later = (1..16 * MAX_BANDS).zip(std::iter::successors(first.next(), Directory::next));
+    let is_picture = |page: &Directory<'_>| {
+        page.contains(WIDTH) && page.value(SUBFILE_TYPE).unwrap_or(0) & 5 == 0
+    };
+    later.filter(move |(_, page)| is_picture(page)).take(MAX_BANDS)
+}
+
+/// Whether two pages can be bands of one image.
+pub fn are_alike(a: &Directory<'_>, b: &Directory<'_>) -> bool {
+    let tags = [WIDTH, HEIGHT, BITS_PER_SAMPLE, SAMPLE_FORMAT, SAMPLES_PER_PIXEL, PHOTOMETRIC];
+    let has_values =
+        |page| rare_kind(page).is_none() && !matches!(page.value(PHOTOMETRIC), Some(3 | 6));
+    has_values(a) && has_values(b) && tags.iter().all(|&tag| a.value(tag) == b.value(tag))
+}
+
+pub fn bands_of(page: &Directory<'_>) -> usize {
+    page.value(SAMPLES_PER_PIXEL).unwrap_or(1)
+}
+
+/// The narrowest type that holds a page's samples.
+pub fn dtype_of(page: &Directory<'_>) -> Dtype {
+    match (page.value(SAMPLE_FORMAT).unwrap_or(1), page.value(BITS_PER_SAMPLE).unwrap_or(1)) {
+        (1, ..=8) => Dtype::Uint8,
+        (1, ..=16) => Dtype::Uint16,
+        _ => Dtype::Float32,
+    }
 }
 
 /// What makes a page one of the rare kinds that are left to the external decoder.
@@ -98,6 +122,8 @@ pub struct Page<'a> {
     /// The channels once it is converted to grey or RGB.
     pub picture_channels: usize,
     pub bits: u8,
+    /// Whether some of its bands are known to make a picture without the others.
+    pub has_picture: bool,
 }
 
 impl<'a> Page<'a> {
@@ -114,14 +140,14 @@ impl<'a> Page<'a> {
             Some(6) => (Model::YCbCr, 3),
             _ => (Model::Direct, 1),
         };
-        let bands = directory.value(SAMPLES_PER_PIXEL).unwrap_or(1);
+        let bands = Info::check_bands(bands_of(&directory))?;
         let extra = directory.value(EXTRA_SAMPLES);
-        let has_alpha = match extra {
-            _ if bands == color_bands => false,
-            Some(1 | 2) if (color_bands..=8).contains(&bands) => true,
+        let (has_picture, has_alpha) = match extra {
+            _ if bands == color_bands => (true, false),
+            Some(1 | 2) if (color_bands..=8).contains(&bands) => (true, true),
             // OpenCV writes alpha without declaring it.
-            None if bands == color_bands + 1 => true,
-            Some(_) if is_rgb && bands == 4 => false,
+            None if bands == color_bands + 1 => (true, true),
+            _ if bands > color_bands && !has_palette => (is_rgb && bands == 4, false),
             _ => return Err(unsupported(NAME, format_args!("{bands} bands"))),
         };
         let is_unsigned = directory.value(SAMPLE_FORMAT).unwrap_or(1) == 1;
@@ -141,6 +167,7 @@ impl<'a> Page<'a> {
             channels: color_bands + usize::from(has_alpha),
             picture_channels: if is_gray { 1 } else { 3 } + usize::from(has_alpha),
             bits,
+            has_picture,
         })
     }
 
@@ -169,13 +196,12 @@ impl<'a> Page<'a> {
         lists + tile_width * self.bands * usize::from(self.bits) / 8
     }
 
-    /// The copy of the file that the library reads, which claims plain bands of grey.
-    pub fn as_plain_bands(&self, bytes: &[u8]) -> Result<Vec<u8>, Reason> {
-        let mut copy = joined(&[bytes])?;
+    /// Makes the page claim plain bands of grey, in the `copy` of the file that the library reads.
+    pub fn claim_plain_bands(&self, bytes: &[u8], copy: &mut [u8]) -> Result<(), Reason> {
         let mut set = |tag, value: usize| {
             let value =
                 value.try_into().map_err(|_| corrupt(NAME, "a side or a tile is too long"))?;
-            self.directory.overwrite(tag, value, &mut copy);
+            self.directory.overwrite(tag, value, copy);
             Ok::<_, Reason>(())
         };
         set(PHOTOMETRIC, 1)?;
@@ -199,7 +225,7 @@ impl<'a> Page<'a> {
                 copy[at] = bytes[at].reverse_bits();
             }
         }
-        Ok(copy)
+        Ok(())
     }
 
     pub fn palette(&self) -> Result<Option<Vec<[u8; 4]>>, Reason> {

@@ -39,11 +39,10 @@ fn probe(bytes: &[u8]) -> Result<Info, Reason> {
         _ => 0,
     });
     Ok(Info {
-        stored,
         orientation: exif.map(|(_, body)| exif_orientation(body)).unwrap_or_default(),
-        channels: if features.has_alpha == 0 { 3 } else { 4 },
         omitted: Omitted::frames_if(chunks(bytes).filter(|(name, _)| *name == b"ANMF").count() > 1),
         working_memory: stored.pixels() * bytes_per_pixel.max().unwrap_or(0),
+        ..Info::new(stored, if features.has_alpha == 0 { 3 } else { 4 })
     })
 }
 

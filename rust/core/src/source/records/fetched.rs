@@ -21,10 +21,10 @@ pub fn read_fetched(
     if fetched.is_empty() {
         return source.read(rows, wanted, buffers, context, visit);
     }
-    let (mut positions, mut left) = (Vec::new(), Vec::new());
+    let (mut positions, mut left, author) = (Vec::new(), Vec::new(), source.author());
     for (at, &row) in rows.iter().enumerate() {
         match fetched.iter().find_map(|it| it.payload(row, context).transpose()).transpose()? {
-            Some(record) => visit_record(record, wanted, |sample| visit(at, sample))?,
+            Some(record) => visit_record(record, wanted, author, |sample| visit(at, sample))?,
             None => {
                 positions.push(at);
                 left.push(row);

@@ -27,7 +27,7 @@ use crate::proto::{Feature, Values, encode_feature};
 use crate::record::Compression;
 use crate::runtime::{Context, ordered_map};
 use crate::sample::Failure;
-use crate::sample::names::{MASK, MULTI_LABEL};
+use crate::sample::names::{IMAGE, MASK, MULTI_LABEL};
 use crate::{Error, Result};
 
 const CHUNK: usize = 128;
@@ -83,10 +83,16 @@ pub fn list_records(
         },
     )?;
     let copies = spool.map(|spool| Arc::new((spool, places)));
-    let source = |reads_masks| {
-        Arc::new(RecordSource { set: set.clone(), copies: copies.clone(), reads_masks })
+    let source = |field: &str| {
+        Arc::new(RecordSource { set: set.clone(), copies: copies.clone(), field: field.into() })
     };
-    (table.inputs.images.source, table.masks.source) = (source(false), source(true));
+    (table.inputs.images.source, table.masks.source) = (source(IMAGE), source(MASK));
+    for (name, mut sizes) in std::mem::take(&mut table.picture_lens) {
+        let mut files = table.inputs.images.clone();
+        sizes.resize(files.len(), 0);
+        (files.source, files.sizes) = (source(&name), sizes);
+        table.inputs.set(&name, FieldColumn::Planes(files));
+    }
     let description = set.description();
     if description.keypoints.flips == table.boxes.skeleton.flips {
         table.boxes.skeleton.clone_from(&description.keypoints);
@@ -127,6 +133,7 @@ struct Gathered {
     inputs: Table,
     modified: i64,
     masks: Files,
+    picture_lens: BTreeMap<String, Vec<u64>>,
     /// The positions of the images without a mask.
     maskless: Vec<usize>,
     boxes: Boxes,
@@ -140,7 +147,7 @@ struct Gathered {
 
 impl Gathered {
     fn new(set: &Arc<RecordSet>, modified: i64) -> Self {
-        let source = RecordSource { set: set.clone(), copies: None, reads_masks: false };
+        let source = RecordSource { set: set.clone(), copies: None, field: IMAGE.into() };
         let masks = Files::new(Arc::new(source), Path::new(""));
         let (maskless, extra, faults, class_names, box_class_names) = Default::default();
         let boxes =
@@ -150,6 +157,7 @@ impl Gathered {
             inputs,
             modified,
             masks,
+            picture_lens: BTreeMap::new(),
             maskless,
             boxes,
             has_boxes: false,
@@ -173,6 +181,11 @@ impl Gathered {
         self.inputs.images.push(file);
         self.masks.push(File { size: row.mask_len.unwrap_or(0), ..file });
         self.maskless.extend(row.mask_len.is_none().then_some(position));
+        for (name, len) in row.picture_lens {
+            let lens = self.picture_lens.entry(name).or_default();
+            lens.resize(number, 0);
+            lens.push(len);
+        }
         self.inputs.labels.push(row.label.unwrap_or(-1));
         if let Some(label @ 0..=LARGEST_CLASS_ID) = row.label {
             note_name(&mut self.class_names, label, row.class_name.unwrap_or_default());

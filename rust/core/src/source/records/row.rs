@@ -19,6 +19,8 @@ pub struct Row {
     pub path: Option<Vec<u8>>,
     pub image_len: u64,
     pub mask_len: Option<u64>,
+    /// The name and the bytes of each further picture.
+    pub picture_lens: Vec<(String, u64)>,
     pub label: Option<i64>,
     pub class_name: Option<String>,
     pub source_id: Option<String>,
@@ -46,6 +48,9 @@ impl Row {
             path: sample.text(PATH).filter(|path| !path.is_empty()).map(Vec::from),
             image_len: image_of(sample)?.data.bytes().len() as u64,
             mask_len: sample.mask_file().map(|mask| mask.len() as u64),
+            picture_lens: (sample.pictures())
+                .map(|(name, it)| (name.into(), it.data.bytes().len() as u64))
+                .collect(),
             label: sample.integer(LABEL),
             class_name: sample.text(CLASS_NAME).map(text),
             objects: sample.objects().map(labelled).transpose()?,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::dataset::{Location, RecordSet};
-use crate::layout::recognise;
+use crate::layout::{Author, recognise};
 use crate::proto::Example;
 use crate::runtime::Context;
 use crate::sample::names::MASK;
@@ -23,6 +23,11 @@ impl SampleSource for RecordSet {
         self.len()
     }
 
+    fn author(&self) -> Author {
+        let has_manifest = !self.description().options["layout"].is_null();
+        if has_manifest { Author::Fastrec } else { Author::Unknown }
+    }
+
     fn identity(&self) -> String {
         self.id().to_string()
     }
@@ -36,10 +41,10 @@ impl SampleSource for RecordSet {
         visit: &mut Visit<'_>,
     ) -> Result<()> {
         let (scratch, mut is_read) = (&mut buffers.records, vec![false; rows.len()]);
-        let mut has_visit_failed = false;
+        let (mut has_visit_failed, author) = (false, self.author());
         let outcome = self.read_batch(rows, scratch, context, |at, record| {
             is_read[at] = true;
-            visit_record(record, wanted, |it| visit(at, it))
+            visit_record(record, wanted, author, |it| visit(at, it))
                 .inspect_err(|_| has_visit_failed = true)
         });
         if has_visit_failed || !matches!(outcome, Err(Error::Corrupt { .. })) {
@@ -47,7 +52,7 @@ impl SampleSource for RecordSet {
         }
         // One damaged record ends the read, so the others are read singly.
         for (at, &row) in rows.iter().enumerate().filter(|&(at, _)| !is_read[at]) {
-            let read = |record: &[u8]| visit_record(record, wanted, |it| visit(at, it));
+            let read = |record: &[u8]| visit_record(record, wanted, author, |it| visit(at, it));
             match self.read(row, scratch, context, read) {
                 Err(Error::Corrupt { path, offset, mut reason }) => {
                     let is_own = |it: Location<'_>| (it.path, it.offset) == (&*path, offset);
@@ -86,15 +91,15 @@ impl SampleSource for RecordSet {
 pub(super) fn visit_record<T>(
     record: &[u8],
     wanted: &Wanted,
+    author: Author,
     visit: impl FnOnce(Result<Sample<'_>, Unreadable>) -> T,
 ) -> T {
     let parsed =
         if let Wanted::Record = wanted { Ok(Example::default()) } else { Example::parse(record) };
     visit(match &parsed {
         Err(cause) => Err(Unreadable::Malformed(Unreadable::not_an_example(*cause))),
-        Ok(example) if wanted.needs_layout() => {
-            recognise(record, example).map_err(|reason| Unreadable::Malformed(reason.into()))
-        }
+        Ok(example) if wanted.needs_layout() => recognise(record, example, author)
+            .map_err(|reason| Unreadable::Malformed(reason.into())),
         Ok(example) => Ok(Sample { record, example, ..Sample::new(Vec::new()) }),
     })
 }

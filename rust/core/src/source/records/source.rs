@@ -1,4 +1,4 @@
-//! Reading the images or the masks of a dataset's records.
+//! Reading the images, the masks or the further pictures of a dataset's records.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -9,10 +9,11 @@ use crate::Result;
 use crate::dataset::{RecordSet, Scratch};
 use crate::image::{Color, ImageData, Picture, Reason, Size, bgr_to_rgb};
 use crate::runtime::Context;
-use crate::sample::{Failure, Image, Sample};
-use crate::source::Wanted;
+use crate::sample::names::MASK;
+use crate::sample::{Failure, Field, Image, Sample};
 use crate::source::image_source::{Access, File, ImageBuffer, ImageSource, Outcomes};
 use crate::source::spool::Spool;
+use crate::source::{SampleSource, Wanted};
 
 /// The offset and length in the spool of each record, by its number.
 pub type Copies = (Arc<Spool>, HashMap<u64, (u64, usize)>);
@@ -22,7 +23,8 @@ pub struct RecordSource {
     pub set: Arc<RecordSet>,
     /// Compressed files are slow to read out of order, so their records were copied while listed.
     pub copies: Option<Arc<Copies>>,
-    pub reads_masks: bool,
+    /// The name of the field that it reads.
+    pub field: String,
 }
 
 impl ImageSource for RecordSource {
@@ -42,7 +44,7 @@ impl ImageSource for RecordSource {
     ) -> Result<Outcomes> {
         let mut outcomes = vec![Ok(()); files.len()];
         let mut visit = |at: usize, record: &[u8]| {
-            outcomes[at] = visit_record(record, &Wanted::Everything, |sample| {
+            outcomes[at] = visit_record(record, &Wanted::Everything, self.set.author(), |sample| {
                 self.extract(&sample.map_err(|why| Failure::from(why).reason)?, &mut into[at])
             });
             Ok(())
@@ -79,16 +81,24 @@ impl ImageSource for RecordSource {
 
 impl RecordSource {
     fn extract(&self, sample: &Sample<'_>, content: &mut ImageBuffer) -> Result<(), Reason> {
-        let (image, bytes, shape) = (image_of(sample)?, &mut content.bytes, &mut content.shape);
+        let image = match sample.get(&self.field) {
+            Some(Field::Image(image)) => image,
+            _ if self.field == MASK => image_of(sample)?,
+            _ => {
+                return Err(format!("it has no {:?}, though other records have", self.field).into());
+            }
+        };
+        let (bytes, shape) = (&mut content.bytes, &mut content.shape);
         let is_bgr = image.format.color == Some(Color::Bgr);
         let shape_of =
             |size: Size, channels: usize| Some([size.height, size.width, channels as u32]);
         bytes.clear();
         *shape = None;
         match image.data {
-            _ if self.reads_masks => {
+            _ if self.field == MASK => {
                 bytes.extend_from_slice(sample.mask_file().unwrap_or_default())
             }
+            _ if image.needs_bands() => *bytes = image.to_file(false)?.into_owned(),
             ImageData::Decoded { data, size, channels } => {
                 bytes.extend_from_slice(data);
                 *shape = shape_of(size, channels);

@@ -43,6 +43,14 @@ impl AffineMap {
         }
     }
 
+    /// Interpolates one band of any type.
+    pub fn apply_to_floats(&self, band: &[f32], fill: f32, out: &mut [f32]) {
+        let is_cubic = matches!(self.filter, Filter::Bicubic | Filter::Lanczos);
+        self.draw(false, fill, out, |line, out| {
+            sampling::floats(band, self.input, is_cubic, line, out)
+        });
+    }
+
     /// Carries the step out by nearest neighbour.
     pub fn pick<T: Pod>(&self, input: &[T], mirrored: bool, fill: T, out: &mut [T]) {
         self.draw(mirrored, fill, out, |line, out| nearest(input, self.input, line, out));

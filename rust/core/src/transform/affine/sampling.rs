@@ -78,6 +78,25 @@ pub fn bicubic<const N: usize>(image: Image<'_, N>, line: Line, out: &mut [[u8; 
     }
 }
 
+/// Interpolates floats. A point on a pixel's centre takes nothing from a neighbour, which may be NaN.
+pub fn floats(band: &[f32], size: Size, is_cubic: bool, line: Line, out: &mut [f32]) {
+    #[inline(always)]
+    fn between(at: i64, is_cubic: bool, value: impl Fn(i64) -> f32) -> f32 {
+        let (near, t) = (pixel(at), (at & (ONE - 1)) as f32 / ONE as f32);
+        match is_cubic {
+            _ if t == 0.0 => value(near),
+            true => cubic([value(near - 1), value(near), value(near + 1), value(near + 2)], t),
+            false => value(near) + t * (value(near + 1) - value(near)),
+        }
+    }
+    for (out, [x, y]) in out.iter_mut().zip(line.points()) {
+        *out = between(y - ONE / 2, is_cubic, |y| {
+            let row = &band[nearest_inside(y, size.height) * size.width as usize..];
+            between(x - ONE / 2, is_cubic, |x| row[nearest_inside(x, size.width)])
+        });
+    }
+}
+
 /// The cubic with a = -1, in a form that leaves a flat area exactly as it is.
 #[inline(always)]
 fn cubic([a, b, c, d]: [f32; 4], t: f32) -> f32 {

@@ -12,7 +12,7 @@ use super::op::Op;
 use super::output_format::OutputFormat;
 use super::planes::{Planes, Tone};
 use super::tone;
-use crate::image::{Color, Pixels, Reason};
+use crate::image::{Color, PixelFormat, Pixels, Reason};
 
 /// One worker's intermediate pixels.
 #[derive(Default)]
@@ -41,13 +41,13 @@ impl Canvas {
                 true => super::kernels::layout::mirror_pixels(data, width, out.as_chunks_mut().0),
                 false => format.write_interleaved(data, out),
             }
-            format.erase(pixels.size, pixels.color, erasures, out);
+            format.erase(pixels.size, PixelFormat::uint8(pixels.color), erasures, out);
             return Ok(());
         }
         self.image.load(pixels, flip)?;
         ops.iter().try_for_each(|op| self.apply(op))?;
         format.write_planes(&mut self.image, out);
-        format.erase(self.image.size, self.image.color, erasures, out);
+        format.erase(self.image.size, PixelFormat::uint8(self.image.color), erasures, out);
         Ok(())
     }
 

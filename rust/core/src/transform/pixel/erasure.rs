@@ -19,6 +19,7 @@ pub struct Erasure {
 impl Erasure {
     pub fn check(&self, channels: usize) -> Result<(), Reason> {
         match self.values_given {
+            4.. => Err("RandomErasing takes one value for an image of so many bands".into()),
             given if given > 1 && given != channels => Err(format!(
                 "RandomErasing has {given} values, but the image has {channels} channel(s); give \
                  one value, or one for each"
@@ -38,7 +39,7 @@ impl Erasure {
         convert: impl Fn(f32) -> T,
     ) {
         let Rect { x, y, width, height } = self.area;
-        let (value, noise) = (self.value[channel], self.noise[channel]);
+        let (value, noise) = (self.value[channel % 3], self.noise[channel % 3]);
         let (solid, mut rng) = (convert(value), Rng::new(&[self.seed, channel as u64]));
         for y in y as usize..(y + height) as usize {
             let start = (y * size.width as usize + x as usize) * step;

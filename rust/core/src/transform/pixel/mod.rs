@@ -7,6 +7,7 @@ mod canvas;
 pub mod color_jitter;
 pub mod dropout;
 mod erasure;
+mod frame;
 pub mod gaussian_blur;
 pub mod grayscale;
 mod kernels;
@@ -24,6 +25,7 @@ mod tone;
 
 pub use canvas::Canvas;
 pub use erasure::Erasure;
+pub(super) use frame::{Frame, load_floats, store_floats};
 pub(super) use kernels::blend::nearest_level;
 pub(super) use kernels::layout::mirror_in_place;
 pub use op::Op;

@@ -6,17 +6,19 @@ use half::f16;
 use serde::Deserialize;
 
 use super::erasure::Erasure;
+use super::frame::{Frame, load_floats, store_floats};
 use super::kernels::blend::nearest_level;
 use super::kernels::layout::interleave;
 use super::kernels::lookup::{widen, widen_pixels};
 use super::planes::{Planes, Tone};
 #[cfg(target_arch = "aarch64")]
 use super::{kernels::floats_neon::Formula, output_neon::Formulas};
-use crate::image::{Color, Reason, Size};
+use crate::image::{Color, Dtype, PixelFormat, Reason, Size, collected, zeroed};
 
 /// The type of an image's elements in a batch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 pub enum Element {
+    /// It also stands for deep samples that keep their type.
     #[serde(rename = "uint8")]
     U8,
     #[serde(rename = "float16")]
@@ -51,26 +53,47 @@ pub struct OutputFormat {
     pub channels_first: bool,
     /// One table for each channel, or one for all. An output of bytes has none.
     floats: Vec<Floats>,
+    units: Units,
+    /// The same layout, for pictures whose values stay as they are.
+    unscaled: Option<Box<Self>>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct Units {
+    mean: Vec<f32>,
+    std: Vec<f32>,
+    /// For uint8, uint16 and float32.
+    divisors: [f32; 3],
+    /// Whether the mean and the deviation of deep samples are in their own units.
+    are_own: bool,
 }
 
 #[derive(Deserialize)]
 struct Settings {
     dtype: Element,
     channels_first: bool,
-    mean: Vec<f32>,
-    std: Vec<f32>,
-    divisor: f32,
+    #[serde(flatten)]
+    units: Units,
 }
 
 impl From<Settings> for OutputFormat {
-    fn from(Settings { dtype, channels_first, mean, std, divisor }: Settings) -> Self {
-        Self::new(dtype, channels_first, &mean, &std, divisor)
+    fn from(Settings { dtype, channels_first, units }: Settings) -> Self {
+        let element = if dtype == Element::U8 { dtype } else { Element::F32 };
+        let unscaled = Some(Self::new(element, channels_first, &[0.0], &[1.0], 1.0).into());
+        let format = Self::new(dtype, channels_first, &units.mean, &units.std, units.divisors[0]);
+        Self { units, unscaled, ..format }
     }
 }
 
 impl OutputFormat {
-    /// Interleaved bytes.
-    pub const NONE: Self = Self { element: Element::U8, channels_first: false, floats: Vec::new() };
+    /// Interleaved samples of the image's own type.
+    pub const NONE: Self = Self {
+        element: Element::U8,
+        channels_first: false,
+        floats: Vec::new(),
+        units: Units { mean: Vec::new(), std: Vec::new(), divisors: [1.0; 3], are_own: false },
+        unscaled: None,
+    };
 
     /// A float is `(level / divisor - mean) / std`.
     pub fn new(
@@ -89,7 +112,24 @@ impl OutputFormat {
                 formula: Formula::fitting(&values, divisor, mean, std),
             }
         };
-        Self { element, channels_first, floats: zip(mean, std).map(floats).collect() }
+        let floats = zip(mean, std).map(floats).collect();
+        let units =
+            Units { mean: mean.into(), std: std.into(), divisors: [divisor; 3], are_own: false };
+        Self { element, channels_first, floats, units, unscaled: None }
+    }
+
+    /// The format for a picture in other units than the image that this one is meant for.
+    pub fn unscaled(&self) -> &Self {
+        self.unscaled.as_deref().unwrap_or(self)
+    }
+
+    /// The type that samples of `dtype` are given in.
+    pub fn dtype_for(&self, dtype: Dtype) -> Dtype {
+        match self.element {
+            Element::U8 => dtype,
+            Element::F16 => Dtype::Float16,
+            Element::F32 => Dtype::Float32,
+        }
     }
 
     pub fn element(&self) -> Element {
@@ -100,8 +140,20 @@ impl OutputFormat {
         self.element == Element::U8 && !self.channels_first
     }
 
-    pub fn check(&self, channels: usize) -> Result<(), Reason> {
+    pub fn check(&self, PixelFormat { dtype, channels, .. }: PixelFormat) -> Result<(), Reason> {
+        let (Units { mean, std, are_own, .. }, channels) = (&self.units, channels as usize);
+        let has_large = |values: &[f32]| values.iter().any(|&value| value > 1.0);
         match self.floats.len() {
+            _ if *are_own && dtype == Dtype::Uint8 && has_large(mean) => Err(format!(
+                "the mean {mean:?} is above 1, but Normalize divides uint8 pixels by 255 first; \
+                 divide mean and std by 255 too"
+            )
+            .into()),
+            _ if *are_own && dtype == Dtype::Uint16 && !has_large(mean) && !has_large(std) => Err(
+                "Normalize takes uint16 samples in their own units, and no mean or std is above 1; \
+                 give them in those units, or scale the images to uint8 with value_range="
+                    .into(),
+            ),
             given if given > 1 && given != channels => Err(format!(
                 "Normalize has {given} values for mean and std, but the image has {channels} \
                  channel(s); give one value for each"
@@ -190,18 +242,65 @@ impl OutputFormat {
         }
     }
 
-    /// Paints over what has been written to `out`.
-    pub(super) fn erase(&self, size: Size, color: Color, erasures: &[Erasure], out: &mut [u8]) {
-        let channels = color.channels();
+    /// Writes pixels of any format, row by row.
+    pub(in crate::transform) fn write_frame(
+        &self,
+        frame: &Frame<'_>,
+        out: &mut [u8],
+    ) -> Result<(), Reason> {
+        let (PixelFormat { dtype: stored, channels, .. }, window) = (frame.format, frame.window);
+        let (dtype, rows) = (self.dtype_for(stored), frame.rows(window).enumerate());
+        if self.element == Element::U8 {
+            rows.for_each(|(y, row)| frame.place_row(y, row, dtype, self.channels_first, out));
+            return Ok(());
+        }
+        let len = window.width as usize * channels as usize;
+        // With a number for each sample of a row, the compiler can vectorise the arithmetic.
+        let along_row = |values: &[f32]| {
+            let mut values = values.iter().copied().cycle();
+            collected((0..len).map(|_| values.next().unwrap_or_default()))
+        };
+        let (means, stds) = (along_row(&self.units.mean)?, along_row(&self.units.std)?);
+        let divisor = self.units.divisors[stored.size().ilog2() as usize];
+        let (mut floats, mut converted) = (zeroed::<f32>(len)?, zeroed(len * dtype.size())?);
+        for (y, row) in rows {
+            load_floats(row, stored, stored.size(), &mut floats);
+            if divisor != 1.0 {
+                floats.iter_mut().for_each(|float| *float /= divisor);
+            }
+            for (float, (mean, std)) in zip(&mut floats, zip(&means, &stds)) {
+                *float = (*float - mean) / std;
+            }
+            store_floats(&floats, dtype, dtype.size(), &mut converted);
+            frame.place_row(y, &converted, dtype, self.channels_first, out);
+        }
+        Ok(())
+    }
+
+    /// Paints over an image of `format` that has been written to `out`.
+    pub(in crate::transform) fn erase(
+        &self,
+        size: Size,
+        format: PixelFormat,
+        erasures: &[Erasure],
+        out: &mut [u8],
+    ) {
+        let (channels, dtype) = (format.channels as usize, self.dtype_for(format.dtype));
         let (apart, step) = if self.channels_first { (size.pixels(), 1) } else { (1, channels) };
+        let deep = |value: f32| ((value + 0.5) as u16).to_le_bytes();
         for erasure in erasures {
             for channel in 0..channels {
-                let out = &mut out[channel * apart * self.element.size()..];
-                match self.element {
-                    Element::U8 => erasure.paint(channel, out, step, size, nearest_level),
-                    Element::F16 => erasure.paint(channel, out.as_chunks_mut().0, step, size, half),
-                    Element::F32 => {
-                        erasure.paint(channel, out.as_chunks_mut().0, step, size, f32::to_le_bytes);
+                let out = &mut out[channel * apart * dtype.size()..];
+                match dtype {
+                    Dtype::Uint8 => erasure.paint(channel, out, step, size, nearest_level),
+                    Dtype::Uint16 => {
+                        erasure.paint(channel, out.as_chunks_mut().0, step, size, deep)
+                    }
+                    Dtype::Float16 => {
+                        erasure.paint(channel, out.as_chunks_mut().0, step, size, half)
+                    }
+                    _ => {
+                        erasure.paint(channel, out.as_chunks_mut().0, step, size, f32::to_le_bytes)
                     }
                 }
             }
