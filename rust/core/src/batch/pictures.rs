@@ -65,6 +65,7 @@ impl<'a> Pictures<'a> {
         let followers = others.filter(|&other| have_one_aspect(size, other)).chain(further);
         self.plans.followers.extend(followers.filter(|&other| other != size));
         self.dtype = dtype;
+        self.image_sizes.extend(dtype.and(Some(size)));
         self.plans(size).map(drop)
     }
 
@@ -104,7 +105,9 @@ impl<'a> Pictures<'a> {
         };
         let (size, _span) = (size.map_err(Fault::image)?, decodes.then(|| span(Stage::LoadDecode)));
         sizes.push(size);
-        let (mut plans, mut is_like_first) = (self.plans(size)?, true);
+        // A mask of another size is the better explanation of why no plan can be found.
+        let mut plans = self.plans(size).map_err(|it| self.check_together().err().unwrap_or(it))?;
+        let mut is_like_first = true;
         if let Field::Image(Image { format, .. }) = field {
             is_like_first = *self.dtype.get_or_insert(format.dtype) == format.dtype;
             self.has_colors |= format.uint8_color().is_some();
