@@ -1,16 +1,20 @@
 """Epochs of JPEG crops from an S3 server on this machine that answers after 30 ms."""
 
+import contextlib
 import itertools
 import json
 import shutil
 import statistics
+import time
 import urllib.request
 from functools import partial
+from typing import NamedTuple
 
 import pytest
 
 import fastrec
-from store_ranks import BATCH, crop_loader, ranks_of
+from measure import emptier
+from store_contender import BATCH, contender
 from support import bucket, s3
 
 URL = "s3://bench/records"
@@ -44,88 +48,104 @@ def take_reads(options):
         return [bucket.Read(*read) for read in json.load(reply) if ".tfrecord" in read[0]]
 
 
-def one_epoch(loader):
-    assert sum(len(labels) for _, labels in loader) == COUNT
+class Epoch(NamedTuple):
+    #: The labels of each batch.
+    batches: list
+    #: Processor time for each image, without the server's.
+    microseconds: float
 
 
-def classes_in_a_batch(loader):
-    return f"{statistics.mean(len(set(labels.tolist())) for _, labels in loader):.0f}"
+def one_epoch(*ranks):
+    """Each rank is a contender and its arguments."""
+    before = sum(rank.processor_seconds() for rank, _ in ranks)
+    for rank, arguments in ranks:
+        rank.start_epoch(**arguments)
+    batches = [labels for rank, _ in ranks for labels in rank.labels()]
+    assert sum(map(len, batches)) == COUNT
+    seconds = sum(rank.processor_seconds() for rank, _ in ranks) - before
+    return Epoch(batches, 1e6 * seconds / COUNT)
+
+
+def race_epochs(race, figure, work, epochs, **options):
+    """Reports processor time too, which a busy machine disturbs less."""
+    times = {name: [] for name in epochs}
+    peers = {it: lambda it=it: times[it].append(epochs[it]().microseconds) for it in epochs}
+    race(f"JPEG crops from S3, {work}", COUNT, peers.pop("fastrec"), peers, **options)
+    for name, (_, *timed) in times.items():
+        figure(f"processor time, {work}: {name}", f"{statistics.median(timed):,.0f} µs an image")
 
 
 @pytest.fixture(scope="module")
-def peers(root, options, images):
-    """By name, a function of a cache folder that makes the peer's loader."""
-    import streaming_peers
+def contenders(root, options, images):
+    """By name, a function that makes an epoch: with a new loader if it is given a cache folder."""
+    from streaming_peers import PEERS, environment_for
 
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in streaming_peers.environment_for(options).items():
-            patch.setenv(name, value)
-        makers = {}
-        for name, (folder, write, loader) in streaming_peers.PEERS.items():
-            write(samples(images), root / "bench" / folder)
-            makers[name] = partial(loader, f"s3://bench/{folder}", batch_size=BATCH)
-        yield makers
+    def epoch(process, arguments, cache=None):
+        return one_epoch((process, {} if cache is None else arguments(cache)))
+
+    def ours(cache):
+        return {"url": URL, "opening": {"storage_options": options, "cache": cache}}
+
+    def theirs(folder, cache):
+        return {"url": f"s3://bench/{folder}", "cache": cache, "batch_size": BATCH}
+
+    with contextlib.ExitStack() as stack:
+        epochs = {"fastrec": partial(epoch, stack.enter_context(contender("fastrec")), ours)}
+        for name, peer in PEERS.items():
+            peer.write(samples(images), root / "bench" / peer.folder)
+            process = stack.enter_context(contender(name, environment_for(options)))
+            epochs[name] = partial(epoch, process, partial(theirs, peer.folder))
+        yield epochs
 
 
-def ours(options, cache):
-    return crop_loader(URL, {"storage_options": options, "cache": cache})
-
-
-def test_cold_epoch(race, peers, options, tmp_path):
+def test_cold_epoch(race, figure, contenders, tmp_path):
     # Streaming refuses a folder that an earlier dataset of the process has had.
     folders = (tmp_path / "caches" / str(number) for number in itertools.count())
-
-    def cold(make):
-        return lambda: one_epoch(make(next(folders)))
-
-    race(
-        "JPEG crops from S3, opening and the first epoch",
-        COUNT,
-        cold(partial(ours, options)),
-        {name: cold(make) for name, make in peers.items()},
-        before=partial(shutil.rmtree, tmp_path / "caches", ignore_errors=True),
-    )
+    epochs = {name: lambda epoch=epoch: epoch(next(folders)) for name, epoch in contenders.items()}
+    empty = emptier(tmp_path / "caches")
+    race_epochs(race, figure, "opening and the first epoch", epochs, before=empty)
 
 
-def test_warm_epoch_and_mixing(race, figure, peers, options, root, tmp_path):
-    loaders = {name: make(tmp_path / name) for name, make in peers.items()}
-    race(
-        "JPEG crops from S3, a later epoch",
-        COUNT,
-        partial(one_epoch, ours(options, tmp_path / "ours")),
-        {name: partial(one_epoch, loader) for name, loader in loaders.items()},
-    )
-    local, size = root / "bench" / "records", bucket.size_of(root / "bench" / "records")
-    loaders["shuffle=True"] = crop_loader(local, {})
-    for share in (2, 4):
-        loaders[f"BlockShuffled, window of 1/{share}"] = crop_loader(local, {}, size // share)
-    for name, loader in loaders.items():
-        what = f"classes in a batch of {BATCH}, of {COUNT // PER_CLASS}: {name}"
-        figure(what, classes_in_a_batch(loader))
+def test_warm_epoch_and_mixing(race, figure, contenders, root, tmp_path):
+    epochs = {name: epoch(tmp_path / name) for name, epoch in contenders.items()}
+    race_epochs(race, figure, "a later epoch", contenders)
+    local = {"url": root / "bench" / "records", "opening": {}}
+    with contender("fastrec") as ours:
+        for share in (2, 4):
+            arguments = {**local, "window": bucket.size_of(local["url"]) // share}
+            epochs[f"BlockShuffled, a window of 1/{share}"] = one_epoch((ours, arguments))
+    for name, (batches, _) in epochs.items():
+        classes = statistics.mean(len(set(labels)) for labels in batches)
+        figure(f"classes in a batch of {BATCH}, of {COUNT // PER_CLASS}: {name}", f"{classes:.0f}")
 
 
 def test_two_ranks(figure, options, root, tmp_path, request):
     local, cache = root / "bench" / "records", tmp_path / "blocks"
     size, plain = bucket.size_of(local, "*.tfrecord"), {"storage_options": options}
-    whole = {**plain, "cache": str(cache)}
+    whole = {**plain, "cache": cache}
     quarter = {**whole, "cache_limit": size // 4}
     runs = {
-        "a local copy": (str(local), {}),
-        "no cache": (URL, plain),
-        "a cache": (URL, whole),
-        "a quarter cached": (URL, quarter),
+        "a local copy": (local, {}, None),
+        "no cache": (URL, plain, None),
+        "a cache": (URL, whole, None),
+        "a quarter cached": (URL, quarter, None),
         "BlockShuffled, no cache": (URL, plain, size // 4),
         "BlockShuffled, a quarter cached": (URL, quarter, size // 4),
     }
-    results = {}
-    for _, (name, run) in itertools.product(range(request.config.option.rounds), runs.items()):
-        shutil.rmtree(cache, ignore_errors=True)
-        take_reads(options)
-        with ranks_of(*run) as epoch:
-            for number in (1, 2):
-                rate, reads = epoch(), take_reads(options)
-                result = (rate, len(reads), bucket.bytes_in(reads) / size)
+    results, rounds = {}, range(request.config.getoption("--rounds"))
+    with contender("fastrec") as first, contender("fastrec") as second:
+        for _, (name, (url, opening, window)) in itertools.product(rounds, runs.items()):
+            emptier(cache)()
+            take_reads(options)
+            new = {"url": url, "opening": opening, "window": window, "num_workers": 1}
+            ranks = [{**new, "rank": rank, "world_size": 2} for rank in range(2)]
+            for number, arguments in enumerate([ranks, [{}, {}]], 1):
+                start = time.perf_counter()
+                epoch = one_epoch(*zip((first, second), arguments, strict=True))
+                rate, reads = COUNT / (time.perf_counter() - start), take_reads(options)
+                result = (rate, epoch.microseconds, len(reads), bucket.bytes_in(reads) / size)
                 results.setdefault(f"two ranks, {name}, epoch {number}", []).append(result)
-    for name, rounds in results.items():
-        rate, requests, share = map(statistics.median, zip(*rounds, strict=True))
-        figure(name, f"{rate:,.0f} images/s, {requests:,.0f} requests, {share:.2f} of the data")
+    for name, measured in results.items():
+        rate, microseconds, requests, share = map(statistics.median, zip(*measured, strict=True))
+        speed = f"{rate:,.0f} images/s, {microseconds:,.0f} µs"
+        figure(name, f"{speed}, {requests:,.0f} requests, {share:.2f} of the data")

@@ -6,6 +6,8 @@ Both read the S3 server's address and keys from the environment.
 import math
 import os
 import random
+from collections.abc import Callable
+from typing import NamedTuple
 
 os.environ["LITDATA_DISABLE_VERSION_CHECK"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -14,7 +16,10 @@ import cv2
 import litdata
 import simplejpeg
 import streaming
-from litdata.streaming import Cache
+from litdata.streaming import Cache, downloader
+
+# The server here has no TLS, and litdata has no setting that lets its fast client do without.
+downloader._OBSTORE_CLIENT_OPTIONS["allow_http"] = True
 
 SIDE, WORKERS = 224, os.cpu_count()
 POOL = {"num_workers": WORKERS, "persistent_workers": True}
@@ -28,7 +33,6 @@ def environment_for(options):
         "AWS_ACCESS_KEY_ID": options["access_key_id"],
         "AWS_SECRET_ACCESS_KEY": options["secret_access_key"],
         "AWS_EC2_METADATA_DISABLED": "true",
-        "AWS_ALLOW_HTTP": "true",
     }
 
 
@@ -78,11 +82,20 @@ class CroppedStream(streaming.StreamingDataset):
 
 def streaming_loader(url, cache, batch_size):
     dataset = CroppedStream(remote=url, local=str(cache), shuffle=True, batch_size=batch_size)
+    # Forked workers would share the connection that fetched the index, and mix its replies up.
+    for stream in dataset.streams:
+        stream._downloader.clean_up()
     return streaming.StreamingDataLoader(dataset, batch_size=batch_size, **POOL)
 
 
-#: By name: the folder in the bucket, and the functions that write it and make a loader of it.
+class Peer(NamedTuple):
+    #: In the bucket.
+    folder: str
+    write: Callable
+    loader: Callable
+
+
 PEERS = {
-    "litdata": ("litdata", write_litdata, litdata_loader),
-    "MosaicML Streaming": ("mds", write_streaming, streaming_loader),
+    "litdata": Peer("litdata", write_litdata, litdata_loader),
+    "MosaicML Streaming": Peer("mds", write_streaming, streaming_loader),
 }
