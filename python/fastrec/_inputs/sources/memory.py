@@ -85,10 +85,11 @@ def as_image(item: Any) -> Any:
 
 def as_pixels(item: Any) -> Any:
     pixels = np.ascontiguousarray(item)
+    is_plain = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] <= 4)
+    if is_plain and pixels.size and pixels.dtype == np.uint8:
+        return np.atleast_3d(pixels)
     if reason := _why_not_pixels(pixels.shape, pixels.dtype):
         return reason
-    if pixels.dtype == np.uint8 and math.prod(pixels.shape[2:]) <= 4:
-        return np.atleast_3d(pixels)
     np.save(file := io.BytesIO(), pixels)
     return file.getvalue()
 
