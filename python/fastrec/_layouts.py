@@ -9,6 +9,8 @@ from ._native import layouts as _native
 RECOGNISED = tuple(_native.recognised())
 #: The names of a first class that stands for no object.
 BACKGROUNDS = ("background", "__background__", "_background_")
+#: The attribute that flags a box as a crowd region.
+CROWD = "box_crowd"
 
 
 class Row(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._errors import MismatchError
-from .._layouts import keys_of
+from .._layouts import CROWD, keys_of
 from .._native import batch as _native
 from .._native import layouts
 from .._records import Records
@@ -18,7 +18,7 @@ from .objects import label_shift, names_in_boxed_record
 from .selection import IMAGE_ID, IMAGE_SIZE, Selection
 
 #: TensorFlow Datasets has a key of its own.
-_CROWD_KEYS = (*keys_of("box_crowd"), "objects/is_crowd")
+_CROWD_KEYS = (*keys_of(CROWD), "objects/is_crowd")
 _FEATURES = {"masks": "box_masks", "keypoints": "box_keypoints"}
 
 

@@ -6,12 +6,13 @@ import numpy as np
 
 from ..._dataset.listed import Source
 from ..._dataset.objects import skeleton_of
+from ..._layouts import CROWD
 from ..._native import inputs as native
 from ..problems import InputError
 
 #: The features that have a value for each box, and what makes an item of each value.
 _ITEMS: dict[str, Any] = {
-    "box_crowd": bool,
+    CROWD: bool,
     "box_areas": float,
     "box_masks": bytes,
     "box_keypoints": lambda points: np.reshape(points, (-1, 3)).tolist(),

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._layouts import CROWD
 from ..._native import inputs as native
 from ..classes import Numbering, class_list
 from ..problems import InputError
@@ -16,7 +17,7 @@ CATEGORY_KEYS = (
     *("box_labels", "category", "categories", "label", "labels"),
     *("category_id", "category_ids", "class", "classes", "class_id", "name"),
 )
-_CROWD_KEYS = ("box_crowd", "iscrowd", "is_crowd")
+_CROWD_KEYS = (CROWD, "iscrowd", "is_crowd")
 _LARGEST_ID = 1 << 20
 
 
@@ -115,7 +116,7 @@ def _objects(
         if box_format == "xywh":
             box[2:] = box[0] + box[2], box[1] + box[3]
         objects.append((box, 0.0, numbers.setdefault(label, len(numbers))))
-    return objects, {"box_crowd": [bool(int(it)) for it in crowds]} if crowds else {}
+    return objects, {CROWD: [bool(int(it)) for it in crowds]} if crowds else {}
 
 
 def _classes(

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ..._layouts import CROWD
 from ..._text import quoted
 from ..classes import class_list
 from ..labels.cells import refuse_captions, refuse_doubtful_names
@@ -144,7 +145,7 @@ def object_columns(kinds: Mapping[str, Kind]) -> list[str]:
         return ["objects"] if "objects" in objects else objects[:1]
     boxes = [name for name in BOX_KEYS if kinds.get(name) == "boxes"]
     labels = [name for name in CATEGORY_KEYS if kinds.get(name) in ("names", "integers")]
-    crowds = [name for name in ("box_crowd", "iscrowd") if name in kinds]
+    crowds = [name for name in (CROWD, "iscrowd") if name in kinds]
     return boxes and [boxes[0], *labels[:1], *crowds[:1]]
 
 

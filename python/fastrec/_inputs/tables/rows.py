@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ..._layouts import CROWD
 from ..._native import inputs as native
 from ..._storage import Location
 from ..labels.cells import parse_labels, parse_values
@@ -113,7 +114,7 @@ class Rows:
 
     def describe_export(self, lists: Mapping[str, list[str]], has_coco: bool) -> None:
         """Take in what `export` has written beside its table."""
-        for name in ("boxes", "box_labels", "box_crowd") if has_coco else ():
+        for name in ("boxes", "box_labels", CROWD) if has_coco else ():
             self.columns.pop(name, None)
         self.features |= {"box_labels": {"names": lists.get("box_classes")}, "box_format": "xyxy"}
         if "labels" in self.columns and lists:
@@ -125,9 +126,9 @@ class Rows:
             self.columns.pop("label", None)
         elif "class_name" in self.columns:
             self.features["label"] = {"names": lists.get("classes")}
-        if crowds := self.columns.get("box_crowd"):
+        if crowds := self.columns.get(CROWD):
             cells = (json.loads(cell or "[]") if type(cell) is str else cell for cell in crowds)
-            self.columns["box_crowd"] = [it if type(it) is list else [it] for it in cells]
+            self.columns[CROWD] = [it if type(it) is list else [it] for it in cells]
 
     def pair(self, images: Images, columns: Sequence[str]) -> list[int]:
         """The row of each image. Further rows for it must agree in `columns`."""

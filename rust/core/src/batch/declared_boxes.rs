@@ -1,27 +1,14 @@
 //! Boxes that the caller has declared, and the features that have a value for each of them.
 
-use serde::Deserialize;
-
 use super::assembly::Address;
 use super::fault::{Fault, Outcome};
 use super::features;
 use super::fill::{Filler, missing};
 use super::leader::measure_feature;
-use super::selection::Spec;
+use super::selection::{DeclaredBoxes, Spec};
 use super::value::{Array, Form, Value};
 use crate::image::Size;
 use crate::sample::{self, Objects, Sample};
-use crate::transform::BoxFormat;
-
-#[derive(Clone, Debug, Deserialize)]
-pub struct DeclaredBoxes {
-    /// One feature that lists the four numbers of each box in turn, or one feature for each number.
-    keys: Vec<String>,
-    format: BoxFormat,
-    relative: bool,
-    /// The declared image, with its key.
-    image: Option<(String, Spec)>,
-}
 
 impl Filler<'_> {
     /// A declared feature of a record that has these declared `objects`.

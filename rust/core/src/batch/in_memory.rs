@@ -40,7 +40,7 @@ pub fn transform_pixels(
     let Moved::Pixels(drawing) = Plan::apply(&plans, &field)? else {
         unreachable!("it is an image")
     };
-    let format = |view| &pipeline.output(view).finish;
+    let format = |view| &pipeline.output(view).output_format;
     let start = |(view, plan): (usize, &Plan)| {
         let pixel = drawing.format(view)?;
         format(view).check(pixel)?;

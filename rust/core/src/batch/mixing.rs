@@ -102,7 +102,7 @@ impl Mixing<'_> {
         column: &'v mut Value,
         is_image: bool,
     ) -> Result<(MemoryLayout, Vec<&'v mut [u8]>)> {
-        let (finish, rows) = (&self.request.output(0).finish, self.rows(column));
+        let (output_format, rows) = (&self.request.output(0).output_format, self.rows(column));
         let form = |row: usize| rows[row].as_ref().map(|(form, _)| form);
         let Some(first) = form(0).filter(|form| is_image && form.shape.len() == 3) else {
             return Err(self.refuse(0, format!("'{name}' is not a single image; leave it out")));
@@ -115,12 +115,12 @@ impl Mixing<'_> {
             );
             return Err(self.refuse(odd, reason));
         }
-        let axes = if finish.channels_first { [1, 2, 0] } else { [0, 1, 2] };
+        let axes = if output_format.channels_first { [1, 2, 0] } else { [0, 1, 2] };
         let [height, width, channels] = axes.map(|axis| first.shape[axis]);
         let layout = MemoryLayout {
             size: Size { height: height as u32, width: width as u32 },
             channels,
-            channels_first: finish.channels_first,
+            channels_first: output_format.channels_first,
             element: match first.dtype {
                 Dtype::Uint8 => Element::U8,
                 Dtype::Float16 => Element::F16,

@@ -142,8 +142,8 @@ impl<'a> Pictures<'a> {
     ) -> Outcome<Value> {
         let assembly = self.assembly;
         let output = |view| {
-            let finish = &assembly.request.output(view).finish;
-            if is_like_first { finish } else { finish.unscaled() }
+            let output_format = &assembly.request.output(view).output_format;
+            if is_like_first { output_format } else { output_format.unscaled() }
         };
         let slot = |(view, plan): (usize, &Plan)| {
             let format = drawing.format(view).map_err(Fault::transform)?;
@@ -263,10 +263,13 @@ fn sides(size: Size) -> [usize; 2] {
     [size.height as usize, size.width as usize]
 }
 
-pub(super) fn image_form(size: Size, format: PixelFormat, finish: &OutputFormat) -> Form {
+pub(super) fn image_form(size: Size, format: PixelFormat, output_format: &OutputFormat) -> Form {
     let ([height, width], channels) = (sides(size), format.channels as usize);
-    let dtype = finish.dtype_for(format.dtype);
-    let shape =
-        if finish.channels_first { [channels, height, width] } else { [height, width, channels] };
+    let dtype = output_format.dtype_for(format.dtype);
+    let shape = if output_format.channels_first {
+        [channels, height, width]
+    } else {
+        [height, width, channels]
+    };
     Form::new(dtype, &shape)
 }

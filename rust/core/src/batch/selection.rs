@@ -3,12 +3,12 @@
 use serde::Deserialize;
 
 use super::arrays::{ArraySpec, Role};
-use super::declared_boxes::DeclaredBoxes;
 use super::value::Form;
 use crate::image::Color;
 use crate::image::Dtype;
 use crate::sample::names::{IMAGE, IMAGE_ID, MASK};
 use crate::source::Wanted;
+use crate::transform::BoxFormat;
 
 /// The features that a reader returns.
 #[derive(Clone, Debug, Deserialize)]
@@ -20,6 +20,16 @@ pub struct Selection {
     pub required: bool,
     #[serde(default)]
     pub(super) boxes: Option<DeclaredBoxes>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct DeclaredBoxes {
+    /// One feature that lists the four numbers of each box in turn, or one feature for each number.
+    pub keys: Vec<String>,
+    pub format: BoxFormat,
+    pub relative: bool,
+    /// The declared image, with its key.
+    pub image: Option<(String, Spec)>,
 }
 
 impl Selection {

@@ -1,5 +1,6 @@
 //! Samples as Examples and back, under the keys that each kind of pipeline expects.
 
+mod made;
 mod objects;
 mod pictures;
 mod read;

@@ -1,6 +1,6 @@
 //! A record's further pictures. Each lies under its name, and is described under `name/part`.
 
-use super::write::Made;
+use super::made::Made;
 use crate::image::{Codec, Color, Dtype, ImageData, MAX_BANDS, PixelFormat, Reason, Size};
 use crate::proto::{Example, Values};
 use crate::sample::Image;

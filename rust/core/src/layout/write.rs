@@ -4,19 +4,12 @@ use std::ops::Range;
 
 use sha2::{Digest, Sha256};
 
+use super::made::Made;
 use super::{Content, Layout, PointPart, Row, pictures};
 use crate::image::{Codec, Color, Dtype, ImageData, Size};
 use crate::proto::{Kind, Values, encode_example};
 use crate::sample::names::{AREAS, BOX_MASKS, IMAGE_ID, Name, SOURCE_ID};
 use crate::sample::{Field, Image, Objects, Plane, Sample, Schema, Value};
-
-/// The content of a feature, which may have to be made.
-pub(super) enum Made<'a> {
-    Borrowed(Values<'a>),
-    Integer(i64),
-    Text(String),
-    Message(Vec<u8>),
-}
 
 struct Writing<'a> {
     layout: Layout,

@@ -6,13 +6,13 @@
 
 use std::ffi::OsStr;
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::marker::Marker;
-use super::recovery::{self, Journal};
-use super::stage::INNER_STAGE;
+use super::recovery::{self, INNER_STAGE, Journal};
 use super::{Manifest, rename, sidecar};
 use crate::os::InMessage;
 use crate::runtime::Context;
@@ -43,13 +43,6 @@ pub struct Member {
     pub name: String,
     pub side_files: TextFiles,
     pub manifest: String,
-}
-
-/// How a marker refers to a decision.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Ticket {
-    pub first_member: String,
-    pub id: u64,
 }
 
 impl Decision {
@@ -210,8 +203,21 @@ pub fn carry_out_on_disk(
     })
 }
 
+/// Completes whatever a writer committed at the local `path` and did not live to finish.
+pub fn complete(path: &Path) -> Result<()> {
+    match fs::metadata(path) {
+        Ok(found) if found.is_dir() => {
+            complete_around(path).and_then(|()| recovery::complete_fill(path))
+        }
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            complete_around(path).and_then(|()| recovery::complete_swap(path))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Carries out each decision about the local folder `path`, or about the datasets in it.
-pub fn complete_around(path: &Path) -> Result<()> {
+fn complete_around(path: &Path) -> Result<()> {
     let complete_in = |root: &Path, member: Option<&OsStr>| {
         let is_wanted = |it: &Decision| member.is_none_or(|name| it.has_member(name));
         let mut commits = fs::read_dir(root.join(COMMITS)).into_iter().flatten().flatten();

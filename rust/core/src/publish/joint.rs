@@ -5,8 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::decision::{self, COMMITS, DECISION, Decision, Member, TextFiles, Ticket};
+use super::decision::{self, COMMITS, DECISION, Decision, Member, TextFiles};
 use super::destination::Place;
+use super::marker::Ticket;
 use super::recovery::{self, sync_folder};
 use super::{Publication, rename, sidecar};
 use crate::runtime::{Context, trace};

@@ -12,9 +12,9 @@ use std::time::{Duration, SystemTime};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::decision::{Member, Ticket};
+use super::decision::Member;
 use super::lock::Lock;
-use super::marker::Marker;
+use super::marker::{Marker, Ticket};
 use super::sidecar;
 use crate::runtime::{Context, every, lock};
 use crate::storage::Storage;

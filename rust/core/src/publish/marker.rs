@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::decision::Ticket;
 use super::sidecar;
 use crate::error::none_if;
 use crate::os::InMessage;
@@ -37,6 +36,13 @@ fn with_slashes<S: Serializer>(
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(names.iter().map(|name| os::StoredPath::text(name)))
+}
+
+/// How a marker refers to a decision.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ticket {
+    pub first_member: String,
+    pub id: u64,
 }
 
 impl Marker {

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::if_exists::IfExists;
-use super::stage::INNER_STAGE;
+use super::recovery::INNER_STAGE;
 use super::staging::RECEIPT;
 use super::{Digest, Manifest, recovery, sidecar};
 use crate::error::none_if;

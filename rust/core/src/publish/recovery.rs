@@ -12,10 +12,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{decision, sidecar};
+use super::sidecar;
 use crate::os::{InMessage, StoredPath};
 use crate::{Error, IoContext, Result, os};
 
+/// The stage of a folder that can only be filled in place.
+pub const INNER_STAGE: &str = ".fastrec-stage";
 /// In a stage, the finished dataset and the one that it replaces.
 pub const NEW: &str = "new";
 pub const OLD: &str = "old";
@@ -31,7 +33,7 @@ pub struct Journal {
     /// In order, so the manifest comes last.
     pub moves: Vec<String>,
     deletions: Vec<String>,
-    /// The id of the [`Decision`](decision::Decision) that it waits for in a stage.
+    /// The id of the decision that it waits for in a stage.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commit: Option<u64>,
 }
@@ -122,20 +124,7 @@ pub fn is_plain_name(name: &str) -> bool {
     Path::new(name).file_name() == Some(OsStr::new(name))
 }
 
-/// Completes whatever a writer committed at the local `path` and did not live to finish.
-pub fn complete(path: &Path) -> Result<()> {
-    match fs::metadata(path) {
-        Ok(found) if found.is_dir() => {
-            decision::complete_around(path).and_then(|()| complete_fill(path))
-        }
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            decision::complete_around(path).and_then(|()| complete_swap(path))
-        }
-        _ => Ok(()),
-    }
-}
-
-fn complete_swap(path: &Path) -> Result<()> {
+pub fn complete_swap(path: &Path) -> Result<()> {
     let Ok(path) = resolve(path) else { return Ok(()) };
     let stage = stage_beside(&path);
     if stage.join(OLD).is_dir() {

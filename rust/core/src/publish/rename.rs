@@ -79,7 +79,7 @@ pub fn prepare_delivery(stage: &Path, target: &Path, journal: &Journal) -> Resul
     recovery::unless_gone(fs::remove_dir_all(&incoming)).at(&incoming)
 }
 
-/// Commits the assembled files to `target`, where [`recovery::complete`] moves them into place. If it
+/// Commits the assembled files to `target`, where `decision::complete` moves them into place. If it
 /// is cut short, it may be called again.
 pub fn deliver(stage: &Path, target: &Path, journal: &Journal) -> Result<()> {
     let (new, incoming) = (stage.join(recovery::NEW), target.join(recovery::INCOMING));

@@ -12,15 +12,14 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use super::decision;
 use super::lock::Lock;
-use super::recovery::{self, unless_gone};
+use super::recovery::{self, INNER_STAGE, unless_gone};
 use super::staging::RECEIPT;
 use crate::os::{self, FileId};
 use crate::storage::PARTIAL;
 use crate::{Error, IoContext, Result};
 
-/// The stage of a folder that can only be filled in place.
-pub const INNER_STAGE: &str = ".fastrec-stage";
 const WORK: &str = "work-";
 
 pub struct Stage {
@@ -69,7 +68,7 @@ impl Stage {
                 Error::io(shown, error.kind(), why)
             })?;
         }
-        recovery::complete(shown)?;
+        decision::complete(shown)?;
         stage.clear_datasets().map(|()| stage)
     }
 

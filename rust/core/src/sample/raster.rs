@@ -2,7 +2,10 @@
 //!
 //! That library snaps a polygon's corners to a grid five times as fine as the pixels, and follows
 //! each side from cell to cell. A pixel is inside if an odd number of sides cross its column's
-//! middle above its own. Only those crossings are worked out here.
+//! middle above its own. Only those crossings are worked out here, and only within the image.
+//!
+//! Two crates draw the same pixels. `vernier-mask` takes memory in step with a side's length, however
+//! far outside the image it leads, and `hotcoco` brings a whole evaluator with a pool of threads.
 
 use std::ops::Range;
 

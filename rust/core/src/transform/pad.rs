@@ -2,7 +2,6 @@
 
 use serde::Deserialize;
 
-use super::scaling::Scale;
 use crate::image::{Pixels, Rect, Size};
 
 /// What lies beyond an image's edge, under torchvision's names.
@@ -27,10 +26,10 @@ pub type Margins = [u32; 4];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Padding {
-    input: Size,
+    pub(super) input: Size,
     /// The left and the top margin.
-    offset: [u32; 2],
-    mode: PaddingMode,
+    pub(super) offset: [u32; 2],
+    pub(super) mode: PaddingMode,
     pub(super) fill: Fill,
     /// The part of the padded image that is drawn.
     pub(super) window: Rect,
@@ -46,12 +45,6 @@ impl Padding {
 
     pub(super) fn is_constant(&self) -> bool {
         self.mode == PaddingMode::Constant
-    }
-
-    /// The same margins around a picture of `input`, if they are whole pixels at its `scale`.
-    pub(super) fn scaled(&self, scale: Scale, input: Size) -> Option<Self> {
-        let offset = [scale.whole(0, self.offset[0])?, scale.whole(1, self.offset[1])?];
-        Some(Self { input, offset, window: scale.rect(self.window)?, ..*self })
     }
 
     /// Where the window starts, in the pixels of the input.

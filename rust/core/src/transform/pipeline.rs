@@ -38,7 +38,7 @@ struct ViewTransforms {
 #[derive(Debug, Deserialize)]
 pub struct Output {
     #[serde(flatten)]
-    pub finish: OutputFormat,
+    pub output_format: OutputFormat,
     /// `None` keeps the stored type.
     pub mask_dtype: Option<MaskType>,
     /// `None` gives corners.
@@ -47,7 +47,7 @@ pub struct Output {
 
 impl Output {
     pub const AS_STORED: Self =
-        Self { finish: OutputFormat::NONE, mask_dtype: None, box_format: None };
+        Self { output_format: OutputFormat::NONE, mask_dtype: None, box_format: None };
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]

@@ -147,7 +147,7 @@ impl Passes {
         &mut self,
         image: Original<'_>,
         steps: &[Step],
-        finish: &OutputFormat,
+        output_format: &OutputFormat,
         erasures: &[Erasure],
         out: &mut [u8],
     ) -> Result<(), Reason> {
@@ -160,7 +160,8 @@ impl Passes {
             let is_last = at + 1 == steps.len();
             let input = Pixels { data: bytes(original, &self.current), size, color };
             let flips = matches!(step, Step::Warp(Warp { flip: [true, _], .. }));
-            let is_output = is_last && !flips && finish.changes_nothing() && erasures.is_empty();
+            let is_output =
+                is_last && !flips && output_format.changes_nothing() && erasures.is_empty();
             let leaves_flip = flips
                 && !matches!(steps.get(at + 1), Some(Step::Turn(_) | Step::Warp(_) | Step::Pad(_)));
             match step {
@@ -172,7 +173,7 @@ impl Passes {
                     continue;
                 }
                 Step::Pixels(ops) if is_last => {
-                    return self.canvas.paint(input, mirrored, ops, finish, erasures, out);
+                    return self.canvas.paint(input, mirrored, ops, output_format, erasures, out);
                 }
                 Step::Warp(warp)
                     if warp.keeps_all(size)
@@ -215,7 +216,7 @@ impl Passes {
             (original, mirrored) = (None, leaves_flip);
         }
         let pixels = Pixels { data: bytes(original, &self.current), size, color };
-        self.canvas.paint(pixels, mirrored, &[], finish, erasures, out)
+        self.canvas.paint(pixels, mirrored, &[], output_format, erasures, out)
     }
 }
 

@@ -1,6 +1,7 @@
 //! The plan of a picture that shows what another does, at another scale.
 
 use super::affine::{AffineMap, Matrix};
+use super::pad::Padding;
 use super::pixel::{Erasure, Op};
 use super::plan::Plan;
 use super::step::Step;
@@ -57,6 +58,12 @@ impl Scale {
         if turn.size(Size::new(2, 1)).width == 1 { Self([self.0[1], self.0[0]]) } else { self }
     }
 
+    /// The same margins around a picture of `input`, if they are whole pixels of it.
+    fn padding(self, padding: &Padding, input: Size) -> Option<Padding> {
+        let offset = [self.whole(0, padding.offset[0])?, self.whole(1, padding.offset[1])?];
+        Some(Padding { input, offset, window: self.rect(padding.window)?, ..*padding })
+    }
+
     /// `input` is the size of the follower before the step.
     fn step(self, step: &Step, input: Size) -> Option<Step> {
         Some(match step {
@@ -66,7 +73,7 @@ impl Scale {
                 Step::Warp(Warp { window, flip: warp.flip, ..Warp::identity(input) })
             }
             Step::Warp(warp) => Step::Warp(self.resizing(warp)?),
-            Step::Pad(padding) => Step::Pad(padding.scaled(self, input)?),
+            Step::Pad(padding) => Step::Pad(self.padding(padding, input)?),
             Step::Affine(map) => Step::Affine(self.affine(map, input)?),
             Step::Pixels(ops) => {
                 Step::Pixels(ops.iter().map(|op| self.op(op, input)).collect::<Option<_>>()?)

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use crate::dataset::Problem;
 use crate::error::none_if;
 use crate::os::InMessage;
-use crate::publish::decision::UnderWay;
-use crate::publish::{Description, Digest, Manifest, ShardEntry, recovery, sidecar};
+use crate::publish::decision::{self, UnderWay};
+use crate::publish::{Description, Digest, Manifest, ShardEntry, sidecar};
 use crate::runtime::Context;
 use crate::storage::{Metadata, Storage};
 use crate::{Error, Result};
@@ -84,7 +84,7 @@ impl<'a> Folders<'a> {
     pub fn complete(&mut self, path: &Path) -> Result<()> {
         let is_due = self.storage.profile().can_rename && !path.ends_with(sidecar::FOLDER);
         if is_due && self.completed.insert(path.into()) {
-            recovery::complete(named(path))
+            decision::complete(named(path))
         } else {
             Ok(())
         }

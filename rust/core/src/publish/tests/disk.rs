@@ -8,7 +8,7 @@ use tempfile::{TempDir, tempdir};
 
 use super::super::rename;
 use super::{Destination, IfExists, read, stage, write};
-use crate::publish::{Manifest, recovery};
+use crate::publish::{Manifest, decision, recovery};
 use crate::runtime::Context;
 use crate::storage::Local;
 
@@ -47,7 +47,7 @@ fn two_renames_stand_in_for_an_exchange() {
 fn the_next_open_completes_half_a_swap() {
     let (_root, folder, stage) = ready_to_replace();
     fs::rename(&folder, stage.join(recovery::OLD)).unwrap();
-    recovery::complete(&folder).unwrap();
+    decision::complete(&folder).unwrap();
     assert_eq!(read(&Local, &folder).unwrap(), "xy");
 }
 
@@ -77,7 +77,7 @@ fn half_a_swap_that_cannot_be_completed_says_where_the_dataset_is() {
 fn a_dataset_that_was_never_committed_does_not_appear() {
     let (_root, folder, _) = ready_to_replace();
     fs::remove_dir_all(&folder).unwrap();
-    recovery::complete(&folder).unwrap();
+    decision::complete(&folder).unwrap();
     assert!(!folder.exists());
 }
 
@@ -91,7 +91,7 @@ fn the_next_open_completes_a_fill_from_any_step() {
         for name in &names[..moved] {
             fs::rename(folder.join(recovery::INCOMING).join(name), folder.join(name)).unwrap();
         }
-        recovery::complete(&folder).unwrap();
+        decision::complete(&folder).unwrap();
         assert_eq!(read(&Local, &folder).unwrap(), "xy");
         assert_eq!((count(&folder), count(&folder.join("_fastrec"))), (3, 3));
     }
@@ -102,7 +102,7 @@ fn a_journal_cannot_reach_outside_its_folder() {
     let (root, folder, stage) = ready_to_replace();
     fs::write(root.path().join("precious"), "").unwrap();
     deliver(&stage, &folder, &[], &["../precious".into()]);
-    assert!(recovery::complete(&folder).unwrap_err().to_string().contains("damaged"));
+    assert!(decision::complete(&folder).unwrap_err().to_string().contains("damaged"));
     assert!(root.path().join("precious").exists());
 }
 
