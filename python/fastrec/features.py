@@ -135,7 +135,7 @@ class _Array(Feature):
         key: str | None = None,
         spatial: bool = False,
     ) -> None:
-        self.dtype = _dtype_name(dtype, (*_NUMBERS, "float16"))
+        self.dtype = _dtype_name(dtype, (*_NUMBERS, "float16", "bfloat16"))
         self.shape = None if shape is None else _sides(shape, isinstance(self, Tensor))
         if not isinstance(spatial, bool | np.bool_):
             raise TypeError(f"spatial must be True or False, not {quoted(spatial)}")

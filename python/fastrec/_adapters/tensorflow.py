@@ -39,6 +39,8 @@ def to_tensorflow(
 ) -> Any:
     if options.get("output", "numpy") != "numpy":
         raise ValueError("to_tensorflow gives TensorFlow's tensors; leave out output")
+    if options.get("device") is not None or options.get("channels_last"):
+        raise ValueError("device and channels_last are for PyTorch's tensors; leave them out")
     if options.get("batch_sampler") is not None and batch_size is None:
         batch_size = 1
     loader = _Loader(dataset, batch_size, shuffle, **options)

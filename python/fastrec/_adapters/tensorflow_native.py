@@ -23,6 +23,7 @@ _INSTEAD = {
     "world_size": "let tf.distribute share the batches, or give each rank a subset",
 }
 _DEFAULTS = {"transform": (), "on_error": "raise", "output": "numpy", "pin_memory": False}
+_DEFAULTS |= {"device": None, "channels_last": False}
 #: A shuffle mixes this many files at a time, through a buffer of at most these bytes and records.
 _OPEN_FILES, _BUFFER_BYTES, _BUFFER_RECORDS = 16, 256 << 20, 100_000
 

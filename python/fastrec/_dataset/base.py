@@ -456,9 +456,8 @@ class BaseDataset(Unassignable):
         # A record that cannot be read fails where it is used.
         with contextlib.suppress(Error):
             for record in self._to_records(as_indices(slice(1), len(self))).tolist():
-                return list(
-                    dict.fromkeys([*self._reader.names_in(record), *self._selection.implied])
-                )
+                reader = self._selection.reader(self._source, takes_bfloat16=True)
+                return list(dict.fromkeys([*reader.names_in(record), *self._selection.implied]))
         return []
 
     def _check_declared(self, names: Iterable[str]) -> None:

@@ -1,7 +1,6 @@
 """Making a batch of the samples that the caller's functions return."""
 
 import dataclasses
-import sys
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
@@ -11,6 +10,7 @@ from .._errors import MismatchError
 from .._indices import Indices
 from ..features import Sequence
 from .selection import Selection
+from .stacking import PLAIN, Stacking
 
 #: For each place in a sample that holds a list of arrays, whether those are batched place by place.
 ListForms = dict[tuple[Any, ...], bool]
@@ -56,9 +56,9 @@ class Collator:
         self._names |= other._names
         self._values |= other._values
 
-    def collate(self, samples: list[Any], records: Indices) -> Any:
-        stacker = _Stacker(records, self._names, self._values, self._views, self._list_forms)
-        return stacker.collate(samples)
+    def collate(self, samples: list[Any], records: Indices, stacking: Stacking = PLAIN) -> Any:
+        noted = self._names, self._values, self._views, self._list_forms
+        return _Stacker(records, *noted, stacking).collate(samples)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,6 +70,7 @@ class _Stacker:
     listed_values: Mapping[int, Any]
     views: int
     list_forms: ListForms | None
+    stacking: Stacking
 
     def collate(self, values: list[Any], path: tuple[Any, ...] = ()) -> Any:
         first = values[0]
@@ -147,8 +148,7 @@ class _Stacker:
                     "size, as fastrec.transforms.Resize((height, width)) does for images, or "
                     "pass a collate_fn"
                 )
-        torch = sys.modules.get("torch")
-        return torch.stack(arrays) if torch and torch.is_tensor(arrays[0]) else np.stack(arrays)
+        return self.stacking.stack(arrays)
 
 
 def _are_views(value: Any, views: int) -> bool:

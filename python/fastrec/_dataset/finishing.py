@@ -10,6 +10,7 @@ import numpy as np
 
 from .._recipe import Recipe
 from .._recipe.mixing import mix
+from .._tensors import array_of, no_bfloat16, tensor_of
 from ..features import Mask
 from ..transforms._boxes import areas_of, from_corners
 from ..transforms._output import Form
@@ -62,13 +63,22 @@ class Finisher:
     Args:
         gives_tensors: Whether an image that the recipe makes a tensor is given as one.
         gives_pillow: Likewise for a Pillow image. All others are given as arrays.
+        takes_bfloat16: Whether those arrays become tensors before the program sees them.
     """
 
     def __init__(
-        self, dataset: BaseDataset, recipe: Recipe, gives_tensors: bool, gives_pillow: bool
+        self,
+        dataset: BaseDataset,
+        recipe: Recipe,
+        gives_tensors: bool,
+        gives_pillow: bool,
+        takes_bfloat16: bool = False,
     ) -> None:
         self.recipe, self._selection, self._source = recipe, dataset._selection, dataset._source
         self._gives_tensors, self._gives_pillow = gives_tensors, gives_pillow
+        self._takes_bfloat16 = takes_bfloat16
+        for form in () if recipe.goes_on else recipe.outputs:
+            self._check_type(form)
         self._image = image_name(recipe, self._selection)
         self._target_transform = dataset._target_transform
         self._detection = dataset._detection
@@ -117,14 +127,14 @@ class Finisher:
         assert self.recipe.mixing is not None
         name, label = self._image, self.recipe.mixing["label"]
         given = list(map(self._named, samples))
-        arrays = [np.asarray(it[name]) for it in given if name in it]
+        arrays = [array_of(it[name]) for it in given if name in it]
         if len({it.shape for it in arrays}) != 1 or arrays[0].ndim != 3:
             raise ValueError("MixUp and CutMix need one image in each sample, all of one size")
         as_torch = is_tensor(given[0][name])
-        channels_first = as_torch or arrays[0].shape[2] not in (1, 3)
+        channels_first = as_torch or self.recipe.channels_last or arrays[0].shape[2] not in (1, 3)
         labels = [it.get(label) for it in given]
         mixed = mix(self.recipe.mixing, np.stack(arrays), labels, channels_first, draw)
-        images, weights = map(sys.modules["torch"].from_numpy, mixed) if as_torch else mixed
+        images, weights = map(tensor_of, mixed) if as_torch else mixed
         rows = zip(given, images, weights, strict=True)
         return [self._as_sample(it | {name: image, label: row}) for it, image, row in rows]
 
@@ -233,16 +243,47 @@ class Finisher:
             changes[self._boxes] = each(lambda scene: from_corners(scene.boxes, next(formats)))
         return changes
 
+    def _check_type(self, form: Form) -> None:
+        is_taken = self._takes_bfloat16 or (form.is_tensor and self._gives_tensors)
+        if form.dtype == "bfloat16" and not is_taken:
+            raise no_bfloat16()
+
     def _presented(self, scene: Scene) -> Any:
-        if scene.form is None:
+        if (form := scene.form) is None:
             return map_leaves(self._returned, scene.image, into_lists=True)
-        is_converted = self._gives_tensors if scene.form.is_tensor else self._gives_pillow
-        return scene.as_library() if is_converted else scene.image
+        self._check_type(form)
+        if self.recipe.channels_last and not form.channels_first:
+            return scene.image.transpose(2, 0, 1)
+        is_converted = self._gives_tensors if form.is_tensor else self._gives_pillow
+        return (
+            scene.as_library()
+            if is_converted and (form.is_tensor or form.is_pillow)
+            else scene.image
+        )
 
     def _returned(self, image: Any) -> Any:
-        if is_pillow(image) and not self._gives_pillow:
-            return np.atleast_3d(np.array(image))
-        return image.numpy(force=True) if is_tensor(image) and not self._gives_tensors else image
+        permutes = self.recipe.channels_last
+        if is_pillow(image) and (permutes or not self._gives_pillow):
+            array = np.atleast_3d(np.array(image))
+            return array.transpose(2, 0, 1) if permutes else array
+        if permutes and isinstance(image, np.ndarray):
+            return _with_channels_first(image)
+        if not is_tensor(image) or self._gives_tensors:
+            return image
+        if image.dtype == sys.modules["torch"].bfloat16:
+            raise no_bfloat16()
+        return image.numpy(force=True)
+
+
+def _with_channels_first(image: Any) -> Any:
+    """For an array that a Python step has returned, of which only the shape is known."""
+    may_be_first, may_be_last = (image.ndim == 3 and image.shape[at] <= 4 for at in (0, -1))
+    if may_be_first == may_be_last:
+        raise ValueError(
+            f"channels_last cannot tell the channels of the {image.shape} array that a Python step "
+            "has returned; return a tensor of (channels, height, width)"
+        )
+    return image if may_be_first else image.transpose(2, 0, 1)
 
 
 #: For a recipe that has no Python step, and so never draws from it.
@@ -261,10 +302,9 @@ def _with_tensors(
     values: dict[str, Any], kinds: dict[str, str], forms: list[Form]
 ) -> dict[str, Any]:
     """The features with tensors for their arrays. Single numbers stay as they are."""
-    torch = sys.modules["torch"]
 
     def convert(value: Any) -> Any:
-        return torch.from_numpy(value) if isinstance(value, np.ndarray) else value
+        return tensor_of(value) if isinstance(value, np.ndarray) else value
 
     values = {name: map_leaves(convert, it, into_lists=True) for name, it in values.items()}
     if (tv_tensors := sys.modules.get("torchvision.tv_tensors")) is None:

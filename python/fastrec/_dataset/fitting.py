@@ -13,7 +13,12 @@ from .finishing import image_name, target_name
 from .masks import binary_masks, has_masks
 
 
-def recipe_for(dataset: BaseDataset | Records, more: Any = (), mixes_later: bool = False) -> Recipe:
+def recipe_for(
+    dataset: BaseDataset | Records,
+    more: Any = (),
+    mixes_later: bool = False,
+    channels_last: bool = False,
+) -> Recipe:
     """The dataset's own transform, and then `more`."""
     if isinstance(dataset, Records):
         return Recipe(more)
@@ -30,7 +35,8 @@ def recipe_for(dataset: BaseDataset | Records, more: Any = (), mixes_later: bool
         mask_fill=lambda: _mask_fill(dataset),
     )
     transforms = (*dataset._first_steps, *as_sequence(dataset._transform), *as_sequence(more))
-    recipe = Recipe(transforms, images, mixes_later or dataset._target_transform is not None)
+    mixes_later = mixes_later or dataset._target_transform is not None
+    recipe = Recipe(transforms, images, mixes_later, channels_last)
     recipe.watch.add(dataset._transform)
     return recipe
 

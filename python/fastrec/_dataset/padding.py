@@ -1,7 +1,6 @@
 """Batches of images that differ in size: as lists, or padded to the largest."""
 
 import dataclasses
-import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,8 +8,10 @@ import numpy as np
 
 from .._errors import MismatchError
 from .._indices import Indices
+from .._tensors import array_of, tensor_of
 from ..transforms._scene import is_tensor
 from .collating import Collator
+from .stacking import PLAIN, Stacking
 
 PIXEL_MASK = "pixel_mask"
 
@@ -28,7 +29,7 @@ class Padding:
     #: The names of a tuple's items.
     names: tuple[str, ...]
 
-    def images(self, images: list[Any]) -> tuple[Any, Any]:
+    def images(self, images: list[Any], stacking: Stacking) -> tuple[Any, Any]:
         """The images as one array, and the pixel mask of each."""
         if not all(getattr(it, "ndim", 0) == 3 for it in images):
             raise MismatchError("PadToLargest needs an image of three dimensions in each sample")
@@ -39,29 +40,29 @@ class Padding:
         ]
         channels = images[0].shape[0 if is_first else 2]
         shape = (channels, *largest) if is_first else (*largest, channels)
-        is_shown = np.zeros((len(images), *largest), np.uint8)
+        is_shown = stacking.full((len(images), *largest), np.dtype(np.uint8), 0)
         for mask, (height, width) in zip(is_shown, sides, strict=True):
             mask[:height, :width] = 1
-        return _stacked(images, shape, 0), _like(images[0], is_shown)
+        return _stacked(images, shape, 0, stacking), _like(images[0], is_shown)
 
 
 def _like(model: Any, array: Any) -> Any:
-    return sys.modules["torch"].from_numpy(array) if is_tensor(model) else array
+    return tensor_of(array) if is_tensor(model) else array
 
 
-def _stacked(arrays: list[Any], shape: tuple[int, ...], fill: int) -> Any:
+def _stacked(arrays: list[Any], shape: tuple[int, ...], fill: int, stacking: Stacking) -> Any:
     """Each array starts at the first corner of its place."""
-    batch = np.zeros((len(arrays), *shape), np.asarray(arrays[0]).dtype)
-    if fill:
-        batch.fill(fill)
+    batch = stacking.full((len(arrays), *shape), array_of(arrays[0]).dtype, fill)
     for place, array in zip(batch, arrays, strict=True):
-        place[tuple(map(slice, array.shape))] = np.asarray(array)
+        place[tuple(map(slice, array.shape))] = array_of(array)
     return _like(arrays[0], batch)
 
 
-def _padded(masks: Any, sides: tuple[int, ...]) -> Any:
+def _padded(masks: Any, sides: tuple[int, ...], stacking: Stacking) -> Any:
     """The masks of one image's objects."""
-    return masks if masks.shape[1:] == sides else _stacked([masks], (len(masks), *sides), 0)[0]
+    if masks.shape[1:] == sides:
+        return masks
+    return _stacked([masks], (len(masks), *sides), 0, Stacking(stacking.allocate))[0]
 
 
 class TargetCollator(Collator):
@@ -73,18 +74,18 @@ class TargetCollator(Collator):
     def update(self, other: Collator) -> None:
         pass
 
-    def collate(self, samples: list[Any], records: Indices) -> Any:
+    def collate(self, samples: list[Any], records: Indices, stacking: Stacking = PLAIN) -> Any:
         are_tuples = all(isinstance(it, tuple) and len(it) == len(samples[0]) for it in samples)
         batch = [list(column) for column in zip(*samples, strict=True)] if are_tuples else []
         if self._padding is None:
             return tuple(batch) if are_tuples else samples
         if len(batch) < 2 or not all(isinstance(target, Mapping) for target in batch[1]):
             raise MismatchError("PadToLargest needs the function given to map to return a pair")
-        images, pixel_masks = self._padding.images(batch[0])
+        images, pixel_masks = self._padding.images(batch[0], stacking)
         targets = [{**it, PIXEL_MASK: mask} for it, mask in zip(batch[1], pixel_masks, strict=True)]
         for target in targets:
             if "masks" in target:
-                target["masks"] = _padded(target["masks"], tuple(pixel_masks.shape[1:]))
+                target["masks"] = _padded(target["masks"], tuple(pixel_masks.shape[1:]), stacking)
         return images, targets, *batch[2:]
 
 
@@ -98,7 +99,7 @@ class PaddingCollator(Collator):
         assert isinstance(other, PaddingCollator)
         self._inner.update(other._inner)
 
-    def collate(self, samples: list[Any], records: Indices) -> Any:
+    def collate(self, samples: list[Any], records: Indices, stacking: Stacking = PLAIN) -> Any:
         padding, is_dict = self._padding, isinstance(samples[0], Mapping)
         names = padding.names or (padding.image,)
 
@@ -107,13 +108,15 @@ class PaddingCollator(Collator):
             return dict(items if is_dict else zip(keys, items, strict=True))
 
         given = list(map(named, samples))
-        images, pixel_masks = padding.images([it.get(padding.image) for it in given])
+        images, pixel_masks = padding.images([it.get(padding.image) for it in given], stacking)
         sides, made = tuple(pixel_masks.shape[1:]), {padding.image: images}
         for name in padding.masks:
             if all(it.get(name) is not None for it in given):
-                made[name] = _stacked([it[name] for it in given], sides, padding.mask_fill)
+                made[name] = _stacked(
+                    [it[name] for it in given], sides, padding.mask_fill, stacking
+                )
         if all("box_masks" in it for it in given):
-            made["box_masks"] = [_padded(it["box_masks"], sides) for it in given]
-        rest = self._inner.collate([it | dict.fromkeys(made) for it in given], records)
+            made["box_masks"] = [_padded(it["box_masks"], sides, stacking) for it in given]
+        rest = self._inner.collate([it | dict.fromkeys(made) for it in given], records, stacking)
         batch = rest | made | {PIXEL_MASK: pixel_masks}
         return batch if is_dict else tuple(batch.values())

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from .._layouts import RECOGNISED, keys_of
 from .._native import batch as _native
 from .._native import layouts
+from .._tensors import no_bfloat16
 from .._text import quoted
 from ..features import Boxes, Feature, Fixed, Image, Mask, Ragged, Raw, Sequence, Tensor
 from .listed import Source
@@ -117,7 +118,11 @@ class Selection:
             )
         ]
 
-    def reader(self, records: Source) -> _native.Reader:
+    def reader(self, records: Source, takes_bfloat16: bool = False) -> _native.Reader:
+        for name in () if takes_bfloat16 else self.selected():
+            feature = self.declared.get(name)
+            if getattr(getattr(feature, "spec", feature), "dtype", None) == "bfloat16":
+                raise no_bfloat16(quoted(name))
         fields = [
             {"name": name, "source": self._source(name), "stack": self.stacks(name)}
             | {"per_box": self.is_per_box(name)}

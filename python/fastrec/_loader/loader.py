@@ -16,15 +16,16 @@ from .._native import loader as _native
 from .._recipe import Recipe
 from .._records import Records
 from .._show import batch_sheet
+from .._tensors import no_bfloat16
 from .._text import quoted
 from ..samplers import BlockShuffled
 from ..transforms import _checks as check
 from ..transforms._structure import to_keep
 from .ahead import fetching_ahead
 from .cursor import STATE_VERSION, Cursor, check_state, entries_of, mark_in
+from .device import PageLocked, checked_device, should_pin
 from .iterator import Pass, Work
 from .listener import epoch_listeners
-from .output import can_pin
 from .parts import Concatenation, resolved
 from .ranks import share_of_cores
 from .reading import BatchMaker
@@ -60,7 +61,11 @@ class Loader(Unassignable):
             `world_size` from `torch.distributed`, JAX or the launcher, at each pass's first batch.
         world_size: The number of those processes.
         on_error: "skip" leaves out a record that cannot be decoded, and lists it in `problems`.
-        pin_memory: With `output="torch"`, copy tensors to page-locked memory.
+        pin_memory: With `output="torch"`, give tensors in page-locked memory.
+        device: A `torch.device` or its name. Each batch's tensors are moved there, from page-locked
+            memory and without waiting for the copy. It implies `output="torch"`.
+        channels_last: Give images as (N, C, H, W) tensors in `torch.channels_last` memory format.
+            It implies `output="torch"`.
         output: "numpy", or "torch" for tensors over the same memory. By default it is "torch" only
             where the dataset has a `transform` of its own, and the images end as tensors.
         prefetch_factor: PyTorch's name for `prefetch`.
@@ -105,6 +110,8 @@ class Loader(Unassignable):
         rank: int | Literal["auto"] | None = None,
         world_size: int | None = None,
         pin_memory: bool = False,
+        device: Any = None,
+        channels_last: bool = False,
         output: Literal["numpy", "torch"] | None = None,
         on_error: Literal["raise", "skip"] = "raise",
         prefetch_factor: int | None = None,
@@ -125,8 +132,8 @@ class Loader(Unassignable):
         self._timeout = check.number("timeout", timeout)
         self._collate_fn = collate_fn
         self._transforms = to_keep(transform)
-        for part in self._parts:
-            recipe = check_recipe(part, self._transforms)
+        recipes = [check_recipe(part, self._transforms) for part in self._parts]
+        for recipe in recipes:
             if recipe.padding and (collate_fn is not None or not self._is_batched):
                 raise ValueError(
                     "PadToLargest makes the batch; give a batch_size and no collate_fn"
@@ -149,10 +156,17 @@ class Loader(Unassignable):
         skips = one_of("on_error", on_error, ("raise", "skip")) == "skip"
         self._skip_log = SkipLog() if skips else None
         self._output = output if output is None else one_of("output", output, ("numpy", "torch"))
-        if output == "torch":
+        self._channels_last = flag("channels_last", channels_last)
+        if device is not None or self._channels_last:
+            if output == "numpy":
+                raise ValueError('device and channels_last are for tensors, not for output="numpy"')
+            self._output = "torch"
+        if self._output == "torch":
             importlib.import_module("torch")
+        self._device = None if device is None else checked_device(device)
+        self._check_images(recipes)
         self._pin_memory = flag("pin_memory", pin_memory)
-        self._pin = self._pin_memory and can_pin(self._may_give_tensors)
+        self._pin = should_pin(self._pin_memory, self._device, self._may_give_tensors)
         self._schedule = Schedule(
             len(dataset), batch_size, shuffle, drop_last, sampler, batch_sampler, (rank, world_size)
         )
@@ -237,7 +251,8 @@ class Loader(Unassignable):
             self._schedule.example_step(self._seed, self.epoch),
             self._skip_log and SkipLog(),
         )
-        changes: dict[str, Any] = {"is_batched": True, "collate_fn": list, "as_torch": False}
+        changes: dict[str, Any] = {"is_batched": True, "collate_fn": list}
+        changes |= {"page_locked": None, "device": None}
         maker = dataclasses.replace(self._maker(self.epoch), skip_log=skip_log, **changes)
         samples, step = read_alone(maker, step)
         indices = [at for at in step.indices.tolist() if not skip_log or at not in skip_log.records]
@@ -248,7 +263,10 @@ class Loader(Unassignable):
         if not self._is_batched:
             raise ValueError("Keras takes batches; give the loader a batch_size")
         if self._output == "torch":
-            raise ValueError("Keras makes its back end's tensors itself; leave out output")
+            raise ValueError(
+                "Keras makes its back end's tensors itself; leave out output, device and "
+                "channels_last"
+            )
         from .._adapters.keras import KerasBatches
 
         self._output = "numpy"
@@ -273,6 +291,14 @@ class Loader(Unassignable):
     def _may_give_tensors(self) -> bool:
         has_own = any(getattr(part, "_transform", None) is not None for part in self._parts)
         return self._output == "torch" or (not self._output and has_own and "torch" in sys.modules)
+
+    def _check_images(self, recipes: list[Recipe]) -> None:
+        forms = [form for recipe in recipes if not recipe.goes_on for form in recipe.outputs]
+        if any(form.dtype == "bfloat16" for form in forms) and not self._may_give_tensors:
+            raise no_bfloat16()
+        has_images = (isinstance(it, BaseDataset) and it._selection.images() for it in self._parts)
+        if self._channels_last and not all(has_images):
+            raise ValueError("channels_last is for images, and these samples have none")
 
     def _resolve(self) -> None:
         """A program may have changed a `Subset`, or the transform of the dataset in it."""
@@ -332,7 +358,10 @@ class Loader(Unassignable):
     def _maker(self, epoch: int) -> BatchMaker:
         whole = self._dataset if isinstance(self._dataset, Concatenation) else None
         # They are read anew for each pass, since a program may change them between epochs.
-        recipes = tuple(recipe_for(it, self._transforms, whole is not None) for it in self._parts)
+        recipes = tuple(
+            recipe_for(it, self._transforms, whole is not None, self._channels_last)
+            for it in self._parts
+        )
         if any(recipe.mixing != recipes[0].mixing for recipe in recipes):
             raise ValueError("MixUp and CutMix must be alike for all of a ConcatDataset's datasets")
         as_torch: bool | None = self._may_give_tensors
@@ -350,7 +379,8 @@ class Loader(Unassignable):
             collate_fn=self._collate_fn,
             as_torch=as_torch,
             gives_tensors=self._may_give_tensors,
-            pin=self._pin,
+            page_locked=PageLocked(self._device) if self._pin else None,
+            device=self._device,
             threads=self.num_workers,
             timeout=self._timeout or math.inf,
             prefetch=self._prefetch,

@@ -1,24 +1,15 @@
 """Batches as PyTorch's tensors."""
 
-import warnings
+import copy
+import dataclasses
+from collections.abc import Callable, Mapping, MutableMapping
 from typing import Any
 
 import numpy as np
 
 from .._dataset.collating import map_leaves
+from .._tensors import is_numeric, tensor_of
 from ..transforms._scene import is_tensor
-
-
-def can_pin(gives_tensors: bool) -> bool:
-    """Whether `pin_memory=True` can do anything. Warns if not, as PyTorch does."""
-    if gives_tensors:
-        import torch
-
-        if getattr(torch, "accelerator", torch.cuda).is_available():
-            return True
-    cause = "there is no accelerator" if gives_tensors else 'it needs output="torch"'
-    warnings.warn(f"pin_memory=True has no effect: {cause}", stacklevel=3)
-    return False
 
 
 def holds_tensor(batch: Any) -> bool:
@@ -27,17 +18,55 @@ def holds_tensor(batch: Any) -> bool:
     return any(found)
 
 
-def to_torch(batch: Any, pin: bool) -> Any:
-    import torch
-
+def to_torch(batch: Any) -> Any:
     def convert(value: Any) -> Any:
-        if type(value) is np.ndarray and value.flags.carray and value.dtype.kind in "biufc":
-            value = torch.from_numpy(value)
-        elif isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biufc":
-            array = np.asarray(value)
-            # A tensor cannot share memory that is read-only or runs backwards.
-            is_shareable = array.flags.writeable and min(array.strides, default=0) >= 0
-            value = torch.from_numpy(array if is_shareable else array.copy())
-        return value.pin_memory() if pin and torch.is_tensor(value) else value
+        if not (isinstance(value, np.ndarray | np.generic) and is_numeric(value.dtype)):
+            return value
+        array = np.asarray(value)
+        # A tensor cannot share memory that is read-only or runs backwards.
+        is_shareable = array.flags.writeable and min(array.strides, default=0) >= 0
+        return tensor_of(array if is_shareable else array.copy())
 
     return map_leaves(convert, batch, into_lists=True)
+
+
+def map_tensors(function: Callable[[Any], Any], batch: Any, method: str | None = None) -> Any:
+    """Applies `function` to each tensor, and to each other object that has `method`.
+
+    It also looks into the mappings and dataclasses that a `collate_fn` may return.
+    """
+
+    def inside(value: Any) -> Any:
+        return map_tensors(function, value, method)
+
+    def leaf(value: Any) -> Any:
+        if isinstance(value, type):
+            return value
+        if is_tensor(value) or (method and callable(getattr(value, method, None))):
+            return function(value)
+        if isinstance(value, MutableMapping):
+            changed = copy.copy(value)
+            changed.update({key: inside(item) for key, item in value.items()})
+            return changed
+        if isinstance(value, Mapping):
+            return {key: inside(item) for key, item in value.items()}
+        if dataclasses.is_dataclass(value):
+            instance = copy.copy(value)
+            for field in dataclasses.fields(value):
+                if hasattr(value, field.name):  # The class may be frozen.
+                    object.__setattr__(instance, field.name, inside(getattr(value, field.name)))
+            return instance
+        return value
+
+    return map_leaves(leaf, batch, into_lists=True)
+
+
+def with_channels_last(batch: Any) -> Any:
+    """Gives that memory format to the tensors of four dimensions that lack it."""
+    import torch
+
+    def convert(tensor: Any) -> Any:
+        is_images = tensor.ndim == 4 and tensor.layout == torch.strided
+        return tensor.to(memory_format=torch.channels_last) if is_images else tensor
+
+    return map_tensors(convert, batch)

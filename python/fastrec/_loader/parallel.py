@@ -112,9 +112,8 @@ class CallersWorkers:
             whole = whole._replace(samples=maker.finisher.mixed(whole.samples, draw))
         if self._later or self._later.index or whole.collator is None or not whole.samples:
             return whole, None
-        return whole._replace(samples=[]), maker.collate(
-            whole.samples, whole.origins, whole.collator
-        )
+        batch = maker.collate(whole.samples, whole.origins, whole.collator)
+        return whole._replace(samples=[]), maker.on_host(batch)
 
     def _finish(self, step: Step, whole: _Samples, batch: Any) -> Any:
         maker, log = self._maker, self._maker.skip_log
@@ -129,8 +128,8 @@ class CallersWorkers:
                 samples = serial.apply_all(samples, origins)
                 if parallel:
                     samples = self._each(parallel.apply, samples, origins.each())
-            batch = maker.collate(samples, origins, whole.collator)
-        return maker.output(batch)
+            batch = maker.on_host(maker.collate(samples, origins, whole.collator))
+        return maker.on_device(batch)
 
 
 class MappingWorkers(CallersWorkers):

@@ -15,11 +15,13 @@ from .._dataset.finishing import Finisher
 from .._dataset.listed import Source
 from .._dataset.mapping import Functions, Origins
 from .._dataset.selection import Selection, bytes_reader
+from .._dataset.stacking import PLAIN, Stacking
 from .._indices import Indices
 from .._native import loader as _native
 from .._recipe import Recipe
 from .._records import Records
-from .output import holds_tensor, to_torch
+from .device import PageLocked, to_device
+from .output import holds_tensor, to_torch, with_channels_last
 from .parts import Concatenation
 from .skipping import NothingLeft, SkipLog
 from .steps import Step
@@ -57,7 +59,10 @@ class BatchMaker:
     collate_fn: Callable[[Any], Any] | None
     #: None makes tensors of a batch that holds any.
     as_torch: bool | None
-    pin: bool
+    #: None leaves batches in ordinary memory.
+    page_locked: PageLocked | None
+    #: A `torch.device`, or None.
+    device: Any
     #: Whether the caller's functions are given tensors, where the recipe makes them.
     gives_tensors: bool
     threads: int
@@ -78,7 +83,13 @@ class BatchMaker:
         if isinstance(self.dataset, Records):
             return None
         gives_pillow = self.dataset._gives_pillow and bool(self.functions or not self.collates)
-        return Finisher(self.dataset, self.recipe, self.gives_tensors, gives_pillow)
+        settings = self.gives_tensors, gives_pillow, self._ends_in_tensors
+        return Finisher(self.dataset, self.recipe, *settings)
+
+    @property
+    def _ends_in_tensors(self) -> bool:
+        """Whether the samples' arrays become tensors before the program's functions see them."""
+        return bool(self.as_torch) and not self.functions and self.collate_fn in (None, list)
 
     @cached
     def _parts(self) -> list["BatchMaker"]:
@@ -116,10 +127,24 @@ class BatchMaker:
         return self.is_batched and self.collate_fn is None
 
     def prefetcher(self, collates: bool, threads: int) -> _native.Prefetcher:
-        selection = self.selection
-        reader = bytes_reader(self.records) if selection is None else selection.reader(self.records)
+        if (selection := self.selection) is None:
+            reader = bytes_reader(self.records)
+        else:
+            reader = selection.reader(self.records, self._ends_in_tensors)
         settings = (self.recipe.pipeline, self.seed_and_epoch, threads, self.prefetch, self.pool)
-        return _native.Prefetcher(reader, collates, *settings, self.skip_log is not None)
+        allocate = self._stacking.allocate if self._delivers_engines_arrays(collates) else None
+        return _native.Prefetcher(reader, collates, *settings, self.skip_log is not None, allocate)
+
+    def _delivers_engines_arrays(self, collates: bool) -> bool:
+        """Whether the engine's own arrays are the batch's tensors, and are not copied into them."""
+        if not self._ends_in_tensors or self.needs_python or self.recipe.padding:
+            return False
+        return collates or not self.collates or bool(self.finisher and self.finisher.needs_samples)
+
+    @property
+    def _stacking(self) -> Stacking:
+        allocate = self.page_locked.allocate if self.page_locked else None
+        return Stacking(allocate, self.recipe.channels_last)
 
     def to_records(self, indices: Indices) -> Indices:
         return indices if isinstance(self.dataset, Records) else self.dataset._to_records(indices)
@@ -144,7 +169,8 @@ class BatchMaker:
 
     def collate(self, samples: list[Any], origins: Origins, collator: Collator | None) -> Any:
         if collator is not None:
-            return collator.collate(samples, origins.records)
+            stacking = self._stacking if self._is_for_torch(samples[0]) else PLAIN
+            return collator.collate(samples, origins.records, stacking)
         given = samples if self.is_batched else samples[0]
         try:
             return given if self.collate_fn is None else self.collate_fn(given)
@@ -155,9 +181,25 @@ class BatchMaker:
             error.add_note(f"raised by collate_fn, for records {origins.records.tolist()}")
             raise
 
+    def _is_for_torch(self, batch: Any) -> bool:
+        return holds_tensor(batch) if self.as_torch is None else self.as_torch
+
+    def on_host(self, batch: Any) -> Any:
+        """The batch in its final types and memory, but for the device. Any thread may do this."""
+        if not self._is_for_torch(batch):
+            return batch
+        batch = to_torch(batch)
+        if self.recipe.channels_last and self.collate_fn is not None:
+            batch = with_channels_last(batch)
+        return self.page_locked.pinned(batch) if self.page_locked else batch
+
+    def on_device(self, batch: Any) -> Any:
+        """Only the caller's thread does this, since each thread has its own current stream."""
+        is_pinned = self.page_locked is not None
+        return batch if self.device is None else to_device(batch, self.device, is_pinned)
+
     def output(self, batch: Any) -> Any:
-        as_torch = holds_tensor(batch) if self.as_torch is None else self.as_torch
-        return to_torch(batch, self.pin) if as_torch else batch
+        return self.on_device(self.on_host(batch))
 
 
 class EngineWorkers:

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, final
 
 import numpy as np
@@ -85,6 +85,7 @@ class Prefetcher:
         depth: int,
         pool: Pool,
         skip: bool = False,
+        allocate: Callable[[int], NDArray[np.uint8]] | None = None,
     ) -> Prefetcher: ...
     def submit(
         self, records: NDArray[np.int64], position: int, fetched: Sequence[Fetched] | None

@@ -9,6 +9,7 @@ from .._adapters.libraries import package_of
 from .._adapters.torchvision.conversions import CONVERSIONS
 from .._errors import MismatchError
 from .._native import batch as native
+from .._tensors import narrowed, widened
 from ..transforms._base import is_ours
 from ..transforms._batching import PadToLargest
 from ..transforms._mixing import Mixing
@@ -114,9 +115,10 @@ def mix(
     for kept, patch in native.draw_mixes(json.dumps(mixing), height, width, draw):
         weights = kept * weights + (1 - kept) * np.roll(weights, 1, axis=0)
         if patch is None:
-            blend = np.roll(images, 1, axis=0) * np.float32(1 - kept)
-            blend += images * np.float32(kept)
-            images = (blend + 0.5 if images.dtype == np.uint8 else blend).astype(images.dtype)
+            values = widened(images)
+            blend = np.roll(values, 1, axis=0) * np.float32(1 - kept)
+            blend += values * np.float32(kept)
+            images = narrowed(blend + 0.5 if images.dtype == np.uint8 else blend, images.dtype)
         else:
             x, y, across, down = patch
             planes = images if channels_first else images.transpose(0, 3, 1, 2)

@@ -1,5 +1,6 @@
 """What some transforms do, with the settings that they have now."""
 
+from dataclasses import replace
 from typing import Any
 
 from .._dataset.collating import map_leaves
@@ -12,9 +13,20 @@ from .stages import Stage
 
 
 class Recipe:
-    """With `mixes_later`, Python mixes the batch even if the engine could."""
+    """Some transforms, read for images of one kind.
 
-    def __init__(self, given: Any, images: Images | None = None, mixes_later: bool = False) -> None:
+    Args:
+        mixes_later: Python mixes the batch even if the engine could.
+        channels_last: Images end with their channels first in the shape, and last in memory.
+    """
+
+    def __init__(
+        self,
+        given: Any,
+        images: Images | None = None,
+        mixes_later: bool = False,
+        channels_last: bool = False,
+    ) -> None:
         reader = Reader(images or Images())
         self.watch, self.doubts = reader.watch, reader.doubts
         check_extent(transforms := as_sequence(given))
@@ -27,6 +39,11 @@ class Recipe:
             self.first = Stage(own, form, True, True, reader)
         except RecursionError:
             raise ValueError("this recipe calls itself, or has hundreds of Python steps") from None
+        #: Whether any step runs in Python, or follows one that does.
+        self.goes_on = self.first.goes_on
+        self.channels_last = channels_last
+        if permutes_natively := channels_last and not self.goes_on:
+            self.first.end_with_channels_first()
         forms = self.first.forms()
         if self.mixing and not isinstance(forms, Form):
             raise ValueError("MixUp and CutMix cannot be used with Views")
@@ -38,8 +55,8 @@ class Recipe:
         map_leaves(self.outputs.append, forms, into_lists=True)
         #: Whether `image` is a list of batches, one for each view.
         self.has_views = forms == self.outputs
-        #: Whether any step runs in Python, or follows one that does.
-        self.goes_on = self.first.goes_on
+        if channels_last:
+            self.outputs = [replace(it, channels_first=True) for it in self.outputs]
         self.mixes = self.mixing is not None
         self.mixes_later = self.mixes and (mixes_later or self.goes_on)
         shape = self.first.shape
@@ -47,7 +64,7 @@ class Recipe:
         self.is_rearranged = shape not in (None, list(range(len(self.first.views))))
         self.is_empty = not (self.mixes or shape or self.goes_on or self.first.changes_images())
         natively = None if self.mixes_later else self.mixing
-        self.pipeline = None if self.is_empty else self.first.pipeline(natively)
+        self.pipeline = None if self.is_empty else self.first.pipeline(natively, permutes_natively)
 
     @property
     def needing_boxes(self) -> str | None:

@@ -6,6 +6,7 @@ turns out to have.
 """
 
 import copy
+import dataclasses
 import json
 import random
 from collections.abc import Iterator, Sequence
@@ -77,8 +78,8 @@ class Stage:
     def leaves(self) -> Iterator[Spec]:
         return leaves(self.shared.steps + [it for view in self.views for it in view.run.steps])
 
-    def pipeline(self, mixing: Spec | None = None) -> native.Pipeline:
-        """What the engine takes."""
+    def pipeline(self, mixing: Spec | None = None, channels_last: bool = False) -> native.Pipeline:
+        """What the engine takes. `channels_last` is the memory format, which changes no shape."""
         images = self._reader.images
         if behavior_of(*self.leaves()).mixes:
             raise ValueError("MixUp and CutMix act on the batch, so no wrapper can hold them")
@@ -92,11 +93,16 @@ class Stage:
         shared, views = self.shared.steps, [view.spec() for view in self.views]
         for view, spec in zip(self.views, views, strict=True):
             spec["output"]["box_format"] = None if self.goes_on else view.run.form.box_format
+            spec["output"]["channels_last"] = channels_last
         if self.shape is None:
             shared, views[0]["steps"] = views[0]["steps"], []
         recipe = {"steps": shared, "views": views, "batch": mixing, "goes_on": self.goes_on}
         flags = {"listed": self.shape is not None, "lacks_mask_fill": mask_fill is None}
         return native.Pipeline(json.dumps(recipe | flags))
+
+    def end_with_channels_first(self) -> None:
+        for view in self.views:
+            view.run.form = dataclasses.replace(view.run.form, channels_first=True)
 
     def changes_images(self) -> bool:
         is_converted = any(it.run.form != self._form or it.after for it in self.views)

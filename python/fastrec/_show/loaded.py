@@ -11,6 +11,7 @@ from .._dataset.base import BaseDataset
 from .._dataset.mapping import Pick
 from .._dataset.selection import IS_BGR, SHAPES, Selection
 from .._errors import Error
+from .._tensors import array_of, widened
 from ..features import Image, Mask
 from ..transforms._boxes import to_corners
 from ..transforms._output import Form
@@ -80,7 +81,7 @@ def _in_view(value: Any, number: int, views: int) -> Any:
     if isinstance(value, list) and len(value) == views:
         value = value[number]
     is_array = hasattr(value, "__array__") or hasattr(value, "__array_interface__")
-    return np.asarray(value) if is_array else None if isinstance(value, list) else value
+    return widened(array_of(value)) if is_array else None if isinstance(value, list) else value
 
 
 def _stored_pictures(dataset: BaseDataset, index: int) -> dict[str, Any]:

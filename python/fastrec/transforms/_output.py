@@ -79,14 +79,14 @@ class Normalize(Conversion):
 
     Args:
         inplace: Accepted for torchvision's sake; no input is ever changed.
-        dtype: "float32" or "float16".
+        dtype: "float32", "float16", or "bfloat16" for a loader with `output="torch"`.
     """
 
     def __init__(
         self, mean: Floats, std: Floats, inplace: bool = False, *, dtype: object = "float32"
     ) -> None:
         self.mean, self.std = statistics(mean, std)
-        self.dtype = one_of("dtype", dtype_name(dtype), ("float32", "float16"))
+        self.dtype = one_of("dtype", dtype_name(dtype), ("float32", "float16", "bfloat16"))
 
     def _convert(self, form: Form) -> Form:
         if form.normalized_by:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._tensors import no_bfloat16, tensor_of
 from ._boxes import areas_of
 from ._output import Form
 
@@ -66,10 +67,12 @@ class Scene:
         """The image as torchvision would hold it here: a Pillow image, a tensor or an array."""
         form = self.form
         if form is not None and form.is_tensor:
-            tensor = sys.modules["torch"].from_numpy(self.image)
+            tensor = tensor_of(self.image)
             if form.is_tv_image:
                 return sys.modules["torchvision.tv_tensors"].Image(tensor)
             return tensor
+        if form is not None and form.dtype == "bfloat16":
+            raise no_bfloat16()
         if form is None or not (form.is_pillow and self.form_of_levels()):
             return self.image
         from PIL import Image

@@ -105,8 +105,10 @@ def unchanged(theirs: Any, form: Form, doubts: list[str]) -> Form:
 
 
 def with_dtype(form: Form, dtype: str, scale: bool) -> Form:
-    if dtype not in ("uint8", "float16", "float32"):
-        raise ValueError(f"dtype={dtype} cannot be honoured: images are uint8, float16 or float32")
+    if dtype not in ("uint8", "float16", "bfloat16", "float32"):
+        raise ValueError(
+            f"dtype={dtype} cannot be honoured: images are uint8, float16, bfloat16 or float32"
+        )
     if form.dtype == "uint8" and dtype != "uint8":
         return replace(form, dtype=dtype, divisor=255.0 if scale else 1.0)
     if form.dtype != "uint8" and dtype == "uint8":

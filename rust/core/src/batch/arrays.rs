@@ -43,7 +43,7 @@ impl ArraySpec {
     pub fn fixed_form(&self) -> Option<Form> {
         let fixed = |side: &Side| if let Side::Fixed(side) = side { Some(*side) } else { None };
         let shape = self.shape.as_ref()?.iter().map(fixed).collect::<Option<_>>()?;
-        Some(Form { dtype: self.dtype, shape })
+        Some(Form::of(self.dtype, shape))
     }
 
     /// The form and the elements that `feature` of `sample` holds.
@@ -67,7 +67,7 @@ impl ArraySpec {
         if !self.is_tensor {
             let shape =
                 sides.map(|it| it.map(Option::unwrap_or_default)).collect::<Outcome<_>>()?;
-            let form = Form { dtype: self.dtype, shape };
+            let form = Form::of(self.dtype, shape);
             return features::raw(feature, &form).map(|bytes| (form, bytes));
         }
         let Some(Tensor { dtype, shape, content }) = Tensor::parse(features::one_string(feature)?)
@@ -83,7 +83,7 @@ impl ArraySpec {
                 format!("found a tensor of {dtype} with the shape {shape:?}, not as declared");
             return Err(Fault::Mismatch(reason));
         }
-        Ok((Form { dtype: self.dtype, shape }, content))
+        Ok((Form::of(self.dtype, shape), content))
     }
 
     /// The array as the field that transforms take, unless they leave it alone.

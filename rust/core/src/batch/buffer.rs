@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
+use super::lending::{Lender, Loan};
 use crate::image::zeroed;
 use crate::os::{self, AnonymousMap};
 use crate::runtime::has_room;
@@ -29,6 +30,7 @@ pub struct Buffer {
 enum Memory {
     Heap(Vec<Word>),
     Mapped(AnonymousMap),
+    Lent(Box<dyn Loan>),
 }
 
 impl Default for Memory {
@@ -42,6 +44,7 @@ impl Memory {
         match self {
             Self::Heap(words) => size_of_val(&words[..]),
             Self::Mapped(map) => map.len(),
+            Self::Lent(loan) => loan.bytes().len(),
         }
     }
 }
@@ -66,6 +69,11 @@ impl Buffer {
         buffer.copy_from_slice(bytes);
         Ok(buffer)
     }
+
+    /// The loan that holds these bytes, unless they are our own.
+    pub fn loan(&self) -> Option<&dyn Loan> {
+        if let Memory::Lent(loan) = &self.memory { Some(&**loan) } else { None }
+    }
 }
 
 #[cold]
@@ -81,6 +89,7 @@ impl Deref for Buffer {
         match &self.memory {
             Memory::Heap(words) => &bytemuck::cast_slice(words)[..self.len],
             Memory::Mapped(map) => &map[..self.len],
+            Memory::Lent(loan) => &loan.bytes()[..self.len],
         }
     }
 }
@@ -90,6 +99,7 @@ impl DerefMut for Buffer {
         match &mut self.memory {
             Memory::Heap(words) => &mut bytemuck::cast_slice_mut(words)[..self.len],
             Memory::Mapped(map) => &mut map[..self.len],
+            Memory::Lent(loan) => &mut loan.bytes_mut()[..self.len],
         }
     }
 }
@@ -112,13 +122,23 @@ pub struct Pool {
     views: AtomicUsize,
     /// A pool for batches has one for the arrays of separate samples. That one has none.
     samples: Option<Arc<Self>>,
+    lender: Option<Arc<dyn Lender>>,
 }
 
 impl Pool {
     /// A pool that holds on to at most `capacity` buffers for each view.
     pub fn new(capacity: usize) -> Arc<Self> {
         let samples = Some(Self::for_samples());
-        Arc::new(Self { spare: Mutex::default(), capacity, views: 1.into(), samples })
+        Arc::new(Self { spare: Mutex::default(), capacity, views: 1.into(), samples, lender: None })
+    }
+
+    /// A pool for batches that keeps nothing, and takes all but small samples from `lender`.
+    pub fn borrowing(lender: Arc<dyn Lender>) -> Arc<Self> {
+        let pool = |samples| {
+            let (spare, lender) = (Mutex::default(), Some(lender.clone()));
+            Arc::new(Self { spare, capacity: 0, views: 1.into(), samples, lender })
+        };
+        pool(Some(pool(None)))
     }
 
     /// A pool for the arrays of separate samples. Their sizes may all differ, so a buffer may be
@@ -126,7 +146,7 @@ impl Pool {
     pub fn for_samples() -> Arc<Self> {
         const LARGE_BATCH: usize = 256;
         let (spare, views) = (Mutex::default(), 1.into());
-        Arc::new(Self { spare, capacity: LARGE_BATCH, views, samples: None })
+        Arc::new(Self { spare, capacity: LARGE_BATCH, views, samples: None, lender: None })
     }
 
     pub(super) fn of_samples(self: &Arc<Self>) -> &Arc<Self> {
@@ -155,6 +175,13 @@ impl Pool {
     fn reuse_or_make(self: &Arc<Self>, len: usize) -> Result<(Buffer, bool)> {
         /// The allocator serves smaller buffers without going to the system.
         const WORTH_KEEPING: usize = 64 << 10;
+        // A batch has few arrays, but its samples may have thousands of small ones.
+        let is_worth_asking = len >= if self.samples.is_some() { 1 } else { WORTH_KEEPING };
+        if let Some(lender) = self.lender.as_ref().filter(|_| is_worth_asking)
+            && let Some(loan) = lender.lend(len)
+        {
+            return Ok((Buffer { memory: Memory::Lent(loan), len, home: Weak::new() }, true));
+        }
         if len < WORTH_KEEPING {
             return Ok((Buffer::zeroed(len)?, false));
         }

@@ -6,7 +6,7 @@ use super::fault::Fault;
 use super::request::Request;
 use super::selection::{FieldSource, Selected};
 use super::stack::Stack;
-use super::value::{Array, Form, Value, by_view};
+use super::value::{Array, Form, Value, by_view, put};
 use crate::image::Dtype;
 use crate::sample::names::{IMAGE_ID, LABEL};
 use crate::source::SampleSource;
@@ -60,7 +60,9 @@ impl Joiner<'_> {
             && let Some(labels) = cells.iter().map(label).collect::<Option<Vec<i64>>>()
         {
             let form = Form::new(Dtype::Int64, &[labels.len()]);
-            return Array::of(form, labels.into_iter().map(i64::to_le_bytes)).map(Value::Array);
+            let mut column = self.request.column(form)?;
+            put(&mut column.data, labels.into_iter().map(i64::to_le_bytes));
+            return Ok(Value::Array(column));
         }
         Ok(Value::List(cells))
     }
@@ -87,7 +89,7 @@ impl Joiner<'_> {
             return Err(self.cannot_stack(field, [rows[0], odd].map(|row| (row, form(row)))));
         }
         let Some(form) = form(rows[0]) else { return Ok(Value::Absent) };
-        let mut joined = Array::zeroed(form.times(rows.len()))?;
+        let mut joined = self.request.column(form.times(rows.len()))?;
         let places = joined.data.chunks_exact_mut(form.bytes().max(1));
         for (place, (_, bytes)) in zip(places, rows.into_iter().filter_map(array)) {
             place.copy_from_slice(bytes);

@@ -109,7 +109,9 @@ impl Numbers {
             Dtype::Uint16 => self.narrow::<2>(dtype, 0, u16::MAX.into(), out)?,
             Dtype::Uint32 => self.narrow::<4>(dtype, 0, u32::MAX.into(), out)?,
             Dtype::Uint64 => self.narrow::<8>(dtype, 0, i64::MAX, out)?,
-            Dtype::Float16 => return Err(Fault::Mismatch("only Raw reads float16".into())),
+            Dtype::Bfloat16 | Dtype::Float16 => {
+                return Err(Fault::Mismatch(format!("only Raw reads {}", dtype.name())));
+            }
         }
         Ok(())
     }
@@ -199,7 +201,7 @@ fn stand_in(default: &[u8]) -> Outcome<Feature<'_>> {
 
 fn kind_of(dtype: Dtype) -> Kind {
     match dtype {
-        Dtype::Float16 | Dtype::Float32 | Dtype::Float64 => Kind::Float,
+        Dtype::Bfloat16 | Dtype::Float16 | Dtype::Float32 | Dtype::Float64 => Kind::Float,
         _ => Kind::Int64,
     }
 }

@@ -3,7 +3,7 @@
 use std::iter::zip;
 use std::sync::Mutex;
 
-use half::f16;
+use half::{bf16, f16};
 
 use super::fault::Fault;
 use super::reader::Reader;
@@ -115,7 +115,8 @@ impl Mixing<'_> {
             );
             return Err(self.refuse(odd, reason));
         }
-        let axes = if output_format.channels_first { [1, 2, 0] } else { [0, 1, 2] };
+        let is_listed_first = output_format.channels_first || output_format.is_permuted;
+        let axes = if is_listed_first { [1, 2, 0] } else { [0, 1, 2] };
         let [height, width, channels] = axes.map(|axis| first.shape[axis]);
         let layout = MemoryLayout {
             size: Size { height: height as u32, width: width as u32 },
@@ -123,6 +124,7 @@ impl Mixing<'_> {
             channels_first: output_format.channels_first,
             element: match first.dtype {
                 Dtype::Uint8 => Element::U8,
+                Dtype::Bfloat16 => Element::Bf16,
                 Dtype::Float16 => Element::F16,
                 Dtype::Float32 => Element::F32,
                 _ => {
@@ -138,7 +140,9 @@ impl Mixing<'_> {
         let (count, classes) = (self.records.len(), self.mixer.num_classes);
         let form = Form::new(Dtype::Float32, &[classes]);
         let mut weights = if self.request.collate {
-            Value::Array(Array::zeroed(form.times(count))?)
+            let mut weights = self.request.column(form.times(count))?;
+            weights.data.fill(0);
+            Value::Array(weights)
         } else {
             let row = |_| Array::zeroed(form.clone()).map(Value::Array);
             Value::List((0..count).map(row).collect::<Result<_>>()?)
@@ -200,6 +204,7 @@ fn number(dtype: Dtype, bytes: &[u8]) -> f64 {
     padded[..bytes.len()].copy_from_slice(bytes);
     let (bits, unused) = (u64::from_le_bytes(padded), 64 - 8 * bytes.len());
     match dtype {
+        Dtype::Bfloat16 => bf16::from_bits(bits as u16).into(),
         Dtype::Float16 => f16::from_bits(bits as u16).into(),
         Dtype::Float32 => f32::from_bits(bits as u32).into(),
         Dtype::Float64 => f64::from_bits(bits),

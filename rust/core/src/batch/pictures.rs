@@ -148,7 +148,7 @@ impl<'a> Pictures<'a> {
         let slot = |(view, plan): (usize, &Plan)| {
             let format = drawing.format(view).map_err(Fault::transform)?;
             let form = if let Some(bands) = bands {
-                Form { dtype: format.dtype, shape: [&sides(plan.size()), bands].concat() }
+                Form::of(format.dtype, [&sides(plan.size()), bands].concat())
             } else {
                 output(view).check(format).map_err(Fault::transform)?;
                 image_form(plan.size(), format, output(view))
@@ -266,10 +266,11 @@ fn sides(size: Size) -> [usize; 2] {
 pub(super) fn image_form(size: Size, format: PixelFormat, output_format: &OutputFormat) -> Form {
     let ([height, width], channels) = (sides(size), format.channels as usize);
     let dtype = output_format.dtype_for(format.dtype);
-    let shape = if output_format.channels_first {
+    let is_permuted = output_format.is_permuted;
+    let shape = if output_format.channels_first || is_permuted {
         [channels, height, width]
     } else {
         [height, width, channels]
     };
-    Form::new(dtype, &shape)
+    Form { is_permuted, ..Form::new(dtype, &shape) }
 }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::buffer::Pool;
 use super::fault::Outcome;
-use super::value::Value;
+use super::value::{Array, Form, Value};
+use crate::Result;
 use crate::dataset::Fetched;
 use crate::rng::Epoch;
 use crate::transform::{Output, Pipeline};
@@ -42,6 +43,14 @@ impl Request {
 
     pub(super) fn output(&self, view: usize) -> &Output {
         self.pipeline.as_ref().map_or(&AS_STORED, |pipeline| pipeline.output(view))
+    }
+
+    /// An array for a column of the batch, with arbitrary content.
+    pub(super) fn column(&self, form: Form) -> Result<Array> {
+        match &self.pool {
+            Some(pool) => Ok(Array { data: pool.take(form.bytes())?, form }),
+            None => Array::zeroed(form),
+        }
     }
 
     /// Makes one value of the `values` of all views.

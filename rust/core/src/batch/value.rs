@@ -11,11 +11,18 @@ use crate::image::{Dtype, joined};
 pub struct Form {
     pub dtype: Dtype,
     pub shape: Vec<usize>,
+    /// Whether the shape ends in `(channels, height, width)`, while the memory has its channels last.
+    #[serde(skip)]
+    pub is_permuted: bool,
 }
 
 impl Form {
     pub fn new(dtype: Dtype, shape: &[usize]) -> Self {
-        Self { dtype, shape: shape.to_vec() }
+        Self::of(dtype, shape.to_vec())
+    }
+
+    pub fn of(dtype: Dtype, shape: Vec<usize>) -> Self {
+        Self { dtype, shape, is_permuted: false }
     }
 
     /// Saturates, so that an absurd shape fails where it is allocated.
@@ -25,11 +32,23 @@ impl Form {
 
     /// The form of `count` such arrays, stacked.
     pub fn times(&self, count: usize) -> Self {
-        Self { dtype: self.dtype, shape: [&[count], &self.shape[..]].concat() }
+        Self { shape: [&[count], &self.shape[..]].concat(), ..*self }
+    }
+
+    /// The bytes from one element to the next along each axis, unless the order is row-major.
+    pub fn strides(&self) -> Option<Vec<usize>> {
+        let mut axes: Vec<usize> = self.is_permuted.then(|| (0..self.shape.len()).collect())?;
+        axes.last_chunk_mut::<3>()?.rotate_left(1);
+        let (mut strides, mut stride) = (vec![0; axes.len()], self.dtype.size());
+        for &axis in axes.iter().rev() {
+            strides[axis] = stride;
+            stride *= self.shape[axis];
+        }
+        Some(strides)
     }
 }
 
-/// Elements in row-major order, little-endian.
+/// Little-endian elements, in row-major order unless the form is permuted.
 #[derive(Debug)]
 pub struct Array {
     pub form: Form,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Color, Size};
 
-/// The types of array elements, under numpy's names.
+/// The types of array elements, under numpy's and PyTorch's names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Dtype {
@@ -17,6 +17,7 @@ pub enum Dtype {
     Uint16,
     Uint32,
     Uint64,
+    Bfloat16,
     Float16,
     Float32,
     Float64,
@@ -26,7 +27,7 @@ impl Dtype {
     pub fn size(self) -> usize {
         match self {
             Self::Bool | Self::Int8 | Self::Uint8 => 1,
-            Self::Int16 | Self::Uint16 | Self::Float16 => 2,
+            Self::Int16 | Self::Uint16 | Self::Bfloat16 | Self::Float16 => 2,
             Self::Int32 | Self::Uint32 | Self::Float32 => 4,
             Self::Int64 | Self::Uint64 | Self::Float64 => 8,
         }

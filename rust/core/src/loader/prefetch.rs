@@ -187,9 +187,11 @@ impl Drop for Prefetcher {
         self.shared.context.cancel();
         drop(state);
         self.shared.work_added.notify_all();
-        // Python's collector may drop the prefetcher on one of its threads, inside a store's call.
-        let others = self.threads.drain(..).filter(|it| it.thread().id() != thread::current().id());
-        others.for_each(|thread| drop(thread.join()));
+        // Python's collector may drop the prefetcher on one of its threads, inside a call to a
+        // store or a lender. The others may then be waiting for that thread.
+        if self.threads.iter().all(|it| it.thread().id() != thread::current().id()) {
+            self.threads.drain(..).for_each(|thread| drop(thread.join()));
+        }
     }
 }
 

@@ -12,7 +12,7 @@ pub struct Tensor<'a> {
 }
 
 /// TensorFlow's number for each type, its name and its size.
-const DTYPES: [(u64, &str, usize); 12] = [
+const DTYPES: [(u64, &str, usize); 13] = [
     (1, "float32", 4),
     (2, "float64", 8),
     (3, "int32", 4),
@@ -21,6 +21,7 @@ const DTYPES: [(u64, &str, usize); 12] = [
     (6, "int8", 1),
     (9, "int64", 8),
     (10, "bool", 1),
+    (14, "bfloat16", 2),
     (17, "uint16", 2),
     (19, "float16", 2),
     (22, "uint32", 4),

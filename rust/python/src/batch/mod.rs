@@ -2,6 +2,7 @@
 
 mod arrays;
 mod columns;
+mod lending;
 mod output;
 mod pipeline;
 mod source;
@@ -16,6 +17,7 @@ use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 
+pub use self::lending::PyLender;
 pub use self::output::Output;
 pub use self::pipeline::PyPipeline;
 pub use self::source::Source;

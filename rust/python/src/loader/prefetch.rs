@@ -13,7 +13,7 @@ use pyo3::exceptions::{PyBaseException, PyRuntimeError};
 use pyo3::prelude::*;
 
 use super::ahead::PyFetched;
-use crate::batch::{PyPipeline, PyReader, record_numbers};
+use crate::batch::{PyLender, PyPipeline, PyReader, record_numbers};
 use crate::errors::to_py;
 
 const TICK: Duration = Duration::from_millis(50);
@@ -44,6 +44,7 @@ pub struct PyPrefetcher {
     pipeline: Option<Arc<Pipeline>>,
     epoch: Epoch,
     pool: Option<Arc<Pool>>,
+    lender: Option<Arc<PyLender>>,
     /// The process that has the threads. A forked child must neither lock nor join.
     process: u32,
     running: Mutex<Option<Running>>,
@@ -59,9 +60,10 @@ struct Running {
 
 #[pymethods]
 impl PyPrefetcher {
-    /// `randomness` is the pipeline's seed and epoch.
+    /// `randomness` is the pipeline's seed and epoch. With `allocate`, that function provides the
+    /// arrays' memory in place of the `pool`.
     #[new]
-    #[pyo3(signature = (reader, collate, pipeline, randomness, threads, depth, pool, skip=false))]
+    #[pyo3(signature = (reader, collate, pipeline, randomness, threads, depth, pool, skip=false, allocate=None))]
     #[expect(clippy::too_many_arguments)]
     fn new(
         reader: Py<PyReader>,
@@ -72,18 +74,25 @@ impl PyPrefetcher {
         depth: usize,
         pool: &PyPool,
         skip: bool,
+        allocate: Option<Py<PyAny>>,
     ) -> Self {
         let epoch = Epoch { seed: randomness.0, number: randomness.1 };
         let cores = threads.unwrap_or_else(available_threads);
         let prefetcher = Prefetcher::new(reader.get().reader.clone(), cores, depth);
         let running = Mutex::new(Some(Running { prefetcher, caller: None }));
+        let lender = allocate.map(|allocate| Arc::new(PyLender::new(allocate)));
+        let pool = match &lender {
+            Some(lender) => Some(Pool::borrowing(lender.clone())),
+            None => (collate || pipeline.is_some()).then(|| pool.0.clone()),
+        };
         Self {
             reader,
             collate,
             skip,
             pipeline: pipeline.map(|it| it.steps.clone()),
             epoch,
-            pool: (collate || pipeline.is_some()).then(|| pool.0.clone()),
+            pool,
+            lender,
             process: std::process::id(),
             running,
             skipped: Mutex::default(),
@@ -122,13 +131,17 @@ impl PyPrefetcher {
             running.caller = None;
             running.prefetcher.wait(TICK)
         };
-        while !self.with(py, wait)? {
+        loop {
+            let is_done = self.with(py, wait)?;
+            self.lender.as_deref().map_or(Ok(()), PyLender::check_interruption)?;
+            if is_done {
+                return Ok(true);
+            }
             py.check_signals()?;
             if start.elapsed().as_secs_f64() > seconds {
                 return Ok(false);
             }
         }
-        Ok(true)
     }
 
     /// The earliest batch, of `count` records, and whether there is now room for another.

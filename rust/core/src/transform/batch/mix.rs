@@ -46,6 +46,7 @@ impl Mix {
         let weights = [self.kept as f32, (1.0 - self.kept) as f32];
         let blend = match element {
             Element::U8 => blend_levels,
+            Element::Bf16 => blend_bfloats,
             Element::F16 => blend_halves,
             Element::F32 => blend_singles,
         };
@@ -108,6 +109,17 @@ vectorized! {
         for (own, carried) in zip(own.as_chunks_mut().0, carried.as_chunks_mut().0) {
             let mean = mean(f32::from_le_bytes(*own), f32::from_le_bytes(*carried), weights);
             (*own, *carried) = (mean.to_le_bytes(), *own);
+        }
+    }
+
+    /// Rounds to the nearest, and ties to even. The `half` crate's branches would not vectorise.
+    fn blend_bfloats(own: &mut [u8], carried: &mut [u8], weights: [f32; 2]) {
+        let single = |bytes| f32::from_bits(u32::from(u16::from_le_bytes(bytes)) << 16);
+        for (own, carried) in zip(own.as_chunks_mut().0, carried.as_chunks_mut().0) {
+            let mean = mean(single(*own), single(*carried), weights);
+            let bits = if mean.is_nan() { f32::NAN } else { mean }.to_bits();
+            let rounded = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
+            (*own, *carried) = ((rounded as u16).to_le_bytes(), *own);
         }
     }
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::iter::zip;
 
-use half::f16;
+use half::{bf16, f16};
 
 use crate::image::{Dtype, PixelFormat, Reason, Rect, Size, zeroed};
 
@@ -141,6 +141,7 @@ pub fn store_floats(floats: &[f32], dtype: Dtype, step: usize, out: &mut [u8]) {
     match dtype {
         Dtype::Uint8 => store(floats, step, out, |it| [(it + 0.5) as u8]),
         Dtype::Uint16 => store(floats, step, out, |it| ((it + 0.5) as u16).to_le_bytes()),
+        Dtype::Bfloat16 => store(floats, step, out, |it| bf16::from_f32(plain(it)).to_le_bytes()),
         Dtype::Float16 => store(floats, step, out, |it| f16::from_f32(plain(it)).to_le_bytes()),
         _ => store(floats, step, out, |it| plain(it).to_le_bytes()),
     }

@@ -2,7 +2,7 @@
 
 use std::iter::zip;
 
-use half::f16;
+use half::{bf16, f16};
 use serde::Deserialize;
 
 use super::erasure::Erasure;
@@ -21,6 +21,8 @@ pub enum Element {
     /// It also stands for deep samples that keep their type.
     #[serde(rename = "uint8")]
     U8,
+    #[serde(rename = "bfloat16")]
+    Bf16,
     #[serde(rename = "float16")]
     F16,
     #[serde(rename = "float32")]
@@ -31,16 +33,17 @@ impl Element {
     pub fn size(self) -> usize {
         match self {
             Self::U8 => 1,
-            Self::F16 => 2,
+            Self::Bf16 | Self::F16 => 2,
             Self::F32 => 4,
         }
     }
 }
 
-/// The float that each level of a channel becomes, in either type.
+/// The float that each level of a channel becomes, in either size.
 #[derive(Clone, Debug)]
 struct Floats {
     singles: [[u8; 4]; 256],
+    /// These are bfloat16 where the output is, and otherwise float16.
     halves: [[u8; 2]; 256],
     #[cfg(target_arch = "aarch64")]
     formula: Option<Formula>,
@@ -50,7 +53,10 @@ struct Floats {
 #[serde(from = "Settings")]
 pub struct OutputFormat {
     element: Element,
+    /// The order in memory.
     pub channels_first: bool,
+    /// Whether the caller sees the channels first, although they are last in memory.
+    pub is_permuted: bool,
     /// One table for each channel, or one for all. An output of bytes has none.
     floats: Vec<Floats>,
     units: Units,
@@ -72,16 +78,22 @@ struct Units {
 struct Settings {
     dtype: Element,
     channels_first: bool,
+    /// PyTorch's memory format of that name, for an image that is given with its channels first.
+    #[serde(default)]
+    channels_last: bool,
     #[serde(flatten)]
     units: Units,
 }
 
 impl From<Settings> for OutputFormat {
-    fn from(Settings { dtype, channels_first, units }: Settings) -> Self {
+    fn from(Settings { dtype, channels_first, channels_last, units }: Settings) -> Self {
+        let is_permuted = channels_first && channels_last;
+        let channels_first = channels_first && !is_permuted;
         let element = if dtype == Element::U8 { dtype } else { Element::F32 };
-        let unscaled = Some(Self::new(element, channels_first, &[0.0], &[1.0], 1.0).into());
+        let unscaled =
+            Self { is_permuted, ..Self::new(element, channels_first, &[0.0], &[1.0], 1.0) };
         let format = Self::new(dtype, channels_first, &units.mean, &units.std, units.divisors[0]);
-        Self { units, unscaled, ..format }
+        Self { is_permuted, units, unscaled: Some(unscaled.into()), ..format }
     }
 }
 
@@ -90,6 +102,7 @@ impl OutputFormat {
     pub const NONE: Self = Self {
         element: Element::U8,
         channels_first: false,
+        is_permuted: false,
         floats: Vec::new(),
         units: Units { mean: Vec::new(), std: Vec::new(), divisors: [1.0; 3], are_own: false },
         unscaled: None,
@@ -107,7 +120,7 @@ impl OutputFormat {
             let values: [f32; 256] = std::array::from_fn(|at| (at as f32 / divisor - mean) / std);
             Floats {
                 singles: values.map(f32::to_le_bytes),
-                halves: values.map(half),
+                halves: values.map(if element == Element::Bf16 { bfloat } else { half }),
                 #[cfg(target_arch = "aarch64")]
                 formula: Formula::fitting(&values, divisor, mean, std),
             }
@@ -115,7 +128,7 @@ impl OutputFormat {
         let floats = zip(mean, std).map(floats).collect();
         let units =
             Units { mean: mean.into(), std: std.into(), divisors: [divisor; 3], are_own: false };
-        Self { element, channels_first, floats, units, unscaled: None }
+        Self { element, channels_first, is_permuted: false, floats, units, unscaled: None }
     }
 
     /// The format for a picture in other units than the image that this one is meant for.
@@ -127,6 +140,7 @@ impl OutputFormat {
     pub fn dtype_for(&self, dtype: Dtype) -> Dtype {
         match self.element {
             Element::U8 => dtype,
+            Element::Bf16 => Dtype::Bfloat16,
             Element::F16 => Dtype::Float16,
             Element::F32 => Dtype::Float32,
         }
@@ -171,7 +185,7 @@ impl OutputFormat {
     #[cfg(target_arch = "aarch64")]
     fn formulas(&self) -> Option<Formulas> {
         let formula = |channel| self.floats(channel).formula;
-        (self.element != Element::U8).then_some(())?;
+        matches!(self.element, Element::F16 | Element::F32).then_some(())?;
         Formulas::new([formula(0)?, formula(1)?, formula(2)?], self.element.size())
     }
 
@@ -184,7 +198,7 @@ impl OutputFormat {
         let floats = || [0, 1, 2].map(|channel| self.floats(channel));
         match self.element {
             Element::U8 => out.copy_from_slice(pixels.as_flattened()),
-            Element::F16 => {
+            Element::Bf16 | Element::F16 => {
                 widen_pixels(pixels.iter().copied(), floats().map(|it| &it.halves), out)
             }
             Element::F32 => {
@@ -200,7 +214,7 @@ impl OutputFormat {
         }
         match self.element {
             Element::U8 => self.write_levels(image, out),
-            Element::F16 => self.write_floats(image, |floats| &floats.halves, out),
+            Element::Bf16 | Element::F16 => self.write_floats(image, |floats| &floats.halves, out),
             Element::F32 => self.write_floats(image, |floats| &floats.singles, out),
         }
     }
@@ -296,6 +310,9 @@ impl OutputFormat {
                     Dtype::Uint16 => {
                         erasure.paint(channel, out.as_chunks_mut().0, step, size, deep)
                     }
+                    Dtype::Bfloat16 => {
+                        erasure.paint(channel, out.as_chunks_mut().0, step, size, bfloat)
+                    }
                     Dtype::Float16 => {
                         erasure.paint(channel, out.as_chunks_mut().0, step, size, half)
                     }
@@ -306,6 +323,10 @@ impl OutputFormat {
             }
         }
     }
+}
+
+fn bfloat(value: f32) -> [u8; 2] {
+    bf16::from_f32(value).to_le_bytes()
 }
 
 fn half(value: f32) -> [u8; 2] {
