@@ -1,9 +1,11 @@
 """`fastrec bench`. Its rates are never judged here, only what it does and reports."""
 
 import json
+import os
 import shlex
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,11 +13,15 @@ from PIL import Image
 from skimage import data
 
 import fastrec
-from fastrec._bench import converting, files, quality
+from fastrec._bench import converting, cropping, files, quality
+from fastrec._bench.crop_works import make_job
 from fastrec._bench.race import Contender, Work, race
 from fastrec._cli import main
+from support.crops import check_crops, job_of_ramps
 
 WORKS = ["write raw", "load raw", "write jpeg", "load jpeg"]
+CROP_WORKS = ["random crops", "ImageNet recipe"]
+SPECIALISTS = ("nvidia.dali", "spdl", "ffcv", "torch")
 SCRIPT = """
 import pathlib, sys, fastrec
 from PIL import Image
@@ -73,11 +79,15 @@ assert not {"cv2", "tensorflow", "PIL"} & set(sys.modules)
 
 
 def test_every_installed_peer_races_and_a_missing_one_is_named(bench, photos, monkeypatch, tf):
-    without(monkeypatch, "simplejpeg")
+    without(monkeypatch, "simplejpeg", "numba", "torchvision", *SPECIALISTS)
     report = json.loads(bench(photos, "--json").out)
-    assert report["count"] == 4 and list(report["images_per_second"]) == WORKS
+    assert report["count"] == 4 and list(report["images_per_second"]) == WORKS + CROP_WORKS
     assert report["missing"] == [
-        {"contender": "simplejpeg, thread pool", "install": ["simplejpeg"]}
+        {"contender": "simplejpeg, thread pool", "install": ["simplejpeg"]},
+        {"contender": "DALI", "install": ["nvidia-dali-cuda120"]},
+        {"contender": "SPDL", "install": ["spdl", "simplejpeg"]},
+        {"contender": "FFCV", "install": ["ffcv", "numba", "simplejpeg"]},
+        {"contender": "DataLoader", "install": ["torch", "torchvision"]},
     ]
     assert report["failed"] == []
     assert report["versions"]["fastrec"] == fastrec.__version__ and "pillow" in report["versions"]
@@ -216,3 +226,53 @@ def test_psnr_finds_each_image_wherever_a_contender_put_it(photos):
     exact = [Image.open(path).resize((32, 32), Image.Resampling.BILINEAR) for path in paths]
     off_by_one = [np.asarray(image) ^ 1 for image in reversed(exact)]
     assert quality.Judge(paths, 32)(off_by_one) == pytest.approx(20 * np.log10(255))
+
+
+@pytest.mark.parametrize("normalizes", [False, True])
+def test_fastrec_does_the_job_that_the_specialists_are_given(tmp_path, normalizes):
+    check_crops(cropping.with_fastrec, replace(job_of_ramps(tmp_path), normalizes=normalizes))
+
+
+def test_the_specialists_get_only_the_jpegs_that_all_can_read(photos, tmp_path):
+    Image.new("CMYK", (40, 40)).save(photos / "a" / "inks.jpg")
+    Image.new("L", (40, 40)).save(photos / "a" / "grey.png", "JPEG")
+    job = make_job(files.list_images(photos), tmp_path / "records", 32, 2)
+    assert list(map(os.path.basename, job.paths)) == ["0.jpg", "grey.png", "2.jpg", "3.jpg"]
+    assert len(fastrec.Records(job.records)) == 4
+    assert make_job([str(photos / "a" / "1.png")], tmp_path / "none", 32, 2) is None
+
+
+@pytest.mark.parametrize("shapes", [[(1, 32, 32, 3)] * 2, [(1, 32, 31, 3)] * 3])
+def test_a_loader_that_does_less_gets_no_rate(shapes):
+    job = cropping.Job(["a", "b", "c"], "", 32, 1, 1, normalizes=False)
+    with pytest.raises(fastrec.Error, match="did not load every image"):
+        cropping.checked_epochs(lambda _: lambda: map(np.zeros, shapes), job)()
+
+
+def test_what_a_peer_writes_to_the_descriptors_is_not_shown(capfd):
+    def writing(text):
+        return lambda: [os.write(descriptor, text) for descriptor in (1, 2)]
+
+    ours = Contender("ours", writing(b"ours "), is_required=True)
+    race(Work("w", 1, [ours, Contender("peer", writing(b"peer "))]), 1, lambda _: None, list)
+    assert capfd.readouterr() == ("ours ours ", "ours ours ")
+
+
+@pytest.mark.parametrize(
+    "ending", ["raise OSError('no libfoo')", "os.write(2, b'no libfoo'); os._exit(9)"]
+)
+def test_broken_peers_are_named_and_the_others_race(photos, tmp_path, cli, monkeypatch, ending):
+    """TensorFlow runs in the bench's own process, and the specialists in theirs."""
+    broken = tmp_path / "broken"
+    for name in ("tensorflow", "torch", "torchvision"):
+        (broken / name).mkdir(parents=True)
+        noise = "import os; os.write(1, b'hello\\n'); os.write(2, b'starting\\n')"
+        (broken / name / "__init__.py").write_text(f"{noise}\n{ending}")
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(broken), *sys.path]))
+    done = cli("bench", photos, "--size=32", "--rounds=1", "--json")
+    assert (done.returncode, done.stderr) == (0, "")
+    report = json.loads(done.stdout)
+    causes = {(it["work"], it["contender"]): it["cause"] for it in report["failed"]}
+    expected = [(it, "tf.data") for it in WORKS] + [(it, "DataLoader") for it in CROP_WORKS]
+    assert all(causes[it].endswith("no libfoo") for it in expected)
+    assert {"fastrec", "Pillow, thread pool"} <= {it["contender"] for it in report["rows"]}

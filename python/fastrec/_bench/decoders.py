@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from .files import jpeg_frame
 from .libraries import opencv
 
 QUALITY = 90
@@ -19,7 +20,7 @@ def with_opencv(path: str, side: int, reduced: bool = True) -> Any:
     """The pixels in OpenCV's own order, BGR."""
     cv2 = opencv()
     content, flag = Path(path).read_bytes(), cv2.IMREAD_COLOR
-    if reduced and (spare := _shorter_jpeg_side(content) // side) >= 2:
+    if reduced and (spare := min(jpeg_frame(content)[:2]) // side) >= 2:
         factor = 8 if spare >= 8 else 4 if spare >= 4 else 2
         flag = getattr(cv2, f"IMREAD_REDUCED_COLOR_{factor}")
     return _resized(opencv_decode(content, flag), side)
@@ -94,13 +95,3 @@ def _resized(image: Any, side: int) -> Any:
 
 def _swapped(image: Any) -> Any:
     return opencv().cvtColor(image, opencv().COLOR_BGR2RGB, image)
-
-
-def _shorter_jpeg_side(content: bytes) -> int:
-    """0 for another format. OpenCV cannot tell an image's size without decoding it."""
-    at = 2 if content.startswith(b"\xff\xd8") else len(content)
-    while at + 9 <= len(content) and content[at] == 0xFF:
-        if content[at + 1] in (0xC0, 0xC1, 0xC2):
-            return min(int.from_bytes(content[at + it : at + it + 2]) for it in (5, 7))
-        at += 2 + int.from_bytes(content[at + 2 : at + 4])
-    return 0

@@ -4,8 +4,10 @@ import contextlib
 import os
 import random
 import shutil
+import struct
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 SUFFIXES = (".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp")
 #: fastrec converts this much in about a third of a second, so the whole race takes about a minute.
@@ -19,6 +21,22 @@ def list_images(folder: str | Path) -> list[str]:
         visible = (name for name in names if not name.startswith("."))
         paths += [os.path.join(parent, it) for it in visible if it.lower().endswith(SUFFIXES)]
     return sorted(paths)
+
+
+class Frame(NamedTuple):
+    height: int = 0
+    width: int = 0
+    channels: int = 0
+
+
+def jpeg_frame(content: bytes) -> Frame:
+    """Zeros for another format. OpenCV cannot tell an image's size without decoding it."""
+    at = 2 if content.startswith(b"\xff\xd8") else len(content)
+    while at + 10 <= len(content) and content[at] == 0xFF:
+        if content[at + 1] in (0xC0, 0xC1, 0xC2):
+            return Frame(*struct.unpack_from(">HHB", content, at + 5))
+        at += 2 + int.from_bytes(content[at + 2 : at + 4])
+    return Frame()
 
 
 def copy_sample(paths: list[str], src: str, dst: Path, side: int, threads: int) -> None:

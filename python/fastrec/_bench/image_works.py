@@ -18,6 +18,7 @@ from .._text import count_of
 from .._write import write_dir
 from . import converting, loading
 from .command import run_command, split_command
+from .crop_works import crop_works, make_job
 from .files import empty, list_images
 from .quality import stored_images
 from .race import OURS, Contender, Work
@@ -69,6 +70,9 @@ class ImageRaces:
             convert = self._convert_again if works or self._out.exists() else self.convert
             count = convert(self.scratch / encoding, encoding).count
             works += [self._writing(encoding, count), self._loading(encoding, count)]
+        if self.has_peers:
+            job = make_job(list_images(self.src), self.scratch / "kept", self.side, self.threads)
+            works += crop_works(job) if job else []
         return [*works, self._commands(count)] if self.commands else works
 
     def _writing(self, encoding: str, count: int) -> Work:

@@ -6,13 +6,14 @@ import os
 import platform
 import re
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from .._native import VERSION
 from .._text import aligned, printable
-from .race import OURS, PACKAGES, Result
+from .race import OURS, Result
 
 
 def processor() -> str:
@@ -36,6 +37,8 @@ class Report:
     results: list[Result]
     #: What to install for each peer that did not race.
     missing: dict[str, list[str]]
+    #: Those of the peers that did.
+    modules: set[str]
 
     @property
     def finishers(self) -> list[Result]:
@@ -69,7 +72,7 @@ class Report:
                 "cores": usable_cores(),
                 "system": platform.platform(),
             },
-            "versions": _versions(),
+            "versions": versions(self.modules),
             "settings": self.settings,
             "rows": rows,
             "missing": [{"contender": name, "install": it} for name, it in self.missing.items()],
@@ -110,10 +113,13 @@ class Report:
         return "\n".join(lines)
 
 
-def _versions() -> dict[str, str]:
-    """Those of the peers that were imported, under the names that they were installed by."""
+def versions(modules: Iterable[str]) -> dict[str, str]:
+    """Under the names that the modules were installed by."""
     providers = importlib.metadata.packages_distributions()
-    used = [module for module in ("numpy", *PACKAGES) if module in sys.modules]
-    packages = [package for module in used for package in providers.get(module, [])]
-    versions = {package: importlib.metadata.version(package) for package in packages}
-    return {OURS: VERSION, "python": platform.python_version(), **versions}
+    found = {OURS: VERSION, "python": platform.python_version()}
+    for module in ("numpy", *sorted(modules)):
+        # All of NVIDIA's packages provide `nvidia`.
+        top, _, part = module.partition(".")
+        packages = (package for package in providers.get(top, []) if part in package)
+        found |= {package: importlib.metadata.version(package) for package in packages}
+    return found

@@ -174,4 +174,5 @@ def _race_all(programme: _Programme, arguments: argparse.Namespace) -> Report:
     names = ("src", "size", "threads", "rounds", "peers", "against")
     settings = {name: getattr(arguments, name) for name in names}
     heading = f"{amount}{shape}, median of {arguments.rounds}:"
-    return Report(heading, f"{programme.unit}s", count, settings, results, missing)
+    modules = {module for work in works for it in work.contenders for module in it.modules}
+    return Report(heading, f"{programme.unit}s", count, settings, results, missing, modules)
