@@ -57,7 +57,7 @@ docs: .venv/has-docs
 # A peer needs older versions of some libraries than the ecosystem tests should meet.
 bench: dev
 	PYTHON="$(PYTHON)" .ci/ecosystem-env "$(ECOSYSTEM)-bench" bench
-	PYTHONPATH="$(CURDIR)/python" "$(ECOSYSTEM)-bench/bin/python" -m pytest benches \
+	PYTHONPATH="$(CURDIR)/python" "$(ECOSYSTEM)-bench/bin/python" -m pytest benches --results=target/bench.json \
 		$(if $(SRC),--images="$(SRC)") $(if $(LARGE),--large-images="$(LARGE)") \
 		$(if $(ONLY),-k "$(ONLY)")
 

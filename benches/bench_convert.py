@@ -60,16 +60,6 @@ def test_small_to_raw_exactly(convert_race, images):
     convert_race("photographs to raw, exact=True", images, FULL_DECODE_PEERS, exact=True)
 
 
-@pytest.mark.parametrize("times", [1, 10])
-def test_two_threads_against_one(race, images, tmp_path, times):
-    """The syncs at the end take a few milliseconds, which a small folder shows."""
-    paths, out = peers.list_images(images) * times, tmp_path / "out"
-    run = partial(convert, paths, out / "records")
-    work = f"{len(paths):,} photographs to raw, two threads"
-    one = {"fastrec, one thread": partial(run, threads=1)}
-    race(work, len(paths), partial(run, threads=2), one, before=emptier(out))
-
-
 def test_ten_times_the_images(race, images, tmp_path):
     paths, out = peers.list_images(images), tmp_path / "out"
 

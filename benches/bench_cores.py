@@ -1,72 +1,105 @@
-"""What stands between fastrec and a machine with many cores, or a cold cache."""
+"""Converting and loading in processes that may use 1, 2, 4 and so on of the machine's cores."""
 
-import json
+import contextlib
 import os
+import shutil
 import statistics
 import sys
 import time
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-import convert_peers as peers
 import fastrec
-from fastrec._native import events
-from measure import emptier
+from corpus import distinct_copies
+from fastrec import transforms as T
+from fastrec._bench.cropping import MEAN, STD
+from fastrec._bench.process import Process
+from fastrec._native.loader import available_threads
+from measure import emptier, processor_seconds
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="sets the affinity of processes")
+
+#: The work grows with the cores, so that a run on many is not all start and end.
+IMAGES_PER_CORE, BATCH = 1024, 64
+CROPS = [T.RandomResizedCrop(224), T.RandomHorizontalFlip()]
 
 
-def serial_share(paths, dst, side):
-    """The share of a conversion's work that no second thread can take, from its trace.
+def processors():
+    """Those that this process may use. A core's second thread comes after every core's first."""
+    allowed, threads_of = sorted(os.sched_getaffinity(0)), {}
 
-    That is all the time before the first image and after the last, and the appends, which are the
-    `store` spans of the thread that converts. With one such thread, no span waits for a core.
-    """
-    events.start_trace()
-    start = time.perf_counter()
-    fastrec.write_dir(paths, dst, size=side, threads=1, progress=False)
-    total = 1e6 * (time.perf_counter() - start)
-    spans = [
-        it for it in json.loads(events.stop_trace().chrome_trace())["traceEvents"] if "dur" in it
-    ]
-    parallel = sum(span["dur"] for span in spans if span["name"].endswith(("read", "convert")))
-    return 1 - parallel / total
+    def place_in_its_core(number):
+        file = Path(f"/sys/devices/system/cpu/cpu{number}/topology/thread_siblings_list")
+        siblings = threads_of.setdefault(file.read_text() if file.exists() else number, [])
+        siblings.append(number)
+        return len(siblings)
+
+    # A container's quota may be smaller than its affinity.
+    return sorted(allowed, key=place_in_its_core)[: available_threads()]
 
 
-@pytest.mark.parametrize("side", [227, 512])
-def test_serial_share(figure, images, tmp_path, side):
-    paths, empty = peers.list_images(images), emptier(tmp_path / "out")
-    paths *= -(-(2000 if side == 227 else 750) // len(paths))
-    shares = []
-    for _ in range(3):
-        empty()
-        shares.append(serial_share(paths, tmp_path / "out" / "records", side))
-    share = statistics.median(shares)
-    gains = " and ".join(f"{1 / (share + (1 - share) / cores):.0f}x" for cores in (16, 64))
-    figure(
-        f"serial share, {len(paths):,} photographs to {side}x{side} raw",
-        f"{share:.1%}, which predicts {gains} on 16 and 64 cores",
-    )
+def converting(folder, cores, **options):
+    paths = sorted((folder / "images").iterdir()) * cores
+    dst = folder / "out" / "records"
+    return lambda: fastrec.write_dir(paths, dst, size=227, progress=False, **options).count
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="empties the page cache")
-@pytest.mark.parametrize("size", [3 << 10, 150 << 10], ids=["small", "large"])
-def test_a_cold_cache(race, tmp_path, size):
-    count, rng = (300 << 20) // size, np.random.default_rng(0)
-    with fastrec.Writer(tmp_path / "records", shard_size="64MB") as writer:
-        content = rng.bytes(size)
-        writer.write_many({"content": content} for _ in range(count))
-    ds = fastrec.Dataset(tmp_path / "records")
-    # Only a part is read, as of a dataset that is far larger than the memory.
-    part = ds.subset(rng.permutation(count)[: min(count // 2, 8000)])
+def loading(folder, cores, recipe):
+    ds = fastrec.Dataset(folder / "records").to_tuple("image", "label")
+    ds = ds.subset(np.tile(np.arange(len(ds)), 2 * cores))
+    loader = fastrec.Loader(ds, BATCH, shuffle=True, transform=recipe)
+    return lambda: sum(len(labels) for _, labels in loader)
 
-    def forget():
-        for path in ds.files:
-            with open(path, "rb") as file:
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
-    def epoch(workers):
-        return lambda: sum(1 for _ in fastrec.Loader(part, 64, num_workers=workers))
+WORKS = {
+    "converting to 227x227 raw": converting,
+    "converting to 227x227 JPEG": partial(converting, encoding="jpeg"),
+    "loading random crops": partial(loading, recipe=CROPS),
+    "loading the ImageNet recipe": partial(
+        loading, recipe=[*CROPS, T.Normalize(MEAN, STD), T.ChannelsFirst()]
+    ),
+}
 
-    others = {f"fastrec, {workers} workers": epoch(workers) for workers in (4, 16, 64)}
-    work = f"load {size >> 10} KB records from a cold cache"
-    race(work, len(part), epoch(None), others, before=forget)
+
+def restricted(allowed, work, folder):
+    """fastrec is left to choose its threads, as on a machine that has only these processors."""
+    for thread in os.listdir("/proc/self/task"):
+        os.sched_setaffinity(int(thread), allowed)
+    assert available_threads() == len(allowed)
+    return WORKS[work](folder, len(allowed))
+
+
+@pytest.fixture(scope="module")
+def folder(images, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scaling")
+    paths = distinct_copies(images, folder / "images", IMAGES_PER_CORE)
+    fastrec.write_dir(paths, folder / "records", labels="index", progress=False)
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.mark.parametrize("work", WORKS)
+def test_cores(work, folder, rounds, figure):
+    allowed, empty = processors(), emptier(folder / "out")
+    counts = sorted({len(allowed), *(2**power for power in range(len(allowed).bit_length()))})
+    runs = {cores: [] for cores in counts}
+    with contextlib.ExitStack() as stack:
+        processes = [
+            stack.enter_context(Process(partial(restricted, allowed[:cores], work, folder)))
+            for cores in counts
+        ]
+        for _ in range(1 + rounds):
+            for cores, process in zip(counts, processes, strict=True):
+                empty()
+                before, start = processor_seconds(process.pid), time.perf_counter()
+                count, seconds = process.run(), time.perf_counter() - start
+                busy = (processor_seconds(process.pid) - before) / seconds
+                runs[cores].append((count / seconds, busy))
+    medians = {n: [*map(statistics.median, zip(*it[1:], strict=True))] for n, it in runs.items()}
+    for cores, (rate, busy) in medians.items():
+        gain = f"{rate / medians[1][0]:.2f}x one core"
+        what = f"{work}, {cores} core" + "s" * (cores > 1)
+        figure(what, f"{rate:,.0f} images/s, {gain}, {busy:.1f} cores busy")

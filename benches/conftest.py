@@ -16,7 +16,7 @@ import fastrec
 from corpus import build_corpus
 from fastrec._bench.files import list_images
 from measure import emptier
-from table import Race, format_table
+from table import Race, format_json, format_table
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
@@ -28,6 +28,7 @@ def pytest_addoption(parser):
     parser.addoption("--images", type=Path, help="a folder of small photographs")
     parser.addoption("--large-images", type=Path, help="a folder of large photographs")
     parser.addoption("--rounds", type=int, default=5, help="timed runs of each contender")
+    parser.addoption("--results", type=Path, help="a JSON file for the results")
 
 
 @pytest.fixture(scope="session")
@@ -53,7 +54,12 @@ def scratch(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def race(benchmark, request):
+def rounds(request):
+    return request.config.getoption("--rounds")
+
+
+@pytest.fixture
+def race(benchmark, rounds):
     """race(work, items, ours, peers, before=None): time `ours()` against each named peer.
 
     Every contender handles `items` items a call, and runs once untimed first. They then take turns,
@@ -74,7 +80,7 @@ def race(benchmark, request):
                 seconds[name].append(time.perf_counter() - start)
             before()
 
-        benchmark.pedantic(ours, setup=let_peers_run, rounds=request.config.getoption("--rounds"))
+        benchmark.pedantic(ours, setup=let_peers_run, rounds=rounds)
         rates = {name: items / statistics.median(times) for name, times in seconds.items()}
         benchmark.extra_info["peers"] = rates
         RACES.append(Race(work, items / benchmark.stats["median"], rates))
@@ -103,6 +109,21 @@ def convert_race(race, tmp_path):
 def figure():
     """figure(what, value): report a measurement that has no peer, such as peak memory."""
     return lambda what, value: FIGURES.append((what, value))
+
+
+@pytest.fixture
+def result():
+    """result(race): report a `Race` that a benchmark has timed by itself."""
+    return RACES.append
+
+
+@pytest.fixture(autouse=True)
+def results_file(request, rounds):
+    """It is written after each benchmark, so that a run which is cut short keeps its figures."""
+    yield
+    if (path := request.config.getoption("--results")) and (RACES or FIGURES):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(format_json(RACES, FIGURES, rounds))
 
 
 def pytest_terminal_summary(terminalreporter, config):

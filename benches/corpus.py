@@ -1,10 +1,13 @@
-"""A folder of JPEGs, made from the photographs that scikit-image ships."""
+"""Folders of JPEGs: mosaics of the photographs that scikit-image ships, and copies of any."""
 
+import itertools
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 from skimage import data
+
+from fastrec._bench.files import jpeg_frame, list_images
 
 PHOTOGRAPHS = ("astronaut", "chelsea", "coffee", "immunohistochemistry", "rocket")
 TILE = 250
@@ -32,3 +35,17 @@ def build_corpus(
             progressive=bool(progressive_every and index % progressive_every == 0),
         )
     return folder
+
+
+def distinct_copies(images: Path, folder: Path, count: int) -> list[str]:
+    """Repeats the JPEGs of `images`. Each copy has a comment of its own, so that nothing which a
+    loader remembers of one file's content serves another."""
+    contents = (Path(path).read_bytes() for path in list_images(images))
+    jpegs = (content for content in contents if jpeg_frame(content).channels in (1, 3))
+    folder.mkdir()
+    for number, content in zip(range(count), itertools.cycle(jpegs)):
+        # JFIF's segment must stay first.
+        at = 4 + int.from_bytes(content[4:6])
+        comment = b"\xff\xfe\x00\x0a%08d" % number
+        (folder / f"{number:08}.jpg").write_bytes(content[:at] + comment + content[at:])
+    return list_images(folder)

@@ -9,10 +9,9 @@ import os
 import subprocess
 import sys
 
-import psutil
-
 import fastrec
 from fastrec.transforms import RandomHorizontalFlip, RandomResizedCrop
+from measure import processor_seconds
 
 BATCH = 256
 
@@ -34,9 +33,7 @@ class Contender:
         print(json.dumps(arguments, default=str), file=self._process.stdin, flush=True)
 
     def processor_seconds(self):
-        """So far, with those of its workers."""
-        parent = psutil.Process(self._process.pid)
-        return sum(sum(it.cpu_times()[:4]) for it in [parent, *parent.children(recursive=True)])
+        return processor_seconds(self._process.pid)
 
     def labels(self):
         """Waits for the epoch, and gives the labels of each batch."""
