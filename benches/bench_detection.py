@@ -13,6 +13,7 @@ from torchvision import datasets, tv_tensors
 from torchvision.transforms import v2
 
 import fastrec
+from corpus import distinct_copies
 from fastrec._bench.files import list_images
 from fastrec._native.inputs import read_coco
 from measure import peak_megabytes
@@ -78,6 +79,9 @@ def as_lists(samples):
 
 
 def test_masks_under_large_scale_jitter(race, images, tmp_path):
+    # The peers take some 50 ms over each image.
+    distinct_copies(images, tmp_path / "images", 6 * BATCH_SIZE * os.cpu_count())
+    images = tmp_path / "images"
     file, peers = annotate(images, tmp_path / "masks.json"), {}
     recipes = {"tensors": [v2.ToImage(), *JITTER], "Pillow": [*JITTER, v2.ToImage()]}
     for name, steps in recipes.items():
@@ -102,20 +106,26 @@ def test_boxes_beside_masks(race, images, tmp_path):
     race("boxes alone, from a dataset with masks", len(plain), loading(shaped, flip), peers)
 
 
-def test_reading_a_large_file(race, figure, tmp_path):
-    rng, count, file = np.random.default_rng(0), ANNOTATIONS // OBJECTS, tmp_path / "large.json"
+def write_large_file(file, annotations):
+    rng, count = np.random.default_rng(0), annotations // OBJECTS
     kinds = [json.dumps(annotation(rng, 640, 480))[:-1] for _ in range(5000)]
     entries = [
         {"id": n, "file_name": f"{n:012}.jpg", "width": 640, "height": 480} for n in range(count)
     ]
     with file.open("w") as out:
         out.write(json.dumps({"images": entries, "categories": CATEGORIES})[:-1])
-        for n in range(ANNOTATIONS):
+        for n in range(annotations):
             out.write(", " if n else ', "annotations": [')
             out.write(f'{kinds[n % len(kinds)]}, "id": {n}, "image_id": {n * 7919 % count}}}')
         out.write("]}")
+
+
+def test_reading_a_large_file(race, figure, tmp_path):
+    file, raced = tmp_path / "large.json", ANNOTATIONS // 4
+    write_large_file(file, raced)
     ours = partial(read_coco, str(file), None, None)
-    race("annotations of a COCO file", ANNOTATIONS, ours, {"pycocotools": partial(COCO, file)})
+    race(f"{raced:,} annotations of a COCO file", raced, ours, {"pycocotools": partial(COCO, file)})
+    write_large_file(file, ANNOTATIONS)
     programs = {
         "fastrec": "from fastrec._native.inputs import read_coco as f; f(sys.argv[1], None, None)",
         "pycocotools": "from pycocotools.coco import COCO; COCO(sys.argv[1])",

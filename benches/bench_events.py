@@ -7,7 +7,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from fastrec import summary
 
 LOGGED = 20_000
-READ = 1_000_000
+READ = 250_000
 TAGS = [f"train/metric_{number}" for number in range(10)]
 
 

@@ -95,12 +95,12 @@ def loader(ds, batch_size):
 
 #: The recipe, what fastrec's folder is read by, the batch size, and the images for each core.
 ROWS = {
-    "timm's RandAugment and erasing, Loader": (timms, loader, 32, 512),
-    "timm's RandAugment and erasing, DataLoader": (timms, data_loader, 32, 512),
-    "ten views with a blur of the script's own, Loader": (TenCrops, loader, 8, 128),
-    "lightly's DINO transform, Loader": (lightlys, loader, 8, 128),
-    "Albumentations, Loader": (albumentations, loader, 32, 512),
-    "a recipe that is all Python, DataLoader": (lambda: all_python, data_loader, 32, 512),
+    "timm's RandAugment and erasing, Loader": (timms, loader, 32, 256),
+    "timm's RandAugment and erasing, DataLoader": (timms, data_loader, 32, 256),
+    "ten views with a blur of the script's own, Loader": (TenCrops, loader, 8, 64),
+    "lightly's DINO transform, Loader": (lightlys, loader, 8, 64),
+    "Albumentations, Loader": (albumentations, loader, 32, 256),
+    "a recipe that is all Python, DataLoader": (lambda: all_python, data_loader, 32, 256),
 }
 
 

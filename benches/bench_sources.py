@@ -151,10 +151,10 @@ def test_ten_times_the_images(kind, race, tmp_path):
     race(work, 10 * count, partial(run, 10 * count, "all"), tenths, before=emptier(out))
 
 
-def test_memory_for_five_gigabytes_of_tar_gz(packed, figure, tmp_path):
+def test_memory_for_a_gigabyte_of_tar_gz(packed, figure, tmp_path):
     """Photographs do not compress, so the gzip stream is stored, which is far quicker to make."""
     _, contents = packed
-    count = 5 * 10**9 * len(contents) // sum(map(len, contents)) + 1
+    count = 10**9 * len(contents) // sum(map(len, contents)) + 1
     members = ((f"{n % 100}/{n}.jpg", contents[n % len(contents)]) for n in range(count))
     path = write_tar(tmp_path / "a.tar.gz", members, "w:gz", compresslevel=0, copybufsize=1 << 20)
     program = "import fastrec, sys\nfastrec.write_dir(*sys.argv[1:], size=227, encoding='jpeg')\n"

@@ -19,7 +19,7 @@ from support import bucket, s3
 
 URL = "s3://bench/records"
 #: The records are sorted by class.
-COUNT, PER_CLASS = 6144, 32
+COUNT, PER_CLASS = 4096, 32
 
 
 def samples(images):
@@ -119,7 +119,7 @@ def test_warm_epoch_and_mixing(race, figure, contenders, root, tmp_path):
         figure(f"classes in a batch of {BATCH}, of {COUNT // PER_CLASS}: {name}", f"{classes:.0f}")
 
 
-def test_two_ranks(figure, options, root, tmp_path, request):
+def test_two_ranks(figure, options, root, tmp_path, rounds):
     local, cache = root / "bench" / "records", tmp_path / "blocks"
     size, plain = bucket.size_of(local, "*.tfrecord"), {"storage_options": options}
     whole = {**plain, "cache": cache}
@@ -132,9 +132,9 @@ def test_two_ranks(figure, options, root, tmp_path, request):
         "BlockShuffled, no cache": (URL, plain, size // 4),
         "BlockShuffled, a quarter cached": (URL, quarter, size // 4),
     }
-    results, rounds = {}, range(request.config.getoption("--rounds"))
+    results = {}
     with contender("fastrec") as first, contender("fastrec") as second:
-        for _, (name, (url, opening, window)) in itertools.product(rounds, runs.items()):
+        for _, (name, (url, opening, window)) in itertools.product(range(rounds), runs.items()):
             emptier(cache)()
             take_reads(options)
             new = {"url": url, "opening": opening, "window": window, "num_workers": 1}
