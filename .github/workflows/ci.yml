@@ -9,6 +9,10 @@ on:
 permissions:
   contents: read
 
+# Each new release of clippy has new lints, which `make lint` takes for errors.
+env:
+  RUSTUP_TOOLCHAIN: 1.95.0
+
 defaults:
   run:
     shell: bash
@@ -19,6 +23,7 @@ jobs:
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v5
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --no-self-update --component clippy,rustfmt
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
@@ -34,6 +39,7 @@ jobs:
         os: [ubuntu-24.04-arm, macos-15, windows-2025]
     steps:
       - uses: actions/checkout@v5
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --no-self-update
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
@@ -47,6 +53,7 @@ jobs:
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v5
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --no-self-update
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
@@ -69,6 +76,7 @@ jobs:
     runs-on: windows-2025
     steps:
       - uses: actions/checkout@v5
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --no-self-update
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
