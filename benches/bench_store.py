@@ -13,6 +13,7 @@ from typing import NamedTuple
 import pytest
 
 import fastrec
+from corpus import distinct_jpegs
 from measure import emptier
 from store_contender import BATCH, contender
 from support import bucket, s3
@@ -23,9 +24,8 @@ COUNT, PER_CLASS = 4096, 32
 
 
 def samples(images):
-    paths = sorted(path for path in images.rglob("*") if path.suffix.lower() in (".jpg", ".jpeg"))
-    for number, path in enumerate(itertools.islice(itertools.cycle(paths), COUNT)):
-        yield {"image": path.read_bytes(), "label": number // PER_CLASS}
+    for number, content in enumerate(distinct_jpegs(images, COUNT)):
+        yield {"image": content, "label": number // PER_CLASS}
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +75,10 @@ def race_epochs(race, figure, work, epochs, **options):
         figure(f"processor time, {work}: {name}", f"{statistics.median(timed):,.0f} µs an image")
 
 
+def cached_in(cache, options):
+    return {"url": URL, "opening": {"storage_options": options, "cache": cache}}
+
+
 @pytest.fixture(scope="module")
 def contenders(root, options, images):
     """By name, a function that makes an epoch: with a new loader if it is given a cache folder."""
@@ -83,8 +87,7 @@ def contenders(root, options, images):
     def epoch(process, arguments, cache=None):
         return one_epoch((process, {} if cache is None else arguments(cache)))
 
-    def ours(cache):
-        return {"url": URL, "opening": {"storage_options": options, "cache": cache}}
+    ours = partial(cached_in, options=options)
 
     def theirs(folder, cache):
         return {"url": f"s3://bench/{folder}", "cache": cache, "batch_size": BATCH}
@@ -98,12 +101,16 @@ def contenders(root, options, images):
         yield epochs
 
 
-def test_cold_epoch(race, figure, contenders, tmp_path):
+def test_cold_epoch(race, figure, contenders, options, rounds, tmp_path):
     # Streaming refuses a folder that an earlier dataset of the process has had.
     folders = (tmp_path / "caches" / str(number) for number in itertools.count())
     epochs = {name: lambda epoch=epoch: epoch(next(folders)) for name, epoch in contenders.items()}
     empty = emptier(tmp_path / "caches")
-    race_epochs(race, figure, "opening and the first epoch", epochs, before=empty)
+    with contextlib.ExitStack() as stack:
+        # A process keeps the seek points that it has learnt, so each first epoch needs a new one.
+        new = [stack.enter_context(contender("fastrec")) for _ in range(1 + rounds)]
+        epochs["fastrec"] = lambda: one_epoch((new.pop(), cached_in(next(folders), options)))
+        race_epochs(race, figure, "opening and the first epoch", epochs, before=empty)
 
 
 def test_warm_epoch_and_mixing(race, figure, contenders, root, tmp_path):
@@ -133,8 +140,8 @@ def test_two_ranks(figure, options, root, tmp_path, rounds):
         "BlockShuffled, a quarter cached": (URL, quarter, size // 4),
     }
     results = {}
-    with contender("fastrec") as first, contender("fastrec") as second:
-        for _, (name, (url, opening, window)) in itertools.product(range(rounds), runs.items()):
+    for _, (name, (url, opening, window)) in itertools.product(range(rounds), runs.items()):
+        with contender("fastrec") as first, contender("fastrec") as second:
             emptier(cache)()
             take_reads(options)
             new = {"url": url, "opening": opening, "window": window, "num_workers": 1}

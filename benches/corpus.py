@@ -1,6 +1,7 @@
 """Folders of JPEGs: mosaics of the photographs that scikit-image ships, and copies of any."""
 
 import itertools
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -37,15 +38,19 @@ def build_corpus(
     return folder
 
 
-def distinct_copies(images: Path, folder: Path, count: int) -> list[str]:
+def distinct_jpegs(images: Path, count: int) -> Iterator[bytes]:
     """Repeats the JPEGs of `images`. Each copy has a comment of its own, so that nothing which a
     loader remembers of one file's content serves another."""
     contents = (Path(path).read_bytes() for path in list_images(images))
     jpegs = (content for content in contents if jpeg_frame(content).channels in (1, 3))
-    folder.mkdir()
     for number, content in zip(range(count), itertools.cycle(jpegs)):
         # JFIF's segment must stay first.
         at = 4 + int.from_bytes(content[4:6])
-        comment = b"\xff\xfe\x00\x0a%08d" % number
-        (folder / f"{number:08}.jpg").write_bytes(content[:at] + comment + content[at:])
+        yield content[:at] + b"\xff\xfe\x00\x0a%08d" % number + content[at:]
+
+
+def distinct_copies(images: Path, folder: Path, count: int) -> list[str]:
+    folder.mkdir()
+    for number, content in enumerate(distinct_jpegs(images, count)):
+        (folder / f"{number:08}.jpg").write_bytes(content)
     return list_images(folder)

@@ -26,7 +26,8 @@ class ContenderError(Error):
 
 class Process:
     """Calls `prepare()` in a new process, and then what that returned, as often as it is told to.
-    `prepare` must pickle, and so must the results."""
+    `prepare` must pickle, and so must the results. The process starts with the `with` block or
+    the first run, and `__exit__` ends it."""
 
     def __init__(self, prepare: Callable[[], Callable[[], Any]]) -> None:
         self._prepare = prepare
@@ -36,12 +37,12 @@ class Process:
         try:
             self._start()
         except BaseException:
-            self.close()
+            self._end(0)
             raise
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self._end(0 if kind is KeyboardInterrupt else _SECONDS_TO_EXIT)
 
     @property
     def pid(self) -> int:
@@ -63,13 +64,13 @@ class Process:
             self._start()
         return self._ask(None)
 
-    def close(self) -> None:
+    def _end(self, seconds: float) -> None:
         child, self._child = self._child, None
         if child is None:
             return
         try:
             with contextlib.suppress(subprocess.TimeoutExpired):
-                child.communicate(timeout=_SECONDS_TO_EXIT)
+                child.communicate(timeout=seconds)
         finally:
             child.kill()
             child.wait()

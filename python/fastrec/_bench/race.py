@@ -93,7 +93,7 @@ def race(
     with contextlib.ExitStack() as stack:
         for contender in work.contenders:
             if contender.process:
-                stack.callback(contender.process.close)
+                stack.push(contender.process)
         for turn in range(1 + rounds):
             for contender, result in zip(work.contenders, results, strict=True):
                 if result.failure is None:
