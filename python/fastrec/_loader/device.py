@@ -18,7 +18,7 @@ from .output import map_tensors
 
 
 def checked_device(device: Any) -> Any:
-    """A `torch.device`. The accelerator is not started, so that the program can still fork."""
+    """A `torch.device` of a kind that this process can use."""
     import torch
 
     if isinstance(device, bool) or not isinstance(device, str | int | torch.device):

@@ -40,7 +40,7 @@ def map_tensors(function: Callable[[Any], Any], batch: Any, method: str | None =
         return map_tensors(function, value, method)
 
     def leaf(value: Any) -> Any:
-        if isinstance(value, type):
+        if isinstance(value, str | bytes | int | type):
             return value
         if is_tensor(value) or (method and callable(getattr(value, method, None))):
             return function(value)
