@@ -3,6 +3,7 @@
 use super::codecs::{self, Codec, JPEG, guard, jpeg};
 use super::fused::FusedDecoder;
 use super::memory::{joined, try_set_len, zeroed};
+use super::planes::PlaneDecoder;
 use super::resize::Resizer;
 use super::target::Window;
 use super::{Color, Filter, ImageData, Info, Options, Orientation, Picture, Pixels, Reason};
@@ -22,6 +23,7 @@ pub enum Portability {
 #[derive(Default)]
 pub struct Decoder {
     fused: FusedDecoder,
+    planes: PlaneDecoder,
     resizer: Resizer,
     /// The latest image that was decoded at its own size.
     whole: Picture,
@@ -109,6 +111,11 @@ impl Decoder {
             && keeps_levels
             && !(has_ties && turn != Orientation::UPRIGHT)
             && self.decode_fused(bytes, info, turn, &mut target, options)?
+        {
+            return Ok(());
+        }
+        if let ImageData::Encoded(bytes) = image
+            && self.planes.draw((bytes, info), window, target.out, options, &mut self.resizer)?
         {
             return Ok(());
         }
@@ -208,6 +215,7 @@ impl Decoder {
     fn release_large_buffers(&mut self, latest: &Info) {
         release_if_large(&mut self.whole.data);
         release_if_large(&mut self.unturned);
+        self.planes.release_large_buffers();
         self.resizer.release_large_buffers();
         if is_large(latest.memory_to_decode()) {
             self.fused = FusedDecoder::default();

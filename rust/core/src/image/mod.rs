@@ -15,6 +15,7 @@ mod mask;
 mod memory;
 mod orientation;
 mod pixels;
+mod planes;
 mod raster;
 mod reason;
 mod resize;

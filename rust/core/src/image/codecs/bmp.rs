@@ -17,6 +17,7 @@ pub const BMP: &Codec = &Codec {
     sniff,
     probe,
     decode: read,
+    decode_planes: None,
     is_sound_and_opaque: |_| false,
     tensorflow_reads,
 };

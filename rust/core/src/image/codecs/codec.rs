@@ -1,10 +1,15 @@
 //! What every image format provides.
 
+use crate::image::planes::Planes;
 use crate::image::raster::Raster;
 use crate::image::{Dtype, Orientation, Reason, Size};
 
 /// The most bands that one image may have, counting those of all its pages.
 pub const MAX_BANDS: usize = 64;
+
+/// Decodes a probed file for shrinking, to planes that need only be close to its pixels. `false`
+/// leaves the file, with any error in it, to `decode`.
+type DecodePlanes = fn(&[u8], &Info, &mut Planes) -> Result<bool, Reason>;
 
 /// One image format.
 #[derive(Debug)]
@@ -18,6 +23,7 @@ pub struct Codec {
     pub(in crate::image) probe: fn(&[u8]) -> Result<Info, Reason>,
     /// Decodes the first picture of a file that passed `probe`.
     pub(in crate::image) decode: fn(&[u8]) -> Result<Raster, Reason>,
+    pub(in crate::image) decode_planes: Option<DecodePlanes>,
     /// Whether a file is known to decode and to have no transparency, by a way that is quicker than
     /// decoding it. `false` means that the file was not checked, not that it is damaged.
     pub(in crate::image) is_sound_and_opaque: fn(&[u8]) -> bool,

@@ -14,6 +14,7 @@ pub const GIF: &Codec = &Codec {
     sniff: |head| head.starts_with(b"GIF87a") || head.starts_with(b"GIF89a"),
     probe,
     decode: read,
+    decode_planes: None,
     is_sound_and_opaque: |_| false,
     // TensorFlow decodes a GIF to four dimensions, with the frames first.
     tensorflow_reads: |_| false,

@@ -24,6 +24,7 @@ pub const JPEG: &Codec = &Codec {
     sniff: |head| head.starts_with(&[0xff, 0xd8, 0xff]),
     probe,
     decode: read,
+    decode_planes: None,
     is_sound_and_opaque: |_| false,
     tensorflow_reads,
 };

@@ -19,6 +19,7 @@ mod ppm;
 mod tiff;
 mod tiff_lzw;
 mod tiff_page;
+mod vp8;
 mod webp;
 
 pub use codec::{Codec, Info, MAX_BANDS, Omitted};
@@ -71,14 +72,17 @@ pub(super) fn decode_bands(bytes: &[u8], info: &Info) -> Result<Raster, Reason> 
     }
 }
 
+/// Each of a decoder's allocations might succeed, and the system then kill the process for their sum.
+pub(super) fn check_memory(info: &Info) -> Result<(), Reason> {
+    let len = info.memory_to_decode();
+    if len > memory_size() { Err(no_memory(len)) } else { Ok(()) }
+}
+
 fn decode_with(
     info: &Info,
     read: impl FnOnce() -> Result<Raster, Reason>,
 ) -> Result<Raster, Reason> {
-    // Each of its allocations might succeed, and the system then kill the process for their sum.
-    if info.memory_to_decode() > memory_size() {
-        return Err(no_memory(info.memory_to_decode()));
-    }
+    check_memory(info)?;
     let raster = guard(read)?;
     if raster.size != info.stored {
         let cause = format!("its header says {}, but it holds {}", info.stored, raster.size);

@@ -14,6 +14,7 @@ pub const NPY: &Codec = &Codec {
     sniff: |head| Header::parse(head).is_some(),
     probe,
     decode: read,
+    decode_planes: None,
     is_sound_and_opaque: |_| false,
     tensorflow_reads: |_| false,
 };

@@ -19,6 +19,7 @@ pub const PNG: &Codec = &Codec {
     sniff: |head| head.starts_with(b"\x89PNG"),
     probe,
     decode: read,
+    decode_planes: None,
     is_sound_and_opaque,
     tensorflow_reads,
 };

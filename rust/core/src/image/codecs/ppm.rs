@@ -14,6 +14,7 @@ pub const PPM: &Codec = &Codec {
     sniff,
     probe,
     decode: read,
+    decode_planes: None,
     is_sound_and_opaque: |_| false,
     tensorflow_reads: |_| false,
 };

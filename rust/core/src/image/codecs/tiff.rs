@@ -25,6 +25,7 @@ pub const TIFF: &Codec = &Codec {
     sniff,
     probe,
     decode: read,
+    decode_planes: None,
     is_sound_and_opaque: |_| false,
     tensorflow_reads: |_| false,
 };

@@ -1,4 +1,5 @@
 //! WebP through libwebp: lossy, lossless, and the first frame of an animation.
+//! A lossy image that is being shrunk goes to [`vp8`] first.
 
 use std::borrow::Cow;
 use std::ptr;
@@ -8,8 +9,14 @@ use libwebp_sys::{self as webp, VP8StatusCode, WEBP_CSP_MODE, WebPDecoderConfig}
 use super::codec::{Codec, Info, Omitted};
 use super::errors::{corrupt, unsupported};
 use super::ifd::exif_orientation;
+use super::vp8::{self, Header};
 use crate::image::memory::{collected, ensure_room, joined, no_memory, zeroed};
+use crate::image::planes::Planes;
 use crate::image::{Raster, Reason, Size};
+
+/// Without a loop filter of this level, a shrunk photograph keeps about 43 dB. Encoders choose
+/// stronger ones below a quality of about 40.
+const MOST_SKIPPED_FILTER: i32 = 20;
 
 const NAME: &str = "WebP";
 pub const WEBP: &Codec = &Codec {
@@ -18,6 +25,7 @@ pub const WEBP: &Codec = &Codec {
     sniff: |head| head.starts_with(b"RIFF") && head.get(8..12) == Some(b"WEBP"),
     probe,
     decode: read,
+    decode_planes: Some(read_planes),
     is_sound_and_opaque: |_| false,
     // Only recent versions of TensorFlow read WebP.
     tensorflow_reads: |_| false,
@@ -32,10 +40,11 @@ fn probe(bytes: &[u8]) -> Result<Info, Reason> {
     let stored = Size::new(features.width as u32, features.height as u32).check()?;
     let is_extended = bytes.get(12..16) == Some(b"VP8X");
     let exif = chunks(bytes).find(|(name, _)| is_extended && *name == b"EXIF");
-    // This is what the library allocates for its planes and canvases.
+    // This is what the planes and the library's canvases take.
     let bytes_per_pixel = chunks(bytes).map(|(name, _)| match name {
         b"ANMF" => 12,
         b"VP8L" | b"ALPH" => 5,
+        b"VP8 " => 2,
         _ => 0,
     });
     Ok(Info {
@@ -63,7 +72,7 @@ fn chunks(bytes: &[u8]) -> impl Iterator<Item = (&[u8; 4], &[u8])> {
 }
 
 /// The library's default settings, with what the file's headers say as their `input`.
-fn configure(bytes: &[u8]) -> Result<WebPDecoderConfig, Reason> {
+pub(super) fn configure(bytes: &[u8]) -> Result<WebPDecoderConfig, Reason> {
     let mut config = WebPDecoderConfig::new().expect("the library has its bindings' version");
     // SAFETY: the pointer and the length are those of one slice.
     check(unsafe { webp::WebPGetFeatures(bytes.as_ptr(), bytes.len(), &mut config.input) }, 0)?;
@@ -91,6 +100,66 @@ fn read(bytes: &[u8]) -> Result<Raster, Reason> {
     // SAFETY: the input is one slice, and the library checks the image against the output's size.
     check(unsafe { webp::WebPDecode(bytes.as_ptr(), bytes.len(), &mut config) }, working_memory)?;
     Ok(Raster::bytes(pixels, size, channels))
+}
+
+/// Takes a still, lossy image with no alpha.
+fn read_planes(bytes: &[u8], info: &Info, planes: &mut Planes) -> Result<bool, Reason> {
+    const LOSSY: i32 = 1;
+    let mut config = configure(bytes)?;
+    let features = config.input;
+    if features.format != LOSSY || features.has_alpha != 0 || features.has_animation != 0 {
+        return Ok(false);
+    }
+    let searched = if bytes.get(12..16) == Some(b"VP8X") { usize::MAX } else { 1 };
+    let Some((_, frame)) = chunks(bytes).take(searched).find(|(name, _)| *name == b"VP8 ") else {
+        return Ok(false);
+    };
+    let header = Header::parse(frame).filter(|header| header.size == info.stored);
+    if let Some(header) = header.filter(|header| header.filter_level <= MOST_SKIPPED_FILTER) {
+        if vp8::decode_unfiltered(header, planes)? {
+            return Ok(true);
+        }
+        config.options.bypass_filtering = 1;
+    }
+    planes_by_library(bytes, config, planes)
+}
+
+/// `config` is that of `bytes`.
+pub(super) fn planes_by_library(
+    bytes: &[u8],
+    mut config: WebPDecoderConfig,
+    planes: &mut Planes,
+) -> Result<bool, Reason> {
+    let (width, height) = (config.input.width as u32, config.input.height as u32);
+    for (plane, step) in planes.iter_mut().zip([1, 2, 2]) {
+        plane.reset(Size::new(width.div_ceil(step), height.div_ceil(step)), [0, 0])?;
+    }
+    let [y_stride, u_stride, v_stride] = planes.each_ref().map(|plane| plane.stride() as i32);
+    let [y_size, u_size, v_size] = planes.each_ref().map(|plane| plane.data.len());
+    let [y, u, v] = planes.each_mut().map(|plane| plane.data.as_mut_ptr());
+    let (a, a_stride, a_size) = (ptr::null_mut(), 0, 0);
+    (config.output.colorspace, config.output.is_external_memory) = (WEBP_CSP_MODE::MODE_YUV, 1);
+    config.output.u.YUVA = webp::WebPYUVABuffer {
+        y,
+        u,
+        v,
+        a,
+        y_stride,
+        u_stride,
+        v_stride,
+        a_stride,
+        y_size,
+        u_size,
+        v_size,
+        a_size,
+    };
+    // SAFETY: the input is one slice, and the library checks the image against each plane's size.
+    let status = unsafe { webp::WebPDecode(bytes.as_ptr(), bytes.len(), &mut config) };
+    // A lack of memory is an error, since the way through pixels gives other bytes.
+    if status == VP8StatusCode::VP8_STATUS_OUT_OF_MEMORY {
+        return Err(no_memory(y_size));
+    }
+    Ok(status == VP8StatusCode::VP8_STATUS_OK)
 }
 
 /// The canvas of an animation once its first frame is drawn.
