@@ -1,9 +1,9 @@
-//! Any bytes to the fused JPEG path. It must not panic, its two instruction sets must agree, and
-//! a file that it calls sound must decode.
+//! Any bytes to the fused JPEG path. It must not panic, its instruction sets must agree, seek
+//! points must change nothing, and a file that it calls sound must decode.
 
 #![no_main]
 
-use fastrec_jpeg::{Color, Decoder, Filter, Options, Rect, Region, Target};
+use fastrec_jpeg::{Color, Decoder, Filter, Options, Rect, Region, Seeking, Target};
 
 const MAX_PIXELS: u32 = 1 << 18;
 
@@ -21,6 +21,7 @@ fn decode(
     crop: Option<Rect>,
     (width, height): (u32, u32),
     options: &Options,
+    seeking: Seeking<'_>,
 ) -> Option<Vec<u8>> {
     let mut out = vec![0; (width * height) as usize * options.color.channels()];
     let region = crop.map(|r| Region {
@@ -30,7 +31,7 @@ fn decode(
         height: r.height.into(),
     });
     let target = Target { region, bounds: crop, width, height, out: &mut out };
-    decoder.decode(bytes, target, options).then_some(out)
+    decoder.decode_seeking(bytes, target, options, seeking).then_some(out)
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -57,10 +58,21 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         2 => (Some(crop), (crop.width, crop.height)),
         _ => (None, (width, height)),
     };
-    let pixels = decode(&mut decoder, bytes, crop, size, &options);
-    assert!(pixels == decode(&mut Decoder::portable(), bytes, crop, size, &options));
+    let pixels = decode(&mut decoder, bytes, crop, size, &options, Seeking::Off);
+    for mut other in Decoder::of_each_kind() {
+        assert!(pixels == decode(&mut other, bytes, crop, size, &options, Seeking::Off));
+    }
+    let mut points = None;
+    assert!(pixels == decode(&mut decoder, bytes, crop, size, &options, Seeking::Learn(&mut points)));
+    if let Some(points) = &points {
+        assert!(is_sound);
+        assert!(pixels == decode(&mut decoder, bytes, crop, size, &options, Seeking::Use(points)));
+        // The points of another file must do no harm, whether its headers or its scan differ.
+        similar[bytes.len() * (1 + a as usize) / 257] ^= b as u8;
+        decode(&mut decoder, &similar, crop, size, &options, Seeking::Use(points));
+    }
     if is_sound {
         let corner = Rect { x: 0, y: 0, width: 1, height: 1 };
-        assert!(decode(&mut decoder, bytes, Some(corner), (1, 1), &options).is_some());
+        assert!(decode(&mut decoder, bytes, Some(corner), (1, 1), &options, Seeking::Off).is_some());
     }
 });

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use crate::baseline::Baseline;
+use crate::baseline::{Baseline, SeekPoints, Seeking};
 use crate::full::{self, FullSize};
 use crate::layout::{Layout, Sink};
 use crate::progressive::{Detail, Progressive};
 use crate::scaled::{Axis, Scaled};
-use crate::simd::{InstructionSet, Simd, dispatch};
+use crate::simd::{Broad, InstructionSet, Simd, dispatch};
 use crate::syntax::{self, Frame, Jpeg, require};
 use crate::target::{Options, Target};
 
@@ -20,9 +20,9 @@ pub struct Decoder {
 }
 
 impl Decoder {
-    /// A decoder that uses no optional CPU feature, and gives the same bytes.
-    pub fn portable() -> Self {
-        Self { instructions: InstructionSet::Portable, ..Self::default() }
+    /// A decoder for each instruction set that the CPU has. They all give the same bytes.
+    pub fn of_each_kind() -> impl Iterator<Item = Self> {
+        InstructionSet::available().map(|instructions| Self { instructions, ..Self::default() })
     }
 
     /// Fills the target. `false` means that the file needs a general decoder, and may leave
@@ -31,54 +31,92 @@ impl Decoder {
     /// A target that only copies or crops pixels is accepted under any options. One that resizes
     /// needs `antialias`, no `exact`, and any filter but `Nearest`.
     pub fn decode(&mut self, bytes: &[u8], target: Target<'_>, options: &Options) -> bool {
-        dispatch!(self.instructions, simd => self.decode_with(simd, bytes, target, options))
+        self.decode_seeking(bytes, target, options, Seeking::Off)
+    }
+
+    /// As [`Self::decode`] and with the same result, but it learns or uses the file's seek points.
+    pub fn decode_seeking(
+        &mut self,
+        bytes: &[u8],
+        target: Target<'_>,
+        options: &Options,
+        seeking: Seeking<'_>,
+    ) -> bool {
+        dispatch!(self.instructions, both => self.decode_with(both, bytes, target, options, seeking))
             .is_some()
     }
 
     /// Whether the whole file is known to decode. `false` leaves the verdict to a general decoder.
     pub fn check(&mut self, bytes: &[u8]) -> bool {
-        dispatch!(self.instructions, simd => self.check_with(simd, bytes)).is_some()
+        dispatch!(self.instructions, (simd, _) => self.check_with(simd, bytes)).is_some()
     }
 
-    fn decode_with<S: Simd>(
+    fn decode_with<S: Simd, B: Broad>(
         &mut self,
-        simd: S,
+        (simd, broad): (S, B),
         bytes: &[u8],
-        target: Target<'_>,
+        mut target: Target<'_>,
         options: &Options,
+        mut seeking: Seeking<'_>,
     ) -> Option<()> {
-        let jpeg = syntax::parse(simd, bytes)?;
-        let (frame, color) = (&jpeg.frame, options.color);
+        let jpeg = syntax::parse(simd, bytes, &mut self.entropy.baseline.stream)?;
         let pixels = target.width as usize * target.height as usize;
-        require(pixels > 0 && pixels.checked_mul(color.channels()) == Some(target.out.len()))?;
-        let axes = axes(frame, &target)?;
-        let has_bounds = target.bounds.is_some();
-        let stop_early = |layout: Layout| {
-            if has_bounds { Layout { rows: layout.window[1].end, ..layout } } else { layout }
+        let channels = options.color.channels();
+        require(pixels > 0 && pixels.checked_mul(channels) == Some(target.out.len()))?;
+        let can_seek = match seeking {
+            Seeking::Off => false,
+            // A point holds a value of each component, so none may be dropped.
+            Seeking::Learn(_) => SeekPoints::suit(&jpeg) && channels >= jpeg.frame.components.len(),
+            Seeking::Use(_) => true,
+        };
+        // Learning also meets the damage below a crop, which must not change the result.
+        if can_seek && self.draw((simd, broad), &jpeg, &mut target, options, &mut seeking).is_some()
+        {
+            return Some(());
+        }
+        self.draw((simd, broad), &jpeg, &mut target, options, &mut Seeking::Off)
+    }
+
+    fn draw<S: Simd, B: Broad>(
+        &mut self,
+        (simd, broad): (S, B),
+        jpeg: &Jpeg<'_>,
+        target: &mut Target<'_>,
+        options: &Options,
+        seeking: &mut Seeking<'_>,
+    ) -> Option<()> {
+        let (frame, color) = (&jpeg.frame, options.color);
+        let axes = axes(frame, target)?;
+        let (learns, has_bounds) = (matches!(seeking, Seeking::Learn(_)), target.bounds.is_some());
+        let adjust = |layout: Layout| match (learns, has_bounds) {
+            (true, _) => layout.with_marks(),
+            (_, true) => Layout { rows: layout.window[1].end, ..layout },
+            _ => layout,
         };
 
         if let [Some(columns), Some(rows)] = axes.each_ref().map(unscaled) {
             let crop = [columns, rows];
-            let layout = stop_early(full::layout(frame, &crop, color));
+            let layout = adjust(full::layout(frame, &crop, color));
             let mut stage = FullSize::new(frame, &layout, crop, color, target.out);
-            return self
-                .entropy
-                .decode(simd, &jpeg, &layout, Detail::Exact, &mut |run| stage.put(simd, &run));
+            return self.entropy.decode(simd, jpeg, &layout, Detail::Exact, seeking, &mut |run| {
+                stage.put(broad, &run)
+            });
         }
         require(options.antialias && !options.exact)?;
         let stage = &mut self.scaled;
-        let layout = stop_early(stage.prepare(simd, frame, &axes, options)?);
-        self.entropy.decode(simd, &jpeg, &layout, Detail::Visible, &mut |run| {
-            stage.put(simd, frame, &layout, &run)
+        let layout = adjust(stage.prepare(broad, frame, &axes, options)?);
+        self.entropy.decode(simd, jpeg, &layout, Detail::Visible, seeking, &mut |run| {
+            stage.put(broad, frame, &layout, &run)
         })?;
-        stage.finish(simd, frame, color, target.out);
+        stage.finish(broad, frame, color, target.out);
         Some(())
     }
 
     fn check_with<S: Simd>(&mut self, simd: S, bytes: &[u8]) -> Option<()> {
-        let jpeg = syntax::parse(simd, bytes)?;
+        let jpeg = syntax::parse(simd, bytes, &mut self.entropy.baseline.stream)?;
         let nothing = Layout::new(&jpeg.frame, &[], [0..0, 0..0]);
-        self.entropy.decode(simd, &jpeg, &nothing, Detail::Everything, &mut |_| {})
+        let seeking = &mut Seeking::Off;
+        self.entropy.decode(simd, &jpeg, &nothing, Detail::Everything, seeking, &mut |_| {})
     }
 }
 
@@ -95,12 +133,13 @@ impl Entropy {
         jpeg: &Jpeg<'_>,
         layout: &Layout,
         detail: Detail,
+        seeking: &mut Seeking<'_>,
         sink: Sink<'_>,
     ) -> Option<()> {
         if jpeg.frame.progressive {
             self.progressive.decode(simd, jpeg, layout, detail, sink)
         } else {
-            self.baseline.decode(simd, jpeg, layout, sink)
+            self.baseline.decode(simd, jpeg, layout, seeking, sink)
         }
     }
 }

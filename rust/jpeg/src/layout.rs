@@ -8,6 +8,9 @@ use crate::syntax::{Frame, ZIGZAG};
 /// Values that follow the last record, so that a vector can be loaded at any coefficient.
 pub const SLACK: usize = 8;
 
+/// The values at the start of each record that are kept free while seek points are learnt.
+pub const MARK_LEN: usize = 3;
+
 /// Which coefficients and MCUs are wanted, and where in a record each coefficient goes.
 pub struct Layout {
     pub components: Vec<ComponentLayout>,
@@ -38,6 +41,12 @@ impl Layout {
             components.push(part);
         }
         Self { components, record_len: offset + 1, window, rows: frame.mcus[1] }
+    }
+
+    /// The same, with [`MARK_LEN`] free values at the start of each record.
+    pub fn with_marks(mut self) -> Self {
+        self.components.iter_mut().for_each(|part| part.offset += MARK_LEN);
+        Self { record_len: self.record_len + MARK_LEN, ..self }
     }
 
     /// The MCUs that hold these pixels and the chroma samples that are interpolated into them.

@@ -19,6 +19,7 @@ mod simd;
 mod syntax;
 mod target;
 
+pub use baseline::{SeekPoints, Seeking};
 pub use decoder::Decoder;
 pub use encode::{Picture, Quality, encode};
 pub use target::{Color, Filter, Options, Rect, Region, Target};

@@ -14,8 +14,7 @@ use crate::runtime::Context;
 use crate::runtime::trace::{Stage, span};
 use crate::sample::names::{BOX_MASKS, BOXES, DETAILS, IMAGE_ID, Name, RECOGNISED};
 use crate::sample::{self, Field, Objects, Sample};
-use crate::source::ReadBuffers;
-use crate::source::read_fetched;
+use crate::source::{ReadBuffers, SampleSource, read_fetched};
 use crate::transform::Renderer;
 
 /// One thread's reusable buffers.
@@ -24,6 +23,13 @@ pub struct Worker {
     pub buffers: ReadBuffers,
     numbers: Numbers,
     renderer: Renderer,
+}
+
+impl Worker {
+    /// One for a source that is read for many epochs.
+    pub fn for_epochs_of(source: &dyn SampleSource) -> Self {
+        Self { renderer: Renderer::seeking_with(source.seek_memory().clone()), ..Self::default() }
+    }
 }
 
 pub(super) struct Filler<'a> {

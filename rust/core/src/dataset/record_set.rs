@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::open::{Opened, open};
 use super::relabel::Renumbering;
 use super::{OpenOptions, Problem, Record, Shard};
+use crate::image::SeekMemory;
 use crate::os::InMessage;
 use crate::publish::manifest::content_id;
 use crate::publish::{Description, Digest};
@@ -27,6 +28,7 @@ pub struct RecordSet {
     description: Description,
     /// For each shard of a concatenation, how its class ids change. Empty if none do.
     renumberings: Vec<Option<Arc<Renumbering>>>,
+    pub(crate) seek_memory: SeekMemory,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,7 +70,8 @@ impl RecordSet {
         let storages = opened.shards.iter().map(|shard| &shard.file.storage);
         let mut stores: Vec<_> = storages.filter(|it| it.profile().high_latency).cloned().collect();
         stores.dedup_by(|a, b| Arc::ptr_eq(a, b));
-        Self { storage, stores, options, opened, starts, description, renumberings }
+        let seek_memory = SeekMemory::default();
+        Self { storage, stores, options, opened, starts, description, renumberings, seek_memory }
     }
 
     pub fn len(&self) -> u64 {

@@ -7,7 +7,7 @@ use super::planes::PlaneDecoder;
 use super::resize::Resizer;
 use super::target::Window;
 use super::{Color, Filter, ImageData, Info, Options, Orientation, Picture, Pixels, Reason};
-use super::{Raster, Target};
+use super::{Raster, SeekMemory, Target};
 use crate::runtime::{is_large, release_if_large};
 
 /// What it takes for TensorFlow to show a valid file as we do, orientation aside.
@@ -33,6 +33,11 @@ pub struct Decoder {
 }
 
 impl Decoder {
+    /// Has crops of JPEGs learn and use seek points from now on.
+    pub fn seek_with(&mut self, memory: SeekMemory) {
+        self.fused.seek_memory = Some(memory);
+    }
+
     /// Fills the target from an image that was probed as `info`.
     pub fn draw(
         &mut self,
@@ -148,14 +153,20 @@ impl Decoder {
         options: &Options,
     ) -> Result<bool, Reason> {
         if turn == Orientation::UPRIGHT {
-            return self.fused.decode(bytes, Target { out: target.out, ..*target }, options);
+            return self.fused.decode(
+                bytes,
+                info.stored,
+                Target { out: target.out, ..*target },
+                options,
+            );
         }
         let (back, upright) = (turn.inverse(), turn.size(info.stored));
         let size = back.size(target.size);
         let region = target.region.map(|region| back.region(region, upright));
         let bounds = target.bounds.map(|bounds| back.rect(bounds, upright));
         let out = try_set_len(&mut self.unturned, target.out.len())?;
-        let is_done = self.fused.decode(bytes, Target { region, bounds, size, out }, options)?;
+        let is_done =
+            self.fused.decode(bytes, info.stored, Target { region, bounds, size, out }, options)?;
         if is_done {
             turn.turn_bytes(&self.unturned, size, target.out);
         }
@@ -203,7 +214,12 @@ impl Decoder {
         let (size, channels) = (info.stored, color.channels());
         let out = try_set_len(&mut buffer, size.pixels() * channels)?;
         let target = Target { region: None, bounds: None, size, out };
-        let is_done = self.fused.decode(bytes, target, &Options { color, ..Options::default() })?;
+        let is_done = self.fused.decode(
+            bytes,
+            info.stored,
+            target,
+            &Options { color, ..Options::default() },
+        )?;
         Ok(is_done.then(|| Raster::bytes(buffer, size, channels)))
     }
 
@@ -218,7 +234,7 @@ impl Decoder {
         self.planes.release_large_buffers();
         self.resizer.release_large_buffers();
         if is_large(latest.memory_to_decode()) {
-            self.fused = FusedDecoder::default();
+            self.fused.release_buffers();
         }
     }
 }

@@ -10,6 +10,9 @@ use super::{Filter, Options};
 pub struct Kernel {
     /// The weight of a pixel at this distance from the centre.
     pub weight: fn(f64) -> f64,
+    /// The same for many distances, in place.
+    #[cfg(target_arch = "x86_64")]
+    pub weigh: fn(&mut [f64]),
     pub radius: f64,
     /// Whether it widens as an image shrinks.
     pub antialias: bool,
@@ -17,15 +20,36 @@ pub struct Kernel {
 
 impl Kernel {
     pub fn of(&Options { filter, antialias, .. }: &Options) -> Self {
-        let (radius, weight): (f64, fn(f64) -> f64) = match (filter, antialias) {
-            (Filter::Area | Filter::Nearest, _) => (0.5, |x| f64::from(x > -0.5 && x <= 0.5)),
-            (Filter::Bilinear, _) => (1.0, |x| (1.0 - x.abs()).max(0.0)),
-            (Filter::Bicubic, true) => (2.0, |x| cubic(x, -0.5)),
-            (Filter::Bicubic, false) => (2.0, |x| cubic(x, -0.75)),
-            (Filter::Lanczos, true) => (3.0, |x| lanczos(x, 3.0)),
-            (Filter::Lanczos, false) => (4.0, |x| lanczos(x, 4.0)),
-        };
-        Self { weight, radius, antialias }
+        macro_rules! kernel {
+            ($radius:expr, |$x:ident| $weight:expr) => {{
+                #[cfg(target_arch = "x86_64")]
+                crate::vector::vectorized! {
+                    fn weigh(distances: &mut [f64]) {
+                        for distance in distances {
+                            let $x = *distance;
+                            *distance = $weight;
+                        }
+                    }
+                }
+                Self {
+                    weight: |$x| $weight,
+                    #[cfg(target_arch = "x86_64")]
+                    weigh,
+                    radius: $radius,
+                    antialias,
+                }
+            }};
+        }
+        match (filter, antialias) {
+            (Filter::Area | Filter::Nearest, _) => {
+                kernel!(0.5, |x| f64::from(x > -0.5 && x <= 0.5))
+            }
+            (Filter::Bilinear, _) => kernel!(1.0, |x| (1.0 - x.abs()).max(0.0)),
+            (Filter::Bicubic, true) => kernel!(2.0, |x| cubic(x, -0.5)),
+            (Filter::Bicubic, false) => kernel!(2.0, |x| cubic(x, -0.75)),
+            (Filter::Lanczos, true) => kernel!(3.0, |x| lanczos(x, 3.0)),
+            (Filter::Lanczos, false) => kernel!(4.0, |x| lanczos(x, 4.0)),
+        }
     }
 
     /// The same, as the resizing library takes it.
@@ -37,6 +61,7 @@ impl Kernel {
 }
 
 /// Keys' cubic.
+#[inline(always)]
 fn cubic(x: f64, a: f64) -> f64 {
     match x.abs() {
         x @ ..1.0 => ((a + 2.0) * x - (a + 3.0)) * x * x + 1.0,

@@ -4,6 +4,8 @@ mod bands;
 mod classify;
 mod codecs;
 mod color;
+#[cfg(target_arch = "x86_64")]
+mod convolver;
 mod decoder;
 mod encode;
 mod filters;
@@ -19,10 +21,9 @@ mod planes;
 mod raster;
 mod reason;
 mod resize;
-#[cfg(target_arch = "x86_64")]
-mod resize_avx2;
 mod resize_floats;
 mod resize_thin;
+mod seek_memory;
 mod target;
 mod value_range;
 
@@ -44,6 +45,7 @@ pub use raster::{Raster, Samples};
 pub use reason::Reason;
 pub use resize::centres;
 pub use resize_floats::FloatResizer;
+pub use seek_memory::SeekMemory;
 pub use target::{Filter, Options, Target};
 pub use value_range::ValueRange;
 

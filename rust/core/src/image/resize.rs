@@ -23,7 +23,7 @@ pub struct Resizer {
 struct Convolvers {
     library: fir::Resizer,
     #[cfg(target_arch = "x86_64")]
-    avx2: super::resize_avx2::Convolver,
+    own: super::convolver::Convolver,
 }
 
 impl Resizer {
@@ -87,7 +87,7 @@ fn stretch(
             #[cfg(target_arch = "x86_64")]
             if crate::vector::has_avx2()
                 // SAFETY: the call is made only on CPUs with AVX2.
-                && unsafe { convolvers.avx2.resize(pixels, window, kernel, out) }.is_some()
+                && unsafe { convolvers.own.resize(pixels, window, kernel, out) }.is_some()
             {
                 return Ok(());
             }
@@ -245,6 +245,8 @@ mod tests {
             unsafe { scalar.convolvers.library.set_cpu_extensions(fir::CpuExtensions::None) };
             let expected = crate::vector::portably(|| run(&mut scalar, pixels, window, options));
             prop_assert!(run(&mut Resizer::default(), pixels, window, options) == expected);
+            let usual = crate::vector::without_avx512(|| run(&mut Resizer::default(), pixels, window, options));
+            prop_assert!(usual == expected);
             let library = crate::vector::portably(|| run(&mut Resizer::default(), pixels, window, options));
             prop_assert!(library == expected);
         }

@@ -62,7 +62,7 @@ impl Shape {
         if (options.filter, options.antialias) == (Filter::Area, false) {
             return Self { samples: Vec::new(), radius: 0.5, antialias: true };
         }
-        let Kernel { weight, radius, antialias } = Kernel::of(options);
+        let Kernel { weight, radius, antialias, .. } = Kernel::of(options);
         let places = 0..=(radius * SAMPLES_PER_PIXEL) as u32;
         let samples = places.map(|at| weight(f64::from(at) / SAMPLES_PER_PIXEL)).collect();
         Self { samples, radius, antialias }

@@ -88,7 +88,7 @@ impl Prefetcher {
     /// Keeps `depth` batches in flight, or more where that many cannot occupy the threads. With no
     /// `cores`, nothing is read ahead.
     pub fn new(reader: Arc<Reader>, cores: usize, depth: usize) -> Self {
-        let (shared, own_worker) = (Arc::default(), Worker::default());
+        let (shared, own_worker) = (Arc::default(), Worker::for_epochs_of(&*reader.source));
         Self {
             reader,
             shared,
@@ -147,8 +147,9 @@ impl Prefetcher {
 
     fn start_threads(&mut self, wanted: usize) {
         while self.threads.len() < wanted {
-            let shared = self.shared.clone();
-            match spawn("fastrec-loader", move || shared.serve()) {
+            let (shared, worker) =
+                (self.shared.clone(), Worker::for_epochs_of(&*self.reader.source));
+            match spawn("fastrec-loader", move || shared.serve(worker)) {
                 Ok(thread) => self.threads.push(thread),
                 // Where the system refuses a thread, the others or the caller do its share.
                 Err(_) => return,
@@ -196,8 +197,7 @@ impl Drop for Prefetcher {
 }
 
 impl Shared {
-    fn serve(&self) {
-        let mut worker = Worker::default();
+    fn serve(&self, mut worker: Worker) {
         let mut state = lock(&self.state);
         while self.context.check().is_ok() {
             state = if state.waiting.is_empty() {

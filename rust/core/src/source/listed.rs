@@ -9,7 +9,7 @@ use once_cell::race::OnceBox;
 use super::aligning::Aligner;
 use super::{Access, Consensus, Files, ImageBuffer, Table};
 use super::{ReadBuffers, SampleSource, Unreadable, Visit, Wanted};
-use crate::image::{self, ImageData, Info, Reason};
+use crate::image::{self, ImageData, Info, Reason, SeekMemory};
 use crate::layout::is_per_box;
 use crate::proto::Feature;
 use crate::runtime::{Context, is_large};
@@ -26,6 +26,7 @@ pub struct ListedSamples {
     /// It is found when a sample first needs it. Nobody waits for that, since a fork may come between.
     consensus: OnceBox<Consensus>,
     pub wide_masks: bool,
+    seek_memory: SeekMemory,
 }
 
 /// The content of one row's file, or why it could not be read, with the name of its field.
@@ -36,7 +37,14 @@ impl ListedSamples {
         let consensus = consensus.map_or_else(OnceBox::new, |it| OnceBox::with_value(it.into()));
         let further =
             options.images.iter().map(|(name, &it)| (name.clone(), options.of_picture(it)));
-        Self { table, further: further.collect(), options, consensus, wide_masks: false }
+        Self {
+            table,
+            further: further.collect(),
+            options,
+            consensus,
+            wide_masks: false,
+            seek_memory: SeekMemory::default(),
+        }
     }
 
     /// The fields whose files must be read. Masks and boxes are placed by their image's headers.
@@ -195,6 +203,10 @@ impl SampleSource for ListedSamples {
             }
         }
         Ok(())
+    }
+
+    fn seek_memory(&self) -> &SeekMemory {
+        &self.seek_memory
     }
 
     fn is_remote(&self) -> bool {

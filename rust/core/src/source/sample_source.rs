@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::ImageBuffer;
 use crate::dataset::Scratch;
+use crate::image::SeekMemory;
 use crate::layout::Author;
 use crate::proto::Malformed;
 use crate::runtime::Context;
@@ -37,6 +38,9 @@ pub trait SampleSource: Send + Sync {
         context: &Context,
         visit: &mut Visit<'_>,
     ) -> Result<()>;
+
+    /// What loaders have learnt of its JPEGs.
+    fn seek_memory(&self) -> &SeekMemory;
 
     /// Whether each read waits for a network, so that many are better made at once.
     fn is_remote(&self) -> bool;

@@ -7,7 +7,7 @@ use super::plan::Plan;
 use super::step::Step;
 use super::warp::{Resampling, Warp};
 use crate::image::{Color, Decoder, Filter, ImageData, Info, Options, Pixels, Portability};
-use crate::image::{Reason, Size, try_set_len};
+use crate::image::{Reason, SeekMemory, Size, try_set_len};
 use crate::runtime::{is_large, release_if_large};
 
 /// The image that plans start from.
@@ -52,6 +52,13 @@ pub struct Renderer {
 }
 
 impl Renderer {
+    /// One for images that will be cropped again and again.
+    pub fn seeking_with(memory: SeekMemory) -> Self {
+        let mut renderer = Self::default();
+        renderer.passes.decoder.seek_with(memory);
+        renderer
+    }
+
     /// Whether a file's own bytes can be stored. If they can, it has been decoded to its end.
     pub fn check(&mut self, file: &[u8], info: &Info) -> Result<Portability, Reason> {
         let portability = self.passes.decoder.check(file, info)?;

@@ -1,9 +1,10 @@
 //! One of the readers of a stream, and the checked, slower way to advance it.
 
 use super::machine::{Machine, ROW, Transitions};
-use super::tables::{STALL, meaning};
-use crate::layout::SLACK;
+use super::tables::meaning;
+use crate::layout::{MARK_LEN, SLACK};
 use crate::memory::grow;
+use crate::simd::chunk;
 use crate::syntax::{extend, peek};
 
 /// The records that a lane may write between two looks at the size of its buffer.
@@ -24,6 +25,8 @@ pub struct Lane {
     pub cursor: Cursor,
     /// The fast loop stops before this bit.
     pub limit: usize,
+    /// Or once it has finished the records before this value, where it is asked to watch them.
+    pub record_limit: usize,
     /// Every value after the current record is zero.
     pub records: Vec<i16>,
 }
@@ -32,6 +35,12 @@ impl Cursor {
     /// A cursor that assumes that an MCU starts at `bit`.
     pub fn at(bit: usize) -> Self {
         Self { bit, ..Self::default() }
+    }
+
+    /// Where a lane was while it decoded `record`, if it left a [`mark`] there.
+    pub fn marked_in(record: &[i16]) -> Option<Self> {
+        let [low, high, landing] = chunk::<_, MARK_LEN>(record, 0).map(|it| usize::from(it as u16));
+        Some(Self { landing, ..Self::at(high << 16 | low) }).filter(|it| it.bit > 0)
     }
 
     /// How many MCUs it has finished.
@@ -48,14 +57,22 @@ impl Cursor {
     /// Steps to the start of the next MCU.
     pub fn decode_mcu(&mut self, machine: &Machine, bytes: &[u8], records: &mut Vec<i16>) {
         make_room(records, self.record, machine.record_len());
-        let Transitions { landings, entries } = machine.transitions();
+        self.run_to_next_mcu(machine, bytes, records);
+    }
+
+    /// As [`Self::decode_mcu`], where `records` is known to hold the current one.
+    pub fn run_to_next_mcu(&mut self, machine: &Machine, bytes: &[u8], records: &mut [i16]) {
+        let Transitions { landings, entries, leads } = machine.transitions();
         let mut cursor = *self;
         while cursor.record == self.record {
             let (from, window) = (landings[cursor.landing], peek(bytes, cursor.bit));
-            let entry = entries[usize::from(from.table) + (window >> (from.table % 64)) as usize];
-            if entry.advance == STALL {
+            let index = usize::from(from.table) + (window >> (from.table % 64)) as usize;
+            let (entry, lead) = (entries[index], leads[index]);
+            if entry.bits == 0 {
                 cursor.slow_step(machine, bytes, records);
             } else {
+                let halfway = landings[usize::from(from.position) + usize::from(lead.advance)];
+                records[cursor.record + usize::from(halfway.slot)] = lead.value.into();
                 let value = ((window >> (64 - entry.bits)) as i16).wrapping_add(entry.bias);
                 cursor.land(machine, entry.bits.into(), entry.advance, value, records);
             }
@@ -67,11 +84,13 @@ impl Cursor {
     #[cold]
     pub fn slow_step(&mut self, machine: &Machine, bytes: &[u8], records: &mut [i16]) {
         let position = usize::from(machine.transitions().landings[self.landing].position);
-        let window = peek(bytes, self.bit);
+        let start = self.bit - machine.bits_into_code(self.landing);
+        let window = peek(bytes, start);
         if let Some((length, symbol)) =
             machine.code_at(position).and_then(|code| code.decode(window))
             && let Some((advance, size)) = meaning(symbol, position.is_multiple_of(ROW))
         {
+            self.bit = start;
             self.land(machine, length + size, advance, extend(window << length, size), records);
         } else {
             // A lane that began in mid-stream reads nonsense at first, and must go on regardless.
@@ -108,6 +127,12 @@ impl Lane {
         self.records[..used].fill(0);
         self.cursor = Cursor::default();
     }
+}
+
+/// A cursor's place as the first values of its record, from which decoding can be taken up.
+#[inline(always)]
+pub fn mark(bit: usize, landing: usize) -> [i16; MARK_LEN] {
+    [bit as i16, (bit >> 16) as i16, landing as i16]
 }
 
 /// Ensures that `ROOM` records fit after the one at `record`.

@@ -37,7 +37,7 @@ pub struct Quality {
 ///
 /// If the picture is empty, or its pixels do not match its size.
 pub fn encode(picture: Picture<'_>, quality: Quality, out: &mut Vec<u8>) {
-    dispatch!(InstructionSet::default(), simd => encode_with(simd, picture, quality, out));
+    dispatch!(InstructionSet::default(), (simd, _) => encode_with(simd, picture, quality, out));
 }
 
 fn encode_with<S: Simd>(simd: S, picture: Picture<'_>, quality: Quality, out: &mut Vec<u8>) {

@@ -170,14 +170,14 @@ impl Blocks {
             zip(samples.chunks(8 * stride), self.pairs.chunks_mut(self.pairs_across))
         {
             for (x, pair) in pairs.iter_mut().enumerate() {
-                let rows = Strided::new(&samples[x * WIDTH..], stride, 8);
+                let rows = Strided::new(&samples[x * WIDTH..], WIDTH, stride, 8);
                 let mut vectors = [simd.splat(0); 8];
                 for (y, vector) in vectors.iter_mut().enumerate() {
-                    *vector = simd.load(rows.get(y));
+                    *vector = simd.load(chunk(rows.get(y), 0));
                 }
                 let mut nonzero = [0; 2];
                 for (u, vector) in
-                    dct(simd, simd.transpose_halves(dct(simd, vectors))).into_iter().enumerate()
+                    dct(simd, simd.transpose_eights(dct(simd, vectors))).into_iter().enumerate()
                 {
                     let quantised = simd.mul_fraction(vector, simd.load(&self.reciprocals[u]));
                     simd.store(quantised, chunk_mut(&mut pair.values, u * WIDTH));

@@ -1,7 +1,7 @@
-//! The inverse DCT of two blocks at once, with the constants and rounding of libjpeg's accurate
+//! The inverse DCT of a vector of blocks at once, with the constants and rounding of libjpeg's accurate
 //! integer method, and so with its results.
 
-use crate::simd::{Simd, chunk};
+use crate::simd::{Broad, WIDEST, chunk};
 
 /// The weights of frequencies 1, 3, 5 and 7 in the first four samples, times 8192 √2.
 const ODD: [[i16; 4]; 4] = [
@@ -11,24 +11,29 @@ const ODD: [[i16; 4]; 4] = [
     [2260, -6436, 9633, -11363],
 ];
 
-/// Returns the rows of samples of `left` and `right`, side by side and not yet clamped.
+/// Returns the rows of samples of as many `blocks` as fit a vector, side by side and not yet clamped.
 #[inline(always)]
-pub fn inverse<S: Simd>(
-    simd: S,
-    left: &[i16; 64],
-    right: &[i16; 64],
-    quant: &[S::Vector; 8],
-) -> [S::Vector; 8] {
+pub fn inverse<B: Broad>(
+    simd: B,
+    blocks: [&[i16; 64]; WIDEST / 8],
+    quant: &[B::Vector; 8],
+) -> [B::Vector; 8] {
     let mut rows = *quant;
     for (v, row) in rows.iter_mut().enumerate() {
-        *row = simd.mul(*row, simd.load_halves(chunk(left, 8 * v), chunk(right, 8 * v)));
+        *row = simd.mul(
+            *row,
+            simd.read_eights(
+                #[inline(always)]
+                |block| chunk(blocks[block], 8 * v),
+            ),
+        );
     }
-    let columns = simd.transpose_halves(pass::<S, 11>(simd, rows, 0));
-    simd.transpose_halves(pass::<S, 18>(simd, columns, 128))
+    let columns = simd.transpose_eights(pass::<B, 11>(simd, rows, 0));
+    simd.transpose_eights(pass::<B, 18>(simd, columns, 128))
 }
 
 #[inline(always)]
-fn pass<S: Simd, const SHIFT: i32>(simd: S, x: [S::Vector; 8], level: i32) -> [S::Vector; 8] {
+fn pass<B: Broad, const SHIFT: i32>(simd: B, x: [B::Vector; 8], level: i32) -> [B::Vector; 8] {
     let bias = simd.splat_wide((level << SHIFT) + (1 << (SHIFT - 1)));
     let outer = simd.add_wide(simd.dot(x[0], x[4], [8192, 8192]), bias);
     let inner = simd.add_wide(simd.dot(x[0], x[4], [8192, -8192]), bias);

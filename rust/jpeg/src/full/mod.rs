@@ -9,7 +9,7 @@ use plane::Plane;
 
 use crate::layout::{Layout, Run};
 use crate::pixels::write_row;
-use crate::simd::{Simd, chunk};
+use crate::simd::Broad;
 use crate::syntax::Frame;
 use crate::target::Color;
 
@@ -43,7 +43,7 @@ impl<'a> FullSize<'a> {
         Self { frame, layout, planes, color, crop, out }
     }
 
-    pub fn put<S: Simd>(&mut self, simd: S, run: &Run<'_>) {
+    pub fn put<B: Broad>(&mut self, simd: B, run: &Run<'_>) {
         for plane in &mut self.planes {
             simd.run(
                 #[inline(always)]
@@ -63,7 +63,7 @@ impl<'a> FullSize<'a> {
     }
 
     #[inline(always)]
-    fn write_rows<S: Simd>(&mut self, simd: S, end: usize) {
+    fn write_rows<B: Broad>(&mut self, simd: B, end: usize) {
         let left = self.crop[0].start - self.layout.window[0].start * self.frame.mcu_size[0];
         for (y, out) in (self.crop[1].start..end).zip(&mut self.out) {
             self.crop[1].start = y + 1;
@@ -78,9 +78,9 @@ impl<'a> FullSize<'a> {
                     |x| {
                         to_rgb(
                             simd,
-                            simd.load_bytes(chunk(luma, x)),
-                            simd.load_bytes(chunk(blue, x)),
-                            simd.load_bytes(chunk(red, x)),
+                            simd.read_bytes(&luma[x..]),
+                            simd.read_bytes(&blue[x..]),
+                            simd.read_bytes(&red[x..]),
                         )
                     },
                 );
@@ -91,7 +91,7 @@ impl<'a> FullSize<'a> {
                     self.color,
                     out,
                     #[inline(always)]
-                    |x| [simd.load_bytes(chunk(luma, x)); 3],
+                    |x| [simd.read_bytes(&luma[x..]); 3],
                 );
             }
         }
@@ -100,7 +100,7 @@ impl<'a> FullSize<'a> {
 
 /// JFIF's conversion with 16-bit fractions; whole multiples are split off to make them fit.
 #[inline(always)]
-fn to_rgb<S: Simd>(simd: S, luma: S::Vector, blue: S::Vector, red: S::Vector) -> [S::Vector; 3] {
+fn to_rgb<B: Broad>(simd: B, luma: B::Vector, blue: B::Vector, red: B::Vector) -> [B::Vector; 3] {
     let (blue, red) = (simd.add(blue, simd.splat(-128)), simd.add(red, simd.splat(-128)));
     let mut channels = [red, simd.mul(red, simd.splat(-1)), simd.add(blue, blue)];
     for (channel, fractions) in channels.iter_mut().zip([[0, 26345], [-22554, 18734], [-14942, 0]])

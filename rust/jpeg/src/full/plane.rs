@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::idct;
 use crate::layout::{ComponentLayout, Layout, Run};
-use crate::simd::{Simd, WIDTH, chunk, chunk_mut};
+use crate::simd::{Broad, Strided, WIDEST, chunk};
 use crate::syntax::Component;
 
 pub struct Plane<'a> {
@@ -31,7 +31,7 @@ impl<'a> Plane<'a> {
             let (mcus, samples) = (&layout.window[axis], 8 * component.blocks[axis]);
             mcus.start * samples..mcus.end * samples
         };
-        let stride = span(0).len() + WIDTH;
+        let stride = span(0).len() + WIDEST;
         let width = span(0).end.min(component.size[0]) - span(0).start;
         Self {
             component,
@@ -43,15 +43,15 @@ impl<'a> Plane<'a> {
             stride,
             samples: vec![0; stride * 16 * component.blocks[1]],
             blend: vec![0; width + 2],
-            upsampled: vec![0; width * component.subsampling[0] + WIDTH],
+            upsampled: vec![0; width * component.subsampling[0] + WIDEST],
         }
     }
 
     #[inline(always)]
-    pub fn put<S: Simd>(&mut self, simd: S, run: &Run<'_>) {
+    pub fn put<B: Broad>(&mut self, simd: B, run: &Run<'_>) {
         let mut quant = [simd.splat(0); 8];
         for (vector, steps) in zip(&mut quant, self.quant.as_chunks().0) {
-            *vector = simd.load_halves(steps, steps);
+            *vector = simd.read_eights(|_| steps);
         }
         let [across, down] = self.component.blocks;
         for line in 0..down {
@@ -66,15 +66,18 @@ impl<'a> Plane<'a> {
                 block
             };
             let blocks = run.count * across;
-            for block in (0..blocks).step_by(2) {
-                let left = next_block();
-                // A block without a partner spills into samples that are written later or never read.
-                let right = if block + 1 < blocks { next_block() } else { left };
-                for (y, row) in idct::inverse(simd, left, right, &quant).into_iter().enumerate() {
-                    simd.store_bytes(
-                        row,
-                        chunk_mut(&mut self.samples, start + y * self.stride + 8 * block),
-                    );
+            for block in (0..blocks).step_by(B::WIDTH / 8) {
+                // Too few blocks spill into samples that are written later or never read.
+                let mut group = [next_block(); _];
+                for (at, member) in group.iter_mut().enumerate().take(B::WIDTH / 8).skip(1) {
+                    if block + at < blocks {
+                        *member = next_block();
+                    }
+                }
+                let samples = &mut self.samples[start + 8 * block..];
+                let mut samples = Strided::new_mut(samples, B::WIDTH, self.stride, 8);
+                for (y, row) in idct::inverse(simd, group, &quant).into_iter().enumerate() {
+                    simd.write_bytes(row, samples.get_mut(y));
                 }
             }
         }

@@ -19,14 +19,12 @@ use taps::Taps;
 
 use crate::layout::{Layout, Run};
 use crate::pixels::write_row;
-use crate::simd::{Simd, WIDTH, chunk, scratch};
+use crate::simd::{Aligned, Broad};
 use crate::syntax::{Frame, require};
 use crate::target::{Color, Filter, Options};
 
 /// Dequantised coefficients need twelve bits of an `i16`, which leaves four for a fraction.
 const FRACTION_BITS: u32 = 4;
-/// Output rows made at a time.
-const STRIP: usize = 64;
 /// Past this many coefficients, a full-size decode and a resize take less memory.
 const MAX_COEFFICIENTS: usize = 32 << 20;
 
@@ -37,15 +35,15 @@ pub struct Scaled {
     taps: [[Taps; 2]; 3],
     /// For each component, the component whose taps it shares.
     taps_of: [usize; 3],
-    work: [Vec<i16>; 2],
-    strips: [Vec<i16>; 3],
+    work: [Aligned; 2],
+    strips: [Aligned; 3],
 }
 
 impl Scaled {
     /// Decides what to keep of an image, and allocates the planes that receive it.
-    pub fn prepare<S: Simd>(
+    pub fn prepare<B: Broad>(
         &mut self,
-        simd: S,
+        simd: B,
         frame: &Frame,
         axes: &[Axis; 2],
         options: &Options,
@@ -70,7 +68,8 @@ impl Scaled {
         )?;
 
         for (index, component) in components.iter().enumerate() {
-            self.planes[index].prepare(Plane::size(component, layout.components[index], &layout));
+            self.planes[index]
+                .prepare(Plane::size(component, layout.components[index], &layout), B::WIDTH);
             let is_alike = |&other: &usize| {
                 (components[other].blocks, kept[other]) == (component.blocks, kept[index])
             };
@@ -87,7 +86,7 @@ impl Scaled {
         Some(layout)
     }
 
-    pub fn put<S: Simd>(&mut self, simd: S, frame: &Frame, layout: &Layout, run: &Run<'_>) {
+    pub fn put<B: Broad>(&mut self, simd: B, frame: &Frame, layout: &Layout, run: &Run<'_>) {
         for (plane, (component, &part)) in
             zip(&mut self.planes, zip(&frame.components, &layout.components))
         {
@@ -99,15 +98,21 @@ impl Scaled {
     }
 
     /// Writes the output, once every MCU has been put.
-    pub fn finish<S: Simd>(&mut self, simd: S, frame: &Frame, color: Color, out: &mut [u8]) {
+    pub fn finish<B: Broad>(&mut self, simd: B, frame: &Frame, color: Color, out: &mut [u8]) {
         let components = frame.components.len().min(color.channels());
         let width = self.pixels[0].spans.len();
-        let (stride, row_len) = (width.next_multiple_of(WIDTH), width * color.channels());
-        for (strip, out) in out.chunks_mut(STRIP * row_len).enumerate() {
+        let (stride, row_len) = (width.next_multiple_of(B::WIDTH), width * color.channels());
+        // A column of a strip is as many vectors as are summed at once.
+        let strip_rows = 4 * B::WIDTH;
+        for (strip, out) in out.chunks_mut(strip_rows * row_len).enumerate() {
             for component in 0..components {
-                self.resample(simd, component, strip * STRIP..strip * STRIP + out.len() / row_len);
+                self.resample(
+                    simd,
+                    component,
+                    strip * strip_rows..strip * strip_rows + out.len() / row_len,
+                );
             }
-            let [luma, blue, red] = self.strips.each_ref().map(Vec::as_slice);
+            let [luma, blue, red] = self.strips.each_ref().map(Aligned::values);
             simd.run(
                 #[inline(always)]
                 || {
@@ -118,7 +123,7 @@ impl Scaled {
                                 color,
                                 out,
                                 #[inline(always)]
-                                |x| [to_level(simd, simd.load(chunk(luma, y * stride + x))); 3],
+                                |x| [to_level(simd, simd.read(&luma[y * stride + x..])); 3],
                             );
                         } else {
                             write_row(
@@ -130,9 +135,9 @@ impl Scaled {
                                     let at = y * stride + x;
                                     to_rgb(
                                         simd,
-                                        simd.load(chunk(luma, at)),
-                                        simd.load(chunk(blue, at)),
-                                        simd.load(chunk(red, at)),
+                                        simd.read(&luma[at..]),
+                                        simd.read(&blue[at..]),
+                                        simd.read(&red[at..]),
                                     )
                                 },
                             );
@@ -145,15 +150,16 @@ impl Scaled {
 
     /// Fills a component's strip with these output rows. Combining whole rows vectorises best, so
     /// the horizontal pass is done on the transpose.
-    fn resample<S: Simd>(&mut self, simd: S, component: usize, rows: Range<usize>) {
+    fn resample<B: Broad>(&mut self, simd: B, component: usize, rows: Range<usize>) {
         let (plane, [across, down]) =
             (&self.planes[component], &self.taps[self.taps_of[component]]);
         let columns = self.pixels[0].spans.len();
-        let (width, height) = (columns.next_multiple_of(WIDTH), rows.len().next_multiple_of(WIDTH));
+        let (width, height) =
+            (columns.next_multiple_of(B::WIDTH), rows.len().next_multiple_of(B::WIDTH));
         let [sums, turned] = &mut self.work;
-        let sums = scratch(sums, plane.width.max(width) * height);
-        let turned = scratch(turned, plane.width * height);
-        let strip = scratch(&mut self.strips[component], width * height);
+        let sums = sums.scratch(plane.width.max(width) * height);
+        let turned = turned.scratch(plane.width * height);
+        let strip = self.strips[component].scratch(width * height);
 
         simd.run(
             #[inline(always)]
@@ -162,7 +168,7 @@ impl Scaled {
                     let (first, weights) = down.of(y);
                     kernels::combine(
                         simd,
-                        &plane.values[first * plane.stride..],
+                        &plane.buffer.values()[first * plane.stride..],
                         plane.stride,
                         weights,
                         out,
@@ -207,13 +213,13 @@ fn frequencies(axis: &Axis, subsampling: usize, filter: Filter, is_luma: bool) -
 
 /// From a fixed-point sample around zero to a whole level.
 #[inline(always)]
-fn to_level<S: Simd>(simd: S, sample: S::Vector) -> S::Vector {
+fn to_level<B: Broad>(simd: B, sample: B::Vector) -> B::Vector {
     simd.add(simd.mul_fraction(sample, simd.splat(1 << (15 - FRACTION_BITS))), simd.splat(128))
 }
 
 /// JFIF's conversion; whole multiples are split off so that the rest are fractions.
 #[inline(always)]
-fn to_rgb<S: Simd>(simd: S, luma: S::Vector, blue: S::Vector, red: S::Vector) -> [S::Vector; 3] {
+fn to_rgb<B: Broad>(simd: B, luma: B::Vector, blue: B::Vector, red: B::Vector) -> [B::Vector; 3] {
     let to_red = simd.add(red, simd.mul_fraction(red, simd.splat(13173)));
     let to_green = simd.add(
         simd.mul_fraction(blue, simd.splat(-11277)),

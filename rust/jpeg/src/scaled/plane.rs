@@ -4,13 +4,13 @@ use std::array::from_fn;
 
 use super::FRACTION_BITS;
 use crate::layout::{ComponentLayout, Layout, Run};
-use crate::simd::{Strided, WIDTH, scratch};
+use crate::simd::{Aligned, Strided};
 use crate::syntax::Component;
 
 #[derive(Default)]
 pub struct Plane {
     /// Dequantised, with `FRACTION_BITS` fractional bits.
-    pub values: Vec<i16>,
+    pub buffer: Aligned,
     /// A whole number of vectors, with room for `put` to spill.
     pub stride: usize,
     /// The number of meaningful values in a row, rounded up to whole vectors.
@@ -22,10 +22,10 @@ impl Plane {
         [0, 1].map(|axis| layout.window[axis].len() * component.blocks[axis] * part.kept[axis])
     }
 
-    pub fn prepare(&mut self, [width, height]: [usize; 2]) {
-        self.width = width.next_multiple_of(WIDTH);
-        self.stride = self.width + WIDTH;
-        scratch(&mut self.values, self.stride * height);
+    pub fn prepare(&mut self, [width, height]: [usize; 2], vector: usize) {
+        self.width = width.next_multiple_of(vector);
+        self.stride = self.width + vector;
+        self.buffer.scratch(self.stride * height);
     }
 
     #[inline(always)]
@@ -42,7 +42,8 @@ impl Plane {
                 let steps: [i16; 8] =
                     from_fn(|u| i16::from(component.quant[8 * v + u]) << FRACTION_BITS);
                 let y = (run.row * down + line) * kept_down + v;
-                let row = &mut self.values[y * self.stride + run.column * across * kept_across..];
+                let row = &mut self.buffer.values_mut()
+                    [y * self.stride + run.column * across * kept_across..];
                 let records = &run.records[part.block(line * across) + v * kept_across..];
                 let strides = [record_len, kept_across * kept_down, kept_across];
                 match across {
@@ -66,13 +67,14 @@ fn dequantise<const BLOCKS: usize>(
     [record_len, block_len, kept]: [usize; 3],
     out: &mut [i16],
 ) {
-    let blocks: [Strided<_, 8>; BLOCKS] =
-        from_fn(|block| Strided::new(&records[block * block_len..], record_len, mcus));
-    let mut out = Strided::<_, 8>::new_mut(out, kept, mcus * BLOCKS);
+    let blocks: [_; BLOCKS] =
+        from_fn(|block| Strided::new(&records[block * block_len..], 8, record_len, mcus));
+    let mut out = Strided::new_mut(out, 8, kept, mcus * BLOCKS);
     for mcu in 0..mcus {
         for (block, rows) in blocks.iter().enumerate() {
-            let values = *rows.get(mcu);
-            *out.get_mut(mcu * BLOCKS + block) = from_fn(|u| values[u].wrapping_mul(steps[u]));
+            let values = rows.get(mcu);
+            let values: [_; 8] = from_fn(|u| values[u].wrapping_mul(steps[u]));
+            out.get_mut(mcu * BLOCKS + block).copy_from_slice(&values);
         }
     }
 }

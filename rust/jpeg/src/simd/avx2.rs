@@ -2,7 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{Simd, WIDTH};
+use super::{Arithmetic, Simd, WIDTH};
 
 /// Exists only on a CPU that has the features which `run` enables.
 #[derive(Clone, Copy)]
@@ -39,7 +39,7 @@ const SEPARATE: [[[i8; 16]; 2]; 3] = {
     masks
 };
 
-impl Simd for Avx2 {
+impl Arithmetic for Avx2 {
     type Vector = __m256i;
     /// The values are in the order that the unpack instructions give and the pack ones undo.
     type Wide = [__m256i; 2];
@@ -66,6 +66,85 @@ impl Simd for Avx2 {
         unsafe { _mm256_set1_epi32(pair.as_ptr().cast::<i32>().read_unaligned()) }
     }
 
+    #[inline(always)]
+    fn add(self, a: __m256i, b: __m256i) -> __m256i {
+        // SAFETY: `self` proves AVX2.
+        unsafe { _mm256_add_epi16(a, b) }
+    }
+
+    #[inline(always)]
+    fn sub(self, a: __m256i, b: __m256i) -> __m256i {
+        // SAFETY: `self` proves AVX2.
+        unsafe { _mm256_sub_epi16(a, b) }
+    }
+
+    #[inline(always)]
+    fn mul(self, a: __m256i, b: __m256i) -> __m256i {
+        // SAFETY: `self` proves AVX2.
+        unsafe { _mm256_mullo_epi16(a, b) }
+    }
+
+    #[inline(always)]
+    fn mul_fraction(self, a: __m256i, b: __m256i) -> __m256i {
+        // SAFETY: `self` proves AVX2.
+        unsafe { _mm256_mulhrs_epi16(a, b) }
+    }
+
+    #[inline(always)]
+    fn transpose_eights(self, mut rows: [__m256i; 8]) -> [__m256i; 8] {
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            for _ in 0..3 {
+                let before = rows;
+                for i in 0..4 {
+                    rows[2 * i] = _mm256_unpacklo_epi16(before[i], before[i + 4]);
+                    rows[2 * i + 1] = _mm256_unpackhi_epi16(before[i], before[i + 4]);
+                }
+            }
+            rows
+        }
+    }
+
+    #[inline(always)]
+    fn dot(self, a: __m256i, b: __m256i, weights: [i16; 2]) -> Self::Wide {
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            let weights = self.splat_pair(&weights);
+            [
+                _mm256_madd_epi16(_mm256_unpacklo_epi16(a, b), weights),
+                _mm256_madd_epi16(_mm256_unpackhi_epi16(a, b), weights),
+            ]
+        }
+    }
+
+    #[inline(always)]
+    fn add_wide(self, a: Self::Wide, b: Self::Wide) -> Self::Wide {
+        // SAFETY: `self` proves AVX2.
+        unsafe { [_mm256_add_epi32(a[0], b[0]), _mm256_add_epi32(a[1], b[1])] }
+    }
+
+    #[inline(always)]
+    fn sub_wide(self, a: Self::Wide, b: Self::Wide) -> Self::Wide {
+        // SAFETY: `self` proves AVX2.
+        unsafe { [_mm256_sub_epi32(a[0], b[0]), _mm256_sub_epi32(a[1], b[1])] }
+    }
+
+    #[inline(always)]
+    fn splat_wide(self, value: i32) -> Self::Wide {
+        // SAFETY: `self` proves AVX2.
+        unsafe { [_mm256_set1_epi32(value); 2] }
+    }
+
+    #[inline(always)]
+    fn narrow<const SHIFT: i32>(self, [low, high]: Self::Wide) -> __m256i {
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            _mm256_packs_epi32(_mm256_srai_epi32::<SHIFT>(low), _mm256_srai_epi32::<SHIFT>(high))
+        }
+    }
+}
+
+impl Simd for Avx2 {
     #[inline(always)]
     fn load(self, values: &[i16; WIDTH]) -> __m256i {
         // SAFETY: `self` proves AVX2, and the unaligned access spans the array.
@@ -140,83 +219,6 @@ impl Simd for Avx2 {
             _mm256_storeu2_m128i(out.add(24).cast(), out.cast(), head);
             _mm_storel_epi64(out.add(16).cast(), _mm256_castsi256_si128(tail));
             _mm_storel_epi64(out.add(40).cast(), _mm256_extracti128_si256::<1>(tail));
-        }
-    }
-
-    #[inline(always)]
-    fn add(self, a: __m256i, b: __m256i) -> __m256i {
-        // SAFETY: `self` proves AVX2.
-        unsafe { _mm256_add_epi16(a, b) }
-    }
-
-    #[inline(always)]
-    fn sub(self, a: __m256i, b: __m256i) -> __m256i {
-        // SAFETY: `self` proves AVX2.
-        unsafe { _mm256_sub_epi16(a, b) }
-    }
-
-    #[inline(always)]
-    fn mul(self, a: __m256i, b: __m256i) -> __m256i {
-        // SAFETY: `self` proves AVX2.
-        unsafe { _mm256_mullo_epi16(a, b) }
-    }
-
-    #[inline(always)]
-    fn mul_fraction(self, a: __m256i, b: __m256i) -> __m256i {
-        // SAFETY: `self` proves AVX2.
-        unsafe { _mm256_mulhrs_epi16(a, b) }
-    }
-
-    #[inline(always)]
-    fn transpose_halves(self, mut rows: [__m256i; 8]) -> [__m256i; 8] {
-        // SAFETY: `self` proves AVX2.
-        unsafe {
-            for _ in 0..3 {
-                let before = rows;
-                for i in 0..4 {
-                    rows[2 * i] = _mm256_unpacklo_epi16(before[i], before[i + 4]);
-                    rows[2 * i + 1] = _mm256_unpackhi_epi16(before[i], before[i + 4]);
-                }
-            }
-            rows
-        }
-    }
-
-    #[inline(always)]
-    fn dot(self, a: __m256i, b: __m256i, weights: [i16; 2]) -> Self::Wide {
-        // SAFETY: `self` proves AVX2.
-        unsafe {
-            let weights = self.splat_pair(&weights);
-            [
-                _mm256_madd_epi16(_mm256_unpacklo_epi16(a, b), weights),
-                _mm256_madd_epi16(_mm256_unpackhi_epi16(a, b), weights),
-            ]
-        }
-    }
-
-    #[inline(always)]
-    fn add_wide(self, a: Self::Wide, b: Self::Wide) -> Self::Wide {
-        // SAFETY: `self` proves AVX2.
-        unsafe { [_mm256_add_epi32(a[0], b[0]), _mm256_add_epi32(a[1], b[1])] }
-    }
-
-    #[inline(always)]
-    fn sub_wide(self, a: Self::Wide, b: Self::Wide) -> Self::Wide {
-        // SAFETY: `self` proves AVX2.
-        unsafe { [_mm256_sub_epi32(a[0], b[0]), _mm256_sub_epi32(a[1], b[1])] }
-    }
-
-    #[inline(always)]
-    fn splat_wide(self, value: i32) -> Self::Wide {
-        // SAFETY: `self` proves AVX2.
-        unsafe { [_mm256_set1_epi32(value); 2] }
-    }
-
-    #[inline(always)]
-    fn narrow<const SHIFT: i32>(self, [low, high]: Self::Wide) -> __m256i {
-        // SAFETY: `self` proves AVX2.
-        unsafe {
-            _mm256_packs_epi32(_mm256_srai_epi32::<SHIFT>(low), _mm256_srai_epi32::<SHIFT>(high))
         }
     }
 

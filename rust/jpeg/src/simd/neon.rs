@@ -2,7 +2,7 @@
 
 use std::arch::aarch64::*;
 
-use super::{Simd, WIDTH};
+use super::{Arithmetic, Simd, WIDTH};
 
 #[derive(Clone, Copy)]
 pub struct Neon;
@@ -35,7 +35,7 @@ fn clamp([low, high]: Vector) -> uint8x16_t {
     unsafe { vqmovun_high_s16(vqmovun_s16(low), high) }
 }
 
-impl Simd for Neon {
+impl Arithmetic for Neon {
     type Vector = Vector;
     type Wide = Wide;
 
@@ -59,52 +59,6 @@ impl Simd for Neon {
     }
 
     #[inline(always)]
-    fn load(self, values: &[i16; WIDTH]) -> Vector {
-        // SAFETY: the target has NEON, and each access spans half of the array.
-        unsafe { [vld1q_s16(values.as_ptr()), vld1q_s16(values.as_ptr().add(8))] }
-    }
-
-    #[inline(always)]
-    fn load_halves(self, low: &[i16; 8], high: &[i16; 8]) -> Vector {
-        // SAFETY: the target has NEON, and each access spans its array.
-        unsafe { [vld1q_s16(low.as_ptr()), vld1q_s16(high.as_ptr())] }
-    }
-
-    #[inline(always)]
-    fn load_bytes(self, bytes: &[u8; WIDTH]) -> Vector {
-        // SAFETY: the target has NEON, and the access spans the array.
-        widen(unsafe { vld1q_u8(bytes.as_ptr()) })
-    }
-
-    #[inline(always)]
-    fn load_pixels(self, bytes: &[u8; 3 * WIDTH]) -> [Vector; 3] {
-        // SAFETY: the target has NEON, and the access spans the array.
-        let uint8x16x3_t(a, b, c) = unsafe { vld3q_u8(bytes.as_ptr()) };
-        [widen(a), widen(b), widen(c)]
-    }
-
-    #[inline(always)]
-    fn store(self, [low, high]: Vector, out: &mut [i16; WIDTH]) {
-        // SAFETY: the target has NEON, and each access spans half of the array.
-        unsafe {
-            vst1q_s16(out.as_mut_ptr(), low);
-            vst1q_s16(out.as_mut_ptr().add(8), high);
-        }
-    }
-
-    #[inline(always)]
-    fn store_bytes(self, vector: Vector, out: &mut [u8; WIDTH]) {
-        // SAFETY: the target has NEON, and the access spans the array.
-        unsafe { vst1q_u8(out.as_mut_ptr(), clamp(vector)) }
-    }
-
-    #[inline(always)]
-    fn store_pixels(self, [a, b, c]: [Vector; 3], out: &mut [u8; 3 * WIDTH]) {
-        // SAFETY: the target has NEON, and the access spans the array.
-        unsafe { vst3q_u8(out.as_mut_ptr(), uint8x16x3_t(clamp(a), clamp(b), clamp(c))) }
-    }
-
-    #[inline(always)]
     fn add(self, a: Vector, b: Vector) -> Vector {
         each!(vaddq_s16(a, b), 0, 1)
     }
@@ -125,7 +79,7 @@ impl Simd for Neon {
     }
 
     #[inline(always)]
-    fn transpose_halves(self, mut rows: [Vector; 8]) -> [Vector; 8] {
+    fn transpose_eights(self, mut rows: [Vector; 8]) -> [Vector; 8] {
         for _ in 0..3 {
             let before = rows;
             for i in 0..4 {
@@ -175,6 +129,54 @@ impl Simd for Neon {
                 vqmovn_high_s32(vqmovn_s32(vshrq_n_s32::<SHIFT>(c)), vshrq_n_s32::<SHIFT>(d)),
             ]
         }
+    }
+}
+
+impl Simd for Neon {
+    #[inline(always)]
+    fn load(self, values: &[i16; WIDTH]) -> Vector {
+        // SAFETY: the target has NEON, and each access spans half of the array.
+        unsafe { [vld1q_s16(values.as_ptr()), vld1q_s16(values.as_ptr().add(8))] }
+    }
+
+    #[inline(always)]
+    fn load_halves(self, low: &[i16; 8], high: &[i16; 8]) -> Vector {
+        // SAFETY: the target has NEON, and each access spans its array.
+        unsafe { [vld1q_s16(low.as_ptr()), vld1q_s16(high.as_ptr())] }
+    }
+
+    #[inline(always)]
+    fn load_bytes(self, bytes: &[u8; WIDTH]) -> Vector {
+        // SAFETY: the target has NEON, and the access spans the array.
+        widen(unsafe { vld1q_u8(bytes.as_ptr()) })
+    }
+
+    #[inline(always)]
+    fn load_pixels(self, bytes: &[u8; 3 * WIDTH]) -> [Vector; 3] {
+        // SAFETY: the target has NEON, and the access spans the array.
+        let uint8x16x3_t(a, b, c) = unsafe { vld3q_u8(bytes.as_ptr()) };
+        [widen(a), widen(b), widen(c)]
+    }
+
+    #[inline(always)]
+    fn store(self, [low, high]: Vector, out: &mut [i16; WIDTH]) {
+        // SAFETY: the target has NEON, and each access spans half of the array.
+        unsafe {
+            vst1q_s16(out.as_mut_ptr(), low);
+            vst1q_s16(out.as_mut_ptr().add(8), high);
+        }
+    }
+
+    #[inline(always)]
+    fn store_bytes(self, vector: Vector, out: &mut [u8; WIDTH]) {
+        // SAFETY: the target has NEON, and the access spans the array.
+        unsafe { vst1q_u8(out.as_mut_ptr(), clamp(vector)) }
+    }
+
+    #[inline(always)]
+    fn store_pixels(self, [a, b, c]: [Vector; 3], out: &mut [u8; 3 * WIDTH]) {
+        // SAFETY: the target has NEON, and the access spans the array.
+        unsafe { vst3q_u8(out.as_mut_ptr(), uint8x16x3_t(clamp(a), clamp(b), clamp(c))) }
     }
 
     #[inline(always)]

@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use super::{Simd, WIDTH};
+use super::{Arithmetic, Simd, WIDTH};
 
 #[derive(Clone, Copy)]
 pub struct Portable;
@@ -10,7 +10,7 @@ pub struct Portable;
 type Vector = [i16; WIDTH];
 type Wide = [i32; WIDTH];
 
-impl Simd for Portable {
+impl Arithmetic for Portable {
     type Vector = Vector;
     type Wide = Wide;
 
@@ -29,6 +29,63 @@ impl Simd for Portable {
         from_fn(|i| pair[i % 2])
     }
 
+    #[inline(always)]
+    fn add(self, a: Vector, b: Vector) -> Vector {
+        from_fn(|i| a[i].wrapping_add(b[i]))
+    }
+
+    #[inline(always)]
+    fn sub(self, a: Vector, b: Vector) -> Vector {
+        from_fn(|i| a[i].wrapping_sub(b[i]))
+    }
+
+    #[inline(always)]
+    fn mul(self, a: Vector, b: Vector) -> Vector {
+        from_fn(|i| a[i].wrapping_mul(b[i]))
+    }
+
+    #[inline(always)]
+    fn mul_fraction(self, a: Vector, b: Vector) -> Vector {
+        from_fn(|i| ((i32::from(a[i]) * i32::from(b[i]) + (1 << 14)) >> 15) as i16)
+    }
+
+    #[inline(always)]
+    fn transpose_eights(self, rows: [Vector; 8]) -> [Vector; 8] {
+        // Three perfect shuffles, each of which is one zip instruction per half.
+        let shuffle = |rows: [Vector; 8]| -> [Vector; 8] {
+            from_fn(|r| from_fn(|i| rows[r / 2 + i % 2 * 4][i / 8 * 8 + r % 2 * 4 + i % 8 / 2]))
+        };
+        shuffle(shuffle(shuffle(rows)))
+    }
+
+    #[inline(always)]
+    fn dot(self, a: Vector, b: Vector, weights: [i16; 2]) -> Wide {
+        let [first, second] = weights.map(i32::from);
+        from_fn(|i| (i32::from(a[i]) * first).wrapping_add(i32::from(b[i]) * second))
+    }
+
+    #[inline(always)]
+    fn add_wide(self, a: Wide, b: Wide) -> Wide {
+        from_fn(|i| a[i].wrapping_add(b[i]))
+    }
+
+    #[inline(always)]
+    fn sub_wide(self, a: Wide, b: Wide) -> Wide {
+        from_fn(|i| a[i].wrapping_sub(b[i]))
+    }
+
+    #[inline(always)]
+    fn splat_wide(self, value: i32) -> Wide {
+        [value; WIDTH]
+    }
+
+    #[inline(always)]
+    fn narrow<const SHIFT: i32>(self, wide: Wide) -> Vector {
+        from_fn(|i| (wide[i] >> SHIFT).clamp(i16::MIN.into(), i16::MAX.into()) as i16)
+    }
+}
+
+impl Simd for Portable {
     #[inline(always)]
     fn load(self, values: &Vector) -> Vector {
         *values
@@ -68,61 +125,6 @@ impl Simd for Portable {
         for (i, pixel) in out.as_chunks_mut().0.iter_mut().enumerate() {
             *pixel = [bytes[0][i], bytes[1][i], bytes[2][i]];
         }
-    }
-
-    #[inline(always)]
-    fn add(self, a: Vector, b: Vector) -> Vector {
-        from_fn(|i| a[i].wrapping_add(b[i]))
-    }
-
-    #[inline(always)]
-    fn sub(self, a: Vector, b: Vector) -> Vector {
-        from_fn(|i| a[i].wrapping_sub(b[i]))
-    }
-
-    #[inline(always)]
-    fn mul(self, a: Vector, b: Vector) -> Vector {
-        from_fn(|i| a[i].wrapping_mul(b[i]))
-    }
-
-    #[inline(always)]
-    fn mul_fraction(self, a: Vector, b: Vector) -> Vector {
-        from_fn(|i| ((i32::from(a[i]) * i32::from(b[i]) + (1 << 14)) >> 15) as i16)
-    }
-
-    #[inline(always)]
-    fn transpose_halves(self, rows: [Vector; 8]) -> [Vector; 8] {
-        // Three perfect shuffles, each of which is one zip instruction per half.
-        let shuffle = |rows: [Vector; 8]| -> [Vector; 8] {
-            from_fn(|r| from_fn(|i| rows[r / 2 + i % 2 * 4][i / 8 * 8 + r % 2 * 4 + i % 8 / 2]))
-        };
-        shuffle(shuffle(shuffle(rows)))
-    }
-
-    #[inline(always)]
-    fn dot(self, a: Vector, b: Vector, weights: [i16; 2]) -> Wide {
-        let [first, second] = weights.map(i32::from);
-        from_fn(|i| (i32::from(a[i]) * first).wrapping_add(i32::from(b[i]) * second))
-    }
-
-    #[inline(always)]
-    fn add_wide(self, a: Wide, b: Wide) -> Wide {
-        from_fn(|i| a[i].wrapping_add(b[i]))
-    }
-
-    #[inline(always)]
-    fn sub_wide(self, a: Wide, b: Wide) -> Wide {
-        from_fn(|i| a[i].wrapping_sub(b[i]))
-    }
-
-    #[inline(always)]
-    fn splat_wide(self, value: i32) -> Wide {
-        [value; WIDTH]
-    }
-
-    #[inline(always)]
-    fn narrow<const SHIFT: i32>(self, wide: Wide) -> Vector {
-        from_fn(|i| (wide[i] >> SHIFT).clamp(i16::MIN.into(), i16::MAX.into()) as i16)
     }
 
     #[inline(always)]

@@ -66,7 +66,8 @@ pub struct Member<'a> {
     pub ac: Option<HuffmanSpec<'a>>,
 }
 
-pub fn parse<S: Simd>(simd: S, bytes: &[u8]) -> Option<Jpeg<'_>> {
+/// A sequential file's only scan is put into `stream`, which finds its end in the same pass.
+pub fn parse<'a, S: Simd>(simd: S, bytes: &'a [u8], stream: &mut Stream) -> Option<Jpeg<'a>> {
     let mut rest = bytes.strip_prefix(&[0xFF, marker::START])?;
     let mut parser = Parser::default();
     loop {
@@ -80,7 +81,13 @@ pub fn parse<S: Simd>(simd: S, bytes: &[u8]) -> Option<Jpeg<'_>> {
         let (body, after) = after.split_at_checked(length)?;
         rest = after;
         if kind == marker::SCAN {
-            let (data, after) = rest.split_at(stream::scan_length(simd, rest)?);
+            let length = if parser.frame.as_ref()?.progressive {
+                stream::scan_length(simd, rest)?
+            } else {
+                require(parser.scans.is_empty())?;
+                stream.fill_to_marker(simd, rest)?
+            };
+            let (data, after) = rest.split_at(length);
             parser.scan(body, data)?;
             rest = after;
         } else {

@@ -21,27 +21,38 @@ pub struct Stream {
 impl Stream {
     /// Replaces the contents by a scan of `mcus` MCUs, checking its restart markers.
     pub fn fill<S: Simd>(&mut self, simd: S, scan: &Scan<'_>, mcus: usize) -> Option<()> {
-        let intervals =
-            if scan.restart_interval == 0 { 1 } else { mcus.div_ceil(scan.restart_interval) };
-        let out = scratch(&mut self.bytes, scan.data.len() + PADDING);
+        self.fill_to_marker(simd, scan.data)?;
+        self.check_intervals(scan, mcus)
+    }
+
+    /// Replaces the contents by the scan that `data` starts with, and returns its length there.
+    pub(super) fn fill_to_marker<S: Simd>(&mut self, simd: S, data: &[u8]) -> Option<usize> {
+        let out = scratch(&mut self.bytes, data.len() + PADDING);
         self.ends.clear();
-        let (mut rest, mut end) = (scan.data, 0);
+        let (mut rest, mut end) = (data, 0);
         loop {
             let (read, written) = simd.run(
                 #[inline(always)]
                 || unstuff(simd, rest, &mut out[end..]),
             );
-            end += written;
+            (rest, end) = (&rest[read..], end + written);
             reserve(&mut self.ends, 1);
             self.ends.push(end);
-            if read == rest.len() {
-                break;
-            }
-            let restart = marker::FIRST_RESTART + ((self.ends.len() - 1) % 8) as u8;
-            rest = rest[read..].strip_prefix(&[0xFF, restart])?;
-            require(self.ends.len() < intervals)?;
+            let &[0xFF, restart @ marker::FIRST_RESTART..=marker::LAST_RESTART, ..] = rest else {
+                out[end..][..PADDING].fill(0);
+                return Some(data.len() - rest.len());
+            };
+            require(usize::from(restart - marker::FIRST_RESTART) == (self.ends.len() - 1) % 8)?;
+            // An interval holds at least one MCU, so a run of markers takes no memory.
+            require(written > 0)?;
+            rest = &rest[2..];
         }
-        out[end..].fill(0);
+    }
+
+    /// Declines contents that have not the restart markers of a scan of `mcus` MCUs.
+    pub fn check_intervals(&self, scan: &Scan<'_>, mcus: usize) -> Option<()> {
+        let intervals =
+            if scan.restart_interval == 0 { 1 } else { mcus.div_ceil(scan.restart_interval) };
         require(self.ends.len() == intervals)
     }
 

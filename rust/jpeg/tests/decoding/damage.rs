@@ -98,7 +98,7 @@ proptest! {
             let mut damaged = bytes.clone();
             damaged[random.below(reach.min(bytes.len()))] = random.below(256) as u8;
             for request in requests {
-                prop_assert!(request.run(&mut decoder, &damaged) == request.run(&mut Decoder::portable(), &damaged));
+                prop_assert!(request.run(&mut decoder, &damaged) == request.decode(&damaged));
             }
         }
         for request in requests {

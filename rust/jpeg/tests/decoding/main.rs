@@ -4,9 +4,10 @@ mod damage;
 mod full_size;
 mod original;
 mod resizing;
+mod seeking;
 mod writer;
 
-use fastrec_jpeg::{Color, Decoder, Filter, Options, Rect, Region, Target};
+use fastrec_jpeg::{Color, Decoder, Filter, Options, Rect, Region, Seeking, Target};
 use proptest::test_runner::{Config, RngSeed};
 
 fn seeded() -> Config {
@@ -34,17 +35,28 @@ impl Request {
     }
 
     fn run(self, decoder: &mut Decoder, bytes: &[u8]) -> Option<Vec<u8>> {
+        self.run_seeking(decoder, bytes, Seeking::Off)
+    }
+
+    fn run_seeking(
+        self,
+        decoder: &mut Decoder,
+        bytes: &[u8],
+        seeking: Seeking<'_>,
+    ) -> Option<Vec<u8>> {
         let Self { size: (width, height), region, bounds, options } = self;
         let mut out = vec![0; width * height * options.color.channels()];
         let (width, height) = (width as u32, height as u32);
         let target = Target { region, bounds, width, height, out: &mut out };
-        decoder.decode(bytes, target, &options).then_some(out)
+        decoder.decode_seeking(bytes, target, &options, seeking).then_some(out)
     }
 
     /// The pixels, which must not depend on the instruction set.
     fn decode(self, bytes: &[u8]) -> Option<Vec<u8>> {
         let pixels = self.run(&mut Decoder::default(), bytes);
-        assert!(pixels == self.run(&mut Decoder::portable(), bytes), "the portable twin differs");
+        for mut decoder in Decoder::of_each_kind() {
+            assert!(pixels == self.run(&mut decoder, bytes), "the instruction sets differ");
+        }
         pixels
     }
 }

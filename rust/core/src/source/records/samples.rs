@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::dataset::{Location, RecordSet};
+use crate::image::SeekMemory;
 use crate::layout::{Author, recognise};
 use crate::proto::Example;
 use crate::runtime::Context;
@@ -67,6 +68,10 @@ impl SampleSource for RecordSet {
             }
         }
         Ok(())
+    }
+
+    fn seek_memory(&self) -> &SeekMemory {
+        &self.seek_memory
     }
 
     fn is_remote(&self) -> bool {

@@ -3,7 +3,7 @@
 use super::{Canvas, Element, Erasure, Op, OutputFormat};
 use crate::image::{Color, Pixels, Rect, Size};
 use crate::rng::Rng;
-use crate::vector::portably;
+use crate::vector::{portably, without_avx512};
 
 fn noise(size: Size, color: Color) -> Vec<u8> {
     let mut rng = Rng::new(&[size.pixels() as u64]);
@@ -49,7 +49,9 @@ fn ops(size: Size) -> Vec<Op> {
 }
 
 fn with_both_kernels(mut run: impl FnMut() -> Vec<u8>) -> [Vec<u8>; 2] {
-    [portably(&mut run), run()]
+    let widest = run();
+    assert!(without_avx512(&mut run) == widest, "the kernels of two widths differ");
+    [portably(&mut run), widest]
 }
 
 #[test]

@@ -4,7 +4,7 @@
 use std::iter::zip;
 
 use super::blend::{scale, truncate};
-use crate::vector::{return_with_avx2, vectorized};
+use crate::vector::{return_with_avx2, return_with_avx512, vectorized};
 
 /// A sixth of the circle, which has 255 hues, once hues are multiplied by six.
 const SECTOR: i16 = 255;
@@ -26,6 +26,7 @@ vectorized! {
 
 /// Adds `shift` to each 8-bit hue.
 pub fn shift_hue(red: &mut [u8], green: &mut [u8], blue: &mut [u8], shift: u8) {
+    return_with_avx512!(shift_hue_avx512(red, green, blue, shift));
     return_with_avx2!(shift_hue_avx2(red, green, blue, shift));
     shift_hue_portable(red, green, blue, shift);
 }
@@ -124,6 +125,62 @@ fn shift_hue_avx2(red: &mut [u8], green: &mut [u8], blue: &mut [u8], shift: u8) 
         let channel = |own: i16| {
             let from_opposite = abs(sub(abs(sub(angle, splat(own))), splat(3 * SECTOR)));
             let depth = min(_mm256_subs_epu16(splat(2 * SECTOR), from_opposite), splat(SECTOR));
+            sub(value, scale(add(scale(chroma, mul(depth, splat(257))), splat(129)), splat(257)))
+        };
+        store(red, channel(0));
+        store(green, channel(2 * SECTOR));
+        store(blue, channel(4 * SECTOR));
+    }
+    shift_hue_portable(red_tail, green_tail, blue_tail, shift);
+}
+
+/// The same steps as `to_hsv` and `to_rgb`, for 32 pixels.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512bw,avx512vl")]
+fn shift_hue_avx512(red: &mut [u8], green: &mut [u8], blue: &mut [u8], shift: u8) {
+    use std::arch::x86_64::{
+        _mm512_abs_epi16 as abs, _mm512_add_epi16 as add, _mm512_max_epi16 as max,
+        _mm512_min_epi16 as min, _mm512_mulhi_epu16 as scale, _mm512_mullo_epi16 as mul,
+        _mm512_set1_epi16 as splat, _mm512_sub_epi16 as sub, *,
+    };
+
+    // SAFETY: the unaligned load spans the 32 levels.
+    let load =
+        |at: &[u8; 32]| _mm512_cvtepu8_epi16(unsafe { _mm256_loadu_si256(at.as_ptr().cast()) });
+    let store = |at: &mut [u8; 32], levels: __m512i| {
+        let bytes = _mm512_cvtepi16_epi8(levels);
+        // SAFETY: the unaligned store spans the 32 levels.
+        unsafe { _mm256_storeu_si256(at.as_mut_ptr().cast(), bytes) }
+    };
+    let ratio = |a: __m512i, times: f32, b: __m512i| {
+        let divide = |a, b| {
+            let a = _mm512_mul_ps(_mm512_cvtepi32_ps(a), _mm512_set1_ps(times));
+            _mm512_cvttps_epi32(_mm512_div_ps(a, _mm512_cvtepi32_ps(b)))
+        };
+        let (b, zero) = (max(b, splat(1)), splat(0));
+        let low = divide(_mm512_unpacklo_epi16(a, zero), _mm512_unpacklo_epi16(b, zero));
+        let high = divide(_mm512_unpackhi_epi16(a, zero), _mm512_unpackhi_epi16(b, zero));
+        _mm512_packus_epi32(low, high)
+    };
+    let [(red, red_tail), (green, green_tail), (blue, blue_tail)] =
+        [red, green, blue].map(<[u8]>::as_chunks_mut::<32>);
+    for (red, (green, blue)) in zip(red, zip(green, blue)) {
+        let (r, g, b) = (load(red), load(green), load(blue));
+        let value = max(max(r, g), b);
+        let chroma = sub(value, min(min(r, g), b));
+        let wrap = _mm512_maskz_mullo_epi16(_mm512_cmpgt_epi16_mask(b, g), chroma, splat(6));
+        let near_red = add(sub(g, b), wrap);
+        let near_green = add(sub(b, r), add(chroma, chroma));
+        let near_blue = add(sub(r, g), _mm512_slli_epi16::<2>(chroma));
+        let angle =
+            _mm512_mask_blend_epi16(_mm512_cmpeq_epi16_mask(g, value), near_blue, near_green);
+        let angle = _mm512_mask_blend_epi16(_mm512_cmpeq_epi16_mask(r, value), angle, near_red);
+        let hue = _mm512_add_epi8(ratio(angle, 42.5, chroma), splat(shift.into()));
+
+        let (angle, chroma) = (mul(hue, splat(6)), mul(value, ratio(chroma, 255.0, value)));
+        let channel = |own: i16| {
+            let from_opposite = abs(sub(abs(sub(angle, splat(own))), splat(3 * SECTOR)));
+            let depth = min(_mm512_subs_epu16(splat(2 * SECTOR), from_opposite), splat(SECTOR));
             sub(value, scale(add(scale(chroma, mul(depth, splat(257))), splat(129)), splat(257)))
         };
         store(red, channel(0));

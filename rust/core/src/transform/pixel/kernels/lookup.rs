@@ -2,13 +2,18 @@
 
 use std::iter::zip;
 
-use crate::vector::{return_with_avx2, return_with_neon};
+use crate::vector::{return_with_avx2, return_with_avx512, return_with_neon};
 
 /// What each level becomes.
 pub type Table = [u8; 256];
 
 /// Writes each level's entry of `N` bytes.
 pub fn widen<const N: usize>(plane: &[u8], table: &[[u8; N]; 256], out: &mut [u8]) {
+    return_with_avx512!(widen_avx512(plane, table, out));
+    widen_portable(plane, table, out);
+}
+
+fn widen_portable<const N: usize>(plane: &[u8], table: &[[u8; N]; 256], out: &mut [u8]) {
     let entry = |level: u8| table[usize::from(level)];
     let (groups, tail) = plane.as_chunks::<8>();
     let (out, out_tail) = out.as_chunks_mut::<N>().0.as_chunks_mut::<8>();
@@ -18,6 +23,48 @@ pub fn widen<const N: usize>(plane: &[u8], table: &[[u8; N]; 256], out: &mut [u8
         *out = std::array::from_fn(|at| entry((group >> (8 * at)) as u8));
     }
     zip(out_tail, tail).for_each(|(out, &level)| *out = entry(level));
+}
+
+/// Each byte of the entries has a table of its own in four registers. `N` is 2 or 4.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512bw,avx512vbmi")]
+fn widen_avx512<const N: usize>(plane: &[u8], table: &[[u8; N]; 256], out: &mut [u8]) {
+    use std::arch::x86_64::*;
+    use std::array::from_fn;
+
+    const { assert!(N == 2 || N == 4) };
+    // SAFETY: the unaligned load spans the array.
+    let load = |bytes: &[u8; 64]| unsafe { _mm512_loadu_epi8(bytes.as_ptr().cast()) };
+    let tables: [[_; 4]; N] =
+        from_fn(|byte| from_fn(|quarter| load(&from_fn(|at| table[64 * quarter + at][byte]))));
+    // Unpacking works within each quarter of a vector, so the levels are dealt out to suit it.
+    let run = 16 / N;
+    let order = load(&from_fn(|at| (at % 16 / run * 4 * run + at / 16 * run + at % run) as u8));
+    let (vectors, tail) = plane.as_chunks::<64>();
+    let (out, out_tail) = out.split_at_mut(64 * N * vectors.len());
+    for (levels, out) in zip(vectors, out.as_chunks_mut::<64>().0.as_chunks_mut::<N>().0) {
+        let levels = _mm512_permutexvar_epi8(order, load(levels));
+        let byte = |byte: usize| {
+            let [a, b, c, d] = tables[byte];
+            let dark = _mm512_permutex2var_epi8(a, levels, b);
+            let bright = _mm512_permutex2var_epi8(c, levels, d);
+            _mm512_mask_blend_epi8(_mm512_movepi8_mask(levels), dark, bright)
+        };
+        let pairs = |a, b| [_mm512_unpacklo_epi8(a, b), _mm512_unpackhi_epi8(a, b)];
+        let ([a, b], [c, d]) = (pairs(byte(0), byte(1)), pairs(byte(N - 2), byte(N - 1)));
+        let entries = if N == 2 {
+            [a, b, a, b]
+        } else {
+            let fours = |a, b| [_mm512_unpacklo_epi16(a, b), _mm512_unpackhi_epi16(a, b)];
+            let ([first, second], [third, fourth]) = (fours(a, c), fours(b, d));
+            [first, second, third, fourth]
+        };
+        for (out, entries) in zip(out, entries) {
+            // SAFETY: the unaligned store spans the array.
+            unsafe { _mm512_storeu_epi8(out.as_mut_ptr().cast(), entries) };
+        }
+    }
+    widen_portable(tail, table, out_tail);
 }
 
 /// Writes interleaved entries of `N` bytes, from a table for each channel.
