@@ -18,7 +18,7 @@ use crate::runtime::{affordable_threads, lock, spawn};
 use crate::{IoContext, Result, os};
 
 /// A multiple of every disk's block size, and large enough for a disk that limits its requests.
-const CHUNK_LEN: usize = 1 << 20;
+const CHUNK_LEN: usize = 2 << 20;
 /// A buffer in one huge page is one run of physical memory, which disks take nearly twice as fast.
 const HUGE_PAGE: usize = 2 << 20;
 /// The file is allocated ahead by as much as it holds, within these limits.
@@ -72,7 +72,7 @@ impl DirectUpload {
             return Box::new(inner);
         };
         let most_threads = (threads.min(affordable_threads()) / 4).clamp(2, 16);
-        let (sender, receiver) = sync_channel(6 + most_threads);
+        let (sender, receiver) = sync_channel(2 + most_threads);
         let (allocated, syncing, failure) = Default::default();
         let shared = Arc::new(Shared {
             direct,
@@ -94,7 +94,7 @@ impl Upload for DirectUpload {
 
     fn write_shared(&mut self, bytes: SharedBytes) -> Result<()> {
         let all = (*bytes).as_ref();
-        if all.len() > 4 * CHUNK_LEN {
+        if all.len() > 2 * CHUNK_LEN {
             // The memory budget counts a large record as freed when this returns.
             return self.write(all);
         }
@@ -259,7 +259,7 @@ mod tests {
     fn pieces_of_any_size_arrive_in_order() {
         let mut rng = Rng::new(&[0]);
         let pattern: Vec<u8> = (0..100_003).map(|_| rng.next_u64() as u8).collect();
-        let pattern = pattern.repeat(60);
+        let pattern = pattern.repeat(110);
         let cases =
             [&[][..], &[5], &[CHUNK_LEN, 0, CHUNK_LEN], &[7, 5 * CHUNK_LEN, 9], &[99_999; 40]];
         for lens in cases {

@@ -20,7 +20,7 @@ const MIN_PIECE_BITS: usize = 8 * 512;
 /// With two bits to a block at least, this bounds a lane's buffer.
 const MAX_PIECE_BITS: usize = 8 * 32 * 1024;
 /// The coefficients that a piece should come to, so that they stay in cache.
-const PIECE_VALUES: usize = 128 * 1024;
+const PIECE_VALUES: usize = 48 * 1024;
 
 /// Decodes the layout's rows. A learner needs them all, and marks in the records.
 pub fn decode<S: Simd>(

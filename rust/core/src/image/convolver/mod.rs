@@ -7,6 +7,8 @@ mod avx2;
 mod avx512;
 mod taps;
 
+use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+
 use taps::Taps;
 
 use super::Pixels;
@@ -69,10 +71,18 @@ impl Convolver {
         let corner = bounds.y as usize * stride + (bounds.x as usize + first) * channels;
         let is_wide = has_avx512();
         let are_blocks_wide = is_wide && self.blocks.iter().all(avx512::fits);
+        let mut requested = self.down.starts[0];
         for (strip, out) in out.chunks_mut(STRIP * row_len).enumerate() {
             let rows = self.rows.chunks_exact_mut(padded_len).take(out.len() / row_len);
             for (y, row) in (STRIP * strip..).zip(rows) {
                 let (data, row) = (&pixels.data[corner..], &mut row[..used_len]);
+                // The rows of a crop are too short for the processor to see that they are coming.
+                let soon = self.down.starts.get(y + 2).map_or(0, |it| it + 2 * self.down.pairs);
+                while requested < soon.min(self.down.end) {
+                    let lines = data[requested * stride..][..used_len].chunks(64);
+                    lines.for_each(|line| _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()));
+                    requested += 1;
+                }
                 match self.down.pairs_of(y) {
                     // SAFETY: the CPU has AVX-512.
                     _ if is_wide => unsafe {
