@@ -21,7 +21,8 @@ const LONG_BITS: usize = 9;
 /// With more coefficients wanted than this, too few are skipped to pay for building a table.
 const LAST_SKIP_FROM: usize = 24;
 /// A shorter scan does not pay for building tables that decode two coefficients at once.
-const SHORTEST_FOR_PAIRS: usize = 16 << 10;
+/// A fuzzer's inputs are far smaller, and must meet both kinds of table.
+const SHORTEST_FOR_PAIRS: usize = if cfg!(fuzzing) { 600 } else { 16 << 10 };
 /// Each table starts less than 64 entries after the end of the one before.
 const ENTRIES: usize =
     3 * ((1 << DC_BITS) + 2 * (1 << AC_BITS) + (1 << SKIP_BITS) + (1 << LONG_BITS)) + 16 * 64;
