@@ -47,10 +47,13 @@ def epoch(ds, number, transform=CROP, **options):
 @pytest.mark.parametrize("num_workers", [0, 2])
 def test_an_epoch_is_the_same_whatever_was_loaded_before(folder, tmp_path, num_workers):
     fastrec.write_dir(folder, tmp_path / "records", labels=None)
-    for open_ in (lambda: opened(folder), lambda: fastrec.Dataset(tmp_path / "records")):
-        practised = open_().to_tuple("image")
+    for open_ in (
+        lambda: opened(folder),
+        lambda: fastrec.Dataset(tmp_path / "records").to_tuple("image"),
+    ):
+        practised = open_()
         for number in range(12):
-            fresh = epoch(open_().to_tuple("image"), number)
+            fresh = epoch(open_(), number)
             np.testing.assert_array_equal(epoch(practised, number, num_workers=num_workers), fresh)
 
 
