@@ -326,3 +326,9 @@ def test_no_batch_is_overwritten_while_its_copy_waits_behind_other_work(ds):
     epochs(device="cuda")  # This fills the allocator's cache, so that memory is reused.
     torch.cuda._sleep(2_000_000_000)
     assert_equal(epochs(device="cuda"), expected)
+
+
+def test_the_device_and_the_memory_format_can_be_read(ds):
+    loader = Loader(ds, 2, device="meta", channels_last=True)
+    assert (loader.device, loader.channels_last) == (torch.device("meta"), True)
+    assert (Loader(ds, 2).device, Loader(ds, 2).channels_last) == (None, False)

@@ -28,7 +28,7 @@ def checked_device(device: Any) -> Any:
     try:
         checked = torch.device(device)
     except RuntimeError as error:
-        raise ValueError(f"device={quoted(device)} is no device of PyTorch's: {error}") from None
+        raise ValueError(f"device={quoted(device)} is refused by PyTorch: {error}") from None
     module: Any = getattr(torch, checked.type, None)
     if hasattr(module, "is_available") and not module.is_available():
         raise ValueError(f"device={quoted(device)} is not available to PyTorch in this process")

@@ -201,6 +201,8 @@ class Loader(Unassignable):
     )
     prefetch_factor = property(lambda self: self._prefetch)
     pin_memory = property(lambda self: self._pin_memory)
+    device = property(lambda self: self._device)
+    channels_last = property(lambda self: self._channels_last)
     generator = property(lambda self: self._generator)
     timeout = property(lambda self: self._timeout)
 

@@ -49,8 +49,8 @@ impl SeekMemory {
         if let Some(points) = points {
             return decode(Seeking::Use(&points));
         }
-        // Points take less than this share of their file. In a shuffled epoch, no others would
-        // be more useful than those that came first, so none are ever dropped.
+        // Points take under a 32nd of their file. None are dropped to make room, since every file
+        // is read equally often.
         if TOTAL.load(Relaxed) + file.len() / 32 > limit {
             return decode(Seeking::Off);
         }
@@ -83,7 +83,7 @@ impl Drop for Known {
     }
 }
 
-/// Eight ranks on one machine then take an eighth of its memory at most.
+/// A 64th of the memory, so that eight ranks on one machine take an eighth of it at most.
 fn limit() -> usize {
     static LIMIT: AtomicUsize = AtomicUsize::new(0);
     if LIMIT.load(Relaxed) == 0 {

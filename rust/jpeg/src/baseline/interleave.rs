@@ -10,7 +10,7 @@ use crate::layout::MARK_LEN;
 use crate::simd::Simd;
 
 pub const LANES: usize = 4;
-/// A *round* is the steps that one load feeds. It gives 57 bits at worst, and one is the marker.
+/// A *round* is the steps that one load feeds. It gives 57 bits at worst, and one is the sentinel.
 const ROUND_STEPS: usize = 56 / MAX_STEP_BITS;
 /// The most that a round consumes. One that ends in a slow step has consumed nothing before it.
 const ROUND_BITS: usize = ROUND_STEPS * MAX_STEP_BITS;
@@ -130,7 +130,7 @@ unsafe fn step(lanes: &mut [Hot], transitions: &Transitions) {
 /// A cursor in the form that suits registers.
 struct Hot {
     bit: usize,
-    /// The next bits, then a marker that rises with every shift and so counts the bits consumed.
+    /// The next bits, then a sentinel bit that rises with every shift and so counts the bits consumed.
     window: u64,
     landing: usize,
     record: *mut i16,

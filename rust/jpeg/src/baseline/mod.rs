@@ -21,6 +21,8 @@ use crate::syntax::{Component, Frame, Jpeg, Stream, require};
 
 /// No block is longer than 64 of the longest symbols. A longer scan is not worth a buffer.
 const MAX_BLOCK_BITS: usize = 64 * 27;
+/// The coefficients that a lane should hold at once, so that they stay in cache.
+const PIECE_VALUES: usize = 48 * 1024;
 
 #[derive(Default)]
 pub struct Baseline {

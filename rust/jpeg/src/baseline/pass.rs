@@ -7,10 +7,10 @@
 
 use std::cmp::Ordering;
 
-use super::Job;
 use super::interleave::{LANES, MARK, NO_DUTY, advance};
 use super::lane::{Cursor, Lane};
 use super::points::{Learner, Place};
+use super::{Job, PIECE_VALUES};
 use crate::layout::{Sink, deliver};
 use crate::simd::Simd;
 use crate::syntax::require;
@@ -19,8 +19,6 @@ use crate::syntax::require;
 const MIN_PIECE_BITS: usize = 8 * 512;
 /// With two bits to a block at least, this bounds a lane's buffer.
 const MAX_PIECE_BITS: usize = 8 * 32 * 1024;
-/// The coefficients that a piece should come to, so that they stay in cache.
-const PIECE_VALUES: usize = 48 * 1024;
 
 /// Decodes the layout's rows. A learner needs them all, and marks in the records.
 pub fn decode<S: Simd>(

@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 use std::iter::successors;
 
-use super::Job;
 use super::interleave::{WATCH_RECORDS, advance};
 use super::lane::{Cursor, Lane};
 use super::points::{Place, SeekPoints};
+use super::{Job, PIECE_VALUES};
 use crate::layout::{Sink, deliver};
 use crate::simd::Simd;
 use crate::syntax::require;
@@ -63,23 +63,28 @@ fn segments_of(
     row: usize,
 ) -> impl Iterator<Item = Option<Segment>> {
     let (columns, interval_mcus) = (&job.layout.window[0], job.interval_mcus);
-    let [start, end] = [columns.start, columns.end].map(|it| row * job.frame.mcus[0] + it);
-    let restart = move |interval: usize| {
+    let left = row * job.frame.mcus[0];
+    let end = left + columns.end;
+    // A restart marker serves as a seek point too.
+    let place_before = move |mcu: usize| {
+        let (point, interval) = (points.before(job.frame, mcu - left, row)?, mcu / interval_mcus);
         let bit = job.stream.interval(interval)?.start;
-        Some(Place { mcu: interval * interval_mcus, bit, predictions: [0; 3] })
+        let restart = Place { mcu: interval * interval_mcus, bit, predictions: [0; 3] };
+        Some(if restart.mcu >= point.mcu { restart } else { point })
     };
-    let up_to_marker = move |first: Option<Place>| {
-        let first = first?;
-        Some(Segment {
-            first,
-            count: end.min((first.mcu + 1).next_multiple_of(interval_mcus)) - first.mcu,
-        })
+    let segment_at = move |mcu: usize| {
+        let first = place_before(mcu)?;
+        let mut last = end.min((first.mcu + 1).next_multiple_of(interval_mcus));
+        let far = first.mcu + PIECE_VALUES / job.layout.record_len;
+        if far < last
+            && let Some(cut) = place_before(far).filter(|cut| cut.mcu > mcu)
+        {
+            last = cut.mcu;
+        }
+        Some(Segment { first, count: last - first.mcu })
     };
-    let first = points.before(job.frame, columns.start, row).and_then(|point| {
-        restart(start / interval_mcus).map(|it| if it.mcu >= point.mcu { it } else { point })
-    });
-    successors(Some(up_to_marker(first)), move |last| {
+    successors(Some(segment_at(left + columns.start)), move |last| {
         let next = last.as_ref().map(|it| it.first.mcu + it.count).filter(|&next| next < end)?;
-        Some(up_to_marker(restart(next / interval_mcus)))
+        Some(segment_at(next))
     })
 }

@@ -85,7 +85,10 @@ pub fn parse<'a, S: Simd>(simd: S, bytes: &'a [u8], stream: &mut Stream) -> Opti
                 stream::scan_length(simd, rest)?
             } else {
                 require(parser.scans.is_empty())?;
-                stream.fill_to_marker(simd, rest)?
+                // The stream makes room for all that it is given, and a video may follow the image.
+                let is_last = rest.ends_with(&[0xFF, marker::END]);
+                let most = if is_last { rest.len() } else { stream::scan_length(simd, rest)? };
+                stream.fill_to_marker(simd, &rest[..most])?
             };
             let (data, after) = rest.split_at(length);
             parser.scan(body, data)?;

@@ -59,6 +59,21 @@ fn with_points_the_scan_outside_a_crop_is_not_decoded() {
 }
 
 #[test]
+fn a_row_too_long_for_one_lane_is_cut_at_points() {
+    let original = Original::new(6000, 24, Some((1, 1)), 1, 0);
+    let request = Request::new(5800, 10).cropping(Rect { x: 150, y: 9, width: 5800, height: 10 });
+    for interval in [0, 400] {
+        let (bytes, mut decoder) = (writer::baseline(&original, interval), Decoder::default());
+        let points = learn(request, &mut decoder, &bytes).unwrap();
+        let expected = request.decode(&writer::progressive(&original, &original.script(0), 0));
+        assert!(
+            request.run_seeking(&mut decoder, &bytes, Seeking::Use(&points))
+                == Some(expected.unwrap())
+        );
+    }
+}
+
+#[test]
 fn small_and_progressive_files_and_those_read_as_grey_give_no_points() {
     let original = Original::new(400, 320, Some((1, 1)), 1, 0);
     let (request, mut decoder) = (Request::new(8, 8).cropping(CORNER), Decoder::default());

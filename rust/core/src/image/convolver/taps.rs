@@ -44,15 +44,18 @@ impl Taps {
             (kernel.weigh)(row);
             totals.iter_mut().zip(row).for_each(|(total, weight)| *total += *weight);
         }
-        // From here on, `ends` holds each output's heaviest weight.
-        ends.fill(0.0);
+        let heaviest_of_each = ends;
+        heaviest_of_each.fill(0.0);
         for row in self.exact.chunks_exact_mut(count) {
-            for ((weight, &total), heaviest) in row.iter_mut().zip(&*totals).zip(&mut *ends) {
+            for ((weight, &total), heaviest) in
+                row.iter_mut().zip(&*totals).zip(&mut *heaviest_of_each)
+            {
                 *weight /= if total == 0.0 { 1.0 } else { total };
                 *heaviest = if *weight > *heaviest && total != 0.0 { *weight } else { *heaviest };
             }
         }
-        let heaviest = ends.iter().fold(0.0, |most, &it| if it > most { it } else { most });
+        let heaviest =
+            heaviest_of_each.iter().fold(0.0, |most, &it| if it > most { it } else { most });
         let overflows = |bits: &i32| (heaviest * f64::from(2 << bits)).round() > i16::MAX.into();
         self.fraction_bits = (0..21).find(overflows).unwrap_or(21);
         let unit = f64::from(1 << self.fraction_bits);
