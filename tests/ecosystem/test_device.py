@@ -299,7 +299,7 @@ def test_devices_that_cannot_be_used_are_refused(ds, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(ValueError, match="'cuda' is not available"):
         Loader(ds, device="cuda")
-    with pytest.raises(ValueError, match="'gpu' is no device"):
+    with pytest.raises(ValueError, match="'gpu' is refused by PyTorch"):
         Loader(ds, device="gpu")
     with pytest.raises(TypeError, match="device must be"):
         Loader(ds, device=True)
