@@ -63,7 +63,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         assert!(pixels == decode(&mut other, bytes, crop, size, &options, Seeking::Off));
     }
     let mut points = None;
-    assert!(pixels == decode(&mut decoder, bytes, crop, size, &options, Seeking::Learn(&mut points)));
+    assert!(
+        pixels == decode(&mut decoder, bytes, crop, size, &options, Seeking::Learn(&mut points))
+    );
     if let Some(points) = &points {
         assert!(is_sound);
         assert!(pixels == decode(&mut decoder, bytes, crop, size, &options, Seeking::Use(points)));
@@ -73,6 +75,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     if is_sound {
         let corner = Rect { x: 0, y: 0, width: 1, height: 1 };
-        assert!(decode(&mut decoder, bytes, Some(corner), (1, 1), &options, Seeking::Off).is_some());
+        assert!(
+            decode(&mut decoder, bytes, Some(corner), (1, 1), &options, Seeking::Off).is_some()
+        );
     }
 });
