@@ -80,8 +80,7 @@ def recognise(images: Images, request: Request, subset: Subset | None) -> None:
 
 
 def _refuse_split_folders(images: Images, request: Request) -> None:
-    folders = {path.rpartition("/")[0] for path in images.paths}
-    names = {name for folder in folders for name in folder.split("/")}
+    names = {name for folder in images.folders() for name in folder.split("/")}
     refuse_splits(images, sorted(names - request.known_classes))
 
 

@@ -24,14 +24,15 @@ _COLOR_TYPE, _PLAIN_TYPES = slice(25, 26), (b"\0", b"\3")
 
 
 def _claim(contents: Contents) -> Claim | None:
-    request, paths = contents.request, contents.images.paths
+    request = contents.request
     if not request.reads_annotations:
         return None
-    if (home := _only_home(paths)) and (claim := _claim_root(contents, home)):
+    if (home := _only_home(contents.images.folders())) and (claim := _claim_root(contents, home)):
         return claim
     xml = contents.ending("xml")
     if not xml or request.boxes:
         return None
+    paths = contents.images.paths
     stems = {stem(posixpath.basename(path)) for path in paths}
     xml = [file for file in xml if posixpath.basename(file)[:-4] in stems]
     if 2 * len(xml) < len(paths) or not _are_voc(contents, xml):
@@ -39,9 +40,8 @@ def _claim(contents: Contents) -> Claim | None:
     return Claim(xml[0], partial(_read_boxes, contents, xml))
 
 
-def _only_home(paths: list[str]) -> str | None:
+def _only_home(folders: set[str]) -> str | None:
     """The folder called JPEGImages, with its slash, if there is one and no other."""
-    folders = {path.rpartition("/")[0] for path in paths}
     homes = {found[0] for folder in folders if (found := _IMAGES.match(f"{folder}/"))}
     return homes.pop() if len(homes) == 1 else None
 

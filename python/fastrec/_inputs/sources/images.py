@@ -16,6 +16,7 @@ from ..._text import count_of
 from ..problems import InputError, some_of, warn
 from .places import Archives
 
+_PAGE = 1 << 15
 _HIDDEN = re.compile(r"/(?:\.|__MACOSX/|#recycle/|@eaDir/|_fastrec/)")
 
 
@@ -103,6 +104,14 @@ class Images:
     def paths(self) -> list[str]:
         """The paths that the records store."""
         return self.table.paths()
+
+    def folders(self) -> set[str]:
+        """The folders that hold images. Keeping `paths` would double the memory of a plan."""
+        found: set[str] = set()
+        for start in range(0, len(self), _PAGE):
+            page = self.table.take(np.arange(start, min(start + _PAGE, len(self)), dtype=np.uintp))
+            found.update(path.rpartition("/")[0] for path in page.paths())
+        return found
 
     @cached_property
     def other_files(self) -> list[str]:
