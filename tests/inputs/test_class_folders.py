@@ -118,7 +118,7 @@ def test_a_split_with_none_of_the_classes_shifts_no_id():
 def test_a_zips_names_in_an_unknown_code_page_are_refused_only_where_they_matter():
     class Member(zipfile.ZipInfo):
         def _encodeFilenameFlags(self):
-            return self.filename.encode("cp1251"), self.flag_bits
+            return self.filename.encode("cp1251"), self.flag_bits & ~0x800
 
     for name, members in {
         "classes.zip": ["кот/1.jpg", "пёс/1.jpg"],

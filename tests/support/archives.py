@@ -34,7 +34,7 @@ def make_windows_zip(path, members, code_page, system=0, extra=lambda stored, na
 
     class Header(zipfile.ZipInfo):
         def _encodeFilenameFlags(self):
-            return self.filename.encode(code_page, "replace"), self.flag_bits
+            return self.filename.encode(code_page, "replace"), self.flag_bits & ~0x800
 
     with zipfile.ZipFile(path, "w") as archive:
         for name, content in pairs(members):
