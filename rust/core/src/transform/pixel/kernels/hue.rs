@@ -79,69 +79,82 @@ fn depth(angle: i16, own: i16, sector: i16) -> i16 {
     (2 * sector - from_opposite).max(0).min(sector)
 }
 
-/// The same steps as `to_hsv` and `to_rgb`, for 16 pixels.
+/// The same steps as `to_hsv` and `to_rgb`, on vectors. The caller gives its instructions the names
+/// that are used here. `where_equal(a, b, yes, no)` picks each lane by comparing `a` with `b`.
+#[cfg(target_arch = "x86_64")]
+macro_rules! shift_vectors {
+    ($channels:expr, $shift:ident, $load:ident, $store:ident, $where_equal:ident) => {
+        let ratio = |a, times: f32, b| {
+            let part =
+                |a, b| to_ints(divide(mul_floats(to_floats(a), floats(times)), to_floats(b)));
+            let (b, zero) = (max(b, splat(1)), splat(0));
+            narrow(part(low(a, zero), low(b, zero)), part(high(a, zero), high(b, zero)))
+        };
+        let [(red, red_tail), (green, green_tail), (blue, blue_tail)] =
+            $channels.map(<[u8]>::as_chunks_mut);
+        for (red, (green, blue)) in zip(red, zip(green, blue)) {
+            let (r, g, b) = ($load(red), $load(green), $load(blue));
+            let value = max(max(r, g), b);
+            let chroma = sub(value, min(min(r, g), b));
+            let wrap = $where_equal(g, max(g, b), splat(0), mul(chroma, splat(6)));
+            let near_red = add(sub(g, b), wrap);
+            let near_green = add(sub(b, r), add(chroma, chroma));
+            let near_blue = add(sub(r, g), mul(chroma, splat(4)));
+            let angle = $where_equal(g, value, near_green, near_blue);
+            let angle = $where_equal(r, value, near_red, angle);
+            let hue = add_bytes(ratio(angle, 42.5, chroma), splat($shift.into()));
+
+            let (angle, chroma) = (mul(hue, splat(6)), mul(value, ratio(chroma, 255.0, value)));
+            let channel = |own: i16| {
+                let from_opposite = abs(sub(abs(sub(angle, splat(own))), splat(3 * SECTOR)));
+                let depth = min(sub_to_zero(splat(2 * SECTOR), from_opposite), splat(SECTOR));
+                let fall = scale(chroma, mul(depth, splat(257)));
+                sub(value, scale(add(fall, splat(129)), splat(257)))
+            };
+            $store(red, channel(0));
+            $store(green, channel(2 * SECTOR));
+            $store(blue, channel(4 * SECTOR));
+        }
+        shift_hue_portable(red_tail, green_tail, blue_tail, $shift);
+    };
+}
+
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2")]
 fn shift_hue_avx2(red: &mut [u8], green: &mut [u8], blue: &mut [u8], shift: u8) {
     use std::arch::x86_64::{
-        _mm256_abs_epi16 as abs, _mm256_add_epi16 as add, _mm256_max_epi16 as max,
-        _mm256_min_epi16 as min, _mm256_mulhi_epu16 as scale, _mm256_mullo_epi16 as mul,
-        _mm256_set1_epi16 as splat, _mm256_sub_epi16 as sub, *,
+        _mm256_abs_epi16 as abs, _mm256_add_epi8 as add_bytes, _mm256_add_epi16 as add,
+        _mm256_cvtepi32_ps as to_floats, _mm256_cvttps_epi32 as to_ints, _mm256_div_ps as divide,
+        _mm256_max_epi16 as max, _mm256_min_epi16 as min, _mm256_mul_ps as mul_floats,
+        _mm256_mulhi_epu16 as scale, _mm256_mullo_epi16 as mul, _mm256_packus_epi32 as narrow,
+        _mm256_set1_epi16 as splat, _mm256_set1_ps as floats, _mm256_sub_epi16 as sub,
+        _mm256_subs_epu16 as sub_to_zero, _mm256_unpackhi_epi16 as high,
+        _mm256_unpacklo_epi16 as low, *,
     };
 
     // SAFETY: the unaligned load spans the 16 levels.
     let load = |at: &[u8; 16]| _mm256_cvtepu8_epi16(unsafe { _mm_loadu_si128(at.as_ptr().cast()) });
     let store = |at: &mut [u8; 16], levels: __m256i| {
-        let high = _mm256_extracti128_si256::<1>(levels);
-        let bytes = _mm_packus_epi16(_mm256_castsi256_si128(levels), high);
+        let upper = _mm256_extracti128_si256::<1>(levels);
+        let bytes = _mm_packus_epi16(_mm256_castsi256_si128(levels), upper);
         // SAFETY: the unaligned store spans the 16 levels.
         unsafe { _mm_storeu_si128(at.as_mut_ptr().cast(), bytes) }
     };
-    let ratio = |a: __m256i, times: f32, b: __m256i| {
-        let divide = |a, b| {
-            let a = _mm256_mul_ps(_mm256_cvtepi32_ps(a), _mm256_set1_ps(times));
-            _mm256_cvttps_epi32(_mm256_div_ps(a, _mm256_cvtepi32_ps(b)))
-        };
-        let (b, zero) = (max(b, splat(1)), splat(0));
-        let low = divide(_mm256_unpacklo_epi16(a, zero), _mm256_unpacklo_epi16(b, zero));
-        let high = divide(_mm256_unpackhi_epi16(a, zero), _mm256_unpackhi_epi16(b, zero));
-        _mm256_packus_epi32(low, high)
-    };
-    let [(red, red_tail), (green, green_tail), (blue, blue_tail)] =
-        [red, green, blue].map(<[u8]>::as_chunks_mut::<16>);
-    for (red, (green, blue)) in zip(red, zip(green, blue)) {
-        let (r, g, b) = (load(red), load(green), load(blue));
-        let value = max(max(r, g), b);
-        let chroma = sub(value, min(min(r, g), b));
-        let wrap = _mm256_and_si256(_mm256_cmpgt_epi16(b, g), mul(chroma, splat(6)));
-        let near_red = add(sub(g, b), wrap);
-        let near_green = add(sub(b, r), add(chroma, chroma));
-        let near_blue = add(sub(r, g), _mm256_slli_epi16::<2>(chroma));
-        let angle = _mm256_blendv_epi8(near_blue, near_green, _mm256_cmpeq_epi16(g, value));
-        let angle = _mm256_blendv_epi8(angle, near_red, _mm256_cmpeq_epi16(r, value));
-        let hue = _mm256_add_epi8(ratio(angle, 42.5, chroma), splat(shift.into()));
-
-        let (angle, chroma) = (mul(hue, splat(6)), mul(value, ratio(chroma, 255.0, value)));
-        let channel = |own: i16| {
-            let from_opposite = abs(sub(abs(sub(angle, splat(own))), splat(3 * SECTOR)));
-            let depth = min(_mm256_subs_epu16(splat(2 * SECTOR), from_opposite), splat(SECTOR));
-            sub(value, scale(add(scale(chroma, mul(depth, splat(257))), splat(129)), splat(257)))
-        };
-        store(red, channel(0));
-        store(green, channel(2 * SECTOR));
-        store(blue, channel(4 * SECTOR));
-    }
-    shift_hue_portable(red_tail, green_tail, blue_tail, shift);
+    let where_equal = |a, b, yes, no| _mm256_blendv_epi8(no, yes, _mm256_cmpeq_epi16(a, b));
+    shift_vectors!([red, green, blue], shift, load, store, where_equal);
 }
 
-/// The same steps as `to_hsv` and `to_rgb`, for 32 pixels.
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx512bw,avx512vl")]
 fn shift_hue_avx512(red: &mut [u8], green: &mut [u8], blue: &mut [u8], shift: u8) {
     use std::arch::x86_64::{
-        _mm512_abs_epi16 as abs, _mm512_add_epi16 as add, _mm512_max_epi16 as max,
-        _mm512_min_epi16 as min, _mm512_mulhi_epu16 as scale, _mm512_mullo_epi16 as mul,
-        _mm512_set1_epi16 as splat, _mm512_sub_epi16 as sub, *,
+        _mm512_abs_epi16 as abs, _mm512_add_epi8 as add_bytes, _mm512_add_epi16 as add,
+        _mm512_cvtepi32_ps as to_floats, _mm512_cvttps_epi32 as to_ints, _mm512_div_ps as divide,
+        _mm512_max_epi16 as max, _mm512_min_epi16 as min, _mm512_mul_ps as mul_floats,
+        _mm512_mulhi_epu16 as scale, _mm512_mullo_epi16 as mul, _mm512_packus_epi32 as narrow,
+        _mm512_set1_epi16 as splat, _mm512_set1_ps as floats, _mm512_sub_epi16 as sub,
+        _mm512_subs_epu16 as sub_to_zero, _mm512_unpackhi_epi16 as high,
+        _mm512_unpacklo_epi16 as low, *,
     };
 
     // SAFETY: the unaligned load spans the 32 levels.
@@ -152,40 +165,7 @@ fn shift_hue_avx512(red: &mut [u8], green: &mut [u8], blue: &mut [u8], shift: u8
         // SAFETY: the unaligned store spans the 32 levels.
         unsafe { _mm256_storeu_si256(at.as_mut_ptr().cast(), bytes) }
     };
-    let ratio = |a: __m512i, times: f32, b: __m512i| {
-        let divide = |a, b| {
-            let a = _mm512_mul_ps(_mm512_cvtepi32_ps(a), _mm512_set1_ps(times));
-            _mm512_cvttps_epi32(_mm512_div_ps(a, _mm512_cvtepi32_ps(b)))
-        };
-        let (b, zero) = (max(b, splat(1)), splat(0));
-        let low = divide(_mm512_unpacklo_epi16(a, zero), _mm512_unpacklo_epi16(b, zero));
-        let high = divide(_mm512_unpackhi_epi16(a, zero), _mm512_unpackhi_epi16(b, zero));
-        _mm512_packus_epi32(low, high)
-    };
-    let [(red, red_tail), (green, green_tail), (blue, blue_tail)] =
-        [red, green, blue].map(<[u8]>::as_chunks_mut::<32>);
-    for (red, (green, blue)) in zip(red, zip(green, blue)) {
-        let (r, g, b) = (load(red), load(green), load(blue));
-        let value = max(max(r, g), b);
-        let chroma = sub(value, min(min(r, g), b));
-        let wrap = _mm512_maskz_mullo_epi16(_mm512_cmpgt_epi16_mask(b, g), chroma, splat(6));
-        let near_red = add(sub(g, b), wrap);
-        let near_green = add(sub(b, r), add(chroma, chroma));
-        let near_blue = add(sub(r, g), _mm512_slli_epi16::<2>(chroma));
-        let angle =
-            _mm512_mask_blend_epi16(_mm512_cmpeq_epi16_mask(g, value), near_blue, near_green);
-        let angle = _mm512_mask_blend_epi16(_mm512_cmpeq_epi16_mask(r, value), angle, near_red);
-        let hue = _mm512_add_epi8(ratio(angle, 42.5, chroma), splat(shift.into()));
-
-        let (angle, chroma) = (mul(hue, splat(6)), mul(value, ratio(chroma, 255.0, value)));
-        let channel = |own: i16| {
-            let from_opposite = abs(sub(abs(sub(angle, splat(own))), splat(3 * SECTOR)));
-            let depth = min(_mm512_subs_epu16(splat(2 * SECTOR), from_opposite), splat(SECTOR));
-            sub(value, scale(add(scale(chroma, mul(depth, splat(257))), splat(129)), splat(257)))
-        };
-        store(red, channel(0));
-        store(green, channel(2 * SECTOR));
-        store(blue, channel(4 * SECTOR));
-    }
-    shift_hue_portable(red_tail, green_tail, blue_tail, shift);
+    let where_equal =
+        |a, b, yes, no| _mm512_mask_blend_epi16(_mm512_cmpeq_epi16_mask(a, b), no, yes);
+    shift_vectors!([red, green, blue], shift, load, store, where_equal);
 }
