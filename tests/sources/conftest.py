@@ -3,7 +3,9 @@ import warnings
 import pytest
 
 from support.archives import converted, files_of
-from support.writing import make_photos
+from support.writing import in_store, make_photos, place
+
+__all__ = ["in_store", "place"]
 
 
 @pytest.fixture(autouse=True)

@@ -20,8 +20,9 @@ def convert(files, **options):
     return samples_of("out"), report
 
 
-def relative(paths):
-    return sorted(path.removeprefix("in/") for path in paths)
+def inside(src, names):
+    """The paths as a report spells them."""
+    return sorted(os.path.join(src, *name.split("/")) for name in names)
 
 
 @pytest.mark.parametrize("name", DOWNLOADS)
@@ -39,8 +40,8 @@ def test_every_file_is_stored_or_reported(name, pack):
         fastrec.write_splits(src, "out") if has_splits else {None: fastrec.write_dir(src, "out")}
     )
     assert {it: samples_of(f"out/{it or ''}") for it in reports} == expected
-    ignored = [path.partition(src + "/")[2] for it in reports.values() for path in it.ignored]
-    assert sorted(ignored) == sorted([*strays, *unused])
+    ignored = [os.path.abspath(path) for it in reports.values() for path in it.ignored]
+    assert sorted(ignored) == inside(os.path.abspath(src), [*strays, *unused])
 
 
 @pytest.mark.parametrize("name", [name for name in DOWNLOADS if None not in DOWNLOADS[name][1]])
@@ -65,7 +66,7 @@ def test_info_describes_a_source_without_converting_it(capsys):
         "count": 1,
         "annotations": ["boxes", "captions"],
     }
-    assert "in/notes.md" in facts["ignored"] and os.listdir() == ["in"]
+    assert os.path.join("in", "notes.md") in facts["ignored"] and os.listdir() == ["in"]
     make_zip("a.zip", {f"{name}/1.png": noise(0) for name in ("bus", "train", "van")})
     assert main(["info", "a.zip"]) == 0
     text = capsys.readouterr().out
@@ -77,9 +78,10 @@ def test_two_formats_are_an_error_that_an_argument_settles():
     with pytest.raises(fastrec.Error, match=r"several formats: PASCAL VOC .* and COCO .* boxes"):
         convert(files)
     samples, report = convert(files, boxes="in/b.json")
-    assert (samples["a.jpg"], report.ignored) == ({"boxes": [("bee", BOX)]}, ["in/a.xml"])
+    assert samples["a.jpg"] == {"boxes": [("bee", BOX)]}
+    assert report.ignored == inside("in", ["a.xml"])
     samples, report = convert(files, labels=None, if_exists="overwrite")
-    assert (samples, relative(report.ignored)) == ({"a.jpg": {}}, ["a.xml", "b.json"])
+    assert (samples, sorted(report.ignored)) == ({"a.jpg": {}}, inside("in", ["a.xml", "b.json"]))
 
 
 def test_annotations_outrank_class_folders_unless_those_are_named():
@@ -102,7 +104,7 @@ def test_annotations_outrank_class_folders_unless_those_are_named():
 def test_files_of_no_format_leave_the_class_folders_alone(others):
     samples, report = convert({"ant/a.jpg": None, "bee/b.jpg": None} | others)
     assert samples == {"a.jpg": {"label": "ant"}, "b.jpg": {"label": "bee"}}
-    assert relative(report.ignored) == sorted(others)
+    assert sorted(report.ignored) == inside("in", others)
 
 
 def test_an_append_reads_only_what_the_first_write_read():
@@ -161,7 +163,7 @@ def test_splits_in_one_folder_take_what_their_own_files_list():
     labels = {"train": "t.csv", "val": "v.csv"}
     reports = fastrec.write_splits(dict.fromkeys(labels, "in"), "out", labels=labels)
     assert [list(samples_of(f"out/{name}")) for name in reports] == [["0.png"], ["1.png"]]
-    assert [report.ignored for report in reports.values()] == [["in/2.png"], []]
+    assert [report.ignored for report in reports.values()] == [inside("in", ["2.png"]), []]
 
 
 def test_voc_takes_the_splits_of_its_masks_when_those_are_asked_for():
@@ -211,12 +213,12 @@ def test_the_splits_may_be_spread_over_the_parts():
         ("data-00000-of-00001.arrow", "load_from_disk"),
     ],
 )
-def test_a_form_that_is_not_read_is_named(name, advice):
+def test_a_form_that_is_not_read_is_named(name, advice, place):
     make_folder("in", {name: "?"})
     for write in (fastrec.write_dir, fastrec.write_splits):
         for src in ("in", f"in/{name}"):
             with pytest.raises(fastrec.Error, match=f"{name}: .*{advice}"):
-                write(src, "out")
+                write(place(src), "out")
 
 
 def test_a_sparse_member_is_named():

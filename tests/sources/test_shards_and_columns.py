@@ -27,7 +27,7 @@ def test_fields_go_by_their_last_extension():
     assert samples == {"k.input.jpg": {"label": 3, "mask": 2, "caption": "An ant"}}
     sample = fastrec.Dataset("out")[0]
     assert (sample["pose.npy"], sample["width_"]) == ([b"\x93\0\0"], [b"16"])
-    assert report.ignored == ["s-000.tar/README"]
+    assert report.ignored == [os.path.join("s-000.tar", "README")]
 
 
 def test_a_further_image_with_a_name_is_a_field():
@@ -38,7 +38,7 @@ def test_a_further_image_with_a_name_is_a_field():
 def test_other_labels_leave_only_txt_and_json():
     _, report = shard({"0.jpg": A, "0.txt": b"An ant", "0.npy": b"?"}, labels=None)
     sample = fastrec.Dataset("out")[0]
-    assert (sample["txt"], report.ignored) == ([b"An ant"], ["s-000.tar/0.npy"])
+    assert (sample["txt"], report.ignored) == ([b"An ant"], [os.path.join("s-000.tar", "0.npy")])
     assert "caption" not in sample
 
 
@@ -66,7 +66,8 @@ def test_the_folder_of_img2dataset_and_a_range_in_braces():
     for n in range(2):
         make_tar(f"in/0000{n}.tar", {"0.png": noise(n), "0.txt": b"Number %d" % n, "0.json": b"{}"})
         pq.write_table(pa.table({"status": ["success"]}), f"in/0000{n}.parquet")
-    assert fastrec.write_dir("in", "out").ignored == ["in/00000.parquet", "in/00001.parquet"]
+    ignored = fastrec.write_dir("in", "out").ignored
+    assert ignored == [os.path.join("in", f"0000{n}.parquet") for n in range(2)]
     fastrec.write_dir("in/{00000..00001}.tar", "range", shuffle=False)
     assert fastrec.Dataset("range")[:]["caption"] == ["Number 0", "Number 1"]
     with pytest.raises(FileNotFoundError, match=r"00002\.tar"):

@@ -11,9 +11,9 @@ from .._inputs.matching import SPLIT, spelling
 from .._inputs.options import SampleOptions
 from .._inputs.problems import NoSplits, some_of
 from .._inputs.sources.images import is_path
-from .._inputs.sources.places import ARCHIVE, join_parts, locate_input
+from .._inputs.sources.places import ARCHIVE, is_file, join_parts, locate_input
 from .._inputs.sources.split_names import is_series, missing_shards, split_word
-from .._inputs.sources.unreadable import refuse_unreadable
+from .._inputs.sources.unreadable import refuse_unreadable, why_unreadable
 from .._inputs.text import TextDecoder
 from .._storage import Location
 
@@ -43,11 +43,9 @@ def find_splits(src: Any, dst: Location, options: SampleOptions, masks: Any, box
     file = Level(place, [], [], masks, boxes, decoder, options.storage_options, spelling(dst.path))
     if splits := splits_described_by(file):
         return _found(splits, boxes, options)
-    try:
-        top = level = file.at(place)
-    except NotADirectoryError:
+    if why_unreadable(place.path) and is_file(place):
         refuse_unreadable([place.path])
-        raise
+    top = level = file.at(place)
     for _ in range(_MOST_WRAPPERS):
         if splits := splits_in(level):
             return _found(splits, boxes, options)._replace(top=top, home=level)
