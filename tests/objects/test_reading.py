@@ -1,7 +1,9 @@
 """All that an annotation file says of its objects comes back, as pycocotools reads it."""
 
+import hashlib
 import json
 import pickle
+import platform
 import re
 
 import numpy as np
@@ -24,6 +26,7 @@ from support.coco import (
 )
 
 LAYOUTS = ["default", "imagenet", "detection", "deeplab", "tfds"]
+IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 
 
 def assert_holds(ds, coco):
@@ -68,18 +71,35 @@ def test_real_annotations(data, tmp_path, file):
     assert_holds(fastrec.Dataset(tmp_path / "out"), json.loads(path.read_text()))
 
 
-@given(seed=st.integers(0, 2**32), digits=st.sampled_from([0, 1, 2, 4]))
-def test_any_polygon_has_the_pixels_of_pycocotools(tmp_path, seed, digits):
+def random_polygons(seed, digits):
     rng = np.random.default_rng(seed)
-    Image.new("L", (41, 29)).save(tmp_path / "a.png")
-    shapes = [[rng.uniform(-15, 55, 2 * n).round(digits).tolist()] for n in rng.integers(3, 9, 20)]
+    return [[rng.uniform(-15, 55, 2 * rng.integers(3, 9)).round(it).tolist()] for it in digits]
+
+
+def filled(folder, shapes):
+    Image.new("L", (41, 29)).save(folder / "a.png")
     objects = [
         {"image_id": 1, "category_id": 1, "bbox": [2, 2, 9, 9], "segmentation": it} for it in shapes
     ]
     content = {"images": [{"id": 1, "file_name": "a.png"}], "categories": [{"id": 1}]}
-    (tmp_path / "a.json").write_text(json.dumps(content | {"annotations": objects}))
-    masks = fastrec.open_dir(tmp_path, boxes=tmp_path / "a.json")[0]["box_masks"]
-    np.testing.assert_array_equal(masks, [drawn(it, 29, 41) for it in shapes])
+    (folder / "a.json").write_text(json.dumps(content | {"annotations": objects}))
+    return fastrec.open_dir(folder, boxes=folder / "a.json")[0]["box_masks"]
+
+
+@pytest.mark.skipif(not IS_X86, reason="here pycocotools fuses multiply-adds, and rounds otherwise")
+@given(seed=st.integers(0, 2**32), digits=st.sampled_from([0, 1, 2, 4]))
+def test_any_polygon_has_the_pixels_of_pycocotools(tmp_path, seed, digits):
+    shapes = random_polygons(seed, [digits] * 20)
+    np.testing.assert_array_equal(filled(tmp_path, shapes), [drawn(it, 29, 41) for it in shapes])
+
+
+def test_every_platform_draws_polygons_as_pycocotools_does_on_x86(tmp_path):
+    """The digest is of pycocotools' masks there. On Arm it draws five of these a pixel apart."""
+    shapes = random_polygons(0, [0, 1, 2, 4] * 500)
+    masks = filled(tmp_path, shapes)
+    assert hashlib.sha256(masks.tobytes()).hexdigest()[:16] == "811bc7c0107a7695"
+    differences = (masks != [drawn(it, 29, 41) for it in shapes]).sum(axis=(1, 2))
+    assert differences.max() <= (0 if IS_X86 else 1)
 
 
 @pytest.mark.parametrize("layout", ["default", "detection"])
