@@ -23,7 +23,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-REAL_DATA = Path(os.environ.get("FASTREC_DATA", Path(__file__).parents[2] / "shared" / "data"))
+_BESIDE_THE_PROJECT = Path(__file__).parents[2] / "shared" / "data"
+# Tests change the current folder, and on Windows the drive with it.
+REAL_DATA = Path(os.environ.get("FASTREC_DATA", _BESIDE_THE_PROJECT)).absolute()
 
 
 def pytest_addoption(parser):

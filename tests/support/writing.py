@@ -28,7 +28,14 @@ def in_store(tmp_path, monkeypatch):
     """Gives the URL of an object store's view of a path under `tmp_path`, in this process."""
     from obstore.store import LocalStore
 
-    monkeypatch.setattr("fastrec._storage.client._memory", lambda: LocalStore(tmp_path))
+    class Bucket(LocalStore):
+        def head(self, path):
+            # A bucket has no object for a folder, but Windows denies access to one.
+            if (tmp_path / path).is_dir():
+                raise FileNotFoundError(path)
+            return super().head(path)
+
+    monkeypatch.setattr("fastrec._storage.client._memory", lambda: Bucket(tmp_path))
     return lambda path: f"memory:///{Path(path).absolute().relative_to(tmp_path).as_posix()}"
 
 
