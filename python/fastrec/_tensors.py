@@ -59,7 +59,7 @@ def narrowed(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
 
 def no_bfloat16(what: str = "the images") -> ValueError:
     return ValueError(
-        f'numpy has no bfloat16, so it cannot hold {what}. Use a Loader with output="torch"; a '
-        "map, a collate_fn or a Python step takes only images that torchvision's ToImage and "
-        "ToDtype have made tensors"
+        f"numpy has no bfloat16, so it cannot hold {what}. Only tensors can: use a Loader with "
+        'output="torch", and if it has a map, a collate_fn or a Python step, make the images '
+        "tensors with torchvision's ToImage and ToDtype"
     )
