@@ -66,7 +66,10 @@ WAYS = {
     "views": lambda ds: (ds, {"transform": T.Views(CROP, CROP)}),
     "samples": lambda ds: (ds, {"batch_size": None, "transform": [*CROP, *TO_FLOATS]}),
     "map": lambda ds: (ds.map(doubled), {}),
-    "parallel map": lambda ds: (ds.map(doubled, parallel=True), {"channels_last": True}),
+    "parallel map": lambda ds: (
+        ds.map(doubled, parallel=True),
+        {"transform": [*CROP, T.ChannelsFirst()], "channels_last": True},
+    ),
     "Python step": lambda ds: (ds, {"transform": [*CROP, *TO_FLOATS, torch.sqrt]}),
     "concatenation": lambda ds: (data.ConcatDataset([ds, ds]), {}),
     "padded": lambda ds: (ds, {"transform": T.PadToLargest(32)}),

@@ -195,6 +195,19 @@ def test_functions_get_channels_first_and_their_batch_gets_the_format(pairs, way
     assert_channels_last(batch(channels_last=True), batch())
 
 
+@pytest.mark.parametrize("last", [[], [in_python], [in_numpy], [in_python, T.RandomVerticalFlip()]])
+def test_channels_last_never_changes_the_shape_that_a_function_gets(pairs, last):
+    to_tensors = pairs.map(lambda it: (v2.functional.to_image(it[0]), it[1]))
+    assert images(to_tensors, [*CROP, *last]).shape[1] == 3
+    for ds, options in [(to_tensors, {}), (pairs, {"collate_fn": data.default_collate})]:
+        with pytest.raises(ValueError, match=r"a map or a collate_fn.*ChannelsFirst"):
+            images(ds, [*CROP, *last], channels_last=True, **options)
+    for first in (T.ChannelsFirst(), v2.functional.to_image):
+        recipe = [*CROP, *last, first]
+        ours = images(pairs.map(tuple), recipe, channels_last=True)
+        assert_channels_last(ours, images(pairs, recipe))
+
+
 def test_each_view_gets_the_format(pairs):
     views = T.Views(*([T.RandomResizedCrop(size), T.ChannelsFirst()] for size in (32, 16)))
     ours, plain = images(pairs, views, channels_last=True), images(pairs, views)

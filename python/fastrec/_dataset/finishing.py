@@ -63,7 +63,7 @@ class Finisher:
     Args:
         gives_tensors: Whether an image that the recipe makes a tensor is given as one.
         gives_pillow: Likewise for a Pillow image. All others are given as arrays.
-        takes_bfloat16: Whether those arrays become tensors before the program sees them.
+        ends_in_tensors: Whether those arrays become tensors before the program sees them.
     """
 
     def __init__(
@@ -72,13 +72,15 @@ class Finisher:
         recipe: Recipe,
         gives_tensors: bool,
         gives_pillow: bool,
-        takes_bfloat16: bool = False,
+        ends_in_tensors: bool = False,
     ) -> None:
         self.recipe, self._selection, self._source = recipe, dataset._selection, dataset._source
         self._gives_tensors, self._gives_pillow = gives_tensors, gives_pillow
-        self._takes_bfloat16 = takes_bfloat16
+        self._ends_in_tensors = ends_in_tensors
         for form in () if recipe.goes_on else recipe.outputs:
             self._check_type(form)
+        if recipe.permutes_natively:
+            self._check_permuting()
         self._image = image_name(recipe, self._selection)
         self._target_transform = dataset._target_transform
         self._detection = dataset._detection
@@ -244,16 +246,29 @@ class Finisher:
         return changes
 
     def _check_type(self, form: Form) -> None:
-        is_taken = self._takes_bfloat16 or (form.is_tensor and self._gives_tensors)
+        is_taken = self._ends_in_tensors or (form.is_tensor and self._gives_tensors)
         if form.dtype == "bfloat16" and not is_taken:
             raise no_bfloat16()
+
+    def _check_permuting(self) -> None:
+        """A function that expects the channels last would scramble an image without any error."""
+        if not self._ends_in_tensors:
+            raise ValueError(
+                "channels_last would change the shape of the images that a map or a collate_fn "
+                "gets; end the recipe with ChannelsFirst() or ToTensor(), and have the function "
+                "take (channels, height, width)"
+            )
+
+    def _channels_first(self, image: Any) -> Any:
+        self._check_permuting()
+        return image.transpose(2, 0, 1)
 
     def _presented(self, scene: Scene) -> Any:
         if (form := scene.form) is None:
             return map_leaves(self._returned, scene.image, into_lists=True)
         self._check_type(form)
         if self.recipe.channels_last and not form.channels_first:
-            return scene.image.transpose(2, 0, 1)
+            return self._channels_first(scene.image)
         is_converted = self._gives_tensors if form.is_tensor else self._gives_pillow
         return (
             scene.as_library()
@@ -265,9 +280,9 @@ class Finisher:
         permutes = self.recipe.channels_last
         if is_pillow(image) and (permutes or not self._gives_pillow):
             array = np.atleast_3d(np.array(image))
-            return array.transpose(2, 0, 1) if permutes else array
+            return self._channels_first(array) if permutes else array
         if permutes and isinstance(image, np.ndarray):
-            return _with_channels_first(image)
+            return image if _has_channels_first(image) else self._channels_first(image)
         if not is_tensor(image) or self._gives_tensors:
             return image
         if image.dtype == sys.modules["torch"].bfloat16:
@@ -275,7 +290,7 @@ class Finisher:
         return image.numpy(force=True)
 
 
-def _with_channels_first(image: Any) -> Any:
+def _has_channels_first(image: Any) -> bool:
     """For an array that a Python step has returned, of which only the shape is known."""
     may_be_first, may_be_last = (image.ndim == 3 and image.shape[at] <= 4 for at in (0, -1))
     if may_be_first == may_be_last:
@@ -283,7 +298,7 @@ def _with_channels_first(image: Any) -> Any:
             f"channels_last cannot tell the channels of the {image.shape} array that a Python step "
             "has returned; return a tensor of (channels, height, width)"
         )
-    return image if may_be_first else image.transpose(2, 0, 1)
+    return bool(may_be_first)
 
 
 #: For a recipe that has no Python step, and so never draws from it.

@@ -42,8 +42,9 @@ class Recipe:
         #: Whether any step runs in Python, or follows one that does.
         self.goes_on = self.first.goes_on
         self.channels_last = channels_last
-        if permutes_natively := channels_last and not self.goes_on:
-            self.first.end_with_channels_first()
+        is_format_native = channels_last and not self.goes_on
+        #: Whether `channels_last` has the engine give images another shape than the steps do.
+        self.permutes_natively = is_format_native and self.first.end_with_channels_first()
         forms = self.first.forms()
         if self.mixing and not isinstance(forms, Form):
             raise ValueError("MixUp and CutMix cannot be used with Views")
@@ -64,7 +65,7 @@ class Recipe:
         self.is_rearranged = shape not in (None, list(range(len(self.first.views))))
         self.is_empty = not (self.mixes or shape or self.goes_on or self.first.changes_images())
         natively = None if self.mixes_later else self.mixing
-        self.pipeline = None if self.is_empty else self.first.pipeline(natively, permutes_natively)
+        self.pipeline = None if self.is_empty else self.first.pipeline(natively, is_format_native)
 
     @property
     def needing_boxes(self) -> str | None:

@@ -100,9 +100,12 @@ class Stage:
         flags = {"listed": self.shape is not None, "lacks_mask_fill": mask_fill is None}
         return native.Pipeline(json.dumps(recipe | flags))
 
-    def end_with_channels_first(self) -> None:
-        for view in self.views:
-            view.run.form = dataclasses.replace(view.run.form, channels_first=True)
+    def end_with_channels_first(self) -> bool:
+        """Returns whether that changes any view."""
+        runs = [view.run for view in self.views if not view.run.form.channels_first]
+        for run in runs:
+            run.form = dataclasses.replace(run.form, channels_first=True)
+        return bool(runs)
 
     def changes_images(self) -> bool:
         is_converted = any(it.run.form != self._form or it.after for it in self.views)
