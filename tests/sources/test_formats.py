@@ -89,6 +89,9 @@ def test_annotations_outrank_class_folders_unless_those_are_named():
     assert convert(files)[1].classes == ["ant", "bee"]
     samples, _ = convert(files, classes=["may", "june"], if_exists="overwrite")
     assert samples["b.jpg"] == {"label": "june", "boxes": [("ant", BOX)]}
+    own = {"labels": lambda path: path.split("/")[0], "if_exists": "overwrite"}
+    samples, _ = convert({"may/c.jpg": None}, **own)
+    assert (samples["b.jpg"], samples["c.jpg"]) == ({"label": "june"}, {"label": "may"})
 
 
 @pytest.mark.parametrize(
