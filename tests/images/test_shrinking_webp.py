@@ -128,6 +128,7 @@ def test_damage_is_refused_where_pillow_refuses_it(tmp_path):
 def test_bytes_depend_on_neither_the_threads_nor_the_instructions(tmp_path):
     pictures = [*PHOTOGRAPHS, lettering("blue", "red")]
     files = {f"{at}-{it}.webp": webp(pictures[at], it) for at in range(4) for it in (10, 50, 95)}
+    files["unpadded.webp"] = webp(PHOTOGRAPHS[0], 95, xmp=b"odd")[:-1]
     program = """
 import fastrec, sys
 fastrec.write_dir(sys.argv[1], sys.argv[2], size=227, threads=int(sys.argv[3]))

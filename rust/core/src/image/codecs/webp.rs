@@ -59,6 +59,12 @@ fn stated_len(bytes: &[u8]) -> usize {
     bytes[4..].first_chunk().map_or(0, |&len| u32::from_le_bytes(len)) as usize + 8
 }
 
+/// The library refuses a file that lacks its last byte of padding.
+fn padded(bytes: &[u8]) -> Result<Cow<'_, [u8]>, Reason> {
+    let lacks_padding = stated_len(bytes) > bytes.len();
+    Ok(if lacks_padding { joined(&[bytes, &[0]])?.into() } else { bytes.into() })
+}
+
 /// The name and body of each whole chunk.
 fn chunks(bytes: &[u8]) -> impl Iterator<Item = (&[u8; 4], &[u8])> {
     let mut rest = bytes.get(12..);
@@ -81,9 +87,7 @@ pub(super) fn configure(bytes: &[u8]) -> Result<WebPDecoderConfig, Reason> {
 
 fn read(bytes: &[u8]) -> Result<Raster, Reason> {
     let Info { stored: size, channels, working_memory, .. } = probe(bytes)?;
-    let lacks_padding = stated_len(bytes) > bytes.len();
-    let bytes: Cow<[u8]> =
-        if lacks_padding { joined(&[bytes, &[0]])?.into() } else { bytes.into() };
+    let bytes = padded(bytes)?;
     let mut config = configure(&bytes)?;
     if config.input.has_animation != 0 {
         // The library reports a lack of memory for a canvas as it does damage.
@@ -105,6 +109,7 @@ fn read(bytes: &[u8]) -> Result<Raster, Reason> {
 /// Takes a still, lossy image with no alpha.
 fn read_planes(bytes: &[u8], info: &Info, planes: &mut Planes) -> Result<bool, Reason> {
     const LOSSY: i32 = 1;
+    let bytes = &*padded(bytes)?;
     let mut config = configure(bytes)?;
     let features = config.input;
     if features.format != LOSSY || features.has_alpha != 0 || features.has_animation != 0 {
