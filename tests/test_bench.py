@@ -177,6 +177,15 @@ def test_a_bad_image_is_named_once_and_given_to_nobody(bench, photos, monkeypatc
     assert (photos / "a" / "cut.jpg").exists()
 
 
+def test_damage_that_only_a_full_decode_finds_stops_no_race(bench, photos, monkeypatch):
+    without(monkeypatch, "tensorflow", "simplejpeg")
+    path = photos / "a" / "late.jpg"
+    Image.fromarray(data.coffee()).resize((2400, 2000)).save(path, progressive=True, quality=90)
+    path.write_bytes(path.read_bytes()[:-30000] + path.read_bytes()[-20000:])
+    result = bench(photos, "--json")
+    assert result.err.count(str(path)) == 1 and json.loads(result.out)["count"] == 4
+
+
 def test_a_large_folder_is_sampled_the_same_way_each_time(photos, tmp_path, monkeypatch):
     monkeypatch.setattr(files, "_BYTES_PER_THREAD", 100_000)
     for number in range(40):

@@ -37,9 +37,9 @@ class ImageRaces:
     def _out(self) -> Path:
         return self.scratch / "out"
 
-    def convert(self, dst: Path, encoding: Any) -> WriteReport:
+    def convert(self, dst: Path, encoding: Any, exact: bool = False) -> WriteReport:
         options: dict[str, Any] = {"size": self.side, "threads": self.threads, "progress": False}
-        return write_dir(self.src, dst, encoding=encoding, on_error="skip", **options)
+        return write_dir(self.src, dst, encoding=encoding, exact=exact, on_error="skip", **options)
 
     def _convert_again(self, dst: Path, encoding: str) -> WriteReport:
         with warnings.catch_warnings(action="ignore"):
@@ -54,7 +54,8 @@ class ImageRaces:
 
         try:
             with warnings.catch_warnings(record=True) as doubts:
-                self.convert(self._out, "raw")
+                # Only a full decode finds all damage.
+                self.convert(self._out, "raw", exact=True)
         except Error as error:
             raise Error(about_originals(error)) from None
         for doubt in doubts:
