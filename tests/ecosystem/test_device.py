@@ -8,8 +8,10 @@ import pickle
 import shutil
 import threading
 
+import numpy as np
 import pytest
 import torch
+from torch.nn.utils.rnn import pack_sequence
 from torch.utils import data
 from torch.utils._pytree import tree_leaves
 from torchvision import tv_tensors
@@ -219,6 +221,38 @@ def test_tensors_are_found_in_what_a_collate_fn_returns(ds, allocator):
         assert (targets.boxes.format, targets.boxes.canvas_size) == (boxes.format, (8, 9))
         assert is_there(targets.boxes) and is_there(own.tensor)
     assert made["pair"].first[0].boxes is boxes
+
+
+def test_a_tuple_with_methods_of_its_own_moves_itself(ds, allocator):
+    packed = pack_sequence([torch.ones(3), torch.ones(2)])
+    moved = next(iter(Loader(ds, collate_fn=lambda samples: packed, device="meta")))
+    expected = packed.to("meta")
+    assert moved.data.is_meta and moved.batch_sizes.device == expected.batch_sizes.device
+    pinned = next(
+        iter(Loader(ds, collate_fn=lambda samples: packed, output="torch", pin_memory=True))
+    )
+    assert pinned.data.is_pinned()
+
+
+class Fields(dict):
+    def __setitem__(self, name, value):
+        super().__setitem__(name, value)
+        setattr(self, name, value)
+
+
+@pytest.mark.parametrize("device", [None, "meta"])
+def test_a_dict_keeps_its_class(ds, device):
+    made = Fields()
+    made["sizes"] = np.ones(2)
+    batch = next(iter(Loader(ds, collate_fn=lambda samples: made, output="torch", device=device)))
+    assert batch.sizes is batch["sizes"] and batch.sizes.device.type == (device or "cpu")
+    assert type(made.sizes) is np.ndarray
+
+
+def test_big_endian_arrays_are_stacked_too(ds, allocator):
+    fits = ds.map(lambda sample: np.arange(3, dtype=">f4"))
+    batch = next(iter(Loader(fits, 2, output="torch", pin_memory=True)))
+    assert batch.is_pinned() and batch.tolist() == [[0, 1, 2]] * 2
 
 
 def test_a_state_counts_only_delivered_batches(ds, allocator):

@@ -1,6 +1,8 @@
 """Making a batch of the samples that the caller's functions return."""
 
+import copy
 import dataclasses
+import functools
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
@@ -172,13 +174,22 @@ def _place(path: tuple[Any, ...]) -> str:
     return "sample" + "".join(f"[{step!r}]" for step in path)
 
 
-def map_leaves(function: Callable[[Any], Any], tree: Any, *, into_lists: bool) -> Any:
+def map_leaves(
+    function: Callable[[Any], Any],
+    tree: Any,
+    *,
+    into_lists: bool,
+    is_leaf: Callable[[Any], bool] | None = None,
+) -> Any:
     """Applies `function` to each value in nested dicts and tuples, and maybe lists."""
-    if isinstance(tree, dict):
-        return {
-            key: map_leaves(function, value, into_lists=into_lists) for key, value in tree.items()
-        }
-    if isinstance(tree, tuple) or (into_lists and type(tree) is list):
-        items = [map_leaves(function, item, into_lists=into_lists) for item in tree]
-        return getattr(tree, "_make", type(tree))(items)
-    return function(tree)
+    is_branch = isinstance(tree, dict | tuple) or (into_lists and type(tree) is list)
+    if not is_branch or (is_leaf and is_leaf(tree)):
+        return function(tree)
+    inside = functools.partial(map_leaves, function, into_lists=into_lists, is_leaf=is_leaf)
+    if not isinstance(tree, dict):
+        return getattr(tree, "_make", type(tree))(list(map(inside, tree)))
+    # A subclass may keep its items as attributes too, which `update` would pass by.
+    changed = copy.copy(tree)
+    for key, value in tree.items():
+        changed[key] = inside(value)
+    return changed

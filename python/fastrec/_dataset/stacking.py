@@ -58,7 +58,8 @@ _NUMBERS = ("bool", "int", "uint", "float16", "float32", "float64", "bfloat16")
 def _is_like(value: Any, first: Any) -> bool:
     """Whether `value` is ordinary memory that holds numbers of the first's type."""
     if type(value) is np.ndarray:
-        return type(first) is np.ndarray and value.dtype == first.dtype and is_numeric(value.dtype)
+        is_number = is_numeric(value.dtype) and value.dtype.isnative
+        return type(first) is np.ndarray and value.dtype == first.dtype and is_number
     if not (is_tensor(value) and is_tensor(first) and value.dtype == first.dtype):
         return False
     is_plain = value.is_cpu and value.layout == sys.modules["torch"].strided

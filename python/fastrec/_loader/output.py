@@ -39,10 +39,13 @@ def map_tensors(function: Callable[[Any], Any], batch: Any, method: str | None =
     def inside(value: Any) -> Any:
         return map_tensors(function, value, method)
 
+    def has_method(value: Any) -> bool:
+        return callable(getattr(type(value), method or "", None))
+
     def leaf(value: Any) -> Any:
         if isinstance(value, str | bytes | int | type):
             return value
-        if is_tensor(value) or (method and callable(getattr(value, method, None))):
+        if is_tensor(value) or has_method(value):
             return function(value)
         if isinstance(value, MutableMapping):
             changed = copy.copy(value)
@@ -58,7 +61,7 @@ def map_tensors(function: Callable[[Any], Any], batch: Any, method: str | None =
             return instance
         return value
 
-    return map_leaves(leaf, batch, into_lists=True)
+    return map_leaves(leaf, batch, into_lists=True, is_leaf=has_method)
 
 
 def with_channels_last(batch: Any) -> Any:
