@@ -1,6 +1,7 @@
 """Folders to convert, conversions to interrupt, and ways to compare what they leave."""
 
 import json
+import os
 import struct
 import subprocess
 import sys
@@ -30,8 +31,8 @@ def in_store(tmp_path, monkeypatch):
 
     class Bucket(LocalStore):
         def head(self, path):
-            # A bucket has no object for a folder, but Windows denies access to one.
-            if (tmp_path / path).is_dir():
+            # A bucket just lacks a folder or a name with `*`, but Windows has other errors for them.
+            if not os.path.isfile(tmp_path / path):
                 raise FileNotFoundError(path)
             return super().head(path)
 
