@@ -119,6 +119,13 @@ def test_a_full_cache_keeps_its_limit_and_asks_for_no_more_than_no_cache(server,
     assert blocks_in(cache) == held
 
 
+def test_a_short_block_is_kept_right_after_a_long_one_was_refused(server, opened):
+    records = opened(cache_limit="3MB")
+    assert numbers_in([[records[0], records[COUNT - 1]]]) == [0, COUNT - 1]
+    server.take_reads()
+    assert numbers_in([[records[COUNT - 2]]]) == [COUNT - 2] and not server.take_reads(SHARDS)
+
+
 def test_a_new_dataset_displaces_an_old_one_which_does_not_fight_back(root, server, opened, cache):
     write_numbered(root / "data" / "other", 320)
     old = opened(cache_limit="22MB")

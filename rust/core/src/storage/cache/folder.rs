@@ -74,7 +74,8 @@ impl Cache {
         let (path, claim) = (self.path_of(block), self.claim_of(block));
         // In this order, since a claim becomes a block and never the other way round.
         let is_taken = || claim.exists() || path.exists();
-        if !is_taken() && !self.reserve(&claim, block.file_len(), is_taken) {
+        // The last of the room may just have gone to another's claim on this very block.
+        if !(is_taken() || self.reserve(&claim, block.file_len(), is_taken) || is_taken()) {
             return Turn::Bypass;
         }
         match take(block, &claim) {

@@ -33,8 +33,9 @@ pub struct Room(PerProcess<Mutex<State>>);
 
 #[derive(Default)]
 struct State {
-    /// No room is asked for before this.
+    /// Before this, the folder is not counted, and no room is asked for `refused_len` or more.
     closed_until: Option<Instant>,
+    refused_len: u64,
     /// What may be evicted, with the oldest last.
     spare: Vec<Entry>,
 }
@@ -54,7 +55,8 @@ impl Default for Room {
 
 impl Room {
     pub fn close_after_failure(&self) {
-        lock(self.0.get()).closed_until = Some(Instant::now() + PAUSE_AFTER_FAILURE);
+        let mut state = lock(self.0.get());
+        (state.closed_until, state.refused_len) = (Some(Instant::now() + PAUSE_AFTER_FAILURE), 0);
     }
 }
 
@@ -88,7 +90,9 @@ impl Cache {
     pub(super) fn reserve(&self, claim: &Path, len: u64, is_taken: impl Fn() -> bool) -> bool {
         let mut state = lock(self.room.0.get());
         let started = Instant::now();
-        if state.closed_until.is_some_and(|until| started < until) {
+        let is_closed = state.closed_until.is_some_and(|until| started < until);
+        // A shorter block that fits is taken now. Taken later, a part of it would come twice.
+        if is_closed && len >= state.refused_len {
             return false;
         }
         let reserved = self.ledger().and_then(|mut ledger| {
@@ -96,7 +100,7 @@ impl Cache {
                 return Ok(());
             }
             let size = len.next_multiple_of(DISK_BLOCK);
-            let has_room = self.make_room(&mut ledger, &mut state.spare, size)?;
+            let has_room = self.make_room(&mut ledger, &mut state.spare, size, !is_closed)?;
             ledger.used += if has_room { size } else { 0 };
             ledger.save()?;
             if !has_room {
@@ -104,9 +108,10 @@ impl Cache {
             }
             os::open_private(claim)?.set_len(len).inspect_err(|_| drop(fs::remove_file(claim)))
         });
-        if reserved.is_err() {
+        if let Err(error) = &reserved {
             let pause = (started.elapsed() * COUNTING_PAUSE).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
-            state.closed_until = Some(Instant::now() + pause);
+            state.closed_until = state.closed_until.max(Some(Instant::now() + pause));
+            state.refused_len = if error.kind() == ErrorKind::StorageFull { len } else { 0 };
         }
         reserved.is_ok()
     }
@@ -126,6 +131,7 @@ impl Cache {
         ledger: &mut Ledger,
         spare: &mut Vec<Entry>,
         size: u64,
+        may_count: bool,
     ) -> io::Result<bool> {
         let free = os::free_bytes(&self.folder)?.unwrap_or(u64::MAX);
         let target = |ledger: &Ledger| {
@@ -134,7 +140,7 @@ impl Cache {
         };
         let mut most = target(ledger);
         ledger.evict(spare, most);
-        if ledger.used > most {
+        if ledger.used > most && may_count {
             let own: HashSet<u128> = self.objects().values().map(|object| object.key).collect();
             *spare = self.count(ledger)?;
             spare.retain(|entry| entry.written < self.opened && !own.contains(&entry.key));
