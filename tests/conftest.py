@@ -1,5 +1,6 @@
 import gc
 import os
+import selectors
 import subprocess
 import sys
 from pathlib import Path
@@ -30,6 +31,15 @@ REAL_DATA = Path(os.environ.get("FASTREC_DATA", _BESIDE_THE_PROJECT)).absolute()
 
 def pytest_addoption(parser):
     parser.addoption("--emulated", action="store_true", help="under qemu or Wine")
+
+
+def pytest_configure(config):
+    # Wine 8 may refuse the byte that wakes an event loop while another thread is sending one.
+    if config.option.emulated and os.name == "nt":
+        select = selectors.SelectSelector.select
+        selectors.SelectSelector.select = lambda self, timeout=None: select(
+            self, 0.1 if timeout is None else timeout
+        )
 
 
 def pytest_runtest_setup(item):

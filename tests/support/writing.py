@@ -30,11 +30,15 @@ def in_store(tmp_path, monkeypatch):
     from obstore.store import LocalStore
 
     class Bucket(LocalStore):
+        """A bucket just lacks a folder or a name with `*`, for which Windows has other errors."""
+
         def head(self, path):
-            # A bucket just lacks a folder or a name with `*`, but Windows has other errors for them.
             if not os.path.isfile(tmp_path / path):
                 raise FileNotFoundError(path)
             return super().head(path)
+
+        def list(self, prefix, **options):
+            return super().list(prefix, **options) if os.path.isdir(tmp_path / prefix) else iter(())
 
     monkeypatch.setattr("fastrec._storage.client._memory", lambda: Bucket(tmp_path))
     return lambda path: f"memory:///{Path(path).absolute().relative_to(tmp_path).as_posix()}"
